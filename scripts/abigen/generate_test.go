@@ -11,6 +11,7 @@ import (
 
 // Both functions overwrite all the stack that they claim, then return the sum of their eight
 // arguments (the first through a pointer) and of how far their stack was from being aligned.
+// On amd64 an overrun would land on unused stack, so it adds 1 for passing the bottom of the frame (BX).
 const (
 	greedyHeader = `#include <stdint.h>
 #define PAWL_BIG (1ull << 60)
@@ -19,6 +20,7 @@ uint64_t pawl_f(const uint64_t *a, uint32_t b, uint64_t c, uint64_t d, int32_t e
 	greedyAMD64 = `mov (%rdi),%rax; mov %esi,%esi; add %rsi,%rax; add %rdx,%rax; add %rcx,%rax
 movslq %r8d,%r8; add %r8,%rax; add %r9,%rax; mov 8(%rsp),%ecx; add %rcx,%rax; add 16(%rsp),%rax
 sub $1000,%rsp; mov %rsp,%rcx; and $15,%rcx; add %rcx,%rax
+lea -1(%rbx),%rcx; mov %rsp,%rdx; sub %rdx,%rcx; cmp $2048,%rcx; adc $0,%rax
 mov $1000,%ecx; 1: movq $-1,-8(%rsp,%rcx); sub $8,%ecx; jne 1b; add $1000,%rsp; ret`
 	greedyARM64 = `ldr x0,[x0]; add x0,x0,w1,uxtw; add x0,x0,x2; add x0,x0,x3
 add x0,x0,w4,sxtw; add x0,x0,x5; add x0,x0,w6,uxtw; add x0,x0,x7
