@@ -1,0 +1,117 @@
+//! The one place that chooses atomics: portable-atomic, or loom under `--cfg loom`.
+
+pub(crate) use core::sync::atomic::Ordering;
+
+#[cfg(not(loom))]
+pub(crate) use core::sync::atomic::fence;
+#[cfg(loom)]
+pub(crate) use loom::sync::atomic::fence;
+
+#[cfg(loom)]
+use loom::sync::atomic::AtomicU64;
+#[cfg(not(loom))]
+use portable_atomic::AtomicU64;
+
+#[cfg(not(any(target_has_atomic = "64", feature = "single-core")))]
+compile_error!(
+    "this chip has no 64-bit compare-and-swap: enable pawl's `single-core` feature to mask interrupts instead"
+);
+
+/// Declares functions that are `const`, except under loom, whose atomics cannot be.
+macro_rules! const_unless_loom {
+    ($($(#[$attribute:meta])* $visibility:vis fn $name:ident $(<const $n:ident: usize>)?
+        ($($arguments:tt)*) -> $result:ty $body:block)*) => {$(
+        #[cfg(not(loom))]
+        $(#[$attribute])* $visibility const fn $name $(<const $n: usize>)? ($($arguments)*) -> $result $body
+        #[cfg(loom)]
+        $(#[$attribute])* $visibility fn $name $(<const $n: usize>)? ($($arguments)*) -> $result $body
+    )*};
+}
+pub(crate) use const_unless_loom;
+
+/// Eight bytes of limiter memory, 8-aligned on every target. All zeros is a valid `Word`.
+#[derive(Debug, Default)]
+#[repr(C, align(8))]
+pub struct Word(AtomicU64);
+
+impl Word {
+    const_unless_loom! {
+        /// A word of zeros.
+        pub fn new() -> Self {
+            Self(AtomicU64::new(0))
+        }
+    }
+
+    /// `image`, followed by zeros.
+    #[cfg(not(loom))]
+    pub(crate) const fn array<const N: usize>(image: &[u64]) -> [Self; N] {
+        let mut words = [const { Self::new() }; N];
+        let mut i = 0;
+        while i < N && i < image.len() {
+            words[i] = Self(AtomicU64::new(image[i]));
+            i += 1;
+        }
+        words
+    }
+
+    #[cfg(loom)]
+    pub(crate) fn array<const N: usize>(image: &[u64]) -> [Self; N] {
+        core::array::from_fn(|i| Self(AtomicU64::new(image.get(i).copied().unwrap_or(0))))
+    }
+
+    #[inline(always)]
+    pub(crate) fn load(&self, order: Ordering) -> u64 {
+        self.0.load(order)
+    }
+
+    #[inline(always)]
+    pub(crate) fn store(&self, value: u64, order: Ordering) {
+        self.0.store(value, order);
+    }
+
+    /// Compare-and-swap. It fails only if the word differs, never spuriously.
+    #[inline(always)]
+    pub(crate) fn replace(&self, seen: u64, next: u64, order: Ordering) -> bool {
+        // Relaxed on failure: every caller that loses starts over with a load of its own.
+        self.0.compare_exchange(seen, next, order, Ordering::Relaxed).is_ok()
+    }
+}
+
+/// Fills `words` with `image`, whose first word is its magic number and is published last.
+pub(crate) fn publish(words: &[Word], image: &[u64]) {
+    let mut pairs = words.iter().zip(image);
+    let Some((magic_word, &magic)) = pairs.next() else { return };
+    for (word, &value) in pairs {
+        // Relaxed: published by the store below.
+        word.store(value, Ordering::Relaxed);
+    }
+    // Release: pairs with the Acquire load in `layout::kind`.
+    magic_word.store(magic, Ordering::Release);
+}
+
+/// A bounded pause after a lost compare-and-swap, so that the winner keeps the cache line for a while.
+/// It never waits for another thread.
+pub(crate) struct Backoff {
+    spins: u32,
+}
+
+impl Backoff {
+    const FIRST_SPINS: u32 = 32;
+    const MOST_SPINS: u32 = 128;
+
+    #[inline(always)]
+    pub(crate) const fn new() -> Self {
+        Self { spins: Self::FIRST_SPINS }
+    }
+
+    #[inline(always)]
+    pub(crate) fn pause(&mut self) {
+        // A microcontroller loses only to an interrupt, which has finished by now.
+        if cfg!(all(target_has_atomic = "64", not(loom))) {
+            for _ in 0..self.spins {
+                core::hint::spin_loop();
+            }
+            self.spins = (self.spins * 2).min(Self::MOST_SPINS);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The bare bucket: 8 bytes of state under a fixed quota that is stored apart.
+
+use crate::atomic::{Ordering, Word, const_unless_loom};
+use crate::error::const_try;
+use crate::layout::{self, Kind};
+use crate::live::{Retry, persist};
+use crate::plan::{self, LABEL, PLAN_WORDS, Plan};
+use crate::raw::{Call, Op, Outcome, Store};
+use crate::{Algorithm, Error, Limiter, Quota, bucket};
+
+const MAGIC: u64 = layout::magic(Kind::BareQuota, Algorithm::TokenBucket as u8);
+
+/// A token bucket's quota, prepared once for any number of [`BareBucket`]s.
+#[derive(Clone, Debug)]
+#[repr(transparent)]
+pub struct BareQuota([u64; PLAN_WORDS]);
+
+impl BareQuota {
+    /// Prepares `quota`, with its life counted from time 0.
+    ///
+    /// # Panics
+    ///
+    /// If the quota is invalid. In a `const` or `static` that is a compile error; for a quota known only at run time,
+    /// use [`try_new`](Self::try_new).
+    pub const fn new(quota: Quota) -> Self {
+        match Self::try_new(quota, 0) {
+            Ok(prepared) => prepared,
+            Err(error) => error.fail(),
+        }
+    }
+
+    /// Prepares `quota`, with its life counted from `origin`.
+    pub const fn try_new(quota: Quota, origin: u64) -> Result<Self, Error> {
+        if !matches!(quota.algorithm, Algorithm::TokenBucket) {
+            return Err(Error::Algorithm);
+        }
+        let mut plan = plan::prepare(&const_try!(quota.checked()), origin);
+        plan[LABEL] = MAGIC;
+        Ok(Self(plan))
+    }
+
+    #[inline(always)]
+    fn plan(&self) -> Result<Plan<'_, u64>, Error> {
+        match self.0[LABEL] {
+            MAGIC => Ok(Plan(&self.0)),
+            other => Err(layout::mismatch(other)),
+        }
+    }
+}
+
+/// A token bucket in 8 bytes, all zeros when full, to put inside your own structs.
+///
+/// Use it under the same [`BareQuota`] all its life. It has no `cancel` or `set_quota`.
+///
+/// ```
+/// use pawl_core::{BareBucket, BareQuota, Quota, SECOND};
+///
+/// const PER_PEER: BareQuota = BareQuota::new(Quota::token_bucket(1, SECOND));
+///
+/// #[derive(Default)]
+/// struct Peer {
+///     pings: BareBucket,
+/// }
+///
+/// let peer = Peer::default();
+/// assert!(peer.pings.under(&PER_PEER).allow(1, 0));
+/// assert!(!peer.pings.under(&PER_PEER).allow(1, SECOND / 2));
+/// ```
+#[derive(Debug, Default)]
+#[repr(transparent)]
+pub struct BareBucket(Word);
+
+impl BareBucket {
+    const_unless_loom! {
+        /// A full bucket.
+        pub fn new() -> Self {
+            Self(Word::new())
+        }
+    }
+
+    /// This bucket as a limiter.
+    #[inline(always)]
+    pub const fn under<'a>(&'a self, quota: &'a BareQuota) -> Limiter<Bare<'a>> {
+        Limiter(Bare { word: &self.0, quota })
+    }
+}
+
+/// Where the state of [`BareBucket::under`] lives.
+#[derive(Clone, Copy, Debug)]
+pub struct Bare<'a> {
+    word: &'a Word,
+    quota: &'a BareQuota,
+}
+
+// Relaxed throughout: the word is the whole state, and publishes nothing else.
+impl Store for Bare<'_> {
+    #[inline(never)]
+    fn run(&self, call: Call) -> Outcome {
+        match call.op {
+            // With no salt, a reset followed by a grant could not be told from the booking itself.
+            Op::Cancel { .. } => Outcome::failed(Error::Unsupported),
+            _ => self.run_hot(call),
+        }
+    }
+
+    #[inline(always)]
+    fn run_hot(&self, call: Call) -> Outcome {
+        let plan = match self.quota.plan() {
+            Ok(plan) => plan,
+            Err(error) => return Outcome::failed(error),
+        };
+        persist(
+            #[inline(always)]
+            || {
+                let seen = self.word.load(Ordering::Relaxed);
+                let outcome = bucket::decide(plan, seen, call);
+                if !outcome.writes || self.word.replace(seen, outcome.count, Ordering::Relaxed) {
+                    Ok(outcome)
+                } else {
+                    Err(Retry::Lost)
+                }
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn mark(&self) -> Option<u64> {
+        // Acquire: keeps the caller's reading of the clock after this load.
+        Some(self.word.load(Ordering::Acquire))
+    }
+
+    fn quota(&self) -> Result<Quota, Error> {
+        Ok(self.quota.plan()?.quota(Algorithm::TokenBucket))
+    }
+
+    fn reset(&self, _now: u64) -> Result<(), Error> {
+        self.quota.plan()?;
+        self.word.store(0, Ordering::Relaxed);
+        Ok(())
+    }
+}

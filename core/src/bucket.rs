@@ -1,0 +1,158 @@
+//! The token bucket, as pure arithmetic on one count.
+//!
+//! The count is the tick at which the bucket is full again. Time raises a *floor* under it, a grant adds its *cost*,
+//! and the sum must stay within a *ceiling* of one burst above the floor.
+
+use crate::plan::{Field, Plan, TOP};
+use crate::ratio::{divide, saturate};
+use crate::raw::{Call, Op, Outcome, Verdict};
+use crate::{Error, FOREVER};
+
+/// All that a store must do to admit a call.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub(crate) floor: u64,
+    pub(crate) cost: u64,
+    pub(crate) ceiling: u64,
+}
+
+impl Step {
+    /// The count after the step, as `Ok` if that is within the ceiling.
+    #[inline(always)]
+    pub(crate) fn apply(self, count: u64) -> Result<u64, u64> {
+        let next = count.max(self.floor).wrapping_add(self.cost);
+        if next <= self.ceiling { Ok(next) } else { Err(next) }
+    }
+}
+
+/// What `call` does to a bucket at `count`.
+#[inline(always)]
+pub(crate) fn decide<F: Field>(plan: Plan<'_, F>, count: u64, call: Call) -> Outcome {
+    match plan.tick_at(call.now) {
+        Ok(floor) => Bucket { plan, count, floor, call }.decide(),
+        Err(error) => Outcome::failed(error),
+    }
+}
+
+/// The count under `new`, whose tick 0 is `now`, that keeps the balance. Rounding goes against the caller.
+pub(crate) fn convert(old: Plan<'_, impl Field>, count: u64, new: Plan<'_, impl Field>, now: u64) -> u64 {
+    let used = count.saturating_sub(old.saturating_tick_at(now));
+    let rescale = |ticks: u64| divide(u128::from(ticks) * u128::from(new.unit()), old.unit().into());
+    match old.capacity().checked_sub(used) {
+        Some(credit) => new.capacity().saturating_sub(saturate(rescale(credit).0)),
+        None => {
+            let (debt, rest) = rescale(used.wrapping_sub(old.capacity()));
+            new.capacity().saturating_add(saturate(debt + u128::from(rest != 0))).min(TOP)
+        }
+    }
+}
+
+struct Bucket<'a, F> {
+    plan: Plan<'a, F>,
+    count: u64,
+    floor: u64,
+    call: Call,
+}
+
+impl<F: Field> Bucket<'_, F> {
+    #[inline(always)]
+    fn decide(&self) -> Outcome {
+        let Call { op, n, detailed, .. } = self.call;
+        let mut outcome = match op {
+            Op::TryAcquire | Op::Peek | Op::AcquireUpTo | Op::Reserve { .. } => self.acquire(),
+            Op::Cancel { count, .. } if count != self.count || n == 0 => self.unchanged(Verdict::Limited),
+            Op::Balance => {
+                let used = self.count.saturating_sub(self.floor);
+                let ticks = self.plan.capacity().wrapping_sub(used);
+                return Outcome { value: self.plan.unit(), ..Outcome::unchanged(Verdict::Admitted, ticks) };
+            }
+            _ if n == 0 => self.unchanged(Verdict::Admitted),
+            Op::Cancel { .. } | Op::Refund { .. } => Outcome::storing(self.count.saturating_sub(self.ticks(n))),
+            Op::Charge => Outcome::storing(self.count.max(self.floor).saturating_add(self.ticks(n)).min(TOP)),
+        };
+        if detailed {
+            outcome.decision.remaining = self.remaining(outcome.count);
+            outcome.decision.reset_after_ns = self.wait_for(outcome.count);
+        }
+        outcome
+    }
+
+    #[inline(always)]
+    fn acquire(&self) -> Outcome {
+        let Call { op, mut n, .. } = self.call;
+        if n == 0 {
+            return self.unchanged(Verdict::Admitted);
+        }
+        if matches!(op, Op::AcquireUpTo) {
+            // With nothing there, ask for one, so that the refusal says when it comes.
+            n = self.remaining(self.count).min(n).max(1);
+        }
+        if n > self.plan.burst() {
+            return self.refused(Verdict::Never, FOREVER);
+        }
+        let capacity = self.plan.capacity();
+        let step = Step {
+            floor: self.floor,
+            cost: n.wrapping_mul(self.plan.unit()),
+            ceiling: self.floor.wrapping_add(capacity),
+        };
+        match step.apply(self.count) {
+            Ok(_) if matches!(op, Op::Peek) => self.unchanged(Verdict::Admitted),
+            Ok(next) => Outcome { value: if matches!(op, Op::AcquireUpTo) { n } else { 0 }, ..Outcome::storing(next) },
+            Err(next) => self.postpone(next, next.wrapping_sub(capacity)),
+        }
+    }
+
+    /// Books or refuses a call whose tokens are there only at tick `due`.
+    #[inline(always)]
+    fn postpone(&self, next: u64, due: u64) -> Outcome {
+        let (plan, now) = (self.plan, self.call.now);
+        if due > plan.last_tick() {
+            // Only here can the wait be endless, or end past the plan's life.
+            return if plan.wait_for(due, now) == FOREVER {
+                self.refused(Verdict::Never, FOREVER)
+            } else {
+                Outcome::failed(Error::Range)
+            };
+        }
+        let Op::Reserve { max_wait } = self.call.op else {
+            return self.refused(Verdict::Limited, if self.call.detailed { plan.wait_for(due, now) } else { 0 });
+        };
+        let delay = plan.wait_for(due, now);
+        let until_queue_has_room = match plan.queue() {
+            0 => 0,
+            queue => self.wait_for(due.saturating_sub(self.ticks(queue))),
+        };
+        match delay.saturating_sub(max_wait).max(until_queue_has_room) {
+            0 => Outcome { value: delay, ..Outcome::storing(next) },
+            retry_after => self.refused(Verdict::Limited, retry_after),
+        }
+    }
+
+    #[inline(always)]
+    fn unchanged(&self, verdict: Verdict) -> Outcome {
+        Outcome::unchanged(verdict, self.count)
+    }
+
+    #[inline(always)]
+    fn refused(&self, verdict: Verdict, retry_after: u64) -> Outcome {
+        let mut outcome = self.unchanged(verdict);
+        outcome.decision.retry_after_ns = retry_after;
+        outcome
+    }
+
+    #[inline(always)]
+    fn ticks(&self, tokens: u64) -> u64 {
+        tokens.saturating_mul(self.plan.unit())
+    }
+
+    #[inline(always)]
+    fn remaining(&self, count: u64) -> u64 {
+        self.plan.tokens_in(self.plan.capacity().saturating_sub(count.saturating_sub(self.floor)))
+    }
+
+    #[inline(always)]
+    fn wait_for(&self, tick: u64) -> u64 {
+        if tick <= self.floor { 0 } else { self.plan.wait_for(tick, self.call.now) }
+    }
+}

@@ -1,0 +1,156 @@
+//! Calls that read a clock themselves, and blocking waits.
+
+use crate::raw::{Call, Op, Outcome, Store, Verdict};
+use crate::{Decision, FOREVER, LIMITER_WORDS, Limiter, Refusal, Reservation, Word};
+
+/// A source of nanoseconds that does not go back. Any `Fn() -> u64` is one.
+pub trait Clock {
+    /// The time, from any origin.
+    fn now_ns(&self) -> u64;
+}
+
+impl<F: Fn() -> u64> Clock for F {
+    #[inline(always)]
+    fn now_ns(&self) -> u64 {
+        self()
+    }
+}
+
+/// The system's monotonic clock. On Unix it is `CLOCK_MONOTONIC`, which all processes share.
+#[cfg(feature = "std")]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Monotonic;
+
+#[cfg(feature = "std")]
+impl Clock for Monotonic {
+    #[cfg(unix)]
+    #[inline]
+    fn now_ns(&self) -> u64 {
+        let time = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+        time.tv_sec as u64 * crate::SECOND + time.tv_nsec as u64
+    }
+
+    #[cfg(not(unix))]
+    fn now_ns(&self) -> u64 {
+        static ORIGIN: std::sync::LazyLock<std::time::Instant> = std::sync::LazyLock::new(std::time::Instant::now);
+        ORIGIN.elapsed().as_nanos() as u64
+    }
+}
+
+/// A limiter and the clock that it reads. It never refuses because its reading went stale.
+///
+/// ```
+/// use pawl_core::{Clocked, Limiter, Quota, SECOND};
+///
+/// fn uptime_ns() -> u64 {
+///     # 0 /*
+///     ...
+///     # */
+/// }
+/// static LOGS: Clocked<fn() -> u64> = Limiter::new(Quota::token_bucket(5, SECOND)).with_clock(uptime_ns);
+///
+/// assert!(LOGS.allow(1));
+/// LOGS.limiter().charge(4, LOGS.now_ns()).unwrap();
+/// assert!(!LOGS.allow(1));
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Clocked<C, S = [Word; LIMITER_WORDS]> {
+    limiter: Limiter<S>,
+    clock: C,
+}
+
+impl<S> Limiter<S> {
+    /// This limiter, with calls that read `clock`.
+    pub const fn with_clock<C: Clock>(self, clock: C) -> Clocked<C, S> {
+        Clocked { limiter: self, clock }
+    }
+}
+
+impl<C: Clock, S: Store> Clocked<C, S> {
+    /// The limiter, for the calls that take a time.
+    pub const fn limiter(&self) -> &Limiter<S> {
+        &self.limiter
+    }
+
+    /// Reads the clock.
+    pub fn now_ns(&self) -> u64 {
+        self.clock.now_ns()
+    }
+
+    /// See [`Limiter::allow`].
+    #[inline]
+    #[must_use]
+    pub fn allow(&self, n: u64) -> bool {
+        let store = self.limiter.store();
+        let mark = store.mark();
+        self.limiter.allow(n, self.now_ns()) || !unmoved(store, mark) && self.try_acquire(n).is_ok()
+    }
+
+    /// See [`Limiter::try_acquire`].
+    pub fn try_acquire(&self, n: u64) -> Result<Decision, Refusal> {
+        self.run(Op::TryAcquire, n).1.result()
+    }
+
+    /// See [`Limiter::acquire_up_to`].
+    pub fn acquire_up_to(&self, n: u64) -> Result<u64, Refusal> {
+        let (_, outcome) = self.run(Op::AcquireUpTo, n);
+        outcome.result().map(|_| outcome.value)
+    }
+
+    /// See [`Limiter::peek`].
+    pub fn peek(&self, n: u64) -> Result<Decision, Refusal> {
+        self.run(Op::Peek, n).1.result()
+    }
+
+    /// See [`Limiter::reserve`].
+    pub fn reserve(&self, n: u64, max_wait_ns: u64) -> Result<Reservation, Refusal> {
+        let (call, outcome) = self.run(Op::Reserve { max_wait: max_wait_ns }, n);
+        Reservation::new(&call, &outcome)
+    }
+
+    /// Blocks until `n` is granted. Callers are served in the order of their calls.
+    ///
+    /// It refuses at once, taking nothing, if the wait would be over `max_wait_ns` or the queue is full.
+    /// The clock must keep the pace of real time.
+    #[cfg(feature = "std")]
+    pub fn wait(&self, n: u64, max_wait_ns: u64) -> Result<(), Refusal> {
+        let reservation = self.reserve(n, max_wait_ns)?;
+        let mut left = reservation.delay_ns();
+        while left > 0 {
+            std::thread::sleep(core::time::Duration::from_nanos(left));
+            left = reservation.ready_at_ns().saturating_sub(self.now_ns());
+        }
+        Ok(())
+    }
+
+    /// Another thread can commit with a later reading between our reading and our decision, and ours then looks
+    /// too early. So a refusal stands only if nothing moved, or if its wait is still not over at a second reading.
+    #[inline]
+    fn run(&self, op: Op, n: u64) -> (Call, Outcome) {
+        let store = self.limiter.store();
+        let mut mark = store.mark();
+        let mut now = self.now_ns();
+        loop {
+            let call = Call::detailed(op, n, now);
+            let mut outcome = if matches!(op, Op::TryAcquire) { store.run_hot(call) } else { store.run(call) };
+            if outcome.verdict != Verdict::Limited || unmoved(store, mark) {
+                return (call, outcome);
+            }
+            mark = store.mark();
+            now = self.now_ns();
+            let elapsed = now.saturating_sub(call.now);
+            let decision = &mut outcome.decision;
+            if elapsed < decision.retry_after_ns {
+                for wait in [&mut decision.retry_after_ns, &mut decision.reset_after_ns] {
+                    *wait = if *wait == FOREVER { FOREVER } else { wait.saturating_sub(elapsed) };
+                }
+                return (call, outcome);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn unmoved(store: &impl Store, mark: Option<u64>) -> bool {
+    mark.is_some() && store.mark() == mark
+}

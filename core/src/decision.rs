@@ -1,0 +1,96 @@
+//! What a limiter answers.
+
+use crate::Error;
+use crate::raw::{Call, Outcome, Receipt};
+use core::fmt;
+
+/// The wait that never ends.
+pub const FOREVER: u64 = u64::MAX;
+
+/// Where a limiter stands after a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Decision {
+    /// The largest cost that would be admitted next.
+    pub remaining: u64,
+    /// The least wait after which the same call succeeds: 0 if it did, [`FOREVER`] if it never will.
+    pub retry_after_ns: u64,
+    /// The wait until the limiter is as new, or [`FOREVER`].
+    pub reset_after_ns: u64,
+}
+
+/// Why a call was not admitted. Nothing was taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// Not now. The same call succeeds after [`Decision::retry_after_ns`].
+    Limited(Decision),
+    /// No wait can satisfy this cost under this quota.
+    Never(Decision),
+    /// No decision could be made.
+    Error(Error),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl Refusal {
+    /// This refusal's status in the C ABI.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn status(&self) -> i32 {
+        match *self {
+            Self::Limited(_) => 1,
+            Self::Never(_) => 2,
+            Self::Error(error) => error as i32,
+        }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        crate::error::write_status(self.status(), formatter)
+    }
+}
+
+impl core::error::Error for Refusal {}
+
+/// A bucket's tokens, exactly: `ticks / ticks_per_token`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Balance {
+    /// Negative while the bucket is in debt to reservations or charges.
+    pub ticks: i64,
+    /// At least 1.
+    pub ticks_per_token: u64,
+}
+
+/// Tokens booked for a later time. Act after [`delay_ns`](Self::delay_ns), or cancel.
+#[derive(Debug, PartialEq, Eq)]
+#[must_use = "the tokens are taken: wait out the delay before acting"]
+pub struct Reservation {
+    pub(crate) receipt: Receipt,
+    delay_ns: u64,
+    decision: Decision,
+}
+
+impl Reservation {
+    pub(crate) fn new(call: &Call, outcome: &Outcome) -> Result<Self, Refusal> {
+        Ok(Self { decision: outcome.result()?, receipt: Receipt::new(call, outcome), delay_ns: outcome.value })
+    }
+
+    /// How long to wait, from the `now` given to `reserve`.
+    pub const fn delay_ns(&self) -> u64 {
+        self.delay_ns
+    }
+
+    /// The time at which the caller may act.
+    pub const fn ready_at_ns(&self) -> u64 {
+        self.receipt.ready_at
+    }
+
+    /// Where the limiter stood after the booking.
+    pub const fn decision(&self) -> Decision {
+        self.decision
+    }
+}

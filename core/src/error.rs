@@ -1,0 +1,81 @@
+//! Bad input, and states in which no decision can be made.
+
+use core::ffi::CStr;
+use core::fmt;
+
+macro_rules! errors {
+    ($($name:ident = $code:literal $text:literal,)*) => {
+        /// Why a call could not be carried out. It changed nothing.
+        ///
+        /// The numbers are the C ABI's `PAWL_ERR_*`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        #[repr(i32)]
+        pub enum Error {
+            $(#[doc = $text] $name = $code,)*
+        }
+
+        /// Every status's text, from 2 downwards, in one string: a table of addresses would need relocating.
+        const TEXTS: &[u8] = concat!("no wait can satisfy this cost\0the limit is reached\0ok\0", $($text, "\0",)*).as_bytes();
+
+        impl Error {
+            /// Stops compilation, in a `const` constructor, with this error's text.
+            pub(crate) const fn fail(self) -> ! {
+                match self {
+                    $(Self::$name => panic!($text),)*
+                }
+            }
+        }
+    };
+}
+
+errors! {
+    Null = -1 "a required pointer is null",
+    Misaligned = -2 "the memory is misaligned",
+    TooSmall = -3 "the memory is too small for this quota",
+    Uninitialized = -4 "the memory was never initialised",
+    Version = -5 "the memory holds another layout version",
+    Mismatch = -6 "the memory holds another kind of state, or another configuration",
+    Algorithm = -7 "the algorithm is unknown, or not one that this limiter can have",
+    Period = -8 "the period is zero",
+    Rate = -9 "the rate is over 10^11 per second",
+    Burst = -10 "the burst is over 2^60",
+    Limit = -11 "the limit is over 2^60",
+    Range = -12 "the time or the debt is past the limiter's range; set_quota or reset renews it",
+    Busy = -13 "another call is changing the quota",
+    Unsupported = -14 "this kind of limiter does not have this operation",
+    NotHeld = -15 "more permits were released than are held",
+}
+
+impl Error {
+    /// The text of a status of the C ABI.
+    #[doc(hidden)]
+    pub fn status_text(status: i32) -> &'static CStr {
+        let position = 2i32.wrapping_sub(status) as u32 as usize;
+        let text = TEXTS.split_inclusive(|&byte| byte == 0).nth(position);
+        text.and_then(|text| CStr::from_bytes_until_nul(text).ok()).unwrap_or(c"unknown status")
+    }
+}
+
+pub(crate) fn write_status(status: i32, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+    formatter.write_str(Error::status_text(status).to_str().unwrap_or_default())
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_status(*self as i32, formatter)
+    }
+}
+
+impl core::error::Error for Error {}
+
+/// `?`, for `const` functions.
+macro_rules! const_try {
+    ($result:expr) => {
+        match $result {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        }
+    };
+}
+pub(crate) use const_try;

@@ -1,0 +1,63 @@
+//! Exact, lock-free rate limiters with no allocation, over a clock that the caller supplies.
+//!
+//! ```
+//! use pawl_core::{Limiter, Quota, Refusal, SECOND};
+//!
+//! static API: Limiter = Limiter::new(Quota::token_bucket(10, SECOND).with_burst(2));
+//!
+//! let now = 0; // nanoseconds, from any origin
+//! assert!(API.allow(1, now) && API.allow(1, now));
+//! let Err(Refusal::Limited(decision)) = API.try_acquire(1, now) else { panic!() };
+//! assert_eq!(decision.retry_after_ns, SECOND / 10);
+//! ```
+//!
+//! | To limit | Use |
+//! |---|---|
+//! | A rate | [`Limiter`], with a [`Quota`] |
+//! | A rate, in 8 bytes inside your own struct | [`BareBucket`] |
+//! | How many run at once | [`Permits`] |
+//!
+//! [`Limiter::with_clock`] gives calls that read a [`Clock`] themselves.
+//!
+//! # Features
+//!
+//! - `std`: the system's clock, `Monotonic`, and blocking waits.
+//! - `single-core`: for chips with no 64-bit compare-and-swap, masks interrupts for each atomic step.
+//!
+//! Under `--cfg loom` the atomics are loom's, so you can model-check your own code over these types.
+//! Constructors are then not `const`.
+#![no_std]
+#![forbid(unsafe_code)]
+
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+mod atomic;
+mod bare;
+mod bucket;
+mod clock;
+mod decision;
+mod error;
+mod layout;
+mod limiter;
+mod live;
+mod memory;
+mod permits;
+mod plan;
+mod quota;
+mod ratio;
+#[doc(hidden)]
+pub mod raw;
+
+pub use atomic::Word;
+pub use bare::{Bare, BareBucket, BareQuota};
+#[cfg(feature = "std")]
+pub use clock::Monotonic;
+pub use clock::{Clock, Clocked};
+pub use decision::{Balance, Decision, FOREVER, Refusal, Reservation};
+pub use error::Error;
+pub use layout::LAYOUT_VERSION;
+pub use limiter::Limiter;
+pub use memory::LIMITER_WORDS;
+pub use permits::{PERMITS_WORDS, Permit, Permits, Usage};
+pub use quota::{Algorithm, HOUR, MILLISECOND, MINUTE, Quota, SECOND};

@@ -1,0 +1,86 @@
+//! The operations of a limiter, wherever its state lives.
+
+use crate::raw::{Call, Op, Store, Verdict};
+use crate::{Balance, Decision, Error, LIMITER_WORDS, Quota, Refusal, Reservation, Word};
+
+/// A rate limiter that any number of threads and interrupts can share.
+///
+/// Every call takes `now`, in nanoseconds from any origin. Times may arrive out of order: an older one never creates
+/// capacity, and one before the limiter's creation counts as its creation. A cost `n` is granted whole or not at all.
+///
+/// `S` is where the state lives: in the limiter itself by default, or in borrowed memory.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Limiter<S = [Word; LIMITER_WORDS]>(pub(crate) S);
+
+impl<S: Store> Limiter<S> {
+    /// Takes `n` if it is there. This is [`try_acquire`](Self::try_acquire) without the details; an error refuses.
+    #[inline(always)]
+    #[must_use]
+    pub fn allow(&self, n: u64, now: u64) -> bool {
+        matches!(self.0.run_hot(Call::quiet(Op::TryAcquire, n, now)).verdict, Verdict::Admitted)
+    }
+
+    /// Takes `n` if it is there, and says where the limiter stands.
+    #[inline]
+    pub fn try_acquire(&self, n: u64, now: u64) -> Result<Decision, Refusal> {
+        self.0.run_hot(Call::detailed(Op::TryAcquire, n, now)).result()
+    }
+
+    /// Takes as much of `n` as a bucket has, and returns how much that was. An empty bucket refuses as for a cost of 1.
+    pub fn acquire_up_to(&self, n: u64, now: u64) -> Result<u64, Refusal> {
+        let outcome = self.0.run(Call::detailed(Op::AcquireUpTo, n, now));
+        outcome.result().map(|_| outcome.value)
+    }
+
+    /// What [`try_acquire`](Self::try_acquire) would answer, taking nothing. The numbers describe the untouched limiter.
+    pub fn peek(&self, n: u64, now: u64) -> Result<Decision, Refusal> {
+        self.0.run(Call::detailed(Op::Peek, n, now)).result()
+    }
+
+    /// Books a bucket's earliest slot for `n`, if that is at most `max_wait_ns` away and the queue has room.
+    pub fn reserve(&self, n: u64, max_wait_ns: u64, now: u64) -> Result<Reservation, Refusal> {
+        let call = Call::detailed(Op::Reserve { max_wait: max_wait_ns }, n, now);
+        Reservation::new(&call, &self.0.run(call))
+    }
+
+    /// Gives back a reservation that was not acted on, and says whether it could.
+    ///
+    /// It can if the reservation's time has not passed, nothing later is still booked, and the quota is unchanged.
+    /// Giving back from the middle of the queue would let two callers act in one slot.
+    pub fn cancel(&self, reservation: Reservation, now: u64) -> Result<bool, Error> {
+        self.0.run(reservation.receipt.cancellation(now)).done()
+    }
+
+    /// Gives back `n` of what was granted at `granted_at`, when the real cost was lower. It stops at full.
+    pub fn refund(&self, n: u64, granted_at: u64, now: u64) -> Result<(), Error> {
+        self.0.run(Call::quiet(Op::Refund { granted_at }, n, now)).done().map(drop)
+    }
+
+    /// Takes `n` regardless, when the real cost was higher. A bucket goes into debt.
+    pub fn charge(&self, n: u64, now: u64) -> Result<(), Error> {
+        self.0.run(Call::quiet(Op::Charge, n, now)).done().map(drop)
+    }
+
+    /// A bucket's exact balance, debt included.
+    pub fn balance(&self, now: u64) -> Result<Balance, Error> {
+        let outcome = self.0.run(Call::quiet(Op::Balance, 0, now));
+        outcome.done().map(|_| Balance { ticks: outcome.count as i64, ticks_per_token: outcome.value })
+    }
+
+    /// The quota in force, with its burst filled in.
+    pub fn quota(&self) -> Result<Quota, Error> {
+        self.0.quota()
+    }
+
+    /// Forgets all usage.
+    pub fn reset(&self, now: u64) -> Result<(), Error> {
+        self.0.reset(now)
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn store(&self) -> &S {
+        &self.0
+    }
+}

@@ -1,0 +1,187 @@
+//! A quota prepared for deciding: everything that needs a division, worked out once.
+//!
+//! A limiter's usage is one 62-bit *count* of *ticks*. A plan converts between time, ticks and tokens.
+
+use crate::atomic::{Ordering, Word};
+use crate::quota::MAX_COUNT;
+use crate::ratio::{Ratio, divide, min, saturate};
+use crate::{Algorithm, Error, FOREVER, Quota};
+
+/// The largest count.
+pub(crate) const TOP: u64 = (1 << 62) - 1;
+
+// Where each number is kept. Those that every decision reads come first.
+/// Belongs to whoever stores the plan: a salt, or a magic number.
+pub(crate) const LABEL: usize = 0;
+const ORIGIN: usize = 1;
+const LIFE: usize = 2;
+const UNIT: usize = 3;
+const BURST: usize = 4;
+const CAPACITY: usize = 5;
+const TICK_IS_NANOSECOND: usize = 6;
+const TICKS_PER_NANOSECOND: usize = 7;
+const LAST_TICK: usize = 10;
+const NANOSECONDS_PER_TICK: usize = 11;
+const TOKENS_PER_TICK: usize = 14;
+const LIMIT: usize = 17;
+const PERIOD: usize = 18;
+const QUEUE: usize = 19;
+pub(crate) const PLAN_WORDS: usize = 20;
+
+/// The ticks in a token when there is no rate to fit: enough to keep fractions through a pause.
+const PAUSED_UNIT: u64 = 1 << 30;
+
+/// Prepares a checked quota, with tick 0 at `origin`.
+pub(crate) const fn prepare(quota: &Quota, origin: u64) -> [u64; PLAN_WORDS] {
+    let (limit, period) = (quota.limit as u128, quota.period_ns as u128);
+    // A tick is at most a nanosecond of refill, unless the burst would then overflow.
+    let fine_unit = if limit == 0 { PAUSED_UNIT } else { divide(period + limit - 1, limit).0 as u64 };
+    let widest_unit =
+        if quota.burst == 0 { MAX_COUNT } else { divide(MAX_COUNT as u128, quota.burst as u128).0 as u64 };
+    let unit = min(fine_unit, widest_unit);
+    let capacity = quota.burst * unit;
+    let ticks_per_period = limit * unit as u128;
+    let to_ticks = Ratio::new(ticks_per_period, period);
+
+    let mut life = u64::MAX - origin;
+    if limit != 0 {
+        let spare_ticks = (TOP - capacity) as u128;
+        life = min(life, saturate(divide((spare_ticks + 1) * period - 1, ticks_per_period).0));
+    }
+
+    let mut plan = [0; PLAN_WORDS];
+    plan[ORIGIN] = origin;
+    plan[LIFE] = life;
+    plan[UNIT] = unit;
+    plan[BURST] = quota.burst;
+    plan[CAPACITY] = capacity;
+    plan[TICK_IS_NANOSECOND] = (ticks_per_period == period) as u64;
+    plan[LAST_TICK] = to_ticks.floor(life) as u64;
+    plan[LIMIT] = quota.limit;
+    plan[PERIOD] = quota.period_ns;
+    plan[QUEUE] = quota.queue;
+    put::<TICKS_PER_NANOSECOND>(&mut plan, to_ticks);
+    put::<NANOSECONDS_PER_TICK>(&mut plan, Ratio::new(period, ticks_per_period));
+    put::<TOKENS_PER_TICK>(&mut plan, Ratio::new(1, unit as u128));
+    plan
+}
+
+const fn put<const AT: usize>(plan: &mut [u64; PLAN_WORDS], ratio: Ratio) {
+    [plan[AT], plan[AT + 1], plan[AT + 2]] = ratio.0;
+}
+
+/// One stored number of a plan.
+pub(crate) trait Field {
+    fn get(&self) -> u64;
+}
+
+impl Field for u64 {
+    #[inline(always)]
+    fn get(&self) -> u64 {
+        *self
+    }
+}
+
+impl Field for Word {
+    #[inline(always)]
+    fn get(&self) -> u64 {
+        // Relaxed: the state word that named this plan was loaded with Acquire, and is checked afterwards.
+        self.load(Ordering::Relaxed)
+    }
+}
+
+/// A stored plan, read a field at a time so that a decision loads only what it needs.
+///
+/// A plan in [`Word`]s can be overwritten while a stalled thread reads it. That thread's result is thrown away,
+/// but it must get there: no arithmetic on a plan may panic or loop, whatever the fields hold.
+pub(crate) struct Plan<'a, F>(pub(crate) &'a [F; PLAN_WORDS]);
+
+impl<F> Clone for Plan<'_, F> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<F> Copy for Plan<'_, F> {}
+
+macro_rules! fields {
+    ($($(#[$doc:meta])* $name:ident $index:ident,)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub(crate) fn $name(self) -> u64 {
+            self.0[$index].get()
+        }
+    )*};
+}
+
+impl<F: Field> Plan<'_, F> {
+    fields! {
+        label LABEL,
+        /// The time of tick 0.
+        origin ORIGIN,
+        /// The ticks in one token.
+        unit UNIT,
+        burst BURST,
+        /// The burst, in ticks.
+        capacity CAPACITY,
+        /// The tick at the end of the plan's life.
+        last_tick LAST_TICK,
+        limit LIMIT,
+        period PERIOD,
+        queue QUEUE,
+    }
+
+    #[inline(always)]
+    fn ratio<const AT: usize>(self) -> Ratio {
+        Ratio([self.0[AT].get(), self.0[AT + 1].get(), self.0[AT + 2].get()])
+    }
+
+    #[inline(always)]
+    fn tick_is_nanosecond(self) -> bool {
+        self.0[TICK_IS_NANOSECOND].get() != 0
+    }
+
+    pub(crate) fn quota(self, algorithm: Algorithm) -> Quota {
+        Quota { algorithm, limit: self.limit(), period_ns: self.period(), burst: self.burst(), queue: self.queue() }
+    }
+
+    /// The tick at `now`, or an error past the plan's life.
+    #[inline(always)]
+    pub(crate) fn tick_at(self, now: u64) -> Result<u64, Error> {
+        let elapsed = now.saturating_sub(self.origin());
+        if elapsed > self.0[LIFE].get() {
+            Err(Error::Range)
+        } else if self.tick_is_nanosecond() {
+            Ok(elapsed)
+        } else {
+            Ok(self.ratio::<TICKS_PER_NANOSECOND>().floor(elapsed) as u64)
+        }
+    }
+
+    /// The tick at `now`, even past the plan's life.
+    pub(crate) fn saturating_tick_at(self, now: u64) -> u64 {
+        saturate(self.ratio::<TICKS_PER_NANOSECOND>().floor(now.saturating_sub(self.origin())))
+    }
+
+    /// The wait from `now` until `tick`, which is still to come.
+    #[inline(always)]
+    pub(crate) fn wait_for(self, tick: u64, now: u64) -> u64 {
+        let elapsed = if self.tick_is_nanosecond() {
+            u128::from(tick)
+        } else if self.limit() == 0 {
+            return FOREVER;
+        } else {
+            self.ratio::<NANOSECONDS_PER_TICK>().ceil(tick)
+        };
+        match u64::try_from(elapsed).ok().and_then(|elapsed| elapsed.checked_add(self.origin())) {
+            Some(time) => time.saturating_sub(now),
+            None => FOREVER,
+        }
+    }
+
+    /// The whole tokens in `ticks`.
+    #[inline(always)]
+    pub(crate) fn tokens_in(self, ticks: u64) -> u64 {
+        self.ratio::<TOKENS_PER_TICK>().floor(ticks) as u64
+    }
+}

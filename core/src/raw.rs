@@ -1,0 +1,152 @@
+//! One call and its outcome as plain data: what every algorithm and every store speaks.
+//!
+//! This is public for the C ABI's sake only, and can change in any release.
+#![allow(missing_docs)]
+
+use crate::{Decision, Error, Quota, Refusal};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    TryAcquire,
+    AcquireUpTo,
+    Peek,
+    Reserve {
+        max_wait: u64,
+    },
+    /// Undoes the grant that left this count, if nothing has moved since.
+    Cancel {
+        count: u64,
+        salt: u64,
+    },
+    Refund {
+        granted_at: u64,
+    },
+    Charge,
+    Balance,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    pub op: Op,
+    pub n: u64,
+    pub now: u64,
+    /// Whether to work out [`Outcome::decision`].
+    pub detailed: bool,
+}
+
+impl Call {
+    #[inline(always)]
+    pub const fn quiet(op: Op, n: u64, now: u64) -> Self {
+        Self { op, n, now, detailed: false }
+    }
+
+    #[inline(always)]
+    pub const fn detailed(op: Op, n: u64, now: u64) -> Self {
+        Self { op, n, now, detailed: true }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Admitted,
+    Limited,
+    Never,
+    Failed(Error),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    pub decision: Decision,
+    /// `AcquireUpTo`: the tokens granted. `Reserve`: the delay. `Balance`: the ticks in a token.
+    pub value: u64,
+    /// The count that the call leaves. `Balance`: the signed ticks.
+    pub count: u64,
+    /// Names the quota that the call met.
+    pub salt: u64,
+    /// Whether `count` has to be stored.
+    pub(crate) writes: bool,
+}
+
+impl Outcome {
+    #[inline(always)]
+    pub(crate) const fn unchanged(verdict: Verdict, count: u64) -> Self {
+        let decision = Decision { remaining: 0, retry_after_ns: 0, reset_after_ns: 0 };
+        Self { verdict, decision, value: 0, count, salt: 0, writes: false }
+    }
+
+    #[inline(always)]
+    pub(crate) const fn storing(count: u64) -> Self {
+        Self { writes: true, ..Self::unchanged(Verdict::Admitted, count) }
+    }
+
+    #[inline(always)]
+    pub const fn failed(error: Error) -> Self {
+        Self::unchanged(Verdict::Failed(error), 0)
+    }
+
+    #[inline(always)]
+    pub(crate) const fn result(&self) -> Result<Decision, Refusal> {
+        match self.verdict {
+            Verdict::Admitted => Ok(self.decision),
+            Verdict::Limited => Err(Refusal::Limited(self.decision)),
+            Verdict::Never => Err(Refusal::Never(self.decision)),
+            Verdict::Failed(error) => Err(Refusal::Error(error)),
+        }
+    }
+
+    /// Whether the call took effect, for operations that have no refusal of their own.
+    #[inline(always)]
+    pub(crate) const fn done(&self) -> Result<bool, Error> {
+        match self.verdict {
+            Verdict::Failed(error) => Err(error),
+            verdict => Ok(matches!(verdict, Verdict::Admitted)),
+        }
+    }
+}
+
+/// What it takes to undo a grant. All zeros is a spent one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Receipt {
+    pub ready_at: u64,
+    pub n: u64,
+    pub count: u64,
+    pub salt: u64,
+}
+
+impl Receipt {
+    /// The receipt for an admitted `Reserve`.
+    #[inline(always)]
+    pub const fn new(call: &Call, outcome: &Outcome) -> Self {
+        Self { ready_at: call.now.saturating_add(outcome.value), n: call.n, count: outcome.count, salt: outcome.salt }
+    }
+
+    /// The call that cancels it. Once its time has passed there is nothing to give back.
+    #[inline(always)]
+    pub const fn cancellation(&self, now: u64) -> Call {
+        let n = if now <= self.ready_at { self.n } else { 0 };
+        Call::quiet(Op::Cancel { count: self.count, salt: self.salt }, n, now)
+    }
+}
+
+/// Where a limiter's state lives, and the protocol that guards it.
+pub trait Store {
+    /// Carries out one call.
+    fn run(&self, call: Call) -> Outcome;
+
+    /// [`run`](Self::run), inlined where that pays: for `TryAcquire`.
+    #[inline(always)]
+    fn run_hot(&self, call: Call) -> Outcome {
+        self.run(call)
+    }
+
+    /// A value that changes with every grant, where one is cheap to read.
+    #[inline(always)]
+    fn mark(&self) -> Option<u64> {
+        None
+    }
+
+    fn quota(&self) -> Result<Quota, Error>;
+
+    fn reset(&self, now: u64) -> Result<(), Error>;
+}

@@ -1,0 +1,33 @@
+//! The C ABI of pawl: pointer checks and dispatch, with no limiter logic. `include/pawl.h` is generated from it.
+//!
+//! # Safety
+//!
+//! Every function checks its pointers for null and alignment. Beyond that, the caller promises that each one points
+//! to live memory of its type and size, and that nobody else touches an output during the call.
+#![no_std]
+#![allow(non_camel_case_types, clippy::missing_safety_doc)]
+
+mod bare;
+mod calls;
+mod limiter;
+mod permits;
+mod pointers;
+mod status;
+mod types;
+
+pub use bare::*;
+pub use limiter::*;
+pub use permits::*;
+pub use status::*;
+pub use types::*;
+
+/// cbindgen:ignore
+#[cfg(all(feature = "standalone", not(test)))]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    unsafe extern "C" {
+        /// Defined nowhere, so a library that can panic does not link.
+        safe fn a_panic_path_is_linked_into_pawl() -> !;
+    }
+    a_panic_path_is_linked_into_pawl()
+}

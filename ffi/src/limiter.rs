@@ -1,0 +1,181 @@
+//! `pawl_limiter_*`.
+
+use crate::calls::{self, Target};
+use crate::pointers::input;
+use crate::status::done;
+use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
+use pawl_core::{Error, LIMITER_WORDS, Limiter, Quota, Word};
+
+/// A rate limiter whose quota can change in use. Do not copy or move one that is in use.
+#[repr(C, align(8))]
+pub struct pawl_limiter {
+    /// Private, but for PAWL_LIMITER_MARK.
+    pub opaque: [u64; 46],
+}
+const _: () = assert!(size_of::<pawl_limiter>() == size_of::<[Word; LIMITER_WORDS]>());
+
+/// For code that reads a clock for its callers: `opaque[PAWL_LIMITER_MARK]` changes with every grant. If an atomic
+/// load gives the same before the clock is read and after a refusal, that refusal was not caused by a stale reading.
+pub const PAWL_LIMITER_MARK: usize = 1;
+
+#[inline(always)]
+unsafe fn words<'a>(limiter: *const pawl_limiter) -> Result<&'a [Word], Error> {
+    // SAFETY: the crate's promise. A `pawl_limiter` has the layout of these words, and only atomics touch it.
+    Ok(unsafe { input(limiter.cast::<[Word; LIMITER_WORDS]>()) }?)
+}
+
+#[inline(always)]
+unsafe fn target<'a>(limiter: *const pawl_limiter) -> Target<&'a [Word]> {
+    // SAFETY: the crate's promise.
+    unsafe { words(limiter) }.map(Limiter::view)
+}
+
+/// The bytes that a limiter with this quota needs; 0 if `quota` is null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_size(quota: *const pawl_quota) -> usize {
+    // SAFETY: the crate's promise.
+    unsafe { input(quota) }.map_or(0, |_| size_of::<pawl_limiter>())
+}
+
+/// Creates a limiter at `now_ns` in `size` bytes of memory that nobody else is using.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_init(
+    limiter: *mut pawl_limiter,
+    size: usize,
+    quota: *const pawl_quota,
+    now_ns: u64,
+) -> pawl_status {
+    done(|| {
+        // SAFETY: the crate's promise, for `size` bytes.
+        let (memory, quota) = unsafe { (crate::pointers::words(limiter.cast(), size)?, input(quota)?) };
+        Limiter::init(memory, Quota::try_from(quota)?, now_ns).map(drop)
+    })
+}
+
+/// Takes `n`, whole or not at all: PAWL_OK, PAWL_LIMITED or PAWL_NEVER. It is faster with no output.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_try_acquire(
+    limiter: *mut pawl_limiter,
+    n: u64,
+    now_ns: u64,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::try_acquire(target(limiter), n, now_ns, out_or_null) }
+}
+
+/// Takes as much of `n` as a bucket has. An empty bucket grants 0, and refuses as for a cost of 1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_acquire_up_to(
+    limiter: *mut pawl_limiter,
+    n: u64,
+    now_ns: u64,
+    granted: *mut u64,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::acquire_up_to(target(limiter), n, now_ns, granted, out_or_null) }
+}
+
+/// What try_acquire would answer, taking nothing. The numbers describe the untouched limiter.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_peek(
+    limiter: *const pawl_limiter,
+    n: u64,
+    now_ns: u64,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::peek(target(limiter), n, now_ns, out_or_null) }
+}
+
+/// Books a bucket's earliest slot for `n`, if that is at most `max_wait_ns` away and the queue has room.
+/// On PAWL_OK, wait `reservation->delay_ns` and then act.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_reserve(
+    limiter: *mut pawl_limiter,
+    n: u64,
+    max_wait_ns: u64,
+    now_ns: u64,
+    reservation: *mut pawl_reservation,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::reserve(target(limiter), n, max_wait_ns, now_ns, reservation, out_or_null) }
+}
+
+/// Gives back a reservation that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the tokens stay taken, if its time
+/// has passed, something later is still booked, or the quota has changed. Either way a second cancel does nothing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_cancel(
+    limiter: *mut pawl_limiter,
+    reservation: *mut pawl_reservation,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::cancel(target(limiter), reservation, now_ns) }
+}
+
+/// Gives back `n` of what was granted at `granted_at_ns`, when the real cost was lower. It stops at full.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_refund(
+    limiter: *mut pawl_limiter,
+    n: u64,
+    granted_at_ns: u64,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { target(limiter) }?.refund(n, granted_at_ns, now_ns))
+}
+
+/// Takes `n` regardless, when the real cost was higher. A bucket goes into debt.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_charge(limiter: *mut pawl_limiter, n: u64, now_ns: u64) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { target(limiter) }?.charge(n, now_ns))
+}
+
+/// Reads a bucket's exact balance, debt included.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_balance(
+    limiter: *const pawl_limiter,
+    now_ns: u64,
+    out: *mut pawl_balance,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::balance(target(limiter), now_ns, out) }
+}
+
+/// Reads the quota in force, with its burst filled in.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_quota(limiter: *const pawl_limiter, out: *mut pawl_quota) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::quota(target(limiter), out) }
+}
+
+/// Changes the quota from `now_ns` on, while others go on deciding. Tokens are kept up to the new burst, and debt is
+/// kept. The algorithm stays. Two setters exclude each other with PAWL_ERR_BUSY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_set_quota(
+    limiter: *mut pawl_limiter,
+    quota: *const pawl_quota,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { target(limiter)?.set_quota(input(quota)?.try_into()?, now_ns) })
+}
+
+/// Forgets all usage. It is a setter, like set_quota.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_reset(limiter: *mut pawl_limiter, now_ns: u64) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { target(limiter) }?.reset(now_ns))
+}
+
+/// Clears the PAWL_ERR_BUSY left by a thread or process that died in a setter. Its change took effect wholly or not at
+/// all. Call this only when no setter is still alive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_recover(limiter: *mut pawl_limiter) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { target(limiter) }?.recover())
+}

@@ -1,0 +1,56 @@
+//! From C's pointers to Rust's references.
+
+use core::mem::MaybeUninit;
+use pawl_core::{Error, Word};
+
+#[inline(always)]
+fn check<T>(pointer: *const T) -> Result<(), Error> {
+    if pointer.is_null() {
+        Err(Error::Null)
+    } else if pointer.is_aligned() {
+        Ok(())
+    } else {
+        Err(Error::Misaligned)
+    }
+}
+
+/// # Safety
+///
+/// If `pointer` is aligned and not null, it points to a `T` that lives for `'a` and changes only through atomics.
+#[inline(always)]
+pub(crate) unsafe fn input<'a, T>(pointer: *const T) -> Result<&'a T, Error> {
+    check(pointer)?;
+    // SAFETY: checked above, and promised by the caller.
+    Ok(unsafe { &*pointer })
+}
+
+/// # Safety
+///
+/// If `pointer` is aligned and not null, it points to room for a `T` that nobody else touches for `'a`.
+#[inline(always)]
+pub(crate) unsafe fn output<'a, T>(pointer: *mut T) -> Result<&'a mut MaybeUninit<T>, Error> {
+    check(pointer)?;
+    // SAFETY: checked above, and promised by the caller. `MaybeUninit` has the layout of `T`.
+    Ok(unsafe { &mut *pointer.cast() })
+}
+
+/// # Safety
+///
+/// As for [`output`].
+#[inline(always)]
+pub(crate) unsafe fn optional_output<'a, T>(pointer: *mut T) -> Result<Option<&'a mut MaybeUninit<T>>, Error> {
+    // SAFETY: the caller's promise, passed on.
+    if pointer.is_null() { Ok(None) } else { unsafe { output(pointer) }.map(Some) }
+}
+
+/// The whole words in `size` bytes.
+///
+/// # Safety
+///
+/// As for [`input`], for `size` bytes.
+#[inline(always)]
+pub(crate) unsafe fn words<'a>(pointer: *const Word, size: usize) -> Result<&'a [Word], Error> {
+    check(pointer)?;
+    // SAFETY: checked above, and promised by the caller. Any bits are a valid `Word`.
+    Ok(unsafe { core::slice::from_raw_parts(pointer, size.min(isize::MAX as usize) / size_of::<Word>()) })
+}

@@ -1,0 +1,73 @@
+//! What every call returns.
+
+use core::ffi::c_char;
+use pawl_core::Error;
+use pawl_core::raw::Verdict;
+
+/// PAWL_OK, a refusal (positive), or a PAWL_ERR_* (negative).
+pub type pawl_status = i32;
+
+/// Admitted, or done.
+pub const PAWL_OK: pawl_status = 0;
+/// Not now. Nothing was taken.
+pub const PAWL_LIMITED: pawl_status = 1;
+/// No wait can satisfy this cost under this quota.
+pub const PAWL_NEVER: pawl_status = 2;
+/// A required pointer is null.
+pub const PAWL_ERR_NULL: pawl_status = -1;
+/// The memory is misaligned.
+pub const PAWL_ERR_MISALIGNED: pawl_status = -2;
+/// The memory is too small for this quota.
+pub const PAWL_ERR_TOO_SMALL: pawl_status = -3;
+/// The memory was never initialised.
+pub const PAWL_ERR_UNINITIALIZED: pawl_status = -4;
+/// The memory holds another layout version.
+pub const PAWL_ERR_VERSION: pawl_status = -5;
+/// The memory holds another kind of state, or another configuration.
+pub const PAWL_ERR_MISMATCH: pawl_status = -6;
+/// The algorithm is unknown, or not one that this limiter can have.
+pub const PAWL_ERR_ALGORITHM: pawl_status = -7;
+/// The period is zero.
+pub const PAWL_ERR_PERIOD: pawl_status = -8;
+/// The rate is over 10^11 per second.
+pub const PAWL_ERR_RATE: pawl_status = -9;
+/// The burst is over 2^60.
+pub const PAWL_ERR_BURST: pawl_status = -10;
+/// The limit is over 2^60.
+pub const PAWL_ERR_LIMIT: pawl_status = -11;
+/// The time or the debt is past the limiter's range; set_quota or reset renews it.
+pub const PAWL_ERR_RANGE: pawl_status = -12;
+/// Another call is changing the quota.
+pub const PAWL_ERR_BUSY: pawl_status = -13;
+/// This kind of limiter does not have this operation.
+pub const PAWL_ERR_UNSUPPORTED: pawl_status = -14;
+/// More permits were released than are held.
+pub const PAWL_ERR_NOT_HELD: pawl_status = -15;
+
+/// A status in words. The text is never null, and lives for ever.
+#[unsafe(no_mangle)]
+pub extern "C" fn pawl_status_text(status: pawl_status) -> *const c_char {
+    Error::status_text(status).as_ptr()
+}
+
+#[inline(always)]
+pub(crate) fn of_verdict(verdict: Verdict) -> pawl_status {
+    match verdict {
+        Verdict::Admitted => PAWL_OK,
+        Verdict::Limited => PAWL_LIMITED,
+        Verdict::Never => PAWL_NEVER,
+        Verdict::Failed(error) => error as pawl_status,
+    }
+}
+
+/// Runs a body that may use `?`.
+#[inline(always)]
+pub(crate) fn status(body: impl FnOnce() -> Result<pawl_status, Error>) -> pawl_status {
+    body().unwrap_or_else(|error| error as pawl_status)
+}
+
+/// [`status`], for a call that cannot be refused.
+#[inline(always)]
+pub(crate) fn done(body: impl FnOnce() -> Result<(), Error>) -> pawl_status {
+    status(|| body().map(|()| PAWL_OK))
+}

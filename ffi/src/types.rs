@@ -1,0 +1,96 @@
+//! The plain structs that calls take and fill.
+
+use pawl_core::raw::Receipt;
+use pawl_core::{Algorithm, Decision, Error, Quota};
+
+/// The version of everything that pawl keeps in memory.
+pub const PAWL_LAYOUT_VERSION: u32 = 1;
+const _: () = assert!(PAWL_LAYOUT_VERSION == pawl_core::LAYOUT_VERSION as u32);
+
+/// `limit` per period on average, saving up to `burst`. It starts full, so one period can admit the burst and the
+/// refill: 5 per 15 minutes lets 9 through in the first 15 minutes.
+pub const PAWL_TOKEN_BUCKET: u32 = 0;
+
+/// What a limiter admits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct pawl_quota {
+    /// PAWL_TOKEN_BUCKET.
+    pub algorithm: u32,
+    /// How much is admitted each period: up to 2^60, and 10^11 a second. 0 never refills.
+    pub limit: u64,
+    /// At least 1.
+    pub period_ns: u64,
+    /// How much a bucket saves up: up to 2^60. 0 means `limit`.
+    pub burst: u64,
+    /// How much a bucket may owe to reservations. 0 means no bound.
+    pub queue: u64,
+}
+
+impl TryFrom<&pawl_quota> for Quota {
+    type Error = Error;
+
+    fn try_from(&pawl_quota { algorithm, limit, period_ns, burst, queue }: &pawl_quota) -> Result<Self, Error> {
+        Ok(Self { algorithm: Algorithm::from_number(algorithm)?, limit, period_ns, burst, queue })
+    }
+}
+
+impl From<Quota> for pawl_quota {
+    fn from(Quota { algorithm, limit, period_ns, burst, queue }: Quota) -> Self {
+        Self { algorithm: algorithm as u32, limit, period_ns, burst, queue }
+    }
+}
+
+/// Where a limiter stands after a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct pawl_decision {
+    /// The largest cost that would be admitted next.
+    pub remaining: u64,
+    /// The least wait after which the same call succeeds: 0 if it did, PAWL_FOREVER if it never will.
+    pub retry_after_ns: u64,
+    /// The wait until the limiter is as new, or PAWL_FOREVER.
+    pub reset_after_ns: u64,
+}
+
+impl From<Decision> for pawl_decision {
+    #[inline(always)]
+    fn from(Decision { remaining, retry_after_ns, reset_after_ns }: Decision) -> Self {
+        Self { remaining, retry_after_ns, reset_after_ns }
+    }
+}
+
+/// Tokens booked for a later time. Do not cancel two copies of one reservation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct pawl_reservation {
+    /// How long to wait before acting, from the time given to reserve.
+    pub delay_ns: u64,
+    /// The time at which the caller may act.
+    pub ready_at_ns: u64,
+    /// The cost; 0 once it has been cancelled.
+    pub n: u64,
+    /// Private.
+    pub opaque: [u64; 2],
+}
+
+impl pawl_reservation {
+    pub(crate) fn new(Receipt { ready_at, n, count, salt }: Receipt, delay_ns: u64) -> Self {
+        Self { delay_ns, ready_at_ns: ready_at, n, opaque: [count, salt] }
+    }
+
+    pub(crate) fn receipt(&self) -> Receipt {
+        let [count, salt] = self.opaque;
+        Receipt { ready_at: self.ready_at_ns, n: self.n, count, salt }
+    }
+}
+
+/// A bucket's tokens, exactly: `ticks / ticks_per_token`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct pawl_balance {
+    /// Negative while the bucket is in debt to reservations or charges.
+    pub ticks: i64,
+    /// At least 1.
+    pub ticks_per_token: u64,
+}
