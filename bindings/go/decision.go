@@ -1,0 +1,54 @@
+package pawl
+
+import (
+	"math"
+	"time"
+
+	"example.com/pawl/internal/abi"
+)
+
+// Forever is the wait that never ends. Any wait too long for a Duration reads as Forever too.
+const Forever time.Duration = math.MaxInt64
+
+// Decision is where a limiter stands after a grant or a refusal. It is zero after a fault.
+type Decision struct {
+	// Remaining is the largest cost that would be admitted next.
+	Remaining int
+	// RetryAfter is the least wait after which the same call succeeds: 0 if it did, Forever if it never will.
+	RetryAfter time.Duration
+	// ResetAfter is the wait until the limiter is as new, or Forever.
+	ResetAfter time.Duration
+}
+
+// Balance is a bucket's tokens, exactly: Ticks / TicksPerToken.
+type Balance struct {
+	// Ticks is negative while the bucket is in debt to reservations or charges.
+	Ticks         int64
+	TicksPerToken uint64
+}
+
+// Tokens returns the balance, rounded to a float.
+func (b Balance) Tokens() float64 { return float64(b.Ticks) / float64(max(b.TicksPerToken, 1)) }
+
+// answer is the core's reply to a call that can be refused.
+type answer struct {
+	status   abi.Status
+	decision abi.Decision
+}
+
+func (a answer) result() (Decision, error) {
+	d := a.decision
+	return Decision{countOf(d.Remaining), durationOf(d.RetryAfterNs), durationOf(d.ResetAfterNs)}, errorOf(a.status)
+}
+
+func countOf(n uint64) int { return int(min(n, math.MaxInt)) }
+
+func durationOf(ns uint64) time.Duration { return time.Duration(min(ns, uint64(Forever))) }
+
+// nanosOf converts a wait that is not negative.
+func nanosOf(wait time.Duration) uint64 {
+	if wait == Forever {
+		return abi.Forever
+	}
+	return uint64(wait)
+}

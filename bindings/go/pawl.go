@@ -1,0 +1,13 @@
+// Package pawl provides exact, lock-free rate limiters and concurrency permits.
+//
+// A [Limiter] admits costs under a [Quota]; [Permits] cap how much is held at once. Both are safe
+// for concurrent use, allocate nothing per decision, start no goroutine and need no Close.
+//
+// Only a nil error admits. [ErrLimited] and [ErrNever] are refusals; any other error is a fault,
+// and changes nothing.
+package pawl
+
+import "example.com/pawl/internal/abi"
+
+// Transport is how this build calls pawl's core: "direct", or "cgo" with the build tag pawl_cgo.
+const Transport = abi.Transport

@@ -1,0 +1,89 @@
+package pawl
+
+import (
+	"math"
+	"unsafe"
+
+	"example.com/pawl/internal/abi"
+)
+
+// Permits caps how much is held at once. What a holder did before releasing is visible to the next
+// one to acquire. The zero value answers [ErrUninitialized].
+type Permits struct {
+	state *abi.Permits
+}
+
+// Usage is where permits stand.
+type Usage struct {
+	// Limit is how many may be held at once.
+	Limit int
+	// Held is over Limit until a lowered limit has drained.
+	Held int
+	// Remaining is the largest n that would be admitted.
+	Remaining int
+}
+
+const cacheLine = 64
+
+// NewPermits returns limit permits, none held. The limit is at most 2^32 - 1.
+func NewPermits(limit int) (*Permits, error) {
+	if err := checkPermits(limit, ErrPermitLimit); err != nil {
+		return nil, err
+	}
+	// The state gets a cache line to itself, so that its writes do not slow its neighbours.
+	line := new(struct {
+		state abi.Permits
+		_     [cacheLine - unsafe.Sizeof(abi.Permits{})]byte
+	})
+	if err := errorOf(abi.PermitsInit(&line.state, uint32(limit))); err != nil {
+		return nil, err
+	}
+	return &Permits{&line.state}, nil
+}
+
+// TryAcquire takes n permits, or refuses with [ErrLimited], or [ErrNever] if n is over the limit.
+func (p *Permits) TryAcquire(n int) error {
+	if err := checkPermits(n, ErrNever); err != nil {
+		return err
+	}
+	if status := abi.PermitsTryAcquire(p.state, uint32(n)); status != abi.OK {
+		return errorOf(status)
+	}
+	abi.RaceAcquire(unsafe.Pointer(p.state)) // The address is only a name for the race detector.
+	return nil
+}
+
+// Release gives back n permits. More than are held is [ErrNotHeld].
+func (p *Permits) Release(n int) error {
+	if err := checkPermits(n, ErrNotHeld); err != nil {
+		return err
+	}
+	abi.RaceRelease(unsafe.Pointer(p.state)) // The address is only a name for the race detector.
+	return errorOf(abi.PermitsRelease(p.state, uint32(n)))
+}
+
+// SetLimit changes the limit. Below what is held, it admits nobody until enough are released.
+func (p *Permits) SetLimit(limit int) error {
+	if err := checkPermits(limit, ErrPermitLimit); err != nil {
+		return err
+	}
+	return errorOf(abi.PermitsSetLimit(p.state, uint32(limit)))
+}
+
+// Usage returns the limit and what is held, at one instant.
+func (p *Permits) Usage() (Usage, error) {
+	var u abi.Usage
+	status := abi.PermitsUsage(p.state, &u)
+	return Usage{int(u.Limit), int(u.Held), int(u.Remaining)}, errorOf(status)
+}
+
+// checkPermits says why n does not fit the core's 32 bits, if it does not.
+func checkPermits(n int, tooLarge error) error {
+	switch {
+	case uint64(n) <= math.MaxUint32:
+		return nil
+	case n < 0:
+		return ErrNegative
+	}
+	return tooLarge
+}

@@ -1,0 +1,71 @@
+package pawl
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"example.com/pawl/internal/abi"
+)
+
+// Algorithm is the way that a limiter counts.
+type Algorithm uint32
+
+// AlgorithmTokenBucket is the algorithm of [TokenBucket] and [Pacer], and the zero value.
+const AlgorithmTokenBucket Algorithm = abi.TokenBucket
+
+// Quota is what a limiter admits. It is checked when a limiter is given it.
+type Quota struct {
+	Algorithm Algorithm
+	// Limit is how much is admitted each Period: up to 2^60, and 10^11 a second. 0 never refills.
+	Limit  int
+	Period time.Duration
+	// Burst is how much a bucket saves up. 0 means Limit.
+	Burst int
+	// Queue is how much a bucket may owe to reservations. 0 means no bound.
+	Queue int
+}
+
+// TokenBucket admits limit per period on average. It starts full, so one period can admit the
+// burst and the refill: 5 per 15 minutes lets 9 through in the first 15 minutes.
+func TokenBucket(limit int, period time.Duration) Quota {
+	return Quota{Algorithm: AlgorithmTokenBucket, Limit: limit, Period: period}
+}
+
+// Pacer spaces limit calls evenly over each period. After a pause, slack more may pass at once.
+func Pacer(limit int, period time.Duration, slack int) Quota {
+	burst := slack // A negative slack stays negative, to be rejected.
+	if slack >= 0 && slack < math.MaxInt {
+		burst++
+	}
+	return TokenBucket(limit, period).WithBurst(burst)
+}
+
+// WithBurst returns q with another Burst.
+func (q Quota) WithBurst(burst int) Quota {
+	q.Burst = burst
+	return q
+}
+
+// WithQueue returns q with another Queue.
+func (q Quota) WithQueue(queue int) Quota {
+	q.Queue = queue
+	return q
+}
+
+func (q Quota) toABI() (abi.Quota, error) {
+	if q.Limit < 0 || q.Period < 0 || q.Burst < 0 || q.Queue < 0 {
+		return abi.Quota{}, fmt.Errorf("%w: quota %+v", ErrNegative, q)
+	}
+	return abi.Quota{
+		Algorithm: uint32(q.Algorithm),
+		Limit:     uint64(q.Limit),
+		PeriodNs:  uint64(q.Period),
+		Burst:     uint64(q.Burst),
+		Queue:     uint64(q.Queue),
+	}, nil
+}
+
+func quotaOf(q abi.Quota) Quota {
+	return Quota{Algorithm(q.Algorithm), countOf(q.Limit), durationOf(q.PeriodNs), countOf(q.Burst), countOf(q.Queue)}
+}
