@@ -40,19 +40,19 @@ func optionsOf(list []Option) options {
 type timebase struct {
 	clock  Clock // Nil for package time.
 	epoch  time.Time
-	offset time.Duration // The core's time at epoch.
+	offset time.Duration // The core's time 0 is epoch + offset. Never positive.
 }
 
 // newTimebase puts the present in the middle of the core's range, so that earlier times fit too.
 func newTimebase(clock Clock) timebase {
 	if clock == nil {
-		return timebase{nil, time.Now(), math.MaxInt64}
+		return timebase{nil, time.Now(), -math.MaxInt64}
 	}
-	return timebase{clock, clock.Now(), math.MaxInt64}
+	return timebase{clock, clock.Now(), -math.MaxInt64}
 }
 
-// after returns the core's time at epoch + d. The sum may wrap as a Duration, but fits a uint64.
-func (b *timebase) after(d time.Duration) uint64 { return uint64(max(d, -b.offset) + b.offset) }
+// after returns the core's time at epoch + d. The difference may wrap as a Duration, but fits a uint64.
+func (b *timebase) after(d time.Duration) uint64 { return uint64(max(d, b.offset) - b.offset) }
 
 func (b *timebase) at(t time.Time) uint64 { return b.after(t.Sub(b.epoch)) }
 
@@ -64,10 +64,10 @@ func (b *timebase) now() uint64 {
 }
 
 func (b *timebase) timeOf(ns uint64) time.Time {
-	if offset := uint64(b.offset); ns >= offset {
-		return b.epoch.Add(durationOf(ns - offset))
+	if epoch := b.after(0); ns >= epoch {
+		return b.epoch.Add(durationOf(ns - epoch))
 	}
-	return b.epoch.Add(time.Duration(ns) - b.offset)
+	return b.epoch.Add(time.Duration(ns) + b.offset)
 }
 
 // mark watches a word that changes with every grant. With no word, it always counts as moved.

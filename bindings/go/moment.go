@@ -15,7 +15,9 @@ type Moment struct {
 // At returns l's methods at time t, which reads no clock. Times may arrive out of order: an older
 // one never creates capacity, and one before the limiter was made counts as when it was made. To
 // replay the past, make the limiter [WithClock].
-func (l *Limiter) At(t time.Time) Moment { return Moment{l, l.base.at(t)} }
+func (l *Limiter) At(t time.Time) Moment {
+	return Moment{l, l.base.after(t.Sub(l.base.epoch))} // With base.at it would be too large to inline.
+}
 
 // Allow is [Limiter.Allow] at this moment.
 func (m Moment) Allow() bool { return m.AllowN(1) }

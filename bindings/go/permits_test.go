@@ -1,0 +1,70 @@
+package pawl
+
+import (
+	"math"
+	"runtime"
+	"testing"
+)
+
+func newPermits(t *testing.T, limit int) *Permits {
+	t.Helper()
+	p, err := NewPermits(limit)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// Only the permit orders the writes, so under -race this fails unless the detector sees that order.
+func TestOnePermitIsALock(t *testing.T) {
+	p := newPermits(t, 1)
+	total := 0
+	together(4, func() {
+		for range 5000 {
+			for p.TryAcquire(1) != nil {
+				runtime.Gosched()
+			}
+			total++
+			if err := p.Release(1); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	equal(t, total, 4*5000)
+}
+
+func TestPermitCountsDoNotWrap(t *testing.T) {
+	const wrapsToOne = math.MaxUint32 + 2
+	p := newPermits(t, 2)
+	is(t, p.TryAcquire(1), nil)
+	is(t, second(NewPermits(-1)), ErrNegative)
+	is(t, p.TryAcquire(-1), ErrNegative)
+	is(t, p.Release(-1), ErrNegative)
+	is(t, p.SetLimit(-1), ErrNegative)
+	is(t, second(NewPermits(wrapsToOne)), ErrPermitLimit)
+	is(t, p.TryAcquire(wrapsToOne), ErrNever)
+	is(t, p.Release(wrapsToOne), ErrNotHeld)
+	is(t, p.SetLimit(wrapsToOne), ErrPermitLimit)
+	u, _ := p.Usage()
+	equal(t, u, Usage{Limit: 2, Held: 1, Remaining: 1})
+}
+
+func TestZeroPermits(t *testing.T) {
+	var p Permits
+	is(t, p.TryAcquire(0), ErrUninitialized)
+	is(t, p.Release(0), ErrUninitialized)
+	is(t, p.SetLimit(1), ErrUninitialized)
+	is(t, second(p.Usage()), ErrUninitialized)
+}
+
+func TestPermitsDoNotAllocate(t *testing.T) {
+	p := newPermits(t, 1)
+	equal(t, testing.AllocsPerRun(100, func() {
+		keptError = p.TryAcquire(1)
+		keptError = p.TryAcquire(1)
+		_, keptError = p.Usage()
+		keptError = p.Release(1)
+		keptError = p.Release(1)
+	}), 0)
+	is(t, keptError, ErrNotHeld)
+}
