@@ -1,0 +1,67 @@
+PREFIX ?= /usr/local
+C_WARNINGS := -Wall -Wextra -Wpedantic -Werror
+export PATH := $(CURDIR)/build/tools/bin:$(PATH)
+
+.NOTPARALLEL:
+.PHONY: libraries demo install test lint test-rust test-c test-go loom loom-bugs firmware bench header generate clean
+
+libraries: ## build/lib/libpawl.a and libpawl.so
+	@scripts/need cargo cc objcopy
+	scripts/libraries
+
+demo: build/throttle ## Limit real traffic from C, and from Go on each transport
+	@scripts/need go
+	build/throttle
+	go -C bindings/go run ./examples/demo
+	go -C bindings/go run -tags pawl_cgo ./examples/demo
+
+install: libraries ## The header, both libraries and pawl.pc, under PREFIX
+	scripts/install "$(PREFIX)" "$(DESTDIR)"
+
+test: lint test-rust test-c test-go loom firmware demo ## Everything but loom-bugs and bench
+
+lint: libraries
+	@scripts/need go rustfmt clippy staticcheck shellcheck
+	scripts/lint
+
+test-rust:
+	@scripts/need cargo cc
+	cargo test --locked --workspace --features pawl-core/std
+
+test-c: libraries
+	@scripts/need pkg-config
+	scripts/test-c
+	tests/install/run
+
+test-go:
+	@scripts/need go cc aarch64-linux-gnu-gcc qemu-aarch64
+	scripts/go-objects --check
+	scripts/test-go
+
+loom: ## Model-check the lock-free protocols
+	@scripts/need cargo cc
+	scripts/loom
+
+loom-bugs: ## Plant a bug under each model, and see it fail
+	scripts/loom-bugs
+
+firmware: ## Build the core for microcontrollers
+	@scripts/need cargo cc
+	scripts/cargo-cross build --release -p pawl-core --features single-core --target-dir target/firmware \
+		--target thumbv6m-none-eabi --target thumbv7m-none-eabi
+
+bench: libraries ## Time pawl beside its peers; ONLY=group picks rows
+	@scripts/need go
+	scripts/bench $(ONLY)
+
+header: ## Remake include/pawl.h
+	PAWL_WRITE_HEADER=1 cargo test --quiet -p pawl-ffi --test header
+
+generate: header ## Remake everything that is generated and committed
+	scripts/go-objects
+
+build/%: bindings/c/examples/%.c libraries
+	$(CC) -std=c99 -O2 $(C_WARNINGS) -Iinclude $< build/lib/libpawl.a -o $@
+
+clean:
+	rm -rf build target
