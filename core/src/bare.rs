@@ -3,9 +3,8 @@
 use crate::atomic::{Ordering, Word, const_unless_loom};
 use crate::error::const_try;
 use crate::layout::{self, Kind};
-use crate::live::{Retry, persist};
 use crate::plan::{self, LABEL, PLAN_WORDS, Plan};
-use crate::raw::{Call, Op, Outcome, Store};
+use crate::raw::{Call, Op, Outcome, Retry, Store, persist};
 use crate::{Algorithm, Error, Limiter, Quota, bucket};
 
 const MAGIC: u64 = layout::magic(Kind::BareQuota, Algorithm::TokenBucket as u8);
@@ -92,35 +91,38 @@ pub struct Bare<'a> {
     quota: &'a BareQuota,
 }
 
-// Relaxed throughout: the word is the whole state, and publishes nothing else.
+impl Bare<'_> {
+    #[inline(always)]
+    fn attempt(&self, call: Call) -> Result<Outcome, Retry> {
+        let plan = match self.quota.plan() {
+            Ok(plan) => plan,
+            Err(error) => return Ok(Outcome::failed(error)),
+        };
+        // Relaxed, here and in the swap: the word is the whole state, and publishes nothing else.
+        let seen = self.word.load(Ordering::Relaxed);
+        let outcome = bucket::decide(plan, seen, call);
+        if !outcome.writes || self.word.replace(seen, outcome.count, Ordering::Relaxed) {
+            Ok(outcome)
+        } else {
+            Err(Retry::Lost)
+        }
+    }
+}
+
 impl Store for Bare<'_> {
     #[inline(never)]
     fn run(&self, call: Call) -> Outcome {
         match call.op {
             // With no salt, a reset followed by a grant could not be told from the booking itself.
             Op::Cancel { .. } => Outcome::failed(Error::Unsupported),
-            _ => self.run_hot(call),
+            _ => persist(|| self.attempt(call)),
         }
     }
 
     #[inline(always)]
-    fn run_hot(&self, call: Call) -> Outcome {
-        let plan = match self.quota.plan() {
-            Ok(plan) => plan,
-            Err(error) => return Outcome::failed(error),
-        };
-        persist(
-            #[inline(always)]
-            || {
-                let seen = self.word.load(Ordering::Relaxed);
-                let outcome = bucket::decide(plan, seen, call);
-                if !outcome.writes || self.word.replace(seen, outcome.count, Ordering::Relaxed) {
-                    Ok(outcome)
-                } else {
-                    Err(Retry::Lost)
-                }
-            },
-        )
+    fn first_try(&self, call: Call) -> Result<Outcome, Retry> {
+        // On a microcontroller, never giving up keeps the other operations out of the image.
+        if cfg!(target_has_atomic = "64") { self.attempt(call) } else { Ok(persist(|| self.attempt(call))) }
     }
 
     #[inline(always)]
@@ -135,6 +137,7 @@ impl Store for Bare<'_> {
 
     fn reset(&self, _now: u64) -> Result<(), Error> {
         self.quota.plan()?;
+        // Relaxed: as in `attempt`.
         self.word.store(0, Ordering::Relaxed);
         Ok(())
     }

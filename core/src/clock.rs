@@ -1,6 +1,6 @@
 //! Calls that read a clock themselves, and blocking waits.
 
-use crate::raw::{Call, Op, Outcome, Store, Verdict};
+use crate::raw::{Call, Op, Outcome, Store, Verdict, run_hot};
 use crate::{Decision, FOREVER, LIMITER_WORDS, Limiter, Refusal, Reservation, Word};
 
 /// A source of nanoseconds that does not go back. Any `Fn() -> u64` is one.
@@ -132,7 +132,7 @@ impl<C: Clock, S: Store> Clocked<C, S> {
         let mut now = self.now_ns();
         loop {
             let call = Call::detailed(op, n, now);
-            let mut outcome = if matches!(op, Op::TryAcquire) { store.run_hot(call) } else { store.run(call) };
+            let mut outcome = if matches!(op, Op::TryAcquire) { run_hot(store, call) } else { store.run(call) };
             if outcome.verdict != Verdict::Limited || unmoved(store, mark) {
                 return (call, outcome);
             }

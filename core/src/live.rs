@@ -10,9 +10,9 @@
 //! the converted count under a new salt. So the plan that the word names is never written, and no word recurs under
 //! another quota: a swap that succeeds, or a word that is still the same, proves that the plan was read whole.
 
-use crate::atomic::{Backoff, Ordering, Word, fence};
+use crate::atomic::{Ordering, Word, fence};
 use crate::plan::{LABEL, PLAN_WORDS, Plan};
-use crate::raw::{Call, Op, Outcome, Verdict};
+use crate::raw::{Call, Op, Outcome, Retry, Verdict};
 use crate::{Error, bucket};
 
 /// The salt of a new limiter's plan 0.
@@ -28,14 +28,6 @@ pub(crate) type Plans = [[Word; PLAN_WORDS]; 2];
 pub(crate) struct Live<'a> {
     pub(crate) word: &'a Word,
     pub(crate) plans: &'a Plans,
-}
-
-/// Why an attempt has to start over. Either way, another call has advanced.
-pub(crate) enum Retry {
-    /// It lost the swap.
-    Lost,
-    /// It had nothing to write, but the word moved while it was reading.
-    Moved,
 }
 
 impl<'a> Live<'a> {
@@ -133,19 +125,6 @@ impl<'a> Live<'a> {
             if self.swap(seen, convert(seen.wrapping_sub(old.label()) >> 2), new.label()) {
                 return;
             }
-        }
-    }
-}
-
-/// Repeats `attempt` until it has an outcome.
-#[inline(always)]
-pub(crate) fn persist(mut attempt: impl FnMut() -> Result<Outcome, Retry>) -> Outcome {
-    let mut backoff = Backoff::new();
-    loop {
-        match attempt() {
-            Ok(outcome) => return outcome,
-            Err(Retry::Lost) => backoff.pause(),
-            Err(Retry::Moved) => {}
         }
     }
 }

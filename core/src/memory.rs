@@ -1,11 +1,11 @@
 //! A limiter with a changeable quota, laid out in words of memory.
 
-use crate::atomic::{Backoff, Word, const_unless_loom, publish};
+use crate::atomic::{Word, const_unless_loom, publish};
 use crate::error::const_try;
 use crate::layout::{self, Kind};
-use crate::live::{FIRST_SALT, Live, Retry, Setter, persist};
+use crate::live::{FIRST_SALT, Live, Setter};
 use crate::plan::{self, LABEL, PLAN_WORDS};
-use crate::raw::{Call, Outcome, Store};
+use crate::raw::{Call, Outcome, Retry, Store, persist};
 use crate::{Algorithm, Error, Limiter, Quota, bucket};
 
 const MAGIC: usize = 0;
@@ -101,22 +101,18 @@ impl<M: AsRef<[Word]>> Limiter<M> {
 impl<M: AsRef<[Word]>> Store for M {
     #[inline(always)]
     fn run(&self, call: Call) -> Outcome {
-        run(self.as_ref(), call, false)
+        run(self.as_ref(), call)
     }
 
     #[inline(always)]
-    fn run_hot(&self, call: Call) -> Outcome {
-        let mut lost = false;
-        if cfg!(target_has_atomic = "64")
-            && let Ok(parts) = Parts::new(self.as_ref())
-            && layout::kind(&parts.header[MAGIC]) == BUCKET
-        {
-            match parts.live.attempt_hot(parts.live.load(), call) {
-                Ok(outcome) => return outcome,
-                Err(retry) => lost = matches!(retry, Retry::Lost),
+    fn first_try(&self, call: Call) -> Result<Outcome, Retry> {
+        match Parts::new(self.as_ref()) {
+            // On a microcontroller a second copy of the code costs more than it saves.
+            Ok(parts) if cfg!(target_has_atomic = "64") && layout::kind(&parts.header[MAGIC]) == BUCKET => {
+                parts.live.attempt_hot(parts.live.load(), call)
             }
+            _ => Err(Retry::Moved),
         }
-        run(self.as_ref(), call, lost)
     }
 
     #[inline(always)]
@@ -136,10 +132,7 @@ impl<M: AsRef<[Word]>> Store for M {
 }
 
 #[inline(never)]
-fn run(memory: &[Word], call: Call, lost_already: bool) -> Outcome {
-    if lost_already {
-        Backoff::new().pause();
-    }
+fn run(memory: &[Word], call: Call) -> Outcome {
     match Parts::new(memory).and_then(|parts| parts.algorithm().map(|_| parts)) {
         Ok(parts) => persist(|| parts.live.attempt(parts.live.load(), call)),
         Err(error) => Outcome::failed(error),

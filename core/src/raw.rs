@@ -3,6 +3,7 @@
 //! This is public for the C ABI's sake only, and can change in any release.
 #![allow(missing_docs)]
 
+use crate::atomic::Backoff;
 use crate::{Decision, Error, Quota, Refusal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,16 +130,51 @@ impl Receipt {
     }
 }
 
+/// Why an attempt has to start over.
+#[derive(Clone, Copy, Debug)]
+pub enum Retry {
+    /// It lost its swap to another call.
+    Lost,
+    /// Another call moved the state while it was reading, or it left the case to the general code.
+    Moved,
+}
+
+/// Repeats `attempt` until it has an outcome.
+#[inline(always)]
+pub(crate) fn persist(mut attempt: impl FnMut() -> Result<Outcome, Retry>) -> Outcome {
+    let mut backoff = Backoff::new();
+    loop {
+        match attempt() {
+            Ok(outcome) => return outcome,
+            Err(Retry::Lost) => backoff.pause(),
+            Err(Retry::Moved) => {}
+        }
+    }
+}
+
+/// Carries out a `TryAcquire`, with the common case inlined.
+#[inline(always)]
+pub(crate) fn run_hot(store: &impl Store, call: Call) -> Outcome {
+    store.first_try(call).unwrap_or_else(|retry| run_again(store, call.n, call.now, call.detailed, retry))
+}
+
+/// Carries out a `TryAcquire` whose first try gave up. It takes scalars, so that callers keep theirs in registers.
+#[cold]
+#[inline(never)]
+pub fn run_again(store: &impl Store, n: u64, now: u64, detailed: bool, retry: Retry) -> Outcome {
+    if matches!(retry, Retry::Lost) {
+        Backoff::new().pause();
+    }
+    store.run(Call { op: Op::TryAcquire, n, now, detailed })
+}
+
 /// Where a limiter's state lives, and the protocol that guards it.
 pub trait Store {
     /// Carries out one call.
     fn run(&self, call: Call) -> Outcome;
 
-    /// [`run`](Self::run), inlined where that pays: for `TryAcquire`.
-    #[inline(always)]
-    fn run_hot(&self, call: Call) -> Outcome {
-        self.run(call)
-    }
+    /// One inlined try at the common case of a `TryAcquire`. If it gives up, [`run_again`] carries on.
+    fn first_try(&self, call: Call) -> Result<Outcome, Retry>;
 
     /// A value that changes with every grant, where one is cheap to read.
     #[inline(always)]

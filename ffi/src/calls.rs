@@ -6,32 +6,31 @@
 use crate::pointers::{input, optional_output, output};
 use crate::status::{done, of_verdict, status};
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
-use pawl_core::raw::{Call, Op, Outcome, Receipt, Store, Verdict};
+use core::mem::MaybeUninit;
+use pawl_core::raw::{Call, Op, Outcome, Receipt, Retry, Store, Verdict, run_again};
 use pawl_core::{Balance, Error, Limiter};
 
 /// A limiter, or what was wrong with the pointers to it.
 pub(crate) type Target<S> = Result<Limiter<S>, Error>;
 
 #[inline(always)]
-unsafe fn run<S: Store>(
-    target: Target<S>,
-    call: Call,
-    out: *mut pawl_decision,
-    run: impl FnOnce(&S, Call) -> Outcome,
-) -> Result<Outcome, Error> {
+fn report(outcome: &Outcome, out: Option<&mut MaybeUninit<pawl_decision>>) -> pawl_status {
+    if let (Some(out), false) = (out, matches!(outcome.verdict, Verdict::Failed(_))) {
+        out.write(outcome.decision.into());
+    }
+    of_verdict(outcome.verdict)
+}
+
+unsafe fn run<S: Store>(target: Target<S>, call: Call, out: *mut pawl_decision) -> Result<Outcome, Error> {
     let limiter = target?;
     // SAFETY: the crate's promise.
     let out = unsafe { optional_output(out) }?;
-    let outcome = run(limiter.store(), Call { detailed: out.is_some(), ..call });
-    if let Verdict::Failed(error) = outcome.verdict {
-        return Err(error);
-    }
-    if let Some(out) = out {
-        out.write(outcome.decision.into());
-    }
-    Ok(outcome)
+    let outcome = limiter.store().run(Call { detailed: out.is_some(), ..call });
+    report(&outcome, out);
+    if let Verdict::Failed(error) = outcome.verdict { Err(error) } else { Ok(outcome) }
 }
 
+/// Split three ways, so that the common call, with no output and no race, saves few registers and needs no frame.
 #[inline(always)]
 pub(crate) unsafe fn try_acquire<S: Store>(
     target: Target<S>,
@@ -39,15 +38,39 @@ pub(crate) unsafe fn try_acquire<S: Store>(
     now: u64,
     out: *mut pawl_decision,
 ) -> pawl_status {
-    let call = Call::quiet(Op::TryAcquire, n, now);
+    type Out<'a> = Option<&'a mut MaybeUninit<pawl_decision>>;
+
+    #[inline(always)]
+    fn first<S: Store>(limiter: Limiter<S>, n: u64, now: u64, out: Out<'_>) -> pawl_status {
+        match limiter.store().first_try(Call { op: Op::TryAcquire, n, now, detailed: out.is_some() }) {
+            Ok(outcome) => report(&outcome, out),
+            Err(retry) => again(limiter, n, now, out, retry),
+        }
+    }
+
+    #[inline(never)]
+    fn detailed<S: Store>(limiter: Limiter<S>, n: u64, now: u64, out: &mut MaybeUninit<pawl_decision>) -> pawl_status {
+        first(limiter, n, now, Some(out))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn again<S: Store>(limiter: Limiter<S>, n: u64, now: u64, out: Out<'_>, retry: Retry) -> pawl_status {
+        report(&run_again(limiter.store(), n, now, out.is_some(), retry), out)
+    }
+
     // SAFETY: the crate's promise.
-    status(|| Ok(of_verdict(unsafe { run(target, call, out, S::run_hot) }?.verdict)))
+    match (target, unsafe { optional_output(out) }) {
+        (Ok(limiter), Ok(None)) => first(limiter, n, now, None),
+        (Ok(limiter), Ok(Some(out))) => detailed(limiter, n, now, out),
+        (Err(error), _) | (_, Err(error)) => error as pawl_status,
+    }
 }
 
 pub(crate) unsafe fn peek<S: Store>(target: Target<S>, n: u64, now: u64, out: *mut pawl_decision) -> pawl_status {
     let call = Call::quiet(Op::Peek, n, now);
     // SAFETY: the crate's promise.
-    status(|| Ok(of_verdict(unsafe { run(target, call, out, S::run) }?.verdict)))
+    status(|| Ok(of_verdict(unsafe { run(target, call, out) }?.verdict)))
 }
 
 pub(crate) unsafe fn acquire_up_to<S: Store>(
@@ -60,7 +83,7 @@ pub(crate) unsafe fn acquire_up_to<S: Store>(
     let call = Call::quiet(Op::AcquireUpTo, n, now);
     status(|| {
         // SAFETY: the crate's promise.
-        let (granted, outcome) = unsafe { (output(granted)?, run(target, call, out, S::run)?) };
+        let (granted, outcome) = unsafe { (output(granted)?, run(target, call, out)?) };
         granted.write(outcome.value);
         Ok(of_verdict(outcome.verdict))
     })
@@ -77,7 +100,7 @@ pub(crate) unsafe fn reserve<S: Store>(
     let call = Call::quiet(Op::Reserve { max_wait }, n, now);
     status(|| {
         // SAFETY: the crate's promise.
-        let (reservation, outcome) = unsafe { (output(reservation)?, run(target, call, out, S::run)?) };
+        let (reservation, outcome) = unsafe { (output(reservation)?, run(target, call, out)?) };
         reservation.write(match outcome.verdict {
             Verdict::Admitted => pawl_reservation::new(Receipt::new(&call, &outcome), outcome.value),
             // A caller that forgets the status waits for ever, rather than acting at once.
@@ -92,7 +115,7 @@ pub(crate) unsafe fn cancel<S: Store>(target: Target<S>, reservation: *mut pawl_
         // SAFETY: the crate's promise.
         let booked = *unsafe { input(reservation) }?;
         // SAFETY: there is no output.
-        let outcome = unsafe { run(target, booked.receipt().cancellation(now), core::ptr::null_mut(), S::run) }?;
+        let outcome = unsafe { run(target, booked.receipt().cancellation(now), core::ptr::null_mut()) }?;
         // SAFETY: the crate's promise; the shared reference above has ended.
         unsafe { output(reservation) }?.write(pawl_reservation { n: 0, ..booked });
         Ok(of_verdict(outcome.verdict))
