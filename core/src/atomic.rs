@@ -61,17 +61,23 @@ impl Word {
 
     #[inline(always)]
     pub(crate) fn load(&self, order: Ordering) -> u64 {
+        #[cfg(all(test, loom))]
+        crate::models::before_step();
         self.0.load(order)
     }
 
     #[inline(always)]
     pub(crate) fn store(&self, value: u64, order: Ordering) {
+        #[cfg(all(test, loom))]
+        crate::models::before_step();
         self.0.store(value, order);
     }
 
     /// Compare-and-swap. It fails only if the word differs, never spuriously.
     #[inline(always)]
     pub(crate) fn replace(&self, seen: u64, next: u64, order: Ordering) -> bool {
+        #[cfg(all(test, loom))]
+        crate::models::before_step();
         // Relaxed on failure: every caller that loses starts over with a load of its own.
         self.0.compare_exchange(seen, next, order, Ordering::Relaxed).is_ok()
     }

@@ -42,6 +42,8 @@ mod layout;
 mod limiter;
 mod live;
 mod memory;
+#[cfg(all(test, loom))]
+mod models;
 mod permits;
 mod plan;
 mod quota;

@@ -1,0 +1,46 @@
+//! Cancels that race. Each gives back its whole cost from the tail of the queue, or nothing.
+
+use super::harness::{MEDIUM, check, race};
+use super::{full, one_per, tokens};
+use crate::{Limiter, Reservation};
+
+fn book(limiter: &Limiter) -> Reservation {
+    limiter.reserve(1, 100, 0).unwrap()
+}
+
+fn cancel(reservation: Reservation) -> impl FnOnce(&Limiter) -> bool {
+    move |limiter| limiter.cancel(reservation, 0).unwrap()
+}
+
+#[test]
+fn two_cancels() {
+    check(MEDIUM, || {
+        let limiter = full(one_per(10, 1));
+        let (earlier, later) = (book(&limiter), book(&limiter));
+        let (later_undone, earlier_undone) = race(&limiter, cancel(later), cancel(earlier));
+        assert!(later_undone);
+        assert_eq!(tokens(&limiter), i64::from(earlier_undone));
+    });
+}
+
+#[test]
+fn cancel_against_a_booking() {
+    check(MEDIUM, || {
+        let limiter = full(one_per(10, 1));
+        let first = book(&limiter);
+        let (undone, second) = race(&limiter, cancel(first), book);
+        let slots = (second.ready_at_ns(), book(&limiter).ready_at_ns());
+        assert_eq!(slots, if undone { (0, 10) } else { (10, 20) });
+    });
+}
+
+#[test]
+fn cancel_against_a_change() {
+    check(MEDIUM, || {
+        let limiter = full(one_per(10, 2));
+        let booking = book(&limiter);
+        // One token of 10 ticks is used before, and two of 5 after: the count is the same, but not the price.
+        let ((), undone) = race(&limiter, |limiter| limiter.set_quota(one_per(5, 3), 0).unwrap(), cancel(booking));
+        assert_eq!(tokens(&limiter), 1 + i64::from(undone));
+    });
+}

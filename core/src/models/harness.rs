@@ -1,0 +1,134 @@
+//! Runs each model twice, and reports what loom explored.
+//!
+//! Loom remembers only the last access to each atomic, so a thread's own load hides another thread's from the swap
+//! that follows, and real schedules are pruned. The *unpruned* pass puts a write to one shared dummy before every
+//! step, which makes all steps conflict. Together with fences that dummy also orders memory, and can hide a missing
+//! fence, so the *plain* pass runs without it.
+
+use core::cell::{Cell, RefCell};
+use loom::sync::atomic::{AtomicU64, Ordering};
+use loom::thread::{self, JoinHandle, ThreadId};
+use std::boxed::Box;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::{format, println};
+
+/// The most preemptions in one schedule, for each pass. `None` is no bound.
+#[derive(Clone, Copy)]
+pub(super) struct Preemptions {
+    pub(super) plain: Option<usize>,
+    pub(super) unpruned: usize,
+}
+
+/// For a few short calls.
+pub(super) const DEEP: Preemptions = Preemptions { plain: None, unpruned: 4 };
+/// For three threads, or a change of quota.
+pub(super) const MEDIUM: Preemptions = Preemptions { plain: Some(4), unpruned: 3 };
+/// For models in which every field of a plan can be read torn.
+pub(super) const SHALLOW: Preemptions = Preemptions { plain: Some(2), unpruned: 1 };
+
+struct Stop {
+    thread: ThreadId,
+    steps_left: usize,
+    aftermath: Box<dyn FnOnce()>,
+}
+
+// Loom runs all of a model's threads on the test's own thread, so they share these.
+std::thread_local! {
+    static SCHEDULES: Cell<u64> = const { Cell::new(0) };
+    static DUMMY: RefCell<Option<Rc<AtomicU64>>> = const { RefCell::new(None) };
+    static STOP: RefCell<Option<Stop>> = const { RefCell::new(None) };
+}
+
+/// Called before every load, store and swap of a `Word`.
+pub(crate) fn before_step() {
+    if std::thread::panicking() {
+        return;
+    }
+    let due = STOP.with_borrow_mut(|stop| {
+        stop.take_if(|stop| {
+            stop.steps_left -= usize::from(stop.thread == thread::current().id());
+            stop.steps_left == 0
+        })
+    });
+    if let Some(stop) = due {
+        (stop.aftermath)();
+    }
+    if let Some(dummy) = DUMMY.with_borrow(Clone::clone) {
+        // Relaxed: it is there to conflict, and should order as little as it can.
+        dummy.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+/// Checks `model` under both passes. Put the thread that writes first: loom prunes most after one that only loads.
+pub(super) fn check(bounds: Preemptions, model: fn()) {
+    report(bounds, |bound, unpruned| explore(bound, unpruned, model));
+}
+
+/// Checks `model(step)` for step 1, 2 and so on, for as long as it says that [`stop_at`] reached that step.
+pub(super) fn check_every_step(bounds: Preemptions, model: fn(usize) -> bool) {
+    std::thread_local!(static REACHED: Cell<bool> = const { Cell::new(false) });
+    report(bounds, |bound, unpruned| {
+        let mut schedules = 0;
+        for step in 1.. {
+            schedules += explore(bound, unpruned, move || REACHED.set(model(step) | REACHED.get()));
+            if !REACHED.take() {
+                assert!(step > 1, "the model never stopped a thread");
+                break;
+            }
+        }
+        schedules
+    });
+}
+
+/// Holds `victim` before its atomic step number `step` while `aftermath` runs, and says whether it got that far.
+///
+/// To `aftermath` the victim is dead. Loom needs every thread to end, so it runs on later: assert nothing after this.
+pub(super) fn stop_at(step: usize, victim: impl FnOnce(), aftermath: impl FnOnce() + 'static) -> bool {
+    STOP.set(Some(Stop { thread: thread::current().id(), steps_left: step, aftermath: Box::new(aftermath) }));
+    victim();
+    STOP.take().map(|unreached| (unreached.aftermath)()).is_none()
+}
+
+/// Runs `work` on a thread of its own.
+pub(super) fn spawn<S: 'static, T: 'static>(shared: &Arc<S>, work: impl FnOnce(&S) -> T + 'static) -> JoinHandle<T> {
+    let shared = Arc::clone(shared);
+    thread::spawn(move || work(&shared))
+}
+
+/// Runs `first` and `second` at once, and returns both results.
+pub(super) fn race<S: 'static, A, B: 'static>(
+    shared: &Arc<S>,
+    first: impl FnOnce(&S) -> A,
+    second: impl FnOnce(&S) -> B + 'static,
+) -> (A, B) {
+    let other = spawn(shared, second);
+    (first(shared), other.join().unwrap())
+}
+
+fn report(bounds: Preemptions, pass: impl Fn(Option<usize>, bool) -> u64) {
+    let test = std::thread::current();
+    let name = test.name().unwrap().trim_start_matches("models::");
+    let passes = [("plain", bounds.plain, false), ("unpruned", Some(bounds.unpruned), true)];
+    let [plain, unpruned] = passes.map(|(label, bound, unpruned)| {
+        let schedules = pass(bound, unpruned);
+        assert!(schedules > 1, "{name} ran only one {label} schedule, so it checked no race");
+        let bound = bound.map_or("none".into(), |bound| format!("{bound}"));
+        format!("{label}: {schedules:>6} schedules, preemption bound {bound:<4}")
+    });
+    println!("{name:<48} {plain}  {}", unpruned.trim_end());
+}
+
+fn explore(bound: Option<usize>, unpruned: bool, model: impl Fn() + Send + Sync + 'static) -> u64 {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound = bound;
+    builder.max_branches = 10_000;
+    // The environment must not cut a search short of the bound that is reported.
+    (builder.max_duration, builder.max_permutations) = (None, None);
+    builder.check(move || {
+        SCHEDULES.set(SCHEDULES.get() + 1);
+        DUMMY.set(unpruned.then(|| Rc::new(AtomicU64::new(0))));
+        model();
+    });
+    SCHEDULES.take()
+}

@@ -1,0 +1,30 @@
+//! Loom models of the shipped code. `scripts/loom` runs them, and `scripts/loom-bugs` shows that each can fail.
+
+mod bucket;
+mod cancel;
+mod harness;
+mod init;
+mod permits;
+mod quota;
+
+pub(crate) use harness::before_step;
+
+use crate::{Limiter, Quota};
+use std::sync::Arc;
+
+/// `burst` tokens, refilled at one per `period_ns`.
+fn one_per(period_ns: u64, burst: u64) -> Quota {
+    Quota::token_bucket(1, period_ns).with_burst(burst)
+}
+
+/// A full limiter. The `Arc` is not loom's, whose counting would add steps and orderings of its own.
+fn full(quota: Quota) -> Arc<Limiter> {
+    Arc::new(Limiter::new(quota))
+}
+
+/// The whole tokens at time 0, negative in debt. A fraction means that two quotas were mixed.
+fn tokens(limiter: &Limiter) -> i64 {
+    let balance = limiter.balance(0).unwrap();
+    assert_eq!(balance.ticks % balance.ticks_per_token as i64, 0, "a fraction of a token: {balance:?}");
+    balance.ticks / balance.ticks_per_token as i64
+}
