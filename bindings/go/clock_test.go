@@ -88,7 +88,7 @@ func TestDefaultClockUnderSynctest(t *testing.T) {
 		d, err := l.TryAcquire(13)
 		is(t, err, ErrLimited)
 		equal(t, d, Decision{12, 1, 1})
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		equal(t, l.AllowN(13), true)
 
 		r, err := l.Reserve(13, Forever)
