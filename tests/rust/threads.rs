@@ -84,8 +84,15 @@ fn permits_are_never_over_held() {
 #[test]
 fn threads_released_together_on_a_full_bucket_all_pass() {
     for _ in 0..100 {
-        // Yielding after the reading makes it likely to be stale.
-        let clock = || (Monotonic.now_ns(), thread::yield_now()).0;
+        let first = AtomicBool::new(true);
+        // The first reader dawdles, so that it is likely to decide last, with the oldest reading.
+        let clock = || {
+            let now = Monotonic.now_ns();
+            if first.swap(false, SeqCst) {
+                thread::sleep(Duration::from_millis(3));
+            }
+            now
+        };
         let clocked = Limiter::new(Quota::token_bucket(1, HOUR).with_burst(8)).with_clock(clock);
         let pass = |index| if index % 2 == 0 { clocked.allow(1) } else { clocked.try_acquire(1).is_ok() };
         assert_eq!(race(8, |index| pass(index).into()), 8);
