@@ -70,7 +70,10 @@ fn race<S: Sync, const TIMED: bool>(state: S, threads: u64, goal: u64, call: &im
     let state = Alone(state);
     // Relaxed throughout: these only start and stop the threads, and joining them publishes the tallies.
     let (ready, stop) = (Alone(AtomicU64::new(0)), Alone(AtomicBool::new(false)));
-    let work = || {
+    let cores = core_affinity::get_core_ids().expect("cannot list the cores");
+    let work = |thread: usize| {
+        // Left alone, the system may keep both threads on one core for all of a short run, and they never contend.
+        assert!(threads == 1 || core_affinity::set_for_current(cores[thread % cores.len()]), "cannot pin a thread");
         let mut latencies = Vec::with_capacity(if TIMED { (goal / BATCH + 1) as usize } else { 0 });
         let (state, mut calls, mut right) = (hint::black_box(&state.0), 0, 0);
         ready.0.fetch_add(1, Ordering::Relaxed);
@@ -94,7 +97,7 @@ fn race<S: Sync, const TIMED: bool>(state: S, threads: u64, goal: u64, call: &im
         Tally { calls, elapsed, latencies }
     };
     thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        let workers: Vec<_> = (0..threads as usize).map(|thread| scope.spawn(move || work(thread))).collect();
         workers.into_iter().map(|worker| worker.join().expect("a benchmark thread failed")).collect()
     })
 }
