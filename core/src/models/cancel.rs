@@ -39,8 +39,22 @@ fn cancel_against_a_change() {
     check(MEDIUM, || {
         let limiter = full(one_per(10, 2));
         let booking = book(&limiter);
-        // One token of 10 ticks is used before, and two of 5 after: the count is the same, but not the price.
         let ((), undone) = race(&limiter, |limiter| limiter.set_quota(one_per(5, 3), 0).unwrap(), cancel(booking));
         assert_eq!(tokens(&limiter), 1 + i64::from(undone));
+    });
+}
+
+/// The second booking leaves the same count as the first, so only the salt tells them apart.
+#[test]
+fn cancel_spares_a_booking_under_a_new_quota() {
+    check(MEDIUM, || {
+        let limiter = full(one_per(10, 2));
+        let first = book(&limiter);
+        let shrink_and_book = |limiter: &Limiter| {
+            limiter.set_quota(one_per(10, 1), 0).unwrap();
+            book(limiter).ready_at_ns()
+        };
+        assert_eq!(race(&limiter, shrink_and_book, cancel(first)).0, 0);
+        assert_eq!(tokens(&limiter), 0);
     });
 }
