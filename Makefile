@@ -36,6 +36,7 @@ test-c: libraries
 test-go:
 	@scripts/need go cc aarch64-linux-gnu-gcc qemu-aarch64
 	scripts/go-objects --check
+	go test -C scripts/abigen
 	scripts/test-go
 
 loom: ## Model-check the lock-free protocols

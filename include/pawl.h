@@ -272,12 +272,16 @@ pawl_status pawl_limiter_charge(pawl_limiter *limiter, uint64_t n, uint64_t now_
 // Reads a bucket's exact balance, debt included.
 pawl_status pawl_limiter_balance(const pawl_limiter *limiter, uint64_t now_ns, pawl_balance *out);
 
-// Reads the quota in force, with its burst filled in.
+// Reads the quota in force.
 pawl_status pawl_limiter_quota(const pawl_limiter *limiter, pawl_quota *out);
 
 // Changes the quota from `now_ns` on, while others go on deciding. Tokens are kept up to the new burst, and debt is
-// kept. The algorithm stays. Two setters exclude each other with PAWL_ERR_BUSY.
+// kept; so is what was granted after `now_ns`. The algorithm stays. Two setters exclude each other with PAWL_ERR_BUSY.
 pawl_status pawl_limiter_set_quota(pawl_limiter *limiter, const pawl_quota *quota, uint64_t now_ns);
+
+// For code that reads a clock for its callers: set_quota, but PAWL_LIMITED if a bucket is in debt at `now_ns`.
+// Seen from a stale time a later grant looks like debt, so read the clock again before falling back on set_quota.
+pawl_status pawl_limiter_set_quota_unless_in_debt(pawl_limiter *limiter, const pawl_quota *quota, uint64_t now_ns);
 
 // Forgets all usage. It is a setter, like set_quota.
 pawl_status pawl_limiter_reset(pawl_limiter *limiter, uint64_t now_ns);

@@ -18,12 +18,19 @@ type Option func(*options)
 
 type options struct {
 	clock Clock
+	start *time.Time
 }
 
 // WithClock makes a limiter read clock. The default, or nil, is the monotonic clock of package
 // time, which testing/synctest controls.
 func WithClock(clock Clock) Option {
 	return func(o *options) { o.clock = clock }
+}
+
+// WithStart makes a limiter count from t, not from when it is made. Use it when you supply times
+// from the past with At.
+func WithStart(t time.Time) Option {
+	return func(o *options) { o.start = &t }
 }
 
 func optionsOf(list []Option) options {
@@ -44,11 +51,17 @@ type timebase struct {
 }
 
 // newTimebase puts the present in the middle of the core's range, so that earlier times fit too.
-func newTimebase(clock Clock) timebase {
-	if clock == nil {
-		return timebase{nil, time.Now(), -math.MaxInt64}
+func newTimebase(o options) timebase {
+	b := timebase{clock: o.clock, offset: -math.MaxInt64}
+	switch {
+	case o.start != nil:
+		b.epoch = *o.start
+	case o.clock != nil:
+		b.epoch = o.clock.Now()
+	default:
+		b.epoch = time.Now()
 	}
-	return timebase{clock, clock.Now(), -math.MaxInt64}
+	return b
 }
 
 // after returns the core's time at epoch + d. The difference may wrap as a Duration, but fits a uint64.

@@ -104,3 +104,34 @@ func TestDefaultClockUnderSynctest(t *testing.T) {
 		equal(t, l.At(time.Now()).AllowN(13), true)
 	})
 }
+
+func TestWithStartReplaysThePast(t *testing.T) {
+	start := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+	l, err := NewLimiter(TokenBucket(10, time.Second), WithStart(start))
+	is(t, err, nil)
+	if !l.At(start).AllowN(10) || l.At(start).Allow() || !l.At(start.Add(time.Second)).AllowN(10) {
+		t.Error("the bucket did not refill from its start")
+	}
+	refused, err := l.At(start.Add(time.Second)).Reserve(1, 0)
+	is(t, err, ErrLimited)
+	if got := refused.Decision().RetryAfter; got != 100*time.Millisecond {
+		t.Errorf("a refused Reserve says to retry after %v", got)
+	}
+}
+
+func TestStaleSetterMakesNoDebt(t *testing.T) {
+	now, stall := time.Unix(0, 0), func() {}
+	l, err := NewLimiter(TokenBucket(1_000_000, time.Second).WithBurst(10), WithClock(clockFunc(func() time.Time {
+		defer stall()
+		return now
+	})))
+	is(t, err, nil)
+	stall = func() {
+		now, stall = now.Add(time.Millisecond), func() {}
+		l.Allow()
+	}
+	is(t, l.SetQuota(TokenBucket(10, time.Second)), nil)
+	if d, _ := l.Peek(1); d.Remaining != 9 {
+		t.Errorf("after one grant of 10: %+v", d)
+	}
+}

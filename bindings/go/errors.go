@@ -27,7 +27,7 @@ const (
 	ErrNotHeld       Error = abi.ErrNotHeld       // More permits were released than are held.
 )
 
-// Faults in arguments that the core never sees. Nothing was changed.
+// Faults in arguments that the core never sees. Nothing was changed. Compare them with [errors.Is].
 var (
 	ErrNegative     = errors.New("pawl: a count or a duration is negative")
 	ErrPermitLimit  = errors.New("pawl: the limit is over 2^32 - 1 permits")

@@ -29,7 +29,7 @@ func NewLimiter(quota Quota, options ...Option) (*Limiter, error) {
 	words := make([]uint64, (size+7)/8)
 	// The words are 8-aligned, and LimiterSize is never less than an abi.Limiter.
 	state := (*abi.Limiter)(unsafe.Pointer(&words[0]))
-	base := newTimebase(optionsOf(options).clock)
+	base := newTimebase(optionsOf(options))
 	if err := errorOf(abi.LimiterInit(state, size, &q, base.after(0))); err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (l *Limiter) Reserve(n int, maxWait time.Duration) (Reservation, error) {
 	}
 	var booked abi.Reservation
 	a := l.base.decide(l.markWord, func(now uint64) answer { return Moment{l, now}.reserve(n, maxWait, &booked) })
-	return reservationOf(l, booked, a.status)
+	return reservationOf(l, booked, a)
 }
 
 // Cancel gives back a reservation that was not acted on, and says whether it could. It can if the
@@ -105,7 +105,7 @@ func (l *Limiter) Charge(n int) error { return l.now().Charge(n) }
 // Balance returns a bucket's exact balance, debt included.
 func (l *Limiter) Balance() (Balance, error) { return l.now().Balance() }
 
-// Quota returns the quota in force, with its burst filled in.
+// Quota returns the quota in force.
 func (l *Limiter) Quota() (Quota, error) {
 	var q abi.Quota
 	status := abi.LimiterQuota(l.state, &q)
@@ -117,7 +117,17 @@ func (l *Limiter) Quota() (Quota, error) {
 func (l *Limiter) SetQuota(quota Quota) error {
 	l.setter.Lock()
 	defer l.setter.Unlock()
-	return l.now().setQuota(quota) // Read under the lock, so that changes apply in time order.
+	q, err := quota.toABI()
+	if err != nil {
+		return err
+	}
+	// Seen from a stale reading a later grant looks like debt. Debt that is still there at a third is real.
+	for range 2 {
+		if status := abi.LimiterSetQuotaUnlessInDebt(l.state, &q, l.base.now()); status != abi.Limited {
+			return errorOf(status)
+		}
+	}
+	return errorOf(abi.LimiterSetQuota(l.state, &q, l.base.now()))
 }
 
 // Reset forgets all usage.

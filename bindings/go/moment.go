@@ -14,7 +14,7 @@ type Moment struct {
 
 // At returns l's methods at time t, which reads no clock. Times may arrive out of order: an older
 // one never creates capacity, and one before the limiter was made counts as when it was made. To
-// replay the past, make the limiter [WithClock].
+// replay the past, make the limiter [WithStart].
 func (l *Limiter) At(t time.Time) Moment {
 	return Moment{l, l.base.after(t.Sub(l.base.epoch))} // With base.at it would be too large to inline.
 }
@@ -61,7 +61,7 @@ func (m Moment) Reserve(n int, maxWait time.Duration) (Reservation, error) {
 	}
 	var booked abi.Reservation
 	a := m.reserve(n, maxWait, &booked)
-	return reservationOf(m.limiter, booked, a.status)
+	return reservationOf(m.limiter, booked, a)
 }
 
 // Cancel is [Limiter.Cancel] at this moment.
@@ -102,9 +102,13 @@ func (m Moment) Balance() (Balance, error) {
 
 // SetQuota is [Limiter.SetQuota] at this moment.
 func (m Moment) SetQuota(quota Quota) error {
+	q, err := quota.toABI()
+	if err != nil {
+		return err
+	}
 	m.limiter.setter.Lock()
 	defer m.limiter.setter.Unlock()
-	return m.setQuota(quota)
+	return errorOf(abi.LimiterSetQuota(m.limiter.state, &q, m.now))
 }
 
 // Reset is [Limiter.Reset] at this moment.
@@ -132,14 +136,6 @@ func (m Moment) peek(n int) (a answer) {
 func (m Moment) reserve(n int, maxWait time.Duration, booked *abi.Reservation) (a answer) {
 	a.status = abi.LimiterReserve(m.limiter.state, uint64(n), nanosOf(maxWait), m.now, booked, &a.decision)
 	return a
-}
-
-func (m Moment) setQuota(quota Quota) error {
-	q, err := quota.toABI()
-	if err != nil {
-		return err
-	}
-	return errorOf(abi.LimiterSetQuota(m.limiter.state, &q, m.now))
 }
 
 func (m Moment) reset() error { return errorOf(abi.LimiterReset(m.limiter.state, m.now)) }

@@ -54,8 +54,11 @@ func (q Quota) WithQueue(queue int) Quota {
 }
 
 func (q Quota) toABI() (abi.Quota, error) {
-	if q.Limit < 0 || q.Period < 0 || q.Burst < 0 || q.Queue < 0 {
-		return abi.Quota{}, fmt.Errorf("%w: quota %+v", ErrNegative, q)
+	for i, value := range [...]int64{int64(q.Limit), int64(q.Period), int64(q.Burst), int64(q.Queue)} {
+		if value < 0 {
+			field := [...]string{"limit", "period", "burst or slack", "queue"}[i]
+			return abi.Quota{}, fmt.Errorf("%w: the quota's %s is %d", ErrNegative, field, value)
+		}
 	}
 	return abi.Quota{
 		Algorithm: uint32(q.Algorithm),

@@ -12,15 +12,20 @@ import (
 type Reservation struct {
 	limiter   *Limiter // Nil if refused.
 	booked    abi.Reservation
+	decision  Decision
 	cancelled atomic.Bool // Also what makes go vet report copies.
 }
 
-func reservationOf(l *Limiter, booked abi.Reservation, status abi.Status) (Reservation, error) {
-	if status != abi.OK {
-		return Reservation{}, errorOf(status)
+func reservationOf(l *Limiter, booked abi.Reservation, a answer) (Reservation, error) {
+	decision, err := a.result()
+	if err != nil {
+		return Reservation{decision: decision}, err
 	}
-	return Reservation{limiter: l, booked: booked}, nil
+	return Reservation{limiter: l, booked: booked, decision: decision}, nil
 }
+
+// Decision returns where the limiter stood after Reserve. If that refused, it says when to try again.
+func (r *Reservation) Decision() Decision { return r.decision }
 
 // Delay returns how long to wait before acting, from the time of Reserve. It is [Forever] if that refused.
 func (r *Reservation) Delay() time.Duration {

@@ -98,10 +98,11 @@ impl Bare<'_> {
             Ok(plan) => plan,
             Err(error) => return Ok(Outcome::failed(error)),
         };
-        // Relaxed, here and in the swap: the word is the whole state, and publishes nothing else.
+        // Relaxed: the word is the whole state.
         let seen = self.word.load(Ordering::Relaxed);
         let outcome = bucket::decide(plan, seen, call);
-        if !outcome.writes || self.word.replace(seen, outcome.count, Ordering::Relaxed) {
+        // Release: pairs with `mark`.
+        if !outcome.writes || self.word.replace(seen, outcome.count, Ordering::Release) {
             Ok(outcome)
         } else {
             Err(Retry::Lost)
@@ -127,7 +128,7 @@ impl Store for Bare<'_> {
 
     #[inline(always)]
     fn mark(&self) -> Option<u64> {
-        // Acquire: keeps the caller's reading of the clock after this load.
+        // Acquire: whoever sees a grant reads its clock later than the granter did.
         Some(self.word.load(Ordering::Acquire))
     }
 
@@ -137,7 +138,7 @@ impl Store for Bare<'_> {
 
     fn reset(&self, _now: u64) -> Result<(), Error> {
         self.quota.plan()?;
-        // Relaxed: as in `attempt`.
+        // Relaxed: a full bucket refuses no reading, however stale.
         self.word.store(0, Ordering::Relaxed);
         Ok(())
     }

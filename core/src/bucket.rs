@@ -5,7 +5,7 @@
 
 use crate::plan::{Field, Plan, TOP};
 use crate::ratio::{divide, saturate};
-use crate::raw::{Call, Op, Outcome, Verdict};
+use crate::raw::{Call, Detail, Op, Outcome, Verdict};
 use crate::{Error, FOREVER};
 
 /// All that a store must do to admit a call.
@@ -20,7 +20,7 @@ impl Step {
     /// The count after the step, as `Ok` if that is within the ceiling.
     #[inline(always)]
     pub(crate) fn apply(self, count: u64) -> Result<u64, u64> {
-        let next = count.max(self.floor).wrapping_add(self.cost);
+        let next = count.max(self.floor).saturating_add(self.cost);
         if next <= self.ceiling { Ok(next) } else { Err(next) }
     }
 }
@@ -32,6 +32,11 @@ pub(crate) fn decide<F: Field>(plan: Plan<'_, F>, count: u64, call: Call) -> Out
         Ok(floor) => Bucket { plan, count, floor, call }.decide(),
         Err(error) => Outcome::failed(error),
     }
+}
+
+/// Whether more than a burst is used at `now`.
+pub(crate) fn in_debt(plan: Plan<'_, impl Field>, count: u64, now: u64) -> bool {
+    count.saturating_sub(plan.saturating_tick_at(now)) > plan.capacity()
 }
 
 /// The count under `new`, whose tick 0 is `now`, that keeps the balance. Rounding goes against the caller.
@@ -57,7 +62,7 @@ struct Bucket<'a, F> {
 impl<F: Field> Bucket<'_, F> {
     #[inline(always)]
     fn decide(&self) -> Outcome {
-        let Call { op, n, detailed, .. } = self.call;
+        let Call { op, n, detail, .. } = self.call;
         let mut outcome = match op {
             Op::TryAcquire | Op::Peek | Op::AcquireUpTo | Op::Reserve { .. } => self.acquire(),
             Op::Cancel { count, .. } if count != self.count || n == 0 => self.unchanged(Verdict::Limited),
@@ -67,10 +72,13 @@ impl<F: Field> Bucket<'_, F> {
                 return Outcome { value: self.plan.unit(), ..Outcome::unchanged(Verdict::Admitted, ticks) };
             }
             _ if n == 0 => self.unchanged(Verdict::Admitted),
-            Op::Cancel { .. } | Op::Refund { .. } => Outcome::storing(self.count.saturating_sub(self.ticks(n))),
+            Op::Cancel { .. } => Outcome::storing(self.count.saturating_sub(self.ticks(n))),
+            // Stopping at the floor keeps a call with an older time from finding the surplus.
+            Op::Refund { .. } if self.count <= self.floor => self.unchanged(Verdict::Admitted),
+            Op::Refund { .. } => Outcome::storing(self.count.saturating_sub(self.ticks(n)).max(self.floor)),
             Op::Charge => Outcome::storing(self.count.max(self.floor).saturating_add(self.ticks(n)).min(TOP)),
         };
-        if detailed {
+        if detail == Detail::Decision {
             outcome.decision.remaining = self.remaining(outcome.count);
             outcome.decision.reset_after_ns = self.wait_for(outcome.count);
         }
@@ -87,18 +95,13 @@ impl<F: Field> Bucket<'_, F> {
             // With nothing there, ask for one, so that the refusal says when it comes.
             n = self.remaining(self.count).min(n).max(1);
         }
-        if n > self.plan.burst() {
-            return self.refused(Verdict::Never, FOREVER);
-        }
         let capacity = self.plan.capacity();
-        let step = Step {
-            floor: self.floor,
-            cost: n.wrapping_mul(self.plan.unit()),
-            ceiling: self.floor.wrapping_add(capacity),
-        };
+        let step = Step { floor: self.floor, cost: self.ticks(n), ceiling: self.floor.wrapping_add(capacity) };
         match step.apply(self.count) {
             Ok(_) if matches!(op, Op::Peek) => self.unchanged(Verdict::Admitted),
             Ok(next) => Outcome { value: if matches!(op, Op::AcquireUpTo) { n } else { 0 }, ..Outcome::storing(next) },
+            Err(_) if self.call.detail == Detail::Admission => self.unchanged(Verdict::Limited),
+            Err(_) if step.cost > capacity => self.refused(Verdict::Never, FOREVER),
             Err(next) => self.postpone(next, next.wrapping_sub(capacity)),
         }
     }
@@ -116,7 +119,8 @@ impl<F: Field> Bucket<'_, F> {
             };
         }
         let Op::Reserve { max_wait } = self.call.op else {
-            return self.refused(Verdict::Limited, if self.call.detailed { plan.wait_for(due, now) } else { 0 });
+            let wanted = self.call.detail == Detail::Decision;
+            return self.refused(Verdict::Limited, if wanted { plan.wait_for(due, now) } else { 0 });
         };
         let delay = plan.wait_for(due, now);
         let until_queue_has_room = match plan.queue() {

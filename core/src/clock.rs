@@ -1,7 +1,7 @@
 //! Calls that read a clock themselves, and blocking waits.
 
 use crate::raw::{Call, Op, Outcome, Store, Verdict, run_hot};
-use crate::{Decision, FOREVER, LIMITER_WORDS, Limiter, Refusal, Reservation, Word};
+use crate::{Decision, Error, FOREVER, LIMITER_WORDS, Limiter, Quota, Refusal, Reservation, Word};
 
 /// A source of nanoseconds that does not go back. Any `Fn() -> u64` is one.
 pub trait Clock {
@@ -147,6 +147,19 @@ impl<C: Clock, S: Store> Clocked<C, S> {
                 return (call, outcome);
             }
         }
+    }
+}
+
+impl<C: Clock, M: AsRef<[Word]>> Clocked<C, M> {
+    /// See [`Limiter::set_quota`].
+    pub fn set_quota(&self, quota: Quota) -> Result<(), Error> {
+        // Debt that is still there at a third reading is real, and not an effect of a stale one.
+        for _ in 0..2 {
+            if self.limiter.set_quota_unless_in_debt(quota, self.now_ns())? {
+                return Ok(());
+            }
+        }
+        self.limiter.set_quota(quota, self.now_ns())
     }
 }
 

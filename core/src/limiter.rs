@@ -1,6 +1,6 @@
 //! The operations of a limiter, wherever its state lives.
 
-use crate::raw::{Call, Op, Store, Verdict, run_hot};
+use crate::raw::{Call, Detail, Op, Store, Verdict, run_hot};
 use crate::{Balance, Decision, Error, LIMITER_WORDS, Quota, Refusal, Reservation, Word};
 
 /// A rate limiter that any number of threads and interrupts can share.
@@ -18,7 +18,7 @@ impl<S: Store> Limiter<S> {
     #[inline(always)]
     #[must_use]
     pub fn allow(&self, n: u64, now: u64) -> bool {
-        matches!(run_hot(&self.0, Call::quiet(Op::TryAcquire, n, now)).verdict, Verdict::Admitted)
+        run_hot(&self.0, Call { op: Op::TryAcquire, n, now, detail: Detail::Admission }).verdict == Verdict::Admitted
     }
 
     /// Takes `n` if it is there, and says where the limiter stands.
@@ -68,7 +68,7 @@ impl<S: Store> Limiter<S> {
         outcome.done().map(|_| Balance { ticks: outcome.count as i64, ticks_per_token: outcome.value })
     }
 
-    /// The quota in force, with its burst filled in.
+    /// The quota in force.
     pub fn quota(&self) -> Result<Quota, Error> {
         self.0.quota()
     }

@@ -118,12 +118,13 @@ impl<'a> Live<'a> {
         staged
     }
 
-    /// Moves the word from `old` to `new`, with its count converted.
-    pub(crate) fn flip(self, old: Plan<'_, Word>, new: Plan<'_, Word>, convert: impl Fn(u64) -> u64) {
+    /// Moves the word from `old` to `new` with its count converted, unless `convert` declines.
+    pub(crate) fn flip(self, old: Plan<'_, Word>, new: Plan<'_, Word>, convert: impl Fn(u64) -> Option<u64>) -> bool {
         loop {
             let seen = self.load();
-            if self.swap(seen, convert(seen.wrapping_sub(old.label()) >> 2), new.label()) {
-                return;
+            let Some(count) = convert(seen.wrapping_sub(old.label()) >> 2) else { return false };
+            if self.swap(seen, count, new.label()) {
+                return true;
             }
         }
     }
@@ -140,6 +141,8 @@ impl<'a> Setter<'a> {
 
     /// Takes over the lock from a setter that will never run again.
     pub(crate) fn inherit(lock: &'a Word) -> Self {
+        // Acquire: if the lock turns out to be free, this pairs with the last unlock as `try_lock` does.
+        lock.replace(0, 1, Ordering::Acquire);
         Self(lock)
     }
 }

@@ -83,8 +83,18 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     /// Changes the quota from `now` on, while other threads go on deciding.
     ///
     /// Tokens are kept up to the new burst, and debt is kept. Two setters exclude each other with [`Error::Busy`].
+    /// What was granted after `now` counts against the new quota, so pass a fresh time.
     pub fn set_quota(&self, quota: Quota, now: u64) -> Result<(), Error> {
-        Parts::new(self.0.as_ref())?.change(Some(quota), now)
+        Parts::new(self.0.as_ref())?.change(Change::Quota(quota), now).map(drop)
+    }
+
+    /// [`set_quota`](Self::set_quota), unless a bucket is in debt at `now`. It says whether it made the change.
+    ///
+    /// Seen from a stale `now`, a later grant looks like debt, which a slower quota would take long to pay off.
+    /// Code that reads the clock for its callers tries this first, with a new reading each time.
+    #[doc(hidden)]
+    pub fn set_quota_unless_in_debt(&self, quota: Quota, now: u64) -> Result<bool, Error> {
+        Parts::new(self.0.as_ref())?.change(Change::QuotaUnlessInDebt(quota), now)
     }
 
     /// Clears the [`Error::Busy`] left by a thread or process that died in `set_quota` or `reset`.
@@ -127,7 +137,7 @@ impl<M: AsRef<[Word]>> Store for M {
     }
 
     fn reset(&self, now: u64) -> Result<(), Error> {
-        Parts::new(self.as_ref())?.change(None, now)
+        Parts::new(self.as_ref())?.change(Change::Reset, now).map(drop)
     }
 }
 
@@ -137,6 +147,13 @@ fn run(memory: &[Word], call: Call) -> Outcome {
         Ok(parts) => persist(|| parts.live.attempt(parts.live.load(), call)),
         Err(error) => Outcome::failed(error),
     }
+}
+
+#[derive(Clone, Copy)]
+enum Change {
+    Quota(Quota),
+    QuotaUnlessInDebt(Quota),
+    Reset,
 }
 
 #[derive(Clone, Copy)]
@@ -161,20 +178,22 @@ impl<'a> Parts<'a> {
         }
     }
 
-    /// Sets a new quota and keeps the usage, or with `None` keeps the quota and forgets the usage.
-    fn change(self, new_quota: Option<Quota>, now: u64) -> Result<(), Error> {
+    fn change(self, change: Change, now: u64) -> Result<bool, Error> {
         let algorithm = self.algorithm()?;
-        let new_quota = new_quota.map(Quota::checked).transpose()?;
-        if new_quota.is_some_and(|quota| quota.algorithm != algorithm) {
-            return Err(Error::Algorithm);
-        }
+        let new_quota = match change {
+            Change::Quota(quota) | Change::QuotaUnlessInDebt(quota) => Some(quota.checked_for(algorithm)?),
+            Change::Reset => None,
+        };
         let setter = Setter::try_lock(&self.header[LOCK])?;
         let old = self.live.current(&setter);
         // Starting the new plan here, not at the old origin, is what keeps rounding from minting tokens.
         let now = now.max(old.origin());
         let quota = new_quota.unwrap_or_else(|| old.quota(algorithm));
         let new = self.live.stage(&setter, old, plan::prepare(&quota, now));
-        self.live.flip(old, new, |count| if new_quota.is_some() { bucket::convert(old, count, new, now) } else { 0 });
-        Ok(())
+        Ok(self.live.flip(old, new, |count| match change {
+            Change::Reset => Some(0),
+            Change::QuotaUnlessInDebt(_) if bucket::in_debt(old, count, now) => None,
+            _ => Some(bucket::convert(old, count, new, now)),
+        }))
     }
 }

@@ -16,15 +16,15 @@ pub(crate) const LABEL: usize = 0;
 const ORIGIN: usize = 1;
 const LIFE: usize = 2;
 const UNIT: usize = 3;
-const BURST: usize = 4;
-const CAPACITY: usize = 5;
-const TICK_IS_NANOSECOND: usize = 6;
-const TICKS_PER_NANOSECOND: usize = 7;
-const LAST_TICK: usize = 10;
-const NANOSECONDS_PER_TICK: usize = 11;
-const TOKENS_PER_TICK: usize = 14;
-const LIMIT: usize = 17;
-const PERIOD: usize = 18;
+const CAPACITY: usize = 4;
+const TICK_IS_NANOSECOND: usize = 5;
+const TICKS_PER_NANOSECOND: usize = 6;
+const LAST_TICK: usize = 9;
+const NANOSECONDS_PER_TICK: usize = 10;
+const TOKENS_PER_TICK: usize = 13;
+const LIMIT: usize = 16;
+const PERIOD: usize = 17;
+const BURST: usize = 18;
 const QUEUE: usize = 19;
 pub(crate) const PLAN_WORDS: usize = 20;
 
@@ -34,12 +34,12 @@ const PAUSED_UNIT: u64 = 1 << 30;
 /// Prepares a checked quota, with tick 0 at `origin`.
 pub(crate) const fn prepare(quota: &Quota, origin: u64) -> [u64; PLAN_WORDS] {
     let (limit, period) = (quota.limit as u128, quota.period_ns as u128);
+    let burst = if quota.burst == 0 { quota.limit } else { quota.burst };
     // A tick is at most a nanosecond of refill, unless the burst would then overflow.
     let fine_unit = if limit == 0 { PAUSED_UNIT } else { divide(period + limit - 1, limit).0 as u64 };
-    let widest_unit =
-        if quota.burst == 0 { MAX_COUNT } else { divide(MAX_COUNT as u128, quota.burst as u128).0 as u64 };
+    let widest_unit = if burst == 0 { MAX_COUNT } else { divide(MAX_COUNT as u128, burst as u128).0 as u64 };
     let unit = min(fine_unit, widest_unit);
-    let capacity = quota.burst * unit;
+    let capacity = burst * unit;
     let ticks_per_period = limit * unit as u128;
     let to_ticks = Ratio::new(ticks_per_period, period);
 

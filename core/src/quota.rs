@@ -75,7 +75,7 @@ impl Quota {
         Self { queue, ..self }
     }
 
-    /// This quota with its burst filled in, or what is wrong with it.
+    /// This quota, or what is wrong with it.
     pub(crate) const fn checked(self) -> Result<Self, Error> {
         if self.period_ns == 0 {
             Err(Error::Period)
@@ -85,10 +85,13 @@ impl Quota {
             Err(Error::Burst)
         } else if self.limit > self.period_ns.saturating_mul(MAX_PER_NANOSECOND) {
             Err(Error::Rate)
-        } else if self.burst == 0 {
-            Ok(self.with_burst(self.limit))
         } else {
             Ok(self)
         }
+    }
+
+    /// [`checked`](Self::checked), for a limiter that already has its algorithm.
+    pub(crate) fn checked_for(self, algorithm: Algorithm) -> Result<Self, Error> {
+        if self.algorithm == algorithm { self.checked() } else { Err(Error::Algorithm) }
     }
 }

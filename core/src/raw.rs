@@ -31,19 +31,27 @@ pub struct Call {
     pub op: Op,
     pub n: u64,
     pub now: u64,
-    /// Whether to work out [`Outcome::decision`].
-    pub detailed: bool,
+    pub detail: Detail,
+}
+
+/// How much of the outcome the caller will look at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// Only whether it was admitted: any refusal may read as `Limited`.
+    Admission,
+    Verdict,
+    Decision,
 }
 
 impl Call {
     #[inline(always)]
     pub const fn quiet(op: Op, n: u64, now: u64) -> Self {
-        Self { op, n, now, detailed: false }
+        Self { op, n, now, detail: Detail::Verdict }
     }
 
     #[inline(always)]
     pub const fn detailed(op: Op, n: u64, now: u64) -> Self {
-        Self { op, n, now, detailed: true }
+        Self { op, n, now, detail: Detail::Decision }
     }
 }
 
@@ -155,17 +163,17 @@ pub(crate) fn persist(mut attempt: impl FnMut() -> Result<Outcome, Retry>) -> Ou
 /// Carries out a `TryAcquire`, with the common case inlined.
 #[inline(always)]
 pub(crate) fn run_hot(store: &impl Store, call: Call) -> Outcome {
-    store.first_try(call).unwrap_or_else(|retry| run_again(store, call.n, call.now, call.detailed, retry))
+    store.first_try(call).unwrap_or_else(|retry| run_again(store, call.n, call.now, call.detail, retry))
 }
 
 /// Carries out a `TryAcquire` whose first try gave up. It takes scalars, so that callers keep theirs in registers.
 #[cold]
 #[inline(never)]
-pub fn run_again(store: &impl Store, n: u64, now: u64, detailed: bool, retry: Retry) -> Outcome {
+pub fn run_again(store: &impl Store, n: u64, now: u64, detail: Detail, retry: Retry) -> Outcome {
     if matches!(retry, Retry::Lost) {
         Backoff::new().pause();
     }
-    store.run(Call { op: Op::TryAcquire, n, now, detailed })
+    store.run(Call { op: Op::TryAcquire, n, now, detail })
 }
 
 /// Where a limiter's state lives, and the protocol that guards it.

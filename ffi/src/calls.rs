@@ -7,14 +7,21 @@ use crate::pointers::{input, optional_output, output};
 use crate::status::{done, of_verdict, status};
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
 use core::mem::MaybeUninit;
-use pawl_core::raw::{Call, Op, Outcome, Receipt, Retry, Store, Verdict, run_again};
+use pawl_core::raw::{Call, Detail, Op, Outcome, Receipt, Retry, Store, Verdict, run_again};
 use pawl_core::{Balance, Error, Limiter};
 
 /// A limiter, or what was wrong with the pointers to it.
 pub(crate) type Target<S> = Result<Limiter<S>, Error>;
 
+type Out<'a> = Option<&'a mut MaybeUninit<pawl_decision>>;
+
 #[inline(always)]
-fn report(outcome: &Outcome, out: Option<&mut MaybeUninit<pawl_decision>>) -> pawl_status {
+fn detail(out: &Out<'_>) -> Detail {
+    if out.is_some() { Detail::Decision } else { Detail::Verdict }
+}
+
+#[inline(always)]
+fn report(outcome: &Outcome, out: Out<'_>) -> pawl_status {
     if let (Some(out), false) = (out, matches!(outcome.verdict, Verdict::Failed(_))) {
         out.write(outcome.decision.into());
     }
@@ -25,7 +32,7 @@ unsafe fn run<S: Store>(target: Target<S>, call: Call, out: *mut pawl_decision) 
     let limiter = target?;
     // SAFETY: the crate's promise.
     let out = unsafe { optional_output(out) }?;
-    let outcome = limiter.store().run(Call { detailed: out.is_some(), ..call });
+    let outcome = limiter.store().run(Call { detail: detail(&out), ..call });
     report(&outcome, out);
     if let Verdict::Failed(error) = outcome.verdict { Err(error) } else { Ok(outcome) }
 }
@@ -38,11 +45,9 @@ pub(crate) unsafe fn try_acquire<S: Store>(
     now: u64,
     out: *mut pawl_decision,
 ) -> pawl_status {
-    type Out<'a> = Option<&'a mut MaybeUninit<pawl_decision>>;
-
     #[inline(always)]
     fn first<S: Store>(limiter: Limiter<S>, n: u64, now: u64, out: Out<'_>) -> pawl_status {
-        match limiter.store().first_try(Call { op: Op::TryAcquire, n, now, detailed: out.is_some() }) {
+        match limiter.store().first_try(Call { op: Op::TryAcquire, n, now, detail: detail(&out) }) {
             Ok(outcome) => report(&outcome, out),
             Err(retry) => again(limiter, n, now, out, retry),
         }
@@ -56,7 +61,7 @@ pub(crate) unsafe fn try_acquire<S: Store>(
     #[cold]
     #[inline(never)]
     fn again<S: Store>(limiter: Limiter<S>, n: u64, now: u64, out: Out<'_>, retry: Retry) -> pawl_status {
-        report(&run_again(limiter.store(), n, now, out.is_some(), retry), out)
+        report(&run_again(limiter.store(), n, now, detail(&out), retry), out)
     }
 
     // SAFETY: the crate's promise.

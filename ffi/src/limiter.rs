@@ -2,8 +2,8 @@
 
 use crate::calls::{self, Target};
 use crate::pointers::input;
-use crate::status::done;
-use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
+use crate::status::{done, status};
+use crate::{PAWL_LIMITED, PAWL_OK, pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
 use pawl_core::{Error, LIMITER_WORDS, Limiter, Quota, Word};
 
 /// A rate limiter whose quota can change in use. Do not copy or move one that is in use.
@@ -146,7 +146,7 @@ pub unsafe extern "C" fn pawl_limiter_balance(
     unsafe { calls::balance(target(limiter), now_ns, out) }
 }
 
-/// Reads the quota in force, with its burst filled in.
+/// Reads the quota in force.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_quota(limiter: *const pawl_limiter, out: *mut pawl_quota) -> pawl_status {
     // SAFETY: the crate's promise.
@@ -154,7 +154,7 @@ pub unsafe extern "C" fn pawl_limiter_quota(limiter: *const pawl_limiter, out: *
 }
 
 /// Changes the quota from `now_ns` on, while others go on deciding. Tokens are kept up to the new burst, and debt is
-/// kept. The algorithm stays. Two setters exclude each other with PAWL_ERR_BUSY.
+/// kept; so is what was granted after `now_ns`. The algorithm stays. Two setters exclude each other with PAWL_ERR_BUSY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_set_quota(
     limiter: *mut pawl_limiter,
@@ -163,6 +163,21 @@ pub unsafe extern "C" fn pawl_limiter_set_quota(
 ) -> pawl_status {
     // SAFETY: the crate's promise.
     done(|| unsafe { target(limiter)?.set_quota(input(quota)?.try_into()?, now_ns) })
+}
+
+/// For code that reads a clock for its callers: set_quota, but PAWL_LIMITED if a bucket is in debt at `now_ns`.
+/// Seen from a stale time a later grant looks like debt, so read the clock again before falling back on set_quota.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_set_quota_unless_in_debt(
+    limiter: *mut pawl_limiter,
+    quota: *const pawl_quota,
+    now_ns: u64,
+) -> pawl_status {
+    status(|| {
+        // SAFETY: the crate's promise.
+        let (limiter, quota) = unsafe { (target(limiter)?, input(quota)?) };
+        Ok(if limiter.set_quota_unless_in_debt(quota.try_into()?, now_ns)? { PAWL_OK } else { PAWL_LIMITED })
+    })
 }
 
 /// Forgets all usage. It is a setter, like set_quota.

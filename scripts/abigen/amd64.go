@@ -9,6 +9,7 @@ import (
 var (
 	amd64Prefix  = regexp.MustCompile(`^(lock|rep\w*|notrack|bnd|addr32|data16|[cd]s|rex\S*)$`)
 	amd64Adjust  = regexp.MustCompile(`^\$(0x[0-9a-f]+),%rsp$`)
+	amd64Offset  = regexp.MustCompile(`^(-?0x[0-9a-f]+)\(%rsp\),%rsp$`)
 	amd64Memory  = regexp.MustCompile(`\([^)]*\)`)
 	amd64SP      = regexp.MustCompile(`%[re]?spl?\b`)
 	amd64RedZone = regexp.MustCompile(`-0x[0-9a-f]+\(%rsp\)`)
@@ -28,6 +29,8 @@ func decodeAMD64(mnemonic, operands string) (effect, error) {
 		return effect{grow: immediate(adjust[1])}, nil
 	case adjust != nil && mnemonic == "add":
 		return effect{grow: -immediate(adjust[1])}, nil
+	case mnemonic == "lea" && amd64Offset.MatchString(operands): // an add that leaves the flags alone
+		return effect{grow: -immediate(amd64Offset.FindStringSubmatch(operands)[1])}, nil
 	case amd64SP.MatchString(amd64Memory.ReplaceAllString(operands, "")) && !copiesSP:
 		return effect{}, errDynamicFrame
 	case amd64RedZone.MatchString(operands) && mnemonic != "lea":

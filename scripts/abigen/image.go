@@ -86,6 +86,19 @@ func linkAt(object string, base uint64) (*image, error) {
 // directSymbol keeps the .syso, which Go links under either transport, from clashing with an archive.
 func directSymbol(cName string) string { return "go_" + cName }
 
+// functions is the exports, and a name for any code before the first: Go's linker fails on text
+// that starts with no function.
+func (img *image) functions() []elf.Symbol {
+	first := uint64(len(img.bytes))
+	for _, e := range img.exports {
+		first = min(first, e.Value)
+	}
+	if first == 0 {
+		return img.exports
+	}
+	return append([]elf.Symbol{{Name: "pawl_internals", Size: first}}, img.exports...)
+}
+
 // object wraps the image as a relocatable ELF file with one section of text and no relocations.
 func (img *image) object(symbolName func(cName string) string) []byte {
 	names := []byte{0}
@@ -95,7 +108,7 @@ func (img *image) object(symbolName func(cName string) string) []byte {
 	}
 	const text, stringTable = 1, 4 // section numbers
 	symbols := []elf.Sym64{{}}
-	for _, e := range img.exports {
+	for _, e := range img.functions() {
 		symbols = append(symbols, elf.Sym64{
 			Name: name(symbolName(e.Name)), Info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC),
 			Shndx: text, Value: e.Value, Size: e.Size,

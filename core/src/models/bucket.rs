@@ -53,3 +53,19 @@ fn stale_clock_refuses_nobody() {
         assert_eq!(race(&shared, take, take), (true, true));
     });
 }
+
+#[test]
+fn stale_clock_refuses_nobody_bare() {
+    check(MEDIUM, || {
+        let shared = Arc::new((BareBucket::new(), BareQuota::new(one_per(10, 2)), AtomicU64::new(0)));
+        let take = |(bucket, quota, time): &(BareBucket, BareQuota, AtomicU64)| {
+            // Relaxed: a clock need not order anything.
+            bucket.under(quota).with_clock(|| time.load(Ordering::Relaxed)).allow(1)
+        };
+        let tick_and_take = |shared: &(BareBucket, BareQuota, AtomicU64)| {
+            shared.2.store(100, Ordering::Relaxed);
+            take(shared)
+        };
+        assert_eq!(race(&shared, tick_and_take, take), (true, true));
+    });
+}

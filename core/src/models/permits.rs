@@ -51,6 +51,7 @@ fn shrink_against_acquire_and_release() {
 #[test]
 fn holders_see_each_others_work() {
     check(MEDIUM, || {
+        #[expect(clippy::arc_with_non_send_sync, reason = "loom checks that the permit guards the cell")]
         let shared = Arc::new((Permits::new(1), UnsafeCell::new(())));
         let work = |(permits, cell): &(Permits, UnsafeCell<()>)| {
             permits.try_acquire(1).map(|_held| cell.with_mut(|_| ())).is_ok()

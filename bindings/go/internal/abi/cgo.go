@@ -96,6 +96,10 @@ static inline pawl_status call_pawl_limiter_quota(char *limiter, char *out) { re
 #cgo nocallback call_pawl_limiter_set_quota
 static inline pawl_status call_pawl_limiter_set_quota(char *limiter, char *quota, uint64_t now_ns) { return pawl_limiter_set_quota((void *)limiter, (void *)quota, now_ns); }
 
+#cgo noescape call_pawl_limiter_set_quota_unless_in_debt
+#cgo nocallback call_pawl_limiter_set_quota_unless_in_debt
+static inline pawl_status call_pawl_limiter_set_quota_unless_in_debt(char *limiter, char *quota, uint64_t now_ns) { return pawl_limiter_set_quota_unless_in_debt((void *)limiter, (void *)quota, now_ns); }
+
 #cgo noescape call_pawl_limiter_reset
 #cgo nocallback call_pawl_limiter_reset
 static inline pawl_status call_pawl_limiter_reset(char *limiter, uint64_t now_ns) { return pawl_limiter_reset((void *)limiter, now_ns); }
@@ -136,7 +140,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "0268ebff480d0fd665d611c03f0d2011df8808c57f7a2f50f12e031ea9f30e91"
+const ArchivesHash = "c3c9315ff20b41cc9f1726834ca9817913d33d959a4e1d7ca883f82931b2f733"
 
 // BareQuotaInit calls pawl_bare_quota_init.
 func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
@@ -241,6 +245,11 @@ func LimiterQuota(limiter *Limiter, out *Quota) Status {
 // LimiterSetQuota calls pawl_limiter_set_quota.
 func LimiterSetQuota(limiter *Limiter, quota *Quota, nowNs uint64) Status {
 	return Status(C.call_pawl_limiter_set_quota((*C.char)(unsafe.Pointer(limiter)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// LimiterSetQuotaUnlessInDebt calls pawl_limiter_set_quota_unless_in_debt.
+func LimiterSetQuotaUnlessInDebt(limiter *Limiter, quota *Quota, nowNs uint64) Status {
+	return Status(C.call_pawl_limiter_set_quota_unless_in_debt((*C.char)(unsafe.Pointer(limiter)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
 }
 
 // LimiterReset calls pawl_limiter_reset.

@@ -112,6 +112,11 @@ func LimiterQuota(limiter *Limiter, out *Quota) Status
 //go:noescape
 func LimiterSetQuota(limiter *Limiter, quota *Quota, nowNs uint64) Status
 
+// LimiterSetQuotaUnlessInDebt calls pawl_limiter_set_quota_unless_in_debt.
+//
+//go:noescape
+func LimiterSetQuotaUnlessInDebt(limiter *Limiter, quota *Quota, nowNs uint64) Status
+
 // LimiterReset calls pawl_limiter_reset.
 //
 //go:noescape

@@ -19,8 +19,8 @@ TEXT ·BareQuotaInit(SB), 0, $480-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_bare_try_acquire uses at most 96 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $128-44
+// pawl_bare_try_acquire uses at most 264 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $296-44
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -28,7 +28,7 @@ TEXT ·BareTryAcquire(SB), 0, $128-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 112(BX), AX
+	LEAQ 280(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_try_acquire(SB)
@@ -36,8 +36,8 @@ TEXT ·BareTryAcquire(SB), 0, $128-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 288 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $320-52
+// pawl_bare_acquire_up_to uses at most 264 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $296-52
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -46,7 +46,7 @@ TEXT ·BareAcquireUpTo(SB), 0, $320-52
 	MOVQ granted+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 304(BX), AX
+	LEAQ 280(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_acquire_up_to(SB)
@@ -54,8 +54,8 @@ TEXT ·BareAcquireUpTo(SB), 0, $320-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_bare_peek uses at most 272 bytes of stack.
-TEXT ·BarePeek(SB), 0, $304-44
+// pawl_bare_peek uses at most 248 bytes of stack.
+TEXT ·BarePeek(SB), 0, $280-44
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -63,7 +63,7 @@ TEXT ·BarePeek(SB), 0, $304-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 288(BX), AX
+	LEAQ 264(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_peek(SB)
@@ -71,8 +71,8 @@ TEXT ·BarePeek(SB), 0, $304-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 304 bytes of stack.
-TEXT ·BareReserve(SB), 0, $336-60
+// pawl_bare_reserve uses at most 280 bytes of stack.
+TEXT ·BareReserve(SB), 0, $312-60
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -82,7 +82,7 @@ TEXT ·BareReserve(SB), 0, $336-60
 	MOVQ reservation+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 320(BX), AX
+	LEAQ 296(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -91,15 +91,15 @@ TEXT ·BareReserve(SB), 0, $336-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_bare_refund uses at most 240 bytes of stack.
-TEXT ·BareRefund(SB), 0, $272-36
+// pawl_bare_refund uses at most 232 bytes of stack.
+TEXT ·BareRefund(SB), 0, $264-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 256(BX), AX
+	LEAQ 248(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_refund(SB)
@@ -107,15 +107,15 @@ TEXT ·BareRefund(SB), 0, $272-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_bare_charge uses at most 240 bytes of stack.
-TEXT ·BareCharge(SB), 0, $272-36
+// pawl_bare_charge uses at most 232 bytes of stack.
+TEXT ·BareCharge(SB), 0, $264-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 256(BX), AX
+	LEAQ 248(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_charge(SB)
@@ -123,15 +123,15 @@ TEXT ·BareCharge(SB), 0, $272-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_bare_balance uses at most 256 bytes of stack.
-TEXT ·BareBalance(SB), 0, $288-36
+// pawl_bare_balance uses at most 248 bytes of stack.
+TEXT ·BareBalance(SB), 0, $280-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 272(BX), AX
+	LEAQ 264(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_balance(SB)
@@ -182,41 +182,8 @@ TEXT ·LimiterInit(SB), 0, $560-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 344 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $376-36
-	NO_LOCAL_POINTERS
-	MOVQ limiter+0(FP), DI
-	MOVQ n+8(FP), SI
-	MOVQ nowNs+16(FP), DX
-	MOVQ outOrNull+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 360(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_limiter_try_acquire(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_limiter_acquire_up_to uses at most 296 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $328-44
-	NO_LOCAL_POINTERS
-	MOVQ limiter+0(FP), DI
-	MOVQ n+8(FP), SI
-	MOVQ nowNs+16(FP), DX
-	MOVQ granted+24(FP), CX
-	MOVQ outOrNull+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 312(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_limiter_acquire_up_to(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_limiter_peek uses at most 280 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $312-36
+// pawl_limiter_try_acquire uses at most 280 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $312-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -226,13 +193,46 @@ TEXT ·LimiterPeek(SB), 0, $312-36
 	LEAQ 296(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
+	CALL go_pawl_limiter_try_acquire(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_limiter_acquire_up_to uses at most 280 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $312-44
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ n+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ granted+24(FP), CX
+	MOVQ outOrNull+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 296(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_acquire_up_to(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_limiter_peek uses at most 264 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $296-36
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ n+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ outOrNull+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 280(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 312 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $344-52
+// pawl_limiter_reserve uses at most 296 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $328-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -241,7 +241,7 @@ TEXT ·LimiterReserve(SB), 0, $344-52
 	MOVQ reservation+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 328(BX), AX
+	LEAQ 312(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reserve(SB)
@@ -249,14 +249,14 @@ TEXT ·LimiterReserve(SB), 0, $344-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 312 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $344-28
+// pawl_limiter_cancel uses at most 296 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $328-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ reservation+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 328(BX), AX
+	LEAQ 312(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_cancel(SB)
@@ -335,6 +335,21 @@ TEXT ·LimiterSetQuota(SB), 0, $688-28
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
+	RET
+
+// pawl_limiter_set_quota_unless_in_debt uses at most 656 bytes of stack.
+TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $688-28
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 672(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_set_quota_unless_in_debt(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+24(FP)
 	RET

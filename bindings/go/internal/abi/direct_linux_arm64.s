@@ -18,8 +18,8 @@ TEXT ·BareQuotaInit(SB), 0, $496-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_bare_try_acquire uses at most 32 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $48-44
+// pawl_bare_try_acquire uses at most 224 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $240-44
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -27,7 +27,7 @@ TEXT ·BareTryAcquire(SB), 0, $48-44
 	MOVD nowNs+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $48, R19, R9
+	ADD $240, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_try_acquire(SB)
 	MOVD R19, RSP
@@ -85,45 +85,45 @@ TEXT ·BareReserve(SB), 0, $256-60
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_bare_refund uses at most 192 bytes of stack.
-TEXT ·BareRefund(SB), 0, $208-36
+// pawl_bare_refund uses at most 208 bytes of stack.
+TEXT ·BareRefund(SB), 0, $224-36
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD n+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $208, R19, R9
+	ADD $224, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_bare_charge uses at most 192 bytes of stack.
-TEXT ·BareCharge(SB), 0, $208-36
+// pawl_bare_charge uses at most 208 bytes of stack.
+TEXT ·BareCharge(SB), 0, $224-36
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD n+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $208, R19, R9
+	ADD $224, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_bare_balance uses at most 192 bytes of stack.
-TEXT ·BareBalance(SB), 0, $208-36
+// pawl_bare_balance uses at most 208 bytes of stack.
+TEXT ·BareBalance(SB), 0, $224-36
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD out+24(FP), R3
 	MOVD RSP, R19
-	ADD $208, R19, R9
+	ADD $224, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_balance(SB)
 	MOVD R19, RSP
@@ -185,8 +185,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $256-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 256 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $272-44
+// pawl_limiter_acquire_up_to uses at most 240 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $256-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -194,30 +194,30 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $272-44
 	MOVD granted+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $272, R19, R9
+	ADD $256, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 240 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $256-36
+// pawl_limiter_peek uses at most 224 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $240-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $256, R19, R9
+	ADD $240, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 272 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $288-52
+// pawl_limiter_reserve uses at most 256 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $272-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -226,21 +226,21 @@ TEXT ·LimiterReserve(SB), 0, $288-52
 	MOVD reservation+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $288, R19, R9
+	ADD $272, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 272 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $288-28
+// pawl_limiter_cancel uses at most 256 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $272-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $288, R19, R9
+	ADD $272, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
@@ -313,6 +313,20 @@ TEXT ·LimiterSetQuota(SB), 0, $672-28
 	ADD $672, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
+	RET
+
+// pawl_limiter_set_quota_unless_in_debt uses at most 656 bytes of stack.
+TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $672-28
+	NO_LOCAL_POINTERS
+	MOVD limiter+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD RSP, R19
+	ADD $672, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_limiter_set_quota_unless_in_debt(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
