@@ -102,8 +102,8 @@ pub(crate) struct Backoff {
 }
 
 impl Backoff {
-    const FIRST_SPINS: u32 = 32;
-    const MOST_SPINS: u32 = 128;
+    const FIRST_SPINS: u32 = 64;
+    const MOST_SPINS: u32 = 256;
 
     #[inline(always)]
     pub(crate) const fn new() -> Self {

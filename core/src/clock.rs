@@ -132,7 +132,8 @@ impl<C: Clock, S: Store> Clocked<C, S> {
         let mut now = self.now_ns();
         loop {
             let call = Call::detailed(op, n, now);
-            let mut outcome = if matches!(op, Op::TryAcquire) { run_hot(store, call) } else { store.run(call) };
+            let mut outcome =
+                if matches!(op, Op::TryAcquire) { run_hot(store, call, Outcome::clone) } else { store.run(call) };
             if outcome.verdict != Verdict::Limited || unmoved(store, mark) {
                 return (call, outcome);
             }

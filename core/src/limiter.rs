@@ -1,6 +1,6 @@
 //! The operations of a limiter, wherever its state lives.
 
-use crate::raw::{Call, Detail, Op, Store, Verdict, run_hot};
+use crate::raw::{Call, Detail, Op, Outcome, Store, Verdict, run_hot};
 use crate::{Balance, Decision, Error, LIMITER_WORDS, Quota, Refusal, Reservation, Word};
 
 /// A rate limiter that any number of threads and interrupts can share.
@@ -18,13 +18,14 @@ impl<S: Store> Limiter<S> {
     #[inline(always)]
     #[must_use]
     pub fn allow(&self, n: u64, now: u64) -> bool {
-        run_hot(&self.0, Call { op: Op::TryAcquire, n, now, detail: Detail::Admission }).verdict == Verdict::Admitted
+        let call = Call { op: Op::TryAcquire, n, now, detail: Detail::Admission };
+        run_hot(&self.0, call, |outcome| outcome.verdict == Verdict::Admitted)
     }
 
     /// Takes `n` if it is there, and says where the limiter stands.
-    #[inline]
+    #[inline(always)]
     pub fn try_acquire(&self, n: u64, now: u64) -> Result<Decision, Refusal> {
-        run_hot(&self.0, Call::detailed(Op::TryAcquire, n, now)).result()
+        run_hot(&self.0, Call::detailed(Op::TryAcquire, n, now), Outcome::result)
     }
 
     /// Takes as much of `n` as a bucket has, and returns how much that was. An empty bucket refuses as for a cost of 1.

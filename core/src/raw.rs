@@ -160,10 +160,14 @@ pub(crate) fn persist(mut attempt: impl FnMut() -> Result<Outcome, Retry>) -> Ou
     }
 }
 
-/// Carries out a `TryAcquire`, with the common case inlined.
+/// Carries out a `TryAcquire`, with the common case inlined. Reading each path's outcome apart keeps the common one
+/// out of memory.
 #[inline(always)]
-pub(crate) fn run_hot(store: &impl Store, call: Call) -> Outcome {
-    store.first_try(call).unwrap_or_else(|retry| run_again(store, call.n, call.now, call.detail, retry))
+pub(crate) fn run_hot<T>(store: &impl Store, call: Call, read: impl Fn(&Outcome) -> T) -> T {
+    match store.first_try(call) {
+        Ok(outcome) => read(&outcome),
+        Err(retry) => read(&run_again(store, call.n, call.now, call.detail, retry)),
+    }
 }
 
 /// Carries out a `TryAcquire` whose first try gave up. It takes scalars, so that callers keep theirs in registers.

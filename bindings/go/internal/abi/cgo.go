@@ -140,7 +140,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "c3c9315ff20b41cc9f1726834ca9817913d33d959a4e1d7ca883f82931b2f733"
+const ArchivesHash = "9d346e377e13daedffe03eeeafe71585fb95995a145f9542111e6d732226de71"
 
 // BareQuotaInit calls pawl_bare_quota_init.
 func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
