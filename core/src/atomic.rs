@@ -81,18 +81,18 @@ impl Word {
         // Relaxed on failure: every caller that loses starts over with a load of its own.
         self.0.compare_exchange(seen, next, order, Ordering::Relaxed).is_ok()
     }
-}
 
-/// Fills `words` with `image`, whose first word is its magic number and is published last.
-pub(crate) fn publish(words: &[Word], image: &[u64]) {
-    let mut pairs = words.iter().zip(image);
-    let Some((magic_word, &magic)) = pairs.next() else { return };
-    for (word, &value) in pairs {
-        // Relaxed: published by the store below.
-        word.store(value, Ordering::Relaxed);
+    /// Raises the word to at least `value`, writing nothing if it is there already.
+    #[inline]
+    pub(crate) fn raise(&self, value: u64, order: Ordering) {
+        loop {
+            // Relaxed: whoever later synchronises with this thread sees at least what it saw.
+            let seen = self.load(Ordering::Relaxed);
+            if seen >= value || self.replace(seen, value, order) {
+                return;
+            }
+        }
     }
-    // Release: pairs with the Acquire load in `layout::kind`.
-    magic_word.store(magic, Ordering::Release);
 }
 
 /// A bounded pause after a lost compare-and-swap, so that the winner keeps the cache line for a while.

@@ -4,7 +4,7 @@ use crate::atomic::{Ordering, Word, const_unless_loom};
 use crate::error::const_try;
 use crate::layout::{self, Kind};
 use crate::plan::{self, LABEL, PLAN_WORDS, Plan};
-use crate::raw::{Call, Op, Outcome, Retry, Store, persist};
+use crate::raw::{Call, Effect, Op, Outcome, Retry, Store, persist};
 use crate::{Algorithm, Error, Limiter, Quota, bucket};
 
 const MAGIC: u64 = layout::magic(Kind::BareQuota, Algorithm::TokenBucket as u8);
@@ -33,7 +33,7 @@ impl BareQuota {
         if !matches!(quota.algorithm, Algorithm::TokenBucket) {
             return Err(Error::Algorithm);
         }
-        let mut plan = plan::prepare(&const_try!(quota.checked()), origin);
+        let mut plan = plan::prepare_only_bucket(&const_try!(quota.checked()), origin);
         plan[LABEL] = MAGIC;
         Ok(Self(plan))
     }
@@ -102,7 +102,7 @@ impl Bare<'_> {
         let seen = self.word.load(Ordering::Relaxed);
         let outcome = bucket::decide(plan, seen, call);
         // Release: pairs with `mark`.
-        if !outcome.writes || self.word.replace(seen, outcome.count, Ordering::Release) {
+        if outcome.effect == Effect::None || self.word.replace(seen, outcome.count, Ordering::Release) {
             Ok(outcome)
         } else {
             Err(Retry::Lost)

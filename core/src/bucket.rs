@@ -39,17 +39,25 @@ pub(crate) fn in_debt(plan: Plan<'_, impl Field>, count: u64, now: u64) -> bool 
     count.saturating_sub(plan.saturating_tick_at(now)) > plan.capacity()
 }
 
-/// The count under `new`, whose tick 0 is `now`, that keeps the balance. Rounding goes against the caller.
+/// The time from which the bucket is full.
+pub(crate) fn fresh_since(plan: Plan<'_, impl Field>, count: u64) -> u64 {
+    if count == 0 { 0 } else { plan.wait_for(count, 0) }
+}
+
+/// The count under `new` that keeps the balance at `now`. Rounding goes against the caller.
 pub(crate) fn convert(old: Plan<'_, impl Field>, count: u64, new: Plan<'_, impl Field>, now: u64) -> u64 {
     let used = count.saturating_sub(old.saturating_tick_at(now));
     let rescale = |ticks: u64| divide(u128::from(ticks) * u128::from(new.unit()), old.unit().into());
-    match old.capacity().checked_sub(used) {
+    let used = match old.capacity().checked_sub(used) {
         Some(credit) => new.capacity().saturating_sub(saturate(rescale(credit).0)),
         None => {
             let (debt, rest) = rescale(used.wrapping_sub(old.capacity()));
-            new.capacity().saturating_add(saturate(debt + u128::from(rest != 0))).min(TOP)
+            new.capacity().saturating_add(saturate(debt + u128::from(rest != 0)))
         }
-    }
+    };
+    // After the origin, `now` may lie part of the way through a tick.
+    let partial_tick = u64::from(used != 0 && now > new.origin());
+    new.saturating_tick_at(now).saturating_add(used).saturating_add(partial_tick).min(TOP)
 }
 
 struct Bucket<'a, F> {
@@ -71,6 +79,7 @@ impl<F: Field> Bucket<'_, F> {
                 let ticks = self.plan.capacity().wrapping_sub(used);
                 return Outcome { value: self.plan.unit(), ..Outcome::unchanged(Verdict::Admitted, ticks) };
             }
+            Op::Release => return Outcome::failed(Error::Unsupported),
             _ if n == 0 => self.unchanged(Verdict::Admitted),
             Op::Cancel { .. } => Outcome::storing(self.count.saturating_sub(self.ticks(n))),
             // Stopping at the floor keeps a call with an older time from finding the surplus.

@@ -50,7 +50,7 @@ impl Clock for Monotonic {
 /// static LOGS: Clocked<fn() -> u64> = Limiter::new(Quota::token_bucket(5, SECOND)).with_clock(uptime_ns);
 ///
 /// assert!(LOGS.allow(1));
-/// LOGS.limiter().charge(4, LOGS.now_ns()).unwrap();
+/// LOGS.charge(4).unwrap();
 /// assert!(!LOGS.allow(1));
 /// ```
 #[derive(Clone, Copy, Debug)]
@@ -108,19 +108,58 @@ impl<C: Clock, S: Store> Clocked<C, S> {
         Reservation::new(&call, &outcome)
     }
 
-    /// Blocks until `n` is granted. Callers are served in the order of their calls.
+    /// See [`Limiter::cancel`].
+    pub fn cancel(&self, reservation: Reservation) -> Result<bool, Error> {
+        self.limiter.cancel(reservation, self.now_ns())
+    }
+
+    /// See [`Limiter::refund`].
+    pub fn refund(&self, n: u64, granted_at: u64) -> Result<(), Error> {
+        self.limiter.refund(n, granted_at, self.now_ns())
+    }
+
+    /// See [`Limiter::charge`].
+    pub fn charge(&self, n: u64) -> Result<(), Error> {
+        self.limiter.charge(n, self.now_ns())
+    }
+
+    /// See [`Limiter::reset`].
+    pub fn reset(&self) -> Result<(), Error> {
+        self.limiter.reset(self.now_ns())
+    }
+
+    /// Blocks until `n` is granted. A bucket serves callers in the order of their calls; a window lets them race.
     ///
-    /// It refuses at once, taking nothing, if the wait would be over `max_wait_ns` or the queue is full.
-    /// The clock must keep the pace of real time.
+    /// It refuses, taking nothing, as soon as it knows that the wait would be over `max_wait_ns`, or if the queue is
+    /// full. The clock must keep the pace of real time.
     #[cfg(feature = "std")]
     pub fn wait(&self, n: u64, max_wait_ns: u64) -> Result<(), Refusal> {
-        let reservation = self.reserve(n, max_wait_ns)?;
+        let reservation = match self.reserve(n, max_wait_ns) {
+            Err(Refusal::Error(Error::Unsupported)) => {
+                return self.retry_until(n, self.now_ns().saturating_add(max_wait_ns));
+            }
+            booked => booked?,
+        };
         let mut left = reservation.delay_ns();
         while left > 0 {
             std::thread::sleep(core::time::Duration::from_nanos(left));
             left = reservation.ready_at_ns().saturating_sub(self.now_ns());
         }
         Ok(())
+    }
+
+    #[cfg(feature = "std")]
+    fn retry_until(&self, n: u64, deadline: u64) -> Result<(), Refusal> {
+        loop {
+            match self.try_acquire(n) {
+                Err(Refusal::Limited(Decision { retry_after_ns: wait, .. }))
+                    if wait != FOREVER && wait <= deadline.saturating_sub(self.now_ns()) =>
+                {
+                    std::thread::sleep(core::time::Duration::from_nanos(wait));
+                }
+                result => return result.map(drop),
+            }
+        }
     }
 
     /// Another thread can commit with a later reading between our reading and our decision, and ours then looks

@@ -12,7 +12,8 @@ pub const FOREVER: u64 = u64::MAX;
 pub struct Decision {
     /// The largest cost that would be admitted next.
     pub remaining: u64,
-    /// The least wait after which the same call succeeds: 0 if it did, [`FOREVER`] if it never will.
+    /// The least wait after which the same call succeeds: 0 if it did, [`FOREVER`] if waiting alone cannot
+    /// help. Permits always say that, since only a release frees one.
     pub retry_after_ns: u64,
     /// The wait until the limiter is as new, or [`FOREVER`].
     pub reset_after_ns: u64,

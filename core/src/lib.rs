@@ -15,33 +15,42 @@
 //! |---|---|
 //! | A rate | [`Limiter`], with a [`Quota`] |
 //! | A rate, in 8 bytes inside your own struct | [`BareBucket`] |
+//! | A rate, or how many run at once, for each key | [`Table`] |
+//! | Several of these together | [`try_acquire_all`] |
 //! | How many run at once | [`Permits`] |
 //!
 //! [`Limiter::with_clock`] gives calls that read a [`Clock`] themselves.
 //!
 //! # Features
 //!
-//! - `std`: the system's clock, `Monotonic`, and blocking waits.
+//! - `std`: the system's clock, `Monotonic`; blocking waits; and limiters on the heap (`boxed`) or in a file that
+//!   processes share (`shared`).
 //! - `single-core`: for chips with no 64-bit compare-and-swap, masks interrupts for each atomic step.
 //!
 //! Under `--cfg loom` the atomics are loom's, so you can model-check your own code over these types.
 //! Constructors are then not `const`.
 #![no_std]
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
+mod all;
 mod atomic;
 mod bare;
 mod bucket;
 mod clock;
 mod decision;
 mod error;
+mod held;
+#[cfg(all(feature = "std", not(loom)))]
+mod hosted;
 mod layout;
 mod limiter;
 mod live;
+mod log;
 mod memory;
+mod meter;
 #[cfg(all(test, loom))]
 mod models;
 mod permits;
@@ -50,7 +59,10 @@ mod quota;
 mod ratio;
 #[doc(hidden)]
 pub mod raw;
+mod table;
+mod window;
 
+pub use all::{Claim, ClaimRefused, MAX_CLAIMS, try_acquire_all};
 pub use atomic::Word;
 pub use bare::{Bare, BareBucket, BareQuota};
 #[cfg(feature = "std")]
@@ -58,8 +70,12 @@ pub use clock::Monotonic;
 pub use clock::{Clock, Clocked};
 pub use decision::{Balance, Decision, FOREVER, Refusal, Reservation};
 pub use error::Error;
+#[cfg(all(feature = "std", not(loom)))]
+pub use hosted::Mapping;
 pub use layout::LAYOUT_VERSION;
 pub use limiter::Limiter;
 pub use memory::LIMITER_WORDS;
 pub use permits::{PERMITS_WORDS, Permit, Permits, Usage};
 pub use quota::{Algorithm, HOUR, MILLISECOND, MINUTE, Quota, SECOND};
+pub use raw::Store;
+pub use table::{Key, MAX_KEY_LEN, Table, TableConfig, TableUsage};

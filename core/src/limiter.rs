@@ -5,10 +5,11 @@ use crate::{Balance, Decision, Error, LIMITER_WORDS, Quota, Refusal, Reservation
 
 /// A rate limiter that any number of threads and interrupts can share.
 ///
-/// Every call takes `now`, in nanoseconds from any origin. Times may arrive out of order: an older one never creates
-/// capacity, and one before the limiter's creation counts as its creation. A cost `n` is granted whole or not at all.
+/// Every call takes `now`, in nanoseconds from any origin. Times may arrive out of order: in a decision an older one
+/// never creates capacity, and one before the limiter's creation counts as its creation. A cost `n` is granted whole or not at all.
 ///
-/// `S` is where the state lives: in the limiter itself by default, or in borrowed memory.
+/// `S` is where the state lives: in the limiter itself by default, in other memory, or under a [`Key`](crate::Key)
+/// of a table. An operation that the algorithm lacks is [`Error::Unsupported`].
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
 pub struct Limiter<S = [Word; LIMITER_WORDS]>(pub(crate) S);
@@ -45,7 +46,7 @@ impl<S: Store> Limiter<S> {
         Reservation::new(&call, &self.0.run(call))
     }
 
-    /// Gives back a reservation that was not acted on, and says whether it could.
+    /// Gives back a reservation that this limiter made and that was not acted on, and says whether it could.
     ///
     /// It can if the reservation's time has not passed, nothing later is still booked, and the quota is unchanged.
     /// Giving back from the middle of the queue would let two callers act in one slot.
@@ -54,11 +55,14 @@ impl<S: Store> Limiter<S> {
     }
 
     /// Gives back `n` of what was granted at `granted_at`, when the real cost was lower. It stops at full.
+    ///
+    /// A window gives nothing back once that grant has stopped counting. Sliding windows in a table have no refund.
     pub fn refund(&self, n: u64, granted_at: u64, now: u64) -> Result<(), Error> {
         self.0.run(Call::quiet(Op::Refund { granted_at }, n, now)).done().map(drop)
     }
 
-    /// Takes `n` regardless, when the real cost was higher. A bucket goes into debt.
+    /// Takes `n` regardless, when the real cost was higher. A bucket goes into debt; a window is blocked for one period
+    /// at most. Debt stops growing at the end of the limiter's life, and calls then get [`Error::Range`].
     pub fn charge(&self, n: u64, now: u64) -> Result<(), Error> {
         self.0.run(Call::quiet(Op::Charge, n, now)).done().map(drop)
     }

@@ -11,9 +11,10 @@
 //! another quota: a swap that succeeds, or a word that is still the same, proves that the plan was read whole.
 
 use crate::atomic::{Ordering, Word, fence};
-use crate::plan::{LABEL, PLAN_WORDS, Plan};
-use crate::raw::{Call, Op, Outcome, Retry, Verdict};
-use crate::{Error, bucket};
+use crate::meter::Meter;
+use crate::plan::{self, LABEL, PLAN_WORDS, Plan};
+use crate::raw::{Call, Effect, Op, Outcome, Retry, Verdict};
+use crate::{Algorithm, Error, Quota};
 
 /// The salt of a new limiter's plan 0.
 pub(crate) const FIRST_SALT: u64 = 0b10;
@@ -23,79 +24,145 @@ const SALT_STEP: u64 = 0x278D_DE6E_5FD2_9F05 << 2;
 
 pub(crate) type Plans = [[Word; PLAN_WORDS]; 2];
 
+/// The two plans at the start of `words`, and what follows them.
+#[inline(always)]
+pub(crate) fn split_plans(words: &[Word]) -> Option<(&Plans, &[Word])> {
+    let (plans, rest) = words.split_first_chunk::<{ 2 * PLAN_WORDS }>()?;
+    Some((plans.as_chunks().0.first_chunk()?, rest))
+}
+
+/// A word, and the value that a call has based its work on.
+#[derive(Clone, Copy)]
+pub(crate) struct Witness<'a> {
+    word: &'a Word,
+    seen: u64,
+}
+
+impl Witness<'_> {
+    /// Whether everything read since the word was seen belongs together.
+    #[inline(always)]
+    pub(crate) fn holds(self) -> bool {
+        // Acquire: pairs with the fence in `stage`. Whoever read a newer plan's field now sees a newer word.
+        fence(Ordering::Acquire);
+        // Relaxed: ordered by the fence.
+        self.word.load(Ordering::Relaxed) == self.seen
+    }
+}
+
 /// A state word and the plans that it chooses between.
 #[derive(Clone, Copy)]
 pub(crate) struct Live<'a> {
     pub(crate) word: &'a Word,
     pub(crate) plans: &'a Plans,
+    /// Further salt, for a word that serves one key after another. Its two low bits are zero.
+    pub(crate) tenant: u64,
+    pub(crate) meter: Meter<'a>,
 }
 
 impl<'a> Live<'a> {
     #[inline(always)]
     pub(crate) fn load(self) -> u64 {
-        // Acquire: pairs with the swap in `flip`, which follows the writes to the plan that it names.
+        // Acquire: pairs with `swap`, which follows the writes to the plan that it names.
         self.word.load(Ordering::Acquire)
     }
 
     #[inline(always)]
-    fn plan(self, word: u64) -> Plan<'a, Word> {
+    pub(crate) fn plan(self, word: u64) -> Plan<'a, Word> {
         Plan(&self.plans[(word & 1) as usize])
     }
 
-    /// Whether everything read since the word was `seen` belongs together.
     #[inline(always)]
-    fn still(self, seen: u64) -> bool {
-        // Acquire: pairs with the fence in `stage`. Whoever read a newer plan's field now sees a newer word.
-        fence(Ordering::Acquire);
-        // Relaxed: ordered by the fence.
-        self.word.load(Ordering::Relaxed) == seen
+    fn salt(self, plan: Plan<'_, Word>) -> u64 {
+        plan.label().wrapping_add(self.tenant)
+    }
+
+    /// The count in `word`.
+    #[inline(always)]
+    pub(crate) fn count(self, word: u64) -> u64 {
+        word.wrapping_sub(self.salt(self.plan(word))) >> 2
+    }
+
+    #[inline(always)]
+    pub(crate) fn witness(self, seen: u64) -> Witness<'a> {
+        Witness { word: self.word, seen }
     }
 
     #[inline(always)]
     fn swap(self, seen: u64, count: u64, salt: u64) -> bool {
-        // Release: keeps this call's reads of the plan before a later setter's writes, and publishes a setter's plan.
-        self.word.replace(seen, (count << 2).wrapping_add(salt), Ordering::Release)
+        // Release: keeps this call's reads of the plan before a later setter's writes, and publishes a setter's plan
+        // and a log's stamps. Acquire: the word may have left `seen` and come back, with a permit changing hands.
+        self.word.replace(seen, (count << 2).wrapping_add(salt), Ordering::AcqRel)
+    }
+
+    /// Moves the word from `seen` to `count` under `plan`.
+    pub(crate) fn swap_under(self, seen: u64, count: u64, plan: Plan<'_, Word>) -> bool {
+        self.swap(seen, count, self.salt(plan))
     }
 
     /// One try at `call`.
-    #[inline(always)]
     pub(crate) fn attempt(self, seen: u64, call: Call) -> Result<Outcome, Retry> {
-        self.attempt_under(self.plan(seen), seen, call)
+        self.attempt_from(self.plan(seen), seen, self.count(seen), call)
     }
 
-    /// [`attempt`](Self::attempt) with the code doubled, so that reading the plan need not wait for the word.
-    #[inline(always)]
-    pub(crate) fn attempt_hot(self, seen: u64, call: Call) -> Result<Outcome, Retry> {
-        if seen & 1 == 0 {
-            self.attempt_under(self.plan(0), seen, call)
-        } else {
-            self.attempt_under(self.plan(1), seen, call)
-        }
-    }
-
-    #[inline(always)]
-    fn attempt_under(self, plan: Plan<'_, Word>, seen: u64, call: Call) -> Result<Outcome, Retry> {
-        let salt = plan.label();
+    /// One try at `call`, taking the word's value `seen` to stand for `count` under `plan`.
+    #[inline(never)]
+    pub(crate) fn attempt_from(
+        self,
+        plan: Plan<'_, Word>,
+        seen: u64,
+        count: u64,
+        call: Call,
+    ) -> Result<Outcome, Retry> {
+        let salt = self.salt(plan);
         let outcome = match call.op {
-            Op::Cancel { salt: booked_under, .. } if booked_under != salt => Outcome::unchanged(Verdict::Limited, 0),
-            _ => Outcome { salt, ..bucket::decide(plan, seen.wrapping_sub(salt) >> 2, call) },
+            // Permits go back whatever has happened since.
+            Op::Cancel { salt: booked_under, .. }
+                if booked_under != salt && self.meter.algorithm != Algorithm::Permits =>
+            {
+                Outcome::unchanged(Verdict::Limited, count)
+            }
+            _ => self.meter.decide(plan, count, call, self.witness(seen))?,
         };
-        if outcome.writes {
-            if self.swap(seen, outcome.count, salt) { Ok(outcome) } else { Err(Retry::Lost) }
-        } else if self.still(seen) {
-            Ok(outcome)
+        self.commit(seen, outcome, salt)
+    }
+
+    /// One inlined try at a bucket's `TryAcquire`. The code is doubled, so that reading the plan need not wait for
+    /// the word.
+    #[inline(always)]
+    pub(crate) fn attempt_bucket(self, seen: u64, call: Call) -> Result<Outcome, Retry> {
+        if seen & 1 == 0 {
+            self.attempt_bucket_under(self.plan(0), seen, call)
         } else {
-            Err(Retry::Moved)
+            self.attempt_bucket_under(self.plan(1), seen, call)
         }
     }
 
-    /// Reads the plan in force.
-    pub(crate) fn read<T>(self, reader: impl Fn(Plan<'_, Word>) -> T) -> T {
+    #[inline(always)]
+    fn attempt_bucket_under(self, plan: Plan<'_, Word>, seen: u64, call: Call) -> Result<Outcome, Retry> {
+        let salt = self.salt(plan);
+        self.commit(seen, crate::bucket::decide(plan, seen.wrapping_sub(salt) >> 2, call), salt)
+    }
+
+    #[inline(always)]
+    fn commit(self, seen: u64, outcome: Outcome, salt: u64) -> Result<Outcome, Retry> {
+        match outcome.effect {
+            Effect::Store if !self.swap(seen, outcome.count, salt) => Err(Retry::Lost),
+            Effect::None if !self.witness(seen).holds() => Err(Retry::Moved),
+            _ => Ok(Outcome { salt, ..outcome }),
+        }
+    }
+
+    /// The quota that `seen` names, unless the word has moved.
+    pub(crate) fn quota_at(self, seen: u64) -> Option<Quota> {
+        let quota = self.plan(seen).quota(self.meter.algorithm);
+        self.witness(seen).holds().then_some(quota)
+    }
+
+    /// The quota in force.
+    pub(crate) fn quota(self) -> Quota {
         loop {
-            let seen = self.load();
-            let value = reader(self.plan(seen));
-            if self.still(seen) {
-                return value;
+            if let Some(quota) = self.quota_at(self.load()) {
+                return quota;
             }
         }
     }
@@ -105,26 +172,29 @@ impl<'a> Live<'a> {
         self.plan(self.load())
     }
 
-    /// Writes `plan` beside `old`, where no word names it yet.
-    pub(crate) fn stage(self, _: &Setter<'_>, old: Plan<'_, Word>, mut plan: [u64; PLAN_WORDS]) -> Plan<'a, Word> {
-        plan[LABEL] = old.label().wrapping_add(SALT_STEP) ^ 1;
+    /// Prepares `quota` beside the plan in force, where no word names it yet.
+    ///
+    /// The new plan starts at `since`, not at the old origin: that is what keeps rounding from minting tokens.
+    pub(crate) fn stage(self, setter: &Setter<'_>, quota: &Quota, since: u64, grid: u64) -> Plan<'a, Word> {
+        let mut plan = plan::prepare(quota, since, grid);
+        plan[LABEL] = self.current(setter).label().wrapping_add(SALT_STEP) ^ 1;
         let staged = self.plan(plan[LABEL]);
-        // Release: pairs with the fence in `still`.
+        // Release: pairs with the fence in `holds`.
         fence(Ordering::Release);
         for (field, value) in staged.0.iter().zip(plan) {
-            // Relaxed: published by the swap in `flip`.
+            // Relaxed: published by the swap that first names this plan.
             field.store(value, Ordering::Relaxed);
         }
         staged
     }
 
-    /// Moves the word from `old` to `new` with its count converted, unless `convert` declines.
-    pub(crate) fn flip(self, old: Plan<'_, Word>, new: Plan<'_, Word>, convert: impl Fn(u64) -> Option<u64>) -> bool {
+    /// Moves the word to the staged plan `new` with its count converted, unless `convert` declines.
+    pub(crate) fn flip(self, new: Plan<'_, Word>, convert: impl Fn(u64) -> Option<u64>) -> Option<u64> {
         loop {
             let seen = self.load();
-            let Some(count) = convert(seen.wrapping_sub(old.label()) >> 2) else { return false };
-            if self.swap(seen, count, new.label()) {
-                return true;
+            let count = convert(self.count(seen))?;
+            if self.swap_under(seen, count, new) {
+                return Some(count);
             }
         }
     }
@@ -139,7 +209,7 @@ impl<'a> Setter<'a> {
         if lock.replace(0, 1, Ordering::Acquire) { Ok(Self(lock)) } else { Err(Error::Busy) }
     }
 
-    /// Takes over the lock from a setter that will never run again.
+    /// Takes over the lock from a setter that will never run again, or that left it held on purpose.
     pub(crate) fn inherit(lock: &'a Word) -> Self {
         // Acquire: if the lock turns out to be free, this pairs with the last unlock as `try_lock` does.
         lock.replace(0, 1, Ordering::Acquire);

@@ -1,9 +1,11 @@
-//! A limiter with a changeable quota, laid out in words of memory.
+//! A limiter with a changeable quota, laid out in words of memory: a header, two plans, and a sliding window's log.
 
-use crate::atomic::{Word, const_unless_loom, publish};
+use crate::atomic::{Word, const_unless_loom};
 use crate::error::const_try;
 use crate::layout::{self, Kind};
-use crate::live::{FIRST_SALT, Live, Setter};
+use crate::live::{FIRST_SALT, Live, Plans, Setter, split_plans};
+use crate::log::{Log, ring_words};
+use crate::meter::Meter;
 use crate::plan::{self, LABEL, PLAN_WORDS};
 use crate::raw::{Call, Outcome, Retry, Store, persist};
 use crate::{Algorithm, Error, Limiter, Quota, bucket};
@@ -11,33 +13,62 @@ use crate::{Algorithm, Error, Limiter, Quota, bucket};
 const MAGIC: usize = 0;
 const STATE: usize = 1;
 const LOCK: usize = 2;
+const LOG_LENGTH: usize = 3;
+const FORGIVEN: usize = 4;
 const PLANS: usize = 6;
 
-/// The [`Word`]s in a limiter.
+/// The [`Word`]s in a limiter, leaving aside a sliding window's log.
 pub const LIMITER_WORDS: usize = PLANS + 2 * PLAN_WORDS;
 
 const BUCKET: u64 = layout::magic(Kind::Limiter, Algorithm::TokenBucket as u8);
+const SLIDING: u64 = layout::magic(Kind::Limiter, Algorithm::SlidingWindow as u8);
 
-/// The words of a new limiter.
-const fn image(quota: Quota, now: u64) -> Result<[u64; LIMITER_WORDS], Error> {
-    let quota = const_try!(quota.checked());
-    let mut plan = plan::prepare(&quota, now);
-    plan[LABEL] = FIRST_SALT;
+/// `words`, if that many can be addressed.
+pub(crate) const fn addressable(words: u64) -> Result<usize, Error> {
+    if words <= isize::MAX as u64 / 8 { Ok(words as usize) } else { Err(Error::TooLarge) }
+}
 
+impl Quota {
+    /// The [`Word`]s that a limiter with this quota needs.
+    ///
+    /// # Panics
+    ///
+    /// If the quota is invalid, which in an array's length is a compile error.
+    pub const fn words(&self) -> usize {
+        match self.try_words() {
+            Ok(words) => words,
+            Err(error) => error.fail(),
+        }
+    }
+
+    /// [`words`](Self::words), for a quota known only at run time.
+    pub const fn try_words(&self) -> Result<usize, Error> {
+        if matches!(const_try!(self.checked()).algorithm, Algorithm::Permits) {
+            return Err(Error::Algorithm);
+        }
+        addressable(LIMITER_WORDS as u64 + ring_words(self.log_length()))
+    }
+}
+
+/// The start of a new limiter in `words` of memory. The rest is zeros.
+const fn image(quota: Quota, words: usize, now: u64) -> Result<[u64; LIMITER_WORDS], Error> {
+    if words < const_try!(quota.try_words()) {
+        return Err(Error::TooSmall);
+    }
     let mut image = [0; LIMITER_WORDS];
     image[MAGIC] = layout::magic(Kind::Limiter, quota.algorithm as u8);
     image[STATE] = FIRST_SALT;
-    let mut i = 0;
-    while i < PLAN_WORDS {
-        image[PLANS + i] = plan[i];
-        i += 1;
+    if image[MAGIC] == SLIDING {
+        image[LOG_LENGTH] = (words - LIMITER_WORDS) as u64 / 2;
     }
+    layout::embed(&mut image, PLANS, &plan::prepare(&quota, now, now));
+    image[PLANS + LABEL] = FIRST_SALT;
     Ok(image)
 }
 
 impl Limiter {
     const_unless_loom! {
-        /// A limiter created at time 0, for a `static`.
+        /// A bucket or a fixed window created at time 0, for a `static`.
         ///
         /// # Panics
         ///
@@ -49,43 +80,91 @@ impl Limiter {
         /// static NO_PERIOD: Limiter = Limiter::new(Quota::token_bucket(10, 0));
         /// ```
         pub fn new(quota: Quota) -> Self {
-            match image(quota, 0) {
+            Self::with_log(quota)
+        }
+    }
+
+    /// A bucket or a fixed window created at `now`.
+    pub fn try_new(quota: Quota, now: u64) -> Result<Self, Error> {
+        Ok(Self(Word::array(&image(quota, LIMITER_WORDS, now)?)))
+    }
+}
+
+impl<const WORDS: usize> Limiter<[Word; WORDS]> {
+    const_unless_loom! {
+        /// [`new`](Limiter::new), with room for a sliding window's log. It panics as `new` does.
+        ///
+        /// ```
+        /// use pawl_core::{Limiter, MINUTE, Quota, Word};
+        ///
+        /// const QUOTA: Quota = Quota::sliding_window(5, 15 * MINUTE);
+        /// static LOGINS: Limiter<[Word; QUOTA.words()]> = Limiter::with_log(QUOTA);
+        ///
+        /// assert!(LOGINS.allow(5, 0));
+        /// assert!(!LOGINS.allow(1, 14 * MINUTE));
+        /// ```
+        pub fn with_log(quota: Quota) -> Self {
+            match image(quota, WORDS, 0) {
                 Ok(image) => Self(Word::array(&image)),
                 Err(error) => error.fail(),
             }
         }
     }
-
-    /// A limiter created at `now`.
-    pub fn try_new(quota: Quota, now: u64) -> Result<Self, Error> {
-        Ok(Self(Word::array(&image(quota, now)?)))
-    }
 }
 
 impl<'a> Limiter<&'a [Word]> {
-    /// Creates a limiter in `memory`, which nobody else may be using.
-    pub fn init(memory: &'a [Word], quota: Quota, now: u64) -> Result<Self, Error> {
-        let image = image(quota, now)?;
-        Parts::new(memory)?;
-        publish(memory, &image);
-        Ok(Self(memory))
-    }
-
     /// The limiter in `memory`, unexamined: each call checks the magic number.
     #[doc(hidden)]
     #[inline(always)]
     pub fn view(memory: &'a [Word]) -> Self {
         Self(memory)
     }
+
+    /// The words in the limiter that starts with `start`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn extent(start: &[Word; LIMITER_WORDS]) -> usize {
+        let length = if layout::kind(&start[MAGIC]) == SLIDING { layout::fixed(&start[LOG_LENGTH]) } else { 0 };
+        addressable(ring_words(length).saturating_add(LIMITER_WORDS as u64)).unwrap_or(LIMITER_WORDS)
+    }
 }
 
 impl<M: AsRef<[Word]>> Limiter<M> {
-    /// Changes the quota from `now` on, while other threads go on deciding.
+    /// Creates a limiter in `memory`, which nobody else may be using.
     ///
-    /// Tokens are kept up to the new burst, and debt is kept. Two setters exclude each other with [`Error::Busy`].
-    /// What was granted after `now` counts against the new quota, so pass a fresh time.
+    /// A sliding window uses all of it, so more than [`Quota::words`] leaves room to raise its limit.
+    pub fn init(memory: M, quota: Quota, now: u64) -> Result<Self, Error> {
+        let words = memory.as_ref();
+        let image = image(quota, words.len(), now)?;
+        let extent = LIMITER_WORDS + ring_words(image[LOG_LENGTH]) as usize;
+        layout::create(words.get(..extent).unwrap_or(words), &image);
+        Ok(Self(memory))
+    }
+
+    /// The limiter that was created in `memory`, whatever its quota.
+    pub fn attach(memory: M) -> Result<Self, Error> {
+        layout::algorithm(memory.as_ref().first().ok_or(Error::TooSmall)?, Kind::Limiter)?;
+        Parts::new(memory.as_ref())?.live()?;
+        Ok(Self(memory))
+    }
+
+    /// Creates a limiter if `memory` is all zeros, or else attaches to the one that is there, which must have `quota`.
+    ///
+    /// Callers may race: those that come while another is creating get [`Error::Busy`]. If that creator is known to be
+    /// dead, call [`init`](Self::init).
+    pub fn open(memory: M, quota: Quota, now: u64) -> Result<Self, Error> {
+        let words = memory.as_ref();
+        let created = layout::create_once(words, image(quota, words.len(), now).as_ref().map(|image| &image[..]))?;
+        let limiter = Self::attach(memory)?;
+        if created || limiter.quota()?.agrees_with(&quota) { Ok(limiter) } else { Err(Error::Mismatch) }
+    }
+
+    /// Changes the quota from `now` on, while other threads go on deciding. The algorithm stays.
+    ///
+    /// Tokens are kept up to the new burst, and debt and counts are kept. What was granted after `now` counts against
+    /// the new quota, and the new rate refills from `now`, so pass a fresh time. Two setters exclude each other with [`Error::Busy`].
     pub fn set_quota(&self, quota: Quota, now: u64) -> Result<(), Error> {
-        Parts::new(self.0.as_ref())?.change(Change::Quota(quota), now).map(drop)
+        change(self.0.as_ref(), Change::Quota(quota), now).map(drop)
     }
 
     /// [`set_quota`](Self::set_quota), unless a bucket is in debt at `now`. It says whether it made the change.
@@ -94,7 +173,7 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     /// Code that reads the clock for its callers tries this first, with a new reading each time.
     #[doc(hidden)]
     pub fn set_quota_unless_in_debt(&self, quota: Quota, now: u64) -> Result<bool, Error> {
-        Parts::new(self.0.as_ref())?.change(Change::QuotaUnlessInDebt(quota), now)
+        change(self.0.as_ref(), Change::QuotaUnlessInDebt(quota), now)
     }
 
     /// Clears the [`Error::Busy`] left by a thread or process that died in `set_quota` or `reset`.
@@ -102,7 +181,7 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     /// Its change took effect wholly or not at all. Call this only when no setter is still alive.
     pub fn recover(&self) -> Result<(), Error> {
         let parts = Parts::new(self.0.as_ref())?;
-        parts.algorithm()?;
+        parts.live()?;
         drop(Setter::inherit(&parts.header[LOCK]));
         Ok(())
     }
@@ -119,7 +198,8 @@ impl<M: AsRef<[Word]>> Store for M {
         match Parts::new(self.as_ref()) {
             // On a microcontroller a second copy of the code costs more than it saves.
             Ok(parts) if cfg!(target_has_atomic = "64") && layout::kind(&parts.header[MAGIC]) == BUCKET => {
-                parts.live.attempt_hot(parts.live.load(), call)
+                let live = parts.with(Meter::without_log(Algorithm::TokenBucket));
+                live.attempt_bucket(live.load(), call)
             }
             _ => Err(Retry::Moved),
         }
@@ -127,24 +207,22 @@ impl<M: AsRef<[Word]>> Store for M {
 
     #[inline(always)]
     fn mark(&self) -> Option<u64> {
-        Some(Parts::new(self.as_ref()).ok()?.live.load())
+        Some(Parts::new(self.as_ref()).ok()?.with(Meter::without_log(Algorithm::TokenBucket)).load())
     }
 
     fn quota(&self) -> Result<Quota, Error> {
-        let parts = Parts::new(self.as_ref())?;
-        let algorithm = parts.algorithm()?;
-        Ok(parts.live.read(|plan| plan.quota(algorithm)))
+        Ok(Parts::new(self.as_ref())?.live()?.quota())
     }
 
     fn reset(&self, now: u64) -> Result<(), Error> {
-        Parts::new(self.as_ref())?.change(Change::Reset, now).map(drop)
+        change(self.as_ref(), Change::Reset, now).map(drop)
     }
 }
 
 #[inline(never)]
 fn run(memory: &[Word], call: Call) -> Outcome {
-    match Parts::new(memory).and_then(|parts| parts.algorithm().map(|_| parts)) {
-        Ok(parts) => persist(|| parts.live.attempt(parts.live.load(), call)),
+    match Parts::new(memory).and_then(Parts::live) {
+        Ok(live) => persist(|| live.attempt(live.load(), call)),
         Err(error) => Outcome::failed(error),
     }
 }
@@ -156,44 +234,60 @@ enum Change {
     Reset,
 }
 
+fn change(memory: &[Word], change: Change, now: u64) -> Result<bool, Error> {
+    let parts = Parts::new(memory)?;
+    let live = parts.live()?;
+    let Meter { algorithm, log } = live.meter;
+    let new_quota = match change {
+        Change::Quota(quota) | Change::QuotaUnlessInDebt(quota) => Some(quota.checked_for(algorithm, log.length())?),
+        Change::Reset => None,
+    };
+    let setter = Setter::try_lock(&parts.header[LOCK])?;
+    let old = live.current(&setter);
+    let now = now.max(old.since(algorithm));
+    let quota = new_quota.map_or_else(|| old.quota(algorithm).checked().map_err(|_| Error::Damaged), Ok)?;
+    let new = live.stage(&setter, &quota, now, old.grid());
+    let left = live.flip(new, |count| match (change, algorithm) {
+        (Change::Reset, Algorithm::SlidingWindow) => Some(count),
+        (Change::Reset, _) => Some(0),
+        (Change::QuotaUnlessInDebt(_), Algorithm::TokenBucket) if bucket::in_debt(old, count, now) => None,
+        _ => Some(live.meter.convert(old, count, new, now)),
+    });
+    if let (Change::Reset, Some(head)) = (change, left) {
+        log.forgive_all(head);
+    }
+    Ok(left.is_some())
+}
+
 #[derive(Clone, Copy)]
 struct Parts<'a> {
     header: &'a [Word; PLANS],
-    live: Live<'a>,
+    plans: &'a Plans,
+    rest: &'a [Word],
 }
 
 impl<'a> Parts<'a> {
     #[inline(always)]
     fn new(memory: &'a [Word]) -> Result<Self, Error> {
-        let (fixed, _) = memory.split_first_chunk::<LIMITER_WORDS>().ok_or(Error::TooSmall)?;
-        let (header, plans) = fixed.split_first_chunk::<PLANS>().ok_or(Error::TooSmall)?;
-        let plans = plans.as_chunks().0.first_chunk().ok_or(Error::TooSmall)?;
-        Ok(Self { header, live: Live { word: &header[STATE], plans } })
+        let (header, rest) = memory.split_first_chunk().ok_or(Error::TooSmall)?;
+        let (plans, rest) = split_plans(rest).ok_or(Error::TooSmall)?;
+        Ok(Self { header, plans, rest })
     }
 
-    fn algorithm(self) -> Result<Algorithm, Error> {
-        match layout::kind(&self.header[MAGIC]) {
-            BUCKET => Ok(Algorithm::TokenBucket),
-            other => Err(layout::mismatch(other)),
+    #[inline(always)]
+    fn with(self, meter: Meter<'a>) -> Live<'a> {
+        Live { word: &self.header[STATE], plans: self.plans, tenant: 0, meter }
+    }
+
+    #[inline(always)]
+    fn live(self) -> Result<Live<'a>, Error> {
+        let algorithm = layout::algorithm(&self.header[MAGIC], Kind::Limiter)?;
+        let mut meter = Meter::without_log(algorithm);
+        if algorithm == Algorithm::SlidingWindow {
+            let words = addressable(ring_words(layout::fixed(&self.header[LOG_LENGTH]))).map_err(|_| Error::Damaged)?;
+            meter.log =
+                Log { ring: self.rest.get(..words).ok_or(Error::TooSmall)?, forgiven: Some(&self.header[FORGIVEN]) };
         }
-    }
-
-    fn change(self, change: Change, now: u64) -> Result<bool, Error> {
-        let algorithm = self.algorithm()?;
-        let new_quota = match change {
-            Change::Quota(quota) | Change::QuotaUnlessInDebt(quota) => Some(quota.checked_for(algorithm)?),
-            Change::Reset => None,
-        };
-        let setter = Setter::try_lock(&self.header[LOCK])?;
-        let old = self.live.current(&setter);
-        // Starting the new plan here, not at the old origin, is what keeps rounding from minting tokens.
-        let now = now.max(old.origin());
-        let quota = new_quota.unwrap_or_else(|| old.quota(algorithm));
-        let new = self.live.stage(&setter, old, plan::prepare(&quota, now));
-        Ok(self.live.flip(old, new, |count| match change {
-            Change::Reset => Some(0),
-            Change::QuotaUnlessInDebt(_) if bucket::in_debt(old, count, now) => None,
-            _ => Some(bucket::convert(old, count, new, now)),
-        }))
+        Ok(self.with(meter))
     }
 }

@@ -1,13 +1,14 @@
 //! A limit on how much is held at once. The limit and what is held share one word.
 
-use crate::atomic::{Backoff, Ordering, Word, const_unless_loom, publish};
+use crate::atomic::{Ordering, Word, const_unless_loom};
 use crate::layout::{self, Kind};
-use crate::{Decision, Error, FOREVER, Refusal};
-use core::borrow::Borrow;
+use crate::raw::{Call, Effect, Op, Outcome, Retry, persist};
+use crate::{Claim, Error, Refusal, held};
 
 /// The [`Word`]s in a set of permits.
 pub const PERMITS_WORDS: usize = 2;
 
+const STATE: usize = 1;
 const MAGIC: u64 = layout::magic(Kind::Permits, 0);
 
 /// Where permits stand.
@@ -68,62 +69,74 @@ impl Permits {
     }
 }
 
-impl<'a> Permits<&'a [Word; PERMITS_WORDS]> {
+impl<M: AsRef<[Word]>> Permits<M> {
     /// Creates permits in `memory`, which nobody else may be using.
-    pub fn init(memory: &'a [Word; PERMITS_WORDS], limit: u32) -> Self {
-        publish(memory, &image(limit));
-        Self(memory)
+    pub fn init(memory: M, limit: u32) -> Result<Self, Error> {
+        layout::create(memory.as_ref().get(..PERMITS_WORDS).ok_or(Error::TooSmall)?, &image(limit));
+        Ok(Self(memory))
     }
 
-    /// The permits that were created in `memory`.
+    /// The permits that were created in `memory`, whatever their limit.
     #[inline(always)]
-    pub fn attach(memory: &'a [Word; PERMITS_WORDS]) -> Result<Self, Error> {
-        match layout::kind(&memory[0]) {
-            MAGIC => Ok(Self(memory)),
-            other => Err(layout::mismatch(other)),
+    pub fn attach(memory: M) -> Result<Self, Error> {
+        match memory.as_ref().first_chunk::<PERMITS_WORDS>().map(|[magic, _]| layout::kind(magic)) {
+            Some(MAGIC) => Ok(Self(memory)),
+            Some(other) => Err(layout::mismatch(other)),
+            None => Err(Error::TooSmall),
         }
     }
-}
 
-impl<M: Borrow<[Word; PERMITS_WORDS]>> Permits<M> {
+    /// Creates or attaches, as [`Limiter::open`](crate::Limiter::open) does.
+    pub fn open(memory: M, limit: u32) -> Result<Self, Error> {
+        let words = memory.as_ref().get(..PERMITS_WORDS).ok_or(Error::TooSmall)?;
+        let created = layout::create_once(words, Ok(&image(limit)))?;
+        let permits = Self::attach(memory)?;
+        if created || permits.usage().limit == limit { Ok(permits) } else { Err(Error::Mismatch) }
+    }
+
     /// Takes `n` permits until the guard is dropped.
     ///
-    /// A refusal's waits read [`FOREVER`]: only a release frees a permit. A cost over the limit is `Never`.
+    /// A refusal's waits read [`FOREVER`](crate::FOREVER): only a release frees a permit. A cost over the limit is `Never`.
     #[inline]
     pub fn try_acquire(&self, n: u32) -> Result<Permit<'_>, Refusal> {
-        // Acquire: pairs with `release`.
-        let taken = update(self.word(), Ordering::Acquire, |usage| {
-            (n <= usage.remaining()).then(|| Usage { held: usage.held + n, ..usage })
-        });
-        taken.map(|()| Permit { word: self.word(), n }).map_err(|usage| {
-            let remaining = usage.remaining().into();
-            let reset_after_ns = if usage.held == 0 { 0 } else { FOREVER };
-            let decision = Decision { remaining, retry_after_ns: FOREVER, reset_after_ns };
-            if n > usage.limit { Refusal::Never(decision) } else { Refusal::Limited(decision) }
-        })
+        run(self.words(), Call::detailed(Op::TryAcquire, n.into(), 0))
+            .result()
+            .map(|_| Permit { words: self.words(), n })
+    }
+
+    /// `n` of these permits, for [`try_acquire_all`](crate::try_acquire_all). Give them back with
+    /// [`release`](Self::release).
+    pub fn claim(&self, n: u32) -> Claim<'_> {
+        Claim::permits(self.words(), n.into())
     }
 
     /// Gives back `n` permits whose guard was [forgotten](Permit::forget). More than are held is an error.
     #[inline]
     pub fn release(&self, n: u32) -> Result<(), Error> {
-        release(self.word(), n)
+        release(self.words(), n)
     }
 
     /// Changes the limit. Below what is held, it admits nobody until enough are released.
     pub fn set_limit(&self, limit: u32) {
-        // Relaxed: publishes nothing, and as a read-modify-write it passes on earlier releases.
-        let _always_ok = update(self.word(), Ordering::Relaxed, |usage| Some(Usage { limit, ..usage }));
+        let Some(word) = self.words().get(STATE) else { return };
+        loop {
+            // Relaxed, both: they publish nothing, and a read-modify-write passes on earlier releases.
+            let seen = word.load(Ordering::Relaxed);
+            if word.replace(seen, Usage { limit, ..Usage::unpack(seen) }.pack(), Ordering::Relaxed) {
+                return;
+            }
+        }
     }
 
     /// The limit and what is held, at one instant.
     pub fn usage(&self) -> Usage {
         // Acquire: whoever sees that permits were released also sees their holders' work.
-        Usage::unpack(self.word().load(Ordering::Acquire))
+        Usage::unpack(self.words().get(STATE).map_or(0, |word| word.load(Ordering::Acquire)))
     }
 
     #[inline(always)]
-    fn word(&self) -> &Word {
-        &self.0.borrow()[1]
+    fn words(&self) -> &[Word] {
+        self.0.as_ref()
     }
 }
 
@@ -131,12 +144,12 @@ impl<M: Borrow<[Word; PERMITS_WORDS]>> Permits<M> {
 #[derive(Debug)]
 #[must_use = "the permits are released as soon as this is dropped"]
 pub struct Permit<'a> {
-    word: &'a Word,
+    words: &'a [Word],
     n: u32,
 }
 
 impl Permit<'_> {
-    /// Keeps the permits held, for a later [`Permits::release`].
+    /// Keeps the permits held, for a later [`Permits::release`]. That is how to hand them to another task.
     #[inline]
     pub fn forget(self) {
         core::mem::forget(self);
@@ -147,29 +160,32 @@ impl Drop for Permit<'_> {
     #[inline]
     fn drop(&mut self) {
         // This fails only if somebody has already released these permits by hand.
-        let _ = release(self.word, self.n);
+        let _ = release(self.words, self.n);
     }
 }
 
 #[inline(always)]
-fn release(word: &Word, n: u32) -> Result<(), Error> {
-    // Release: pairs with `try_acquire`.
-    update(word, Ordering::Release, |usage| Some(Usage { held: usage.held.checked_sub(n)?, ..usage }))
-        .map_err(|_| Error::NotHeld)
+fn release(words: &[Word], n: u32) -> Result<(), Error> {
+    run(words, Call::quiet(Op::Release, n.into(), 0)).done().map(drop)
 }
 
-/// Applies `change`, or returns the usage that it refused.
 #[inline(always)]
-fn update(word: &Word, order: Ordering, change: impl Fn(Usage) -> Option<Usage>) -> Result<(), Usage> {
-    let mut backoff = Backoff::new();
-    loop {
-        // Relaxed: only the swap orders anything.
-        let seen = word.load(Ordering::Relaxed);
-        let usage = Usage::unpack(seen);
-        let next = change(usage).ok_or(usage)?;
-        if word.replace(seen, next.pack(), order) {
-            return Ok(());
-        }
-        backoff.pause();
-    }
+pub(crate) fn run(words: &[Word], call: Call) -> Outcome {
+    let Some(word) = words.get(STATE) else { return Outcome::failed(Error::TooSmall) };
+    persist(
+        #[inline(always)]
+        || {
+            // Relaxed: only the swap orders anything.
+            let seen = word.load(Ordering::Relaxed);
+            let usage = Usage::unpack(seen);
+            let outcome = held::decide(usage.limit.into(), usage.held.into(), call);
+            let next = Usage { held: outcome.count as u32, ..usage }.pack();
+            // AcqRel: a holder's work happens before that of whoever takes its permits next.
+            if outcome.effect == Effect::None || word.replace(seen, next, Ordering::AcqRel) {
+                Ok(outcome)
+            } else {
+                Err(Retry::Lost)
+            }
+        },
+    )
 }

@@ -1,6 +1,7 @@
 //! A quota prepared for deciding: everything that needs a division, worked out once.
 //!
-//! A limiter's usage is one 62-bit *count* of *ticks*. A plan converts between time, ticks and tokens.
+//! A limiter's usage is one 62-bit *count*. For a bucket, a plan converts between time, *ticks* and tokens.
+//! For a fixed window a tick is one window, and the unit is the stretch of the count that each window owns.
 
 use crate::atomic::{Ordering, Word};
 use crate::quota::MAX_COUNT;
@@ -27,12 +28,57 @@ const PERIOD: usize = 17;
 const BURST: usize = 18;
 const QUEUE: usize = 19;
 pub(crate) const PLAN_WORDS: usize = 20;
+// A fixed window has no use for these two of the bucket's.
+const GRID: usize = CAPACITY;
+const SINCE: usize = LAST_TICK;
 
 /// The ticks in a token when there is no rate to fit: enough to keep fractions through a pause.
 const PAUSED_UNIT: u64 = 1 << 30;
 
-/// Prepares a checked quota, with tick 0 at `origin`.
-pub(crate) const fn prepare(quota: &Quota, origin: u64) -> [u64; PLAN_WORDS] {
+/// Prepares a checked quota that applies from `since`. Fixed windows start at `grid` + k × period.
+#[inline(never)]
+pub(crate) const fn prepare(quota: &Quota, since: u64, grid: u64) -> [u64; PLAN_WORDS] {
+    let mut plan = describe(quota, since);
+    match quota.algorithm {
+        Algorithm::TokenBucket => prepare_bucket(&mut plan, quota),
+        Algorithm::FixedWindow => prepare_window(&mut plan, quota, grid),
+        Algorithm::SlidingWindow | Algorithm::Permits => {}
+    }
+    plan
+}
+
+/// [`prepare`] for a bucket, which links in no other algorithm.
+pub(crate) const fn prepare_only_bucket(quota: &Quota, since: u64) -> [u64; PLAN_WORDS] {
+    let mut plan = describe(quota, since);
+    prepare_bucket(&mut plan, quota);
+    plan
+}
+
+const fn describe(quota: &Quota, since: u64) -> [u64; PLAN_WORDS] {
+    let mut plan = [0; PLAN_WORDS];
+    plan[ORIGIN] = since;
+    plan[LIMIT] = quota.limit;
+    plan[PERIOD] = quota.period_ns;
+    plan[BURST] = quota.burst;
+    plan[QUEUE] = quota.queue;
+    plan
+}
+
+const fn prepare_window(plan: &mut [u64; PLAN_WORDS], quota: &Quota, grid: u64) {
+    let (since, period) = (plan[ORIGIN], quota.period_ns as u128);
+    // Room for the limit, and for as much debt as the limiter's life allows.
+    let stride = if quota.limit < quota.period_ns / 4 { quota.period_ns / 4 } else { quota.limit + 1 };
+    let windows = divide(TOP as u128 + 1, stride as u128).0;
+    plan[ORIGIN] = since - divide(since.saturating_sub(grid) as u128, period).1 as u64;
+    plan[LIFE] = saturate(windows * period - 1);
+    plan[UNIT] = stride;
+    plan[GRID] = grid;
+    plan[SINCE] = since;
+    put::<TICKS_PER_NANOSECOND>(plan, Ratio::new(1, period));
+    put::<TOKENS_PER_TICK>(plan, Ratio::new(1, stride as u128));
+}
+
+const fn prepare_bucket(plan: &mut [u64; PLAN_WORDS], quota: &Quota) {
     let (limit, period) = (quota.limit as u128, quota.period_ns as u128);
     let burst = if quota.burst == 0 { quota.limit } else { quota.burst };
     // A tick is at most a nanosecond of refill, unless the burst would then overflow.
@@ -43,27 +89,20 @@ pub(crate) const fn prepare(quota: &Quota, origin: u64) -> [u64; PLAN_WORDS] {
     let ticks_per_period = limit * unit as u128;
     let to_ticks = Ratio::new(ticks_per_period, period);
 
-    let mut life = u64::MAX - origin;
+    let mut life = u64::MAX - plan[ORIGIN];
     if limit != 0 {
         let spare_ticks = (TOP - capacity) as u128;
         life = min(life, saturate(divide((spare_ticks + 1) * period - 1, ticks_per_period).0));
     }
 
-    let mut plan = [0; PLAN_WORDS];
-    plan[ORIGIN] = origin;
     plan[LIFE] = life;
     plan[UNIT] = unit;
-    plan[BURST] = quota.burst;
     plan[CAPACITY] = capacity;
     plan[TICK_IS_NANOSECOND] = (ticks_per_period == period) as u64;
     plan[LAST_TICK] = to_ticks.floor(life) as u64;
-    plan[LIMIT] = quota.limit;
-    plan[PERIOD] = quota.period_ns;
-    plan[QUEUE] = quota.queue;
-    put::<TICKS_PER_NANOSECOND>(&mut plan, to_ticks);
-    put::<NANOSECONDS_PER_TICK>(&mut plan, Ratio::new(period, ticks_per_period));
-    put::<TOKENS_PER_TICK>(&mut plan, Ratio::new(1, unit as u128));
-    plan
+    put::<TICKS_PER_NANOSECOND>(plan, to_ticks);
+    put::<NANOSECONDS_PER_TICK>(plan, Ratio::new(period, ticks_per_period));
+    put::<TOKENS_PER_TICK>(plan, Ratio::new(1, unit as u128));
 }
 
 const fn put<const AT: usize>(plan: &mut [u64; PLAN_WORDS], ratio: Ratio) {
@@ -129,6 +168,13 @@ impl<F: Field> Plan<'_, F> {
         limit LIMIT,
         period PERIOD,
         queue QUEUE,
+        /// The start of a fixed window's very first window.
+        grid GRID,
+    }
+
+    /// The time from which the plan applies.
+    pub(crate) fn since(self, algorithm: Algorithm) -> u64 {
+        if algorithm == Algorithm::FixedWindow { self.0[SINCE].get() } else { self.origin() }
     }
 
     #[inline(always)]

@@ -21,6 +21,12 @@ const MAX_PER_NANOSECOND: u64 = 100;
 pub enum Algorithm {
     /// `limit` per `period` on average, saving up to `burst`.
     TokenBucket = 0,
+    /// `limit` in each window of one `period`.
+    FixedWindow = 1,
+    /// `limit` in every span of one `period`.
+    SlidingWindow = 2,
+    /// `limit` held at once, for each key of a [`Table`](crate::Table).
+    Permits = 3,
 }
 
 impl Algorithm {
@@ -29,6 +35,9 @@ impl Algorithm {
     pub const fn from_number(number: u32) -> Result<Self, Error> {
         match number {
             0 => Ok(Self::TokenBucket),
+            1 => Ok(Self::FixedWindow),
+            2 => Ok(Self::SlidingWindow),
+            3 => Ok(Self::Permits),
             _ => Err(Error::Algorithm),
         }
     }
@@ -41,7 +50,7 @@ pub struct Quota {
     pub algorithm: Algorithm,
     /// How much is admitted each period: up to 2^60, and 10^11 a second. 0 never refills.
     pub limit: u64,
-    /// The period, at least 1 ns.
+    /// The period, at least 1 ns. Permits have none.
     pub period_ns: u64,
     /// How much a bucket saves up: up to 2^60. 0 means `limit`.
     pub burst: u64,
@@ -53,7 +62,8 @@ impl Quota {
     /// `limit` per `period_ns` on average, saving up to `limit` unless [`with_burst`](Self::with_burst) says otherwise.
     ///
     /// A bucket starts full, so one period can admit its burst *and* its refill:
-    /// 5 per 15 minutes lets 9 through in the first 15 minutes.
+    /// 5 per 15 minutes lets 9 through in the first 15 minutes. For "never more than 5", use
+    /// [`sliding_window`](Self::sliding_window).
     pub const fn token_bucket(limit: u64, period_ns: u64) -> Self {
         Self { algorithm: Algorithm::TokenBucket, limit, period_ns, burst: 0, queue: 0 }
     }
@@ -61,6 +71,23 @@ impl Quota {
     /// `limit` evenly spaced calls per `period_ns`. After a pause, `slack` more may pass at once.
     pub const fn pacer(limit: u64, period_ns: u64, slack: u64) -> Self {
         Self::token_bucket(limit, period_ns).with_burst(slack.saturating_add(1))
+    }
+
+    /// `limit` in each window of `period_ns`. Twice that can pass around the edge between two windows.
+    ///
+    /// Windows count from the limiter's creation. To align them with the clock, create it at a multiple of the period.
+    pub const fn fixed_window(limit: u64, period_ns: u64) -> Self {
+        Self { algorithm: Algorithm::FixedWindow, ..Self::token_bucket(limit, period_ns) }
+    }
+
+    /// `limit` in every span of `period_ns`, exactly. It keeps a log, of 16 bytes for each unit of `limit`.
+    pub const fn sliding_window(limit: u64, period_ns: u64) -> Self {
+        Self { algorithm: Algorithm::SlidingWindow, ..Self::token_bucket(limit, period_ns) }
+    }
+
+    /// `limit` held at once for each key of a [`Table`](crate::Table). With no keys, use [`Permits`](crate::Permits).
+    pub const fn permits(limit: u64) -> Self {
+        Self { algorithm: Algorithm::Permits, ..Self::token_bucket(limit, 0) }
     }
 
     /// Sets how much a bucket saves up.
@@ -77,21 +104,44 @@ impl Quota {
 
     /// This quota, or what is wrong with it.
     pub(crate) const fn checked(self) -> Result<Self, Error> {
-        if self.period_ns == 0 {
+        let timed = !matches!(self.algorithm, Algorithm::Permits);
+        if timed && self.period_ns == 0 {
             Err(Error::Period)
         } else if self.limit > MAX_COUNT {
             Err(Error::Limit)
         } else if self.burst > MAX_COUNT {
             Err(Error::Burst)
-        } else if self.limit > self.period_ns.saturating_mul(MAX_PER_NANOSECOND) {
+        } else if timed && self.limit > self.period_ns.saturating_mul(MAX_PER_NANOSECOND) {
             Err(Error::Rate)
         } else {
             Ok(self)
         }
     }
 
-    /// [`checked`](Self::checked), for a limiter that already has its algorithm.
-    pub(crate) fn checked_for(self, algorithm: Algorithm) -> Result<Self, Error> {
-        if self.algorithm == algorithm { self.checked() } else { Err(Error::Algorithm) }
+    /// The grants that this quota has to keep in a log.
+    pub(crate) const fn log_length(&self) -> u64 {
+        if matches!(self.algorithm, Algorithm::SlidingWindow) { self.limit } else { 0 }
+    }
+
+    /// Whether both admit the same.
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
+        let essence = |quota: &Self| match quota.algorithm {
+            Algorithm::TokenBucket if quota.burst == 0 => quota.with_burst(quota.limit),
+            Algorithm::TokenBucket => *quota,
+            Algorithm::Permits => Self::permits(quota.limit),
+            _ => quota.with_burst(0).with_queue(0),
+        };
+        essence(self) == essence(other)
+    }
+
+    /// [`checked`](Self::checked), for a limiter that already has its algorithm, and a log of `log_length`.
+    pub(crate) fn checked_for(self, algorithm: Algorithm, log_length: u64) -> Result<Self, Error> {
+        if self.algorithm != algorithm {
+            Err(Error::Algorithm)
+        } else if self.checked()?.log_length() > log_length {
+            Err(Error::TooSmall)
+        } else {
+            Ok(self)
+        }
     }
 }

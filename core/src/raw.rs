@@ -3,8 +3,9 @@
 //! This is public for the C ABI's sake only, and can change in any release.
 #![allow(missing_docs)]
 
+pub use crate::all::run_all;
 use crate::atomic::Backoff;
-use crate::{Decision, Error, Quota, Refusal};
+use crate::{Decision, Error, FOREVER, Quota, Refusal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
@@ -23,6 +24,7 @@ pub enum Op {
         granted_at: u64,
     },
     Charge,
+    Release,
     Balance,
 }
 
@@ -73,20 +75,39 @@ pub struct Outcome {
     pub count: u64,
     /// Names the quota that the call met.
     pub salt: u64,
-    /// Whether `count` has to be stored.
-    pub(crate) writes: bool,
+    pub(crate) effect: Effect,
+}
+
+/// What the store still has to do for an outcome to stand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    /// Check that what was read belongs together.
+    None,
+    /// Swap in the count.
+    Store,
+    /// Nothing: the algorithm has committed to a word of its own.
+    Done,
 }
 
 impl Outcome {
     #[inline(always)]
     pub(crate) const fn unchanged(verdict: Verdict, count: u64) -> Self {
         let decision = Decision { remaining: 0, retry_after_ns: 0, reset_after_ns: 0 };
-        Self { verdict, decision, value: 0, count, salt: 0, writes: false }
+        Self { verdict, decision, value: 0, count, salt: 0, effect: Effect::None }
     }
 
     #[inline(always)]
     pub(crate) const fn storing(count: u64) -> Self {
-        Self { writes: true, ..Self::unchanged(Verdict::Admitted, count) }
+        Self { effect: Effect::Store, ..Self::unchanged(Verdict::Admitted, count) }
+    }
+
+    /// A refusal until `retry_after` has passed, which is `Never` if that is endless.
+    #[inline(always)]
+    pub(crate) const fn refused(count: u64, retry_after: u64) -> Self {
+        let mut outcome =
+            Self::unchanged(if retry_after == FOREVER { Verdict::Never } else { Verdict::Limited }, count);
+        outcome.decision.retry_after_ns = retry_after;
+        outcome
     }
 
     #[inline(always)]
@@ -181,20 +202,27 @@ pub fn run_again(store: &impl Store, n: u64, now: u64, detail: Detail, retry: Re
 }
 
 /// Where a limiter's state lives, and the protocol that guards it.
+///
+/// Use it as the bound of code that takes any [`Limiter`](crate::Limiter). It is not for implementing.
 pub trait Store {
     /// Carries out one call.
+    #[doc(hidden)]
     fn run(&self, call: Call) -> Outcome;
 
     /// One inlined try at the common case of a `TryAcquire`. If it gives up, [`run_again`] carries on.
+    #[doc(hidden)]
     fn first_try(&self, call: Call) -> Result<Outcome, Retry>;
 
     /// A value that changes with every grant, where one is cheap to read.
     #[inline(always)]
+    #[doc(hidden)]
     fn mark(&self) -> Option<u64> {
         None
     }
 
+    #[doc(hidden)]
     fn quota(&self) -> Result<Quota, Error>;
 
+    #[doc(hidden)]
     fn reset(&self, now: u64) -> Result<(), Error>;
 }

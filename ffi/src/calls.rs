@@ -21,7 +21,7 @@ fn detail(out: &Out<'_>) -> Detail {
 }
 
 #[inline(always)]
-fn report(outcome: &Outcome, out: Out<'_>) -> pawl_status {
+pub(crate) fn report(outcome: &Outcome, out: Out<'_>) -> pawl_status {
     if let (Some(out), false) = (out, matches!(outcome.verdict, Verdict::Failed(_))) {
         out.write(outcome.decision.into());
     }

@@ -7,18 +7,24 @@
 #![no_std]
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
+mod all;
 mod bare;
 mod calls;
+mod key;
 mod limiter;
 mod permits;
 mod pointers;
 mod status;
+mod table;
 mod types;
 
+pub use all::*;
 pub use bare::*;
+pub use key::*;
 pub use limiter::*;
 pub use permits::*;
 pub use status::*;
+pub use table::*;
 pub use types::*;
 
 /// cbindgen:ignore

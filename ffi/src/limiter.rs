@@ -1,7 +1,7 @@
 //! `pawl_limiter_*`.
 
 use crate::calls::{self, Target};
-use crate::pointers::input;
+use crate::pointers::{input, memory};
 use crate::status::{done, status};
 use crate::{PAWL_LIMITED, PAWL_OK, pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
 use pawl_core::{Error, LIMITER_WORDS, Limiter, Quota, Word};
@@ -19,9 +19,11 @@ const _: () = assert!(size_of::<pawl_limiter>() == size_of::<[Word; LIMITER_WORD
 pub const PAWL_LIMITER_MARK: usize = 1;
 
 #[inline(always)]
-unsafe fn words<'a>(limiter: *const pawl_limiter) -> Result<&'a [Word], Error> {
+pub(crate) unsafe fn words<'a>(limiter: *const pawl_limiter) -> Result<&'a [Word], Error> {
     // SAFETY: the crate's promise. A `pawl_limiter` has the layout of these words, and only atomics touch it.
-    Ok(unsafe { input(limiter.cast::<[Word; LIMITER_WORDS]>()) }?)
+    let extent = Limiter::extent(unsafe { input(limiter.cast()) }?);
+    // SAFETY: the extent was recorded from, or checked against, a size that the caller gave.
+    Ok(unsafe { core::slice::from_raw_parts(limiter.cast(), extent) })
 }
 
 #[inline(always)]
@@ -30,14 +32,22 @@ unsafe fn target<'a>(limiter: *const pawl_limiter) -> Target<&'a [Word]> {
     unsafe { words(limiter) }.map(Limiter::view)
 }
 
-/// The bytes that a limiter with this quota needs; 0 if `quota` is null.
+/// The bytes that a limiter with this quota needs: sizeof(pawl_limiter), or more for a sliding window.
+/// It is 0 if the quota is invalid, and init then says why.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_size(quota: *const pawl_quota) -> usize {
     // SAFETY: the crate's promise.
-    unsafe { input(quota) }.map_or(0, |_| size_of::<pawl_limiter>())
+    unsafe { checked(quota) }.map_or(0, |(_, words)| words * size_of::<Word>())
 }
 
-/// Creates a limiter at `now_ns` in `size` bytes of memory that nobody else is using.
+unsafe fn checked(quota: *const pawl_quota) -> Result<(Quota, usize), Error> {
+    // SAFETY: the crate's promise.
+    let quota = Quota::try_from(unsafe { input(quota) }?)?;
+    Ok((quota, quota.try_words()?))
+}
+
+/// Creates a limiter at `now_ns` in `size` bytes of memory that nobody else is using. A sliding window uses them all,
+/// so more than pawl_limiter_size leaves room to raise its limit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_init(
     limiter: *mut pawl_limiter,
@@ -47,9 +57,32 @@ pub unsafe extern "C" fn pawl_limiter_init(
 ) -> pawl_status {
     done(|| {
         // SAFETY: the crate's promise, for `size` bytes.
-        let (memory, quota) = unsafe { (crate::pointers::words(limiter.cast(), size)?, input(quota)?) };
-        Limiter::init(memory, Quota::try_from(quota)?, now_ns).map(drop)
+        let ((quota, _), memory) = unsafe { (checked(quota)?, memory(limiter, size)?) };
+        Limiter::init(memory, quota, now_ns).map(drop)
     })
+}
+
+/// Creates a limiter if the memory is all zeros, or else checks that it holds one with this quota in force.
+/// Callers may race: while one is creating, the others get PAWL_ERR_BUSY. If it is known to be dead, call init.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_open(
+    limiter: *mut pawl_limiter,
+    size: usize,
+    quota: *const pawl_quota,
+    now_ns: u64,
+) -> pawl_status {
+    done(|| {
+        // SAFETY: the crate's promise, for `size` bytes.
+        let ((quota, _), memory) = unsafe { (checked(quota)?, memory(limiter, size)?) };
+        Limiter::open(memory, quota, now_ns).map(drop)
+    })
+}
+
+/// Checks that `size` bytes hold a whole limiter, whatever its quota. Memory from elsewhere needs this or open first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_attach(limiter: *const pawl_limiter, size: usize) -> pawl_status {
+    // SAFETY: the crate's promise, for `size` bytes.
+    done(|| Limiter::attach(unsafe { memory(limiter, size) }?).map(drop))
 }
 
 /// Takes `n`, whole or not at all: PAWL_OK, PAWL_LIMITED or PAWL_NEVER. It is faster with no output.
@@ -104,8 +137,9 @@ pub unsafe extern "C" fn pawl_limiter_reserve(
     unsafe { calls::reserve(target(limiter), n, max_wait_ns, now_ns, reservation, out_or_null) }
 }
 
-/// Gives back a reservation that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the tokens stay taken, if its time
-/// has passed, something later is still booked, or the quota has changed. Either way a second cancel does nothing.
+/// Gives back a reservation that this limiter made and that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the
+/// tokens stay taken, if its time has passed, something later is still booked, or the quota has changed.
+/// Either way a second cancel does nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_cancel(
     limiter: *mut pawl_limiter,
@@ -117,6 +151,7 @@ pub unsafe extern "C" fn pawl_limiter_cancel(
 }
 
 /// Gives back `n` of what was granted at `granted_at_ns`, when the real cost was lower. It stops at full.
+/// A window gives nothing back once that grant has stopped counting.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_refund(
     limiter: *mut pawl_limiter,
@@ -128,7 +163,8 @@ pub unsafe extern "C" fn pawl_limiter_refund(
     done(|| unsafe { target(limiter) }?.refund(n, granted_at_ns, now_ns))
 }
 
-/// Takes `n` regardless, when the real cost was higher. A bucket goes into debt.
+/// Takes `n` regardless, when the real cost was higher. A bucket goes into debt; a window is blocked for one period
+/// at most.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_charge(limiter: *mut pawl_limiter, n: u64, now_ns: u64) -> pawl_status {
     // SAFETY: the crate's promise.

@@ -14,16 +14,29 @@ pub struct pawl_permits {
 const _: () = assert!(size_of::<pawl_permits>() == size_of::<[Word; PERMITS_WORDS]>());
 
 #[inline(always)]
-pub(crate) unsafe fn target<'a>(permits: *const pawl_permits) -> Result<Permits<&'a [Word; PERMITS_WORDS]>, Error> {
+pub(crate) unsafe fn words<'a>(permits: *const pawl_permits) -> Result<&'a [Word; PERMITS_WORDS], Error> {
     // SAFETY: the crate's promise. A `pawl_permits` has the layout of these words, and only atomics touch it.
-    Permits::attach(unsafe { input(permits.cast()) }?)
+    unsafe { input(permits.cast()) }
+}
+
+#[inline(always)]
+unsafe fn target<'a>(permits: *const pawl_permits) -> Result<Permits<&'a [Word; PERMITS_WORDS]>, Error> {
+    // SAFETY: the crate's promise.
+    Permits::attach(unsafe { words(permits) }?)
 }
 
 /// Creates `limit` permits, none held, in memory that nobody else is using.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_permits_init(permits: *mut pawl_permits, limit: u32) -> pawl_status {
-    // SAFETY: as in `target`.
-    done(|| unsafe { input(permits.cast()) }.map(|memory| _ = Permits::init(memory, limit)))
+    // SAFETY: the crate's promise.
+    done(|| Permits::init(unsafe { words(permits) }?, limit).map(drop))
+}
+
+/// Creates or checks, as pawl_limiter_open does. To attach whatever the limit, see whether pawl_permits_usage succeeds.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_permits_open(permits: *mut pawl_permits, limit: u32) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| Permits::open(unsafe { words(permits) }?, limit).map(drop))
 }
 
 /// Takes `n` permits: PAWL_OK, PAWL_LIMITED, or PAWL_NEVER if `n` is over the limit.

@@ -49,8 +49,30 @@ pub(crate) unsafe fn optional_output<'a, T>(pointer: *mut T) -> Result<Option<&'
 ///
 /// As for [`input`], for `size` bytes.
 #[inline(always)]
-pub(crate) unsafe fn words<'a>(pointer: *const Word, size: usize) -> Result<&'a [Word], Error> {
+pub(crate) unsafe fn memory<'a, T>(pointer: *const T, size: usize) -> Result<&'a [Word], Error> {
+    let pointer = pointer.cast::<Word>();
     check(pointer)?;
     // SAFETY: checked above, and promised by the caller. Any bits are a valid `Word`.
     Ok(unsafe { core::slice::from_raw_parts(pointer, size.min(isize::MAX as usize) / size_of::<Word>()) })
+}
+
+/// `len` items, which may be at null if there are none. More than `most` is `too_many`, before any is read.
+///
+/// # Safety
+///
+/// As for [`input`], for `len` items.
+#[inline(always)]
+pub(crate) unsafe fn items<'a, T>(
+    pointer: *const T,
+    len: usize,
+    most: usize,
+    too_many: Error,
+) -> Result<&'a [T], Error> {
+    if len > most {
+        return Err(too_many);
+    }
+    let pointer = if len == 0 { core::ptr::dangling() } else { pointer };
+    check(pointer)?;
+    // SAFETY: checked above, and promised by the caller.
+    Ok(unsafe { core::slice::from_raw_parts(pointer, len) })
 }

@@ -17,7 +17,7 @@ pub const PAWL_NEVER: pawl_status = 2;
 pub const PAWL_ERR_NULL: pawl_status = -1;
 /// The memory is misaligned.
 pub const PAWL_ERR_MISALIGNED: pawl_status = -2;
-/// The memory is too small for this quota.
+/// The memory, or a table's max_log, is too small for this quota.
 pub const PAWL_ERR_TOO_SMALL: pawl_status = -3;
 /// The memory was never initialised.
 pub const PAWL_ERR_UNINITIALIZED: pawl_status = -4;
@@ -37,12 +37,26 @@ pub const PAWL_ERR_BURST: pawl_status = -10;
 pub const PAWL_ERR_LIMIT: pawl_status = -11;
 /// The time or the debt is past the limiter's range; set_quota or reset renews it.
 pub const PAWL_ERR_RANGE: pawl_status = -12;
-/// Another call is changing the quota.
+/// Another call is changing or creating this limiter.
 pub const PAWL_ERR_BUSY: pawl_status = -13;
 /// This kind of limiter does not have this operation.
 pub const PAWL_ERR_UNSUPPORTED: pawl_status = -14;
 /// More permits were released than are held.
 pub const PAWL_ERR_NOT_HELD: pawl_status = -15;
+/// The table has no room for another key or rule.
+pub const PAWL_ERR_FULL: pawl_status = -16;
+/// The table has no rule for this key.
+pub const PAWL_ERR_NO_KEY: pawl_status = -17;
+/// The key is over PAWL_MAX_KEY_LEN bytes.
+pub const PAWL_ERR_KEY_TOO_LONG: pawl_status = -18;
+/// The table's seed is zero.
+pub const PAWL_ERR_SEED: pawl_status = -19;
+/// The table or the log needs more memory than can be had.
+pub const PAWL_ERR_TOO_LARGE: pawl_status = -20;
+/// There are over PAWL_MAX_CLAIMS claims.
+pub const PAWL_ERR_TOO_MANY_CLAIMS: pawl_status = -21;
+/// The memory is damaged.
+pub const PAWL_ERR_DAMAGED: pawl_status = -22;
 
 /// A status in words. The text is never null, and lives for ever.
 #[unsafe(no_mangle)]

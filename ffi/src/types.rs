@@ -10,12 +10,18 @@ const _: () = assert!(PAWL_LAYOUT_VERSION == pawl_core::LAYOUT_VERSION as u32);
 /// `limit` per period on average, saving up to `burst`. It starts full, so one period can admit the burst and the
 /// refill: 5 per 15 minutes lets 9 through in the first 15 minutes.
 pub const PAWL_TOKEN_BUCKET: u32 = 0;
+/// `limit` in each window of one period, counted from creation. Twice that can pass around the edge between two.
+pub const PAWL_FIXED_WINDOW: u32 = 1;
+/// `limit` in every span of one period, exactly. It keeps a log, of 16 bytes for each unit of `limit`.
+pub const PAWL_SLIDING_WINDOW: u32 = 2;
+/// `limit` held at once, for each key of a table. It has no period.
+pub const PAWL_PERMITS: u32 = 3;
 
 /// What a limiter admits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct pawl_quota {
-    /// PAWL_TOKEN_BUCKET.
+    /// PAWL_TOKEN_BUCKET, PAWL_FIXED_WINDOW, PAWL_SLIDING_WINDOW or PAWL_PERMITS.
     pub algorithm: u32,
     /// How much is admitted each period: up to 2^60, and 10^11 a second. 0 never refills.
     pub limit: u64,
@@ -47,7 +53,8 @@ impl From<Quota> for pawl_quota {
 pub struct pawl_decision {
     /// The largest cost that would be admitted next.
     pub remaining: u64,
-    /// The least wait after which the same call succeeds: 0 if it did, PAWL_FOREVER if it never will.
+    /// The least wait after which the same call succeeds: 0 if it did, PAWL_FOREVER if waiting alone cannot
+    /// help. Permits always say that, since only a release frees one.
     pub retry_after_ns: u64,
     /// The wait until the limiter is as new, or PAWL_FOREVER.
     pub reset_after_ns: u64,

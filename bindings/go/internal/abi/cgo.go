@@ -12,6 +12,10 @@ package abi
 // Pointers cross as char *, so that cgo does not search their objects for other pointers.
 // The library keeps none of them after it returns.
 
+#cgo noescape call_pawl_try_acquire_all
+#cgo nocallback call_pawl_try_acquire_all
+static inline pawl_status call_pawl_try_acquire_all(char *claims, size_t count, uint64_t now_ns, char *index_or_null, char *out_or_null) { return pawl_try_acquire_all((void *)claims, count, now_ns, (void *)index_or_null, (void *)out_or_null); }
+
 #cgo noescape call_pawl_bare_quota_init
 #cgo nocallback call_pawl_bare_quota_init
 static inline pawl_status call_pawl_bare_quota_init(char *prepared, char *quota, uint64_t origin_ns) { return pawl_bare_quota_init((void *)prepared, (void *)quota, origin_ns); }
@@ -48,6 +52,62 @@ static inline pawl_status call_pawl_bare_balance(char *bare, char *quota, uint64
 #cgo nocallback call_pawl_bare_reset
 static inline pawl_status call_pawl_bare_reset(char *bare, char *quota) { return pawl_bare_reset((void *)bare, (void *)quota); }
 
+#cgo noescape call_pawl_table_try_acquire
+#cgo nocallback call_pawl_table_try_acquire
+static inline pawl_status call_pawl_table_try_acquire(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_table_try_acquire((void *)table, (void *)key, key_len, n, now_ns, (void *)out_or_null); }
+
+#cgo noescape call_pawl_table_acquire_up_to
+#cgo nocallback call_pawl_table_acquire_up_to
+static inline pawl_status call_pawl_table_acquire_up_to(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *granted, char *out_or_null) { return pawl_table_acquire_up_to((void *)table, (void *)key, key_len, n, now_ns, (void *)granted, (void *)out_or_null); }
+
+#cgo noescape call_pawl_table_peek
+#cgo nocallback call_pawl_table_peek
+static inline pawl_status call_pawl_table_peek(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_table_peek((void *)table, (void *)key, key_len, n, now_ns, (void *)out_or_null); }
+
+#cgo noescape call_pawl_table_reserve
+#cgo nocallback call_pawl_table_reserve
+static inline pawl_status call_pawl_table_reserve(char *table, char *key, size_t key_len, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *reservation, char *out_or_null) { return pawl_table_reserve((void *)table, (void *)key, key_len, n, max_wait_ns, now_ns, (void *)reservation, (void *)out_or_null); }
+
+#cgo noescape call_pawl_table_cancel
+#cgo nocallback call_pawl_table_cancel
+static inline pawl_status call_pawl_table_cancel(char *table, char *key, size_t key_len, char *reservation, uint64_t now_ns) { return pawl_table_cancel((void *)table, (void *)key, key_len, (void *)reservation, now_ns); }
+
+#cgo noescape call_pawl_table_refund
+#cgo nocallback call_pawl_table_refund
+static inline pawl_status call_pawl_table_refund(char *table, char *key, size_t key_len, uint64_t n, uint64_t granted_at_ns, uint64_t now_ns) { return pawl_table_refund((void *)table, (void *)key, key_len, n, granted_at_ns, now_ns); }
+
+#cgo noescape call_pawl_table_charge
+#cgo nocallback call_pawl_table_charge
+static inline pawl_status call_pawl_table_charge(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns) { return pawl_table_charge((void *)table, (void *)key, key_len, n, now_ns); }
+
+#cgo noescape call_pawl_table_balance
+#cgo nocallback call_pawl_table_balance
+static inline pawl_status call_pawl_table_balance(char *table, char *key, size_t key_len, uint64_t now_ns, char *out) { return pawl_table_balance((void *)table, (void *)key, key_len, now_ns, (void *)out); }
+
+#cgo noescape call_pawl_table_release
+#cgo nocallback call_pawl_table_release
+static inline pawl_status call_pawl_table_release(char *table, char *key, size_t key_len, uint64_t n) { return pawl_table_release((void *)table, (void *)key, key_len, n); }
+
+#cgo noescape call_pawl_table_reset
+#cgo nocallback call_pawl_table_reset
+static inline pawl_status call_pawl_table_reset(char *table, char *key, size_t key_len, uint64_t now_ns) { return pawl_table_reset((void *)table, (void *)key, key_len, now_ns); }
+
+#cgo noescape call_pawl_table_key_quota
+#cgo nocallback call_pawl_table_key_quota
+static inline pawl_status call_pawl_table_key_quota(char *table, char *key, size_t key_len, char *out) { return pawl_table_key_quota((void *)table, (void *)key, key_len, (void *)out); }
+
+#cgo noescape call_pawl_table_add
+#cgo nocallback call_pawl_table_add
+static inline pawl_status call_pawl_table_add(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_add((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
+
+#cgo noescape call_pawl_table_set
+#cgo nocallback call_pawl_table_set
+static inline pawl_status call_pawl_table_set(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_set((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
+
+#cgo noescape call_pawl_table_del
+#cgo nocallback call_pawl_table_del
+static inline pawl_status call_pawl_table_del(char *table, char *key, size_t key_len) { return pawl_table_del((void *)table, (void *)key, key_len); }
+
 #cgo noescape call_pawl_limiter_size
 #cgo nocallback call_pawl_limiter_size
 static inline size_t call_pawl_limiter_size(char *quota) { return pawl_limiter_size((void *)quota); }
@@ -55,6 +115,14 @@ static inline size_t call_pawl_limiter_size(char *quota) { return pawl_limiter_s
 #cgo noescape call_pawl_limiter_init
 #cgo nocallback call_pawl_limiter_init
 static inline pawl_status call_pawl_limiter_init(char *limiter, size_t size, char *quota, uint64_t now_ns) { return pawl_limiter_init((void *)limiter, size, (void *)quota, now_ns); }
+
+#cgo noescape call_pawl_limiter_open
+#cgo nocallback call_pawl_limiter_open
+static inline pawl_status call_pawl_limiter_open(char *limiter, size_t size, char *quota, uint64_t now_ns) { return pawl_limiter_open((void *)limiter, size, (void *)quota, now_ns); }
+
+#cgo noescape call_pawl_limiter_attach
+#cgo nocallback call_pawl_limiter_attach
+static inline pawl_status call_pawl_limiter_attach(char *limiter, size_t size) { return pawl_limiter_attach((void *)limiter, size); }
 
 #cgo noescape call_pawl_limiter_try_acquire
 #cgo nocallback call_pawl_limiter_try_acquire
@@ -112,6 +180,10 @@ static inline pawl_status call_pawl_limiter_recover(char *limiter) { return pawl
 #cgo nocallback call_pawl_permits_init
 static inline pawl_status call_pawl_permits_init(char *permits, uint32_t limit) { return pawl_permits_init((void *)permits, limit); }
 
+#cgo noescape call_pawl_permits_open
+#cgo nocallback call_pawl_permits_open
+static inline pawl_status call_pawl_permits_open(char *permits, uint32_t limit) { return pawl_permits_open((void *)permits, limit); }
+
 #cgo noescape call_pawl_permits_try_acquire
 #cgo nocallback call_pawl_permits_try_acquire
 static inline pawl_status call_pawl_permits_try_acquire(char *permits, uint32_t n) { return pawl_permits_try_acquire((void *)permits, n); }
@@ -131,6 +203,42 @@ static inline pawl_status call_pawl_permits_usage(char *permits, char *out) { re
 #cgo noescape call_pawl_status_text
 #cgo nocallback call_pawl_status_text
 static inline const char *call_pawl_status_text(pawl_status status) { return pawl_status_text(status); }
+
+#cgo noescape call_pawl_table_size
+#cgo nocallback call_pawl_table_size
+static inline size_t call_pawl_table_size(char *config) { return pawl_table_size((void *)config); }
+
+#cgo noescape call_pawl_table_init
+#cgo nocallback call_pawl_table_init
+static inline pawl_status call_pawl_table_init(char *table, size_t size, char *config, uint64_t now_ns) { return pawl_table_init((void *)table, size, (void *)config, now_ns); }
+
+#cgo noescape call_pawl_table_open
+#cgo nocallback call_pawl_table_open
+static inline pawl_status call_pawl_table_open(char *table, size_t size, char *config, uint64_t now_ns) { return pawl_table_open((void *)table, size, (void *)config, now_ns); }
+
+#cgo noescape call_pawl_table_attach
+#cgo nocallback call_pawl_table_attach
+static inline pawl_status call_pawl_table_attach(char *table, size_t size) { return pawl_table_attach((void *)table, size); }
+
+#cgo noescape call_pawl_table_quota
+#cgo nocallback call_pawl_table_quota
+static inline pawl_status call_pawl_table_quota(char *table, char *out) { return pawl_table_quota((void *)table, (void *)out); }
+
+#cgo noescape call_pawl_table_set_quota
+#cgo nocallback call_pawl_table_set_quota
+static inline pawl_status call_pawl_table_set_quota(char *table, char *quota, uint64_t now_ns) { return pawl_table_set_quota((void *)table, (void *)quota, now_ns); }
+
+#cgo noescape call_pawl_table_set_quota_slice
+#cgo nocallback call_pawl_table_set_quota_slice
+static inline pawl_status call_pawl_table_set_quota_slice(char *table, char *quota, uint64_t now_ns, char *progress) { return pawl_table_set_quota_slice((void *)table, (void *)quota, now_ns, (void *)progress); }
+
+#cgo noescape call_pawl_table_recover
+#cgo nocallback call_pawl_table_recover
+static inline pawl_status call_pawl_table_recover(char *table, uint64_t now_ns) { return pawl_table_recover((void *)table, now_ns); }
+
+#cgo noescape call_pawl_table_usage
+#cgo nocallback call_pawl_table_usage
+static inline pawl_status call_pawl_table_usage(char *table, uint64_t now_ns, char *out) { return pawl_table_usage((void *)table, now_ns, (void *)out); }
 */
 import "C"
 
@@ -140,7 +248,12 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "9d346e377e13daedffe03eeeafe71585fb95995a145f9542111e6d732226de71"
+const ArchivesHash = "9cc45fff91ba7791be1995f3ea67620bf875d20097facd99d4a49055448d215c"
+
+// TryAcquireAll calls pawl_try_acquire_all.
+func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
+	return Status(C.call_pawl_try_acquire_all((*C.char)(unsafe.Pointer(claims)), C.size_t(count), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(indexOrNull)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
 
 // BareQuotaInit calls pawl_bare_quota_init.
 func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
@@ -187,6 +300,76 @@ func BareReset(bare *Bare, quota *BareQuota) Status {
 	return Status(C.call_pawl_bare_reset((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota))))
 }
 
+// TableTryAcquire calls pawl_table_try_acquire.
+func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_table_try_acquire((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// TableAcquireUpTo calls pawl_table_acquire_up_to.
+func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_table_acquire_up_to((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(granted)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// TablePeek calls pawl_table_peek.
+func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_table_peek((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// TableReserve calls pawl_table_reserve.
+func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
+	return Status(C.call_pawl_table_reserve((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(reservation)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// TableCancel calls pawl_table_cancel.
+func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *Reservation, nowNs uint64) Status {
+	return Status(C.call_pawl_table_cancel((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(reservation)), C.uint64_t(nowNs)))
+}
+
+// TableRefund calls pawl_table_refund.
+func TableRefund(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, grantedAtNs uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_table_refund((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(grantedAtNs), C.uint64_t(nowNs)))
+}
+
+// TableCharge calls pawl_table_charge.
+func TableCharge(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_table_charge((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs)))
+}
+
+// TableBalance calls pawl_table_balance.
+func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *Balance) Status {
+	return Status(C.call_pawl_table_balance((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
+}
+
+// TableRelease calls pawl_table_release.
+func TableRelease(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64) Status {
+	return Status(C.call_pawl_table_release((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n)))
+}
+
+// TableReset calls pawl_table_reset.
+func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) Status {
+	return Status(C.call_pawl_table_reset((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(nowNs)))
+}
+
+// TableKeyQuota calls pawl_table_key_quota.
+func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status {
+	return Status(C.call_pawl_table_key_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(out))))
+}
+
+// TableAdd calls pawl_table_add.
+func TableAdd(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
+	return Status(C.call_pawl_table_add((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// TableSet calls pawl_table_set.
+func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
+	return Status(C.call_pawl_table_set((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// TableDel calls pawl_table_del.
+func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status {
+	return Status(C.call_pawl_table_del((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen)))
+}
+
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
 	return uintptr(C.call_pawl_limiter_size((*C.char)(unsafe.Pointer(quota))))
@@ -195,6 +378,16 @@ func LimiterSize(quota *Quota) uintptr {
 // LimiterInit calls pawl_limiter_init.
 func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
 	return Status(C.call_pawl_limiter_init((*C.char)(unsafe.Pointer(limiter)), C.size_t(size), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// LimiterOpen calls pawl_limiter_open.
+func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
+	return Status(C.call_pawl_limiter_open((*C.char)(unsafe.Pointer(limiter)), C.size_t(size), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// LimiterAttach calls pawl_limiter_attach.
+func LimiterAttach(limiter *Limiter, size uintptr) Status {
+	return Status(C.call_pawl_limiter_attach((*C.char)(unsafe.Pointer(limiter)), C.size_t(size)))
 }
 
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
@@ -267,6 +460,11 @@ func PermitsInit(permits *Permits, limit uint32) Status {
 	return Status(C.call_pawl_permits_init((*C.char)(unsafe.Pointer(permits)), C.uint32_t(limit)))
 }
 
+// PermitsOpen calls pawl_permits_open.
+func PermitsOpen(permits *Permits, limit uint32) Status {
+	return Status(C.call_pawl_permits_open((*C.char)(unsafe.Pointer(permits)), C.uint32_t(limit)))
+}
+
 // PermitsTryAcquire calls pawl_permits_try_acquire.
 func PermitsTryAcquire(permits *Permits, n uint32) Status {
 	return Status(C.call_pawl_permits_try_acquire((*C.char)(unsafe.Pointer(permits)), C.uint32_t(n)))
@@ -292,6 +490,51 @@ func StatusText(status Status) string {
 	return staticText((*byte)(unsafe.Pointer(C.call_pawl_status_text(C.pawl_status(status)))))
 }
 
+// TableSize calls pawl_table_size.
+func TableSize(config *TableConfig) uintptr {
+	return uintptr(C.call_pawl_table_size((*C.char)(unsafe.Pointer(config))))
+}
+
+// TableInit calls pawl_table_init.
+func TableInit(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status {
+	return Status(C.call_pawl_table_init((*C.char)(unsafe.Pointer(table)), C.size_t(size), (*C.char)(unsafe.Pointer(config)), C.uint64_t(nowNs)))
+}
+
+// TableOpen calls pawl_table_open.
+func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status {
+	return Status(C.call_pawl_table_open((*C.char)(unsafe.Pointer(table)), C.size_t(size), (*C.char)(unsafe.Pointer(config)), C.uint64_t(nowNs)))
+}
+
+// TableAttach calls pawl_table_attach.
+func TableAttach(table *Table, size uintptr) Status {
+	return Status(C.call_pawl_table_attach((*C.char)(unsafe.Pointer(table)), C.size_t(size)))
+}
+
+// TableQuota calls pawl_table_quota.
+func TableQuota(table *Table, out *Quota) Status {
+	return Status(C.call_pawl_table_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(out))))
+}
+
+// TableSetQuota calls pawl_table_set_quota.
+func TableSetQuota(table *Table, quota *Quota, nowNs uint64) Status {
+	return Status(C.call_pawl_table_set_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// TableSetQuotaSlice calls pawl_table_set_quota_slice.
+func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
+	return Status(C.call_pawl_table_set_quota_slice((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(progress))))
+}
+
+// TableRecover calls pawl_table_recover.
+func TableRecover(table *Table, nowNs uint64) Status {
+	return Status(C.call_pawl_table_recover((*C.char)(unsafe.Pointer(table)), C.uint64_t(nowNs)))
+}
+
+// TableUsage calls pawl_table_usage.
+func TableUsage(table *Table, nowNs uint64, out *TableLoad) Status {
+	return Status(C.call_pawl_table_usage((*C.char)(unsafe.Pointer(table)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
+}
+
 // These compile only if Go and the C compiler agree on every constant and layout.
 var (
 	_ [0]int                            = [Millisecond - C.PAWL_MILLISECOND]int{}
@@ -299,9 +542,14 @@ var (
 	_ [0]int                            = [Minute - C.PAWL_MINUTE]int{}
 	_ [0]int                            = [Hour - C.PAWL_HOUR]int{}
 	_ [0]int                            = [Forever - C.PAWL_FOREVER]int{}
+	_ [0]int                            = [MaxClaims - C.PAWL_MAX_CLAIMS]int{}
+	_ [0]int                            = [MaxKeyLen - C.PAWL_MAX_KEY_LEN]int{}
 	_ [0]int                            = [LimiterMark - C.PAWL_LIMITER_MARK]int{}
 	_ [0]int                            = [LayoutVersion - C.PAWL_LAYOUT_VERSION]int{}
 	_ [0]int                            = [TokenBucket - C.PAWL_TOKEN_BUCKET]int{}
+	_ [0]int                            = [FixedWindow - C.PAWL_FIXED_WINDOW]int{}
+	_ [0]int                            = [SlidingWindow - C.PAWL_SLIDING_WINDOW]int{}
+	_ [0]int                            = [PermitsConst - C.PAWL_PERMITS]int{}
 	_ [0]int                            = [OK - C.PAWL_OK]int{}
 	_ [0]int                            = [Limited - C.PAWL_LIMITED]int{}
 	_ [0]int                            = [Never - C.PAWL_NEVER]int{}
@@ -320,13 +568,24 @@ var (
 	_ [0]int                            = [ErrBusy - C.PAWL_ERR_BUSY]int{}
 	_ [0]int                            = [ErrUnsupported - C.PAWL_ERR_UNSUPPORTED]int{}
 	_ [0]int                            = [ErrNotHeld - C.PAWL_ERR_NOT_HELD]int{}
+	_ [0]int                            = [ErrFull - C.PAWL_ERR_FULL]int{}
+	_ [0]int                            = [ErrNoKey - C.PAWL_ERR_NO_KEY]int{}
+	_ [0]int                            = [ErrKeyTooLong - C.PAWL_ERR_KEY_TOO_LONG]int{}
+	_ [0]int                            = [ErrSeed - C.PAWL_ERR_SEED]int{}
+	_ [0]int                            = [ErrTooLarge - C.PAWL_ERR_TOO_LARGE]int{}
+	_ [0]int                            = [ErrTooManyClaims - C.PAWL_ERR_TOO_MANY_CLAIMS]int{}
+	_ [0]int                            = [ErrDamaged - C.PAWL_ERR_DAMAGED]int{}
+	_ [unsafe.Sizeof(Limiter{})]int     = [C.sizeof_pawl_limiter]int{}
+	_ [unsafe.Sizeof(Permits{})]int     = [C.sizeof_pawl_permits]int{}
+	_ [unsafe.Sizeof(Table{})]int       = [C.sizeof_pawl_table]int{}
+	_ [unsafe.Sizeof(Claim{})]int       = [C.sizeof_pawl_claim]int{}
+	_ [unsafe.Sizeof(Decision{})]int    = [C.sizeof_pawl_decision]int{}
 	_ [unsafe.Sizeof(BareQuota{})]int   = [C.sizeof_pawl_bare_quota]int{}
 	_ [unsafe.Sizeof(Quota{})]int       = [C.sizeof_pawl_quota]int{}
 	_ [unsafe.Sizeof(Bare{})]int        = [C.sizeof_pawl_bare]int{}
-	_ [unsafe.Sizeof(Decision{})]int    = [C.sizeof_pawl_decision]int{}
 	_ [unsafe.Sizeof(Reservation{})]int = [C.sizeof_pawl_reservation]int{}
 	_ [unsafe.Sizeof(Balance{})]int     = [C.sizeof_pawl_balance]int{}
-	_ [unsafe.Sizeof(Limiter{})]int     = [C.sizeof_pawl_limiter]int{}
-	_ [unsafe.Sizeof(Permits{})]int     = [C.sizeof_pawl_permits]int{}
 	_ [unsafe.Sizeof(Usage{})]int       = [C.sizeof_pawl_usage]int{}
+	_ [unsafe.Sizeof(TableConfig{})]int = [C.sizeof_pawl_table_config]int{}
+	_ [unsafe.Sizeof(TableLoad{})]int   = [C.sizeof_pawl_table_load]int{}
 )

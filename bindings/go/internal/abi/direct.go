@@ -4,8 +4,15 @@
 
 package abi
 
+import "unsafe"
+
 // Transport names the way that this build calls the library.
 const Transport = "direct"
+
+// TryAcquireAll calls pawl_try_acquire_all.
+//
+//go:noescape
+func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status
 
 // BareQuotaInit calls pawl_bare_quota_init.
 //
@@ -52,6 +59,76 @@ func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Statu
 //go:noescape
 func BareReset(bare *Bare, quota *BareQuota) Status
 
+// TableTryAcquire calls pawl_table_try_acquire.
+//
+//go:noescape
+func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status
+
+// TableAcquireUpTo calls pawl_table_acquire_up_to.
+//
+//go:noescape
+func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status
+
+// TablePeek calls pawl_table_peek.
+//
+//go:noescape
+func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status
+
+// TableReserve calls pawl_table_reserve.
+//
+//go:noescape
+func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status
+
+// TableCancel calls pawl_table_cancel.
+//
+//go:noescape
+func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *Reservation, nowNs uint64) Status
+
+// TableRefund calls pawl_table_refund.
+//
+//go:noescape
+func TableRefund(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, grantedAtNs uint64, nowNs uint64) Status
+
+// TableCharge calls pawl_table_charge.
+//
+//go:noescape
+func TableCharge(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64) Status
+
+// TableBalance calls pawl_table_balance.
+//
+//go:noescape
+func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *Balance) Status
+
+// TableRelease calls pawl_table_release.
+//
+//go:noescape
+func TableRelease(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64) Status
+
+// TableReset calls pawl_table_reset.
+//
+//go:noescape
+func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) Status
+
+// TableKeyQuota calls pawl_table_key_quota.
+//
+//go:noescape
+func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status
+
+// TableAdd calls pawl_table_add.
+//
+//go:noescape
+func TableAdd(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
+
+// TableSet calls pawl_table_set.
+//
+//go:noescape
+func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
+
+// TableDel calls pawl_table_del.
+//
+//go:noescape
+func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status
+
 // LimiterSize calls pawl_limiter_size.
 //
 //go:noescape
@@ -61,6 +138,16 @@ func LimiterSize(quota *Quota) uintptr
 //
 //go:noescape
 func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status
+
+// LimiterOpen calls pawl_limiter_open.
+//
+//go:noescape
+func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status
+
+// LimiterAttach calls pawl_limiter_attach.
+//
+//go:noescape
+func LimiterAttach(limiter *Limiter, size uintptr) Status
 
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
 //
@@ -132,6 +219,11 @@ func LimiterRecover(limiter *Limiter) Status
 //go:noescape
 func PermitsInit(permits *Permits, limit uint32) Status
 
+// PermitsOpen calls pawl_permits_open.
+//
+//go:noescape
+func PermitsOpen(permits *Permits, limit uint32) Status
+
 // PermitsTryAcquire calls pawl_permits_try_acquire.
 //
 //go:noescape
@@ -159,3 +251,48 @@ func StatusText(status Status) string {
 
 //go:noescape
 func rawStatusText(status Status) *byte
+
+// TableSize calls pawl_table_size.
+//
+//go:noescape
+func TableSize(config *TableConfig) uintptr
+
+// TableInit calls pawl_table_init.
+//
+//go:noescape
+func TableInit(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status
+
+// TableOpen calls pawl_table_open.
+//
+//go:noescape
+func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status
+
+// TableAttach calls pawl_table_attach.
+//
+//go:noescape
+func TableAttach(table *Table, size uintptr) Status
+
+// TableQuota calls pawl_table_quota.
+//
+//go:noescape
+func TableQuota(table *Table, out *Quota) Status
+
+// TableSetQuota calls pawl_table_set_quota.
+//
+//go:noescape
+func TableSetQuota(table *Table, quota *Quota, nowNs uint64) Status
+
+// TableSetQuotaSlice calls pawl_table_set_quota_slice.
+//
+//go:noescape
+func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status
+
+// TableRecover calls pawl_table_recover.
+//
+//go:noescape
+func TableRecover(table *Table, nowNs uint64) Status
+
+// TableUsage calls pawl_table_usage.
+//
+//go:noescape
+func TableUsage(table *Table, nowNs uint64, out *TableLoad) Status

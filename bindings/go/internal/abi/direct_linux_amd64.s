@@ -4,14 +4,31 @@
 
 #include "funcdata.h"
 
-// pawl_bare_quota_init uses at most 448 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $480-28
+// pawl_try_acquire_all uses at most 3200 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3232-44
+	NO_LOCAL_POINTERS
+	MOVQ claims+0(FP), DI
+	MOVQ count+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ indexOrNull+24(FP), CX
+	MOVQ outOrNull+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 3216(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_try_acquire_all(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_bare_quota_init uses at most 512 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $544-28
 	NO_LOCAL_POINTERS
 	MOVQ prepared+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ originNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 464(BX), AX
+	LEAQ 528(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_quota_init(SB)
@@ -153,6 +170,250 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
+// pawl_table_try_acquire uses at most 1904 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1936-52
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ outOrNull+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 1920(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_try_acquire(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
+	RET
+
+// pawl_table_acquire_up_to uses at most 1760 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1792-60
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ granted+40(FP), R9
+	MOVQ outOrNull+48(FP), R10
+	MOVQ SP, BX
+	LEAQ 1776(BX), AX
+	ANDQ $-16, AX
+	MOVQ R10, 0(AX)
+	MOVQ AX, SP
+	CALL go_pawl_table_acquire_up_to(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+56(FP)
+	RET
+
+// pawl_table_peek uses at most 1744 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1776-52
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ outOrNull+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 1760(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_peek(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
+	RET
+
+// pawl_table_reserve uses at most 1760 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1792-68
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ maxWaitNs+32(FP), R8
+	MOVQ nowNs+40(FP), R9
+	MOVQ reservation+48(FP), R10
+	MOVQ outOrNull+56(FP), R11
+	MOVQ SP, BX
+	LEAQ 1776(BX), AX
+	ANDQ $-16, AX
+	MOVQ R10, 0(AX)
+	MOVQ R11, 8(AX)
+	MOVQ AX, SP
+	CALL go_pawl_table_reserve(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+64(FP)
+	RET
+
+// pawl_table_cancel uses at most 1760 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1792-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ reservation+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1776(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_cancel(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_refund uses at most 1712 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1744-52
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ grantedAtNs+32(FP), R8
+	MOVQ nowNs+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 1728(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_refund(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
+	RET
+
+// pawl_table_charge uses at most 1696 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1728-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1712(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_charge(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_balance uses at most 1728 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1760-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ out+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1744(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_balance(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_release uses at most 1696 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1728-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 1712(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_release(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_reset uses at most 912 bytes of stack.
+TEXT ·TableReset(SB), 0, $944-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 928(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_reset(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_key_quota uses at most 304 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $336-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ out+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 320(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_key_quota(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_add uses at most 1600 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1632-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ quota+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1616(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_add(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_set uses at most 1600 bytes of stack.
+TEXT ·TableSet(SB), 0, $1632-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ quota+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1616(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_set(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_del uses at most 328 bytes of stack.
+TEXT ·TableDel(SB), 0, $360-28
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 344(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_del(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
+	RET
+
 // pawl_limiter_size uses at most 0 bytes of stack.
 TEXT ·LimiterSize(SB), 0, $32-16
 	NO_LOCAL_POINTERS
@@ -166,15 +427,15 @@ TEXT ·LimiterSize(SB), 0, $32-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 528 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $560-36
+// pawl_limiter_init uses at most 1760 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $1792-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 544(BX), AX
+	LEAQ 1776(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_init(SB)
@@ -182,15 +443,45 @@ TEXT ·LimiterInit(SB), 0, $560-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 280 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $312-36
+// pawl_limiter_open uses at most 1424 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1456-36
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ quota+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 1440(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_open(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_limiter_attach uses at most 0 bytes of stack.
+TEXT ·LimiterAttach(SB), 0, $32-20
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_attach(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_limiter_try_acquire uses at most 608 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $640-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 296(BX), AX
+	LEAQ 624(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_try_acquire(SB)
@@ -198,8 +489,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $312-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 280 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $312-44
+// pawl_limiter_acquire_up_to uses at most 608 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $640-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -207,7 +498,7 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $312-44
 	MOVQ granted+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 296(BX), AX
+	LEAQ 624(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_acquire_up_to(SB)
@@ -215,15 +506,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $312-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 264 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $296-36
+// pawl_limiter_peek uses at most 592 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $624-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 280(BX), AX
+	LEAQ 608(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -231,8 +522,8 @@ TEXT ·LimiterPeek(SB), 0, $296-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 296 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $328-52
+// pawl_limiter_reserve uses at most 624 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $656-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -241,7 +532,7 @@ TEXT ·LimiterReserve(SB), 0, $328-52
 	MOVQ reservation+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 312(BX), AX
+	LEAQ 640(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reserve(SB)
@@ -249,14 +540,14 @@ TEXT ·LimiterReserve(SB), 0, $328-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 296 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $328-28
+// pawl_limiter_cancel uses at most 624 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $656-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ reservation+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 312(BX), AX
+	LEAQ 640(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_cancel(SB)
@@ -264,15 +555,15 @@ TEXT ·LimiterCancel(SB), 0, $328-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 248 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $280-36
+// pawl_limiter_refund uses at most 576 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $608-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ grantedAtNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 264(BX), AX
+	LEAQ 592(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_refund(SB)
@@ -280,14 +571,14 @@ TEXT ·LimiterRefund(SB), 0, $280-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 248 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $280-28
+// pawl_limiter_charge uses at most 576 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $608-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 264(BX), AX
+	LEAQ 592(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_charge(SB)
@@ -295,14 +586,14 @@ TEXT ·LimiterCharge(SB), 0, $280-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 264 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $296-28
+// pawl_limiter_balance uses at most 592 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $624-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 280(BX), AX
+	LEAQ 608(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_balance(SB)
@@ -324,14 +615,14 @@ TEXT ·LimiterQuota(SB), 0, $40-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 656 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $688-28
+// pawl_limiter_set_quota uses at most 848 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $880-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 672(BX), AX
+	LEAQ 864(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota(SB)
@@ -339,14 +630,14 @@ TEXT ·LimiterSetQuota(SB), 0, $688-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_unless_in_debt uses at most 656 bytes of stack.
-TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $688-28
+// pawl_limiter_set_quota_unless_in_debt uses at most 848 bytes of stack.
+TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $880-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 672(BX), AX
+	LEAQ 864(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota_unless_in_debt(SB)
@@ -354,13 +645,13 @@ TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $688-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_reset uses at most 656 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $688-20
+// pawl_limiter_reset uses at most 848 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $880-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 672(BX), AX
+	LEAQ 864(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reset(SB)
@@ -395,13 +686,27 @@ TEXT ·PermitsInit(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_permits_try_acquire uses at most 8 bytes of stack.
-TEXT ·PermitsTryAcquire(SB), 0, $40-20
+// pawl_permits_open uses at most 0 bytes of stack.
+TEXT ·PermitsOpen(SB), 0, $32-20
+	NO_LOCAL_POINTERS
+	MOVQ permits+0(FP), DI
+	MOVL limit+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_permits_open(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_permits_try_acquire uses at most 16 bytes of stack.
+TEXT ·PermitsTryAcquire(SB), 0, $48-20
 	NO_LOCAL_POINTERS
 	MOVQ permits+0(FP), DI
 	MOVL n+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 24(BX), AX
+	LEAQ 32(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_permits_try_acquire(SB)
@@ -462,4 +767,137 @@ TEXT ·rawStatusText(SB), 0, $32-16
 	CALL go_pawl_status_text(SB)
 	MOVQ BX, SP
 	MOVQ AX, ret+8(FP)
+	RET
+
+// pawl_table_size uses at most 8 bytes of stack.
+TEXT ·TableSize(SB), 0, $40-16
+	NO_LOCAL_POINTERS
+	MOVQ config+0(FP), DI
+	MOVQ SP, BX
+	LEAQ 24(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_size(SB)
+	MOVQ BX, SP
+	MOVQ AX, ret+8(FP)
+	RET
+
+// pawl_table_init uses at most 2048 bytes of stack.
+TEXT ·TableInit(SB), 0, $2080-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ config+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 2064(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_init(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_open uses at most 1648 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1680-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ config+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 1664(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_open(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_attach uses at most 176 bytes of stack.
+TEXT ·TableAttach(SB), 0, $208-20
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 192(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_attach(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_table_quota uses at most 8 bytes of stack.
+TEXT ·TableQuota(SB), 0, $40-20
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ out+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 24(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_quota(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_table_set_quota uses at most 992 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $1024-28
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 1008(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_set_quota(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
+	RET
+
+// pawl_table_set_quota_slice uses at most 912 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $944-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ progress+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 928(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_set_quota_slice(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_recover uses at most 304 bytes of stack.
+TEXT ·TableRecover(SB), 0, $336-20
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ nowNs+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 320(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_recover(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_table_usage uses at most 328 bytes of stack.
+TEXT ·TableUsage(SB), 0, $360-28
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ nowNs+8(FP), SI
+	MOVQ out+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 344(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_usage(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
 	RET

@@ -4,14 +4,30 @@
 
 #include "funcdata.h"
 
-// pawl_bare_quota_init uses at most 480 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $496-28
+// pawl_try_acquire_all uses at most 3136 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3152-44
+	NO_LOCAL_POINTERS
+	MOVD claims+0(FP), R0
+	MOVD count+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD indexOrNull+24(FP), R3
+	MOVD outOrNull+32(FP), R4
+	MOVD RSP, R19
+	ADD $3152, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_try_acquire_all(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_bare_quota_init uses at most 560 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $576-28
 	NO_LOCAL_POINTERS
 	MOVD prepared+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD originNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $496, R19, R9
+	ADD $576, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_quota_init(SB)
 	MOVD R19, RSP
@@ -143,6 +159,233 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
+// pawl_table_try_acquire uses at most 1744 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1760-52
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD outOrNull+40(FP), R5
+	MOVD RSP, R19
+	ADD $1760, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_try_acquire(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
+// pawl_table_acquire_up_to uses at most 1648 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1664-60
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD granted+40(FP), R5
+	MOVD outOrNull+48(FP), R6
+	MOVD RSP, R19
+	ADD $1664, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_acquire_up_to(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+56(FP)
+	RET
+
+// pawl_table_peek uses at most 1632 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1648-52
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD outOrNull+40(FP), R5
+	MOVD RSP, R19
+	ADD $1648, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_peek(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
+// pawl_table_reserve uses at most 1664 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1680-68
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD maxWaitNs+32(FP), R4
+	MOVD nowNs+40(FP), R5
+	MOVD reservation+48(FP), R6
+	MOVD outOrNull+56(FP), R7
+	MOVD RSP, R19
+	ADD $1680, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_reserve(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+64(FP)
+	RET
+
+// pawl_table_cancel uses at most 1664 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1680-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD reservation+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $1680, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_cancel(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_refund uses at most 1600 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1616-52
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD grantedAtNs+32(FP), R4
+	MOVD nowNs+40(FP), R5
+	MOVD RSP, R19
+	ADD $1616, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_refund(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
+// pawl_table_charge uses at most 1600 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1616-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $1616, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_charge(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_balance uses at most 1632 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1648-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD out+32(FP), R4
+	MOVD RSP, R19
+	ADD $1648, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_balance(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_release uses at most 1584 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1600-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD RSP, R19
+	ADD $1600, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_release(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_reset uses at most 896 bytes of stack.
+TEXT ·TableReset(SB), 0, $912-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD RSP, R19
+	ADD $912, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_reset(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_key_quota uses at most 288 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $304-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD out+24(FP), R3
+	MOVD RSP, R19
+	ADD $304, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_key_quota(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_add uses at most 1520 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1536-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD quota+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $1536, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_add(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_set uses at most 1520 bytes of stack.
+TEXT ·TableSet(SB), 0, $1536-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD quota+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $1536, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_set(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_del uses at most 272 bytes of stack.
+TEXT ·TableDel(SB), 0, $288-28
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD RSP, R19
+	ADD $288, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_del(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
+	RET
+
 // pawl_limiter_size uses at most 0 bytes of stack.
 TEXT ·LimiterSize(SB), 0, $16-16
 	NO_LOCAL_POINTERS
@@ -155,38 +398,66 @@ TEXT ·LimiterSize(SB), 0, $16-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 512 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $528-36
+// pawl_limiter_init uses at most 1808 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $1824-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $528, R19, R9
+	ADD $1824, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 240 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $256-36
+// pawl_limiter_open uses at most 1488 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1504-36
+	NO_LOCAL_POINTERS
+	MOVD limiter+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD quota+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD RSP, R19
+	ADD $1504, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_limiter_open(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_limiter_attach uses at most 0 bytes of stack.
+TEXT ·LimiterAttach(SB), 0, $16-20
+	NO_LOCAL_POINTERS
+	MOVD limiter+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_limiter_attach(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_limiter_try_acquire uses at most 496 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $512-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $256, R19, R9
+	ADD $512, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 240 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $256-44
+// pawl_limiter_acquire_up_to uses at most 496 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $512-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -194,30 +465,30 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $256-44
 	MOVD granted+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $256, R19, R9
+	ADD $512, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 224 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $240-36
+// pawl_limiter_peek uses at most 480 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $496-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $240, R19, R9
+	ADD $496, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 256 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $272-52
+// pawl_limiter_reserve uses at most 512 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $528-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -226,64 +497,64 @@ TEXT ·LimiterReserve(SB), 0, $272-52
 	MOVD reservation+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $272, R19, R9
+	ADD $528, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 256 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $272-28
+// pawl_limiter_cancel uses at most 512 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $528-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $272, R19, R9
+	ADD $528, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 224 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $240-36
+// pawl_limiter_refund uses at most 480 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $496-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD grantedAtNs+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $240, R19, R9
+	ADD $496, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 224 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $240-28
+// pawl_limiter_charge uses at most 480 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $496-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $240, R19, R9
+	ADD $496, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 224 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $240-28
+// pawl_limiter_balance uses at most 480 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $496-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $240, R19, R9
+	ADD $496, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_balance(SB)
 	MOVD R19, RSP
@@ -303,41 +574,41 @@ TEXT ·LimiterQuota(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 656 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $672-28
+// pawl_limiter_set_quota uses at most 832 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $848-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $672, R19, R9
+	ADD $848, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_unless_in_debt uses at most 656 bytes of stack.
-TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $672-28
+// pawl_limiter_set_quota_unless_in_debt uses at most 832 bytes of stack.
+TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $848-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $672, R19, R9
+	ADD $848, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota_unless_in_debt(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_reset uses at most 656 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $672-20
+// pawl_limiter_reset uses at most 832 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $848-20
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD RSP, R19
-	ADD $672, R19, R9
+	ADD $848, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reset(SB)
 	MOVD R19, RSP
@@ -365,6 +636,19 @@ TEXT ·PermitsInit(SB), 0, $16-20
 	ADD $16, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_permits_init(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_permits_open uses at most 0 bytes of stack.
+TEXT ·PermitsOpen(SB), 0, $16-20
+	NO_LOCAL_POINTERS
+	MOVD permits+0(FP), R0
+	MOVWU limit+8(FP), R1
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_permits_open(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
 	RET
@@ -431,4 +715,128 @@ TEXT ·rawStatusText(SB), 0, $16-16
 	CALL go_pawl_status_text(SB)
 	MOVD R19, RSP
 	MOVD R0, ret+8(FP)
+	RET
+
+// pawl_table_size uses at most 0 bytes of stack.
+TEXT ·TableSize(SB), 0, $16-16
+	NO_LOCAL_POINTERS
+	MOVD config+0(FP), R0
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_size(SB)
+	MOVD R19, RSP
+	MOVD R0, ret+8(FP)
+	RET
+
+// pawl_table_init uses at most 2064 bytes of stack.
+TEXT ·TableInit(SB), 0, $2080-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD config+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD RSP, R19
+	ADD $2080, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_init(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_open uses at most 1696 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1712-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD config+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD RSP, R19
+	ADD $1712, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_open(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_attach uses at most 176 bytes of stack.
+TEXT ·TableAttach(SB), 0, $192-20
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD RSP, R19
+	ADD $192, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_attach(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_table_quota uses at most 0 bytes of stack.
+TEXT ·TableQuota(SB), 0, $16-20
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD out+8(FP), R1
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_quota(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_table_set_quota uses at most 960 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $976-28
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD RSP, R19
+	ADD $976, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_set_quota(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
+	RET
+
+// pawl_table_set_quota_slice uses at most 880 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $896-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD progress+24(FP), R3
+	MOVD RSP, R19
+	ADD $896, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_set_quota_slice(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_recover uses at most 384 bytes of stack.
+TEXT ·TableRecover(SB), 0, $400-20
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD nowNs+8(FP), R1
+	MOVD RSP, R19
+	ADD $400, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_recover(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_table_usage uses at most 336 bytes of stack.
+TEXT ·TableUsage(SB), 0, $352-28
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD nowNs+8(FP), R1
+	MOVD out+16(FP), R2
+	MOVD RSP, R19
+	ADD $352, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_usage(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
 	RET

@@ -1,7 +1,8 @@
 // pawl: exact, lock-free rate limiters. SPDX-License-Identifier: MIT OR Apache-2.0
 //
 // - You own all memory: static, on the stack, on the heap or shared. Nothing needs freeing.
-// - Time is a uint64_t of nanoseconds that you supply, from any origin. An older time never creates capacity.
+// - Time is a uint64_t of nanoseconds that you supply, from any origin. In a decision, an older time never
+//   creates capacity. Setters apply from their own time, so give them a fresh one.
 // - Every call but *_init is safe from any thread, signal handler or interrupt, and never blocks.
 // - Only PAWL_OK admits. Compare with it: every other status, errors included, is nonzero.
 // - An error changes nothing and writes no output. Pointers must not be null unless they are named *_or_null.
@@ -24,7 +25,18 @@
 // Initialisers for a pawl_quota. A bucket starts full, and a burst of 0 means its limit.
 #define PAWL_QUOTA_TOKEN_BUCKET(limit, period_ns, burst) {PAWL_TOKEN_BUCKET, (limit), (period_ns), (burst), 0}
 // Evenly spaced calls: after a pause `slack` more may pass at once, and `queue` may be owed (0: no bound).
-#define PAWL_QUOTA_PACER(limit, period_ns, slack, queue) {PAWL_TOKEN_BUCKET, (limit), (period_ns), (slack) + 1, (queue)}
+#define PAWL_QUOTA_PACER(limit, period_ns, slack, queue) {PAWL_TOKEN_BUCKET, (limit), (period_ns), \
+  (uint64_t)(slack) + ((uint64_t)(slack) != UINT64_MAX), (queue)}
+#define PAWL_QUOTA_FIXED_WINDOW(limit, period_ns) {PAWL_FIXED_WINDOW, (limit), (period_ns), 0, 0}
+#define PAWL_QUOTA_SLIDING_WINDOW(limit, period_ns) {PAWL_SLIDING_WINDOW, (limit), (period_ns), 0, 0}
+#define PAWL_QUOTA_PERMITS(limit) {PAWL_PERMITS, (limit), 0, 0, 0}
+
+// pawl_limiter_size and pawl_table_size, at compile time. max_log is 0 for all but sliding windows.
+#define PAWL_SLIDING_WINDOW_SIZE(limit) (sizeof(pawl_limiter) + 16 * (size_t)(limit))
+#define PAWL_TABLE_SIZE(keys, rules, max_log) \
+  (512 + 336 * (size_t)(rules) + (((size_t)(keys) + (size_t)(rules) + 7) / 8 + 2) * 256 * (1 + (size_t)(max_log)))
+// The length of an array of `type` that has `size` bytes: static pawl_table t[PAWL_COUNT(pawl_table, PAWL_TABLE_SIZE(...))];
+#define PAWL_COUNT(type, size) (((size) + sizeof(type) - 1) / sizeof(type))
 
 // Times, in nanoseconds.
 #define PAWL_MILLISECOND UINT64_C(1000000)
@@ -33,6 +45,12 @@
 #define PAWL_HOUR (60 * PAWL_MINUTE)
 // The wait that never ends.
 #define PAWL_FOREVER UINT64_MAX
+
+// The most claims in one pawl_try_acquire_all.
+#define PAWL_MAX_CLAIMS 16
+
+// The longest key, in bytes. A key is any bytes, and may be null if it is empty.
+#define PAWL_MAX_KEY_LEN 65536
 
 // For code that reads a clock for its callers: `opaque[PAWL_LIMITER_MARK]` changes with every grant. If an atomic
 // load gives the same before the clock is read and after a refusal, that refusal was not caused by a stale reading.
@@ -45,8 +63,63 @@
 // refill: 5 per 15 minutes lets 9 through in the first 15 minutes.
 #define PAWL_TOKEN_BUCKET 0
 
+// `limit` in each window of one period, counted from creation. Twice that can pass around the edge between two.
+#define PAWL_FIXED_WINDOW 1
+
+// `limit` in every span of one period, exactly. It keeps a log, of 16 bytes for each unit of `limit`.
+#define PAWL_SLIDING_WINDOW 2
+
+// `limit` held at once, for each key of a table. It has no period.
+#define PAWL_PERMITS 3
+
 // PAWL_OK, a refusal (positive), or a PAWL_ERR_* (negative).
 typedef int32_t pawl_status;
+
+// A rate limiter whose quota can change in use. Do not copy or move one that is in use.
+typedef struct PAWL_ALIGNED(8) {
+  // Private, but for PAWL_LIMITER_MARK.
+  uint64_t opaque[46];
+} pawl_limiter;
+
+// At most `limit` permits held at once. What a holder did before releasing is visible to the next one to acquire.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[2];
+} pawl_permits;
+
+// The start of a table: a limiter for each key, all of one algorithm, in pawl_table_size bytes and with no sweeper.
+// A key appears on first use, and its room is reused only once it equals a fresh one. All callers must share a clock.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[1];
+} pawl_table;
+
+// A cost on one limiter, key or set of permits. Set exactly one of the three.
+typedef struct {
+  // A limiter, or null.
+  pawl_limiter *limiter;
+  // Permits, or null.
+  pawl_permits *permits;
+  // A table, or null.
+  pawl_table *table;
+  // The key in `table`.
+  const void *key;
+  // The bytes in `key`.
+  size_t key_len;
+  // The cost.
+  uint64_t n;
+} pawl_claim;
+
+// Where a limiter stands after a call.
+typedef struct {
+  // The largest cost that would be admitted next.
+  uint64_t remaining;
+  // The least wait after which the same call succeeds: 0 if it did, PAWL_FOREVER if waiting alone cannot
+  // help. Permits always say that, since only a release frees one.
+  uint64_t retry_after_ns;
+  // The wait until the limiter is as new, or PAWL_FOREVER.
+  uint64_t reset_after_ns;
+} pawl_decision;
 
 // A token bucket's quota, prepared once for any number of pawl_bare. It can be copied.
 typedef struct PAWL_ALIGNED(8) {
@@ -56,7 +129,7 @@ typedef struct PAWL_ALIGNED(8) {
 
 // What a limiter admits.
 typedef struct {
-  // PAWL_TOKEN_BUCKET.
+  // PAWL_TOKEN_BUCKET, PAWL_FIXED_WINDOW, PAWL_SLIDING_WINDOW or PAWL_PERMITS.
   uint32_t algorithm;
   // How much is admitted each period: up to 2^60, and 10^11 a second. 0 never refills.
   uint64_t limit;
@@ -74,16 +147,6 @@ typedef struct PAWL_ALIGNED(8) {
   // Private.
   uint64_t opaque[1];
 } pawl_bare;
-
-// Where a limiter stands after a call.
-typedef struct {
-  // The largest cost that would be admitted next.
-  uint64_t remaining;
-  // The least wait after which the same call succeeds: 0 if it did, PAWL_FOREVER if it never will.
-  uint64_t retry_after_ns;
-  // The wait until the limiter is as new, or PAWL_FOREVER.
-  uint64_t reset_after_ns;
-} pawl_decision;
 
 // Tokens booked for a later time. Do not cancel two copies of one reservation.
 typedef struct {
@@ -105,18 +168,6 @@ typedef struct {
   uint64_t ticks_per_token;
 } pawl_balance;
 
-// A rate limiter whose quota can change in use. Do not copy or move one that is in use.
-typedef struct PAWL_ALIGNED(8) {
-  // Private, but for PAWL_LIMITER_MARK.
-  uint64_t opaque[46];
-} pawl_limiter;
-
-// At most `limit` permits held at once. What a holder did before releasing is visible to the next one to acquire.
-typedef struct PAWL_ALIGNED(8) {
-  // Private.
-  uint64_t opaque[2];
-} pawl_permits;
-
 // Where permits stand.
 typedef struct {
   // How many may be held at once.
@@ -126,6 +177,32 @@ typedef struct {
   // The largest `n` that would be admitted.
   uint32_t remaining;
 } pawl_usage;
+
+// What a table holds.
+typedef struct {
+  // The quota of a key with no rule. Every rule has this algorithm too.
+  pawl_quota quota;
+  // How many keys can be busy at once, at 32 bytes each. An idle key takes no room. 0 means rules alone.
+  uint64_t keys;
+  // How many keys can have a quota of their own, at 368 bytes each.
+  uint64_t rules;
+  // The largest limit of a sliding window, at 32 bytes for each unit and each key. 0 means `quota.limit`.
+  uint64_t max_log;
+  // The key of the hash. It must be random, secret and not zero.
+  uint64_t seed[2];
+} pawl_table_config;
+
+// How full a table is.
+typedef struct {
+  // The keys that differ from a fresh one, leaving aside rules. Over 1,000 keys and rules, it is an estimate.
+  uint64_t busy_keys;
+  // The busy keys that the table was made for.
+  uint64_t keys;
+  // The keys that have a rule.
+  uint64_t rules_in_use;
+  // The rules that the table was made for.
+  uint64_t rules;
+} pawl_table_load;
 
 // Admitted, or done.
 #define PAWL_OK 0
@@ -142,7 +219,7 @@ typedef struct {
 // The memory is misaligned.
 #define PAWL_ERR_MISALIGNED -2
 
-// The memory is too small for this quota.
+// The memory, or a table's max_log, is too small for this quota.
 #define PAWL_ERR_TOO_SMALL -3
 
 // The memory was never initialised.
@@ -172,7 +249,7 @@ typedef struct {
 // The time or the debt is past the limiter's range; set_quota or reset renews it.
 #define PAWL_ERR_RANGE -12
 
-// Another call is changing the quota.
+// Another call is changing or creating this limiter.
 #define PAWL_ERR_BUSY -13
 
 // This kind of limiter does not have this operation.
@@ -181,9 +258,41 @@ typedef struct {
 // More permits were released than are held.
 #define PAWL_ERR_NOT_HELD -15
 
+// The table has no room for another key or rule.
+#define PAWL_ERR_FULL -16
+
+// The table has no rule for this key.
+#define PAWL_ERR_NO_KEY -17
+
+// The key is over PAWL_MAX_KEY_LEN bytes.
+#define PAWL_ERR_KEY_TOO_LONG -18
+
+// The table's seed is zero.
+#define PAWL_ERR_SEED -19
+
+// The table or the log needs more memory than can be had.
+#define PAWL_ERR_TOO_LARGE -20
+
+// There are over PAWL_MAX_CLAIMS claims.
+#define PAWL_ERR_TOO_MANY_CLAIMS -21
+
+// The memory is damaged.
+#define PAWL_ERR_DAMAGED -22
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Takes every claim, or none. The outputs name one claim and give its decision: after a refusal the one with the
+// longest wait, and after success the one with the least remaining. The index also names a claim that is in error.
+//
+// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost until they refill.
+// So put the most contended one last. No limit is ever exceeded. All the limiters must be on one clock.
+pawl_status pawl_try_acquire_all(const pawl_claim *claims,
+                                 size_t count,
+                                 uint64_t now_ns,
+                                 size_t *index_or_null,
+                                 pawl_decision *out_or_null);
 
 // Prepares a token bucket's quota. Its life counts from `origin_ns`: pass 0, or the time now.
 pawl_status pawl_bare_quota_init(pawl_bare_quota *prepared, const pawl_quota *quota, uint64_t origin_ns);
@@ -231,11 +340,107 @@ pawl_status pawl_bare_balance(const pawl_bare *bare, const pawl_bare_quota *quot
 // Fills the bucket. It does not renew the quota's life.
 pawl_status pawl_bare_reset(pawl_bare *bare, const pawl_bare_quota *quota);
 
-// The bytes that a limiter with this quota needs; 0 if `quota` is null.
+// See pawl_limiter_try_acquire. A new key can also get PAWL_ERR_FULL, or PAWL_ERR_NO_KEY in a table of rules alone.
+pawl_status pawl_table_try_acquire(pawl_table *table,
+                                   const void *key,
+                                   size_t key_len,
+                                   uint64_t n,
+                                   uint64_t now_ns,
+                                   pawl_decision *out_or_null);
+
+// See pawl_limiter_acquire_up_to.
+pawl_status pawl_table_acquire_up_to(pawl_table *table,
+                                     const void *key,
+                                     size_t key_len,
+                                     uint64_t n,
+                                     uint64_t now_ns,
+                                     uint64_t *granted,
+                                     pawl_decision *out_or_null);
+
+// See pawl_limiter_peek.
+pawl_status pawl_table_peek(const pawl_table *table,
+                            const void *key,
+                            size_t key_len,
+                            uint64_t n,
+                            uint64_t now_ns,
+                            pawl_decision *out_or_null);
+
+// See pawl_limiter_reserve.
+pawl_status pawl_table_reserve(pawl_table *table,
+                               const void *key,
+                               size_t key_len,
+                               uint64_t n,
+                               uint64_t max_wait_ns,
+                               uint64_t now_ns,
+                               pawl_reservation *reservation,
+                               pawl_decision *out_or_null);
+
+// See pawl_limiter_cancel.
+pawl_status pawl_table_cancel(pawl_table *table,
+                              const void *key,
+                              size_t key_len,
+                              pawl_reservation *reservation,
+                              uint64_t now_ns);
+
+// See pawl_limiter_refund. Sliding windows in a table have none.
+pawl_status pawl_table_refund(pawl_table *table,
+                              const void *key,
+                              size_t key_len,
+                              uint64_t n,
+                              uint64_t granted_at_ns,
+                              uint64_t now_ns);
+
+// See pawl_limiter_charge.
+pawl_status pawl_table_charge(pawl_table *table, const void *key, size_t key_len, uint64_t n, uint64_t now_ns);
+
+// See pawl_limiter_balance.
+pawl_status pawl_table_balance(const pawl_table *table,
+                               const void *key,
+                               size_t key_len,
+                               uint64_t now_ns,
+                               pawl_balance *out);
+
+// Gives back `n` of a key's permits. More than are held is PAWL_ERR_NOT_HELD.
+pawl_status pawl_table_release(pawl_table *table, const void *key, size_t key_len, uint64_t n);
+
+// Forgets a key's usage, and keeps its rule. For a key with a rule it is a setter, like add.
+pawl_status pawl_table_reset(pawl_table *table, const void *key, size_t key_len, uint64_t now_ns);
+
+// Reads a key's quota: its rule, or else the table's.
+pawl_status pawl_table_key_quota(const pawl_table *table, const void *key, size_t key_len, pawl_quota *out);
+
+// Gives a key a quota of its own, or changes it, keeping the key's usage. A rule's fixed windows start when it is
+// created. A table's setters exclude each other with PAWL_ERR_BUSY.
+pawl_status pawl_table_add(pawl_table *table,
+                           const void *key,
+                           size_t key_len,
+                           const pawl_quota *quota,
+                           uint64_t now_ns);
+
+// Like add, but it forgets the key's usage and starts its fixed windows afresh.
+pawl_status pawl_table_set(pawl_table *table,
+                           const void *key,
+                           size_t key_len,
+                           const pawl_quota *quota,
+                           uint64_t now_ns);
+
+// Forgets a key's rule and its usage.
+pawl_status pawl_table_del(pawl_table *table, const void *key, size_t key_len);
+
+// The bytes that a limiter with this quota needs: sizeof(pawl_limiter), or more for a sliding window.
+// It is 0 if the quota is invalid, and init then says why.
 size_t pawl_limiter_size(const pawl_quota *quota);
 
-// Creates a limiter at `now_ns` in `size` bytes of memory that nobody else is using.
+// Creates a limiter at `now_ns` in `size` bytes of memory that nobody else is using. A sliding window uses them all,
+// so more than pawl_limiter_size leaves room to raise its limit.
 pawl_status pawl_limiter_init(pawl_limiter *limiter, size_t size, const pawl_quota *quota, uint64_t now_ns);
+
+// Creates a limiter if the memory is all zeros, or else checks that it holds one with this quota in force.
+// Callers may race: while one is creating, the others get PAWL_ERR_BUSY. If it is known to be dead, call init.
+pawl_status pawl_limiter_open(pawl_limiter *limiter, size_t size, const pawl_quota *quota, uint64_t now_ns);
+
+// Checks that `size` bytes hold a whole limiter, whatever its quota. Memory from elsewhere needs this or open first.
+pawl_status pawl_limiter_attach(const pawl_limiter *limiter, size_t size);
 
 // Takes `n`, whole or not at all: PAWL_OK, PAWL_LIMITED or PAWL_NEVER. It is faster with no output.
 pawl_status pawl_limiter_try_acquire(pawl_limiter *limiter, uint64_t n, uint64_t now_ns, pawl_decision *out_or_null);
@@ -259,14 +464,17 @@ pawl_status pawl_limiter_reserve(pawl_limiter *limiter,
                                  pawl_reservation *reservation,
                                  pawl_decision *out_or_null);
 
-// Gives back a reservation that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the tokens stay taken, if its time
-// has passed, something later is still booked, or the quota has changed. Either way a second cancel does nothing.
+// Gives back a reservation that this limiter made and that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the
+// tokens stay taken, if its time has passed, something later is still booked, or the quota has changed.
+// Either way a second cancel does nothing.
 pawl_status pawl_limiter_cancel(pawl_limiter *limiter, pawl_reservation *reservation, uint64_t now_ns);
 
 // Gives back `n` of what was granted at `granted_at_ns`, when the real cost was lower. It stops at full.
+// A window gives nothing back once that grant has stopped counting.
 pawl_status pawl_limiter_refund(pawl_limiter *limiter, uint64_t n, uint64_t granted_at_ns, uint64_t now_ns);
 
-// Takes `n` regardless, when the real cost was higher. A bucket goes into debt.
+// Takes `n` regardless, when the real cost was higher. A bucket goes into debt; a window is blocked for one period
+// at most.
 pawl_status pawl_limiter_charge(pawl_limiter *limiter, uint64_t n, uint64_t now_ns);
 
 // Reads a bucket's exact balance, debt included.
@@ -293,6 +501,9 @@ pawl_status pawl_limiter_recover(pawl_limiter *limiter);
 // Creates `limit` permits, none held, in memory that nobody else is using.
 pawl_status pawl_permits_init(pawl_permits *permits, uint32_t limit);
 
+// Creates or checks, as pawl_limiter_open does. To attach whatever the limit, see whether pawl_permits_usage succeeds.
+pawl_status pawl_permits_open(pawl_permits *permits, uint32_t limit);
+
 // Takes `n` permits: PAWL_OK, PAWL_LIMITED, or PAWL_NEVER if `n` is over the limit.
 pawl_status pawl_permits_try_acquire(pawl_permits *permits, uint32_t n);
 
@@ -307,6 +518,37 @@ pawl_status pawl_permits_usage(const pawl_permits *permits, pawl_usage *out);
 
 // A status in words. The text is never null, and lives for ever.
 const char *pawl_status_text(pawl_status status);
+
+// The bytes that this table needs. It is 0 if the configuration is invalid, and init then says why.
+size_t pawl_table_size(const pawl_table_config *config);
+
+// Creates a table at `now_ns` in `size` bytes of memory that nobody else is using.
+pawl_status pawl_table_init(pawl_table *table, size_t size, const pawl_table_config *config, uint64_t now_ns);
+
+// Creates or checks, as pawl_limiter_open does. All of `config` but its seed must match.
+// It takes no time that grows with the table, and leaves unused memory untouched.
+pawl_status pawl_table_open(pawl_table *table, size_t size, const pawl_table_config *config, uint64_t now_ns);
+
+// Checks that `size` bytes hold a whole table, whatever its configuration.
+pawl_status pawl_table_attach(const pawl_table *table, size_t size);
+
+// Reads the quota of a key with no rule.
+pawl_status pawl_table_quota(const pawl_table *table, pawl_quota *out);
+
+// Changes the quota of every key with no rule, as pawl_limiter_set_quota does. Idle keys start full.
+// It visits the whole table, and each key changes at once when its turn comes.
+pawl_status pawl_table_set_quota(pawl_table *table, const pawl_quota *quota, uint64_t now_ns);
+
+// A short part of set_quota. Start with `*progress` at 0, and call it with a fresh time until that is 0 again; other
+// setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
+// during the change looks like debt.
+pawl_status pawl_table_set_quota_slice(pawl_table *table, const pawl_quota *quota, uint64_t now_ns, size_t *progress);
+
+// Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
+pawl_status pawl_table_recover(pawl_table *table, uint64_t now_ns);
+
+// Reads how full the table is. It looks at 2,048 slots at most, so it is cheap at any size.
+pawl_status pawl_table_usage(const pawl_table *table, uint64_t now_ns, pawl_table_load *out);
 
 #ifdef __cplusplus
 }  // extern "C"

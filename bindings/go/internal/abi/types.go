@@ -2,6 +2,8 @@
 
 package abi
 
+import "unsafe"
+
 // The constants of pawl.h.
 const (
 	Millisecond      = 1000000
@@ -9,9 +11,14 @@ const (
 	Minute           = 60000000000
 	Hour             = 3600000000000
 	Forever          = 18446744073709551615
+	MaxClaims        = 16
+	MaxKeyLen        = 65536
 	LimiterMark      = 1
 	LayoutVersion    = 1
 	TokenBucket      = 0
+	FixedWindow      = 1
+	SlidingWindow    = 2
+	PermitsConst     = 3
 	OK               = 0
 	Limited          = 1
 	Never            = 2
@@ -30,10 +37,49 @@ const (
 	ErrBusy          = -13
 	ErrUnsupported   = -14
 	ErrNotHeld       = -15
+	ErrFull          = -16
+	ErrNoKey         = -17
+	ErrKeyTooLong    = -18
+	ErrSeed          = -19
+	ErrTooLarge      = -20
+	ErrTooManyClaims = -21
+	ErrDamaged       = -22
 )
 
 // Status is pawl_status.
 type Status int32
+
+// Limiter is pawl_limiter.
+type Limiter struct {
+	Opaque [46]uint64
+}
+
+// Permits is pawl_permits.
+type Permits struct {
+	Opaque [2]uint64
+}
+
+// Table is pawl_table.
+type Table struct {
+	Opaque [1]uint64
+}
+
+// Claim is pawl_claim.
+type Claim struct {
+	Limiter *Limiter
+	Permits *Permits
+	Table   *Table
+	Key     unsafe.Pointer
+	KeyLen  uintptr
+	N       uint64
+}
+
+// Decision is pawl_decision.
+type Decision struct {
+	Remaining    uint64
+	RetryAfterNs uint64
+	ResetAfterNs uint64
+}
 
 // BareQuota is pawl_bare_quota.
 type BareQuota struct {
@@ -54,13 +100,6 @@ type Bare struct {
 	Opaque [1]uint64
 }
 
-// Decision is pawl_decision.
-type Decision struct {
-	Remaining    uint64
-	RetryAfterNs uint64
-	ResetAfterNs uint64
-}
-
 // Reservation is pawl_reservation.
 type Reservation struct {
 	DelayNs   uint64
@@ -75,19 +114,26 @@ type Balance struct {
 	TicksPerToken uint64
 }
 
-// Limiter is pawl_limiter.
-type Limiter struct {
-	Opaque [46]uint64
-}
-
-// Permits is pawl_permits.
-type Permits struct {
-	Opaque [2]uint64
-}
-
 // Usage is pawl_usage.
 type Usage struct {
 	Limit     uint32
 	Held      uint32
 	Remaining uint32
+}
+
+// TableConfig is pawl_table_config.
+type TableConfig struct {
+	Quota  Quota
+	Keys   uint64
+	Rules  uint64
+	MaxLog uint64
+	Seed   [2]uint64
+}
+
+// TableLoad is pawl_table_load.
+type TableLoad struct {
+	BusyKeys   uint64
+	Keys       uint64
+	RulesInUse uint64
+	Rules      uint64
 }

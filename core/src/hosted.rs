@@ -1,0 +1,111 @@
+//! Limiters in memory that an operating system provides: the heap, and files that processes share.
+
+use crate::{Error, Limiter, PERMITS_WORDS, Permits, Quota, Table, TableConfig, Word};
+use std::boxed::Box;
+use std::fs::OpenOptions;
+use std::io;
+use std::path::Path;
+use std::vec::Vec;
+
+fn zeros(words: usize) -> Result<Box<[Word]>, Error> {
+    let mut memory = Vec::new();
+    memory.try_reserve_exact(words).map_err(|_| Error::TooLarge)?;
+    memory.resize_with(words, Word::new);
+    Ok(memory.into_boxed_slice())
+}
+
+/// `config`, with a random seed if it has none.
+fn seeded(config: TableConfig) -> Result<TableConfig, Error> {
+    let random = || getrandom::u64().map_err(|_| Error::Seed);
+    Ok(if config.seed == [0; 2] { config.with_seed([random()?, random()?]) } else { config })
+}
+
+impl Limiter<Box<[Word]>> {
+    /// A limiter of any algorithm, on the heap, created at `now`.
+    pub fn boxed(quota: Quota, now: u64) -> Result<Self, Error> {
+        Self::open(zeros(quota.try_words()?)?, quota, now)
+    }
+}
+
+impl Table<Box<[Word]>> {
+    /// A table on the heap, created at `now`. With no seed in `config` it draws a random one.
+    pub fn boxed(config: TableConfig, now: u64) -> Result<Self, Error> {
+        Self::open(zeros(config.try_words()?)?, seeded(config)?, now)
+    }
+}
+
+/// A file that processes share, mapped into memory.
+///
+/// Put the file where a reboot clears it, such as `/dev/shm`, because the monotonic clock starts again then.
+/// Every process that can write to it is trusted: one that truncates it crashes the others.
+#[derive(Debug)]
+pub struct Mapping(memmap2::MmapRaw);
+
+impl AsRef<[Word]> for Mapping {
+    #[inline]
+    #[expect(unsafe_code)]
+    fn as_ref(&self) -> &[Word] {
+        // SAFETY: the mapping is page-aligned and lives as long as `self`. Any bits are a valid `Word`, and atomics
+        // allow others to write.
+        unsafe { core::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / size_of::<Word>()) }
+    }
+}
+
+/// Maps `path`, which is made with `words` of zeros if it is new, and gives it to `open`.
+///
+/// The file's lock ends with its holder. So whoever holds it and finds the state half created knows that the creator
+/// is dead, and starts again with `init`.
+fn share<T>(
+    path: &Path,
+    words: usize,
+    open: impl FnOnce(Mapping) -> Result<T, Error>,
+    init: impl FnOnce(Mapping) -> Result<T, Error>,
+) -> io::Result<T> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.read(true).write(true).create(true).truncate(false).open(path)?;
+    file.lock()?;
+    if file.metadata()?.len() == 0 {
+        file.set_len((words * size_of::<Word>()) as u64)?;
+    }
+    let map = || memmap2::MmapRaw::map_raw(&file).map(Mapping);
+    let state = match open(map()?) {
+        Err(Error::Busy) => init(map()?),
+        opened => opened,
+    };
+    // The mapping would keep the lock after the file is closed.
+    file.unlock()?;
+    Ok(state?)
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        Self::new(io::ErrorKind::InvalidInput, error)
+    }
+}
+
+impl Limiter<Mapping> {
+    /// Creates the limiter in the file at `path`, or attaches to the one there, which must have `quota`.
+    ///
+    /// It is safe when processes race, and when one dies half way. All must take `now` from one clock, such as
+    /// [`Monotonic`](crate::Monotonic).
+    pub fn shared(path: impl AsRef<Path>, quota: Quota, now: u64) -> io::Result<Self> {
+        share(path.as_ref(), quota.try_words()?, |m| Self::open(m, quota, now), |m| Self::init(m, quota, now))
+    }
+}
+
+impl Permits<Mapping> {
+    /// Creates or attaches, as [`Limiter::shared`] does. A process that dies keeps the permits that it held.
+    pub fn shared(path: impl AsRef<Path>, limit: u32) -> io::Result<Self> {
+        share(path.as_ref(), PERMITS_WORDS, |m| Self::open(m, limit), |m| Self::init(m, limit))
+    }
+}
+
+impl Table<Mapping> {
+    /// Creates or attaches, as [`Limiter::shared`] does. With no seed in `config` the creator draws a random one.
+    pub fn shared(path: impl AsRef<Path>, config: TableConfig, now: u64) -> io::Result<Self> {
+        let config = seeded(config)?;
+        share(path.as_ref(), config.try_words()?, |m| Self::open(m, config, now), |m| Self::init(m, config, now))
+    }
+}

@@ -1,0 +1,206 @@
+//! The protocol that gives a key exactly one slot, with nobody waiting for anybody.
+//!
+//! A caller *claims* a slot and leaves it *pending*. Any caller with that key can then *elect* a pending slot: after a
+//! fence it looks for rivals, yields to a lower one, and frees a higher one. Of two pending slots, the later fence sees
+//! the other, so at most one goes live; and the lowest is never freed for a higher one, so one does.
+
+use super::config::{HORIZON, LANES};
+use super::slots::{CLAIMED, FREE, Line, Slot, Slots, Use, is_tag_of, next_tag, pending};
+use crate::Error;
+use crate::atomic::{Ordering, fence};
+
+/// A line takes a fourth key only as a last resort, which is what keeps room for all in the other three.
+const COMFORTABLE: usize = LANES - 1;
+
+/// The lanes of `line` whose tag fits `hash`, as bits. It has no branch to mispredict.
+#[inline(always)]
+pub(super) fn matches(line: &Line, hash: u64) -> u32 {
+    // Acquire: a tag that has changed brings with it the horizon that its evictor raised.
+    (0..LANES).fold(0, |bits, lane| bits | u32::from(is_tag_of(hash, line[lane].load(Ordering::Acquire))) << lane)
+}
+
+/// A slot that can be taken: a free one, or one whose key has been as new since this time.
+#[derive(Clone, Copy)]
+pub(super) struct Vacancy<'a> {
+    slot: Slot<'a>,
+    since: u64,
+}
+
+/// What one line has to offer.
+#[derive(Default)]
+struct Census<'a> {
+    busy: usize,
+    free: Option<Vacancy<'a>>,
+    /// The entry that has been idle longest, and another idle one.
+    idle: [Option<Vacancy<'a>>; 2],
+}
+
+impl<'a> Slots<'a> {
+    /// The first of the slots tagged with `hash` that `wanted` accepts.
+    #[inline(always)]
+    fn scan(&self, hash: u64, mut wanted: impl FnMut(Slot<'a>) -> bool) -> Option<Slot<'a>> {
+        for number in self.candidates(hash) {
+            let line = self.lines.get(number)?;
+            let mut lanes = matches(line, hash);
+            while lanes != 0 {
+                let slot = Slot::read(line, number, lanes.trailing_zeros() as usize);
+                if is_tag_of(hash, slot.tag) && wanted(slot) {
+                    return Some(slot);
+                }
+                lanes &= lanes - 1;
+            }
+        }
+        None
+    }
+
+    /// The key's live or rule slot, or else its lowest pending one.
+    pub(super) fn locate(&self, hash: u64) -> Option<Slot<'a>> {
+        let mut lowest: Option<Slot<'a>> = None;
+        let settled = self.scan(hash, |slot| {
+            if slot.usage() == Use::Pending && lowest.is_none_or(|lowest| slot.index < lowest.index) {
+                lowest = Some(slot);
+            }
+            matches!(slot.usage(), Use::Live | Use::Rule)
+        });
+        settled.or(lowest)
+    }
+
+    /// Whether the pending slot `ours` may go live. If not, start over from [`locate`](Self::locate).
+    fn elect(&self, hash: u64, ours: Slot<'a>) -> bool {
+        // SeqCst: pairs with a rival's fence here, and with the fence before a sweep.
+        fence(Ordering::SeqCst);
+        let rival = self.scan(hash, |slot| match slot.usage() {
+            Use::Free | Use::Claimed => false,
+            Use::Pending if slot.index == ours.index => false,
+            Use::Pending if slot.index > ours.index => !slot.replace(FREE),
+            _ => true,
+        });
+        rival.is_none()
+    }
+
+    /// The time before which a new key must not be dated: it may be an evicted one, coming back with a stale time.
+    pub(super) fn horizon(&self) -> u64 {
+        // Acquire: pairs with `evict`.
+        self.header[HORIZON].load(Ordering::Acquire)
+    }
+
+    /// Takes a vacancy from its tenant.
+    pub(super) fn evict(&self, Vacancy { slot, since }: Vacancy<'a>, next: u64) -> bool {
+        // Release: pairs with `horizon`.
+        self.header[HORIZON].raise(since, Ordering::Release);
+        slot.replace(next)
+    }
+
+    /// `slot` as a vacancy, if it is live and equals a fresh one.
+    pub(super) fn idle(&self, slot: Slot<'a>, now: u64) -> Option<Vacancy<'a>> {
+        if slot.usage() != Use::Live {
+            return None;
+        }
+        // A torn plan can misjudge this, but then the word has moved, and the eviction fails.
+        let live = self.live(slot);
+        let since = live.meter.fresh_since(live.plan(slot.state), live.count(slot.state), now)?;
+        Some(Vacancy { slot, since })
+    }
+
+    fn census(&self, number: usize, now: u64) -> Census<'a> {
+        let mut census = Census::default();
+        for slot in self.line(number) {
+            match (self.idle(slot, now), census.idle[0]) {
+                (Some(idle), Some(oldest)) if oldest.since <= idle.since => census.idle[1] = Some(idle),
+                (Some(idle), other) => census.idle = [Some(idle), other],
+                (None, _) if slot.state == FREE => census.free = Some(Vacancy { slot, since: 0 }),
+                (None, _) => census.busy += 1,
+            }
+        }
+        census
+    }
+
+    /// Where a new key should go, and an idle entry to clear beside it.
+    ///
+    /// Idle entries can all become busy again where they are. So lines are kept comfortable by what they hold, not
+    /// just by what is busy: otherwise a table that filled while quiet would refuse keys in the next rush.
+    pub(super) fn vacancy(&self, hash: u64, now: u64) -> Option<(Vacancy<'a>, Option<Vacancy<'a>>)> {
+        let candidates = self.candidates(hash);
+        let mut emptiest = (COMFORTABLE, 0);
+        for (rank, number) in candidates.into_iter().enumerate() {
+            // Relaxed: only a hint. The slot is read again before it is taken.
+            let states = self.lines.get(number)?.iter().skip(LANES).map(|state| state.load(Ordering::Relaxed));
+            let held = states.filter(|&state| state != FREE).count();
+            if held < emptiest.0 {
+                emptiest = (held, number);
+                if rank == 0 {
+                    break;
+                }
+            }
+        }
+        if emptiest.0 < COMFORTABLE
+            && let Some(slot) = self.line(emptiest.1).find(|slot| slot.state == FREE)
+        {
+            return Some((Vacancy { slot, since: 0 }, None));
+        }
+
+        let mut best = Census { busy: usize::MAX, ..Census::default() };
+        for (rank, number) in candidates.into_iter().enumerate() {
+            let census = self.census(number, now);
+            if census.busy < best.busy {
+                best = census;
+            }
+            if rank == 0 && best.busy < COMFORTABLE {
+                break;
+            }
+        }
+        Some((best.idle[0].or(best.free)?, best.idle[1].filter(|_| best.free.is_none())))
+    }
+
+    /// Makes a pending slot for the key; `None` if it lost a race.
+    fn claim(&self, hash: u64, now: u64) -> Result<Option<Slot<'a>>, Error> {
+        let Some((vacancy, surplus)) = self.vacancy(hash, now) else {
+            // The last room may have gone to this very key.
+            return self.locate(hash).map(|_| None).ok_or(Error::Full);
+        };
+        if let Some(surplus) = surplus {
+            self.evict(surplus, FREE);
+        }
+        if !self.evict(vacancy, CLAIMED) {
+            return Ok(None);
+        }
+        let slot = vacancy.slot;
+        // Relaxed: only a claimer writes the tag, and the swap above has acquired the last one's write.
+        let tag = next_tag(hash, slot.tag_word.load(Ordering::Relaxed));
+        // Release, both: they pair with `Slot::again` and `matches`.
+        slot.tag_word.store(tag, Ordering::Release);
+        slot.word.store(pending(tag), Ordering::Release);
+        Ok(Some(Slot { tag, state: pending(tag), ..slot }))
+    }
+}
+
+/// One call's attempts to give a key a slot. Dropping it frees a slot that it claimed in vain.
+#[derive(Default)]
+pub(super) struct Insertion<'a> {
+    claimed: Option<Slot<'a>>,
+}
+
+impl<'a> Insertion<'a> {
+    /// A pending slot that may go live, given the one that `locate` found, if any. `None` means start over.
+    pub(super) fn elect(
+        &mut self,
+        slots: &Slots<'a>,
+        hash: u64,
+        found: Option<Slot<'a>>,
+        now: u64,
+    ) -> Result<Option<Slot<'a>>, Error> {
+        if found.is_none() {
+            *self = Self { claimed: slots.claim(hash, now)? };
+        }
+        Ok(found.or(self.claimed).filter(|&slot| slots.elect(hash, slot)))
+    }
+}
+
+impl Drop for Insertion<'_> {
+    fn drop(&mut self) {
+        // Relaxed: it only saves the swap when the slot has gone live.
+        if let Some(slot) = self.claimed.filter(|slot| slot.word.load(Ordering::Relaxed) == slot.state) {
+            slot.replace(FREE);
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Keys with a quota of their own. A rule's slot names a *record*, which is a whole limiter: a word and two plans.
+//!
+//! One lock covers all of a table's setters. A record changes hands only through a flip, so its salts keep advancing.
+
+use super::config::*;
+use super::find::Insertion;
+use super::slots::{FREE, Slot, Slots, Use, rule, tenant};
+use crate::atomic::{Ordering, Word};
+use crate::live::{Live, Setter, split_plans};
+use crate::plan::Plan;
+use crate::{Error, Quota};
+
+/// What becomes of a key's usage when it gets a rule.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Usage {
+    Keep,
+    Forget,
+}
+
+const STATE: usize = 0;
+/// In a free record, the next free one's number plus 1.
+const LINK: usize = 1;
+const IN_USE: u64 = u64::MAX;
+
+// Relaxed, both: these words are written only under the setters' lock.
+fn get(word: &Word) -> u64 {
+    word.load(Ordering::Relaxed)
+}
+
+fn put(word: &Word, value: u64) {
+    word.store(value, Ordering::Relaxed);
+}
+
+impl<'a> Slots<'a> {
+    pub(super) fn lock(&self) -> Result<Setter<'a>, Error> {
+        Setter::try_lock(&self.header[LOCK])
+    }
+
+    pub(super) fn checked(&self, quota: Quota) -> Result<Quota, Error> {
+        quota.checked_for(self.algorithm, self.setting(LOG_LENGTH))
+    }
+
+    pub(super) fn rules_in_use(&self) -> u64 {
+        get(&self.header[RULES_IN_USE])
+    }
+
+    fn record(&self, number: usize) -> Result<&'a [Word; RECORD_WORDS], Error> {
+        self.rest.as_chunks().0.get(number).filter(|_| (number as u64) < self.setting(RULES)).ok_or(Error::Damaged)
+    }
+
+    /// The limiter of a rule's slot.
+    fn rule(&self, slot: Slot<'a>) -> Result<Live<'a>, Error> {
+        let record = self.record(slot.record())?;
+        let (plans, _) = split_plans(&record[LINK + 1..]).ok_or(Error::Damaged)?;
+        Ok(Live { word: &record[STATE], plans, tenant: tenant(slot.state), meter: self.meter(slot.index) })
+    }
+
+    /// The limiter of a rule's slot and its word, unless the record may have gone to another key by then.
+    pub(super) fn read_rule(&self, slot: Slot<'a>) -> Result<Option<(Live<'a>, u64)>, Error> {
+        let live = self.rule(slot)?;
+        let seen = live.load();
+        // Relaxed: the Acquire load above keeps it after. Whoever sees a reused record sees that its slot has moved.
+        Ok((slot.word.load(Ordering::Relaxed) == slot.state).then_some((live, seen)))
+    }
+
+    /// Gives the key a rule, or changes the one that it has.
+    pub(super) fn put_rule(&self, hash: u64, quota: Quota, usage: Usage, now: u64) -> Result<(), Error> {
+        let quota = self.checked(quota)?;
+        let setter = self.lock()?;
+        if let Some(slot) = self.locate(hash).filter(|slot| slot.usage() == Use::Rule) {
+            let live = self.rule(slot)?;
+            let grid = (usage == Usage::Keep).then(|| live.current(&setter).grid());
+            change(&setter, live, &quota, usage, grid, now);
+            return Ok(());
+        }
+        let record = self.take_record()?;
+        self.install(&setter, hash, record, &quota, usage, now)
+            .or_else(|error| self.free_record(record).and(Err(error)))
+    }
+
+    fn install(
+        &self,
+        setter: &Setter<'_>,
+        hash: u64,
+        record: usize,
+        quota: &Quota,
+        usage: Usage,
+        now: u64,
+    ) -> Result<(), Error> {
+        let serial = get(&self.header[SERIAL]).wrapping_add(1);
+        put(&self.header[SERIAL], serial);
+        let state = rule(record, serial);
+        let mut insertion = Insertion::default();
+        loop {
+            let mut slot = match self.locate(hash) {
+                Some(slot) if slot.usage() == Use::Live => slot,
+                Some(slot) if slot.usage() == Use::Rule => return Err(Error::Damaged),
+                pending => match insertion.elect(self, hash, pending, now)? {
+                    Some(slot) => slot,
+                    None => continue,
+                },
+            };
+            let (from, to, tag) = (self.live(slot), self.rule(Slot { state, ..slot })?, slot.tag);
+            let old = self.default().current(setter);
+            let now = now.max(old.since(self.algorithm));
+            let now = if slot.usage() == Use::Pending { now.max(self.horizon()) } else { now };
+            let new = to.stage(setter, quota, now, now);
+            // Staged once, so that a busy key's decisions have only a short window in which to win.
+            while slot.tag == tag {
+                let kept = slot.usage() == Use::Live && usage == Usage::Keep;
+                let count = if kept { carry(from, old, from.count(slot.state), new, now) } else { 0 };
+                to.flip(new, |_| Some(count));
+                if slot.replace(state) {
+                    return Ok(());
+                }
+                slot = slot.again();
+                if slot.usage() != Use::Live {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Forgets the usage of a rule's slot. It says whether the slot was still that rule.
+    pub(super) fn reset_rule(&self, slot: Slot<'a>, now: u64) -> Result<bool, Error> {
+        let setter = self.lock()?;
+        let Some((live, seen)) = self.read_rule(slot)? else { return Ok(false) };
+        let old = live.plan(seen);
+        let quota = old.quota(self.algorithm).checked().map_err(|_| Error::Damaged)?;
+        change(&setter, live, &quota, Usage::Forget, Some(old.grid()), now);
+        Ok(true)
+    }
+
+    /// Forgets the key's rule and its usage.
+    pub(super) fn delete(&self, hash: u64) -> Result<(), Error> {
+        let _setter = self.lock()?;
+        loop {
+            match self.locate(hash).map(|slot| (slot, slot.usage())) {
+                Some((slot, Use::Live | Use::Rule)) if !slot.replace(FREE) => {}
+                Some((slot, Use::Rule)) => return self.free_record(slot.record()),
+                _ => return self.admits_any_key(),
+            }
+        }
+    }
+
+    fn take_record(&self) -> Result<usize, Error> {
+        let touched = get(&self.header[RECORDS_TOUCHED]);
+        let number = match get(&self.header[FREE_RECORD]).checked_sub(1) {
+            Some(free) => {
+                put(&self.header[FREE_RECORD], get(&self.record(free as usize)?[LINK]));
+                free
+            }
+            None if touched < self.setting(RULES) => {
+                put(&self.header[RECORDS_TOUCHED], touched + 1);
+                touched
+            }
+            None => return Err(Error::Full),
+        };
+        put(&self.header[RULES_IN_USE], self.rules_in_use().wrapping_add(1));
+        Ok(number as usize)
+    }
+
+    fn free_record(&self, number: usize) -> Result<(), Error> {
+        put(&self.record(number)?[LINK], get(&self.header[FREE_RECORD]));
+        put(&self.header[FREE_RECORD], number as u64 + 1);
+        put(&self.header[RULES_IN_USE], self.rules_in_use().wrapping_sub(1));
+        Ok(())
+    }
+
+    /// Works out from the slots which records are free, after a setter died with one in hand.
+    pub(super) fn recount_records(&self, _: &Setter<'_>) -> Result<(), Error> {
+        let touched = get(&self.header[RECORDS_TOUCHED]);
+        for number in 0..touched as usize {
+            put(&self.record(number)?[LINK], 0);
+        }
+        for slot in (0..self.lines.len()).flat_map(|number| self.line(number)).filter(|slot| slot.usage() == Use::Rule)
+        {
+            put(&self.record(slot.record())?[LINK], IN_USE);
+        }
+        put(&self.header[FREE_RECORD], 0);
+        put(&self.header[RULES_IN_USE], touched);
+        for number in 0..touched as usize {
+            if get(&self.record(number)?[LINK]) != IN_USE {
+                self.free_record(number)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Changes a record's quota. With no `grid`, its fixed windows start afresh.
+fn change(setter: &Setter<'_>, live: Live<'_>, quota: &Quota, usage: Usage, grid: Option<u64>, now: u64) {
+    let old = live.current(setter);
+    let now = now.max(old.since(quota.algorithm));
+    let new = live.stage(setter, quota, now, grid.unwrap_or(now));
+    live.flip(new, |count| Some(if usage == Usage::Keep { carry(live, old, count, new, now) } else { 0 }));
+}
+
+/// The count under `new`, which applies from `now`. An idle key equals an absent one, so it starts full.
+fn carry(live: Live<'_>, old: Plan<'_, Word>, count: u64, new: Plan<'_, Word>, now: u64) -> u64 {
+    if live.meter.fresh_since(old, count, now).is_some() { 0 } else { live.meter.convert(old, count, new, now) }
+}

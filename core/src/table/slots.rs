@@ -1,0 +1,206 @@
+//! A table's memory, seen as slots. Each is a *tag*, which says whose it is, and a state word.
+//!
+//! ```text
+//! tag     48 bits of the key's hash | 16 bits that count the slot's tenants
+//! state   ...1x   live: the word of `live.rs`, further salted by the tag
+//!         ...01   rule: a record's number and a serial
+//!         ..100   pending: the tag, offered as this key's slot
+//!          1000   claimed: its tag is being written
+//!             0   free
+//! ```
+
+use super::config::*;
+use crate::atomic::{Ordering, Word};
+use crate::layout::{self, Kind, fixed};
+use crate::live::{Live, Plans, split_plans};
+use crate::log::{Log, ring_words};
+use crate::meter::Meter;
+use crate::{Algorithm, Error};
+
+pub(super) const FREE: u64 = 0;
+pub(super) const CLAIMED: u64 = 0b1000;
+const TENANCY_BITS: u32 = 16;
+/// An odd multiplier that spreads every bit upwards.
+const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
+
+pub(super) type Line = [Word; LINE_WORDS];
+
+/// The next tag of a slot whose tag was `old`.
+pub(super) fn next_tag(hash: u64, old: u64) -> u64 {
+    hash << TENANCY_BITS | u64::from((old as u16).wrapping_add(1))
+}
+
+#[inline(always)]
+pub(super) fn is_tag_of(hash: u64, tag: u64) -> bool {
+    (tag ^ hash << TENANCY_BITS) >> TENANCY_BITS == 0
+}
+
+pub(super) fn pending(tag: u64) -> u64 {
+    tag << 3 | 0b100
+}
+
+pub(super) fn rule(record: usize, serial: u64) -> u64 {
+    serial << 34 | (record as u64) << 2 | 0b01
+}
+
+/// Salt that differs for every `identity`, so that a stalled call cannot charge a word's next tenant.
+#[inline(always)]
+pub(super) fn tenant(identity: u64) -> u64 {
+    identity.wrapping_mul(SPREAD) << 2
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Use {
+    Free,
+    Claimed,
+    Pending,
+    Live,
+    Rule,
+}
+
+/// A slot, and what it held at one instant.
+#[derive(Clone, Copy)]
+pub(super) struct Slot<'a> {
+    pub(super) index: usize,
+    pub(super) tag_word: &'a Word,
+    pub(super) word: &'a Word,
+    pub(super) tag: u64,
+    pub(super) state: u64,
+}
+
+impl<'a> Slot<'a> {
+    #[inline(always)]
+    pub(super) fn read(line: &'a Line, number: usize, lane: usize) -> Self {
+        let lane = lane % LANES;
+        Self { index: number * LANES + lane, tag_word: &line[lane], word: &line[LANES + lane], tag: 0, state: 0 }
+            .again()
+    }
+
+    /// What the slot holds now.
+    #[inline(always)]
+    pub(super) fn again(self) -> Self {
+        loop {
+            // Acquire, all three: they pair with the stores in `claim`, so a state between two equal tags is theirs.
+            let tag = self.tag_word.load(Ordering::Acquire);
+            let state = self.word.load(Ordering::Acquire);
+            if self.tag_word.load(Ordering::Acquire) == tag {
+                return Self { tag, state, ..self };
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn usage(self) -> Use {
+        match self.state {
+            state if state & 0b10 != 0 => Use::Live,
+            state if state & 0b01 != 0 => Use::Rule,
+            FREE => Use::Free,
+            state if state == pending(self.tag) => Use::Pending,
+            _ => Use::Claimed,
+        }
+    }
+
+    /// The number of a rule's record.
+    pub(super) fn record(self) -> usize {
+        (self.state >> 2) as u32 as usize
+    }
+
+    /// Moves the state on from what was read.
+    pub(super) fn replace(self, next: u64) -> bool {
+        // Release: publishes a rule's record, and the horizon. Acquire: carries on the last tenant's release of permits.
+        self.word.replace(self.state, next, Ordering::AcqRel)
+    }
+}
+
+/// A table's parts.
+#[derive(Clone, Copy)]
+pub(super) struct Slots<'a> {
+    pub(super) header: &'a [Word; HEADER_WORDS],
+    pub(super) plans: &'a Plans,
+    pub(super) lines: &'a [Line],
+    /// The records, and then the rings.
+    pub(super) rest: &'a [Word],
+    pub(super) algorithm: Algorithm,
+}
+
+impl<'a> Slots<'a> {
+    #[inline(always)]
+    pub(super) fn new(memory: &'a [Word]) -> Result<Self, Error> {
+        Self::of(memory, layout::algorithm(memory.first().ok_or(Error::TooSmall)?, Kind::Table)?)
+    }
+
+    /// The parts of a table whose magic number says `algorithm`.
+    #[inline(always)]
+    pub(super) fn of(memory: &'a [Word], algorithm: Algorithm) -> Result<Self, Error> {
+        let (header, rest) = memory.split_first_chunk().ok_or(Error::TooSmall)?;
+        let (plans, rest) = split_plans(rest).ok_or(Error::TooSmall)?;
+        let rest = rest.get(fixed(&header[PADDING]) as usize % LINE_WORDS..).ok_or(Error::TooSmall)?;
+        let line_words = (fixed(&header[LINE_COUNT]) as u32 as usize).saturating_mul(LINE_WORDS);
+        let (lines, rest) = rest.split_at_checked(line_words).ok_or(Error::TooSmall)?;
+        Ok(Self { header, plans, lines: lines.as_chunks().0, rest, algorithm })
+    }
+
+    #[inline(always)]
+    pub(super) fn setting(&self, index: usize) -> u64 {
+        self.header.get(index).map_or(0, fixed)
+    }
+
+    /// The line that a key prefers. Its tag holds the hash's low bits, so this uses the high ones.
+    #[inline(always)]
+    pub(super) fn home(&self, hash: u64) -> usize {
+        scale(hash, self.lines.len())
+    }
+
+    /// The lines that may hold a key: its home, and then one in each other quarter. Quarters are interleaved.
+    #[inline(always)]
+    pub(super) fn candidates(&self, hash: u64) -> [usize; 4] {
+        let home = self.home(hash);
+        let mut mixed = hash;
+        let mut away = |step: usize| {
+            mixed = mixed.wrapping_mul(SPREAD);
+            scale(mixed, self.lines.len() / 4) * 4 + (home + step) % 4
+        };
+        [home, away(1), away(2), away(3)]
+    }
+
+    /// Every slot of line `number`.
+    #[inline(always)]
+    pub(super) fn line(&self, number: usize) -> impl Iterator<Item = Slot<'a>> + use<'a> {
+        self.lines
+            .get(number)
+            .into_iter()
+            .flat_map(move |line| (0..LANES).map(move |lane| Slot::read(line, number, lane)))
+    }
+
+    /// The algorithm, with the ring of slot `index`.
+    #[inline]
+    pub(super) fn meter(&self, index: usize) -> Meter<'a> {
+        let mut meter = Meter::without_log(self.algorithm);
+        if self.algorithm == Algorithm::SlidingWindow {
+            let words = ring_words(self.setting(LOG_LENGTH)) as usize;
+            let start =
+                (self.setting(RULES) as usize).wrapping_mul(RECORD_WORDS).wrapping_add(index.wrapping_mul(words));
+            let ring = self.rest.get(start..).and_then(|rest| rest.get(..words));
+            meter.log = Log { ring: ring.unwrap_or_default(), forgiven: None };
+        }
+        meter
+    }
+
+    /// A slot as a limiter under the table's quota.
+    #[inline]
+    pub(super) fn live(&self, slot: Slot<'a>) -> Live<'a> {
+        Live { word: slot.word, plans: self.plans, tenant: tenant(slot.tag), meter: self.meter(slot.index) }
+    }
+
+    /// The table's quota, as a limiter that is never used.
+    #[inline]
+    pub(super) fn default(&self) -> Live<'a> {
+        Live { word: &self.header[DEFAULT], plans: self.plans, tenant: 0, meter: Meter::without_log(self.algorithm) }
+    }
+}
+
+/// The top 32 bits of `hash`, scaled to below `count`.
+#[inline(always)]
+fn scale(hash: u64, count: usize) -> usize {
+    (((hash >> 32) * u64::from(count as u32)) >> 32) as usize
+}

@@ -1,0 +1,85 @@
+//! The fixed window, as pure arithmetic on one count: `index × stride + used`.
+
+use crate::bucket::Step;
+use crate::plan::{Field, Plan, TOP};
+use crate::raw::{Call, Detail, Op, Outcome, Verdict};
+use crate::{Error, FOREVER};
+
+/// One window, and what is used in it.
+struct Window {
+    index: u64,
+    /// The count with nothing used.
+    floor: u64,
+    used: u64,
+}
+
+impl Window {
+    /// Window `index`, or the count's own if that is later: a stale call is charged to the newest window.
+    #[inline(always)]
+    fn new(plan: Plan<'_, impl Field>, count: u64, mut index: u64) -> Self {
+        let stride = plan.unit();
+        if count.saturating_sub(index.saturating_mul(stride)) >= stride {
+            index = plan.tokens_in(count);
+        }
+        let floor = index.saturating_mul(stride);
+        Self { index, floor, used: count.saturating_sub(floor) }
+    }
+}
+
+/// When window `index` starts; [`FOREVER`] if time ends first.
+#[inline(always)]
+fn start(plan: Plan<'_, impl Field>, index: u64) -> u64 {
+    index.saturating_mul(plan.period()).saturating_add(plan.origin())
+}
+
+/// What `call` does to a window at `count`.
+#[inline(always)]
+pub(crate) fn decide(plan: Plan<'_, impl Field>, count: u64, call: Call) -> Outcome {
+    let Call { op, n, now, detail } = call;
+    let Window { index, floor, used } = match plan.tick_at(now) {
+        Ok(index) => Window::new(plan, count, index),
+        Err(error) => return Outcome::failed(error),
+    };
+    let limit = plan.limit();
+    let until_end = || match start(plan, index.wrapping_add(1)) {
+        FOREVER => FOREVER,
+        end => end.saturating_sub(now),
+    };
+    let admitted = Outcome::unchanged(Verdict::Admitted, count);
+    let leaving = |used: u64| Outcome::storing(floor.wrapping_add(used));
+
+    let mut outcome = match op {
+        Op::AcquireUpTo | Op::Reserve { .. } | Op::Balance | Op::Release => return Outcome::failed(Error::Unsupported),
+        Op::Cancel { count: left, .. } if left != count || n == 0 => Outcome::unchanged(Verdict::Limited, count),
+        Op::Cancel { .. } => Outcome::storing(count.saturating_sub(n)),
+        _ if n == 0 => admitted,
+        Op::TryAcquire | Op::Peek => match (Step { floor, cost: n, ceiling: floor.wrapping_add(limit) }).apply(count) {
+            Ok(_) if op == Op::Peek => admitted,
+            Ok(next) => Outcome::storing(next),
+            Err(_) => Outcome::refused(count, if n > limit { FOREVER } else { until_end() }),
+        },
+        Op::Charge => leaving(used.saturating_add(n).min(plan.unit().wrapping_sub(1))),
+        Op::Refund { granted_at } if used == 0 || granted_at.max(plan.grid()) < start(plan, index) => admitted,
+        Op::Refund { .. } => leaving(used.saturating_sub(n)),
+    };
+    if detail == Detail::Decision {
+        let used = outcome.count.saturating_sub(floor);
+        outcome.decision.remaining = limit.saturating_sub(used);
+        outcome.decision.reset_after_ns = if used == 0 { 0 } else { until_end() };
+    }
+    outcome
+}
+
+/// The time from which nothing is used.
+pub(crate) fn fresh_since(plan: Plan<'_, impl Field>, count: u64) -> u64 {
+    let window = Window::new(plan, count, 0);
+    if count == 0 { 0 } else { start(plan, window.index.wrapping_add((window.used != 0).into())) }
+}
+
+/// The count under `new` that keeps what is used in the newest window.
+pub(crate) fn convert(old: Plan<'_, impl Field>, count: u64, new: Plan<'_, impl Field>, now: u64) -> u64 {
+    let window = Window::new(old, count, old.saturating_tick_at(now));
+    let index = new.saturating_tick_at(now.max(start(old, window.index)));
+    let stride = new.unit();
+    index.saturating_mul(stride).saturating_add(window.used.min(stride.wrapping_sub(1))).min(TOP)
+}

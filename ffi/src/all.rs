@@ -1,0 +1,88 @@
+//! `pawl_try_acquire_all`.
+
+use crate::calls::report;
+use crate::pointers::{items, optional_output};
+use crate::status::status;
+use crate::{pawl_decision, pawl_limiter, pawl_permits, pawl_status, pawl_table};
+use core::ffi::c_void;
+use pawl_core::raw::run_all;
+use pawl_core::{Claim, Error, MAX_CLAIMS, Permits};
+
+/// The most claims in one pawl_try_acquire_all.
+pub const PAWL_MAX_CLAIMS: usize = 16;
+const _: () = assert!(PAWL_MAX_CLAIMS == MAX_CLAIMS);
+
+/// A cost on one limiter, key or set of permits. Set exactly one of the three.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct pawl_claim {
+    /// A limiter, or null.
+    pub limiter: *mut pawl_limiter,
+    /// Permits, or null.
+    pub permits: *mut pawl_permits,
+    /// A table, or null.
+    pub table: *mut pawl_table,
+    /// The key in `table`.
+    pub key: *const c_void,
+    /// The bytes in `key`.
+    pub key_len: usize,
+    /// The cost.
+    pub n: u64,
+}
+
+unsafe fn convert<'a>(
+    &pawl_claim { limiter, permits, table, key, key_len, n }: &pawl_claim,
+) -> Result<Claim<'a>, Error> {
+    // SAFETY: the crate's promise.
+    unsafe {
+        match (limiter.is_null(), permits.is_null(), table.is_null()) {
+            (_, true, true) => Ok(Claim::limiter(crate::limiter::words(limiter)?, n)),
+            (true, true, false) => Ok(crate::key::target(table, key, key_len)?.claim(n)),
+            (true, false, true) => {
+                let words = crate::permits::words(permits)?;
+                Permits::attach(words).map(|_| Claim::permits(words, n))
+            }
+            _ => Err(Error::Mismatch),
+        }
+    }
+}
+
+/// Takes every claim, or none. The outputs name one claim and give its decision: after a refusal the one with the
+/// longest wait, and after success the one with the least remaining. The index also names a claim that is in error.
+///
+/// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost until they refill.
+/// So put the most contended one last. No limit is ever exceeded. All the limiters must be on one clock.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_try_acquire_all(
+    claims: *const pawl_claim,
+    count: usize,
+    now_ns: u64,
+    index_or_null: *mut usize,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    status(|| {
+        // SAFETY: the crate's promise.
+        let (claims, index_out, out) = unsafe {
+            (
+                items(claims, count, MAX_CLAIMS, Error::TooManyClaims)?,
+                optional_output(index_or_null)?,
+                optional_output(out_or_null)?,
+            )
+        };
+        let name = |index: usize| _ = index_out.map(|out| out.write(index));
+        let mut converted = [Claim::limiter(&[], 0); MAX_CLAIMS];
+        for (index, (to, from)) in converted.iter_mut().zip(claims).enumerate() {
+            // SAFETY: the crate's promise.
+            match unsafe { convert(from) } {
+                Ok(claim) => *to = claim,
+                Err(error) => {
+                    name(index);
+                    return Err(error);
+                }
+            }
+        }
+        let (index, outcome) = run_all(converted.get(..count).unwrap_or_default(), now_ns);
+        name(index);
+        Ok(report(&outcome, out))
+    })
+}

@@ -1,0 +1,213 @@
+//! `pawl_table_*`: the operations on one key.
+
+use crate::calls::{self, Target};
+use crate::pointers::{input, items};
+use crate::status::done;
+use crate::table::view;
+use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status, pawl_table};
+use core::ffi::c_void;
+use pawl_core::{Error, Key, MAX_KEY_LEN};
+
+/// The longest key, in bytes. A key is any bytes, and may be null if it is empty.
+pub const PAWL_MAX_KEY_LEN: usize = 65536;
+const _: () = assert!(PAWL_MAX_KEY_LEN == MAX_KEY_LEN);
+
+#[inline(always)]
+unsafe fn bytes<'a>(key: *const c_void, key_len: usize) -> Result<&'a [u8], Error> {
+    // SAFETY: the crate's promise.
+    unsafe { items(key.cast(), key_len, MAX_KEY_LEN, Error::KeyTooLong) }
+}
+
+#[inline(always)]
+unsafe fn hot_target<'a>(table: *const pawl_table, key: *const c_void, key_len: usize) -> Target<Key<'a>> {
+    // SAFETY: the crate's promise.
+    Ok(unsafe { view(table)?.into_key(bytes(key, key_len)?) })
+}
+
+#[inline(never)]
+pub(crate) unsafe fn target<'a>(table: *const pawl_table, key: *const c_void, key_len: usize) -> Target<Key<'a>> {
+    // SAFETY: the crate's promise.
+    unsafe { hot_target(table, key, key_len) }
+}
+
+/// See pawl_limiter_try_acquire. A new key can also get PAWL_ERR_FULL, or PAWL_ERR_NO_KEY in a table of rules alone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_try_acquire(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    n: u64,
+    now_ns: u64,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::try_acquire(hot_target(table, key, key_len), n, now_ns, out_or_null) }
+}
+
+/// See pawl_limiter_acquire_up_to.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_acquire_up_to(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    n: u64,
+    now_ns: u64,
+    granted: *mut u64,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::acquire_up_to(target(table, key, key_len), n, now_ns, granted, out_or_null) }
+}
+
+/// See pawl_limiter_peek.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_peek(
+    table: *const pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    n: u64,
+    now_ns: u64,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::peek(target(table, key, key_len), n, now_ns, out_or_null) }
+}
+
+/// See pawl_limiter_reserve.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_reserve(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    n: u64,
+    max_wait_ns: u64,
+    now_ns: u64,
+    reservation: *mut pawl_reservation,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::reserve(target(table, key, key_len), n, max_wait_ns, now_ns, reservation, out_or_null) }
+}
+
+/// See pawl_limiter_cancel.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_cancel(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    reservation: *mut pawl_reservation,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::cancel(target(table, key, key_len), reservation, now_ns) }
+}
+
+/// See pawl_limiter_refund. Sliding windows in a table have none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_refund(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    n: u64,
+    granted_at_ns: u64,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { target(table, key, key_len) }?.refund(n, granted_at_ns, now_ns))
+}
+
+/// See pawl_limiter_charge.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_charge(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    n: u64,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { target(table, key, key_len) }?.charge(n, now_ns))
+}
+
+/// See pawl_limiter_balance.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_balance(
+    table: *const pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    now_ns: u64,
+    out: *mut pawl_balance,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::balance(target(table, key, key_len), now_ns, out) }
+}
+
+/// Gives back `n` of a key's permits. More than are held is PAWL_ERR_NOT_HELD.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_release(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    n: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { target(table, key, key_len) }?.release(n))
+}
+
+/// Forgets a key's usage, and keeps its rule. For a key with a rule it is a setter, like add.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_reset(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { target(table, key, key_len) }?.reset(now_ns))
+}
+
+/// Reads a key's quota: its rule, or else the table's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_key_quota(
+    table: *const pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    out: *mut pawl_quota,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    unsafe { calls::quota(target(table, key, key_len), out) }
+}
+
+/// Gives a key a quota of its own, or changes it, keeping the key's usage. A rule's fixed windows start when it is
+/// created. A table's setters exclude each other with PAWL_ERR_BUSY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_add(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    quota: *const pawl_quota,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { view(table)?.add(bytes(key, key_len)?, input(quota)?.try_into()?, now_ns) })
+}
+
+/// Like add, but it forgets the key's usage and starts its fixed windows afresh.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_set(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    quota: *const pawl_quota,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { view(table)?.set(bytes(key, key_len)?, input(quota)?.try_into()?, now_ns) })
+}
+
+/// Forgets a key's rule and its usage.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_del(table: *mut pawl_table, key: *const c_void, key_len: usize) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { view(table)?.del(bytes(key, key_len)?) })
+}

@@ -1,0 +1,171 @@
+//! `pawl_table_*`: the table as a whole.
+
+use crate::pointers::{input, memory, output};
+use crate::status::done;
+use crate::{pawl_quota, pawl_status};
+use pawl_core::{Error, Table, TableConfig, TableUsage, Word};
+
+/// The start of a table: a limiter for each key, all of one algorithm, in pawl_table_size bytes and with no sweeper.
+/// A key appears on first use, and its room is reused only once it equals a fresh one. All callers must share a clock.
+#[repr(C, align(8))]
+pub struct pawl_table {
+    /// Private.
+    pub opaque: [u64; 1],
+}
+
+/// What a table holds.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct pawl_table_config {
+    /// The quota of a key with no rule. Every rule has this algorithm too.
+    pub quota: pawl_quota,
+    /// How many keys can be busy at once, at 32 bytes each. An idle key takes no room. 0 means rules alone.
+    pub keys: u64,
+    /// How many keys can have a quota of their own, at 368 bytes each.
+    pub rules: u64,
+    /// The largest limit of a sliding window, at 32 bytes for each unit and each key. 0 means `quota.limit`.
+    pub max_log: u64,
+    /// The key of the hash. It must be random, secret and not zero.
+    pub seed: [u64; 2],
+}
+
+/// How full a table is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct pawl_table_load {
+    /// The keys that differ from a fresh one, leaving aside rules. Over 1,000 keys and rules, it is an estimate.
+    pub busy_keys: u64,
+    /// The busy keys that the table was made for.
+    pub keys: u64,
+    /// The keys that have a rule.
+    pub rules_in_use: u64,
+    /// The rules that the table was made for.
+    pub rules: u64,
+}
+
+#[inline(always)]
+pub(crate) unsafe fn view<'a>(table: *const pawl_table) -> Result<Table<&'a [Word]>, Error> {
+    // SAFETY: the crate's promise. Only the first word is read until it has said that a table starts here.
+    Table::check(unsafe { input(table.cast()) }?)?;
+    // SAFETY: as above; every table has these words.
+    let extent = Table::extent(unsafe { &*table.cast() })?;
+    // SAFETY: the extent was checked against a size that the caller gave.
+    Ok(Table::view(unsafe { core::slice::from_raw_parts(table.cast(), extent) }))
+}
+
+unsafe fn checked(config: *const pawl_table_config) -> Result<(TableConfig, usize), Error> {
+    // SAFETY: the crate's promise.
+    let &pawl_table_config { ref quota, keys, rules, max_log, seed } = unsafe { input(config) }?;
+    let config = TableConfig { quota: quota.try_into()?, keys, rules, max_log, seed };
+    Ok((config, config.try_words()?))
+}
+
+/// The bytes that this table needs. It is 0 if the configuration is invalid, and init then says why.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_size(config: *const pawl_table_config) -> usize {
+    // SAFETY: the crate's promise.
+    unsafe { checked(config) }.map_or(0, |(_, words)| words * size_of::<Word>())
+}
+
+/// Creates a table at `now_ns` in `size` bytes of memory that nobody else is using.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_init(
+    table: *mut pawl_table,
+    size: usize,
+    config: *const pawl_table_config,
+    now_ns: u64,
+) -> pawl_status {
+    done(|| {
+        // SAFETY: the crate's promise, for `size` bytes.
+        let ((config, _), memory) = unsafe { (checked(config)?, memory(table, size)?) };
+        Table::init(memory, config, now_ns).map(drop)
+    })
+}
+
+/// Creates or checks, as pawl_limiter_open does. All of `config` but its seed must match.
+/// It takes no time that grows with the table, and leaves unused memory untouched.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_open(
+    table: *mut pawl_table,
+    size: usize,
+    config: *const pawl_table_config,
+    now_ns: u64,
+) -> pawl_status {
+    done(|| {
+        // SAFETY: the crate's promise, for `size` bytes.
+        let ((config, _), memory) = unsafe { (checked(config)?, memory(table, size)?) };
+        Table::open(memory, config, now_ns).map(drop)
+    })
+}
+
+/// Checks that `size` bytes hold a whole table, whatever its configuration.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_attach(table: *const pawl_table, size: usize) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| Table::attach(unsafe { memory(table, size) }?).map(drop))
+}
+
+/// Reads the quota of a key with no rule.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_quota(table: *const pawl_table, out: *mut pawl_quota) -> pawl_status {
+    done(|| {
+        // SAFETY: the crate's promise.
+        let (quota, out) = unsafe { (view(table)?.quota()?, output(out)?) };
+        out.write(quota.into());
+        Ok(())
+    })
+}
+
+/// Changes the quota of every key with no rule, as pawl_limiter_set_quota does. Idle keys start full.
+/// It visits the whole table, and each key changes at once when its turn comes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_set_quota(
+    table: *mut pawl_table,
+    quota: *const pawl_quota,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { view(table)?.set_quota(input(quota)?.try_into()?, now_ns) })
+}
+
+/// A short part of set_quota. Start with `*progress` at 0, and call it with a fresh time until that is 0 again; other
+/// setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
+/// during the change looks like debt.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_set_quota_slice(
+    table: *mut pawl_table,
+    quota: *const pawl_quota,
+    now_ns: u64,
+    progress: *mut usize,
+) -> pawl_status {
+    done(|| {
+        // SAFETY: the crate's promise.
+        let next = unsafe { view(table)?.set_quota_slice(input(quota)?.try_into()?, now_ns, *input(progress)?) }?;
+        // SAFETY: the crate's promise; the shared reference above has ended.
+        unsafe { output(progress) }?.write(next);
+        Ok(())
+    })
+}
+
+/// Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_recover(table: *mut pawl_table, now_ns: u64) -> pawl_status {
+    // SAFETY: the crate's promise.
+    done(|| unsafe { view(table) }?.recover(now_ns))
+}
+
+/// Reads how full the table is. It looks at 2,048 slots at most, so it is cheap at any size.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_usage(
+    table: *const pawl_table,
+    now_ns: u64,
+    out: *mut pawl_table_load,
+) -> pawl_status {
+    done(|| {
+        // SAFETY: the crate's promise.
+        let (table, out) = unsafe { (view(table)?, output(out)?) };
+        let TableUsage { busy_keys, keys, rules_in_use, rules } = table.usage(now_ns)?;
+        out.write(pawl_table_load { busy_keys, keys, rules_in_use, rules });
+        Ok(())
+    })
+}
