@@ -38,6 +38,8 @@ func (j job) run() map[string]float64 {
 	switch {
 	case j.program == "rust" && j.tail:
 		command.Args = append(command.Args, "--tail", j.name)
+	case j.program == "rust" && (strings.HasPrefix(j.name, "keys/") || strings.HasPrefix(j.name, "window/")):
+		command.Args = append(command.Args, "--once", j.name)
 	case j.program == "rust":
 		command.Args, measure = append(command.Args, "--bench", pattern), criterion
 	case j.program == "go" || j.program == "cgo":

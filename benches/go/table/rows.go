@@ -37,13 +37,13 @@ type row struct {
 	target target
 }
 
-// A target is an amount and a kind: "× time", "× faster" or " ns over". The zero value only reports.
+// A target is an amount and a kind: "× time", "× faster", " ns over" or " bytes". The zero value only reports.
 type target struct {
 	amount float64
 	kind   string
 }
 
-var targetSyntax = regexp.MustCompile(`^([0-9.]+)(× time|× faster| ns over)$`)
+var targetSyntax = regexp.MustCompile(`^([0-9.]+)(× time|× faster| ns over| bytes)$`)
 
 func parseTarget(text string) target {
 	if text == "none" {
@@ -51,7 +51,7 @@ func parseTarget(text string) target {
 	}
 	parts := targetSyntax.FindStringSubmatch(text)
 	if parts == nil {
-		log.Fatalf("the target %q is not N× time, N× faster, N ns over or none", text)
+		log.Fatalf("the target %q is not N× time, N× faster, N ns over, N bytes or none", text)
 	}
 	amount, err := strconv.ParseFloat(parts[1], 64)
 	check(err)
@@ -68,6 +68,8 @@ func (t target) judge(ours, peer float64) string {
 		ratio, bound, met = fmt.Sprintf("%.2f× faster", peer/ours), "at least", peer/ours >= t.amount
 	case " ns over":
 		ratio, met = fmt.Sprintf("%+.2f ns", ours-peer), ours-peer <= t.amount
+	case " bytes":
+		ratio, met = fmt.Sprintf("%.2f× the size", ours/peer), ours <= t.amount
 	default:
 		return ratio + " | |"
 	}
@@ -122,7 +124,10 @@ func (r row) markdown(s samples) string {
 	best := slices.MinFunc(r.peers, func(a, b id) int { return cmp.Compare(s.median(a), s.median(b)) })
 	ours, peer := s.median(r.ours), s.median(best)
 	format, verdict := func(ns float64) string { return fmt.Sprintf("%.2f", ns) }, r.target.judge(ours, peer)
-	if r.ours.unit == "share" {
+	switch r.ours.unit {
+	case "bytes":
+		format = func(bytes float64) string { return fmt.Sprintf("%.2f bytes", bytes) }
+	case "share":
 		format, verdict = func(least float64) string { return fmt.Sprintf("%.0f%% / %.0f%%", least, 100-least) }, "| |"
 	}
 	// pawl's threads never sleep, so two that kept fewer cores busy took turns, and did not contend.

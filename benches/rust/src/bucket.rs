@@ -9,7 +9,7 @@ use pawl_core::{BareBucket, BareQuota, Limiter, MILLISECOND, Quota, SECOND};
 use std::cell::Cell;
 use std::hint::black_box;
 
-thread_local!(static NOW: Cell<u64> = const { Cell::new(0) });
+thread_local!(pub static NOW: Cell<u64> = const { Cell::new(0) });
 
 /// Hands governor the time that pawl gets as an argument.
 pub struct Supplied;
@@ -25,17 +25,22 @@ impl Clock for Supplied {
 
 type Governor = governor::RateLimiter<NotKeyed, InMemoryState, Supplied, NoOpMiddleware<Nanos>>;
 
+pub fn governor_quota(rate: u32, burst: u32) -> governor::Quota {
+    let nonzero = |n: u32| n.try_into().expect("rates and bursts are not zero");
+    black_box(governor::Quota::per_second(nonzero(rate)).allow_burst(nonzero(burst)))
+}
+
 #[derive(Clone, Copy)]
-struct Case {
+pub struct Case {
     rate: u32,
     admits: bool,
     threads: u64,
-    burst: u32,
-    step_ns: u64,
+    pub burst: u32,
+    pub step_ns: u64,
 }
 
 impl Case {
-    fn new(rate: u32, admits: bool, threads: u64) -> Self {
+    pub fn new(rate: u32, admits: bool, threads: u64) -> Self {
         let (burst, step_ns) = match (admits, threads) {
             (true, 1) => (rate, 2 * MILLISECOND),
             // Threads that each advanced the time would drift apart, so they draw on a burst that outlasts the run.
@@ -50,10 +55,8 @@ impl Case {
     }
 
     fn governor(self) -> Governor {
-        let nonzero = |n: u32| n.try_into().expect("rates and bursts are not zero");
-        let quota = governor::Quota::per_second(nonzero(self.rate)).allow_burst(nonzero(self.burst));
         NOW.set(0);
-        Governor::direct_with_clock(black_box(quota), Supplied)
+        Governor::direct_with_clock(governor_quota(self.rate, self.burst), Supplied)
     }
 
     /// `allow` takes one token at the given time. To refuse, the bucket first loses its only token.

@@ -1,6 +1,7 @@
 //! The loop that pawl and its peers all run in.
 
 use criterion::{Criterion, SamplingMode};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 use std::{hint, thread};
@@ -19,11 +20,13 @@ pub enum Rig {
     Criterion(Box<Criterion>),
     /// Print the p99.9 latency of the benchmark with this id, and the slower thread's share of its calls.
     Tail(String),
+    /// Print the time of a call in one long run of the benchmark with this id.
+    Once(String),
 }
 
 impl Rig {
-    /// Adds `name/threads`. Each run shares a fresh `make()` between its threads. `call` gets the number of calls
-    /// that its thread has made, and says whether the answer was the right one.
+    /// Adds `name/threads`. Each run shares a fresh `make()` between its threads. `call` gets an index, which counts
+    /// its thread's calls from 0 or from a start of its own, and says whether the answer was the right one.
     pub fn add<S: Sync>(&mut self, name: &str, threads: u64, make: impl Fn() -> S, call: impl Call<S>) {
         match self {
             Self::Criterion(criterion) => {
@@ -31,8 +34,7 @@ impl Rig {
                 group.sampling_mode(SamplingMode::Flat).bench_function(threads.to_string(), |bencher| {
                     bencher.iter_custom(|calls| {
                         let tallies = race::<S, false>(make(), threads, calls, &call);
-                        let elapsed = tallies.iter().map(|tally| tally.elapsed).max().expect("a thread ran");
-                        elapsed.mul_f64(calls as f64 / total_calls(&tallies))
+                        Duration::from_secs_f64(calls as f64 * seconds_per_call(&tallies))
                     });
                 });
             }
@@ -44,7 +46,19 @@ impl Rig {
                 latencies.sort_unstable();
                 println!("{} p99.9 {share:.1} share", latencies[latencies.len() * 999 / 1000].as_nanos());
             }
-            Self::Tail(_) => {}
+            Self::Tail(_) | Self::Once(_) => {}
+        }
+    }
+
+    /// [`add`](Self::add), for a state that is slow to make: there is one run, of at most `calls` for each thread.
+    pub fn once<S: Sync>(&self, name: &str, threads: u64, calls: u64, make: impl Fn() -> S, call: impl Call<S>) {
+        if matches!(self, Self::Once(id) if *id == format!("{name}/{threads}")) {
+            // The process is about to end, and freeing millions of keys would only delay it.
+            let state = ManuallyDrop::new(make());
+            let tallies = race::<_, false>(state, threads, calls - calls % BATCH, &|state: &ManuallyDrop<S>, index| {
+                call(state, index)
+            });
+            println!("{:.3} ns/op", 1e9 * seconds_per_call(&tallies));
         }
     }
 }
@@ -64,6 +78,10 @@ fn total_calls(tallies: &[Tally]) -> f64 {
     tallies.iter().map(|tally| tally.calls).sum::<u64>() as f64
 }
 
+fn seconds_per_call(tallies: &[Tally]) -> f64 {
+    tallies.iter().map(|tally| tally.elapsed).max().expect("a thread ran").as_secs_f64() / total_calls(tallies)
+}
+
 /// Runs until any thread has made `goal` calls, so that no thread has the limiter to itself at the end.
 /// `TIMED` times one call of each batch: timing them all would keep the threads apart.
 fn race<S: Sync, const TIMED: bool>(state: S, threads: u64, goal: u64, call: &impl Call<S>) -> Vec<Tally> {
@@ -76,6 +94,8 @@ fn race<S: Sync, const TIMED: bool>(state: S, threads: u64, goal: u64, call: &im
         assert!(threads == 1 || core_affinity::set_for_current(cores[thread % cores.len()]), "cannot pin a thread");
         let mut latencies = Vec::with_capacity(if TIMED { (goal / BATCH + 1) as usize } else { 0 });
         let (state, mut calls, mut right) = (hint::black_box(&state.0), 0, 0);
+        // Threads with the same indices would visit the same keys in step.
+        let first = (thread as u64) << 40;
         ready.0.fetch_add(1, Ordering::Relaxed);
         while ready.0.load(Ordering::Relaxed) < threads {
             hint::spin_loop();
@@ -84,7 +104,7 @@ fn race<S: Sync, const TIMED: bool>(state: S, threads: u64, goal: u64, call: &im
         while calls < goal && !stop.0.load(Ordering::Relaxed) {
             for index in calls..calls + BATCH {
                 let before = (TIMED && index == calls + BATCH - 1).then(Instant::now);
-                right += u64::from(call(state, index));
+                right += u64::from(call(state, first + index));
                 if let Some(before) = before {
                     latencies.push(before.elapsed());
                 }
