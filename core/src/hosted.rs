@@ -27,16 +27,9 @@ impl Limiter<Box<[Word]>> {
     }
 }
 
-impl Table<Box<[Word]>> {
-    /// A table on the heap, created at `now`. With no seed in `config` it draws a random one.
-    pub fn boxed(config: TableConfig, now: u64) -> Result<Self, Error> {
-        Self::open(zeros(config.try_words()?)?, seeded(config)?, now)
-    }
-}
-
-/// A file that processes share, mapped into memory.
+/// Memory that the system has mapped: a private table, or a file that processes share.
 ///
-/// Put the file where a reboot clears it, such as `/dev/shm`, because the monotonic clock starts again then.
+/// Put a file where a reboot clears it, such as `/dev/shm`, because the monotonic clock starts again then.
 /// Every process that can write to it is trusted: one that truncates it crashes the others.
 #[derive(Debug)]
 pub struct Mapping(memmap2::MmapRaw);
@@ -103,6 +96,16 @@ impl Permits<Mapping> {
 }
 
 impl Table<Mapping> {
+    /// A table in memory of its own, created at `now`. With no seed in `config` it draws a random one.
+    pub fn boxed(config: TableConfig, now: u64) -> Result<Self, Error> {
+        let memory =
+            memmap2::MmapMut::map_anon(config.try_words()? * size_of::<Word>()).map_err(|_| Error::TooLarge)?;
+        // Keys land all over a table, so with small pages most lookups also miss the TLB. It is only advice.
+        #[cfg(target_os = "linux")]
+        let _ = memory.advise(memmap2::Advice::HugePage);
+        Self::open(Mapping(memory.into()), seeded(config)?, now)
+    }
+
     /// Creates or attaches, as [`Limiter::shared`] does. With no seed in `config` the creator draws a random one.
     pub fn shared(path: impl AsRef<Path>, config: TableConfig, now: u64) -> io::Result<Self> {
         let config = seeded(config)?;

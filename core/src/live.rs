@@ -100,12 +100,13 @@ impl<'a> Live<'a> {
     }
 
     /// One try at `call`.
+    #[inline(always)]
     pub(crate) fn attempt(self, seen: u64, call: Call) -> Result<Outcome, Retry> {
         self.attempt_from(self.plan(seen), seen, self.count(seen), call)
     }
 
     /// One try at `call`, taking the word's value `seen` to stand for `count` under `plan`.
-    #[inline(never)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) fn attempt_from(
         self,
         plan: Plan<'_, Word>,

@@ -1,4 +1,4 @@
-//! The choice between algorithms: the three things that a store needs to know of any of them.
+//! The choice between algorithms: all that a store needs to know of any of them.
 
 use crate::live::Witness;
 use crate::log::Log;
@@ -20,7 +20,7 @@ impl Meter<'_> {
     }
 
     /// What `call` does to a limiter at `count`.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) fn decide(
         self,
         plan: Plan<'_, Word>,
@@ -36,7 +36,15 @@ impl Meter<'_> {
         })
     }
 
+    /// Whether a fresh limiter would take a cost of `n`.
+    #[inline(always)]
+    pub(crate) fn fits(self, plan: Plan<'_, Word>, n: u64) -> bool {
+        let bucket = self.algorithm == Algorithm::TokenBucket;
+        n != 0 && if bucket { n.saturating_mul(plan.unit()) <= plan.capacity() } else { n <= plan.limit() }
+    }
+
     /// The time from which a limiter at `count` is as new, if that is `now` or earlier.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) fn fresh_since(self, plan: Plan<'_, Word>, count: u64, now: u64) -> Option<u64> {
         let since = match self.algorithm {
             Algorithm::TokenBucket => bucket::fresh_since(plan, count),

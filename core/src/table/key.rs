@@ -6,14 +6,40 @@ use super::slots::{FREE, Slot, Slots, Use, is_tag_of, tenant};
 use crate::layout::{self, Kind};
 use crate::live::Live;
 use crate::meter::Meter;
-use crate::raw::{Call, Detail, Effect, Op, Outcome, Retry, Store, Verdict, persist};
-use crate::{Algorithm, Error, FOREVER, Limiter, Quota, Word};
+use crate::raw::{Call, Effect, Op, Outcome, Retry, Store, Verdict, persist};
+use crate::{Algorithm, Error, Limiter, Quota, Word};
+use core::hash::Hasher;
 use siphasher::sip::SipHasher13;
 
 /// The longest key, in bytes.
 pub const MAX_KEY_LEN: usize = 1 << 16;
 
 const BUCKETS: u64 = layout::magic(Kind::Table, Algorithm::TokenBucket as u8);
+
+/// SipHash-1-3 of `key`. Fed in integers, the hasher inlines and stays in registers, which its `hash` does not.
+#[inline(always)]
+fn hash(first_seed: u64, second_seed: u64, key: &[u8]) -> u64 {
+    let mut hasher = SipHasher13::new_with_keys(first_seed, second_seed);
+    if !cfg!(all(target_pointer_width = "64", target_endian = "little")) {
+        return hasher.hash(key);
+    }
+    let (words, mut tail) = key.as_chunks();
+    for &word in words {
+        hasher.write_u64(u64::from_le_bytes(word));
+    }
+    if let Some((&part, rest)) = tail.split_first_chunk() {
+        hasher.write_u32(u32::from_le_bytes(part));
+        tail = rest;
+    }
+    if let Some((&part, rest)) = tail.split_first_chunk() {
+        hasher.write_u16(u16::from_le_bytes(part));
+        tail = rest;
+    }
+    if let [last] = *tail {
+        hasher.write_u8(last);
+    }
+    hasher.finish()
+}
 
 /// Where the state of [`Table::key`](crate::Table::key) lives.
 #[derive(Clone, Copy)]
@@ -35,9 +61,7 @@ impl<'a> Key<'a> {
     pub(super) fn new(memory: &'a [Word], key: &[u8]) -> Self {
         let hash = match memory.get(SEED..SEED + 2) {
             _ if key.len() > MAX_KEY_LEN => Err(Error::KeyTooLong),
-            Some([first, second]) => {
-                Ok(SipHasher13::new_with_keys(layout::fixed(first), layout::fixed(second)).hash(key))
-            }
+            Some([first, second]) => Ok(hash(layout::fixed(first), layout::fixed(second), key)),
             _ => Err(Error::TooSmall),
         };
         Self { memory, hash }
@@ -86,13 +110,15 @@ impl Limiter<Key<'_>> {
 impl Store for Key<'_> {
     #[inline(never)]
     fn run(&self, call: Call) -> Outcome {
-        match self.parts() {
-            Ok((slots, hash)) => {
-                let mut insertion = Insertion::default();
-                persist(|| slots.attempt(hash, call, &mut insertion).unwrap_or_else(|error| Ok(Outcome::failed(error))))
-            }
-            Err(error) => Outcome::failed(error),
-        }
+        let (slots, hash) = match self.parts() {
+            Ok(parts) => parts,
+            Err(error) => return Outcome::failed(error),
+        };
+        let mut insertion = Insertion::default();
+        persist(
+            #[inline(always)]
+            || slots.attempt(hash, call, &mut insertion),
+        )
     }
 
     #[inline(always)]
@@ -126,7 +152,15 @@ impl Store for Key<'_> {
     }
 }
 
-type Attempt = Result<Result<Outcome, Retry>, Error>;
+/// `?`, where an error is an outcome.
+macro_rules! or_fail {
+    ($result:expr) => {
+        match $result {
+            Ok(value) => value,
+            Err(error) => return Ok(Outcome::failed(error)),
+        }
+    };
+}
 
 impl<'a> Slots<'a> {
     pub(super) fn admits_any_key(&self) -> Result<(), Error> {
@@ -134,51 +168,58 @@ impl<'a> Slots<'a> {
     }
 
     #[inline(always)]
-    fn attempt(&self, hash: u64, call: Call, insertion: &mut Insertion<'a>) -> Attempt {
+    fn attempt(&self, hash: u64, call: Call, insertion: &mut Insertion<'a>) -> Result<Outcome, Retry> {
         let found = self.locate(hash);
-        match found.map(|slot| (slot, slot.usage())) {
-            Some((slot, Use::Live)) => Ok(self.live(slot).attempt(slot.state, call)),
-            Some((slot, Use::Rule)) => {
-                Ok(self.read_rule(slot)?.map_or(Err(Retry::Moved), |(live, seen)| live.attempt(seen, call)))
+        let mut now = call.now;
+        let (live, seen, plan, count);
+        if let Some(slot) = found.filter(|slot| slot.usage() != Use::Pending) {
+            (live, seen) = match slot.usage() {
+                Use::Rule => or_fail!(self.read_rule(slot)).ok_or(Retry::Moved)?,
+                _ => (self.live(slot), slot.state),
+            };
+            (plan, count) = (live.plan(seen), live.count(seen));
+        } else {
+            or_fail!(self.admits_any_key());
+            let default = self.default();
+            let surely_stores = call.op == Op::TryAcquire && default.meter.fits(default.plan(default.load()), call.n);
+            if !surely_stores && let Some(outcome) = self.answer_absent(hash, found.is_some(), &call)? {
+                return Ok(outcome);
             }
-            _ => self.attempt_absent(hash, found, call, insertion),
+            let slot = or_fail!(insertion.elect(self, hash, found, now)).ok_or(Retry::Moved)?;
+            // Only after the election are the plan and the horizon known to be recent enough.
+            (live, seen, plan, count) = (self.live(slot), slot.state, default.plan(default.load()), 0);
+            now = now.max(self.horizon());
         }
+        let mut outcome = live.attempt_from(plan, seen, count, Call { now, ..call })?;
+        if outcome.decision.reset_after_ns != 0 {
+            outcome.decision.reset_after_ns = outcome.decision.reset_after_ns.saturating_add(now - call.now);
+        }
+        Ok(outcome)
     }
 
-    /// An absent key equals a fresh one. It gets a slot only if the call has something to store.
+    /// The answer for an absent key, which equals a fresh one; `None` if the call needs a slot to store something.
     #[inline(never)]
-    fn attempt_absent(
-        &self,
-        hash: u64,
-        pending: Option<Slot<'a>>,
-        call: Call,
-        insertion: &mut Insertion<'a>,
-    ) -> Attempt {
-        self.admits_any_key()?;
+    fn answer_absent(&self, hash: u64, pending: bool, call: &Call) -> Result<Option<Outcome>, Retry> {
         let default = self.default();
         let seen = default.load();
-        let witness = default.witness(seen);
-        let op = if call.op == Op::Peek { Op::TryAcquire } else { call.op };
-        let trial = default.meter.decide(default.plan(seen), 0, Call { op, detail: Detail::Verdict, ..call }, witness);
-        let Ok(trial) = trial else { return Ok(Err(Retry::Moved)) };
-
-        if trial.effect != Effect::Store || call.op == Op::Peek {
-            if trial.effect == Effect::Store && pending.is_none() && self.vacancy(hash, call.now).is_none() {
-                return self.locate(hash).map(|_| Err(Retry::Moved)).ok_or(Error::Full);
-            }
-            let outcome = default.meter.decide(default.plan(seen), 0, call, witness);
-            return Ok(outcome.and_then(|outcome| if witness.holds() { Ok(outcome) } else { Err(Retry::Moved) }));
+        let (plan, witness) = (default.plan(seen), default.witness(seen));
+        let mut outcome = default.meter.decide(plan, 0, *call, witness)?;
+        if outcome.effect == Effect::Store {
+            return Ok(None);
         }
+        let would_store = call.op == Op::Peek && call.n != 0 && outcome.verdict == Verdict::Admitted;
+        if would_store && !pending && self.vacancy(hash, call.now).is_none() {
+            outcome = self.locate(hash).map_or(Ok(Outcome::failed(Error::Full)), |_| Err(Retry::Moved))?;
+        }
+        if witness.holds() { Ok(Some(outcome)) } else { Err(Retry::Moved) }
+    }
+}
 
-        let Some(slot) = insertion.elect(self, hash, pending, call.now)? else { return Ok(Err(Retry::Moved)) };
-        // Only after the election are the plan and the horizon known to be recent enough.
-        let (plan, now) = (default.plan(default.load()), call.now.max(self.horizon()));
-        Ok(self.live(slot).attempt_from(plan, slot.state, 0, Call { now, ..call }).map(|mut outcome| {
-            let reset_after = &mut outcome.decision.reset_after_ns;
-            if outcome.verdict == Verdict::Admitted && !matches!(*reset_after, 0 | FOREVER) {
-                *reset_after = reset_after.saturating_add(now - call.now);
-            }
-            outcome
-        }))
+#[cfg(all(test, not(loom)))]
+#[test]
+fn hash_is_siphash_1_3() {
+    let bytes: [u8; 40] = core::array::from_fn(|i| (i * 37 + 1) as u8);
+    for len in 0..bytes.len() {
+        assert_eq!(hash(3, 5, &bytes[..len]), SipHasher13::new_with_keys(3, 5).hash(&bytes[..len]));
     }
 }
