@@ -25,13 +25,28 @@ const (
 	ErrLimit         Error = abi.ErrLimit         // The limit is over 2^60.
 	ErrRange         Error = abi.ErrRange         // The time or the debt is out of range; SetQuota or Reset renews it.
 	ErrNotHeld       Error = abi.ErrNotHeld       // More permits were released than are held.
+	ErrUnsupported   Error = abi.ErrUnsupported   // This algorithm does not have this operation.
+	ErrFull          Error = abi.ErrFull          // The table has no room for another key or rule.
+	ErrNoKey         Error = abi.ErrNoKey         // The table has rules alone, and none for this key.
+	ErrKeyTooLong    Error = abi.ErrKeyTooLong    // The key is over [MaxKeyLen] bytes.
+	ErrTooSmall      Error = abi.ErrTooSmall      // The log, or the file, is too small for this quota.
+	ErrTooLarge      Error = abi.ErrTooLarge      // The table or the log needs too much memory.
+	ErrTooManyClaims Error = abi.ErrTooManyClaims // There are over [MaxClaims] claims.
+	ErrSeed          Error = abi.ErrSeed          // The table's seed is zero.
+	ErrBusy          Error = abi.ErrBusy          // A setter is at work in another mapping of the file, or died there.
+	ErrVersion       Error = abi.ErrVersion       // The file holds another layout version.
+	ErrMismatch      Error = abi.ErrMismatch      // The file holds another kind of state, or another configuration.
+	ErrDamaged       Error = abi.ErrDamaged       // The file is damaged.
 )
 
 // Faults in arguments that the core never sees. Nothing was changed. Compare them with [errors.Is].
 var (
 	ErrNegative     = errors.New("pawl: a count or a duration is negative")
 	ErrPermitLimit  = errors.New("pawl: the limit is over 2^32 - 1 permits")
-	ErrOtherLimiter = errors.New("pawl: the reservation belongs to another limiter")
+	ErrOtherLimiter = errors.New("pawl: the reservation belongs to another limiter or key")
+	ErrOption       = errors.New("pawl: an option does not apply")
+	ErrOtherClock   = errors.New("pawl: the claims are on different clocks; make their limiters with the same " +
+		"WithClock, and with WithStart or WithAlignedWindows on all or none")
 )
 
 // Error returns the core's text for e.

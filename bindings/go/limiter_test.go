@@ -69,7 +69,7 @@ func TestSettersWaitTheirTurn(t *testing.T) {
 	quota := TokenBucket(1, time.Second)
 	l := newLimiter(t, quota)
 	done := make(chan error, 4)
-	l.setter.Lock() // Stands for a setter that is still at work.
+	l.store.setter.Lock() // Stands for a setter that is still at work.
 	for _, c := range []calls{l, l.At(time.Now())} {
 		go func() { done <- c.SetQuota(quota) }()
 		go func() { done <- c.Reset() }()
@@ -77,7 +77,7 @@ func TestSettersWaitTheirTurn(t *testing.T) {
 	time.Sleep(50 * time.Millisecond)
 	equal(t, len(done), 0)
 	equal(t, l.Allow(), true)
-	l.setter.Unlock()
+	l.store.setter.Unlock()
 	for range cap(done) {
 		is(t, <-done, nil)
 	}

@@ -6,17 +6,18 @@ import (
 	"example.com/pawl/internal/abi"
 )
 
-// Moment is a limiter at a time that you supply. Get one from [Limiter.At].
+// Moment is a limiter or a key at a time that you supply. Get one from [Limiter.At] or [Key.At].
 type Moment struct {
-	limiter *Limiter
-	now     uint64
+	of  budget
+	now uint64
 }
 
-// At returns l's methods at time t, which reads no clock. Times may arrive out of order: an older
+// At returns the same methods at time t, which reads no clock. Times may arrive out of order: an older
 // one never creates capacity, and one before the limiter was made counts as when it was made. To
 // replay the past, make the limiter [WithStart].
-func (l *Limiter) At(t time.Time) Moment {
-	return Moment{l, l.base.after(t.Sub(l.base.epoch))} // With base.at it would be too large to inline.
+func (b budget) At(t time.Time) Moment {
+	b.store = b.store.orNone()
+	return Moment{b, b.store.base.at(t)}
 }
 
 // Allow is [Limiter.Allow] at this moment.
@@ -24,8 +25,11 @@ func (m Moment) Allow() bool { return m.AllowN(1) }
 
 // AllowN is [Limiter.AllowN] at this moment.
 func (m Moment) AllowN(n int) bool {
-	// A negative n converts to a cost over any burst, which the core refuses.
-	return abi.LimiterTryAcquire(m.limiter.state, uint64(n), m.now, nil) == abi.OK
+	if m.of.store.table != nil {
+		return m.tryAcquire(n).status == abi.OK
+	}
+	// A negative n converts to a cost over any limit, which the core refuses.
+	return abi.LimiterTryAcquire(m.of.store.limiter, uint64(n), m.now, nil) == abi.OK
 }
 
 // TryAcquire is [Limiter.TryAcquire] at this moment.
@@ -61,19 +65,22 @@ func (m Moment) Reserve(n int, maxWait time.Duration) (Reservation, error) {
 	}
 	var booked abi.Reservation
 	a := m.reserve(n, maxWait, &booked)
-	return reservationOf(m.limiter, booked, a)
+	return reservationOf(m.of, booked, a)
 }
 
 // Cancel is [Limiter.Cancel] at this moment.
 func (m Moment) Cancel(r *Reservation) (bool, error) {
 	switch {
-	case r == nil || r.limiter == nil:
+	case r == nil || r.store == nil:
 		return false, nil
-	case r.limiter != m.limiter:
+	case r.store != m.of.store || r.keyHash != m.of.keyHash():
 		return false, ErrOtherLimiter
 	}
 	return r.cancelOnce(func(booked abi.Reservation) abi.Status {
-		return abi.LimiterCancel(m.limiter.state, &booked, m.now)
+		if s := m.of.store; s.table != nil {
+			return abi.TableCancel(s.table, m.of.keyData(), m.of.keyLen(), &booked, m.now)
+		}
+		return abi.LimiterCancel(m.of.store.limiter, &booked, m.now)
 	})
 }
 
@@ -82,7 +89,11 @@ func (m Moment) Refund(n int, grantedAt time.Time) error {
 	if n < 0 {
 		return ErrNegative
 	}
-	return errorOf(abi.LimiterRefund(m.limiter.state, uint64(n), m.limiter.base.at(grantedAt), m.now))
+	granted := m.of.store.base.at(grantedAt)
+	if s := m.of.store; s.table != nil {
+		return errorOf(abi.TableRefund(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), granted, m.now))
+	}
+	return errorOf(abi.LimiterRefund(m.of.store.limiter, uint64(n), granted, m.now))
 }
 
 // Charge is [Limiter.Charge] at this moment.
@@ -90,52 +101,77 @@ func (m Moment) Charge(n int) error {
 	if n < 0 {
 		return ErrNegative
 	}
-	return errorOf(abi.LimiterCharge(m.limiter.state, uint64(n), m.now))
+	if s := m.of.store; s.table != nil {
+		return errorOf(abi.TableCharge(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), m.now))
+	}
+	return errorOf(abi.LimiterCharge(m.of.store.limiter, uint64(n), m.now))
 }
 
 // Balance is [Limiter.Balance] at this moment.
 func (m Moment) Balance() (Balance, error) {
 	var b abi.Balance
-	status := abi.LimiterBalance(m.limiter.state, m.now, &b)
+	var status abi.Status
+	if s := m.of.store; s.table != nil {
+		status = abi.TableBalance(s.table, m.of.keyData(), m.of.keyLen(), m.now, &b)
+	} else {
+		status = abi.LimiterBalance(s.limiter, m.now, &b)
+	}
 	return Balance(b), errorOf(status)
 }
 
-// SetQuota is [Limiter.SetQuota] at this moment.
+// SetQuota is [Limiter.SetQuota] or [Key.SetQuota] at this moment.
 func (m Moment) SetQuota(quota Quota) error {
-	q, err := quota.toABI()
-	if err != nil {
-		return err
-	}
-	m.limiter.setter.Lock()
-	defer m.limiter.setter.Unlock()
-	return errorOf(abi.LimiterSetQuota(m.limiter.state, &q, m.now))
+	return m.of.store.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
+		if s.table != nil {
+			return abi.TableAdd(s.table, m.of.keyData(), m.of.keyLen(), q, m.now)
+		}
+		return abi.LimiterSetQuota(s.limiter, q, m.now)
+	})
 }
 
 // Reset is [Limiter.Reset] at this moment.
-func (m Moment) Reset() error {
-	m.limiter.setter.Lock()
-	defer m.limiter.setter.Unlock()
-	return m.reset()
-}
+func (m Moment) Reset() error { return m.of.store.change(m.reset) }
 
 func (m Moment) tryAcquire(n int) (a answer) {
-	a.status = abi.LimiterTryAcquire(m.limiter.state, uint64(n), m.now, &a.decision)
+	if s := m.of.store; s.table != nil {
+		a.status = abi.TableTryAcquire(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), m.now, &a.decision)
+		raceAcquireIf(a.status, s.raceName)
+	} else {
+		a.status = abi.LimiterTryAcquire(s.limiter, uint64(n), m.now, &a.decision)
+	}
 	return a
 }
 
 func (m Moment) acquireUpTo(n int, granted *uint64) (a answer) {
-	a.status = abi.LimiterAcquireUpTo(m.limiter.state, uint64(n), m.now, granted, &a.decision)
+	if s := m.of.store; s.table != nil {
+		a.status = abi.TableAcquireUpTo(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), m.now, granted, &a.decision)
+	} else {
+		a.status = abi.LimiterAcquireUpTo(s.limiter, uint64(n), m.now, granted, &a.decision)
+	}
 	return a
 }
 
 func (m Moment) peek(n int) (a answer) {
-	a.status = abi.LimiterPeek(m.limiter.state, uint64(n), m.now, &a.decision)
+	if s := m.of.store; s.table != nil {
+		a.status = abi.TablePeek(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), m.now, &a.decision)
+	} else {
+		a.status = abi.LimiterPeek(s.limiter, uint64(n), m.now, &a.decision)
+	}
 	return a
 }
 
 func (m Moment) reserve(n int, maxWait time.Duration, booked *abi.Reservation) (a answer) {
-	a.status = abi.LimiterReserve(m.limiter.state, uint64(n), nanosOf(maxWait), m.now, booked, &a.decision)
+	if s := m.of.store; s.table != nil {
+		a.status = abi.TableReserve(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), nanosOf(maxWait), m.now, booked, &a.decision)
+	} else {
+		a.status = abi.LimiterReserve(s.limiter, uint64(n), nanosOf(maxWait), m.now, booked, &a.decision)
+	}
 	return a
 }
 
-func (m Moment) reset() error { return errorOf(abi.LimiterReset(m.limiter.state, m.now)) }
+func (m Moment) reset() error {
+	if s := m.of.store; s.table != nil {
+		return errorOf(abi.TableReset(s.table, m.of.keyData(), m.of.keyLen(), m.now))
+	}
+	return errorOf(abi.LimiterReset(m.of.store.limiter, m.now))
+}

@@ -1,7 +1,9 @@
 // Package pawl provides exact, lock-free rate limiters and concurrency permits.
 //
-// A [Limiter] admits costs under a [Quota]; [Permits] cap how much is held at once. Both are safe
-// for concurrent use, allocate nothing per decision, start no goroutine and need no Close.
+// A [Limiter] admits costs under a [Quota]; a [Table] has a limiter for each key; [Permits] cap
+// how much is held at once. [TryAcquireAll] takes from several together, and [OpenLimiter],
+// [OpenTable] and [OpenPermits] share them between processes. All are safe for concurrent use,
+// allocate nothing per decision, start no goroutine and need no Close.
 //
 // Only a nil error admits. [ErrLimited] and [ErrNever] are refusals; any other error is a fault,
 // and changes nothing.

@@ -10,7 +10,8 @@ import (
 // Permits caps how much is held at once. What a holder did before releasing is visible to the next
 // one to acquire. The zero value answers [ErrUninitialized].
 type Permits struct {
-	state *abi.Permits
+	state    *abi.Permits
+	raceName unsafe.Pointer
 }
 
 // Usage is where permits stand.
@@ -38,7 +39,7 @@ func NewPermits(limit int) (*Permits, error) {
 	if err := errorOf(abi.PermitsInit(&line.state, uint32(limit))); err != nil {
 		return nil, err
 	}
-	return &Permits{&line.state}, nil
+	return &Permits{&line.state, unsafe.Pointer(line)}, nil
 }
 
 // TryAcquire takes n permits, or refuses with [ErrLimited], or [ErrNever] if n is over the limit.
@@ -46,11 +47,9 @@ func (p *Permits) TryAcquire(n int) error {
 	if err := checkPermits(n, ErrNever); err != nil {
 		return err
 	}
-	if status := abi.PermitsTryAcquire(p.state, uint32(n)); status != abi.OK {
-		return errorOf(status)
-	}
-	abi.RaceAcquire(unsafe.Pointer(p.state)) // The address is only a name for the race detector.
-	return nil
+	status := abi.PermitsTryAcquire(p.state, uint32(n))
+	raceAcquireIf(status, p.raceName)
+	return errorOf(status)
 }
 
 // Release gives back n permits. More than are held is [ErrNotHeld].
@@ -58,7 +57,7 @@ func (p *Permits) Release(n int) error {
 	if err := checkPermits(n, ErrNotHeld); err != nil {
 		return err
 	}
-	abi.RaceRelease(unsafe.Pointer(p.state)) // The address is only a name for the race detector.
+	abi.RaceRelease(p.raceName)
 	return errorOf(abi.PermitsRelease(p.state, uint32(n)))
 }
 
@@ -75,6 +74,14 @@ func (p *Permits) Usage() (Usage, error) {
 	var u abi.Usage
 	status := abi.PermitsUsage(p.state, &u)
 	return Usage{int(u.Limit), int(u.Held), int(u.Remaining)}, errorOf(status)
+}
+
+// raceAcquireIf tells the race detector of a grant of permits. It knows them by name, which is any
+// address in Go's memory and is never read. It ignores nil.
+func raceAcquireIf(status abi.Status, name unsafe.Pointer) {
+	if status == abi.OK {
+		abi.RaceAcquire(name)
+	}
 }
 
 // checkPermits says why n does not fit the core's 32 bits, if it does not.

@@ -11,8 +11,13 @@ import (
 // Algorithm is the way that a limiter counts.
 type Algorithm uint32
 
-// AlgorithmTokenBucket is the algorithm of [TokenBucket] and [Pacer], and the zero value.
-const AlgorithmTokenBucket Algorithm = abi.TokenBucket
+// The algorithms.
+const (
+	AlgorithmTokenBucket   Algorithm = abi.TokenBucket   // Of [TokenBucket] and [Pacer], and the zero value.
+	AlgorithmFixedWindow   Algorithm = abi.FixedWindow   // Of [FixedWindow].
+	AlgorithmSlidingWindow Algorithm = abi.SlidingWindow // Of [SlidingWindow].
+	AlgorithmPermits       Algorithm = abi.PermitsConst  // Of [PermitsPerKey].
+)
 
 // Quota is what a limiter admits. It is checked when a limiter is given it.
 type Quota struct {
@@ -40,6 +45,21 @@ func Pacer(limit int, period time.Duration, slack int) Quota {
 	}
 	return TokenBucket(limit, period).WithBurst(burst)
 }
+
+// FixedWindow admits limit in each window of one period, counted from creation or
+// [WithAlignedWindows]. Twice the limit can pass around the edge between two windows.
+func FixedWindow(limit int, period time.Duration) Quota {
+	return Quota{Algorithm: AlgorithmFixedWindow, Limit: limit, Period: period}
+}
+
+// SlidingWindow admits limit in every span of one period, exactly. It keeps a log, of 16 bytes for
+// each unit of limit, or 32 for each key of a table. The limit is at most [MaxLog].
+func SlidingWindow(limit int, period time.Duration) Quota {
+	return Quota{Algorithm: AlgorithmSlidingWindow, Limit: limit, Period: period}
+}
+
+// PermitsPerKey lets each key of a [Table] hold limit at once, until [Key.Release].
+func PermitsPerKey(limit int) Quota { return Quota{Algorithm: AlgorithmPermits, Limit: limit} }
 
 // WithBurst returns q with another Burst.
 func (q Quota) WithBurst(burst int) Quota {

@@ -1,6 +1,7 @@
 package pawl
 
 import (
+	"hash/maphash"
 	"sync/atomic"
 	"time"
 
@@ -10,18 +11,29 @@ import (
 // Reservation is tokens booked for a later time. Pass it by pointer: two copies could each be
 // cancelled, so go vet reports a copy. The zero value is a refused reservation.
 type Reservation struct {
-	limiter   *Limiter // Nil if refused.
+	store     *store // Nil if refused.
+	keyHash   uint64 // The key itself may be bytes that the caller goes on to reuse.
 	booked    abi.Reservation
 	decision  Decision
 	cancelled atomic.Bool // Also what makes go vet report copies.
 }
 
-func reservationOf(l *Limiter, booked abi.Reservation, a answer) (Reservation, error) {
+var keySeed = maphash.MakeSeed()
+
+// keyHash tells one key's reservations from another's.
+func (b budget) keyHash() uint64 {
+	if b.key == "" {
+		return 0
+	}
+	return maphash.String(keySeed, b.key)
+}
+
+func reservationOf(b budget, booked abi.Reservation, a answer) (Reservation, error) {
 	decision, err := a.result()
 	if err != nil {
 		return Reservation{decision: decision}, err
 	}
-	return Reservation{limiter: l, booked: booked, decision: decision}, nil
+	return Reservation{store: b.store, keyHash: b.keyHash(), booked: booked, decision: decision}, nil
 }
 
 // Decision returns where the limiter stood after Reserve. If that refused, it says when to try again.
@@ -29,7 +41,7 @@ func (r *Reservation) Decision() Decision { return r.decision }
 
 // Delay returns how long to wait before acting, from the time of Reserve. It is [Forever] if that refused.
 func (r *Reservation) Delay() time.Duration {
-	if r.limiter == nil {
+	if r.store == nil {
 		return Forever
 	}
 	return durationOf(r.booked.DelayNs)
@@ -37,10 +49,10 @@ func (r *Reservation) Delay() time.Duration {
 
 // ReadyAt returns the time at which the caller may act. It is centuries away if Reserve refused.
 func (r *Reservation) ReadyAt() time.Time {
-	if r.limiter == nil {
+	if r.store == nil {
 		return time.Now().Add(Forever)
 	}
-	return r.limiter.base.timeOf(r.booked.ReadyAtNs)
+	return r.store.base.timeOf(r.booked.ReadyAtNs)
 }
 
 // cancelOnce lets one of any number of callers try to give the booking back.

@@ -281,8 +281,8 @@ func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
 		err = at().SetQuota(quota())
 	case "reset":
 		err = at().Reset()
-	case "recover": // A goroutine cannot die in a setter, so the package has no such call.
-		return reply(abi.LimiterRecover(r.limiter.state))
+	case "recover":
+		err = r.limiter.Recover()
 	case "permits_init":
 		r.permits, err = NewPermits(count(0))
 	case "permits_set_limit":

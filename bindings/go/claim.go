@@ -1,0 +1,71 @@
+package pawl
+
+import "example.com/pawl/internal/abi"
+
+// MaxClaims is the most claims in one [TryAcquireAll].
+const MaxClaims = abi.MaxClaims
+
+// Claim is a cost on one limiter, key or set of permits. Their Claim methods make one.
+type Claim struct {
+	budget  budget
+	permits *Permits
+	n       int
+}
+
+// Claim returns a cost of n, for [TryAcquireAll].
+func (b budget) Claim(n int) Claim { return Claim{budget: b, n: n} }
+
+// Claim returns a cost of n, for [TryAcquireAll]. Release the permits as usual.
+func (p *Permits) Claim(n int) Claim { return Claim{permits: p, n: n} }
+
+// TryAcquireAll takes every claim, or none. It returns the position of one claim and its decision:
+// after a refusal the one with the longest wait, after a fault the one at fault, and after success
+// the one with the least remaining. All the limiters must be on one clock, or it is [ErrOtherClock].
+//
+// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost
+// until they refill. So put the most contended one last. No limit is ever exceeded.
+func TryAcquireAll(claims ...Claim) (int, Decision, error) {
+	if len(claims) > MaxClaims {
+		return MaxClaims, Decision{}, ErrTooManyClaims
+	}
+	var converted [MaxClaims]abi.Claim
+	var base *timebase
+	for i, c := range claims {
+		if c.n < 0 {
+			return i, Decision{}, ErrNegative
+		}
+		to := &converted[i]
+		to.N = uint64(c.n)
+		if c.permits != nil {
+			to.Permits = c.permits.state
+		} else if s := c.budget.store; s != nil {
+			if base == nil {
+				base = &s.base
+			} else if base.scale != s.base.scale {
+				return i, Decision{}, ErrOtherClock
+			}
+			to.Limiter, to.Table, to.Key, to.KeyLen = s.limiter, s.table, c.budget.keyData(), c.budget.keyLen()
+		}
+	}
+
+	var index uintptr
+	call := func(now uint64) (a answer) {
+		a.status = abi.TryAcquireClaims(converted[:len(claims)], now, &index, &a.decision)
+		return a
+	}
+	var a answer
+	if base != nil {
+		a = base.decide(nil, call)
+	} else {
+		a = call(0) // Permits have no clock.
+	}
+	for _, c := range claims {
+		if c.permits != nil {
+			raceAcquireIf(a.status, c.permits.raceName)
+		} else {
+			raceAcquireIf(a.status, c.budget.store.orNone().raceName)
+		}
+	}
+	d, err := a.result()
+	return int(index), d, err
+}

@@ -1,0 +1,88 @@
+package pawl
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+)
+
+// Option changes how a limiter or a table is made.
+type Option func(*options)
+
+type options struct {
+	clock            Clock
+	clockID          any // Equal for the same clock, and safe to compare.
+	start            *time.Time
+	aligned          bool
+	keys             *int
+	rules            int
+	maxLog, maxBytes int
+}
+
+// WithClock makes a limiter read clock. The default, or nil, is the monotonic clock of package
+// time, which testing/synctest controls.
+//
+// [TryAcquireAll] knows a clock by ==. If yours cannot be compared, as a func cannot, give its
+// limiters the same Option value.
+func WithClock(clock Clock) Option {
+	var id any = clock
+	if clock != nil && !reflect.ValueOf(clock).Comparable() {
+		id = &clock
+	}
+	return func(o *options) { o.clock, o.clockID = clock, id }
+}
+
+// WithStart makes a limiter count from t, not from when it is made. Use it when you supply times
+// from the past with At.
+func WithStart(t time.Time) Option {
+	return func(o *options) { o.start = &t }
+}
+
+// WithAlignedWindows starts fixed windows on the UTC minute, hour or day, as [time.Time.Truncate]
+// finds them for the period. The wall clock is read once, so a later step in it moves no window.
+// A rule's windows still start when the rule is created.
+func WithAlignedWindows() Option {
+	return func(o *options) { o.aligned = true }
+}
+
+// WithMaxLog leaves room to raise a sliding window's limit to n, which is at most [MaxLog].
+// Other algorithms keep no log, and ignore it.
+func WithMaxLog(n int) Option {
+	return func(o *options) { o.maxLog = n }
+}
+
+// WithKeys makes a table for n keys that are busy at once. An idle key takes no room.
+// The default is as many as fit in 32 MiB, and 0 means rules alone.
+func WithKeys(n int) Option {
+	return func(o *options) { o.keys = &n }
+}
+
+// WithRules lets n keys of a table have a quota of their own. The default is none.
+func WithRules(n int) Option {
+	return func(o *options) { o.rules = n }
+}
+
+// WithMaxBytes sets the size over which a table is refused as a mistake. The default is 1 GiB.
+func WithMaxBytes(n int) Option {
+	return func(o *options) { o.maxBytes = n }
+}
+
+func optionsOf(list []Option) (options, error) {
+	o := options{maxBytes: defaultMaxBytes}
+	for _, apply := range list {
+		if apply != nil {
+			apply(&o)
+		}
+	}
+	keys := 0
+	if o.keys != nil {
+		keys = *o.keys
+	}
+	for i, value := range [...]int{keys, o.rules, o.maxLog, o.maxBytes} {
+		if value < 0 {
+			name := [...]string{"WithKeys", "WithRules", "WithMaxLog", "WithMaxBytes"}[i]
+			return o, fmt.Errorf("%w: %s(%d)", ErrNegative, name, value)
+		}
+	}
+	return o, nil
+}

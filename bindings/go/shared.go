@@ -1,0 +1,127 @@
+package pawl
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"example.com/pawl/internal/abi"
+)
+
+// OpenLimiter creates the limiter in the file at path, or attaches to the one there, which must
+// have quota in force. Processes in Go, Rust and C can share it. It is safe when they race, and
+// when one dies half way.
+//
+// Put the file where a reboot clears it, such as /dev/shm, because CLOCK_MONOTONIC starts again
+// then. Every process that can write to it is trusted: one that truncates it crashes the others.
+// The file stays mapped until the process ends, so open it once.
+func OpenLimiter(path string, quota Quota, options ...Option) (*Limiter, error) {
+	return makeLimiter(file(path), quota, options)
+}
+
+// OpenTable creates or attaches, as [OpenLimiter] does. The numbers of keys and rules must match too.
+func OpenTable(path string, quota Quota, options ...Option) (*Table, error) {
+	return makeTable(file(path), quota, options)
+}
+
+// OpenPermits creates or attaches, as [OpenLimiter] does. A process that dies keeps the permits that it held.
+func OpenPermits(path string, limit int) (*Permits, error) {
+	if err := checkPermits(limit, ErrPermitLimit); err != nil {
+		return nil, err
+	}
+	sized := func(call func(*abi.Permits, uint32) abi.Status) func(unsafe.Pointer, uintptr, uint64) abi.Status {
+		return func(memory unsafe.Pointer, size uintptr, _ uint64) abi.Status {
+			if size < unsafe.Sizeof(abi.Permits{}) { // These calls take no size, so the core cannot check it.
+				return abi.ErrTooSmall
+			}
+			return call((*abi.Permits)(memory), uint32(limit))
+		}
+	}
+	where := file(path)
+	memory, err := where.hold(layout{unsafe.Sizeof(abi.Permits{}), sized(abi.PermitsOpen), sized(abi.PermitsInit)}, 0)
+	if err != nil {
+		return nil, err
+	}
+	return &Permits{(*abi.Permits)(memory), where.raceName(memory)}, nil
+}
+
+// file is the path of a file that processes share.
+type file string
+
+func (file) accepts(base timebase) error {
+	if base.scale != systemScale {
+		return fmt.Errorf("%w: a shared file is on CLOCK_MONOTONIC, so it cannot be used WithClock, WithStart, "+
+			"WithAlignedWindows or under synctest", ErrOption)
+	}
+	return nil
+}
+
+// hold maps the file. Its lock ends with its holder. So whoever holds it and finds the state half
+// created knows that the creator is dead, and starts again.
+func (path file) hold(l layout, now uint64) (unsafe.Pointer, error) {
+	f, err := os.OpenFile(string(path), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if err := flock(f, syscall.LOCK_EX); err != nil {
+		return nil, err
+	}
+	mapping, err := mapFile(f, l.size)
+	if err != nil {
+		return nil, err // With no mapping, closing the file unlocks it.
+	}
+	// A mapping is page-aligned, and is never unmapped once a caller has it.
+	memory, size := unsafe.Pointer(unsafe.SliceData(mapping)), uintptr(len(mapping))
+	status := l.open(memory, size, now)
+	if status == abi.ErrBusy {
+		status = l.init(memory, size, now)
+	}
+	err = flock(f, syscall.LOCK_UN) // The mapping would keep the lock after the file is closed.
+	if status != abi.OK {
+		err = &os.PathError{Op: "open", Path: f.Name(), Err: errorOf(status)}
+	}
+	if err != nil {
+		_ = syscall.Munmap(mapping) // The error in hand is the one that matters.
+		return nil, err
+	}
+	return memory, nil
+}
+
+// inFiles names all permits in files: the race detector ignores mapped addresses, and one file can have several.
+var inFiles byte
+
+func (file) raceName(unsafe.Pointer) unsafe.Pointer { return unsafe.Pointer(&inFiles) }
+
+// mapFile maps all of f, after giving it size bytes of zeros if it is empty.
+func mapFile(f *os.File, size uintptr) ([]byte, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	length := info.Size()
+	if length == 0 {
+		length = int64(size)
+		if err := f.Truncate(length); err != nil {
+			return nil, err
+		}
+	}
+	mapping, err := syscall.Mmap(int(f.Fd()), 0, int(length), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	if err != nil {
+		return nil, &os.PathError{Op: "mmap", Path: f.Name(), Err: err}
+	}
+	return mapping, nil
+}
+
+func flock(f *os.File, how int) error {
+	for {
+		switch err := syscall.Flock(int(f.Fd()), how); err {
+		case nil:
+			return nil
+		case syscall.EINTR:
+		default:
+			return &os.PathError{Op: "flock", Path: f.Name(), Err: err}
+		}
+	}
+}

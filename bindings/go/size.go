@@ -1,0 +1,137 @@
+package pawl
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"fmt"
+	"sort"
+	"unsafe"
+
+	"example.com/pawl/internal/abi"
+)
+
+// MaxLog is the largest limit of a sliding window: 32 MiB of log. A grant writes a word for each
+// unit of its cost, in a call that cannot be preempted, so this bounds that time too.
+const MaxLog = 1 << 21
+
+const (
+	defaultTableBytes = 32 << 20
+	defaultMaxBytes   = 1 << 30
+	// A default capacity under this would fill up where nobody expects it to.
+	fewestDefaultKeys = 1000
+)
+
+// layout is state that has been checked and sized, but has no memory yet.
+type layout struct {
+	size uintptr
+	// open needs zeros, or the same state. init overwrites, in a time that grows with the size.
+	open, init func(memory unsafe.Pointer, size uintptr, now uint64) abi.Status
+}
+
+// fault asks the core why it gave a size of 0.
+func (l layout) fault() error {
+	l.size = 1 << 10 // Enough for any header, so that the complaint is about the configuration.
+	_, err := heap{}.hold(l, 0)
+	return err
+}
+
+func limiterLayout(quota Quota, o options) (layout, error) {
+	if o.keys != nil || o.rules != 0 {
+		return layout{}, fmt.Errorf("%w: WithKeys and WithRules are for NewTable and OpenTable", ErrOption)
+	}
+	q, err := quota.toABI()
+	if err != nil {
+		return layout{}, err
+	}
+	l := layout{
+		size: abi.LimiterSize(&q),
+		open: func(p unsafe.Pointer, size uintptr, now uint64) abi.Status {
+			return abi.LimiterOpen((*abi.Limiter)(p), size, &q, now)
+		},
+		init: func(p unsafe.Pointer, size uintptr, now uint64) abi.Status {
+			return abi.LimiterInit((*abi.Limiter)(p), size, &q, now)
+		},
+	}
+	if err := checkLog(quota, o.maxLog); err != nil {
+		return layout{}, err
+	}
+	if l.size == 0 {
+		return layout{}, l.fault()
+	}
+	if quota.Algorithm == AlgorithmSlidingWindow && o.maxLog != 0 {
+		l.size = abi.LimiterSize(&abi.Quota{Algorithm: abi.SlidingWindow, Limit: uint64(o.maxLog), PeriodNs: abi.Hour})
+	}
+	return l, nil
+}
+
+func checkLog(quota Quota, maxLog int) error {
+	switch length := max(quota.Limit, maxLog); {
+	case quota.Algorithm != AlgorithmSlidingWindow:
+	case length > MaxLog:
+		return fmt.Errorf("%w: a sliding window logs every unit of its limit, and %d is over the %d allowed; "+
+			"count in larger units, or use TokenBucket or FixedWindow", ErrTooLarge, length, MaxLog)
+	case maxLog != 0 && maxLog < quota.Limit:
+		return fmt.Errorf("%w: WithMaxLog(%d) is under the limit of %d", ErrTooSmall, maxLog, quota.Limit)
+	}
+	return nil
+}
+
+func tableLayout(quota Quota, o options) (layout, error) {
+	q, err := quota.toABI()
+	if err != nil {
+		return layout{}, err
+	}
+	if err := checkLog(quota, o.maxLog); err != nil {
+		return layout{}, err
+	}
+	config := abi.TableConfig{Quota: q, MaxLog: uint64(o.maxLog), Seed: randomSeed()}
+	l := layout{
+		open: func(p unsafe.Pointer, size uintptr, now uint64) abi.Status {
+			return abi.TableOpen((*abi.Table)(p), size, &config, now)
+		},
+		init: func(p unsafe.Pointer, size uintptr, now uint64) abi.Status {
+			return abi.TableInit((*abi.Table)(p), size, &config, now)
+		},
+	}
+	if abi.TableSize(&config) == 0 {
+		return layout{}, l.fault()
+	}
+	logs := ""
+	if quota.Algorithm == AlgorithmSlidingWindow {
+		logs = fmt.Sprintf(" with sliding logs of %d", max(quota.Limit, o.maxLog))
+	}
+	if o.keys != nil {
+		config.Keys = uint64(*o.keys)
+	} else if fitDefault(&config, &config.Keys); config.Keys < fewestDefaultKeys {
+		return layout{}, fmt.Errorf("%w: only %d keys%s fit in the default %d MiB; say how many you need WithKeys, "+
+			"or use TokenBucket or FixedWindow", ErrTooLarge, config.Keys, logs, defaultTableBytes>>20)
+	}
+	config.Rules = uint64(o.rules)
+	if config.Keys == 0 && config.Rules == 0 {
+		return layout{}, fmt.Errorf("%w: a table needs room for a key or a rule", ErrOption)
+	}
+	switch l.size = abi.TableSize(&config); {
+	case l.size == 0:
+		return layout{}, fmt.Errorf("%w: %d keys and %d rules%s are more than a table can address; ask for fewer",
+			ErrTooLarge, config.Keys, config.Rules, logs)
+	case l.size > uintptr(o.maxBytes):
+		return layout{}, fmt.Errorf("%w: %d keys and %d rules%s need %d bytes, over the %d allowed; "+
+			"ask for fewer, or raise WithMaxBytes", ErrTooLarge, config.Keys, config.Rules, logs, l.size, o.maxBytes)
+	}
+	return l, nil
+}
+
+// fitDefault sets a field of config to the most that keeps the table within its default size, or 0.
+func fitDefault(config *abi.TableConfig, field *uint64) {
+	*field = uint64(sort.Search(defaultTableBytes, func(n int) bool {
+		*field = uint64(n + 1)
+		size := abi.TableSize(config)
+		return size == 0 || size > defaultTableBytes
+	}))
+}
+
+func randomSeed() [2]uint64 {
+	var b [16]byte
+	rand.Read(b[:]) // It never returns an error.
+	return [2]uint64{binary.LittleEndian.Uint64(b[:8]), binary.LittleEndian.Uint64(b[8:])}
+}

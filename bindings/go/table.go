@@ -1,0 +1,123 @@
+package pawl
+
+import (
+	"unsafe"
+
+	"example.com/pawl/internal/abi"
+)
+
+// Table has a limiter for each key, all of one algorithm, in fixed memory and with no sweeper.
+//
+// A key appears on first use, and its room is reused only once it equals a fresh one, so no debt is
+// ever forgotten. With more keys busy than it was made for, a new one may get [ErrFull]. The zero
+// value answers [ErrUninitialized].
+type Table struct {
+	store *store
+}
+
+// TableUsage is how full a table is.
+type TableUsage struct {
+	// BusyKeys differ from a fresh one, leaving aside rules. Over 1,000 keys and rules, it is an estimate.
+	BusyKeys int
+	// Keys is how many busy keys the table was made for.
+	Keys int
+	// RulesInUse is how many keys have a rule.
+	RulesInUse int
+	// Rules is how many rules the table was made for.
+	Rules int
+}
+
+// NewTable returns a table in which each key has quota. It takes 32 MiB, which is about a million
+// keys or fewer sliding windows, unless it is made [WithKeys]. Memory is touched only as it is used.
+func NewTable(quota Quota, options ...Option) (*Table, error) {
+	return makeTable(heap{}, quota, options)
+}
+
+// NewRules returns a table for n rules alone: a key that has none gets [ErrNoKey].
+// Sliding windows get the longest logs that fit in 32 MiB, unless they are made [WithMaxLog].
+func NewRules(algorithm Algorithm, n int, options ...Option) (*Table, error) {
+	unused := Quota{Algorithm: algorithm, Limit: 1, Period: abi.Second}
+	if algorithm == AlgorithmPermits {
+		unused = PermitsPerKey(1)
+	}
+	all := []Option{WithKeys(0), WithRules(n)}
+	if algorithm == AlgorithmSlidingWindow {
+		config := abi.TableConfig{Quota: abi.Quota{Algorithm: abi.SlidingWindow, PeriodNs: abi.Second}, Rules: uint64(n)}
+		fitDefault(&config, &config.MaxLog)
+		all = append(all, WithMaxLog(countOf(config.MaxLog)))
+	}
+	return NewTable(unused, append(all, options...)...)
+}
+
+func makeTable(where place, quota Quota, options []Option) (*Table, error) {
+	memory, base, err := create(where, tableLayout, quota, options)
+	if err != nil {
+		return nil, err
+	}
+	s := &store{table: (*abi.Table)(memory), base: base} // The core has checked that the memory holds one.
+	if quota.Algorithm == AlgorithmPermits {
+		s.raceName = where.raceName(memory)
+	}
+	return &Table{s}, nil
+}
+
+// Key returns the limiter of key, which is any bytes up to [MaxKeyLen]. It does no work.
+func (t *Table) Key(key string) Key { return Key{budget{t.store, key}} }
+
+// KeyBytes is [Table.Key] with no copy. Leave the bytes alone for as long as you use the result.
+func (t *Table) KeyBytes(key []byte) Key {
+	return t.Key(unsafe.String(unsafe.SliceData(key), len(key))) // The table keeps only a hash.
+}
+
+// Add gives key a quota of its own, or changes it, keeping the key's usage. The table needs room
+// [WithRules]. A rule's fixed windows start when it is created.
+func (t *Table) Add(key string, quota Quota) error { return t.Key(key).SetQuota(quota) }
+
+// Set is [Table.Add], but it forgets the key's usage and starts its fixed windows afresh.
+func (t *Table) Set(key string, quota Quota) error {
+	k := t.Key(key)
+	return t.store.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
+		return abi.TableSet(s.table, k.keyData(), k.keyLen(), q, s.base.now())
+	})
+}
+
+// Del forgets the rule of key, and its usage.
+func (t *Table) Del(key string) error {
+	k, s := t.Key(key), t.store.orNone()
+	return s.change(func() error { return errorOf(abi.TableDel(s.table, k.keyData(), k.keyLen())) })
+}
+
+// Quota returns the quota of a key with no rule.
+func (t *Table) Quota() (Quota, error) {
+	var q abi.Quota
+	status := abi.TableQuota(t.store.orNone().table, &q)
+	return quotaOf(q), errorOf(status)
+}
+
+// SetQuota changes the quota of every key with no rule, as [Limiter.SetQuota] does. Idle keys start
+// full. It visits the whole table in short steps, and each key changes at once when its turn comes.
+func (t *Table) SetQuota(quota Quota) error {
+	return t.store.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
+		var progress uintptr
+		for {
+			if status := abi.TableSetQuotaSlice(s.table, q, s.base.now(), &progress); status != abi.OK || progress == 0 {
+				return status
+			}
+		}
+	})
+}
+
+// Usage returns how full the table is. It is cheap at any size.
+func (t *Table) Usage() (TableUsage, error) {
+	var u abi.TableLoad
+	s := t.store.orNone()
+	status := abi.TableUsage(s.table, s.base.now(), &u)
+	return TableUsage{countOf(u.BusyKeys), countOf(u.Keys), countOf(u.RulesInUse), countOf(u.Rules)}, errorOf(status)
+}
+
+// Recover finishes the work of a process that died in a setter, and clears its [ErrBusy]. Call it only
+// when no other process can be in a setter. It visits the whole table in one call that cannot be preempted.
+func (t *Table) Recover() error {
+	s := t.store.orNone()
+	return s.change(func() error { return errorOf(abi.TableRecover(s.table, s.base.now())) })
+}

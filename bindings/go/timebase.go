@@ -1,0 +1,97 @@
+package pawl
+
+import (
+	"fmt"
+	"math"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+// timebase converts between Go's times and the core's nanoseconds.
+type timebase struct {
+	clock Clock // Nil for package time.
+	scale
+}
+
+// scale is equal for limiters that can be given the same number as the time.
+type scale struct {
+	clockID any
+	epoch   time.Time
+	offset  time.Duration // The core's time 0 is epoch + offset. Never positive.
+}
+
+// These are read at start-up, which is outside any synctest bubble.
+var (
+	processEpoch                = time.Now()
+	systemScale, errSystemScale = readSystemScale()
+)
+
+// readSystemScale finds CLOCK_MONOTONIC, which other processes share. Package time counts that clock but
+// hides its origin, so the two are read side by side, and the closest pair of readings is kept.
+func readSystemScale() (scale, error) {
+	const clockMonotonic = 1
+	var atEpoch time.Duration
+	for range 16 {
+		var ts syscall.Timespec
+		// The kernel fills ts, and keeps no pointer.
+		if _, _, errno := syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, clockMonotonic, uintptr(unsafe.Pointer(&ts)), 0); errno != 0 {
+			return scale{}, fmt.Errorf("pawl: reading CLOCK_MONOTONIC: %w", errno)
+		}
+		// The second reading is the later one, so each estimate is low and the highest is the best.
+		atEpoch = max(atEpoch, time.Duration(ts.Nano())-time.Since(processEpoch))
+	}
+	return scale{epoch: processEpoch, offset: -atEpoch}, nil
+}
+
+// newTimebase returns the timebase of a new limiter, and the time at which to create it.
+func newTimebase(quota Quota, o options) (b timebase, created uint64, err error) {
+	present := time.Now()
+	if b.clock = o.clock; b.clock != nil {
+		present = b.clock.Now()
+	}
+	start := present
+	if o.start != nil {
+		start = *o.start
+	}
+	if o.aligned && quota.Algorithm == AlgorithmFixedWindow {
+		start = start.Add(-start.Sub(start.Truncate(quota.Period))) // Truncate alone drops the monotonic reading.
+	}
+	monotonic := present != present.Round(0) // Not so under synctest, or for most made-up clocks.
+	if monotonic && o.clock == nil && o.start == nil && !o.aligned {
+		b.scale = systemScale
+		return b, b.at(start), errSystemScale
+	}
+	// CLOCK_MONOTONIC has no times before boot. So here the epoch is in the middle of the core's range.
+	b.scale = scale{o.clockID, eraOf(start), -math.MaxInt64}
+	if monotonic && b.epoch.Equal(eraOf(present)) {
+		b.epoch = processEpoch
+	}
+	return b, b.at(start), nil
+}
+
+// eraOf returns an epoch within a century of t, which limiters made at different times agree on.
+func eraOf(t time.Time) time.Time {
+	const first, years = 1970, 200
+	era := math.Round(float64(t.UTC().Year()-first) / years)
+	return time.Date(first+years*int(era), time.January, 1, 0, 0, 0, 0, time.UTC)
+}
+
+// after returns the core's time at epoch + d. The difference may wrap as a Duration, but fits a uint64.
+func (b *timebase) after(d time.Duration) uint64 { return uint64(max(d, b.offset) - b.offset) }
+
+func (b *timebase) at(t time.Time) uint64 { return b.after(t.Sub(b.epoch)) }
+
+func (b *timebase) now() uint64 {
+	if b.clock != nil {
+		return b.at(b.clock.Now())
+	}
+	return b.after(time.Since(b.epoch)) // Unlike time.Now, it does not read the wall clock.
+}
+
+func (b *timebase) timeOf(ns uint64) time.Time {
+	if epoch := b.after(0); ns >= epoch {
+		return b.epoch.Add(durationOf(ns - epoch))
+	}
+	return b.epoch.Add(time.Duration(ns) + b.offset)
+}
