@@ -5,6 +5,7 @@
 //! step, which makes all steps conflict. Together with fences that dummy also orders memory, and can hide a missing
 //! fence, so the *plain* pass runs without it.
 
+use crate::Quota;
 use core::cell::{Cell, RefCell};
 use loom::sync::atomic::{AtomicU64, Ordering};
 use loom::thread::{self, JoinHandle, ThreadId};
@@ -27,6 +28,11 @@ pub(super) const MEDIUM: Preemptions = Preemptions { plain: Some(4), unpruned: 3
 /// For models in which every field of a plan can be read torn.
 pub(super) const SHALLOW: Preemptions = Preemptions { plain: Some(2), unpruned: 1 };
 
+/// For calls of many steps.
+pub(super) const LONG: Preemptions = Preemptions { plain: Some(2), unpruned: 2 };
+/// For a model whose only interleaving is [`stop_at`].
+pub(super) const ONE_THREAD: Preemptions = Preemptions { plain: Some(0), unpruned: 0 };
+
 struct Stop {
     thread: ThreadId,
     steps_left: usize,
@@ -38,12 +44,16 @@ std::thread_local! {
     static SCHEDULES: Cell<u64> = const { Cell::new(0) };
     static DUMMY: RefCell<Option<Rc<AtomicU64>>> = const { RefCell::new(None) };
     static STOP: RefCell<Option<Stop>> = const { RefCell::new(None) };
+    static INTERRUPT: RefCell<Option<Rc<dyn Fn()>>> = const { RefCell::new(None) };
 }
 
 /// Called before every load, store and swap of a `Word`.
 pub(crate) fn before_step() {
     if std::thread::panicking() {
         return;
+    }
+    if let Some(interrupt) = INTERRUPT.with_borrow(Clone::clone) {
+        interrupt();
     }
     let due = STOP.with_borrow_mut(|stop| {
         stop.take_if(|stop| {
@@ -65,6 +75,11 @@ pub(super) fn check(bounds: Preemptions, model: fn()) {
     report(bounds, |bound, unpruned| explore(bound, unpruned, model));
 }
 
+/// [`check`]s `model` with each of `quotas`.
+pub(super) fn check_each<const N: usize>(bounds: Preemptions, quotas: [Quota; N], model: fn(Quota)) {
+    report(bounds, |bound, unpruned| quotas.map(|quota| explore(bound, unpruned, move || model(quota))).iter().sum());
+}
+
 /// Checks `model(step)` for step 1, 2 and so on, for as long as it says that [`stop_at`] reached that step.
 pub(super) fn check_every_step(bounds: Preemptions, model: fn(usize) -> bool) {
     std::thread_local!(static REACHED: Cell<bool> = const { Cell::new(false) });
@@ -83,11 +98,25 @@ pub(super) fn check_every_step(bounds: Preemptions, model: fn(usize) -> bool) {
 
 /// Holds `victim` before its atomic step number `step` while `aftermath` runs, and says whether it got that far.
 ///
-/// To `aftermath` the victim is dead. Loom needs every thread to end, so it runs on later: assert nothing after this.
+/// To `aftermath` the victim is dead. Loom needs every thread to end, so it runs on later, as if it had stalled.
 pub(super) fn stop_at(step: usize, victim: impl FnOnce(), aftermath: impl FnOnce() + 'static) -> bool {
     STOP.set(Some(Stop { thread: thread::current().id(), steps_left: step, aftermath: Box::new(aftermath) }));
     victim();
     STOP.take().map(|unreached| (unreached.aftermath)()).is_none()
+}
+
+/// Runs `work` with `interrupt` called before each of its atomic steps, and before each of the interrupt's own.
+pub(super) fn interrupted(interrupt: impl Fn() + 'static, work: impl FnOnce()) {
+    INTERRUPT.set(Some(Rc::new(interrupt)));
+    work();
+    INTERRUPT.set(None);
+}
+
+/// Runs `work` once, on one thread with a deep stack. Loom's atomics exist only inside a model.
+pub(super) fn alone(work: impl Fn() + Copy + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    (builder.preemption_bound, builder.max_branches) = (Some(0), 1_000_000);
+    builder.check(move || thread::Builder::new().stack_size(1 << 18).spawn(work).unwrap().join().unwrap());
 }
 
 /// Runs `work` on a thread of its own.
@@ -130,5 +159,6 @@ fn explore(bound: Option<usize>, unpruned: bool, model: impl Fn() + Send + Sync 
         DUMMY.set(unpruned.then(|| Rc::new(AtomicU64::new(0))));
         model();
     });
+    DUMMY.set(None);
     SCHEDULES.take()
 }

@@ -1,15 +1,22 @@
 //! Loom models of the shipped code. `scripts/loom` runs them, and `scripts/loom-bugs` shows that each can fail.
 
+mod all;
 mod bucket;
 mod cancel;
 mod harness;
 mod init;
+mod keys;
+mod log;
 mod permits;
 mod quota;
+mod rules;
+mod stalls;
+mod table;
+mod window;
 
 pub(crate) use harness::before_step;
 
-use crate::{Limiter, Quota};
+use crate::{Limiter, Quota, Store};
 use std::sync::Arc;
 
 /// `burst` tokens, refilled at one per `period_ns`.
@@ -27,4 +34,9 @@ fn tokens(limiter: &Limiter) -> i64 {
     let balance = limiter.balance(0).unwrap();
     assert_eq!(balance.ticks % balance.ticks_per_token as i64, 0, "a fraction of a token: {balance:?}");
     balance.ticks / balance.ticks_per_token as i64
+}
+
+/// The largest cost that would be admitted at `now`.
+fn remaining(limiter: &Limiter<impl Store>, now: u64) -> u64 {
+    limiter.peek(0, now).unwrap().remaining
 }

@@ -204,3 +204,11 @@ impl Drop for Insertion<'_> {
         }
     }
 }
+
+#[cfg(all(test, loom))]
+impl super::Key<'_> {
+    /// The lines that may hold this key, so that models can pick keys that collide.
+    pub(crate) fn candidates(&self) -> Result<[usize; 4], Error> {
+        self.parts().map(|(slots, hash)| slots.candidates(hash))
+    }
+}

@@ -1,0 +1,76 @@
+//! The sliding window's log. Its ring is as short as the limit allows, so that calls lap each other.
+
+use super::harness::{MEDIUM, Preemptions, check, race};
+use super::remaining;
+use crate::{LIMITER_WORDS, Limiter, Quota, Word};
+use std::sync::Arc;
+
+type OnePerTen = Limiter<[Word; LIMITER_WORDS + 2]>;
+type TwoPerTen = Limiter<[Word; LIMITER_WORDS + 4]>;
+
+/// Two in any 10 ns, with `used` taken at time 0.
+fn two_per_ten(used: u64) -> Arc<TwoPerTen> {
+    let log = Limiter::with_log(Quota::sliding_window(2, 10));
+    assert!(log.allow(used, 0));
+    Arc::new(log)
+}
+
+/// The stalled call stamps a place in the ring that by then holds the newest ticket.
+#[test]
+fn lapped_call_erases_no_grant() {
+    check(Preemptions { unpruned: 2, ..MEDIUM }, || {
+        let log = Arc::new(OnePerTen::with_log(Quota::sliding_window(1, 10)));
+        let (_, laps) = race(&log, |log| log.allow(1, 0), |log| [10, 20, 30].map(|now| log.allow(1, now)));
+        assert!(laps[1] && laps[2]);
+        assert!(!log.allow(1, 39));
+    });
+}
+
+#[test]
+fn weighted_race_admits_one() {
+    check(MEDIUM, || {
+        let log = two_per_ten(2);
+        let (heavy, light) = race(&log, |log| log.allow(2, 10), |log| log.allow(1, 10));
+        assert_ne!(heavy, light);
+        assert_eq!((remaining(&log, 19), remaining(&log, 20)), (u64::from(light), 2));
+    });
+}
+
+/// There is room at 25 throughout, but the next lap overwrites the stamp that shows it.
+#[test]
+fn later_lap_causes_no_false_refusal() {
+    check(MEDIUM, || {
+        let (granted, seen) = race(&two_per_ten(2), |log| log.allow(2, 10) && log.allow(1, 20), |log| log.peek(1, 25));
+        assert!(granted && seen.is_ok(), "{seen:?}");
+    });
+}
+
+#[test]
+fn two_refunds_both_count() {
+    check(MEDIUM, || {
+        let log = two_per_ten(2);
+        let refund = |log: &TwoPerTen| log.refund(1, 0, 0).unwrap();
+        race(&log, refund, refund);
+        assert_eq!(remaining(&log, 0), 2);
+    });
+}
+
+#[test]
+fn refund_spares_a_newer_grant() {
+    check(MEDIUM, || {
+        let log = two_per_ten(1);
+        let ((), granted) = race(&log, |log| log.refund(1, 0, 5).unwrap(), |log| log.allow(1, 5));
+        assert!(granted);
+        assert_eq!((remaining(&log, 5), remaining(&log, 14)), (1, 1));
+    });
+}
+
+/// The log is full, so a grant can only come after the reset, and must be counted.
+#[test]
+fn reset_against_a_grant() {
+    check(MEDIUM, || {
+        let log = two_per_ten(2);
+        let ((), granted) = race(&log, |log| log.reset(0).unwrap(), |log| log.allow(1, 0));
+        assert_eq!(remaining(&log, 0), 2 - u64::from(granted));
+    });
+}

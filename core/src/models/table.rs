@@ -1,0 +1,114 @@
+//! A table's slots: one for each key, reused only when fresh, and all under the newest quota.
+
+use super::harness::{LONG, ONE_THREAD, SHALLOW, check, check_each, check_every_step, race, stop_at};
+use super::keys::{PERIOD, Small, find_rivals, kinds, rival, table};
+use super::{one_per, remaining};
+use crate::Quota;
+use std::sync::Arc;
+
+#[test]
+fn racing_inserts_share_one_budget() {
+    check_each(SHALLOW, kinds(1), |quota| {
+        let take = |table: &Small| table.key("a").try_acquire(1, 0);
+        let table = table(quota);
+        let (first, second) = race(&table, take, take);
+        assert_ne!(first.is_ok(), second.is_ok());
+        assert_eq!((remaining(&table.key("a"), 0), table.usage(0).unwrap().busy_keys), (0, 1));
+    });
+}
+
+/// The next tenant reaches the same count as the last, so only the tag tells their words apart.
+#[test]
+fn stalled_call_spares_the_next_tenant() {
+    find_rivals();
+    check_each(SHALLOW, kinds(2), |quota| {
+        let table = table(quota);
+        assert!(table.key(rival(0)).allow(1, 0));
+        let replace = |table: &Small| table.key(rival(0)).reset(0).is_ok() && table.key(rival(1)).allow(1, 0);
+        assert_eq!(race(&table, |table| table.key(rival(0)).allow(1, 0), replace), (true, true));
+        assert_eq!(remaining(&table.key(rival(1)), 0), 1);
+    });
+}
+
+const NEWCOMER: usize = 12;
+
+/// A table in which the newcomer evicts rival 0, which is as new from time 10.
+fn crowded() -> Arc<Small> {
+    let table = table(one_per(PERIOD, 1));
+    for number in 0..NEWCOMER {
+        assert!(table.key(rival(number)).allow(1, u64::from(number != 0)));
+    }
+    table
+}
+
+#[test]
+fn evicted_key_gains_nothing_from_a_stale_time() {
+    find_rivals();
+    check(SHALLOW, || {
+        let table = crowded();
+        let (newcomer, stale) =
+            race(&table, |table| table.key(rival(NEWCOMER)).allow(1, 10), |table| table.key(rival(0)).allow(1, 5));
+        assert!(newcomer);
+        assert_eq!(remaining(&table.key(rival(0)), 19), u64::from(!stale));
+    });
+}
+
+#[test]
+fn eviction_forgets_no_racing_grant() {
+    find_rivals();
+    check(SHALLOW, || {
+        let table = crowded();
+        let take = |number: usize| move |table: &Small| table.key(rival(number)).allow(1, 10);
+        assert_eq!(race(&table, take(NEWCOMER), take(0)), (true, true));
+        assert_eq!([NEWCOMER, 0].map(|number| remaining(&table.key(rival(number)), 19)), [0, 0]);
+    });
+}
+
+/// Races a grant with a change to 70 ns a token, on a key with `used` tokens gone.
+fn change_against_a_call(used: u64) {
+    let table = table(one_per(PERIOD, 2));
+    assert!(table.key("a").allow(used, 0));
+    let results = race(&table, |table| table.key("a").allow(1, 0), |table| table.set_quota(one_per(70, 2), 0));
+    assert_eq!(results, (true, Ok(())));
+    assert_eq!(table.key("a").peek(0, 0).unwrap().reset_after_ns, (used + 1) * 70);
+}
+
+#[test]
+fn change_reaches_a_racing_insert() {
+    check(LONG, || change_against_a_call(0));
+}
+
+#[test]
+fn change_keeps_a_racing_grant() {
+    check(LONG, || change_against_a_call(1));
+}
+
+/// The survivors run once the setter has stopped. `stalls` also runs them while it moves.
+#[test]
+fn setter_dies_at_any_step() {
+    check_every_step(ONE_THREAD, |step| {
+        let [old, unfinished, next]: [Quota; 3] = [PERIOD, 20, 70].map(|period| one_per(period, 3));
+        let table = table(old);
+        assert!(table.key("a").allow(1, 0));
+        let survivor = Arc::clone(&table);
+        let aftermath = move || {
+            assert!(survivor.key("a").allow(1, 0) && survivor.key("b").allow(2, 0));
+            survivor.recover(0).unwrap();
+            // Every key is under the table's quota, so that the next change may overwrite the other plan.
+            let period = survivor.quota().unwrap().period_ns;
+            assert_eq!(survivor.key("a").peek(0, 0).unwrap().reset_after_ns, 2 * period);
+            assert_eq!(remaining(&survivor.key("b"), 0), 1);
+
+            ["b", "c"].iter().for_each(|key| survivor.del(key).unwrap());
+            assert_eq!(survivor.usage(0).unwrap().rules_in_use, 0);
+            ["d", "e"].iter().for_each(|key| survivor.add(key, next, 0).unwrap());
+            survivor.set_quota(next, 0).unwrap();
+            assert_eq!(survivor.key("a").peek(0, 0).unwrap().reset_after_ns, 140);
+        };
+        // Its results do not matter: when it runs on, it is already dead.
+        let setter = || {
+            let _ = (table.set_quota(unfinished, 0), table.add("b", old, 0), table.add("c", old, 0), table.del("c"));
+        };
+        stop_at(step, setter, aftermath)
+    });
+}
