@@ -40,14 +40,14 @@ func (b budget) keyData() unsafe.Pointer { return unsafe.Pointer(unsafe.StringDa
 
 func (b budget) keyLen() uintptr { return uintptr(len(b.key)) }
 
-func (b budget) now() Moment {
-	b.store = b.store.orNone()
-	return Moment{b, b.store.base.now()}
-}
+func (b budget) moment(now uint64) Moment { return Moment{budget{b.store.orNone(), b.key}, now} }
 
-func (b budget) decide(call func(Moment) answer) answer {
+func (b budget) now() Moment { return b.moment(b.store.orNone().base.now()) }
+
+// decide leaves call to capture b: passed as its argument, the key would escape.
+func (b budget) decide(call func(now uint64) answer) answer {
 	s := b.store.orNone()
-	return s.base.decide(s.markWord, func(now uint64) answer { return call(Moment{budget{s, b.key}, now}) })
+	return s.base.decide(s.markWord, call)
 }
 
 // TryAcquire takes n if it is there, or refuses with [ErrLimited] or [ErrNever].
@@ -56,7 +56,7 @@ func (b budget) TryAcquire(n int) (Decision, error) {
 	if n < 0 {
 		return Decision{}, ErrNegative
 	}
-	return b.decide(func(m Moment) answer { return m.tryAcquire(n) }).result()
+	return b.decide(func(now uint64) answer { return b.moment(now).tryAcquire(n) }).result()
 }
 
 // AcquireUpTo takes as much of n as a bucket has, and returns how much that was.
@@ -66,7 +66,7 @@ func (b budget) AcquireUpTo(n int) (int, Decision, error) {
 		return 0, Decision{}, ErrNegative
 	}
 	var granted uint64
-	d, err := b.decide(func(m Moment) answer { return m.acquireUpTo(n, &granted) }).result()
+	d, err := b.decide(func(now uint64) answer { return b.moment(now).acquireUpTo(n, &granted) }).result()
 	return countOf(granted), d, err
 }
 
@@ -75,7 +75,7 @@ func (b budget) Peek(n int) (Decision, error) {
 	if n < 0 {
 		return Decision{}, ErrNegative
 	}
-	return b.decide(func(m Moment) answer { return m.peek(n) }).result()
+	return b.decide(func(now uint64) answer { return b.moment(now).peek(n) }).result()
 }
 
 // Reserve books a bucket's earliest slot for n, if that is at most maxWait away and the queue has
@@ -85,7 +85,7 @@ func (b budget) Reserve(n int, maxWait time.Duration) (Reservation, error) {
 		return Reservation{}, ErrNegative
 	}
 	var booked abi.Reservation
-	a := b.decide(func(m Moment) answer { return m.reserve(n, maxWait, &booked) })
+	a := b.decide(func(now uint64) answer { return b.moment(now).reserve(n, maxWait, &booked) })
 	return reservationOf(b, booked, a)
 }
 

@@ -34,8 +34,7 @@ func TryAcquireAll(claims ...Claim) (int, Decision, error) {
 		if c.n < 0 {
 			return i, Decision{}, ErrNegative
 		}
-		to := &converted[i]
-		to.N = uint64(c.n)
+		to := abi.Claim{N: uint64(c.n)}
 		if c.permits != nil {
 			to.Permits = c.permits.state
 		} else if s := c.budget.store; s != nil {
@@ -46,6 +45,7 @@ func TryAcquireAll(claims ...Claim) (int, Decision, error) {
 			}
 			to.Limiter, to.Table, to.Key, to.KeyLen = s.limiter, s.table, c.budget.keyData(), c.budget.keyLen()
 		}
+		converted[i] = to // Stored through a pointer, the key would escape.
 	}
 
 	var index uintptr

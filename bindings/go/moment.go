@@ -16,8 +16,7 @@ type Moment struct {
 // one never creates capacity, and one before the limiter was made counts as when it was made. To
 // replay the past, make the limiter [WithStart].
 func (b budget) At(t time.Time) Moment {
-	b.store = b.store.orNone()
-	return Moment{b, b.store.base.at(t)}
+	return b.moment(b.store.orNone().base.at(t))
 }
 
 // Allow is [Limiter.Allow] at this moment.

@@ -1,15 +1,12 @@
 package pawl
 
 import (
-	"errors"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
@@ -29,7 +26,9 @@ func TestVectors(t *testing.T) {
 	}
 	for _, path := range paths {
 		name := filepath.Base(path)
-		t.Run("abi/"+name, func(t *testing.T) { replay(t, path, new(abiReplayer)) })
+		if !strings.HasPrefix(name, "table") { // The package reaches all that these files use.
+			t.Run("abi/"+name, func(t *testing.T) { replay(t, path, new(abiReplayer)) })
+		}
 		// The package has no bare bucket, and a Duration has 63 bits.
 		if !strings.HasPrefix(name, "bare") && name != "times-over-2-63.txt" {
 			t.Run("public/"+name, func(t *testing.T) { replay(t, path, new(publicReplayer)) })
@@ -90,7 +89,7 @@ func balanceReply(status abi.Status, b Balance) []uint64 {
 }
 
 type abiReplayer struct {
-	limiter   abi.Limiter
+	memory    [20]abi.Limiter // The first, and room for its log.
 	isBare    bool
 	bare      abi.Bare
 	bareQuota abi.BareQuota
@@ -108,7 +107,7 @@ func (r *abiReplayer) do(verb string, a []uint64) []uint64 {
 		balance abi.Balance
 		status  abi.Status
 	)
-	l, b, bq := &r.limiter, &r.bare, &r.bareQuota
+	l, b, bq := &r.memory[0], &r.bare, &r.bareQuota
 	quota := func() *abi.Quota {
 		return &abi.Quota{Algorithm: uint32(a[0]), Limit: a[1], PeriodNs: a[2], Burst: a[3], Queue: a[4]}
 	}
@@ -118,7 +117,8 @@ func (r *abiReplayer) do(verb string, a []uint64) []uint64 {
 	}
 	switch target {
 	case "init":
-		if status = abi.LimiterInit(l, unsafe.Sizeof(*l), quota(), a[5]); status == abi.OK {
+		size := min(max(abi.LimiterSize(quota()), unsafe.Sizeof(*l)), unsafe.Sizeof(r.memory))
+		if status = abi.LimiterInit(l, size, quota(), a[5]); status == abi.OK {
 			r.isBare = false
 		}
 	case "bare_init":
@@ -204,98 +204,4 @@ func (r *abiReplayer) do(verb string, a []uint64) []uint64 {
 		return append(decided, booked.DelayNs, booked.ReadyAtNs)
 	}
 	return reply(status)
-}
-
-type publicReplayer struct {
-	limiter *Limiter
-	permits *Permits
-	slots   [8]*Reservation
-}
-
-// expected saturates at 63 bits, and drops the decision that Reserve does not return.
-func (*publicReplayer) expected(verb string, answer []uint64) []uint64 {
-	if verb == "reserve" && len(answer) > 1 {
-		answer = slices.Delete(answer, 1, 4)
-	}
-	for i := range answer {
-		answer[i] = min(answer[i], math.MaxInt64)
-	}
-	return answer
-}
-
-func statusOf(err error) abi.Status {
-	var status Error
-	if err != nil && !errors.As(err, &status) {
-		panic(err)
-	}
-	return abi.Status(status)
-}
-
-func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
-	count := func(i int) int { return countOf(a[i]) }
-	timeAt := func(i int) time.Time { return time.Unix(0, int64(a[i])) }
-	at := func() Moment { return r.limiter.At(timeAt(len(a) - 1)) }
-	quota := func() Quota { return Quota{Algorithm(a[0]), count(1), durationOf(a[2]), count(3), count(4)} }
-	decided := func(d Decision, err error) []uint64 {
-		return reply(statusOf(err), uint64(d.Remaining), uint64(d.RetryAfter), uint64(d.ResetAfter))
-	}
-	var err error
-	switch verb {
-	case "init":
-		var l *Limiter
-		if l, err = NewLimiter(quota(), WithClock(clockFunc(func() time.Time { return timeAt(5) }))); err == nil {
-			r.limiter = l
-		}
-	case "allow":
-		return []uint64{bit(at().AllowN(count(0)))}
-	case "try_acquire":
-		return decided(at().TryAcquire(count(0)))
-	case "peek":
-		return decided(at().Peek(count(0)))
-	case "acquire_up_to":
-		granted, _, err := at().AcquireUpTo(count(0))
-		return reply(statusOf(err), uint64(granted))
-	case "reserve":
-		booked, err := at().Reserve(count(1), durationOf(a[2]))
-		if err != nil {
-			return reply(statusOf(err))
-		}
-		r.slots[a[0]] = &booked
-		return reply(abi.OK, uint64(booked.Delay()), uint64(booked.ReadyAt().UnixNano()))
-	case "cancel":
-		var givenBack bool
-		if givenBack, err = at().Cancel(r.slots[a[0]]); err == nil {
-			return []uint64{bit(!givenBack)}
-		}
-	case "refund":
-		err = at().Refund(count(0), timeAt(1))
-	case "charge":
-		err = at().Charge(count(0))
-	case "balance":
-		b, err := at().Balance()
-		return balanceReply(statusOf(err), b)
-	case "quota":
-		q, err := r.limiter.Quota()
-		return reply(statusOf(err), uint64(q.Algorithm), uint64(q.Limit), uint64(q.Period), uint64(q.Burst), uint64(q.Queue))
-	case "set_quota":
-		err = at().SetQuota(quota())
-	case "reset":
-		err = at().Reset()
-	case "recover":
-		err = r.limiter.Recover()
-	case "permits_init":
-		r.permits, err = NewPermits(count(0))
-	case "permits_set_limit":
-		err = r.permits.SetLimit(count(0))
-	case "permits_try_acquire":
-		err = r.permits.TryAcquire(count(0))
-	case "permits_release":
-		err = r.permits.Release(count(0))
-	case "permits_usage":
-		u, err := r.permits.Usage()
-		return reply(statusOf(err), uint64(u.Limit), uint64(u.Held), uint64(u.Remaining))
-	default:
-		return nil
-	}
-	return reply(statusOf(err))
 }

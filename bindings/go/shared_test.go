@@ -1,0 +1,99 @@
+package pawl
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+	"unsafe"
+
+	"example.com/pawl/internal/abi"
+)
+
+// Each Open has its own lock and its own address, as it would in another process.
+func TestRacingOpenersShareOneBudget(t *testing.T) {
+	dir := t.TempDir()
+	var passed atomic.Int64
+	together(8, func() {
+		l, err1 := OpenLimiter(filepath.Join(dir, "limiter"), SlidingWindow(100, time.Hour))
+		table, err2 := OpenTable(filepath.Join(dir, "table"), FixedWindow(20, time.Hour), WithKeys(10))
+		permits, err3 := OpenPermits(filepath.Join(dir, "permits"), 3)
+		if err1 != nil || err2 != nil || err3 != nil {
+			t.Error(err1, err2, err3)
+			return
+		}
+		for range 100 {
+			passed.Add(int64(bit(l.Allow()) + bit(table.Key("a").Allow()) + bit(permits.TryAcquire(1) == nil)))
+		}
+	})
+	equal(t, passed.Load(), 123)
+	info, err := os.Stat(filepath.Join(dir, "table"))
+	is(t, err, nil)
+	equal(t, info.Mode(), 0o600)
+}
+
+func TestAWrongOpenChangesNothing(t *testing.T) {
+	path, quota := filepath.Join(t.TempDir(), "state"), TokenBucket(1, time.Hour)
+	l, err := OpenLimiter(path, quota)
+	is(t, err, nil)
+	is(t, third(TryAcquireAll(l.Claim(1), newLimiter(t, quota).Claim(1))), nil)
+	before, _ := os.ReadFile(path)
+	is(t, second(OpenLimiter(path, TokenBucket(2, time.Hour))), ErrMismatch)
+	is(t, second(OpenTable(path, quota)), ErrMismatch)
+	is(t, second(OpenPermits(path, 1)), ErrMismatch)
+	is(t, second(OpenLimiter(path, quota, WithAlignedWindows())), ErrOption)
+	is(t, second(OpenLimiter(path, quota, WithClock(clockFunc(time.Now)))), ErrOption)
+	synctest.Test(t, func(t *testing.T) { is(t, second(OpenLimiter(path, quota)), ErrOption) })
+	after, _ := os.ReadFile(path)
+	equal(t, bytes.Equal(before, after), true)
+
+	short := path + "-short"
+	is(t, os.WriteFile(short, make([]byte, 8), 0o600), nil)
+	is(t, second(OpenLimiter(short, quota)), ErrTooSmall)
+	is(t, second(OpenTable(short, quota)), ErrTooSmall)
+	is(t, second(OpenPermits(short, 1)), ErrTooSmall)
+}
+
+func TestOpenTakesOverFromADeadCreator(t *testing.T) {
+	path, quota := filepath.Join(t.TempDir(), "state"), TokenBucket(1, time.Hour)
+	image := make([]byte, unsafe.Sizeof(abi.Limiter{}))
+	creating := uint64(binary.LittleEndian.Uint32([]byte("pawl"))) | abi.LayoutVersion<<32
+	binary.NativeEndian.PutUint64(image, creating)
+	var state abi.Limiter
+	state.Opaque[0] = creating
+	q, _ := quota.toABI()
+	is(t, errorOf(abi.LimiterOpen(&state, unsafe.Sizeof(state), &q, 0)), ErrBusy)
+	is(t, os.WriteFile(path, image, 0o600), nil)
+	l, err := OpenLimiter(path, quota)
+	is(t, err, nil)
+	equal(t, l.Allow() && !l.Allow(), true)
+}
+
+func TestRecoverClearsADeadSetter(t *testing.T) {
+	table, err := OpenTable(filepath.Join(t.TempDir(), "state"), FixedWindow(1, time.Hour), WithKeys(10_000), WithRules(1))
+	is(t, err, nil)
+	equal(t, table.Key("a").Allow(), true)
+	q, _ := FixedWindow(2, time.Hour).toABI()
+	var progress uintptr // A setter that stops after its first slice.
+	is(t, errorOf(abi.TableSetQuotaSlice(table.store.table, &q, table.store.base.now(), &progress)), nil)
+	is(t, table.Add("b", FixedWindow(5, time.Hour)), ErrBusy)
+	is(t, table.Recover(), nil)
+	is(t, table.Add("b", FixedWindow(5, time.Hour)), nil)
+	equal(t, table.Key("a").Allow() && !table.Key("a").Allow(), true)
+}
+
+func TestTheDefaultClockIsClockMonotonic(t *testing.T) {
+	base := newLimiter(t, TokenBucket(1, time.Second)).store.base
+	before := base.now()
+	var ts syscall.Timespec
+	_, _, errno := syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, 1, uintptr(unsafe.Pointer(&ts)), 0)
+	equal(t, errno, 0)
+	if kernel, after := uint64(ts.Nano()), base.now(); kernel < before || kernel > after+uint64(time.Millisecond) {
+		t.Errorf("the kernel read %d between %d and %d", kernel, before, after)
+	}
+}
