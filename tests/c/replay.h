@@ -8,7 +8,7 @@ typedef struct {
   unsigned failed_line;  // The first line that was malformed or gave another answer, or 0.
 } replay_result;
 
-// Replays one file's text, which ends with a NUL.
+// Replays one file's text, which ends with a NUL. Its state is static, so calls must not overlap.
 replay_result replay(const char *text);
 
 #endif

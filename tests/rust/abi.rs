@@ -21,6 +21,13 @@ const ERRORS: &[(pawl_status, Error)] = &[
     (PAWL_ERR_BUSY, Error::Busy),
     (PAWL_ERR_UNSUPPORTED, Error::Unsupported),
     (PAWL_ERR_NOT_HELD, Error::NotHeld),
+    (PAWL_ERR_FULL, Error::Full),
+    (PAWL_ERR_NO_KEY, Error::NoKey),
+    (PAWL_ERR_KEY_TOO_LONG, Error::KeyTooLong),
+    (PAWL_ERR_SEED, Error::Seed),
+    (PAWL_ERR_TOO_LARGE, Error::TooLarge),
+    (PAWL_ERR_TOO_MANY_CLAIMS, Error::TooManyClaims),
+    (PAWL_ERR_DAMAGED, Error::Damaged),
 ];
 
 fn text(status: pawl_status) -> &'static str {

@@ -2,7 +2,11 @@
 #![cfg(not(loom))]
 
 mod abi;
+mod all;
 mod bucket;
+mod ledger;
 mod random;
+mod table;
 mod threads;
 mod vectors;
+mod windows;

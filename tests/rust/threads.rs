@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// Releases `threads` threads together, each with its index, and adds up their results.
-fn race(threads: usize, work: impl Fn(usize) -> usize + Sync) -> usize {
+pub fn race(threads: usize, work: impl Fn(usize) -> usize + Sync) -> usize {
     let (start, work) = (&Barrier::new(threads), &work);
     thread::scope(|scope| {
         let spawn = |index| {

@@ -2,14 +2,17 @@
 
 use pawl_core::raw::Store;
 use pawl_core::{Algorithm, BareBucket, BareQuota, Decision, Error, Limiter, Permit, Permits, Quota};
-use pawl_core::{Refusal, Reservation};
+use pawl_core::{Refusal, Reservation, Table, TableConfig, Word, try_acquire_all};
 use std::{fs, path::Path};
 
 type Answer = Result<Vec<u64>, Error>;
 
 #[derive(Default)]
 struct Replayer {
-    limiter: Option<Limiter>,
+    limiter: Option<Limiter<Box<[Word]>>>,
+    table: Option<Table<Vec<Word>>>,
+    key: Option<[u8; 8]>,
+    claims: Vec<[u64; 3]>,
     bare: Option<(BareBucket, BareQuota)>,
     permits: Option<Permits>,
     slots: [Option<Reservation>; 8],
@@ -34,12 +37,33 @@ fn status<T>(result: Result<T, Refusal>) -> Result<u64, Error> {
     Ok(decided(result.map(|_| Decision::default()))?[0])
 }
 
+fn described(Quota { algorithm, limit, period_ns, burst, queue }: Quota) -> Vec<u64> {
+    vec![0, algorithm as u64, limit, period_ns, burst, queue]
+}
+
 impl Replayer {
+    fn table(&self) -> &Table<Vec<Word>> {
+        self.table.as_ref().unwrap()
+    }
+
+    fn take_claims(&mut self, now: u64) -> Answer {
+        let claims = std::mem::take(&mut self.claims).into_iter().map(|[target, key, n]| match target {
+            0 => self.limiter.as_ref().unwrap().claim(n),
+            1 => self.permits.as_ref().unwrap().claim(n as u32),
+            _ => self.table().key(key.to_le_bytes()).claim(n),
+        });
+        let (index, result) = match try_acquire_all(&claims.collect::<Vec<_>>(), now) {
+            Ok((index, decision)) => (index, Ok(decision)),
+            Err(refused) => (refused.index, Err(refused.refusal)),
+        };
+        Ok([decided(result)?, vec![index as u64]].concat())
+    }
+
     fn step(&mut self, verb: &str, arguments: &[u64]) -> Answer {
         match (verb, arguments) {
             ("init", [numbers @ .., now]) => {
-                self.limiter = Some(Limiter::try_new(quota(numbers)?, *now)?);
-                self.bare = None;
+                self.limiter = Some(Limiter::boxed(quota(numbers)?, *now)?);
+                (self.bare, self.key) = (None, None);
             }
             ("bare_init", [numbers @ .., origin]) => {
                 self.bare = Some((BareBucket::new(), BareQuota::try_new(quota(numbers)?, *origin)?));
@@ -47,9 +71,34 @@ impl Replayer {
             ("set_quota", [numbers @ .., now]) => self.limiter.as_ref().unwrap().set_quota(quota(numbers)?, *now)?,
             ("recover", []) => self.limiter.as_ref().unwrap().recover()?,
             ("permits_init", &[limit]) => self.permits = Some(Permits::new(limit as u32)),
+            ("table_init", &[ref numbers @ .., keys, rules, max_log, seed, now]) => {
+                let config = TableConfig { quota: quota(numbers)?, keys, rules, max_log, seed: [seed; 2] };
+                let memory = (0..config.try_words()?).map(|_| Word::new()).collect();
+                (self.table, self.key) = (Some(Table::init(memory, config, now)?), None);
+            }
+            ("key", [key]) => self.key = Some(key.to_le_bytes()),
+            ("release", &[n]) => self.table().key(self.key.unwrap()).release(n)?,
+            ("add", [numbers @ .., now]) => self.table().add(self.key.unwrap(), quota(numbers)?, *now)?,
+            ("set", [numbers @ .., now]) => self.table().set(self.key.unwrap(), quota(numbers)?, *now)?,
+            ("del", []) => self.table().del(self.key.unwrap())?,
+            ("table_quota", []) => return self.table().quota().map(described),
+            ("table_set_quota", [numbers @ .., now]) => self.table().set_quota(quota(numbers)?, *now)?,
+            ("table_recover", &[now]) => self.table().recover(now)?,
+            ("table_usage", &[now]) => {
+                let usage = self.table().usage(now)?;
+                return Ok(vec![0, usage.busy_keys, usage.keys, usage.rules_in_use, usage.rules]);
+            }
+            ("claim", &[target, key, n]) => self.claims.push([target, key, n]),
+            ("try_acquire_all", &[now]) => return self.take_claims(now),
             _ => {
                 return match (verb.strip_prefix("permits_"), &self.bare) {
                     (Some(verb), _) => permits_step(self.permits.as_ref().unwrap(), verb, arguments),
+                    (None, _) if self.key.is_some() => limiter_step(
+                        &self.table.as_ref().unwrap().key(self.key.unwrap()),
+                        &mut self.slots,
+                        verb,
+                        arguments,
+                    ),
                     (None, Some((bare, quota))) => limiter_step(&bare.under(quota), &mut self.slots, verb, arguments),
                     (None, None) => limiter_step(self.limiter.as_ref().unwrap(), &mut self.slots, verb, arguments),
                 };
@@ -87,10 +136,7 @@ fn limiter_step(limiter: &Limiter<impl Store>, slots: &mut [Option<Reservation>]
             let balance = limiter.balance(now)?;
             Ok(vec![0, (balance.ticks < 0).into(), balance.ticks.unsigned_abs(), balance.ticks_per_token])
         }
-        ("quota", []) => {
-            let Quota { algorithm, limit, period_ns, burst, queue } = limiter.quota()?;
-            Ok(vec![0, algorithm as u64, limit, period_ns, burst, queue])
-        }
+        ("quota", []) => limiter.quota().map(described),
         _ => panic!("unknown call: {verb} {args:?}"),
     }
 }

@@ -1,0 +1,113 @@
+//! Several limits at once.
+
+use crate::ledger::{Answer, Ledger, TOKEN_NS};
+use crate::random::for_each_seed;
+use crate::threads::race;
+use pawl_core::{ClaimRefused, Error, HOUR, Limiter, MAX_CLAIMS, MINUTE, Permits, Quota, Refusal, SECOND};
+use pawl_core::{Table, TableConfig, try_acquire_all};
+use std::cmp::Reverse;
+
+fn severity(answer: Answer) -> (u8, u64) {
+    match answer {
+        Ok(_) => (0, 0),
+        Err(Refusal::Limited(decision)) => (1, decision.retry_after_ns),
+        Err(_) => (2, 0),
+    }
+}
+
+#[test]
+fn claims_follow_their_ledgers() {
+    let bucket = Quota::token_bucket(1, TOKEN_NS).with_burst(4);
+    let timed = [bucket, Quota::fixed_window(5, 47), Quota::sliding_window(4, 31)];
+    for_each_seed(300, |rng| {
+        let limiters = timed.map(|quota| Limiter::boxed(quota, 0).unwrap());
+        let tables = timed.map(|quota| Table::boxed(TableConfig::new(quota, 8).with_seed([1, 2]), 0).unwrap());
+        let permits = Permits::new(30);
+        let quotas = timed.iter().cycle().take(9).copied().chain([Quota::permits(30)]);
+        let mut ledgers: Vec<_> = quotas.map(|quota| Ledger::new(quota, 4, 0)).collect();
+        let claim = |&(target, n): &(usize, u64)| match target {
+            ..3 => limiters[target].claim(n),
+            3..9 => tables[target % 3].key([target as u8]).claim(n),
+            _ => permits.claim(n as u32),
+        };
+        let mut now = 0;
+        for _ in 0..100 {
+            now += rng.u64(..8);
+            let costs: Vec<_> = (0..rng.u8(1..6)).map(|_| (rng.usize(..10), rng.u64(..4))).collect();
+            let total = |target| costs.iter().filter(|cost| cost.0 == target).map(|cost| cost.1).sum();
+            let mut after = ledgers.clone();
+            let firsts = (0..costs.len()).filter(|&i| costs[..i].iter().all(|cost| cost.0 != costs[i].0));
+            let answers = firsts.map(|i| (i, after[costs[i].0].try_acquire(total(costs[i].0), now)));
+            let named =
+                answers.min_by_key(|&(_, answer)| (Reverse(severity(answer)), answer.map_or(0, |d| d.remaining)));
+            let (index, answer) = named.unwrap();
+            let expected = answer.map(|decision| (index, decision)).map_err(|refusal| ClaimRefused { index, refusal });
+            assert_eq!(try_acquire_all(&costs.iter().map(claim).collect::<Vec<_>>(), now), expected);
+            if expected.is_ok() {
+                ledgers = after;
+            }
+            for (target, ledger) in ledgers.iter().enumerate() {
+                assert_eq!(try_acquire_all(&[claim(&(target, 0))], now).unwrap().1, ledger.peek(0, now).unwrap());
+            }
+        }
+    });
+}
+
+#[test]
+fn there_is_no_partial_charge() {
+    let [minute, second] =
+        [(10, MINUTE), (1, SECOND)].map(|(limit, period)| Limiter::new(Quota::fixed_window(limit, period)));
+    assert!(try_acquire_all(&[minute.claim(1), second.claim(1)], 0).is_ok());
+    assert_eq!(try_acquire_all(&[minute.claim(1), second.claim(1)], 0).unwrap_err().index, 1);
+    assert_eq!(minute.peek(0, 0).unwrap().remaining, 9);
+}
+
+/// Near the end, two new keys each see the same last slot, and only the first gets it.
+fn fill_a_table(global_quota: Quota, key_quota: Quota) {
+    for_each_seed(20, |rng| {
+        let config = TableConfig::new(key_quota, 8).with_seed([rng.u64(1..), 0]);
+        let (table, global) = (Table::boxed(config, 0).unwrap(), Limiter::boxed(global_quota, 0).unwrap());
+        let mut granted = 0;
+        for number in 0..100 {
+            let claims = [0, 1, 2, 3, 4].map(|part| table.key([number, part]).claim(1));
+            match try_acquire_all(&[&[global.claim(1)], &claims[..]].concat(), 0) {
+                Ok(_) => granted += 1,
+                Err(refused) => assert_eq!(refused.refusal, Refusal::Error(Error::Full)),
+            }
+            assert_eq!(global.peek(0, 0).unwrap().remaining, global_quota.limit - granted, "{global_quota:?}");
+            assert_eq!(table.usage(0).unwrap().busy_keys, 5 * granted, "{key_quota:?}");
+        }
+        assert!((1..100).contains(&granted));
+    });
+}
+
+#[test]
+fn a_full_table_charges_nothing() {
+    for global in [Quota::token_bucket, Quota::fixed_window, Quota::sliding_window] {
+        for key in [Quota::token_bucket(2, HOUR), Quota::fixed_window(2, HOUR), Quota::permits(2)] {
+            fill_a_table(global(1000, HOUR), key);
+        }
+    }
+}
+
+#[test]
+#[ignore = "fails: a log in a table cannot give a claim back"]
+fn a_full_table_of_logs_charges_nothing() {
+    fill_a_table(Quota::token_bucket(1000, HOUR), Quota::sliding_window(2, HOUR));
+}
+
+#[test]
+fn too_many_claims_charge_nothing() {
+    let limiter = Limiter::new(Quota::token_bucket(16, HOUR));
+    let claims = [limiter.claim(1); MAX_CLAIMS + 1];
+    assert_eq!(try_acquire_all(&claims, 0).unwrap_err().refusal, Refusal::Error(Error::TooManyClaims));
+    assert_eq!(try_acquire_all(&claims[1..], 0).unwrap().1.remaining, 0);
+}
+
+#[test]
+fn racing_claims_are_counted_exactly_by_the_tightest() {
+    let (permits, log) = (Permits::new(u32::MAX), Limiter::boxed(Quota::sliding_window(100_000, HOUR), 0).unwrap());
+    let granted =
+        race(4, |_| (0..40_000).filter(|_| try_acquire_all(&[permits.claim(1), log.claim(1)], 0).is_ok()).count());
+    assert_eq!((granted, permits.usage().held), (100_000, 100_000));
+}

@@ -1,0 +1,156 @@
+//! A table against a plain map of ledgers.
+
+use super::{boxed, config, every_algorithm};
+use crate::ledger::{Ledger, TOKEN_NS};
+use crate::random::for_each_seed;
+use fastrand::Rng;
+use pawl_core::{Algorithm, Error, Mapping, Quota, Refusal, Table};
+use std::collections::BTreeMap;
+
+const LOG: u64 = 5;
+
+struct Pair {
+    table: Table<Mapping>,
+    fresh: Ledger,
+    busy: BTreeMap<[u8; 1], Ledger>,
+    rules: BTreeMap<[u8; 1], Ledger>,
+    now: u64,
+}
+
+/// Another quota like `old`. A log's period never grows: whether expired grants then count again is left open.
+fn vary(rng: &mut Rng, old: Quota) -> Quota {
+    let limit = rng.u64(..=LOG);
+    match old.algorithm {
+        Algorithm::TokenBucket => Quota::token_bucket(1, TOKEN_NS).with_burst(limit.max(1)),
+        Algorithm::FixedWindow => Quota::fixed_window(limit, rng.u64(1..80)),
+        Algorithm::SlidingWindow => Quota::sliding_window(limit, old.period_ns.saturating_sub(rng.u64(..3)).max(1)),
+        _ => Quota::permits(limit),
+    }
+}
+
+/// An idle key equals an absent one.
+fn change(ledger: &mut Ledger, quota: Quota, grid: u64, now: u64) {
+    let idle = ledger.used(now) == 0;
+    ledger.set_quota(quota, grid, now);
+    if idle {
+        ledger.reset(now);
+    }
+}
+
+impl Pair {
+    fn new(rng: &mut Rng, like: Quota, keys: u64) -> Self {
+        let (quota, now) = (vary(rng, like), rng.u64(..1000));
+        let config = config(quota, keys).with_rules(3).with_max_log(LOG).with_seed([rng.u64(1..), rng.u64(..)]);
+        let (table, fresh) = (Table::boxed(config, now).unwrap(), Ledger::new(quota, LOG, now));
+        Self { table, fresh, busy: BTreeMap::new(), rules: BTreeMap::new(), now }
+    }
+
+    fn ledger(&self, key: [u8; 1]) -> Ledger {
+        self.rules.get(&key).or(self.busy.get(&key)).unwrap_or(&self.fresh).clone()
+    }
+
+    /// While the change is under way, each key answers by the old quota or the new.
+    fn change_default(&mut self, quota: Quota) {
+        let (now, grid) = (self.now, self.fresh.grid);
+        let before: Vec<_> = self.busy.iter().map(|(&key, ledger)| (key, ledger.peek(1, now))).collect();
+        self.busy.values_mut().chain([&mut self.fresh]).for_each(|ledger| change(ledger, quota, grid, now));
+        let mut progress = self.table.set_quota_slice(quota, now, 0).unwrap();
+        while progress != 0 {
+            assert_eq!(self.table.del([0]), Err(Error::Busy));
+            for &(key, old) in &before {
+                assert!([old, self.ledger(key).peek(1, now)].contains(&self.table.key(key).peek(1, now)));
+            }
+            progress = self.table.set_quota_slice(quota, now, progress).unwrap();
+        }
+    }
+
+    fn step(&mut self, rng: &mut Rng, key: [u8; 1]) {
+        self.now += [0, 0, 1, rng.u64(..20)][rng.usize(..4)];
+        let (now, n) = (self.now, rng.u64(..=LOG + 1) >> rng.u32(..2));
+        self.busy.retain(|_, ledger| ledger.used(now) > 0);
+        let usage = self.table.usage(now).unwrap();
+        assert_eq!((usage.busy_keys, usage.rules_in_use), (self.busy.len() as u64, self.rules.len() as u64));
+
+        let (mut ledger, ruled) = (self.ledger(key), self.rules.contains_key(&key));
+        let (limiter, algorithm) = (self.table.key(key), ledger.quota.algorithm);
+        let operation = rng.u8(..40);
+        let may_be_full = usage.busy_keys >= usage.keys && !ruled && ledger.used(now) == 0;
+        match limiter.peek(1, now) {
+            Err(Refusal::Error(Error::Full)) => return assert!(may_be_full),
+            answer if usage.keys == 0 && !ruled => {
+                assert_eq!((answer, limiter.charge(1, now)), (Err(Refusal::Error(Error::NoKey)), Err(Error::NoKey)));
+                if operation > 2 {
+                    return;
+                }
+            }
+            answer => assert_eq!((answer, limiter.quota()), (ledger.peek(1, now), Ok(ledger.quota)), "{ledger:?}"),
+        }
+        match operation {
+            0..=2 => {
+                let (quota, forget) = (vary(rng, ledger.quota), operation == 0);
+                let result = if forget { self.table.set(key, quota, now) } else { self.table.add(key, quota, now) };
+                if !ruled && self.rules.len() == 3 || may_be_full && usage.keys > 0 && result.is_err() {
+                    return assert_eq!(result, Err(Error::Full));
+                }
+                result.unwrap();
+                let grid = if ruled { ledger.grid } else { now };
+                change(&mut ledger, quota, grid, now);
+                self.busy.remove(&key);
+                self.rules.insert(key, if forget { Ledger::new(quota, LOG, now) } else { ledger });
+                return;
+            }
+            3 | 4 => {
+                self.table.del(key).unwrap();
+                self.busy.remove(&key);
+                self.rules.remove(&key);
+                return;
+            }
+            5 => return self.change_default(vary(rng, self.fresh.quota)),
+            6 => {
+                limiter.reset(now).unwrap();
+                ledger.reset(now);
+            }
+            7..=22 if algorithm == Algorithm::Permits => {
+                let held = n <= ledger.used(now);
+                assert_eq!(limiter.release(n), if held { Ok(()) } else { Err(Error::NotHeld) });
+                ledger.refund(if held { n } else { 0 }, now, now);
+            }
+            7 | 8 => match limiter.charge(n, now) {
+                Ok(()) => ledger.charge(n, now),
+                Err(error) => assert!(error == Error::Full && may_be_full),
+            },
+            9 | 10 if algorithm != Algorithm::SlidingWindow => {
+                limiter.refund(n, now, now).unwrap();
+                ledger.refund(n, now, now);
+            }
+            _ => assert_eq!(limiter.try_acquire(n, now), ledger.try_acquire(n, now), "{n} at {now}: {ledger:?}"),
+        }
+        if ruled { &mut self.rules } else { &mut self.busy }.insert(key, ledger);
+    }
+}
+
+#[test]
+fn a_table_follows_the_map() {
+    for like in every_algorithm(LOG, 80) {
+        for_each_seed(60, |rng| {
+            // Rules alone, heavy reuse, and enough lines for a change to take two slices.
+            let keys = [0, 5, 13, 13, 600][rng.usize(..5)];
+            let mut pair = Pair::new(rng, like, keys);
+            for step in 0..1500 {
+                let key = if rng.u8(..3) > 0 { rng.u8(..6) } else { rng.u8(..32) + (step / 8) as u8 };
+                pair.step(rng, [key]);
+            }
+        });
+    }
+}
+
+#[test]
+fn an_evicted_key_gains_nothing_from_a_stale_time() {
+    for quota in &every_algorithm(1, 100)[..3] {
+        let table = boxed(config(*quota, 8));
+        assert!(table.key("ada").allow(1, 0));
+        (1..1000u64).for_each(|key| assert!(table.key(key.to_le_bytes()).allow(1, key * 100)));
+        // If it is admitted, the grant is dated after the first one stopped counting.
+        assert!(!table.key("ada").allow(1, 0) || !table.key("ada").allow(1, 199), "{quota:?}");
+    }
+}

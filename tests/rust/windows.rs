@@ -1,0 +1,156 @@
+//! Both windows, against a plain list of grants.
+
+use crate::ledger::Ledger;
+use crate::random::{MAX_COUNT, for_each_seed, origin, up_to};
+use fastrand::Rng;
+use pawl_core::{Algorithm, Clock, Error, FOREVER, HOUR, Limiter, MILLISECOND, MINUTE, Monotonic, Quota};
+use pawl_core::{Refusal, SECOND, Word};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+const YEAR: u64 = 8766 * HOUR;
+const LOG: u64 = 24;
+
+fn zeros(words: usize) -> Vec<Word> {
+    (0..words).map(|_| Word::new()).collect()
+}
+
+fn snapshot(memory: &[Word]) -> Vec<u64> {
+    const { assert!(size_of::<Word>() == 8 && align_of::<Word>() == 8) };
+    // SAFETY: a `Word` is one 64-bit atomic.
+    memory.iter().map(|word| unsafe { &*std::ptr::from_ref(word).cast::<AtomicU64>() }.load(Relaxed)).collect()
+}
+
+fn any_quota(rng: &mut Rng, algorithm: Algorithm, small: bool) -> Quota {
+    let period = if small { rng.u64(1..200) } else { up_to(rng, u64::MAX).max(1) };
+    let most = if small || algorithm == Algorithm::SlidingWindow { LOG } else { MAX_COUNT };
+    Quota { algorithm, ..Quota::fixed_window(up_to(rng, most.min(period.saturating_mul(100))), period) }
+}
+
+/// The last time at which a limiter promises to be right.
+fn end_of_life(quota: Quota, since: u64) -> u64 {
+    let years = match quota.limit.div_ceil(quota.period_ns) {
+        ..=1 => 50,
+        2..=10 => 10,
+        _ => 1,
+    };
+    since.saturating_add(years * YEAR).min(u64::MAX - 1)
+}
+
+fn follow_the_ledger(rng: &mut Rng, algorithm: Algorithm) {
+    let small = rng.bool();
+    let (quota, created) = (any_quota(rng, algorithm, small), origin(rng).min(u64::MAX - 1));
+    let memory = zeros(Quota::sliding_window(LOG, 1).words());
+    let limiter = Limiter::init(&memory[..], quota, created).unwrap();
+    let mut ledger = Ledger::new(quota, LOG, created);
+    let (mut clock, mut since) = (created, created);
+    for _ in 0..200 {
+        let Quota { limit, period_ns, .. } = ledger.quota;
+        let end = end_of_life(ledger.quota, since);
+        let step = if rng.u8(..4) == 0 { up_to(rng, period_ns.saturating_mul(2).min(YEAR)) } else { rng.u64(..3) };
+        clock = clock.saturating_add(step).min(end);
+        let now = if rng.u8(..5) == 0 { clock.saturating_sub(up_to(rng, period_ns)) } else { clock };
+        let n = [1, up_to(rng, limit / 3), up_to(rng, limit + 1), up_to(rng, u64::MAX)][rng.usize(..4)];
+        match rng.u8(..20) {
+            0 => {
+                limiter.charge(n, now).unwrap();
+                ledger.charge(n, now);
+            }
+            1 | 2 => {
+                let granted_at = now.saturating_sub(up_to(rng, period_ns)).max(created);
+                limiter.refund(n, granted_at, now).unwrap();
+                ledger.refund(n, granted_at, now);
+            }
+            3 => {
+                let quota = any_quota(rng, algorithm, small);
+                limiter.set_quota(quota, now).unwrap();
+                since = since.max(now);
+                ledger.set_quota(quota, created, since);
+                assert_eq!(limiter.quota(), Ok(quota));
+            }
+            4 => {
+                limiter.reset(now).unwrap();
+                since = since.max(now);
+                ledger.reset(since);
+            }
+            _ => {
+                let before = snapshot(&memory);
+                assert_eq!(limiter.peek(n, now), ledger.peek(n, now), "{n} at {now}: {ledger:?}");
+                let answer = limiter.try_acquire(n, now);
+                assert_eq!(answer, ledger.try_acquire(n, now), "{n} at {now}: {ledger:?}");
+                assert!(answer.is_ok() && n > 0 || snapshot(&memory) == before, "it wrote");
+                if let Err(Refusal::Limited(decision)) = answer
+                    && let ready = now + decision.retry_after_ns
+                    && ready <= end
+                {
+                    assert!(limiter.peek(n, ready - 1).is_err() && limiter.peek(n, ready).is_ok());
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_fixed_window_follows_the_ledger() {
+    for_each_seed(2000, |rng| follow_the_ledger(rng, Algorithm::FixedWindow));
+}
+
+#[test]
+fn a_sliding_window_follows_the_ledger() {
+    for_each_seed(2000, |rng| follow_the_ledger(rng, Algorithm::SlidingWindow));
+}
+
+#[test]
+fn a_fixed_window_lasts_its_life_and_then_fails_until_reset() {
+    let mut ended = 0;
+    for_each_seed(5000, |rng| {
+        let quota = any_quota(rng, Algorithm::FixedWindow, false);
+        let limiter = Limiter::new(quota);
+        assert!(limiter.allow(quota.limit, end_of_life(quota, 0)), "{quota:?}");
+        let late = u64::MAX - 1;
+        if limiter.peek(0, late) == Err(Refusal::Error(Error::Range)) {
+            ended += 1;
+            assert!(!limiter.allow(1, late));
+            limiter.reset(late).unwrap();
+            assert!(limiter.allow(quota.limit, late));
+        }
+        limiter.charge(quota.limit, late).unwrap();
+        assert!(!limiter.allow(1, late), "{quota:?}");
+    });
+    assert!(ended > 0);
+}
+
+#[test]
+fn a_bucket_where_a_window_was_meant() {
+    const QUOTA: Quota = Quota::sliding_window(60, MINUTE);
+    static LIMITER: Limiter<[Word; QUOTA.words()]> = Limiter::with_log(QUOTA);
+    assert!(LIMITER.allow(60, 0));
+    assert_eq!((1..).find(|second| LIMITER.allow(1, second * SECOND)), Some(60));
+}
+
+#[test]
+fn retry_time_is_not_the_whole_window() {
+    let limiter = Limiter::new(Quota::fixed_window(2, 20 * SECOND));
+    assert!(limiter.allow(2, 0));
+    assert!(matches!(limiter.try_acquire(1, 19 * SECOND), Err(Refusal::Limited(d)) if d.retry_after_ns == SECOND));
+}
+
+#[test]
+fn a_log_that_does_not_fit_is_an_error() {
+    assert_eq!(Limiter::try_new(Quota::sliding_window(1, 1), 0).err(), Some(Error::TooSmall));
+    assert_eq!(Limiter::boxed(Quota::sliding_window(MAX_COUNT, u64::MAX), 0).err(), Some(Error::TooLarge));
+}
+
+#[test]
+fn waiting_on_a_window_keeps_to_its_limit() {
+    for window in [Quota::fixed_window, Quota::sliding_window] {
+        let start = Monotonic.now_ns();
+        let limiter = Limiter::boxed(window(2, 10 * MILLISECOND), start).unwrap().with_clock(Monotonic);
+        (0..7).for_each(|_| limiter.wait(1, FOREVER).unwrap());
+        assert!(Monotonic.now_ns() - start >= 30 * MILLISECOND);
+        assert!(matches!(limiter.wait(3, FOREVER), Err(Refusal::Never(_))));
+
+        let slow = Limiter::boxed(window(1, HOUR), start).unwrap().with_clock(Monotonic);
+        slow.wait(1, 0).unwrap();
+        assert!(matches!(slow.wait(1, MINUTE), Err(Refusal::Limited(_))));
+    }
+}
