@@ -11,7 +11,7 @@ fn resident_kib() -> u64 {
 
 fn main() {
     let counts: Vec<u64> = std::env::args().skip(1).map(|count| count.parse().expect("a count")).collect();
-    let &[capacity @ 1000.., keys] = &counts[..] else {
+    let &[capacity @ (1000..), keys] = &counts[..] else {
         panic!("usage: soak CAPACITY KEYS, with a capacity from 1000")
     };
     let mut soak = soak::Soak::new(capacity);
