@@ -126,7 +126,7 @@ func (r row) markdown(s samples) string {
 	format, verdict := func(ns float64) string { return fmt.Sprintf("%.2f", ns) }, r.target.judge(ours, peer)
 	switch r.ours.unit {
 	case "bytes":
-		format = func(bytes float64) string { return fmt.Sprintf("%.2f bytes", bytes) }
+		format = func(bytes float64) string { return fmt.Sprintf("%.1f bytes", bytes) }
 	case "share":
 		format, verdict = func(least float64) string { return fmt.Sprintf("%.0f%% / %.0f%%", least, 100-least) }, "| |"
 	}

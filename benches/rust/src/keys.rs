@@ -154,7 +154,7 @@ fn filled<K: Keys, S: Subject<K>>(keys: &K, count: u64, burst: u32) -> S {
     // The stride is a prime, so that a peer's copies of the keys do not lie in the order of the visits.
     let admits = |number| keys.with(number * 7919 % count, |key| subject.allow(key, 0));
     assert!((0..count).all(admits), "a new key was refused");
-    println!("{:.2} bytes", (resident_bytes() - before) as f64 / count as f64);
+    println!("{:.1} bytes", (resident_bytes() - before) as f64 / count as f64);
     subject
 }
 
