@@ -1,21 +1,14 @@
 // Offers 20 messages a second, for 2 seconds, to a bucket of 10 a second with a burst of 5.
-#define _POSIX_C_SOURCE 200809L
+#define _DEFAULT_SOURCE
 
 #include <inttypes.h>
-#include <pawl.h>
+#include <pawl_posix.h>
 #include <stdio.h>
-#include <time.h>
-
-static uint64_t now_ns(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (uint64_t)time.tv_sec * PAWL_SECOND + (uint64_t)time.tv_nsec;
-}
 
 int main(void) {
   static pawl_limiter limiter;
   const pawl_quota quota = PAWL_QUOTA_TOKEN_BUCKET(10, PAWL_SECOND, 5);
-  pawl_status status = pawl_limiter_init(&limiter, sizeof limiter, &quota, now_ns());
+  pawl_status status = pawl_limiter_init(&limiter, sizeof limiter, &quota, pawl_now_ns());
   if (status != PAWL_OK) {
     fprintf(stderr, "pawl: %s\n", pawl_status_text(status));
     return 1;
@@ -26,7 +19,7 @@ int main(void) {
     uint64_t retry_after_ns = 0;
     for (int message = 0; message < 20; message++) {
       pawl_decision decision;
-      status = pawl_limiter_try_acquire(&limiter, 1, now_ns(), &decision);
+      status = pawl_limiter_try_acquire_now(&limiter, 1, &decision);
       if (status == PAWL_OK) {
         passed++;
       } else if (status == PAWL_LIMITED) {
@@ -36,7 +29,7 @@ int main(void) {
         fprintf(stderr, "pawl: %s\n", pawl_status_text(status));
         return 1;
       }
-      nanosleep(&(struct timespec){0, 50 * PAWL_MILLISECOND}, NULL);
+      pawl_sleep_until(pawl_now_ns() + 50 * PAWL_MILLISECOND);
     }
     printf("second %d: %2d passed, %2d refused (the last was told to retry after %" PRIu64 " ms)\n", second, passed,
            refused, retry_after_ns / PAWL_MILLISECOND);
