@@ -77,7 +77,11 @@ pub(super) fn check(bounds: Preemptions, model: fn()) {
 
 /// [`check`]s `model` with each of `quotas`.
 pub(super) fn check_each<const N: usize>(bounds: Preemptions, quotas: [Quota; N], model: fn(Quota)) {
-    report(bounds, |bound, unpruned| quotas.map(|quota| explore(bound, unpruned, move || model(quota))).iter().sum());
+    report(bounds, |bound, unpruned| {
+        let schedules = quotas.map(|quota| explore(bound, unpruned, move || model(quota)));
+        assert!(!schedules.contains(&1), "a quota ran only one schedule, so it checked no race");
+        schedules.iter().sum()
+    });
 }
 
 /// Checks `model(step)` for step 1, 2 and so on, for as long as it says that [`stop_at`] reached that step.

@@ -35,7 +35,7 @@ fn set_forgets_only_earlier_grants() {
         let table = table(quota);
         table.add("a", quota, 0).unwrap();
         assert!(table.key("a").allow(2, 0));
-        let (granted, ()) = race(&table, take, move |table| table.set("a", quota, 0).unwrap());
+        let ((), granted) = race(&table, |table| table.set("a", quota, 0).unwrap(), take);
         assert_eq!(remaining(&table.key("a"), 0), 2 - u64::from(granted));
     });
 }
