@@ -16,7 +16,7 @@ var tail = flag.Bool("tail", false, "also report the p99.9 latency and the slowe
 // batch is the calls between two looks at the stop flag. It is prime, so that timing one of each follows no rhythm.
 const batch = 61
 
-// A loop makes n calls after its goroutine's first done, and returns how many were admitted.
+// A loop makes n calls, numbered from done, and returns how many were admitted.
 // Each subject has its own, so that no indirect call is timed with it.
 type loop func(done, n int) (admitted int)
 
@@ -69,7 +69,8 @@ func race(b *testing.B, run loop, goroutines int) []tally {
 			for flags.ready.Add(1); flags.ready.Load() < int64(goroutines); {
 			}
 			for own.calls < b.N && !flags.stop.Load() {
-				own.runBatch(run)
+				// Goroutines that counted from the same number would visit the same keys in step.
+				own.runBatch(run, i<<30+own.calls)
 			}
 			flags.stop.Store(true)
 			tallies[i] = own
@@ -81,14 +82,14 @@ func race(b *testing.B, run loop, goroutines int) []tally {
 }
 
 // runBatch times at most one call: timing them all would keep the goroutines apart.
-func (t *tally) runBatch(run loop) {
+func (t *tally) runBatch(run loop, done int) {
 	if *tail {
-		t.admitted += run(t.calls, batch-1)
+		t.admitted += run(done, batch-1)
 		before := time.Since(epoch)
-		t.admitted += run(t.calls+batch-1, 1)
+		t.admitted += run(done+batch-1, 1)
 		t.latencies = append(t.latencies, time.Since(epoch)-before)
 	} else {
-		t.admitted += run(t.calls, batch)
+		t.admitted += run(done, batch)
 	}
 	t.calls += batch
 }
