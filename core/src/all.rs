@@ -89,6 +89,7 @@ impl core::error::Error for ClaimRefused {}
 ///
 /// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost until they refill.
 /// So put the most contended one last. No limit is ever exceeded. All the limiters must be on one clock.
+/// Permits come with no guard: release them yourself.
 ///
 /// ```
 /// use pawl_core::{Limiter, MINUTE, Quota, try_acquire_all};
@@ -110,6 +111,9 @@ pub fn try_acquire_all(claims: &[Claim<'_>], now: u64) -> Result<(usize, Decisio
 struct Take {
     /// Claims on one budget are added up under the first of them, and the rest are `None`.
     n: Option<u64>,
+    /// A key with no slot yet. These go first: they can find the table full, and they can always be undone.
+    absent: bool,
+    taken: bool,
     count: u64,
     salt: u64,
 }
@@ -125,9 +129,10 @@ pub fn run_all(claims: &[Claim<'_>], now: u64) -> (usize, Outcome) {
     }
 
     let mut refusal: Option<(usize, Outcome)> = None;
-    for (index, (claim, take)) in claims.iter().zip(&*takes).enumerate() {
+    for (index, (claim, take)) in claims.iter().zip(&mut *takes).enumerate() {
         let Some(n) = take.n else { continue };
         let outcome = claim.run(Call::detailed(Op::Peek, n, now));
+        take.absent = matches!(claim.target, Target::Key(_)) && outcome.salt == 0;
         if severity(&outcome) > refusal.map_or((0, 0), |(_, worst)| severity(&worst)) {
             refusal = Some((index, outcome));
         }
@@ -138,19 +143,21 @@ pub fn run_all(claims: &[Claim<'_>], now: u64) -> (usize, Outcome) {
 
     let mut tightest = (0, Outcome::unchanged(Verdict::Admitted, 0));
     tightest.1.decision.remaining = u64::MAX;
-    for (index, claim) in claims.iter().enumerate() {
-        let Some(take) = takes.get_mut(index) else { break };
-        let Some(n) = take.n else { continue };
-        let outcome = claim.run(Call::detailed(Op::TryAcquire, n, now));
-        if outcome.verdict != Verdict::Admitted {
-            for (claim, take) in claims.iter().zip(&*takes).take(index).rev() {
-                claim.run(Call::quiet(Op::Cancel { count: take.count, salt: take.salt }, take.n.unwrap_or(0), now));
+    for absent in [true, false] {
+        for (index, claim) in claims.iter().enumerate() {
+            let Some(take) = takes.get_mut(index).filter(|take| take.absent == absent) else { continue };
+            let Some(n) = take.n else { continue };
+            let outcome = claim.run(Call::detailed(Op::TryAcquire, n, now));
+            if outcome.verdict != Verdict::Admitted {
+                for (claim, take) in claims.iter().zip(&*takes).filter(|(_, take)| take.taken) {
+                    claim.run(Call::quiet(Op::Cancel { count: take.count, salt: take.salt }, take.n.unwrap_or(0), now));
+                }
+                return (index, outcome);
             }
-            return (index, outcome);
-        }
-        (take.count, take.salt) = (outcome.count, outcome.salt);
-        if outcome.decision.remaining < tightest.1.decision.remaining {
-            tightest = (index, outcome);
+            (take.taken, take.count, take.salt) = (true, outcome.count, outcome.salt);
+            if (outcome.decision.remaining, index) < (tightest.1.decision.remaining, tightest.0) {
+                tightest = (index, outcome);
+            }
         }
     }
     tightest

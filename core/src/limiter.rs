@@ -56,7 +56,8 @@ impl<S: Store> Limiter<S> {
 
     /// Gives back `n` of what was granted at `granted_at`, when the real cost was lower. It stops at full.
     ///
-    /// A window gives nothing back once that grant has stopped counting. Sliding windows in a table have no refund.
+    /// A window gives nothing back once that grant has stopped counting. A sliding window forgives its oldest live
+    /// grants, and in a table has no refund.
     pub fn refund(&self, n: u64, granted_at: u64, now: u64) -> Result<(), Error> {
         self.0.run(Call::quiet(Op::Refund { granted_at }, n, now)).done().map(drop)
     }

@@ -72,7 +72,7 @@ impl<'a> Live<'a> {
     }
 
     #[inline(always)]
-    fn salt(self, plan: Plan<'_, Word>) -> u64 {
+    pub(crate) fn salt(self, plan: Plan<'_, Word>) -> u64 {
         plan.label().wrapping_add(self.tenant)
     }
 

@@ -73,7 +73,7 @@ pub struct Outcome {
     pub value: u64,
     /// The count that the call leaves. `Balance`: the signed ticks.
     pub count: u64,
-    /// Names the quota that the call met.
+    /// Names the quota that the call met. It is 0 for a key that has no slot.
     pub salt: u64,
     pub(crate) effect: Effect,
 }

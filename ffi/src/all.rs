@@ -48,7 +48,8 @@ unsafe fn convert<'a>(
 }
 
 /// Takes every claim, or none. The outputs name one claim and give its decision: after a refusal the one with the
-/// longest wait, and after success the one with the least remaining. The index also names a claim that is in error.
+/// longest wait, and after success the one with the least remaining. Unlike other outputs, the index
+/// is written after an error too.
 ///
 /// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost until they refill.
 /// So put the most contended one last. No limit is ever exceeded. All the limiters must be on one clock.

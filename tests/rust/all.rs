@@ -91,7 +91,6 @@ fn a_full_table_charges_nothing() {
 }
 
 #[test]
-#[ignore = "fails: a log in a table cannot give a claim back"]
 fn a_full_table_of_logs_charges_nothing() {
     fill_a_table(Quota::token_bucket(1000, HOUR), Quota::sliding_window(2, HOUR));
 }

@@ -178,6 +178,15 @@ impl<'a> Slots<'a> {
                 _ => (self.live(slot), slot.state),
             };
             (plan, count) = (live.plan(seen), live.count(seen));
+            // A slot's log cannot forgive a grant, but if that is all it ever held, the slot can go.
+            let sole_grant = Op::Cancel { count: call.n, salt: live.salt(plan) };
+            if self.algorithm == Algorithm::SlidingWindow
+                && call.op == sole_grant
+                && count == call.n
+                && slot.usage() == Use::Live
+            {
+                return slot.replace(FREE).then_some(Outcome::unchanged(Verdict::Admitted, 0)).ok_or(Retry::Lost);
+            }
         } else {
             or_fail!(self.admits_any_key());
             let default = self.default();
