@@ -232,6 +232,9 @@ static inline pawl_status pawl_share_(pawl_mapping *out, const char *path, size_
   return status;
 }
 
+// Shows the compiler that a call has failed, so that it does not warn callers of an unwritten output.
+static inline pawl_status pawl_failure_(pawl_status status) { return status < PAWL_OK ? status : PAWL_ERR_TOO_LARGE; }
+
 // Creates the limiter in the file at `path`, or attaches to the one there, which must have `quota` in force.
 // It is safe when processes race, and when one dies half way.
 //
@@ -241,7 +244,7 @@ static inline pawl_status pawl_limiter_shared(pawl_mapping *out, const char *pat
   const size_t size = pawl_limiter_size(quota);
   pawl_limiter unused;
   // Init says why a quota is invalid, before any file is made.
-  if (size == 0) return pawl_limiter_init(&unused, sizeof unused, quota, 0);
+  if (size == 0) return pawl_failure_(pawl_limiter_init(&unused, sizeof unused, quota, 0));
   return pawl_share_(out, path, size, pawl_open_limiter_, quota);
 }
 
@@ -258,7 +261,7 @@ static inline pawl_status pawl_table_shared(pawl_mapping *out, const char *path,
   const size_t size = pawl_table_size(&seeded);
   pawl_table unused;
   // Init says why a configuration is invalid, before any file is made.
-  if (size == 0) return pawl_table_init(&unused, sizeof unused, &seeded, 0);
+  if (size == 0) return pawl_failure_(pawl_table_init(&unused, sizeof unused, &seeded, 0));
   return pawl_share_(out, path, size, pawl_open_table_, &seeded);
 }
 

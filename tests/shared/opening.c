@@ -1,0 +1,141 @@
+// Create-or-attach: races, creators that die, and files that hold something else.
+#include "harness.h"
+
+#include <stdatomic.h>
+
+enum { LIMIT = 50, RACERS = 12, RACES = 8, VERSION_BYTE = 4, KIND_BYTE = 6 };
+static const char PATH[] = "state";
+
+// Nothing refills while a test runs.
+static pawl_quota quota(subject s, uint64_t limit) { return quota_of(s, limit, 1000 * PAWL_HOUR); }
+
+static int open_and_take(subject s, int attempts) {
+  pawl_mapping mapping;
+  int granted = 0;
+  OK(share(&mapping, s, PATH, quota(s, LIMIT)));
+  while (attempts--) granted += take(&mapping, 0, pawl_now_ns()) == PAWL_OK;
+  OK(pawl_unmap(&mapping));
+  return granted;
+}
+
+static void racers_create_one_state(subject s) {
+  for (int race = 0; race < RACES; race++) {
+    atomic_int *granted = shared_zeros(sizeof *granted);
+    pid_t racers[RACERS];
+    int gate[2];
+    CHECK(pipe(gate) == 0);
+    for (int i = 0; i < RACERS; i++) {
+      if ((racers[i] = spawn())) continue;
+      char byte;
+      CHECK(close(gate[1]) == 0 && read(gate[0], &byte, 1) == 0);
+      *granted += open_and_take(s, LIMIT);
+      _exit(0);
+    }
+    CHECK(close(gate[0]) == 0 && close(gate[1]) == 0);
+    for (int i = 0; i < RACERS; i++) join(racers[i]);
+    CHECK(*granted == LIMIT);
+    struct stat info;
+    CHECK(stat(PATH, &info) == 0 && (info.st_mode & 0777) == 0600 && unlink(PATH) == 0);
+  }
+  passed(s.name, "racers create one state");
+}
+
+static void a_dead_creator_is_replaced(subject s) {
+  pawl_mapping mapping;
+  OK(share(&mapping, s, PATH, quota(s, LIMIT)));
+  const volatile char *header = mapping.memory;
+  const pid_t creator = spawn();
+  if (!creator) {
+    CHECK(flock(open(PATH, O_RDWR), LOCK_EX) == 0);
+    for (;;) OK(init(&mapping, quota(s, LIMIT), pawl_now_ns()));
+  }
+  // The kind is 0 only half way through creation.
+  for (stop(creator); header[KIND_BYTE] != 0; stop(creator)) {
+    CHECK(kill(creator, SIGCONT) == 0);
+    usleep(200);
+  }
+  const pid_t heir = spawn();
+  if (!heir) _exit(open_and_take(s, 2 * LIMIT) != LIMIT);
+  // A creator that is only slow must be left alone.
+  usleep(20000);
+  CHECK(header[KIND_BYTE] == 0);
+  slay(creator);
+  join(heir);
+  CHECK(open_and_take(s, 1) == 0);
+
+  // One that died earlier left zeros, or an empty file.
+  memset(mapping.memory, 0, mapping.size);
+  OK(pawl_unmap(&mapping));
+  CHECK(open_and_take(s, 2 * LIMIT) == LIMIT && truncate(PATH, 0) == 0);
+  CHECK(open_and_take(s, 2 * LIMIT) == LIMIT && unlink(PATH) == 0);
+  passed(s.name, "a dead creator is replaced");
+}
+
+static size_t read_file(char *bytes, size_t room) {
+  FILE *file = fopen(PATH, "r");
+  CHECK(file);
+  const size_t size = fread(bytes, 1, room, file);
+  CHECK(size < room && fclose(file) == 0);
+  return size;
+}
+
+// Opens the file, and checks that neither it nor the output changed.
+static pawl_status refusal(subject s, uint64_t limit) {
+  static char before[1 << 20], after[1 << 20];
+  const size_t size = read_file(before, sizeof before);
+  pawl_mapping mapping = {0};
+  const pawl_status status = share(&mapping, s, PATH, quota(s, limit));
+  CHECK(!mapping.memory && read_file(after, sizeof after) == size && memcmp(before, after, size) == 0);
+  return status;
+}
+
+static void other_contents_are_left_alone(subject s) {
+  pawl_mapping mapping;
+  OK(share(&mapping, s, PATH, quota(s, LIMIT)));
+  OK(take(&mapping, 0, pawl_now_ns()));
+  EXPECT(PAWL_ERR_MISMATCH, refusal(s, LIMIT - 1));
+  EXPECT(PAWL_ERR_MISMATCH, refusal(s, LIMIT + 1));
+  for (size_t i = 0; i < LENGTH(SUBJECTS); i++) {
+    if (strcmp(SUBJECTS[i].name, s.name) != 0) EXPECT(PAWL_ERR_MISMATCH, refusal(SUBJECTS[i], LIMIT));
+  }
+  char *bytes = mapping.memory;
+  bytes[VERSION_BYTE]++;
+  EXPECT(PAWL_ERR_VERSION, refusal(s, LIMIT));
+  bytes[VERSION_BYTE]--;
+  CHECK(truncate(PATH, (off_t)mapping.size - 8) == 0);
+  EXPECT(PAWL_ERR_TOO_SMALL, refusal(s, LIMIT));
+
+  CHECK(truncate(PATH, (off_t)mapping.size) == 0);
+  memset(bytes, 'x', mapping.size);
+  EXPECT(PAWL_ERR_UNINITIALIZED, refusal(s, LIMIT));
+  memset(bytes, 0, 8);
+  EXPECT(PAWL_ERR_UNINITIALIZED, refusal(s, LIMIT));
+  CHECK(truncate(PATH, 3) == 0);
+  EXPECT(PAWL_ERR_TOO_SMALL, refusal(s, LIMIT));
+  OK(pawl_unmap(&mapping));
+  CHECK(unlink(PATH) == 0);
+  passed(s.name, "other contents are left alone");
+}
+
+static void errors_name_their_cause(void) {
+  pawl_mapping mapping = {0};
+  EXPECT(PAWL_ERR_SYSTEM, pawl_permits_shared(&mapping, "missing/state", 1));
+  CHECK(errno == ENOENT && strcmp(pawl_posix_status_text(PAWL_ERR_SYSTEM), strerror(ENOENT)) == 0);
+  const pawl_table_config no_period = config_of((pawl_quota)PAWL_QUOTA_TOKEN_BUCKET(1, 0, 0));
+  EXPECT(PAWL_ERR_PERIOD, pawl_limiter_shared(&mapping, PATH, &no_period.quota));
+  EXPECT(PAWL_ERR_PERIOD, pawl_table_shared(&mapping, PATH, &no_period));
+  EXPECT(PAWL_ERR_NULL, pawl_limiter_shared(&mapping, PATH, NULL));
+  EXPECT(PAWL_ERR_NULL, pawl_table_shared(&mapping, PATH, NULL));
+  EXPECT(PAWL_ERR_NULL, pawl_permits_shared(&mapping, NULL, 1));
+  EXPECT(PAWL_ERR_NULL, pawl_permits_shared(NULL, PATH, 1));
+  EXPECT(PAWL_ERR_NULL, pawl_unmap(&mapping));
+  CHECK(access(PATH, F_OK) != 0);
+  passed("opening", "errors name their cause");
+}
+
+int main(void) {
+  errors_name_their_cause();
+  for (size_t i = 0; i < LENGTH(SUBJECTS); i++) racers_create_one_state(SUBJECTS[i]);
+  for (size_t i = 0; i < LENGTH(SUBJECTS); i++) a_dead_creator_is_replaced(SUBJECTS[i]);
+  for (size_t i = 0; i < LENGTH(SUBJECTS); i++) other_contents_are_left_alone(SUBJECTS[i]);
+}

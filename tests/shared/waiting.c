@@ -1,0 +1,86 @@
+// The calls that read the clock. A stand-in clock lets a rival in just after a reading.
+#define _DEFAULT_SOURCE 1
+#include <sys/time.h>
+#include <time.h>
+
+static int read_clock(clockid_t id, struct timespec *time);
+#define clock_gettime read_clock
+#include "harness.h"
+#undef clock_gettime
+
+static const uint64_t KEY = 0, PERIOD = 30 * PAWL_MILLISECOND;
+static pawl_mapping state;
+static bool rival_is_due;
+static volatile sig_atomic_t interrupted;
+
+static int read_clock(clockid_t id, struct timespec *time) {
+  const int result = clock_gettime(id, time);
+  if (rival_is_due) {
+    rival_is_due = false;
+    pawl_sleep_until(pawl_now_ns() + 2 * PERIOD);
+    OK(take(&state, KEY, pawl_now_ns()));
+  }
+  return result;
+}
+
+static pawl_status try_now(pawl_decision *out) {
+  if (state.table) return pawl_table_try_acquire_now(state.table, &KEY, sizeof KEY, 1, out);
+  return pawl_limiter_try_acquire_now(state.limiter, 1, out);
+}
+
+static pawl_status wait_for(uint64_t n, uint64_t max_wait_ns) {
+  if (state.table) return pawl_table_wait(state.table, &KEY, sizeof KEY, n, max_wait_ns);
+  return pawl_limiter_wait(state.limiter, n, max_wait_ns);
+}
+
+static void a_stale_reading_does_not_refuse(subject s) {
+  OK(init(&state, quota_of(s, 2, PERIOD), pawl_now_ns()));
+  rival_is_due = true;
+  OK(try_now(NULL));
+  passed(s.name, "a stale reading does not refuse");
+}
+
+static void waits_last_through_signals(subject s) {
+  const uint64_t start = pawl_now_ns();
+  OK(init(&state, quota_of(s, 2, PERIOD), start));
+  interrupted = false;
+  for (int i = 0; i < 3; i++) OK(wait_for(2, i == 1 ? PAWL_MINUTE : PAWL_FOREVER));
+  CHECK(interrupted && pawl_now_ns() - start >= 2 * PERIOD);
+  passed(s.name, "waits last through signals");
+}
+
+static void hopeless_waits_refuse(subject s) {
+  OK(init(&state, quota_of(s, 2, PAWL_HOUR), pawl_now_ns()));
+  OK(wait_for(2, 0));
+  EXPECT(PAWL_LIMITED, wait_for(1, 10 * PAWL_MINUTE));
+  EXPECT(PAWL_NEVER, wait_for(3, PAWL_FOREVER));
+  pawl_decision decision;
+  EXPECT(PAWL_LIMITED, try_now(&decision));
+  CHECK(decision.retry_after_ns > 10 * PAWL_MINUTE);
+  if (s.algorithm == PAWL_PERMITS) {
+    CHECK(decision.retry_after_ns == PAWL_FOREVER);
+    EXPECT(PAWL_LIMITED, wait_for(1, PAWL_FOREVER));
+  } else {
+    CHECK(decision.reset_after_ns <= PAWL_HOUR);
+  }
+  passed(s.name, "hopeless waits refuse");
+}
+
+static void note_signal(int number) { interrupted = number; }
+
+int main(void) {
+  EXPECT(PAWL_ERR_NULL, try_now(NULL));
+  EXPECT(PAWL_ERR_NULL, wait_for(1, 0));
+  const struct itimerval often = {{0, 2000}, {0, 2000}};
+  CHECK(signal(SIGALRM, note_signal) != SIG_ERR && setitimer(ITIMER_REAL, &often, NULL) == 0);
+  for (size_t i = 0; i < LENGTH(SUBJECTS); i++) {
+    const subject s = SUBJECTS[i];
+    if (s.algorithm == PAWL_PERMITS && !s.keyed) continue;
+    OK(share(&state, s, "state", quota_of(s, 2, PERIOD)));
+    if (s.algorithm == PAWL_TOKEN_BUCKET) a_stale_reading_does_not_refuse(s);
+    if (s.algorithm != PAWL_PERMITS) waits_last_through_signals(s);
+    hopeless_waits_refuse(s);
+    OK(pawl_unmap(&state));
+    CHECK(unlink("state") == 0);
+  }
+}
