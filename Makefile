@@ -29,9 +29,10 @@ test-rust:
 	cargo test --locked --workspace --features pawl-core/std
 
 test-c: libraries
-	@scripts/need pkg-config
+	@scripts/need pkg-config go gcc g++ clang curl
 	scripts/test-c
 	tests/install/run
+	tests/shared/run
 
 test-go:
 	@scripts/need go cc aarch64-linux-gnu-gcc qemu-aarch64

@@ -50,7 +50,7 @@ static void make_table(pawl_quota quota) {
   size_t size = pawl_table_size(&config);
   table = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   require(table != MAP_FAILED, "no memory for the table");
-  // Only a hint, and the one that Rust's Table::boxed gives.
+  // Only a hint, and the one that Rust's Table::allocate gives.
   (void)madvise(table, size, MADV_HUGEPAGE);
   require_ok(pawl_table_open(table, size, &config, 0));
   for (uint32_t number = 0; number < count; number++) {

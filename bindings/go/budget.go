@@ -11,12 +11,15 @@ import (
 
 // store is the state of one limiter or of one table, and its clock.
 type store struct {
-	limiter  *abi.Limiter // Nil for a table.
-	table    *abi.Table   // Nil for a limiter.
-	markWord *uint64      // Nil for a table, whose keys have no fixed place.
-	base     timebase
-	raceName unsafe.Pointer // Set for a table of permits.
-	setter   sync.Mutex     // This process's setters queue here, so none sees another's BUSY. Decisions never take it.
+	limiter    *abi.Limiter // Nil for a table.
+	table      *abi.Table   // Nil for a limiter.
+	markWord   *uint64      // Nil for a table, whose keys have no fixed place.
+	base       timebase
+	algorithm  Algorithm
+	rules      int // How many rules a table has room for.
+	rulesAlone bool
+	raceName   unsafe.Pointer // Set for a table of permits.
+	setter     sync.Mutex     // This process's setters queue here, so none sees another's BUSY. Decisions never take it.
 }
 
 // noStore stands in for the store of a zero value. The core rejects its null pointers.
@@ -135,8 +138,13 @@ func (s *store) changeQuota(quota Quota, setter func(s *store, q *abi.Quota) abi
 		return err
 	}
 	err = s.change(func() error { return errorOf(setter(s.orNone(), &q)) })
-	if err == ErrTooSmall {
+	switch err {
+	case ErrTooSmall:
 		return fmt.Errorf("%w: a limit of %d outgrows the log; leave room for it WithMaxLog", err, quota.Limit)
+	case ErrAlgorithm:
+		return fmt.Errorf("%w: it is a %v, and the quota is for a %v", err, s.algorithm, quota.Algorithm)
+	case ErrFull:
+		return fmt.Errorf("%w: it was made for %d rules; see WithRules", err, s.rules)
 	}
 	return err
 }

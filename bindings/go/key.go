@@ -15,6 +15,7 @@ type Key struct {
 func (k Key) Allow() bool { return k.AllowN(1) }
 
 // AllowN takes n if it is there. It is [Key.TryAcquire] without the details; a fault refuses.
+// So does a full table: watch [Table.Usage], or use TryAcquire to tell [ErrFull] apart.
 func (k Key) AllowN(n int) bool {
 	var d abi.Decision
 	s := k.store.orNone()

@@ -23,7 +23,7 @@ func makeLimiter(where place, quota Quota, options []Option) (*Limiter, error) {
 		return nil, err
 	}
 	state := (*abi.Limiter)(memory) // The core has checked that the memory holds one.
-	return &Limiter{budget{store: &store{limiter: state, markWord: &state.Opaque[abi.LimiterMark], base: base}}}, nil
+	return &Limiter{budget{store: &store{limiter: state, markWord: &state.Opaque[abi.LimiterMark], base: base, algorithm: quota.Algorithm}}}, nil
 }
 
 // Allow takes 1 if it is there.

@@ -19,6 +19,14 @@ const (
 	AlgorithmPermits       Algorithm = abi.PermitsConst  // Of [PermitsPerKey].
 )
 
+// String names the algorithm.
+func (a Algorithm) String() string {
+	if names := [...]string{"token bucket", "fixed window", "sliding window", "count of permits"}; int(a) < len(names) {
+		return names[a]
+	}
+	return fmt.Sprintf("Algorithm(%d)", uint32(a))
+}
+
 // Quota is what a limiter admits. It is checked when a limiter is given it.
 type Quota struct {
 	Algorithm Algorithm

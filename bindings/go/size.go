@@ -18,7 +18,8 @@ const (
 	defaultTableBytes = 32 << 20
 	defaultMaxBytes   = 1 << 30
 	// A default capacity under this would fill up where nobody expects it to.
-	fewestDefaultKeys = 1000
+	fewestDefaultKeys  = 1000
+	shortestDefaultLog = 100
 )
 
 // layout is state that has been checked and sized, but has no memory yet.

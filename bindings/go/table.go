@@ -1,6 +1,7 @@
 package pawl
 
 import (
+	"fmt"
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
@@ -36,14 +37,20 @@ func NewTable(quota Quota, options ...Option) (*Table, error) {
 // NewRules returns a table for n rules alone: a key that has none gets [ErrNoKey].
 // Sliding windows get the longest logs that fit in 32 MiB, unless they are made [WithMaxLog].
 func NewRules(algorithm Algorithm, n int, options ...Option) (*Table, error) {
+	if n < 0 {
+		return nil, fmt.Errorf("%w: NewRules for %d rules", ErrNegative, n)
+	}
 	unused := Quota{Algorithm: algorithm, Limit: 1, Period: abi.Second}
 	if algorithm == AlgorithmPermits {
 		unused = PermitsPerKey(1)
 	}
 	all := []Option{WithKeys(0), WithRules(n)}
-	if algorithm == AlgorithmSlidingWindow {
+	if o, _ := optionsOf(options); algorithm == AlgorithmSlidingWindow && o.maxLog == 0 {
 		config := abi.TableConfig{Quota: abi.Quota{Algorithm: abi.SlidingWindow, PeriodNs: abi.Second}, Rules: uint64(n)}
-		fitDefault(&config, &config.MaxLog)
+		if fitDefault(&config, &config.MaxLog); config.MaxLog < shortestDefaultLog {
+			return nil, fmt.Errorf("%w: %d sliding windows fit in the default %d MiB only with limits up to %d; "+
+				"ask for fewer, or give the largest limit that you need WithMaxLog", ErrTooLarge, n, defaultTableBytes>>20, config.MaxLog)
+		}
 		all = append(all, WithMaxLog(countOf(config.MaxLog)))
 	}
 	return NewTable(unused, append(all, options...)...)
@@ -54,11 +61,14 @@ func makeTable(where place, quota Quota, options []Option) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{table: (*abi.Table)(memory), base: base} // The core has checked that the memory holds one.
+	s := &store{table: (*abi.Table)(memory), base: base, algorithm: quota.Algorithm} // The core has checked that the memory holds one.
 	if quota.Algorithm == AlgorithmPermits {
 		s.raceName = where.raceName(memory)
 	}
-	return &Table{s}, nil
+	t := &Table{s}
+	usage, err := t.Usage()
+	s.rulesAlone, s.rules = usage.Keys == 0, usage.Rules
+	return t, err
 }
 
 // Key returns the limiter of key, which is any bytes up to [MaxKeyLen]. It does no work.
@@ -87,8 +97,11 @@ func (t *Table) Del(key string) error {
 	return s.change(func() error { return errorOf(abi.TableDel(s.table, k.keyData(), k.keyLen())) })
 }
 
-// Quota returns the quota of a key with no rule.
+// Quota returns the quota of a key with no rule, or [ErrNoKey] for a table of rules alone.
 func (t *Table) Quota() (Quota, error) {
+	if t.store.orNone().rulesAlone {
+		return Quota{}, ErrNoKey
+	}
 	var q abi.Quota
 	status := abi.TableQuota(t.store.orNone().table, &q)
 	return quotaOf(q), errorOf(status)
@@ -109,7 +122,7 @@ func (t *Table) SetQuota(quota Quota) error {
 
 // Usage returns how full the table is. It is cheap at any size.
 func (t *Table) Usage() (TableUsage, error) {
-	var u abi.TableLoad
+	var u abi.Occupancy
 	s := t.store.orNone()
 	status := abi.TableUsage(s.table, s.base.now(), &u)
 	return TableUsage{countOf(u.BusyKeys), countOf(u.Keys), countOf(u.RulesInUse), countOf(u.Rules)}, errorOf(status)

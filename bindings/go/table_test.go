@@ -126,7 +126,7 @@ func TestSizesThatCannotBeMeant(t *testing.T) {
 		{second(NewTable(bucket, WithKeys(math.MaxInt))), ErrTooLarge, "fewer"},
 		{second(NewRules(AlgorithmSlidingWindow, math.MaxInt)), ErrTooLarge, "fewer"},
 		{second(NewLimiter(SlidingWindow(5, time.Hour), WithMaxLog(4))), ErrTooSmall, "WithMaxLog(4)"},
-		{second(NewRules(AlgorithmSlidingWindow, -1)), ErrNegative, "WithRules(-1)"},
+		{second(NewRules(AlgorithmSlidingWindow, -1)), ErrNegative, "-1 rules"},
 		{second(NewRules(AlgorithmPermits, 0)), ErrOption, "room"},
 		{second(NewLimiter(bucket, WithKeys(1))), ErrOption, "NewTable"},
 		{second(NewLimiter(PermitsPerKey(1))), ErrAlgorithm, "algorithm"},
@@ -250,4 +250,22 @@ func BenchmarkLargestSlidingCost(b *testing.B) {
 			b.Fatal("refused")
 		}
 	}
+}
+
+func TestRuleErrorsNameTheRemedy(t *testing.T) {
+	table, err := NewTable(TokenBucket(1, time.Second), WithKeys(10))
+	is(t, err, nil)
+	_, tooShort := NewRules(AlgorithmSlidingWindow, 100_000)
+	for want, err := range map[string]error{
+		"WithRules":    table.Add("a", TokenBucket(2, time.Second)),
+		"fixed window": table.Add("a", FixedWindow(2, time.Second)),
+		"WithMaxLog":   tooShort,
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v does not say %q", err, want)
+		}
+	}
+	rules, err := NewRules(AlgorithmTokenBucket, 1)
+	is(t, err, nil)
+	is(t, second(rules.Quota()), ErrNoKey)
 }

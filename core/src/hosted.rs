@@ -22,7 +22,7 @@ fn seeded(config: TableConfig) -> Result<TableConfig, Error> {
 
 impl Limiter<Box<[Word]>> {
     /// A limiter of any algorithm, on the heap, created at `now`.
-    pub fn boxed(quota: Quota, now: u64) -> Result<Self, Error> {
+    pub fn allocate(quota: Quota, now: u64) -> Result<Self, Error> {
         Self::open(zeros(quota.try_words()?)?, quota, now)
     }
 }
@@ -97,7 +97,7 @@ impl Permits<Mapping> {
 
 impl Table<Mapping> {
     /// A table in memory of its own, created at `now`. With no seed in `config` it draws a random one.
-    pub fn boxed(config: TableConfig, now: u64) -> Result<Self, Error> {
+    pub fn allocate(config: TableConfig, now: u64) -> Result<Self, Error> {
         let memory =
             memmap2::MmapMut::map_anon(config.try_words()? * size_of::<Word>()).map_err(|_| Error::TooLarge)?;
         // Keys land all over a table, so with small pages most lookups also miss the TLB. It is only advice.

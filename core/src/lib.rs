@@ -23,7 +23,7 @@
 //!
 //! # Features
 //!
-//! - `std`: the system's clock, `Monotonic`; blocking waits; and limiters on the heap (`boxed`) or in a file that
+//! - `std`: the system's clock, `Monotonic`; blocking waits; and limiters on the heap (`allocate`) or in a file that
 //!   processes share (`shared`).
 //! - `single-core`: for chips with no 64-bit compare-and-swap, masks interrupts for each atomic step.
 //!

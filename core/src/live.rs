@@ -210,11 +210,24 @@ impl<'a> Setter<'a> {
         if lock.replace(0, 1, Ordering::Acquire) { Ok(Self(lock)) } else { Err(Error::Busy) }
     }
 
-    /// Takes over the lock from a setter that will never run again, or that left it held on purpose.
+    /// Takes over the lock from a setter that will never run again.
     pub(crate) fn inherit(lock: &'a Word) -> Self {
         // Acquire: if the lock turns out to be free, this pairs with the last unlock as `try_lock` does.
         lock.replace(0, 1, Ordering::Acquire);
         Self(lock)
+    }
+
+    /// Leaves the lock held, for a [`resume`](Self::resume) with the same nonzero `progress`.
+    pub(crate) fn suspend(self, progress: usize) {
+        // Release: pairs with `resume`.
+        self.0.store((progress as u64) << 1, Ordering::Release);
+        core::mem::forget(self);
+    }
+
+    pub(crate) fn resume(lock: &'a Word, progress: usize) -> Result<Self, Error> {
+        let suspended = (progress as u64).saturating_mul(2);
+        // Acquire: pairs with `suspend`.
+        if lock.replace(suspended, 1, Ordering::Acquire) { Ok(Self(lock)) } else { Err(Error::Mismatch) }
     }
 }
 

@@ -32,7 +32,7 @@ pub struct pawl_table_config {
 /// How full a table is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
-pub struct pawl_table_load {
+pub struct pawl_occupancy {
     /// The keys that differ from a fresh one, leaving aside rules. Over 1,000 keys and rules, it is an estimate.
     pub busy_keys: u64,
     /// The busy keys that the table was made for.
@@ -130,7 +130,7 @@ pub unsafe extern "C" fn pawl_table_set_quota(
 
 /// A short part of set_quota. Start with `*progress` at 0, and call it with a fresh time until that is 0 again; other
 /// setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
-/// during the change looks like debt.
+/// during the change looks like debt. Any other `*progress` is PAWL_ERR_MISMATCH, and recover finishes an abandoned one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_set_quota_slice(
     table: *mut pawl_table,
@@ -159,13 +159,13 @@ pub unsafe extern "C" fn pawl_table_recover(table: *mut pawl_table, now_ns: u64)
 pub unsafe extern "C" fn pawl_table_usage(
     table: *const pawl_table,
     now_ns: u64,
-    out: *mut pawl_table_load,
+    out: *mut pawl_occupancy,
 ) -> pawl_status {
     done(|| {
         // SAFETY: the crate's promise.
         let (table, out) = unsafe { (view(table)?, output(out)?) };
         let TableUsage { busy_keys, keys, rules_in_use, rules } = table.usage(now_ns)?;
-        out.write(pawl_table_load { busy_keys, keys, rules_in_use, rules });
+        out.write(pawl_occupancy { busy_keys, keys, rules_in_use, rules });
         Ok(())
     })
 }

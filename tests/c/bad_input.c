@@ -18,7 +18,7 @@ static struct {
   uint64_t granted;
   pawl_table table[PAWL_COUNT(pawl_table, PAWL_TABLE_SIZE(8, 1, 0))];
   pawl_limiter log[PAWL_COUNT(pawl_limiter, PAWL_SLIDING_WINDOW_SIZE(4))];
-  pawl_table_load load;
+  pawl_occupancy load;
   size_t progress;
 } m, before;
 

@@ -149,7 +149,7 @@ static void encode_key(uint8_t key[8], uint64_t number) {
 static void run_table(subjects *s, line *l) {
   const uint64_t *a = l->arguments.at;
   pawl_quota quota = {(uint32_t)a[0], a[1], a[2], a[3], a[4]};
-  pawl_table_load load;
+  pawl_occupancy load;
   if (is(l, "table_init", 10)) {
     pawl_table_config config = {quota, a[5], a[6], a[7], {a[8], a[8]}};
     if (put_status(l, pawl_table_init(s->table, sizeof s->table, &config, a[9]))) s->is_key = 0;

@@ -20,8 +20,8 @@ fn claims_follow_their_ledgers() {
     let bucket = Quota::token_bucket(1, TOKEN_NS).with_burst(4);
     let timed = [bucket, Quota::fixed_window(5, 47), Quota::sliding_window(4, 31)];
     for_each_seed(300, |rng| {
-        let limiters = timed.map(|quota| Limiter::boxed(quota, 0).unwrap());
-        let tables = timed.map(|quota| Table::boxed(TableConfig::new(quota, 8).with_seed([1, 2]), 0).unwrap());
+        let limiters = timed.map(|quota| Limiter::allocate(quota, 0).unwrap());
+        let tables = timed.map(|quota| Table::allocate(TableConfig::new(quota, 8).with_seed([1, 2]), 0).unwrap());
         let permits = Permits::new(30);
         let quotas = timed.iter().cycle().take(9).copied().chain([Quota::permits(30)]);
         let mut ledgers: Vec<_> = quotas.map(|quota| Ledger::new(quota, 4, 0)).collect();
@@ -66,7 +66,7 @@ fn there_is_no_partial_charge() {
 fn fill_a_table(global_quota: Quota, key_quota: Quota) {
     for_each_seed(20, |rng| {
         let config = TableConfig::new(key_quota, 8).with_seed([rng.u64(1..), 0]);
-        let (table, global) = (Table::boxed(config, 0).unwrap(), Limiter::boxed(global_quota, 0).unwrap());
+        let (table, global) = (Table::allocate(config, 0).unwrap(), Limiter::allocate(global_quota, 0).unwrap());
         let mut granted = 0;
         for number in 0..100 {
             let claims = [0, 1, 2, 3, 4].map(|part| table.key([number, part]).claim(1));
@@ -105,7 +105,7 @@ fn too_many_claims_charge_nothing() {
 
 #[test]
 fn racing_claims_are_counted_exactly_by_the_tightest() {
-    let (permits, log) = (Permits::new(u32::MAX), Limiter::boxed(Quota::sliding_window(100_000, HOUR), 0).unwrap());
+    let (permits, log) = (Permits::new(u32::MAX), Limiter::allocate(Quota::sliding_window(100_000, HOUR), 0).unwrap());
     let granted =
         race(4, |_| (0..40_000).filter(|_| try_acquire_all(&[permits.claim(1), log.claim(1)], 0).is_ok()).count());
     assert_eq!((granted, permits.usage().held), (100_000, 100_000));

@@ -62,7 +62,7 @@ impl Replayer {
     fn step(&mut self, verb: &str, arguments: &[u64]) -> Answer {
         match (verb, arguments) {
             ("init", [numbers @ .., now]) => {
-                self.limiter = Some(Limiter::boxed(quota(numbers)?, *now)?);
+                self.limiter = Some(Limiter::allocate(quota(numbers)?, *now)?);
                 (self.bare, self.key) = (None, None);
             }
             ("bare_init", [numbers @ .., origin]) => {

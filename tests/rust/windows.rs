@@ -137,19 +137,19 @@ fn retry_time_is_not_the_whole_window() {
 #[test]
 fn a_log_that_does_not_fit_is_an_error() {
     assert_eq!(Limiter::try_new(Quota::sliding_window(1, 1), 0).err(), Some(Error::TooSmall));
-    assert_eq!(Limiter::boxed(Quota::sliding_window(MAX_COUNT, u64::MAX), 0).err(), Some(Error::TooLarge));
+    assert_eq!(Limiter::allocate(Quota::sliding_window(MAX_COUNT, u64::MAX), 0).err(), Some(Error::TooLarge));
 }
 
 #[test]
 fn waiting_on_a_window_keeps_to_its_limit() {
     for window in [Quota::fixed_window, Quota::sliding_window] {
         let start = Monotonic.now_ns();
-        let limiter = Limiter::boxed(window(2, 10 * MILLISECOND), start).unwrap().with_clock(Monotonic);
+        let limiter = Limiter::allocate(window(2, 10 * MILLISECOND), start).unwrap().with_clock(Monotonic);
         (0..7).for_each(|_| limiter.wait(1, FOREVER).unwrap());
         assert!(Monotonic.now_ns() - start >= 30 * MILLISECOND);
         assert!(matches!(limiter.wait(3, FOREVER), Err(Refusal::Never(_))));
 
-        let slow = Limiter::boxed(window(1, HOUR), start).unwrap().with_clock(Monotonic);
+        let slow = Limiter::allocate(window(1, HOUR), start).unwrap().with_clock(Monotonic);
         slow.wait(1, 0).unwrap();
         assert!(matches!(slow.wait(1, MINUTE), Err(Refusal::Limited(_))));
     }

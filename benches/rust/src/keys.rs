@@ -102,7 +102,7 @@ impl<K: Keys> Subject<K> for Pawl {
 
     fn new(keys: u64, burst: u32) -> Self {
         let quota = Quota::token_bucket(RATE.into(), SECOND).with_burst(burst.into());
-        Self::boxed(black_box(TableConfig::new(quota, keys)), 0).expect("cannot make a table")
+        Self::allocate(black_box(TableConfig::new(quota, keys)), 0).expect("cannot make a table")
     }
 
     #[inline(always)]

@@ -18,7 +18,7 @@ pub fn register(rig: &Rig) {
 fn add(rig: &Rig, algorithm: &str, quota: Quota) {
     let limit = quota.limit;
     let make = || {
-        let limiter = Limiter::boxed(black_box(quota), 0).expect("cannot make a window");
+        let limiter = Limiter::allocate(black_box(quota), 0).expect("cannot make a window");
         assert!((0..limit).all(|index| limiter.allow(1, index * STEP_NS)), "a new window refused");
         limiter
     };

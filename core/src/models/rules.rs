@@ -1,7 +1,7 @@
 //! Rules that come and go under running decisions, for buckets, logs and permits.
 
-use super::harness::{LONG, SHALLOW, check_each, race};
-use super::keys::{Small, kinds, table};
+use super::harness::{LONG, ONE_THREAD, SHALLOW, check_each, check_every_step, race, stop_at};
+use super::keys::{Small, find_rivals, kinds, rival, table};
 use super::remaining;
 use crate::Quota;
 
@@ -50,5 +50,20 @@ fn stalled_call_spares_a_reused_record() {
         let hand_over = move |table: &Small| table.del("a").and_then(|()| table.add("c", quota, 0));
         assert_eq!(race(&table, take, hand_over), (true, Ok(())));
         assert_eq!(["b", "c"].map(|key| remaining(&table.key(key), 0)), [1, 2]);
+    });
+}
+
+/// The key has room at 100 with its rule and without. The slot's next tenant stamps the same ring.
+#[test]
+fn deleted_rule_causes_no_false_refusal() {
+    find_rivals();
+    check_every_step(ONE_THREAD, |step| {
+        let quota = Quota::sliding_window(1, 10);
+        let table = table(quota);
+        table.add(rival(0), quota, 0).unwrap();
+        assert!(table.key(rival(0)).allow(1, 0));
+        let other = table.clone();
+        let replace = move || assert!(other.del(rival(0)).is_ok() && other.key(rival(1)).allow(1, 100));
+        stop_at(step, || assert!(table.key(rival(0)).allow(1, 100)), replace)
     });
 }

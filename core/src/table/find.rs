@@ -8,6 +8,7 @@ use super::config::{HORIZON, LANES};
 use super::slots::{CLAIMED, FREE, Line, Slot, Slots, Use, is_tag_of, next_tag, pending};
 use crate::Error;
 use crate::atomic::{Ordering, fence};
+use core::hint::select_unpredictable;
 
 /// A line takes a fourth key only as a last resort, which is what keeps room for all in the other three.
 const COMFORTABLE: usize = LANES - 1;
@@ -26,14 +27,19 @@ pub(super) struct Vacancy<'a> {
     since: u64,
 }
 
-/// What one line has to offer.
-#[derive(Default)]
-struct Census<'a> {
+/// What one line holds. Plain numbers, so that choosing among its lanes needs no branches.
+#[derive(Clone, Copy)]
+struct Census {
+    number: usize,
     busy: usize,
-    free: Option<Vacancy<'a>>,
-    /// The entry that has been idle longest, and another idle one.
-    idle: [Option<Vacancy<'a>>; 2],
+    free: usize,
+    states: [u64; LANES],
+    /// Lower for the lanes to take first: when an idle entry became so, or else [`EMPTY`] or [`BUSY`].
+    ranks: [u64; LANES],
 }
+
+const BUSY: u64 = u64::MAX;
+const EMPTY: u64 = u64::MAX - 1;
 
 impl<'a> Slots<'a> {
     /// The first of the slots tagged with `hash` that `wanted` accepts.
@@ -54,6 +60,7 @@ impl<'a> Slots<'a> {
     }
 
     /// The key's live or rule slot, or else its lowest pending one.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn locate(&self, hash: u64) -> Option<Slot<'a>> {
         let mut lowest: Option<Slot<'a>> = None;
         let settled = self.scan(hash, |slot| {
@@ -66,6 +73,7 @@ impl<'a> Slots<'a> {
     }
 
     /// Whether the pending slot `ours` may go live. If not, start over from [`locate`](Self::locate).
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn elect(&self, hash: u64, ours: Slot<'a>) -> bool {
         // SeqCst: pairs with a rival's fence here, and with the fence before a sweep.
         fence(Ordering::SeqCst);
@@ -85,6 +93,7 @@ impl<'a> Slots<'a> {
     }
 
     /// Takes a vacancy from its tenant.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn evict(&self, Vacancy { slot, since }: Vacancy<'a>, next: u64) -> bool {
         // Release: pairs with `horizon`.
         self.header[HORIZON].raise(since, Ordering::Release);
@@ -92,6 +101,7 @@ impl<'a> Slots<'a> {
     }
 
     /// `slot` as a vacancy, if it is live and equals a fresh one.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn idle(&self, slot: Slot<'a>, now: u64) -> Option<Vacancy<'a>> {
         if slot.usage() != Use::Live {
             return None;
@@ -102,57 +112,73 @@ impl<'a> Slots<'a> {
         Some(Vacancy { slot, since })
     }
 
-    fn census(&self, number: usize, now: u64) -> Census<'a> {
-        let mut census = Census::default();
-        for slot in self.line(number) {
-            match (self.idle(slot, now), census.idle[0]) {
-                (Some(idle), Some(oldest)) if oldest.since <= idle.since => census.idle[1] = Some(idle),
-                (Some(idle), other) => census.idle = [Some(idle), other],
-                (None, _) if slot.state == FREE => census.free = Some(Vacancy { slot, since: 0 }),
-                (None, _) => census.busy += 1,
-            }
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
+    fn census(&self, number: usize, now: u64) -> Option<Census> {
+        let line = self.lines.get(number)?;
+        let mut census = Census { number, busy: 0, free: 0, states: [FREE; LANES], ranks: [BUSY; LANES] };
+        for lane in 0..LANES {
+            let slot = Slot::read(line, number, lane);
+            let unused = if slot.state == FREE { EMPTY } else { BUSY };
+            let rank = self.idle(slot, now.min(EMPTY - 1)).map_or(unused, |idle| idle.since);
+            (census.states[lane], census.ranks[lane]) = (slot.state, rank);
+            census.busy += usize::from(rank == BUSY);
+            census.free += usize::from(rank == EMPTY);
         }
-        census
+        Some(census)
+    }
+
+    /// Takes the best lane out of `census`: the entry that has been idle longest, or else a free one.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
+    fn pick(&self, census: &mut Census) -> Option<Vacancy<'a>> {
+        let better = |a: usize, b: usize| select_unpredictable(census.ranks[b % LANES] < census.ranks[a % LANES], b, a);
+        let lane = better(better(0, 1), better(2, 3)) % LANES;
+        let rank = core::mem::replace(&mut census.ranks[lane], BUSY);
+        let slot =
+            Slot { state: census.states[lane], ..Slot::unread(self.lines.get(census.number)?, census.number, lane) };
+        (rank != BUSY).then_some(Vacancy { slot, since: if rank == EMPTY { 0 } else { rank } })
     }
 
     /// Where a new key should go, and an idle entry to clear beside it.
     ///
     /// Idle entries can all become busy again where they are. So lines are kept comfortable by what they hold, not
     /// just by what is busy: otherwise a table that filled while quiet would refuse keys in the next rush.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn vacancy(&self, hash: u64, now: u64) -> Option<(Vacancy<'a>, Option<Vacancy<'a>>)> {
         let candidates = self.candidates(hash);
-        let mut emptiest = (COMFORTABLE, 0);
+        let mut emptiest = (COMFORTABLE, 0, 0);
         for (rank, number) in candidates.into_iter().enumerate() {
-            // Relaxed: only a hint. The slot is read again before it is taken.
-            let states = self.lines.get(number)?.iter().skip(LANES).map(|state| state.load(Ordering::Relaxed));
-            let held = states.filter(|&state| state != FREE).count();
-            if held < emptiest.0 {
-                emptiest = (held, number);
-                if rank == 0 {
-                    break;
-                }
+            let line = self.lines.get(number)?;
+            let (mut held, mut free_lane) = (0, 0);
+            for lane in 0..LANES {
+                // Relaxed: only a hint. Taking the slot is a swap from `FREE`.
+                let free = line[LANES + lane].load(Ordering::Relaxed) == FREE;
+                (held, free_lane) = select_unpredictable(free, (held, lane), (held + 1, free_lane));
             }
+            // A comfortable home beats any other line.
+            let held = if rank == 0 && held < COMFORTABLE { 0 } else { held };
+            emptiest = select_unpredictable(held < emptiest.0, (held, number, free_lane), emptiest);
         }
-        if emptiest.0 < COMFORTABLE
-            && let Some(slot) = self.line(emptiest.1).find(|slot| slot.state == FREE)
-        {
-            return Some((Vacancy { slot, since: 0 }, None));
+        if let (..COMFORTABLE, number, lane) = emptiest {
+            return Some((Vacancy { slot: Slot::unread(self.lines.get(number)?, number, lane), since: 0 }, None));
         }
 
-        let mut best = Census { busy: usize::MAX, ..Census::default() };
+        let mut best: Option<Census> = None;
         for (rank, number) in candidates.into_iter().enumerate() {
-            let census = self.census(number, now);
-            if census.busy < best.busy {
-                best = census;
+            let census = self.census(number, now)?;
+            if best.is_none_or(|best| census.busy < best.busy) {
+                best = Some(census);
             }
-            if rank == 0 && best.busy < COMFORTABLE {
+            if rank == 0 && census.busy < COMFORTABLE {
                 break;
             }
         }
-        Some((best.idle[0].or(best.free)?, best.idle[1].filter(|_| best.free.is_none())))
+        let mut best = best?;
+        let vacancy = self.pick(&mut best)?;
+        Some((vacancy, if best.free == 0 { self.pick(&mut best) } else { None }))
     }
 
     /// Makes a pending slot for the key; `None` if it lost a race.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn claim(&self, hash: u64, now: u64) -> Result<Option<Slot<'a>>, Error> {
         let Some((vacancy, surplus)) = self.vacancy(hash, now) else {
             // The last room may have gone to this very key.
@@ -182,6 +208,7 @@ pub(super) struct Insertion<'a> {
 
 impl<'a> Insertion<'a> {
     /// A pending slot that may go live, given the one that `locate` found, if any. `None` means start over.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn elect(
         &mut self,
         slots: &Slots<'a>,

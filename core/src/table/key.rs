@@ -200,6 +200,11 @@ impl<'a> Slots<'a> {
             now = now.max(self.horizon());
         }
         let mut outcome = live.attempt_from(plan, seen, count, Call { now, ..call })?;
+        // `del` leaves a record's word alone, and the slot's next tenant stamps the same ring.
+        let deleted = |slot: Slot<'a>| slot.usage() == Use::Rule && slot.again().state != slot.state;
+        if outcome.effect == Effect::None && found.is_some_and(deleted) {
+            return Err(Retry::Moved);
+        }
         if outcome.decision.reset_after_ns != 0 {
             outcome.decision.reset_after_ns = outcome.decision.reset_after_ns.saturating_add(now - call.now);
         }

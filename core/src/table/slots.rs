@@ -71,9 +71,14 @@ pub(super) struct Slot<'a> {
 impl<'a> Slot<'a> {
     #[inline(always)]
     pub(super) fn read(line: &'a Line, number: usize, lane: usize) -> Self {
+        Self::unread(line, number, lane).again()
+    }
+
+    /// A slot that is taken to be free.
+    #[inline(always)]
+    pub(super) fn unread(line: &'a Line, number: usize, lane: usize) -> Self {
         let lane = lane % LANES;
-        Self { index: number * LANES + lane, tag_word: &line[lane], word: &line[LANES + lane], tag: 0, state: 0 }
-            .again()
+        Self { index: number * LANES + lane, tag_word: &line[lane], word: &line[LANES + lane], tag: 0, state: FREE }
     }
 
     /// What the slot holds now.

@@ -13,13 +13,14 @@ const LINES_PER_SLICE: usize = 256;
 impl<'a> Slots<'a> {
     /// One slice of a change, from line `progress`. It returns where to go on, or 0 when the change is complete.
     pub(super) fn change_slice(&self, quota: Quota, now: u64, progress: usize) -> Result<usize, Error> {
-        let setter = if progress == 0 { self.begin_change(quota, now)? } else { Setter::inherit(&self.header[LOCK]) };
+        let setter =
+            if progress == 0 { self.begin_change(quota, now)? } else { Setter::resume(&self.header[LOCK], progress)? };
         let end = progress.saturating_add(LINES_PER_SLICE).min(self.lines.len());
         self.sweep(&setter, progress..end, now);
         if end == self.lines.len() {
             return Ok(0);
         }
-        core::mem::forget(setter);
+        setter.suspend(end);
         Ok(end)
     }
 

@@ -63,7 +63,7 @@ fn eviction_does_not_forgive_debt() {
 
 #[test]
 fn keys_of_every_allowed_length_are_distinct() {
-    let table = Table::boxed(TableConfig::new(Quota::permits(1), 8), 0).unwrap();
+    let table = Table::allocate(TableConfig::new(Quota::permits(1), 8), 0).unwrap();
     assert!([0, 1, 8, MAX_KEY_LEN].iter().all(|&length| table.key(vec![0; length]).allow(1, 0)));
     assert_eq!(table.key(vec![0; MAX_KEY_LEN + 1]).peek(1, 0), Err(Refusal::Error(Error::KeyTooLong)));
 }

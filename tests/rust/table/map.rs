@@ -41,7 +41,7 @@ impl Pair {
     fn new(rng: &mut Rng, like: Quota, keys: u64) -> Self {
         let (quota, now) = (vary(rng, like), rng.u64(..1000));
         let config = config(quota, keys).with_rules(3).with_max_log(LOG).with_seed([rng.u64(1..), rng.u64(..)]);
-        let (table, fresh) = (Table::boxed(config, now).unwrap(), Ledger::new(quota, LOG, now));
+        let (table, fresh) = (Table::allocate(config, now).unwrap(), Ledger::new(quota, LOG, now));
         Self { table, fresh, busy: BTreeMap::new(), rules: BTreeMap::new(), now }
     }
 

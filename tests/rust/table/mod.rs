@@ -11,8 +11,8 @@ fn config(quota: Quota, keys: u64) -> TableConfig {
     TableConfig::new(quota, keys).with_seed([1, 2])
 }
 
-fn boxed(config: TableConfig) -> Table<Mapping> {
-    Table::boxed(config, 0).unwrap()
+fn allocate(config: TableConfig) -> Table<Mapping> {
+    Table::allocate(config, 0).unwrap()
 }
 
 /// `limit` under each algorithm.

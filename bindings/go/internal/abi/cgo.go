@@ -248,7 +248,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "9cc45fff91ba7791be1995f3ea67620bf875d20097facd99d4a49055448d215c"
+const ArchivesHash = "ad94744f15de3a88ba2f56583e9f7e2aae2f4966c914ad208a795640c4ab108f"
 
 // TryAcquireAll calls pawl_try_acquire_all.
 func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
@@ -531,7 +531,7 @@ func TableRecover(table *Table, nowNs uint64) Status {
 }
 
 // TableUsage calls pawl_table_usage.
-func TableUsage(table *Table, nowNs uint64, out *TableLoad) Status {
+func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status {
 	return Status(C.call_pawl_table_usage((*C.char)(unsafe.Pointer(table)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
 }
 
@@ -587,5 +587,5 @@ var (
 	_ [unsafe.Sizeof(Balance{})]int     = [C.sizeof_pawl_balance]int{}
 	_ [unsafe.Sizeof(Usage{})]int       = [C.sizeof_pawl_usage]int{}
 	_ [unsafe.Sizeof(TableConfig{})]int = [C.sizeof_pawl_table_config]int{}
-	_ [unsafe.Sizeof(TableLoad{})]int   = [C.sizeof_pawl_table_load]int{}
+	_ [unsafe.Sizeof(Occupancy{})]int   = [C.sizeof_pawl_occupancy]int{}
 )

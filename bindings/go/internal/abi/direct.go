@@ -295,4 +295,4 @@ func TableRecover(table *Table, nowNs uint64) Status
 // TableUsage calls pawl_table_usage.
 //
 //go:noescape
-func TableUsage(table *Table, nowNs uint64, out *TableLoad) Status
+func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status

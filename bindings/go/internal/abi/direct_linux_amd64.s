@@ -4,8 +4,8 @@
 
 #include "funcdata.h"
 
-// pawl_try_acquire_all uses at most 3200 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3232-44
+// pawl_try_acquire_all uses at most 3328 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3360-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -13,7 +13,7 @@ TEXT ·TryAcquireAll(SB), 0, $3232-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3216(BX), AX
+	LEAQ 3344(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -170,8 +170,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1904 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1936-52
+// pawl_table_try_acquire uses at most 1856 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1888-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -180,7 +180,7 @@ TEXT ·TableTryAcquire(SB), 0, $1936-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1920(BX), AX
+	LEAQ 1872(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -188,8 +188,8 @@ TEXT ·TableTryAcquire(SB), 0, $1936-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1760 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1792-60
+// pawl_table_acquire_up_to uses at most 1744 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1776-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -199,7 +199,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $1792-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 1776(BX), AX
+	LEAQ 1760(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -208,8 +208,8 @@ TEXT ·TableAcquireUpTo(SB), 0, $1792-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1744 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1776-52
+// pawl_table_peek uses at most 1728 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1760-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -218,7 +218,7 @@ TEXT ·TablePeek(SB), 0, $1776-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1760(BX), AX
+	LEAQ 1744(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_peek(SB)
@@ -226,8 +226,8 @@ TEXT ·TablePeek(SB), 0, $1776-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1760 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1792-68
+// pawl_table_reserve uses at most 1744 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1776-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -238,7 +238,7 @@ TEXT ·TableReserve(SB), 0, $1792-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1776(BX), AX
+	LEAQ 1760(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -248,8 +248,8 @@ TEXT ·TableReserve(SB), 0, $1792-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1760 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1792-44
+// pawl_table_cancel uses at most 1744 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1776-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -257,7 +257,7 @@ TEXT ·TableCancel(SB), 0, $1792-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1776(BX), AX
+	LEAQ 1760(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -265,8 +265,8 @@ TEXT ·TableCancel(SB), 0, $1792-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1712 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1744-52
+// pawl_table_refund uses at most 1696 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1728-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -275,7 +275,7 @@ TEXT ·TableRefund(SB), 0, $1744-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1728(BX), AX
+	LEAQ 1712(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -283,8 +283,8 @@ TEXT ·TableRefund(SB), 0, $1744-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1696 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1728-44
+// pawl_table_charge uses at most 1680 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1712-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -292,7 +292,7 @@ TEXT ·TableCharge(SB), 0, $1728-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1712(BX), AX
+	LEAQ 1696(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
@@ -300,8 +300,8 @@ TEXT ·TableCharge(SB), 0, $1728-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 1728 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1760-44
+// pawl_table_balance uses at most 1712 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1744-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -309,7 +309,7 @@ TEXT ·TableBalance(SB), 0, $1760-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ out+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1744(BX), AX
+	LEAQ 1728(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_balance(SB)
@@ -317,15 +317,15 @@ TEXT ·TableBalance(SB), 0, $1760-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1696 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1728-36
+// pawl_table_release uses at most 1680 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1712-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1712(BX), AX
+	LEAQ 1696(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -333,15 +333,15 @@ TEXT ·TableRelease(SB), 0, $1728-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 912 bytes of stack.
-TEXT ·TableReset(SB), 0, $944-36
+// pawl_table_reset uses at most 1008 bytes of stack.
+TEXT ·TableReset(SB), 0, $1040-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 928(BX), AX
+	LEAQ 1024(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset(SB)
@@ -349,15 +349,15 @@ TEXT ·TableReset(SB), 0, $944-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 304 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $336-36
+// pawl_table_key_quota uses at most 272 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $304-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 320(BX), AX
+	LEAQ 288(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_key_quota(SB)
@@ -365,8 +365,8 @@ TEXT ·TableKeyQuota(SB), 0, $336-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add uses at most 1600 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1632-44
+// pawl_table_add uses at most 1888 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1920-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -374,7 +374,7 @@ TEXT ·TableAdd(SB), 0, $1632-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1616(BX), AX
+	LEAQ 1904(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_add(SB)
@@ -382,8 +382,8 @@ TEXT ·TableAdd(SB), 0, $1632-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_set uses at most 1600 bytes of stack.
-TEXT ·TableSet(SB), 0, $1632-44
+// pawl_table_set uses at most 1888 bytes of stack.
+TEXT ·TableSet(SB), 0, $1920-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -391,7 +391,7 @@ TEXT ·TableSet(SB), 0, $1632-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1616(BX), AX
+	LEAQ 1904(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -399,14 +399,14 @@ TEXT ·TableSet(SB), 0, $1632-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 328 bytes of stack.
-TEXT ·TableDel(SB), 0, $360-28
+// pawl_table_del uses at most 264 bytes of stack.
+TEXT ·TableDel(SB), 0, $296-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 344(BX), AX
+	LEAQ 280(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_del(SB)
@@ -473,15 +473,15 @@ TEXT ·LimiterAttach(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 608 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $640-36
+// pawl_limiter_try_acquire uses at most 560 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $592-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 624(BX), AX
+	LEAQ 576(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_try_acquire(SB)
@@ -489,8 +489,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $640-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 608 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $640-44
+// pawl_limiter_acquire_up_to uses at most 560 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $592-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -498,7 +498,7 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $640-44
 	MOVQ granted+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 624(BX), AX
+	LEAQ 576(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_acquire_up_to(SB)
@@ -506,15 +506,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $640-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 592 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $624-36
+// pawl_limiter_peek uses at most 544 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $576-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 608(BX), AX
+	LEAQ 560(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -522,8 +522,8 @@ TEXT ·LimiterPeek(SB), 0, $624-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 624 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $656-52
+// pawl_limiter_reserve uses at most 576 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $608-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -532,7 +532,7 @@ TEXT ·LimiterReserve(SB), 0, $656-52
 	MOVQ reservation+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 640(BX), AX
+	LEAQ 592(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reserve(SB)
@@ -540,14 +540,14 @@ TEXT ·LimiterReserve(SB), 0, $656-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 624 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $656-28
+// pawl_limiter_cancel uses at most 576 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $608-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ reservation+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 640(BX), AX
+	LEAQ 592(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_cancel(SB)
@@ -555,15 +555,15 @@ TEXT ·LimiterCancel(SB), 0, $656-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 576 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $608-36
+// pawl_limiter_refund uses at most 528 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $560-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ grantedAtNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 592(BX), AX
+	LEAQ 544(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_refund(SB)
@@ -571,14 +571,14 @@ TEXT ·LimiterRefund(SB), 0, $608-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 576 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $608-28
+// pawl_limiter_charge uses at most 528 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $560-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 592(BX), AX
+	LEAQ 544(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_charge(SB)
@@ -586,14 +586,14 @@ TEXT ·LimiterCharge(SB), 0, $608-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 592 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $624-28
+// pawl_limiter_balance uses at most 544 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $576-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 608(BX), AX
+	LEAQ 560(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_balance(SB)
@@ -887,14 +887,14 @@ TEXT ·TableRecover(SB), 0, $336-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_usage uses at most 328 bytes of stack.
-TEXT ·TableUsage(SB), 0, $360-28
+// pawl_table_usage uses at most 112 bytes of stack.
+TEXT ·TableUsage(SB), 0, $144-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 344(BX), AX
+	LEAQ 128(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_usage(SB)

@@ -4,8 +4,8 @@
 
 #include "funcdata.h"
 
-// pawl_try_acquire_all uses at most 3136 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3152-44
+// pawl_try_acquire_all uses at most 3216 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3232-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -13,7 +13,7 @@ TEXT ·TryAcquireAll(SB), 0, $3152-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $3152, R19, R9
+	ADD $3232, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
@@ -159,43 +159,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1744 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1760-52
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD outOrNull+40(FP), R5
-	MOVD RSP, R19
-	ADD $1760, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_try_acquire(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+48(FP)
-	RET
-
-// pawl_table_acquire_up_to uses at most 1648 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1664-60
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD granted+40(FP), R5
-	MOVD outOrNull+48(FP), R6
-	MOVD RSP, R19
-	ADD $1664, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_acquire_up_to(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+56(FP)
-	RET
-
-// pawl_table_peek uses at most 1632 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1648-52
+// pawl_table_try_acquire uses at most 1632 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1648-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -206,13 +171,48 @@ TEXT ·TablePeek(SB), 0, $1648-52
 	MOVD RSP, R19
 	ADD $1648, R19, R9
 	MOVD R9, RSP
+	CALL go_pawl_table_try_acquire(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
+// pawl_table_acquire_up_to uses at most 1584 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1600-60
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD granted+40(FP), R5
+	MOVD outOrNull+48(FP), R6
+	MOVD RSP, R19
+	ADD $1600, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_acquire_up_to(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+56(FP)
+	RET
+
+// pawl_table_peek uses at most 1568 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1584-52
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD outOrNull+40(FP), R5
+	MOVD RSP, R19
+	ADD $1584, R19, R9
+	MOVD R9, RSP
 	CALL go_pawl_table_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1664 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1680-68
+// pawl_table_reserve uses at most 1600 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1616-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -223,15 +223,15 @@ TEXT ·TableReserve(SB), 0, $1680-68
 	MOVD reservation+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $1680, R19, R9
+	ADD $1616, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1664 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1680-44
+// pawl_table_cancel uses at most 1600 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1616-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -239,15 +239,15 @@ TEXT ·TableCancel(SB), 0, $1680-44
 	MOVD reservation+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1680, R19, R9
+	ADD $1616, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1600 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1616-52
+// pawl_table_refund uses at most 1536 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1552-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -256,15 +256,15 @@ TEXT ·TableRefund(SB), 0, $1616-52
 	MOVD grantedAtNs+32(FP), R4
 	MOVD nowNs+40(FP), R5
 	MOVD RSP, R19
-	ADD $1616, R19, R9
+	ADD $1552, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1600 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1616-44
+// pawl_table_charge uses at most 1536 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1552-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -272,15 +272,15 @@ TEXT ·TableCharge(SB), 0, $1616-44
 	MOVD n+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1616, R19, R9
+	ADD $1552, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 1632 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1648-44
+// pawl_table_balance uses at most 1568 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1584-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -288,60 +288,60 @@ TEXT ·TableBalance(SB), 0, $1648-44
 	MOVD nowNs+24(FP), R3
 	MOVD out+32(FP), R4
 	MOVD RSP, R19
-	ADD $1648, R19, R9
+	ADD $1584, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_balance(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1584 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1600-36
+// pawl_table_release uses at most 1520 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1536-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD n+24(FP), R3
 	MOVD RSP, R19
-	ADD $1600, R19, R9
+	ADD $1536, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_release(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 896 bytes of stack.
-TEXT ·TableReset(SB), 0, $912-36
+// pawl_table_reset uses at most 912 bytes of stack.
+TEXT ·TableReset(SB), 0, $928-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $912, R19, R9
+	ADD $928, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reset(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 288 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $304-36
+// pawl_table_key_quota uses at most 160 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $176-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD out+24(FP), R3
 	MOVD RSP, R19
-	ADD $304, R19, R9
+	ADD $176, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_key_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_add uses at most 1520 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1536-44
+// pawl_table_add uses at most 1728 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1744-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -349,15 +349,15 @@ TEXT ·TableAdd(SB), 0, $1536-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1536, R19, R9
+	ADD $1744, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_set uses at most 1520 bytes of stack.
-TEXT ·TableSet(SB), 0, $1536-44
+// pawl_table_set uses at most 1728 bytes of stack.
+TEXT ·TableSet(SB), 0, $1744-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -365,21 +365,21 @@ TEXT ·TableSet(SB), 0, $1536-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1536, R19, R9
+	ADD $1744, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 272 bytes of stack.
-TEXT ·TableDel(SB), 0, $288-28
+// pawl_table_del uses at most 176 bytes of stack.
+TEXT ·TableDel(SB), 0, $192-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD RSP, R19
-	ADD $288, R19, R9
+	ADD $192, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_del(SB)
 	MOVD R19, RSP
@@ -441,23 +441,23 @@ TEXT ·LimiterAttach(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 496 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $512-36
+// pawl_limiter_try_acquire uses at most 416 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $432-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $512, R19, R9
+	ADD $432, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 496 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $512-44
+// pawl_limiter_acquire_up_to uses at most 416 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $432-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -465,30 +465,30 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $512-44
 	MOVD granted+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $512, R19, R9
+	ADD $432, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 480 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $496-36
+// pawl_limiter_peek uses at most 400 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $416-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $496, R19, R9
+	ADD $416, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 512 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $528-52
+// pawl_limiter_reserve uses at most 432 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $448-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -497,64 +497,64 @@ TEXT ·LimiterReserve(SB), 0, $528-52
 	MOVD reservation+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $528, R19, R9
+	ADD $448, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 512 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $528-28
+// pawl_limiter_cancel uses at most 432 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $448-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $528, R19, R9
+	ADD $448, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 480 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $496-36
+// pawl_limiter_refund uses at most 400 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $416-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD grantedAtNs+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $496, R19, R9
+	ADD $416, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 480 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $496-28
+// pawl_limiter_charge uses at most 400 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $416-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $496, R19, R9
+	ADD $416, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 480 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $496-28
+// pawl_limiter_balance uses at most 400 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $416-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $496, R19, R9
+	ADD $416, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_balance(SB)
 	MOVD R19, RSP
@@ -814,27 +814,27 @@ TEXT ·TableSetQuotaSlice(SB), 0, $896-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_recover uses at most 384 bytes of stack.
-TEXT ·TableRecover(SB), 0, $400-20
+// pawl_table_recover uses at most 368 bytes of stack.
+TEXT ·TableRecover(SB), 0, $384-20
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD RSP, R19
-	ADD $400, R19, R9
+	ADD $384, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_recover(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_usage uses at most 336 bytes of stack.
-TEXT ·TableUsage(SB), 0, $352-28
+// pawl_table_usage uses at most 64 bytes of stack.
+TEXT ·TableUsage(SB), 0, $80-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $352, R19, R9
+	ADD $80, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_usage(SB)
 	MOVD R19, RSP

@@ -202,7 +202,7 @@ typedef struct {
   uint64_t rules_in_use;
   // The rules that the table was made for.
   uint64_t rules;
-} pawl_table_load;
+} pawl_occupancy;
 
 // Admitted, or done.
 #define PAWL_OK 0
@@ -284,7 +284,8 @@ extern "C" {
 #endif // __cplusplus
 
 // Takes every claim, or none. The outputs name one claim and give its decision: after a refusal the one with the
-// longest wait, and after success the one with the least remaining. The index also names a claim that is in error.
+// longest wait, and after success the one with the least remaining. Unlike other outputs, the index
+// is written after an error too.
 //
 // A call that loses a race half way gives back what it can, but earlier limiters may keep the cost until they refill.
 // So put the most contended one last. No limit is ever exceeded. All the limiters must be on one clock.
@@ -541,14 +542,14 @@ pawl_status pawl_table_set_quota(pawl_table *table, const pawl_quota *quota, uin
 
 // A short part of set_quota. Start with `*progress` at 0, and call it with a fresh time until that is 0 again; other
 // setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
-// during the change looks like debt.
+// during the change looks like debt. Any other `*progress` is PAWL_ERR_MISMATCH, and recover finishes an abandoned one.
 pawl_status pawl_table_set_quota_slice(pawl_table *table, const pawl_quota *quota, uint64_t now_ns, size_t *progress);
 
 // Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
 pawl_status pawl_table_recover(pawl_table *table, uint64_t now_ns);
 
 // Reads how full the table is. It looks at 2,048 slots at most, so it is cheap at any size.
-pawl_status pawl_table_usage(const pawl_table *table, uint64_t now_ns, pawl_table_load *out);
+pawl_status pawl_table_usage(const pawl_table *table, uint64_t now_ns, pawl_occupancy *out);
 
 #ifdef __cplusplus
 }  // extern "C"

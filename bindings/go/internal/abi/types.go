@@ -130,8 +130,8 @@ type TableConfig struct {
 	Seed   [2]uint64
 }
 
-// TableLoad is pawl_table_load.
-type TableLoad struct {
+// Occupancy is pawl_occupancy.
+type Occupancy struct {
 	BusyKeys   uint64
 	Keys       uint64
 	RulesInUse uint64
