@@ -2,10 +2,9 @@
 
 use super::config::{KEYS, MAGIC, SEED};
 use super::find::{Insertion, matches};
-use super::slots::{FREE, Slot, Slots, Use, is_tag_of, tenant};
+use super::slots::{FREE, Slot, Slots, Use, is_tag_of};
 use crate::layout::{self, Kind};
 use crate::live::Live;
-use crate::meter::Meter;
 use crate::raw::{Call, Effect, Op, Outcome, Retry, Store, Verdict, persist};
 use crate::{Algorithm, Error, Limiter, Quota, Word};
 use core::hash::Hasher;
@@ -76,7 +75,7 @@ impl<'a> Key<'a> {
         self.memory.as_ptr() == other.memory.as_ptr() && self.hash == other.hash
     }
 
-    /// The key's slot in a table of buckets, if its first matching tag leads there.
+    /// The key's limiter and word in a table of buckets, if its first matching tag leads there.
     #[inline(always)]
     fn live_bucket(&self) -> Option<(Live<'a>, u64)> {
         if layout::kind(self.memory.get(MAGIC)?) != BUCKETS {
@@ -94,9 +93,12 @@ impl<'a> Key<'a> {
             }
         }
         let slot = Slot::read(slots.lines.get(number)?, number, lanes.trailing_zeros() as usize);
-        let meter = Meter::without_log(Algorithm::TokenBucket);
-        let live = Live { word: slot.word, plans: slots.plans, tenant: tenant(slot.tag), meter };
-        (is_tag_of(hash, slot.tag) && slot.usage() == Use::Live).then_some((live, slot.state))
+        match slot.usage() {
+            _ if !is_tag_of(hash, slot.tag) => None,
+            Use::Live => Some((slots.live(slot), slot.state)),
+            Use::Rule => slots.read_rule(slot).ok()?,
+            _ => None,
+        }
     }
 }
 

@@ -44,11 +44,13 @@ impl<'a> Slots<'a> {
         get(&self.header[RULES_IN_USE])
     }
 
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn record(&self, number: usize) -> Result<&'a [Word; RECORD_WORDS], Error> {
         self.rest.as_chunks().0.get(number).filter(|_| (number as u64) < self.setting(RULES)).ok_or(Error::Damaged)
     }
 
     /// The limiter of a rule's slot.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn rule(&self, slot: Slot<'a>) -> Result<Live<'a>, Error> {
         let record = self.record(slot.record())?;
         let (plans, _) = split_plans(&record[LINK + 1..]).ok_or(Error::Damaged)?;
@@ -56,6 +58,7 @@ impl<'a> Slots<'a> {
     }
 
     /// The limiter of a rule's slot and its word, unless the record may have gone to another key by then.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn read_rule(&self, slot: Slot<'a>) -> Result<Option<(Live<'a>, u64)>, Error> {
         let live = self.rule(slot)?;
         let seen = live.load();

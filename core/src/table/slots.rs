@@ -106,6 +106,7 @@ impl<'a> Slot<'a> {
     }
 
     /// The number of a rule's record.
+    #[inline(always)]
     pub(super) fn record(self) -> usize {
         (self.state >> 2) as u32 as usize
     }
@@ -178,7 +179,7 @@ impl<'a> Slots<'a> {
     }
 
     /// The algorithm, with the ring of slot `index`.
-    #[inline]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn meter(&self, index: usize) -> Meter<'a> {
         let mut meter = Meter::without_log(self.algorithm);
         if self.algorithm == Algorithm::SlidingWindow {
@@ -192,13 +193,13 @@ impl<'a> Slots<'a> {
     }
 
     /// A slot as a limiter under the table's quota.
-    #[inline]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn live(&self, slot: Slot<'a>) -> Live<'a> {
         Live { word: slot.word, plans: self.plans, tenant: tenant(slot.tag), meter: self.meter(slot.index) }
     }
 
     /// The table's quota, as a limiter that is never used.
-    #[inline]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn default(&self) -> Live<'a> {
         Live { word: &self.header[DEFAULT], plans: self.plans, tenant: 0, meter: Meter::without_log(self.algorithm) }
     }

@@ -11,7 +11,7 @@ fn config(quota: Quota, keys: u64) -> TableConfig {
     TableConfig::new(quota, keys).with_seed([1, 2])
 }
 
-fn allocate(config: TableConfig) -> Table<Mapping> {
+fn boxed(config: TableConfig) -> Table<Mapping> {
     Table::allocate(config, 0).unwrap()
 }
 

@@ -248,7 +248,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "ad94744f15de3a88ba2f56583e9f7e2aae2f4966c914ad208a795640c4ab108f"
+const ArchivesHash = "2a86597bdf8a3c6f6f27e343472430e9c93b2d09e596b8647a152c46f34ff399"
 
 // TryAcquireAll calls pawl_try_acquire_all.
 func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {

@@ -170,8 +170,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1856 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1888-52
+// pawl_table_try_acquire uses at most 1872 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1904-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -180,7 +180,7 @@ TEXT ·TableTryAcquire(SB), 0, $1888-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1872(BX), AX
+	LEAQ 1888(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)

@@ -159,8 +159,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1632 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1648-52
+// pawl_table_try_acquire uses at most 1648 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1664-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -169,7 +169,7 @@ TEXT ·TableTryAcquire(SB), 0, $1648-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1648, R19, R9
+	ADD $1664, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_try_acquire(SB)
 	MOVD R19, RSP
