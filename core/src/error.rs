@@ -52,6 +52,13 @@ errors! {
     TooLarge = -20 "the table or the log needs more memory than can be had",
     TooManyClaims = -21 "there are over 16 claims",
     Damaged = -22 "the memory is damaged",
+    Text = -23 "the text is not a quota such as 100/s, 5 per 15m or 10MiB/s burst 1MiB",
+    TextPeriod = -24 "the text needs a period that fits, with a unit from ns to weeks, such as /s or per 15m",
+    TextNumber = -25 "a point or a comma in the text could mark decimals or thousands: write 1000 or 1.5",
+    TextBits = -26 "the text could mean bits or bytes: give bytes, as MB or MiB",
+    TextFraction = -27 "the text has a fraction where only a whole number will do",
+    TextOption = -28 "only a bucket takes a burst or a queue, once each and not 0, and permits take no period",
+    TextTooLong = -29 "the text is over 256 bytes",
 }
 
 impl Error {

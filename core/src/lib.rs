@@ -60,6 +60,7 @@ mod ratio;
 #[doc(hidden)]
 pub mod raw;
 mod table;
+mod text;
 mod window;
 
 pub use all::{Claim, ClaimRefused, MAX_CLAIMS, try_acquire_all};
@@ -79,3 +80,4 @@ pub use permits::{PERMITS_WORDS, Permit, Permits, Usage};
 pub use quota::{Algorithm, HOUR, MILLISECOND, MINUTE, Quota, SECOND};
 pub use raw::Store;
 pub use table::{Key, MAX_KEY_LEN, Table, TableConfig, TableUsage};
+pub use text::{MAX_TEXT_LEN, ParseError};

@@ -16,6 +16,7 @@ mod permits;
 mod pointers;
 mod status;
 mod table;
+mod text;
 mod types;
 
 pub use all::*;
@@ -25,6 +26,7 @@ pub use limiter::*;
 pub use permits::*;
 pub use status::*;
 pub use table::*;
+pub use text::*;
 pub use types::*;
 
 /// cbindgen:ignore

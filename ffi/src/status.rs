@@ -57,6 +57,20 @@ pub const PAWL_ERR_TOO_LARGE: pawl_status = -20;
 pub const PAWL_ERR_TOO_MANY_CLAIMS: pawl_status = -21;
 /// The memory is damaged.
 pub const PAWL_ERR_DAMAGED: pawl_status = -22;
+/// The text is not a quota such as 100/s, 5 per 15m or 10MiB/s burst 1MiB.
+pub const PAWL_ERR_TEXT: pawl_status = -23;
+/// The text needs a period that fits, with a unit from ns to weeks, such as /s or per 15m.
+pub const PAWL_ERR_TEXT_PERIOD: pawl_status = -24;
+/// A point or a comma in the text could mark decimals or thousands: write 1000 or 1.5.
+pub const PAWL_ERR_TEXT_NUMBER: pawl_status = -25;
+/// The text could mean bits or bytes: give bytes, as MB or MiB.
+pub const PAWL_ERR_TEXT_BITS: pawl_status = -26;
+/// The text has a fraction where only a whole number will do.
+pub const PAWL_ERR_TEXT_FRACTION: pawl_status = -27;
+/// Only a bucket takes a burst or a queue, once each and not 0, and permits take no period.
+pub const PAWL_ERR_TEXT_OPTION: pawl_status = -28;
+/// The text is over 256 bytes.
+pub const PAWL_ERR_TEXT_TOO_LONG: pawl_status = -29;
 
 /// A status in words. The text is never null, and lives for ever.
 #[unsafe(no_mangle)]

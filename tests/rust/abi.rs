@@ -28,6 +28,13 @@ const ERRORS: &[(pawl_status, Error)] = &[
     (PAWL_ERR_TOO_LARGE, Error::TooLarge),
     (PAWL_ERR_TOO_MANY_CLAIMS, Error::TooManyClaims),
     (PAWL_ERR_DAMAGED, Error::Damaged),
+    (PAWL_ERR_TEXT, Error::Text),
+    (PAWL_ERR_TEXT_PERIOD, Error::TextPeriod),
+    (PAWL_ERR_TEXT_NUMBER, Error::TextNumber),
+    (PAWL_ERR_TEXT_BITS, Error::TextBits),
+    (PAWL_ERR_TEXT_FRACTION, Error::TextFraction),
+    (PAWL_ERR_TEXT_OPTION, Error::TextOption),
+    (PAWL_ERR_TEXT_TOO_LONG, Error::TextTooLong),
 ];
 
 fn text(status: pawl_status) -> &'static str {

@@ -7,6 +7,7 @@ mod bucket;
 mod ledger;
 mod random;
 mod table;
+mod text;
 mod threads;
 mod vectors;
 mod windows;

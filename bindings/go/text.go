@@ -1,0 +1,89 @@
+package pawl
+
+import (
+	"fmt"
+	"time"
+	"unsafe"
+
+	"example.com/pawl/internal/abi"
+)
+
+// ParseQuota reads a quota such as "100/s", "5 per 15m" or "10MiB/s burst 1MiB". Permits are just a number.
+//
+// The text gives the numbers, and you name the algorithm. Letter case, spaces and the spelling of
+// units do not matter. Text that could mean two things, such as "1.000/s" or "10Mb/s", is an error.
+// Every error wraps [ErrText].
+func ParseQuota(algorithm Algorithm, text string) (Quota, error) {
+	var q abi.Quota
+	var at uintptr
+	status := abi.QuotaParse(uint32(algorithm), unsafe.StringData(text), uintptr(len(text)), &q, &at)
+	if status == abi.OK && q.PeriodNs > uint64(Forever) {
+		status = abi.ErrTextPeriod
+	}
+	if status != abi.OK {
+		return Quota{}, textError{text[:min(len(text), abi.MaxTextLen)], int(at), Error(status)}
+	}
+	return quotaOf(q), nil
+}
+
+// ErrText is the text of a quota that cannot be read. The error that wraps it says why.
+const ErrText Error = abi.ErrText
+
+type textError struct {
+	text  string
+	at    int
+	cause Error
+}
+
+func (e textError) Error() string {
+	if e.at == 0 || e.at >= len(e.text) {
+		return fmt.Sprintf("%v: %q", e.cause, e.text)
+	}
+	return fmt.Sprintf("%v: %q, at %q", e.cause, e.text, e.text[e.at:])
+}
+
+func (e textError) Unwrap() []error { return []error{e.cause, ErrText} }
+
+// Set reads text as [ParseQuota] does, and keeps q's algorithm. It makes *Quota a [flag.Value].
+func (q *Quota) Set(text string) error {
+	parsed, err := ParseQuota(q.Algorithm, text)
+	if err == nil {
+		*q = parsed
+	}
+	return err
+}
+
+// UnmarshalText is [Quota.Set], for JSON and the like. Set the algorithm before you decode:
+// the text does not hold it, and the zero value is a token bucket.
+func (q *Quota) UnmarshalText(text []byte) error { return q.Set(string(text)) }
+
+// MarshalText returns [Quota.String].
+func (q Quota) MarshalText() ([]byte, error) { return []byte(q.String()), nil }
+
+// String returns the numbers of q, as [ParseQuota] reads them.
+func (q Quota) String() string {
+	if q.Algorithm == AlgorithmPermits {
+		return fmt.Sprint(q.Limit)
+	}
+	text := fmt.Sprintf("%d/%s", q.Limit, periodText(q.Period))
+	if q.Algorithm == AlgorithmTokenBucket && q.Burst != 0 {
+		text += fmt.Sprint(" burst ", q.Burst)
+	}
+	if q.Algorithm == AlgorithmTokenBucket && q.Queue != 0 {
+		text += fmt.Sprint(" queue ", q.Queue)
+	}
+	return text
+}
+
+// periodText uses no decimals, as Duration.String does: "1.500s" would be ambiguous.
+func periodText(period time.Duration) string {
+	names := [...]string{"h", "m", "s", "ms", "us"}
+	for i, unit := range [...]time.Duration{time.Hour, time.Minute, time.Second, time.Millisecond, time.Microsecond} {
+		if period == unit {
+			return names[i]
+		} else if period%unit == 0 {
+			return fmt.Sprint(int64(period/unit), names[i])
+		}
+	}
+	return fmt.Sprint(int64(period), "ns")
+}

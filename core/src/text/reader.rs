@@ -1,0 +1,167 @@
+//! The words and numbers of a quota's text.
+
+use crate::Error;
+
+/// An exact decimal in lowest terms, so its denominator has no factor but 2 and 5.
+#[derive(Clone, Copy)]
+pub(super) struct Fraction {
+    pub(super) numerator: u64,
+    pub(super) denominator: u64,
+}
+
+impl Fraction {
+    pub(super) const ONE: Self = Self { numerator: 1, denominator: 1 };
+
+    /// The product, unless it overflows.
+    pub(super) fn times(mut self, mut factor: u64) -> Option<Self> {
+        for part in [&mut factor, &mut self.numerator] {
+            for prime in [2, 5] {
+                while self.denominator.is_multiple_of(prime) && part.is_multiple_of(prime) {
+                    (self.denominator, *part) = (self.denominator / prime, *part / prime);
+                }
+            }
+        }
+        Some(Self { numerator: self.numerator.checked_mul(factor)?, ..self })
+    }
+}
+
+/// The length of the space at the start of `text`. Pasted text brings no-break, thin and invisible ones.
+fn space(text: &[u8]) -> usize {
+    match text {
+        [b' ' | b'\t' | b'\r' | b'\n', ..] => 1,
+        [0xC2, 0xA0, ..] => 2,
+        [0xE2, 0x80, 0x80..=0x8B | 0xAF, ..] | [0xE3, 0x80, 0x80, ..] | [0xEF, 0xBB, 0xBF, ..] => 3,
+        _ => 0,
+    }
+}
+
+fn digits(text: &[u8]) -> usize {
+    text.iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
+fn after(text: &[u8], count: usize) -> &[u8] {
+    text.get(count..).unwrap_or_default()
+}
+
+pub(super) struct Reader<'a> {
+    length: usize,
+    rest: &'a [u8],
+    /// How much was left at the start of the last thing that was looked at.
+    left_at_blame: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(text: &'a [u8]) -> Self {
+        Self { length: text.len(), rest: text, left_at_blame: text.len() }
+    }
+
+    /// Where an error should point.
+    pub(super) fn blame(&self) -> usize {
+        self.length.wrapping_sub(self.left_at_blame)
+    }
+
+    /// Skips spaces, and `also`. Quotes count as spaces, since files of environment variables often keep them.
+    fn skip(&mut self, also: &[u8]) {
+        while let Some(first) = self.rest.first() {
+            let quote = matches!(first, b'"' | b'\'');
+            match space(self.rest).max(usize::from(quote || also.iter().any(|byte| byte == first))) {
+                0 => break,
+                count => self.rest = after(self.rest, count),
+            }
+        }
+        self.left_at_blame = self.rest.len();
+    }
+
+    pub(super) fn skip_punctuation(&mut self) {
+        self.skip(b":=");
+    }
+
+    /// Whether only punctuation is left. It skips what there is.
+    pub(super) fn at_end(&mut self) -> bool {
+        self.skip(b",;().");
+        self.rest.is_empty()
+    }
+
+    pub(super) fn take_slash(&mut self) -> bool {
+        self.skip(b"");
+        self.rest.strip_prefix(b"/").map(|rest| self.rest = rest).is_some()
+    }
+
+    /// The next word, which stays unread.
+    pub(super) fn word(&mut self) -> &'a [u8] {
+        self.skip(b"");
+        let micro_sign = if matches!(self.rest, [0xC2, 0xB5, ..] | [0xCE, 0xBC, ..]) { 2 } else { 0 };
+        let letters = after(self.rest, micro_sign).iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+        self.rest.get(..micro_sign + letters).unwrap_or_default()
+    }
+
+    /// Reads the next word if it is in `list`, in any case and perhaps in the plural, and gives its position there.
+    pub(super) fn take_word(&mut self, list: &[u8]) -> Option<u32> {
+        let word = self.word();
+        // A single letter has no plural: `ms` is not minutes.
+        let singular = match word {
+            [stem @ .., b's' | b'S'] if stem.len() > 1 => stem,
+            _ => word,
+        };
+        let fits = |entry: &[u8]| entry.eq_ignore_ascii_case(word) || entry.eq_ignore_ascii_case(singular);
+        let position = list.split(|&byte| byte == b' ').position(fits)?;
+        self.rest = after(self.rest, word.len());
+        Some(position as u32)
+    }
+
+    /// Reads a number such as `7`, `1,000`, `1 000`, `2.5`, `0,5` or `1e6`, if one is next.
+    pub(super) fn take_number(&mut self, too_large: Error) -> Result<Option<Fraction>, Error> {
+        self.skip(b"");
+        let leading = digits(self.rest);
+        if leading == 0 && !matches!(self.rest, [b'.', b'0'..=b'9', ..]) {
+            return Ok(None);
+        }
+        let may_be_grouped = matches!(leading, 1..=3) && self.rest.first() != Some(&b'0');
+        let mut number = Fraction { numerator: self.take_digits(0).ok_or(too_large)?, denominator: 1 };
+        let mut grouped = false;
+        loop {
+            let separator = space(self.rest).max(usize::from(matches!(self.rest, [b',' | b'_' | b'\'', ..])));
+            if !may_be_grouped || separator == 0 || digits(after(self.rest, separator)) != 3 {
+                break;
+            }
+            self.rest = after(self.rest, separator);
+            (number.numerator, grouped) = (self.take_digits(number.numerator).ok_or(too_large)?, true);
+        }
+        if let [point @ (b'.' | b','), decimals @ ..] = self.rest
+            && let places @ 1.. = digits(decimals)
+        {
+            // Here the mark might just as well separate thousands.
+            let like_thousands = places == 3 && number.numerator != 0 && (*point == b',' || may_be_grouped && !grouped);
+            self.rest = decimals;
+            number.numerator = self.take_digits(number.numerator).ok_or(too_large)?;
+            number.denominator = 10u64.checked_pow(places as u32).ok_or(too_large)?;
+            if like_thousands || grouped && *point == b',' || matches!(self.rest, [b'.' | b',', b'0'..=b'9', ..]) {
+                return Err(Error::TextNumber);
+            }
+        }
+        self.take_exponent(number).map(Some).ok_or(too_large)
+    }
+
+    fn take_exponent(&mut self, number: Fraction) -> Option<Fraction> {
+        let (sign_and_e, negative) = match self.rest {
+            [b'e' | b'E', b'0'..=b'9', ..] => (1, false),
+            [b'e' | b'E', sign @ (b'+' | b'-'), b'0'..=b'9', ..] => (2, *sign == b'-'),
+            _ => return number.times(1),
+        };
+        self.rest = after(self.rest, sign_and_e);
+        let power = 10u64.checked_pow(self.take_digits(0)?.try_into().ok()?)?;
+        if negative {
+            Fraction { denominator: number.denominator.checked_mul(power)?, ..number }.times(1)
+        } else {
+            number.times(power)
+        }
+    }
+
+    /// `value`, with the next digits written after it.
+    fn take_digits(&mut self, mut value: u64) -> Option<u64> {
+        while let [digit @ b'0'..=b'9', rest @ ..] = self.rest {
+            (value, self.rest) = (value.checked_mul(10)?.checked_add(u64::from(digit - b'0'))?, rest);
+        }
+        Some(value)
+    }
+}
