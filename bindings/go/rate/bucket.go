@@ -1,0 +1,97 @@
+package rate
+
+import (
+	"math"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"example.com/pawl/internal/abi"
+)
+
+// A bucket's epoch is in the middle of the core's range, so that any Duration from it has a place.
+const (
+	epochNs   = 1 << 63
+	endOfTime = math.MaxUint64 // Any time too late for a Duration.
+)
+
+// bucket is the core's limiter and the origin of its time. Where a method takes a *time.Time, nil means now.
+type bucket struct {
+	core  abi.Limiter
+	epoch time.Time
+}
+
+func newBucket(quota *abi.Quota, t *time.Time) *bucket {
+	b := new(bucket)
+	if t != nil {
+		b.epoch = *t
+	} else {
+		b.epoch = time.Now()
+	}
+	must(abi.LimiterInit(&b.core, unsafe.Sizeof(b.core), quota, epochNs))
+	return b
+}
+
+// must is for calls that cannot fail: quotaOf has checked the quota, and setters hold the mutex.
+func must(status abi.Status) {
+	if status != abi.OK {
+		panic("rate: " + abi.StatusText(status))
+	}
+}
+
+// now reads the clock. Unlike time.Now, time.Since does not read the wall clock too.
+func (b *bucket) now() uint64 { return uint64(time.Since(b.epoch)) + epochNs }
+
+func (b *bucket) at(t *time.Time) uint64 {
+	if t == nil {
+		return b.now()
+	}
+	return uint64(t.Sub(b.epoch)) + epochNs
+}
+
+// until returns the time from now to deadline.
+func (b *bucket) until(deadline time.Time, now uint64) time.Duration {
+	if deadline == deadline.Round(0) || b.epoch == b.epoch.Round(0) {
+		return time.Until(deadline) // Without two monotonic readings, the wall clock may have been set in between.
+	}
+	return deadline.Sub(b.epoch) - time.Duration(now-epochNs)
+}
+
+// mark returns a word that changes with every grant.
+func (b *bucket) mark() uint64 { return atomic.LoadUint64(&b.core.Opaque[abi.LimiterMark]) }
+
+// acquireFresh takes n at the present time. A grant made with a later reading than ours makes ours look
+// too early, so a refusal stands only if there was no grant, or if its wait outlasts a second reading.
+func (b *bucket) acquireFresh(n uint64) bool {
+	var decision abi.Decision
+	for {
+		mark, now := b.mark(), b.now()
+		status := abi.LimiterTryAcquire(&b.core, n, now, &decision)
+		if status != abi.Limited || b.mark() == mark || max(b.now(), now)-now < decision.RetryAfterNs {
+			return status == abi.OK
+		}
+	}
+}
+
+func (b *bucket) setQuota(quota *abi.Quota, t *time.Time) {
+	if t == nil {
+		// Seen from a stale reading a later grant looks like debt. Debt that is still there at a third is real.
+		for range 2 {
+			if abi.LimiterSetQuotaUnlessInDebt(&b.core, quota, b.now()) == abi.OK {
+				return
+			}
+		}
+	}
+	must(abi.LimiterSetQuota(&b.core, quota, b.at(t)))
+}
+
+// tokens returns the balance, or false if now is past the core's range.
+func (b *bucket) tokens(now uint64) (float64, bool) {
+	var balance abi.Balance
+	if abi.LimiterBalance(&b.core, now, &balance) != abi.OK {
+		return 0, false
+	}
+	// Dividing the whole part as an integer keeps a whole number of tokens exact.
+	unit := int64(balance.TicksPerToken)
+	return float64(balance.Ticks/unit) + float64(balance.Ticks%unit)/float64(unit), true
+}

@@ -1,0 +1,136 @@
+package rate
+
+import (
+	"time"
+
+	"example.com/pawl/internal/abi"
+)
+
+// settings is what a limiter was last told. It does not change once published.
+type settings struct {
+	limit   Limit
+	burst   int
+	quota   abi.Quota
+	counted bool // False if the rate is too high to run out of tokens.
+
+	// Nil while the limiter is full and has not needed a time. The first time that it is given
+	// becomes its epoch, since made-up clocks often start in the past.
+	bucket  *bucket
+	cancels *cancels // Of reservations made under this quota.
+}
+
+var zeroSettings = newSettings(0, 0)
+
+func newSettings(limit Limit, burst int) *settings {
+	quota, counted := quotaOf(limit, burst)
+	return &settings{limit: limit, burst: burst, quota: quota, counted: counted}
+}
+
+// on returns a copy of s that counts in b.
+func (s settings) on(b *bucket) *settings {
+	s.bucket, s.cancels = b, new(cancels)
+	return &s
+}
+
+// fits reports whether a cost of n can ever be admitted.
+func (s *settings) fits(n int) bool { return n <= s.burst || s.limit == Inf }
+
+// outOfTime reports whether now is too far from the epoch to measure a refill.
+func (s *settings) outOfTime(now uint64) bool { return now == endOfTime && s.quota.Limit != 0 }
+
+func (lim *Limiter) load() *settings {
+	if s := lim.settings.Load(); s != nil {
+		return s
+	}
+	return zeroSettings
+}
+
+// replace publishes next if the settings are still old.
+func (lim *Limiter) replace(old, next *settings) bool {
+	if old == zeroSettings {
+		old = nil
+	}
+	return lim.settings.CompareAndSwap(old, next)
+}
+
+// start gives s a full bucket at t, unless another call has got there first.
+func (lim *Limiter) start(s *settings, t *time.Time) {
+	lim.replace(s, s.on(newBucket(&s.quota, t)))
+}
+
+// renew extends the life of a bucket that has outlived the core's range, which takes a year at the
+// least. It reports whether that was the trouble, in which case the call should be made again.
+func (lim *Limiter) renew(s *settings, t *time.Time, now uint64) bool {
+	if _, inRange := s.bucket.tokens(now); inRange && !s.outOfTime(now) {
+		return lim.load() != s
+	}
+	lim.setting.Lock()
+	defer lim.setting.Unlock()
+	switch {
+	case lim.load() != s:
+	case s.outOfTime(now):
+		lim.start(s, t)
+	default:
+		must(abi.LimiterSetQuota(&s.bucket.core, &s.quota, now))
+		lim.settings.Store(s.on(s.bucket))
+	}
+	return true
+}
+
+// change publishes what edit makes of the settings, from t on.
+func (lim *Limiter) change(t *time.Time, edit func(*settings) *settings) {
+	lim.setting.Lock()
+	defer lim.setting.Unlock()
+	for {
+		// Only settings with no bucket can be replaced by a call that does not hold the mutex.
+		old := lim.load()
+		next := edit(old)
+		switch {
+		case !old.counted || !next.counted || old.bucket == nil && next.burst <= old.burst:
+			// The limiter is full, and needs no time yet.
+		case old.bucket == nil || old.outOfTime(old.bucket.at(t)):
+			lim.start(old, t)
+			continue
+		case next.quota == old.quota:
+			next.bucket, next.cancels = old.bucket, old.cancels
+		default:
+			next = next.on(old.bucket)
+			if next.burst < old.burst {
+				// The published burst is never above the core's, or a cost between the two would wait for ever.
+				lim.settings.Store(next)
+				old = next
+			}
+			next.bucket.setQuota(&next.quota, t)
+		}
+		if lim.replace(old, next) {
+			return
+		}
+	}
+}
+
+// Limit returns the rate, as it was set.
+func (lim *Limiter) Limit() Limit { return lim.load().limit }
+
+// Burst returns the most tokens that the limiter saves up, as it was set. Unless the rate is [Inf],
+// no larger cost is admitted.
+func (lim *Limiter) Burst() int { return lim.load().burst }
+
+// SetLimit changes the rate from now on. Tokens and debt are kept, and so are the times of reservations.
+func (lim *Limiter) SetLimit(newLimit Limit) { lim.setLimit(nil, newLimit) }
+
+// SetLimitAt is [Limiter.SetLimit] at time t.
+func (lim *Limiter) SetLimitAt(t time.Time, newLimit Limit) { lim.setLimit(&t, newLimit) }
+
+// SetBurst changes the burst from now on. Tokens are kept up to the new burst, and none are added.
+func (lim *Limiter) SetBurst(newBurst int) { lim.setBurst(nil, newBurst) }
+
+// SetBurstAt is [Limiter.SetBurst] at time t.
+func (lim *Limiter) SetBurstAt(t time.Time, newBurst int) { lim.setBurst(&t, newBurst) }
+
+func (lim *Limiter) setLimit(t *time.Time, limit Limit) {
+	lim.change(t, func(s *settings) *settings { return newSettings(limit, s.burst) })
+}
+
+func (lim *Limiter) setBurst(t *time.Time, burst int) {
+	lim.change(t, func(s *settings) *settings { return newSettings(s.limit, burst) })
+}
