@@ -1,11 +1,8 @@
 package pawl
 
 import (
-	"fmt"
 	"math"
-	"syscall"
 	"time"
-	"unsafe"
 )
 
 // timebase converts between Go's times and the core's nanoseconds.
@@ -21,28 +18,11 @@ type scale struct {
 	offset  time.Duration // The core's time 0 is epoch + offset. Never positive.
 }
 
-// These are read at start-up, which is outside any synctest bubble.
+// These are read at start-up, which is outside any synctest bubble. Only shared files need systemScale.
 var (
 	processEpoch                = time.Now()
 	systemScale, errSystemScale = readSystemScale()
 )
-
-// readSystemScale finds CLOCK_MONOTONIC, which other processes share. Package time counts that clock but
-// hides its origin, so the two are read side by side, and the closest pair of readings is kept.
-func readSystemScale() (scale, error) {
-	const clockMonotonic = 1
-	var atEpoch time.Duration
-	for range 16 {
-		var ts syscall.Timespec
-		// The kernel fills ts, and keeps no pointer.
-		if _, _, errno := syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, clockMonotonic, uintptr(unsafe.Pointer(&ts)), 0); errno != 0 {
-			return scale{}, fmt.Errorf("pawl: reading CLOCK_MONOTONIC: %w", errno)
-		}
-		// The second reading is the later one, so each estimate is low and the highest is the best.
-		atEpoch = max(atEpoch, time.Duration(ts.Nano())-time.Since(processEpoch))
-	}
-	return scale{epoch: processEpoch, offset: -atEpoch}, nil
-}
 
 // newTimebase returns the timebase of a new limiter, and the time at which to create it.
 func newTimebase(quota Quota, o options) (b timebase, created uint64, err error) {
@@ -58,9 +38,9 @@ func newTimebase(quota Quota, o options) (b timebase, created uint64, err error)
 		start = start.Add(-start.Sub(start.Truncate(quota.Period))) // Truncate alone drops the monotonic reading.
 	}
 	monotonic := present != present.Round(0) // Not so under synctest, or for most made-up clocks.
-	if monotonic && o.clock == nil && o.start == nil && !o.aligned {
+	if errSystemScale == nil && monotonic && o.clock == nil && o.start == nil && !o.aligned {
 		b.scale = systemScale
-		return b, b.at(start), errSystemScale
+		return b, b.at(start), nil
 	}
 	// CLOCK_MONOTONIC has no times before boot. So here the epoch is in the middle of the core's range.
 	b.scale = scale{o.clockID, eraOf(start), -math.MaxInt64}

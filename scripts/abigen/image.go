@@ -130,7 +130,7 @@ func (img *image) object(symbolName func(cName string) string) []byte {
 	var body []byte
 	for i, data := range [][]byte{img.bytes, nil, encode(symbols), names} {
 		sections[i+1].Off, sections[i+1].Size = uint64(start+len(body)), uint64(len(data))
-		body = slices.Concat(body, data, make([]byte, -len(data)&7))
+		body = append(body, padded(data)...)
 	}
 	return slices.Concat(encode(head), encode(sections), body)
 }
@@ -146,6 +146,9 @@ func (img *image) archive(a arch, scratch string) ([]byte, error) {
 	}
 	return os.ReadFile(archive)
 }
+
+// padded fills data with zeros up to a multiple of 8 bytes.
+func padded(data []byte) []byte { return slices.Concat(data, make([]byte, -len(data)&7)) }
 
 func encode(fixedSize any) []byte {
 	var out bytes.Buffer

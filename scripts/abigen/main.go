@@ -7,6 +7,7 @@ package main
 
 import (
 	"crypto/sha256"
+	"debug/macho"
 	"errors"
 	"fmt"
 	"go/format"
@@ -22,11 +23,14 @@ type arch struct {
 	binutils string // the prefix of GNU tools for it
 	decode   func(mnemonic, operands string) (effect, error)
 	stub     func(f function, stackBound int) string
+
+	machoCPU     macho.Cpu
+	machoSubtype uint32 // the one that stands for every model
 }
 
 var (
-	amd64 = arch{"amd64", "x86_64-linux-gnu-", decodeAMD64, stubAMD64}
-	arm64 = arch{"arm64", "aarch64-linux-gnu-", decodeARM64, stubARM64}
+	amd64 = arch{"amd64", "x86_64-linux-gnu-", decodeAMD64, stubAMD64, macho.CpuAmd64, 3}
+	arm64 = arch{"arm64", "aarch64-linux-gnu-", decodeARM64, stubARM64, macho.CpuArm64, 0}
 )
 
 func main() {
@@ -50,6 +54,9 @@ func generate(headerPath, objects, out string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", headerPath, err)
 	}
+	if err := h.fitsApple(); err != nil {
+		return err
+	}
 	files := map[string][]byte{"pawl.h": text}
 	archives := sha256.New()
 	for _, a := range []arch{amd64, arm64} {
@@ -64,8 +71,11 @@ func generate(headerPath, objects, out string) error {
 		if err != nil {
 			return err
 		}
+		darwin := img.machoArchive(a)
 		archives.Write(archive)
+		archives.Write(darwin)
 		files["libpawl_linux_"+a.name+".a"] = archive
+		files["libpawl_darwin_"+a.name+".a"] = darwin
 		files["pawl_linux_"+a.name+".syso"] = img.object(directSymbol)
 		files["direct_linux_"+a.name+".s"] = directAssembly(a, h, bounds)
 	}

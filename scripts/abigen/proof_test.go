@@ -26,8 +26,14 @@ func write(t *testing.T, path, text string) {
 // assemble makes dir/ARCH.o, which exports the code as pawl_f.
 func assemble(t *testing.T, a arch, dir, code string) string {
 	t.Helper()
+	return assembleAfter(t, a, dir, "", code)
+}
+
+// assembleAfter puts text that is not exported before pawl_f.
+func assembleAfter(t *testing.T, a arch, dir, internal, code string) string {
+	t.Helper()
 	source, object := filepath.Join(dir, a.name+".S"), filepath.Join(dir, a.name+".o")
-	write(t, source, ".globl pawl_f; pawl_f: "+code+"\n")
+	write(t, source, internal+"\n.globl pawl_f; pawl_f: "+code+"\n")
 	if _, err := run(a.binutils+"as", "-o", object, source); err != nil {
 		t.Fatal(err)
 	}
@@ -43,6 +49,7 @@ func TestStackBoundIsTheDeepestPath(t *testing.T) {
 		{amd64, "ret", 0},
 		{amd64, "push %rbx; sub $32,%rsp; call g; add $32,%rsp; pop %rbx; ret; g: push %rax; pop %rax; ret", 56},
 		{amd64, "je g; ret; g: add $-128,%rsp; sub $-128,%rsp; ret", 128},
+		{amd64, "lea -40(%rsp),%rsp; push %rax; lea 48(%rsp),%rsp; ret", 48},
 		{amd64, "1: lock cmpxchg %rcx,(%rdi); jne 1b; lea text(%rip),%rax; ret; .section .rodata; text: .byte 1", 0},
 		{arm64, "stp x29,x30,[sp,-32]!; bl g; ldp x29,x30,[sp],32; ret; g: sub sp,sp,4096; add sp,sp,4096; ret", 4128},
 		{arm64, "tbz w0,3,g; ret; g: str x30,[sp,-16]!; ldr x30,[sp],16; b h; h: sub sp,sp,48; add sp,sp,48; ret", 48},
@@ -66,6 +73,9 @@ func TestUnsafeCodeIsRefused(t *testing.T) {
 		{amd64, "and $-64,%rsp; ret", "dynamic"},
 		{amd64, "mov %rbp,%rsp; ret", "dynamic"},
 		{amd64, "1: push %rax; jne 1b; pop %rax; ret", "dynamic"},
+		{amd64, "lea 8(%rbp),%rsp; ret", "dynamic"},
+		{amd64, "lea 8(%rsp,%rax),%rsp; ret", "dynamic"},
+		{amd64, "lea 8(%rsp),%rsp; ret", "unbalanced"},
 		{amd64, "push %rax; ret", "unbalanced"},
 		{amd64, "mov %rax,-8(%rsp); ret", "below the stack"},
 		{amd64, "syscall; ret", "system call"},

@@ -122,13 +122,15 @@ func (s *stub) emit(format string, args ...any) { s.text += "\t" + fmt.Sprintf(f
 
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
 
-const cgoHead = `//go:build pawl_cgo && linux && (amd64 || arm64)
+const cgoHead = `//go:build (pawl_cgo && linux || darwin) && (amd64 || arm64)
 
 package abi
 
 /*
 #cgo linux,amd64 LDFLAGS: ${SRCDIR}/libpawl_linux_amd64.a
 #cgo linux,arm64 LDFLAGS: ${SRCDIR}/libpawl_linux_arm64.a
+#cgo darwin,amd64 LDFLAGS: ${SRCDIR}/libpawl_darwin_amd64.a
+#cgo darwin,arm64 LDFLAGS: ${SRCDIR}/libpawl_darwin_arm64.a
 #include "pawl.h"
 
 // Pointers cross as char *, so that cgo does not search their objects for other pointers.

@@ -1,8 +1,9 @@
 // Package abi is pawl's C ABI as Go functions, generated from pawl.h.
 //
 // By default each function is an assembly stub that calls the library on the goroutine's own stack.
-// The build tag pawl_cgo calls it through cgo. Either way no argument escapes to the heap, and the
-// library keeps no pointer. A direct call cannot be preempted, so callers must keep its work short.
+// On macOS, or with the build tag pawl_cgo, it goes through cgo. Either way no argument escapes to
+// the heap, and the library keeps no pointer. A direct call cannot be preempted, so callers must
+// keep its work short.
 package abi
 
 import "unsafe"

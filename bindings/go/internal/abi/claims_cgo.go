@@ -1,4 +1,4 @@
-//go:build pawl_cgo && cgo && linux && (amd64 || arm64)
+//go:build cgo && ((pawl_cgo && linux) || darwin) && (amd64 || arm64)
 
 package abi
 

@@ -296,3 +296,8 @@ func TableRecover(table *Table, nowNs uint64) Status
 //
 //go:noescape
 func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status
+
+// QuotaParse calls pawl_quota_parse.
+//
+//go:noescape
+func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status

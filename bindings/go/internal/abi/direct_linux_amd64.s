@@ -901,3 +901,20 @@ TEXT ·TableUsage(SB), 0, $144-28
 	MOVQ BX, SP
 	MOVL AX, ret+24(FP)
 	RET
+
+// pawl_quota_parse uses at most 312 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $344-44
+	NO_LOCAL_POINTERS
+	MOVL algorithm+0(FP), DI
+	MOVQ text+8(FP), SI
+	MOVQ textLen+16(FP), DX
+	MOVQ out+24(FP), CX
+	MOVQ errorAtOrNull+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 328(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_quota_parse(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET

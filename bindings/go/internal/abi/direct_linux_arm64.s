@@ -840,3 +840,19 @@ TEXT ·TableUsage(SB), 0, $80-28
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
+
+// pawl_quota_parse uses at most 272 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $288-44
+	NO_LOCAL_POINTERS
+	MOVWU algorithm+0(FP), R0
+	MOVD text+8(FP), R1
+	MOVD textLen+16(FP), R2
+	MOVD out+24(FP), R3
+	MOVD errorAtOrNull+32(FP), R4
+	MOVD RSP, R19
+	ADD $288, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_quota_parse(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET

@@ -1,4 +1,4 @@
-//go:build pawl_cgo && !cgo
+//go:build pawl_cgo && !cgo && linux && !android && (amd64 || arm64)
 
 package abi
 

@@ -56,6 +56,9 @@
 // load gives the same before the clock is read and after a refusal, that refusal was not caused by a stale reading.
 #define PAWL_LIMITER_MARK 1
 
+// The longest text of a quota, in bytes.
+#define PAWL_MAX_TEXT_LEN 256
+
 // The version of everything that pawl keeps in memory.
 #define PAWL_LAYOUT_VERSION 1
 
@@ -278,6 +281,27 @@ typedef struct {
 
 // The memory is damaged.
 #define PAWL_ERR_DAMAGED -22
+
+// The text is not a quota such as 100/s, 5 per 15m or 10MiB/s burst 1MiB.
+#define PAWL_ERR_TEXT -23
+
+// The text needs a period that fits, with a unit from ns to weeks, such as /s or per 15m.
+#define PAWL_ERR_TEXT_PERIOD -24
+
+// A point or a comma in the text could mark decimals or thousands: write 1000 or 1.5.
+#define PAWL_ERR_TEXT_NUMBER -25
+
+// The text could mean bits or bytes: give bytes, as MB or MiB.
+#define PAWL_ERR_TEXT_BITS -26
+
+// The text has a fraction where only a whole number will do.
+#define PAWL_ERR_TEXT_FRACTION -27
+
+// Only a bucket takes a burst or a queue, once each and not 0, and permits take no period.
+#define PAWL_ERR_TEXT_OPTION -28
+
+// The text is over 256 bytes.
+#define PAWL_ERR_TEXT_TOO_LONG -29
 
 #ifdef __cplusplus
 extern "C" {
@@ -550,6 +574,15 @@ pawl_status pawl_table_recover(pawl_table *table, uint64_t now_ns);
 
 // Reads how full the table is. It looks at 2,048 slots at most, so it is cheap at any size.
 pawl_status pawl_table_usage(const pawl_table *table, uint64_t now_ns, pawl_occupancy *out);
+
+// Reads a quota such as "100/s", "5 per 15m" or "10MiB/s burst 1MiB". Permits are just a number.
+// The text gives the numbers, and you name the algorithm. Letter case, spaces and the spelling of units do not matter.
+// After an error, `*error_at_or_null` is the byte at which the trouble starts.
+pawl_status pawl_quota_parse(uint32_t algorithm,
+                             const char *text,
+                             size_t text_len,
+                             pawl_quota *out,
+                             size_t *error_at_or_null);
 
 #ifdef __cplusplus
 }  // extern "C"

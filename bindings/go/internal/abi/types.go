@@ -14,6 +14,7 @@ const (
 	MaxClaims        = 16
 	MaxKeyLen        = 65536
 	LimiterMark      = 1
+	MaxTextLen       = 256
 	LayoutVersion    = 1
 	TokenBucket      = 0
 	FixedWindow      = 1
@@ -44,6 +45,13 @@ const (
 	ErrTooLarge      = -20
 	ErrTooManyClaims = -21
 	ErrDamaged       = -22
+	ErrText          = -23
+	ErrTextPeriod    = -24
+	ErrTextNumber    = -25
+	ErrTextBits      = -26
+	ErrTextFraction  = -27
+	ErrTextOption    = -28
+	ErrTextTooLong   = -29
 )
 
 // Status is pawl_status.
