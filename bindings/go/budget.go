@@ -3,6 +3,7 @@ package pawl
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -20,6 +21,8 @@ type store struct {
 	rulesAlone bool
 	raceName   unsafe.Pointer // Set for a table of permits.
 	setter     sync.Mutex     // This process's setters queue here, so none sees another's BUSY. Decisions never take it.
+	lanes      []lane         // Where waiters queue.
+	waiting    atomic.Int32   // In all lanes.
 }
 
 // noStore stands in for the store of a zero value. The core rejects its null pointers.
@@ -121,7 +124,7 @@ func (b budget) Quota() (Quota, error) {
 }
 
 // Reset forgets all usage. A key keeps its rule.
-func (b budget) Reset() error { return b.store.change(func() error { return b.now().reset() }) }
+func (b budget) Reset() error { return b.change(func() error { return b.now().reset() }) }
 
 // change runs a setter when its turn comes. One that reads the clock must do so inside, to be fresh.
 func (s *store) change(setter func() error) error {
@@ -131,13 +134,25 @@ func (s *store) change(setter func() error) error {
 	return setter()
 }
 
+// change is the store's, for a setter that concerns the waiters of this limiter or key.
+func (b budget) change(setter func() error) error {
+	return b.store.change(func() error { return b.aheadOfQueue(setter) })
+}
+
 // changeQuota is change for a setter that takes a quota.
-func (s *store) changeQuota(quota Quota, setter func(s *store, q *abi.Quota) abi.Status) error {
+func (b budget) changeQuota(quota Quota, setter func(s *store, q *abi.Quota) abi.Status) error {
+	return b.store.changeQuota(quota, func(s *store, q *abi.Quota) error {
+		return b.aheadOfQueue(func() error { return errorOf(setter(s, q)) })
+	})
+}
+
+// changeQuota is change for a setter that takes a quota.
+func (s *store) changeQuota(quota Quota, setter func(s *store, q *abi.Quota) error) error {
 	q, err := quota.toABI()
 	if err != nil {
 		return err
 	}
-	err = s.change(func() error { return errorOf(setter(s.orNone(), &q)) })
+	err = s.change(func() error { return setter(s.orNone(), &q) })
 	switch err {
 	case ErrTooSmall:
 		return fmt.Errorf("%w: a limit of %d outgrows the log; leave room for it WithMaxLog", err, quota.Limit)

@@ -1,7 +1,9 @@
 package pawl
 
 import (
+	"context"
 	"errors"
+	"fmt"
 
 	"example.com/pawl/internal/abi"
 )
@@ -13,6 +15,15 @@ type Error int8 // One byte, so that returning it as an error never allocates.
 const (
 	ErrLimited Error = abi.Limited // Not now.
 	ErrNever   Error = abi.Never   // No wait can satisfy this cost under this quota.
+)
+
+// Refusals of a wait. Nothing was taken. Compare them with [errors.Is].
+var (
+	// ErrDeadline comes as soon as it is known that the wait would outlast its context. It is a
+	// [context.DeadlineExceeded] too.
+	ErrDeadline = fmt.Errorf("pawl: the wait would be too long: %w", context.DeadlineExceeded)
+	// ErrQueueFull means that more would be waiting than [Quota.Queue] allows.
+	ErrQueueFull = errors.New("pawl: the queue is full")
 )
 
 // Faults. Nothing was changed.

@@ -39,12 +39,14 @@ func (k Key) Release(n int) error {
 	}
 	s := k.store.orNone()
 	abi.RaceRelease(s.raceName)
-	return errorOf(abi.TableRelease(s.table, k.keyData(), k.keyLen(), uint64(n)))
+	status := abi.TableRelease(s.table, k.keyData(), k.keyLen(), uint64(n))
+	k.wake()
+	return errorOf(status)
 }
 
 // SetQuota gives this key a quota of its own, as [Table.Add] does.
 func (k Key) SetQuota(quota Quota) error {
-	return k.store.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
+	return k.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
 		return abi.TableAdd(s.table, k.keyData(), k.keyLen(), q, s.base.now())
 	})
 }

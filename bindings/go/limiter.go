@@ -23,7 +23,8 @@ func makeLimiter(where place, quota Quota, options []Option) (*Limiter, error) {
 		return nil, err
 	}
 	state := (*abi.Limiter)(memory) // The core has checked that the memory holds one.
-	return &Limiter{budget{store: &store{limiter: state, markWord: &state.Opaque[abi.LimiterMark], base: base, algorithm: quota.Algorithm}}}, nil
+	s := &store{limiter: state, markWord: &state.Opaque[abi.LimiterMark], base: base, algorithm: quota.Algorithm}
+	return &Limiter{budget{store: s.withLanes(1)}}, nil
 }
 
 // Allow takes 1 if it is there.
@@ -47,7 +48,7 @@ func (l *Limiter) AllowN(n int) bool {
 // SetQuota changes the quota while others go on deciding. Tokens are kept up to the new burst, and
 // debt is kept. The algorithm stays.
 func (l *Limiter) SetQuota(quota Quota) error {
-	return l.store.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
+	return l.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
 		// Seen from a stale reading a later grant looks like debt. Debt that is still there at a third is real.
 		for range 2 {
 			if status := abi.LimiterSetQuotaUnlessInDebt(s.limiter, q, s.base.now()); status != abi.Limited {

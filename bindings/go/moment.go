@@ -75,11 +75,8 @@ func (m Moment) Cancel(r *Reservation) (bool, error) {
 	case r.store != m.of.store || r.keyHash != m.of.keyHash():
 		return false, ErrOtherLimiter
 	}
-	return r.cancelOnce(func(booked abi.Reservation) abi.Status {
-		if s := m.of.store; s.table != nil {
-			return abi.TableCancel(s.table, m.of.keyData(), m.of.keyLen(), &booked, m.now)
-		}
-		return abi.LimiterCancel(m.of.store.limiter, &booked, m.now)
+	return r.cancelOnce(func(booked abi.Reservation) error {
+		return m.of.aheadOfQueue(func() error { return m.cancel(booked) })
 	})
 }
 
@@ -89,10 +86,12 @@ func (m Moment) Refund(n int, grantedAt time.Time) error {
 		return ErrNegative
 	}
 	granted := m.of.store.base.at(grantedAt)
-	if s := m.of.store; s.table != nil {
-		return errorOf(abi.TableRefund(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), granted, m.now))
-	}
-	return errorOf(abi.LimiterRefund(m.of.store.limiter, uint64(n), granted, m.now))
+	return m.of.aheadOfQueue(func() error {
+		if s := m.of.store; s.table != nil {
+			return errorOf(abi.TableRefund(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), granted, m.now))
+		}
+		return errorOf(abi.LimiterRefund(m.of.store.limiter, uint64(n), granted, m.now))
+	})
 }
 
 // Charge is [Limiter.Charge] at this moment.
@@ -100,10 +99,12 @@ func (m Moment) Charge(n int) error {
 	if n < 0 {
 		return ErrNegative
 	}
-	if s := m.of.store; s.table != nil {
-		return errorOf(abi.TableCharge(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), m.now))
-	}
-	return errorOf(abi.LimiterCharge(m.of.store.limiter, uint64(n), m.now))
+	return m.of.aheadOfQueue(func() error {
+		if s := m.of.store; s.table != nil {
+			return errorOf(abi.TableCharge(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), m.now))
+		}
+		return errorOf(abi.LimiterCharge(m.of.store.limiter, uint64(n), m.now))
+	})
 }
 
 // Balance is [Limiter.Balance] at this moment.
@@ -120,7 +121,7 @@ func (m Moment) Balance() (Balance, error) {
 
 // SetQuota is [Limiter.SetQuota] or [Key.SetQuota] at this moment.
 func (m Moment) SetQuota(quota Quota) error {
-	return m.of.store.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
+	return m.of.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
 		if s.table != nil {
 			return abi.TableAdd(s.table, m.of.keyData(), m.of.keyLen(), q, m.now)
 		}
@@ -129,7 +130,7 @@ func (m Moment) SetQuota(quota Quota) error {
 }
 
 // Reset is [Limiter.Reset] at this moment.
-func (m Moment) Reset() error { return m.of.store.change(m.reset) }
+func (m Moment) Reset() error { return m.of.change(m.reset) }
 
 func (m Moment) tryAcquire(n int) (a answer) {
 	if s := m.of.store; s.table != nil {
@@ -166,6 +167,14 @@ func (m Moment) reserve(n int, maxWait time.Duration, booked *abi.Reservation) (
 		a.status = abi.LimiterReserve(s.limiter, uint64(n), nanosOf(maxWait), m.now, booked, &a.decision)
 	}
 	return a
+}
+
+// cancel spends only its own copy of booked, so one that is refused can be tried again.
+func (m Moment) cancel(booked abi.Reservation) error {
+	if s := m.of.store; s.table != nil {
+		return errorOf(abi.TableCancel(s.table, m.of.keyData(), m.of.keyLen(), &booked, m.now))
+	}
+	return errorOf(abi.LimiterCancel(m.of.store.limiter, &booked, m.now))
 }
 
 func (m Moment) reset() error {

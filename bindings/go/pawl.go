@@ -3,7 +3,9 @@
 // A [Limiter] admits costs under a [Quota]; a [Table] has a limiter for each key; [Permits] cap
 // how much is held at once. [TryAcquireAll] takes from several together, and [OpenLimiter],
 // [OpenTable] and [OpenPermits] share them between processes. All are safe for concurrent use,
-// allocate nothing per decision, start no goroutine and need no Close.
+// allocate nothing per decision, keep no goroutine and need no Close.
+//
+// [Limiter.Wait], [Limiter.Take], [Permits.Acquire] and [WaitAll] wait in turn, under a context.
 //
 // Only a nil error admits. [ErrLimited] and [ErrNever] are refusals; any other error is a fault,
 // and changes nothing.

@@ -1,6 +1,7 @@
 package pawl
 
 import (
+	"context"
 	"math"
 	"unsafe"
 
@@ -12,6 +13,13 @@ import (
 type Permits struct {
 	state    *abi.Permits
 	raceName unsafe.Pointer
+	lane     lane
+}
+
+func permitsAt(state *abi.Permits, raceName unsafe.Pointer) *Permits {
+	p := &Permits{state: state, raceName: raceName}
+	p.lane.permits = p
+	return p
 }
 
 // Usage is where permits stand.
@@ -39,10 +47,11 @@ func NewPermits(limit int) (*Permits, error) {
 	if err := errorOf(abi.PermitsInit(&line.state, uint32(limit))); err != nil {
 		return nil, err
 	}
-	return &Permits{&line.state, unsafe.Pointer(line)}, nil
+	return permitsAt(&line.state, unsafe.Pointer(line)), nil
 }
 
 // TryAcquire takes n permits, or refuses with [ErrLimited], or [ErrNever] if n is over the limit.
+// It does not queue, so it can take permits that a waiter for more is not yet able to use.
 func (p *Permits) TryAcquire(n int) error {
 	if err := checkPermits(n, ErrNever); err != nil {
 		return err
@@ -52,13 +61,29 @@ func (p *Permits) TryAcquire(n int) error {
 	return errorOf(status)
 }
 
+// Acquire takes n permits, waiting in turn until they are free. It fails as [Limiter.WaitN] does.
+func (p *Permits) Acquire(ctx context.Context, n int) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if n <= 0 || p.lane.waiting.Load() == 0 {
+		if err := p.TryAcquire(n); err != ErrLimited {
+			return err
+		}
+	}
+	_, err := p.lane.wait(ctx, "", n, 0)
+	return err
+}
+
 // Release gives back n permits. More than are held is [ErrNotHeld].
 func (p *Permits) Release(n int) error {
 	if err := checkPermits(n, ErrNotHeld); err != nil {
 		return err
 	}
 	abi.RaceRelease(p.raceName)
-	return errorOf(abi.PermitsRelease(p.state, uint32(n)))
+	status := abi.PermitsRelease(p.state, uint32(n))
+	p.wake()
+	return errorOf(status)
 }
 
 // SetLimit changes the limit. Below what is held, it admits nobody until enough are released.
@@ -66,7 +91,14 @@ func (p *Permits) SetLimit(limit int) error {
 	if err := checkPermits(limit, ErrPermitLimit); err != nil {
 		return err
 	}
-	return errorOf(abi.PermitsSetLimit(p.state, uint32(limit)))
+	// The core's change is relaxed, so only the lock orders it against a waiter that is just arriving.
+	return p.lane.aheadOfQueue("", func() error { return errorOf(abi.PermitsSetLimit(p.state, uint32(limit))) })
+}
+
+func (p *Permits) wake() {
+	if p.lane.waiting.Load() != 0 {
+		p.lane.wake("")
+	}
 }
 
 // Usage returns the limit and what is held, at one instant.

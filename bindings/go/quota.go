@@ -35,7 +35,7 @@ type Quota struct {
 	Period time.Duration
 	// Burst is how much a bucket saves up. 0 means Limit.
 	Burst int
-	// Queue is how much a bucket may owe to reservations. 0 means no bound.
+	// Queue is how much a bucket may owe to reservations and waiters. 0 means no bound.
 	Queue int
 }
 

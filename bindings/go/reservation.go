@@ -56,14 +56,14 @@ func (r *Reservation) ReadyAt() time.Time {
 }
 
 // cancelOnce lets one of any number of callers try to give the booking back.
-func (r *Reservation) cancelOnce(cancel func(abi.Reservation) abi.Status) (bool, error) {
+func (r *Reservation) cancelOnce(cancel func(abi.Reservation) error) (bool, error) {
 	if r.cancelled.Swap(true) {
 		return false, nil
 	}
-	status := cancel(r.booked)
-	if status == abi.OK || status == abi.Limited {
-		return status == abi.OK, nil
+	err := cancel(r.booked)
+	if err == nil || err == ErrLimited {
+		return err == nil, nil
 	}
 	r.cancelled.Store(false) // A fault changes nothing.
-	return false, errorOf(status)
+	return false, err
 }

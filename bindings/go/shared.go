@@ -43,7 +43,7 @@ func OpenPermits(path string, limit int) (*Permits, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Permits{(*abi.Permits)(memory), where.raceName(memory)}, nil
+	return permitsAt((*abi.Permits)(memory), where.raceName(memory)), nil
 }
 
 // file is the path of a file that processes share.

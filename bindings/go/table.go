@@ -65,7 +65,7 @@ func makeTable(where place, quota Quota, options []Option) (*Table, error) {
 	if quota.Algorithm == AlgorithmPermits {
 		s.raceName = where.raceName(memory)
 	}
-	t := &Table{s}
+	t := &Table{s.withLanes(tableLanes)}
 	usage, err := t.Usage()
 	s.rulesAlone, s.rules = usage.Keys == 0, usage.Rules
 	return t, err
@@ -86,7 +86,7 @@ func (t *Table) Add(key string, quota Quota) error { return t.Key(key).SetQuota(
 // Set is [Table.Add], but it forgets the key's usage and starts its fixed windows afresh.
 func (t *Table) Set(key string, quota Quota) error {
 	k := t.Key(key)
-	return t.store.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
+	return k.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
 		return abi.TableSet(s.table, k.keyData(), k.keyLen(), q, s.base.now())
 	})
 }
@@ -94,7 +94,7 @@ func (t *Table) Set(key string, quota Quota) error {
 // Del forgets the rule of key, and its usage.
 func (t *Table) Del(key string) error {
 	k, s := t.Key(key), t.store.orNone()
-	return s.change(func() error { return errorOf(abi.TableDel(s.table, k.keyData(), k.keyLen())) })
+	return k.change(func() error { return errorOf(abi.TableDel(s.table, k.keyData(), k.keyLen())) })
 }
 
 // Quota returns the quota of a key with no rule, or [ErrNoKey] for a table of rules alone.
@@ -110,13 +110,15 @@ func (t *Table) Quota() (Quota, error) {
 // SetQuota changes the quota of every key with no rule, as [Limiter.SetQuota] does. Idle keys start
 // full. It visits the whole table in short steps, and each key changes at once when its turn comes.
 func (t *Table) SetQuota(quota Quota) error {
-	return t.store.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
-		var progress uintptr
-		for {
-			if status := abi.TableSetQuotaSlice(s.table, q, s.base.now(), &progress); status != abi.OK || progress == 0 {
-				return status
+	return t.store.changeQuota(quota, func(s *store, q *abi.Quota) error {
+		return s.aheadOfAllQueues(func() error {
+			var progress uintptr
+			for {
+				if status := abi.TableSetQuotaSlice(s.table, q, s.base.now(), &progress); status != abi.OK || progress == 0 {
+					return errorOf(status)
+				}
 			}
-		}
+		})
 	})
 }
 

@@ -1,0 +1,226 @@
+package pawl
+
+import (
+	"context"
+	"math"
+	"math/bits"
+	"time"
+	"unsafe"
+
+	"example.com/pawl/internal/abi"
+)
+
+// This file is what a queue asks the core. The queue's lane is locked throughout.
+
+const (
+	// sharedRecheck is how often the head looks for permits in a file, since another process cannot wake it.
+	sharedRecheck = 5 * time.Millisecond
+	// maxQueuedCost keeps sums of costs from overflowing.
+	maxQueuedCost = math.MaxInt >> 1
+)
+
+// booking is the slot that the head of a bucket's queue holds, so that no other caller can take its tokens.
+type booking struct {
+	held    bool
+	receipt abi.Reservation
+	readyAt uint64
+	quota   Quota // Under which readyAt was found.
+}
+
+func (q *queue) isBucket() bool {
+	return q.lane.store != nil && q.lane.store.algorithm == AlgorithmTokenBucket
+}
+
+// timeLeft returns how long ctx has to live.
+func timeLeft(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return time.Until(deadline)
+	}
+	return Forever
+}
+
+// outlasts says whether ctx ends before a wait does. Only permits wait Forever, and nobody knows for how long.
+func outlasts(ctx context.Context, wait time.Duration) bool {
+	return wait > 0 && wait != Forever && wait >= timeLeft(ctx)
+}
+
+// admits says why a waiter for n should not join, if it should not.
+func (q *queue) admits(ctx context.Context, n int) error {
+	if p := q.lane.permits; p != nil {
+		usage, err := p.Usage()
+		if err == nil && n > usage.Limit {
+			return ErrNever
+		}
+		return err
+	}
+	d, err := q.budget.Peek(n)
+	switch {
+	case err != nil && err != ErrLimited:
+		return err
+	case outlasts(ctx, d.RetryAfter):
+		return ErrDeadline
+	case n > maxQueuedCost-q.cost:
+		return ErrQueueFull
+	case !q.isBucket():
+		return nil
+	}
+	unbooked := q.cost + n
+	if q.booking.held {
+		unbooked -= q.head.n
+	}
+	quota, owed, wait, err := q.budget.now().shortfall(unbooked)
+	switch {
+	case err != nil:
+		return err
+	case quota.Queue != 0 && owed > quota.Queue:
+		return ErrQueueFull
+	case outlasts(ctx, min(wait, Forever-1)): // Here Forever is only very long.
+		return ErrDeadline
+	}
+	return nil
+}
+
+// shortfall returns a bucket's quota, how many tokens it is short of cost, and how long those take to come.
+// The core answers only for costs up to the burst, and a queue's can be larger.
+func (m Moment) shortfall(cost int) (quota Quota, tokens int, wait time.Duration, err error) {
+	if quota, err = m.of.Quota(); err != nil {
+		return quota, 0, 0, err
+	}
+	balance, err := m.Balance()
+	if err != nil {
+		return quota, 0, 0, err
+	}
+	tokens, wait = refillTime(cost, balance, quota)
+	return quota, tokens, wait, nil
+}
+
+// refillTime converts cost less balance to whole tokens, and to time at quota's rate. Both round up.
+func refillTime(cost int, balance Balance, quota Quota) (int, time.Duration) {
+	unit, period, limit := int64(balance.TicksPerToken), uint64(quota.Period), uint64(quota.Limit)
+	whole, part := balance.Ticks/unit, balance.Ticks%unit
+	if part < 0 {
+		whole, part = whole-1, part+unit
+	}
+	if whole >= int64(cost) {
+		return 0, 0
+	}
+	tokens := uint64(cost) - uint64(whole)
+	hi, lo := bits.Mul64(uint64(part), period)
+	credit, _ := bits.Div64(hi, lo, uint64(unit))
+	// The wait is (tokens × period - credit) / limit. Taking 1 off before dividing, and adding it after, rounds up.
+	hi, lo = bits.Mul64(tokens, period)
+	lo, borrow := bits.Sub64(lo, credit, 1)
+	if hi -= borrow; hi >= limit {
+		return countOf(tokens), Forever
+	}
+	ns, _ := bits.Div64(hi, lo, limit)
+	return countOf(tokens), min(durationOf(ns), Forever-1) + 1
+}
+
+// try serves the head, or refuses it, or returns how long it has still to wait.
+func (q *queue) try(w *waiter, now uint64) (time.Duration, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	if q.isBucket() {
+		return q.tryBucket(w, now)
+	}
+	var d Decision
+	var err error
+	if p := q.lane.permits; p != nil {
+		d.RetryAfter, err = Forever, p.TryAcquire(w.n)
+	} else {
+		d, err = q.budget.TryAcquire(w.n)
+	}
+	if w.slot = now; err != ErrLimited {
+		return 0, err
+	}
+	if outlasts(w.ctx, d.RetryAfter) {
+		return 0, ErrDeadline
+	}
+	return min(d.RetryAfter, q.lane.longestSleep()), nil
+}
+
+func (l *lane) longestSleep() time.Duration {
+	if inFile := unsafe.Pointer(&inFiles); l.store.orNone().raceName == inFile || l.permits != nil && l.permits.raceName == inFile {
+		return sharedRecheck
+	}
+	return Forever
+}
+
+func (q *queue) tryBucket(w *waiter, now uint64) (time.Duration, error) {
+	if !q.booking.held {
+		// Booking from when its turn came, and not from when a timer fired, keeps late timers from lowering the rate.
+		wait, err := q.book(w, min(max(w.since, q.lastSlot), now), now)
+		if !q.booking.held {
+			return wait, err
+		}
+	}
+	readyAt := q.booking.readyAt
+	if readyAt <= now {
+		w.slot, q.lastSlot = readyAt, readyAt
+		return 0, nil
+	}
+	switch wait := durationOf(readyAt - now); {
+	case readyAt == abi.Forever:
+		return 0, ErrNever
+	case outlasts(w.ctx, wait):
+		return 0, ErrDeadline
+	default:
+		return wait, nil
+	}
+}
+
+// book books the head's slot as of from. If the core's own bound on debt refuses, it returns when to try again.
+func (q *queue) book(w *waiter, from, now uint64) (time.Duration, error) {
+	maxWait := max(timeLeft(w.ctx), 0)
+	if maxWait != Forever {
+		maxWait = durationOf(uint64(maxWait) + uint64(durationOf(now-from)))
+	}
+	var receipt abi.Reservation
+	d, err := q.budget.moment(from).reserve(w.n, maxWait, &receipt).result()
+	switch {
+	case err == nil:
+		q.booking = booking{held: true, receipt: receipt, readyAt: receipt.ReadyAtNs}
+		if receipt.ReadyAtNs > now {
+			q.booking.quota, _ = q.budget.Quota() // Without it, retime only waits longer.
+		}
+		return 0, nil
+	case err != ErrLimited:
+		return 0, err
+	case from != now:
+		return q.book(w, now, now)
+	}
+	if peeked, _ := q.budget.moment(now).Peek(w.n); outlasts(w.ctx, peeked.RetryAfter) { // A fault shows at the next try.
+		return 0, ErrDeadline
+	}
+	return d.RetryAfter, nil
+}
+
+// unbook gives the head's booking back, if the core allows it.
+func (q *queue) unbook() {
+	if !q.booking.held {
+		return
+	}
+	now := q.budget.now()
+	if now.cancel(q.booking.receipt) == nil {
+		q.booking, q.lastSlot = booking{}, now.now
+	}
+}
+
+// retime moves a booking that could not be given back to when the bucket's debt is paid, by which
+// time its tokens have surely come. Only another quota can move it later.
+func (q *queue) retime() {
+	if !q.booking.held {
+		return
+	}
+	now := q.budget.now()
+	quota, _, wait, err := now.shortfall(0)
+	if err != nil || q.booking.readyAt <= now.now {
+		return
+	}
+	paidAt := now.now + min(nanosOf(wait), abi.Forever-now.now)
+	if paidAt < q.booking.readyAt || quota != q.booking.quota {
+		q.booking.readyAt, q.booking.quota = paidAt, quota
+	}
+}
