@@ -44,7 +44,7 @@ func (j job) run() map[string]float64 {
 		command.Args, measure = append(command.Args, "--bench", pattern), criterion
 	case j.program == "go" || j.program == "cgo":
 		pattern = "^Benchmark" + strings.ReplaceAll(pattern[1:], "/", "$/^")
-		command.Args = append(command.Args, "-test.bench", pattern, "-test.benchtime=150ms", "-tail="+strconv.FormatBool(j.tail))
+		command.Args = append(command.Args, "-test.bench", pattern, "-test.benchtime=150ms", "-test.benchmem", "-tail="+strconv.FormatBool(j.tail))
 	default:
 		command.Args = append(command.Args, j.name)
 	}

@@ -37,13 +37,13 @@ type row struct {
 	target target
 }
 
-// A target is an amount and a kind: "× time", "× faster", " ns over" or " bytes". The zero value only reports.
+// A target is an amount and a kind, one of those in targetSyntax. The zero value only reports.
 type target struct {
 	amount float64
 	kind   string
 }
 
-var targetSyntax = regexp.MustCompile(`^([0-9.]+)(× time|× faster| ns over| bytes)$`)
+var targetSyntax = regexp.MustCompile(`^([0-9.]+)(× time|× faster| ns over| bytes| allocations over| a second)$`)
 
 func parseTarget(text string) target {
 	if text == "none" {
@@ -51,7 +51,7 @@ func parseTarget(text string) target {
 	}
 	parts := targetSyntax.FindStringSubmatch(text)
 	if parts == nil {
-		log.Fatalf("the target %q is not N× time, N× faster, N ns over, N bytes or none", text)
+		log.Fatalf("the target %q is not N× time, N× faster, N ns over, N bytes, N allocations over, N a second or none", text)
 	}
 	amount, err := strconv.ParseFloat(parts[1], 64)
 	check(err)
@@ -70,6 +70,10 @@ func (t target) judge(ours, peer float64) string {
 		ratio, met = fmt.Sprintf("%+.2f ns", ours-peer), ours-peer <= t.amount
 	case " bytes":
 		ratio, met = fmt.Sprintf("%.2f× the size", ours/peer), ours <= t.amount
+	case " allocations over":
+		ratio, met = fmt.Sprintf("%+.0f", ours-peer), ours-peer <= t.amount
+	case " a second":
+		ratio, bound, met = fmt.Sprintf("%.2f× the rate", ours/peer), "at least", ours >= t.amount
 	default:
 		return ratio + " | |"
 	}
@@ -127,6 +131,10 @@ func (r row) markdown(s samples) string {
 	switch r.ours.unit {
 	case "bytes":
 		format = func(bytes float64) string { return fmt.Sprintf("%.1f bytes", bytes) }
+	case "allocs/op":
+		format = func(allocations float64) string { return fmt.Sprintf("%.0f allocations", allocations) }
+	case "calls/s":
+		format = func(calls float64) string { return fmt.Sprintf("%.0f a second", calls) }
 	case "share":
 		format, verdict = func(least float64) string { return fmt.Sprintf("%.0f%% / %.0f%%", least, 100-least) }, "| |"
 	}
