@@ -214,3 +214,22 @@ func TestTransportLetsOtherHostsPassASlowOne(t *testing.T) {
 		o.want("[0s 1s 1m0s]")
 	})
 }
+
+// distant is an origin whose answers take a second to come back.
+type distant struct{ *origin }
+
+func (d distant) RoundTrip(request *http.Request) (*http.Response, error) {
+	defer time.Sleep(time.Second)
+	return d.origin.RoundTrip(request)
+}
+
+func TestTransportKeepsTheLongerOfTwoPauses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newOrigin(t).refuse("10")
+		transport := &httplimit.Transport{Base: distant{o}}
+		go o.get(transport, "http://a.test/")
+		time.Sleep(time.Millisecond)
+		o.refuse("1").get(transport, "http://a.test/", "http://a.test/")
+		o.want("[0s 1ms 11s]")
+	})
+}
