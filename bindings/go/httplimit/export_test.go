@@ -1,0 +1,4 @@
+package httplimit
+
+// Queued is how many requests wait, so that tests need not guess when one has joined.
+func (m *Middleware) Queued() int { return int(m.queue.waiting.Load()) }

@@ -1,0 +1,140 @@
+package httplimit
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"strings"
+	"time"
+
+	"example.com/pawl"
+)
+
+// share is what one request asks of one limit.
+type share struct {
+	limit    *Limit
+	state    *Limit // limit, or its overflow.
+	key      string
+	n        int
+	inFlight bool
+}
+
+// appendShares adds what r asks of each limit, leaving out those from which it is exempt.
+func appendShares(shares []share, limits []Limit, r *http.Request, client string) []share {
+	for i := range limits {
+		l := &limits[i]
+		s := share{limit: l, state: l, n: 1, inFlight: l.inFlight}
+		if l.cost != nil {
+			if s.n = l.cost(r); s.n == 0 {
+				continue
+			}
+		}
+		if l.key != nil {
+			s.key = fitKey(l.key(r, client))
+		} else if l.isKeyed() {
+			s.key = client
+		}
+		if l.rulesAlone { // Only a rule tells the algorithm of such a table.
+			rule, err := s.quota()
+			s.inFlight = rule.Algorithm == pawl.AlgorithmPermits
+			s.divert(err)
+		}
+		shares = append(shares, s)
+	}
+	return shares
+}
+
+// fitKey replaces a key that is too long for a table by its digest. One that looks like a digest is
+// replaced too, so that it cannot pass for another key.
+func fitKey(key string) string {
+	const prefix = "pawl-sha256:"
+	if len(key) <= pawl.MaxKeyLen && !strings.HasPrefix(key, prefix) {
+		return key
+	}
+	digest := sha256.Sum256([]byte(key))
+	return prefix + hex.EncodeToString(digest[:])
+}
+
+func (s *share) overflowed() bool { return s.state != s.limit }
+
+// stateKey is the key in s.state. All who overflow have the same one.
+func (s *share) stateKey() string {
+	if s.overflowed() {
+		return ""
+	}
+	return s.key
+}
+
+// divert moves s to its overflow if err says that the table has no place for its key.
+func (s *share) divert(err error) bool {
+	if (err != pawl.ErrFull && err != pawl.ErrNoKey) || s.state.overflow == nil {
+		return false
+	}
+	s.state = s.state.overflow
+	s.inFlight = s.state.inFlight
+	return true
+}
+
+func appendClaims(claims []pawl.Claim, shares []share) []pawl.Claim {
+	for i := range shares {
+		switch s := &shares[i]; {
+		case s.state.table != nil:
+			claims = append(claims, s.state.table.Key(s.stateKey()).Claim(s.n))
+		case s.state.limiter != nil:
+			claims = append(claims, s.state.limiter.Claim(s.n))
+		default:
+			claims = append(claims, s.state.permits.Claim(s.n))
+		}
+	}
+	return claims
+}
+
+// tryAll takes every share or none, as pawl.TryAcquireAll does.
+func tryAll(shares []share) (int, pawl.Decision, error) {
+	var room [usualLimits]pawl.Claim
+	for {
+		i, d, err := pawl.TryAcquireAll(appendClaims(room[:0], shares)...)
+		if err == nil || !shares[i].divert(err) {
+			return i, d, err
+		}
+	}
+}
+
+// peek says where a local rate stands for a cost of n. It only feeds headers, so a fault reads as zero.
+func (s *share) peek(n int) (d pawl.Decision) {
+	if s.state.table != nil {
+		d, _ = s.state.table.Key(s.stateKey()).Peek(n)
+	} else if s.state.limiter != nil {
+		d, _ = s.state.limiter.Peek(n)
+	}
+	return d
+}
+
+// quota is the quota in force for a rate.
+func (s *share) quota() (pawl.Quota, error) {
+	switch {
+	case s.state.table != nil:
+		return s.state.table.Key(s.stateKey()).Quota()
+	case s.state.limiter != nil:
+		return s.state.limiter.Quota()
+	}
+	return s.state.remote.Quota(), nil
+}
+
+// release gives back the permits of a share that is in flight.
+func (s *share) release() error {
+	if s.state.table != nil {
+		return s.state.table.Key(s.stateKey()).Release(s.n)
+	}
+	return s.state.permits.Release(s.n)
+}
+
+// refund gives back the cost of a local rate. Where that cannot be done the cost stays spent,
+// which is the safe side, so the error is dropped.
+func (s *share) refund(grantedAt time.Time) {
+	if s.state.table != nil {
+		_ = s.state.table.Key(s.stateKey()).Refund(s.n, grantedAt)
+	} else {
+		_ = s.state.limiter.Refund(s.n, grantedAt)
+	}
+}
