@@ -188,11 +188,12 @@ func (q *queue) book(w *waiter, from, now uint64) (time.Duration, error) {
 		return 0, nil
 	case err != ErrLimited:
 		return 0, err
-	case from != now:
-		return q.book(w, now, now)
 	}
 	if peeked, _ := q.budget.moment(now).Peek(w.n); outlasts(w.ctx, peeked.RetryAfter) { // A fault shows at the next try.
 		return 0, ErrDeadline
+	}
+	if from < now {
+		return q.book(w, from+min(nanosOf(d.RetryAfter), now-from), now)
 	}
 	return d.RetryAfter, nil
 }
@@ -209,7 +210,7 @@ func (q *queue) unbook() {
 }
 
 // retime moves a booking that could not be given back to when the bucket's debt is paid, by which
-// time its tokens have surely come. Only another quota can move it later.
+// time its tokens have surely come. Only another rate can move it later.
 func (q *queue) retime() {
 	if !q.booking.held {
 		return
@@ -220,7 +221,7 @@ func (q *queue) retime() {
 		return
 	}
 	paidAt := now.now + min(nanosOf(wait), abi.Forever-now.now)
-	if paidAt < q.booking.readyAt || quota != q.booking.quota {
+	if old := q.booking.quota; paidAt < q.booking.readyAt || quota.Limit != old.Limit || quota.Period != old.Period {
 		q.booking.readyAt, q.booking.quota = paidAt, quota
 	}
 }
