@@ -53,15 +53,21 @@ func (q *queue) admits(ctx context.Context, n int) error {
 		}
 		return err
 	}
+	// A call to the core would grow the stack of each of thousands of new goroutines.
+	fits := n <= maxQueuedCost-q.cost
+	if fits && n <= q.welcome && timeLeft(ctx) == Forever {
+		return nil
+	}
 	d, err := q.budget.Peek(n)
 	switch {
 	case err != nil && err != ErrLimited:
 		return err
 	case outlasts(ctx, d.RetryAfter):
 		return ErrDeadline
-	case n > maxQueuedCost-q.cost:
+	case !fits:
 		return ErrQueueFull
 	case !q.isBucket():
+		q.welcome = max(q.welcome, n)
 		return nil
 	}
 	unbooked := q.cost + n
@@ -76,6 +82,8 @@ func (q *queue) admits(ctx context.Context, n int) error {
 		return ErrQueueFull
 	case outlasts(ctx, min(wait, Forever-1)): // Here Forever is only very long.
 		return ErrDeadline
+	case quota.Queue == 0:
+		q.welcome = max(q.welcome, n)
 	}
 	return nil
 }

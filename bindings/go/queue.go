@@ -27,6 +27,7 @@ type queue struct {
 	budget     budget // Zero for permits. The key is the queue's own copy.
 	head, tail *waiter
 	cost       int     // Of all its waiters.
+	welcome    int     // Until the next change, costs up to this are possible, and the queue has no bound.
 	booking    booking // The head's.
 	lastSlot   uint64  // The next head books no earlier than this.
 	alarm      alarm
@@ -213,8 +214,7 @@ func (l *lane) wake(key string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if q := l.queues[key]; q != nil {
-		q.retime()
-		q.serve()
+		q.changed()
 	}
 }
 

@@ -310,3 +310,12 @@ func TestAWaitThatNeedNotWaitAllocatesNothing(t *testing.T) {
 		is(t, third(WaitAll(ctx, l.Claim(1), p.Claim(1))), nil)
 	}), 0)
 }
+
+func TestANewBoundAppliesToAQueueInUse(t *testing.T) {
+	whenEmpty(t, tenASecond, func(t *testing.T, b budget, setQuota func(Quota) error) {
+		head := b.begin(t, 5)
+		is(t, setQuota(tenASecond.WithQueue(5)), nil)
+		is(t, b.Wait(t.Context()), ErrQueueFull)
+		<-head.done
+	})
+}

@@ -29,8 +29,7 @@ func (l *lane) aheadOfQueue(key string, change func() error) error {
 	}
 	q.unbook()
 	err := change()
-	q.retime()
-	q.serve()
+	q.changed()
 	return err
 }
 
@@ -48,11 +47,17 @@ func (s *store) aheadOfAllQueues(change func() error) error {
 		for i := range s.lanes {
 			l := &s.lanes[i]
 			for _, q := range l.queues {
-				q.retime()
-				q.serve()
+				q.changed()
 			}
 			l.mu.Unlock()
 		}
 	}()
 	return change()
+}
+
+// changed serves q under whatever terms are now in force. The lane is locked.
+func (q *queue) changed() {
+	q.welcome = 0
+	q.retime()
+	q.serve()
 }
