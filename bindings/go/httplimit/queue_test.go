@@ -166,3 +166,25 @@ func TestAnArrivalDoesNotPassTheQueue(t *testing.T) {
 		}
 	})
 }
+
+// leavingRemote admits, while the client goes.
+type leavingRemote struct{ leave context.CancelFunc }
+
+func (leavingRemote) Quota() pawl.Quota { return oneAnHour }
+
+func (r leavingRemote) TryAcquire(context.Context, string, int) (pawl.Decision, error) {
+	r.leave()
+	return pawl.Decision{}, nil
+}
+
+func TestAClientThatGoesAsItIsAdmittedIsNotServed(t *testing.T) {
+	ctx, leave := context.WithCancel(t.Context())
+	permits, _ := pawl.NewPermits(1)
+	h := wrapped(t, doNothing, httplimit.FromPermits(permits), httplimit.FromRemote(leavingRemote{leave}))
+	w := httptest.NewRecorder()
+	h.ServeHTTP(w, httptest.NewRequestWithContext(ctx, "GET", "/", nil))
+	wantAnswer(t, w, 503)
+	if err := permits.TryAcquire(1); err != nil {
+		t.Fatal(err)
+	}
+}
