@@ -35,10 +35,14 @@ test-c: libraries
 	tests/shared/run
 
 test-go:
-	@scripts/need go cc aarch64-linux-gnu-gcc qemu-aarch64
+	@scripts/need go cc git python3 pip readelf wrk curl aarch64-linux-gnu-gcc qemu-aarch64
 	scripts/go-objects --check
 	go test -C scripts/abigen
 	scripts/test-go
+	go test -C tests/go-peers ./...
+	tests/http/run
+	tests/go-install/run
+	tests/go-install/platforms
 
 loom: ## Model-check the lock-free protocols
 	@scripts/need cargo cc

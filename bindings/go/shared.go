@@ -50,6 +50,9 @@ func OpenPermits(path string, limit int) (*Permits, error) {
 type file string
 
 func (file) accepts(base timebase) error {
+	if errSystemScale != nil {
+		return errSystemScale
+	}
 	if base.scale != systemScale {
 		return fmt.Errorf("%w: a shared file is on CLOCK_MONOTONIC, so it cannot be used WithClock, WithStart, "+
 			"WithAlignedWindows or under synctest", ErrOption)
