@@ -26,6 +26,9 @@ type Limit struct {
 	rulesAlone bool
 	inFlight   bool  // What it grants is released when the handler ends.
 	err        error // Of its constructor, for New to report.
+
+	// Set if nobody else can reach the state to change its quota, to spare each request a lookup.
+	fixedCapacity int
 }
 
 // KeyFunc names the budget that a request draws on. client is the default key, such as "192.0.2.1" or
@@ -48,7 +51,9 @@ func PerClient(quota pawl.Quota, options ...pawl.Option) Limit {
 	if err != nil {
 		return Limit{err: err}
 	}
-	return keyed(table, options)
+	l := keyed(table, options)
+	l.fixedCapacity = capacityOf(quota)
+	return l
 }
 
 // PerKey is [PerClient] by a key of your own, such as a user or a route.
@@ -59,7 +64,7 @@ func PerKey(quota pawl.Quota, key KeyFunc, options ...pawl.Option) Limit {
 // Global gives all requests one quota, in a limiter made with the options.
 func Global(quota pawl.Quota, options ...pawl.Option) Limit {
 	limiter, err := pawl.NewLimiter(quota, options...)
-	return Limit{limiter: limiter, err: err}
+	return Limit{limiter: limiter, fixedCapacity: capacityOf(quota), err: err}
 }
 
 // InFlight lets n requests be in their handlers at once.

@@ -104,7 +104,11 @@ func (m *Middleware) serve(w http.ResponseWriter, r *http.Request, next http.Han
 		askedAt = time.Now()
 	}
 	var v verdict
-	r = m.askLocal(w, r, shares, &v)
+	if buffered := m.askLocal(w, r, shares, &v); buffered != r {
+		// net/http removes an upload's temporary files only if they are on the request that it made.
+		defer func(original *http.Request) { original.MultipartForm = buffered.MultipartForm }(r)
+		r = buffered
+	}
 	if v.err == nil {
 		defer m.release(r, shares)
 		v.preferRate(shares)
@@ -137,18 +141,24 @@ func (m *Middleware) askLocal(w http.ResponseWriter, r *http.Request, shares []s
 		return r
 	}
 	queues := m.queue != nil && !m.dryRun
-	if queues {
-		if i := m.queue.lineFor(shares); i >= 0 {
-			v.set(shares[i], shares[i].peek(shares[i].n), pawl.ErrLimited)
+	var room [usualLimits]pawl.Claim
+	for { // Again whenever a share moves to its overflow, which has a line of its own.
+		if queues {
+			if i := m.queue.lineFor(shares); i >= 0 {
+				v.set(shares[i], shares[i].peek(shares[i].n), pawl.ErrLimited)
+				return m.wait(w, r, shares, v)
+			}
+		}
+		i, d, err := pawl.TryAcquireAll(appendClaims(room[:0], shares)...)
+		if err != nil && shares[i].divert(err) {
+			continue
+		}
+		v.set(shares[i], d, err)
+		if queues && err == pawl.ErrLimited {
 			return m.wait(w, r, shares, v)
 		}
+		return r
 	}
-	i, d, err := tryAll(shares)
-	v.set(shares[i], d, err)
-	if queues && err == pawl.ErrLimited {
-		return m.wait(w, r, shares, v)
-	}
-	return r
 }
 
 // askRemote asks each Remote in turn, until one does not admit.

@@ -213,3 +213,12 @@ func TestNewNamesTheMistake(t *testing.T) {
 		}
 	}
 }
+
+func TestHeadersOfAnyLength(t *testing.T) {
+	for _, limit := range []int{2, 1 << 40} {
+		h := wrapped(t, doNothing, httplimit.Global(pawl.FixedWindow(limit, time.Hour)))
+		first := askWith(h)
+		askWith(h)
+		wantAnswer(t, first, 200, strconv.Itoa(limit), strconv.Itoa(limit-1))
+	}
+}

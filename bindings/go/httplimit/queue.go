@@ -19,7 +19,7 @@ type queue struct {
 	size    int
 	timeout time.Duration
 
-	waiting atomic.Int64 // Written under mu. Arrivals read it without, to pass an empty queue.
+	waiting atomic.Int64 // Raised under mu. Arrivals read it without, to pass an empty queue.
 	mu      sync.Mutex
 	lines   map[line]int
 }
@@ -48,22 +48,24 @@ func (q *queue) lineFor(shares []share) int {
 	return -1
 }
 
-func (q *queue) join(l line) bool {
+// join takes a place, if one is free.
+func (q *queue) join() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.waiting.Load() >= int64(q.size) {
 		return false
 	}
 	q.waiting.Add(1)
-	q.lines[l]++
 	return true
 }
 
-func (q *queue) leave(l line) {
+func (q *queue) leave() { q.waiting.Add(-1) }
+
+// count adds change to the requests that wait in l.
+func (q *queue) count(l line, change int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting.Add(-1)
-	if q.lines[l]--; q.lines[l] == 0 {
+	if q.lines[l] += change; q.lines[l] == 0 {
 		delete(q.lines, l)
 	}
 }
@@ -73,17 +75,20 @@ func (m *Middleware) wait(w http.ResponseWriter, r *http.Request, shares []share
 	if v.isRate() && v.decision.RetryAfter > m.queue.timeout {
 		return r
 	}
-	line := v.share.line()
-	if !m.queue.join(line) {
+	if !m.queue.join() {
 		v.err = pawl.ErrQueueFull
 		return r
 	}
-	defer m.queue.leave(line)
+	defer m.queue.leave()
 
 	start := time.Now()
 	ctx, cancel := context.WithTimeout(r.Context(), m.queue.timeout)
 	defer cancel()
 	if r, v.err = bufferBody(ctx, w, r, m.bodyBuffer); v.err == nil {
+		// Only now is it in line: a body that stalls must not keep others from a budget that is free.
+		line := v.share.line()
+		m.queue.count(line, 1)
+		defer m.queue.count(line, -1)
 		waitAll(ctx, shares, v)
 	}
 	v.waited = time.Since(start)

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strconv"
 	"testing"
@@ -186,5 +187,69 @@ func TestAClientThatGoesAsItIsAdmittedIsNotServed(t *testing.T) {
 	wantAnswer(t, w, 503)
 	if err := permits.TryAcquire(1); err != nil {
 		t.Fatal(err)
+	}
+}
+
+// arrive serves r on a goroutine, and returns once it is answered or blocked.
+func arrive(h http.Handler, r *http.Request) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	go h.ServeHTTP(w, r)
+	synctest.Wait()
+	return w
+}
+
+func TestAStalledBodyDoesNotTurnAwayRequestsThatFit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		permits, _ := pawl.NewPermits(1)
+		h := wrapped(t, doNothing, httplimit.FromPermits(permits), httplimit.WithQueue(1, time.Minute))
+		body, sender := io.Pipe()
+		defer sender.Close()
+		permits.TryAcquire(1)
+		arrive(h, httptest.NewRequest("POST", "/", body))
+		permits.Release(1)
+		wantAnswer(t, askWith(h), 200)
+	})
+}
+
+func TestAnArrivalDoesNotPassTheQueueOfTheOverflow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		permits, _ := pawl.NewPermits(2)
+		cost := func(r *http.Request) int { return 1 + len(r.URL.RawQuery) }
+		limit := httplimit.PerKey(pawl.TokenBucket(2, time.Hour), byUser, pawl.WithKeys(1)).Cost(cost)
+		var e httplimit.Event
+		h := wrapped(t, doNothing, limit.Overflow(httplimit.FromPermits(permits)), httplimit.WithQueue(1, time.Minute), lastEvent(&e))
+		for i := 0; i < 1000; i++ { // Fills the table.
+			askWith(h, "User", strconv.Itoa(i))
+		}
+		if !e.Overflow {
+			t.Fatal("the table is not full")
+		}
+		permits.TryAcquire(1)
+		defer permits.Release(1)
+		arrive(h, httptest.NewRequest("GET", "/?x", nil))
+		wantAnswer(t, askWith(h, "User", "late"), 503)
+	})
+}
+
+func TestTheFilesOfAQueuedUploadAreRemoved(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	permits, _ := pawl.NewPermits(1)
+	permits.TryAcquire(1)
+	s := &busyServer{limit: httplimit.Must(httplimit.New(httplimit.FromPermits(permits), httplimit.WithQueue(1, time.Minute)))}
+	s.Server = httptest.NewServer(s.limit.Wrap(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		err := r.ParseMultipartForm(0)
+		if files, _ := os.ReadDir(dir); len(files) != 1 {
+			t.Errorf("the upload made %d files: %v", len(files), err)
+		}
+	})))
+	const form = "--b\r\nContent-Disposition: form-data; name=f; filename=f\r\n\r\ndata\r\n--b--\r\n"
+	conn := s.send(t, postHead+"Content-Type: multipart/form-data; boundary=b\r\nContent-Length: "+strconv.Itoa(len(form))+"\r\n\r\n"+form)
+	s.awaitQueued(t)
+	permits.Release(1)
+	wantStatusOn(t, conn, 200)
+	s.Close()
+	if files, _ := os.ReadDir(dir); len(files) != 0 {
+		t.Fatalf("%v is left behind", files)
 	}
 }

@@ -89,17 +89,6 @@ func appendClaims(claims []pawl.Claim, shares []share) []pawl.Claim {
 	return claims
 }
 
-// tryAll takes every share or none, as pawl.TryAcquireAll does.
-func tryAll(shares []share) (int, pawl.Decision, error) {
-	var room [usualLimits]pawl.Claim
-	for {
-		i, d, err := pawl.TryAcquireAll(appendClaims(room[:0], shares)...)
-		if err == nil || !shares[i].divert(err) {
-			return i, d, err
-		}
-	}
-}
-
 // peek says where a local rate stands for a cost of n. It only feeds headers, so a fault reads as zero.
 func (s *share) peek(n int) (d pawl.Decision) {
 	if s.state.table != nil {
@@ -108,6 +97,22 @@ func (s *share) peek(n int) (d pawl.Decision) {
 		d, _ = s.state.limiter.Peek(n)
 	}
 	return d
+}
+
+// capacity is the most that can remain of a rate.
+func (s *share) capacity() (int, error) {
+	if s.state.fixedCapacity != 0 {
+		return s.state.fixedCapacity, nil
+	}
+	quota, err := s.quota()
+	return capacityOf(quota), err
+}
+
+func capacityOf(quota pawl.Quota) int {
+	if quota.Algorithm == pawl.AlgorithmTokenBucket && quota.Burst != 0 {
+		return quota.Burst
+	}
+	return quota.Limit
 }
 
 // quota is the quota in force for a rate.

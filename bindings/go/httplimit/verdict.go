@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+	"unsafe"
 
 	"example.com/pawl"
 )
@@ -101,23 +102,25 @@ func (v *verdict) setHeaders(h http.Header) {
 	if v.err != nil && d.RetryAfter != pawl.Forever && !errors.Is(v.err, pawl.ErrNever) {
 		h["Retry-After"] = []string{strconv.FormatInt(max(1, secondsUp(d.RetryAfter)), 10)}
 	}
-	quota, err := v.share.quota()
+	capacity, err := v.share.capacity()
 	if err != nil {
 		return // The key's rule was deleted just now.
 	}
-	capacity := quota.Limit
-	if quota.Algorithm == pawl.AlgorithmTokenBucket && quota.Burst != 0 {
-		capacity = quota.Burst
-	}
 
-	// The three values share one string and one array, and the names are already canonical.
-	var room [3 * len("9223372036854775807")]byte
-	digits := strconv.AppendInt(room[:0], int64(capacity), 10)
+	// The three values and their digits share one allocation, and the names are already canonical.
+	room := new(struct {
+		values [3]string
+		digits [16]byte // More spill into a second allocation.
+	})
+	digits := strconv.AppendInt(room.digits[:0], int64(capacity), 10)
 	limitEnd := len(digits)
 	digits = strconv.AppendInt(digits, int64(d.Remaining), 10)
 	remainingEnd := len(digits)
-	text := string(strconv.AppendInt(digits, secondsUp(d.ResetAfter), 10))
-	values := []string{text[:limitEnd], text[limitEnd:remainingEnd], text[remainingEnd:]}
+	digits = strconv.AppendInt(digits, secondsUp(d.ResetAfter), 10)
+	// Safe: these bytes are this request's own, and are never written again.
+	text := unsafe.String(&digits[0], len(digits))
+	values := &room.values
+	*values = [3]string{text[:limitEnd], text[limitEnd:remainingEnd], text[remainingEnd:]}
 	h["X-Ratelimit-Limit"] = values[0:1:1]
 	h["X-Ratelimit-Remaining"] = values[1:2:2]
 	if d.ResetAfter != pawl.Forever {
