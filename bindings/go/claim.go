@@ -25,6 +25,22 @@ func (p *Permits) Claim(n int) Claim { return Claim{permits: p, n: n} }
 // A call that loses a race half way gives back what it can, but earlier limiters may keep the cost
 // until they refill. So put the most contended one last. No limit is ever exceeded.
 func TryAcquireAll(claims ...Claim) (int, Decision, error) {
+	index, d, err := takeAll(claims)
+	if err != nil {
+		// The core may have held permits for an instant, and a waiter refused just then has no timer.
+		for _, c := range claims {
+			if c.permits != nil && c.permits.state != nil {
+				c.permits.lane.permits.wake() // By way of its own pointer, so that the caller's keys do not escape.
+			} else if c.budget.store.orNone().algorithm == AlgorithmPermits {
+				c.budget.wake()
+			}
+		}
+	}
+	return index, d, err
+}
+
+// takeAll wakes nobody, which is right only for a caller that heads every claim's queue.
+func takeAll(claims []Claim) (int, Decision, error) {
 	if len(claims) > MaxClaims {
 		return MaxClaims, Decision{}, ErrTooManyClaims
 	}

@@ -217,6 +217,20 @@ func (q *queue) unbook() {
 	}
 }
 
+// giveUp ends the turn of a head that the queue did not serve. The time that it held the others up
+// earns them nothing, or they would all pass at once.
+func (q *queue) giveUp() {
+	if !q.isBucket() {
+		return
+	}
+	q.lastSlot = q.lane.timebase().now()
+	if q.booking.held {
+		// Nobody acted on the slot, so it can go back even if a late timer let its time pass.
+		// If the core refuses, something is booked behind it, and its tokens are lost.
+		_ = q.budget.moment(min(q.lastSlot, q.booking.receipt.ReadyAtNs)).cancel(q.booking.receipt)
+	}
+}
+
 // retime moves a booking that could not be given back to when the bucket's debt is paid, by which
 // time its tokens have surely come. Only another rate can move it later.
 func (q *queue) retime() {

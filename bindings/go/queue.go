@@ -141,7 +141,7 @@ func (l *lane) leave(w *waiter) bool {
 	}
 	wasHead := q.head == w
 	if wasHead {
-		q.unbook()
+		q.giveUp()
 	}
 	if q.remove(w); wasHead {
 		q.serve()
@@ -167,7 +167,7 @@ func (q *queue) serve() {
 			continue
 		}
 		if w.err = err; err != nil {
-			q.unbook()
+			q.giveUp()
 		}
 		q.remove(w)
 		signal(w.ready)

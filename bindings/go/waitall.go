@@ -14,6 +14,9 @@ import (
 // It takes its turn in the queue of every claim: first in those of its keys, and in the others only
 // once the keys have room, so that a key over its limit does not hold up a limiter that all share.
 // It books nothing, so callers that do not wait can get ahead of it.
+//
+// While it waits for permits it holds up its other queues. So whoever holds those permits must not
+// wait on the other limiters before releasing them, or each waits for the other until a context ends.
 func WaitAll(ctx context.Context, claims ...Claim) (int, Decision, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, Decision{}, err
@@ -31,7 +34,7 @@ func WaitAll(ctx context.Context, claims ...Claim) (int, Decision, error) {
 	if index, d, err := p.wait(true, p.peekKeys); err != nil {
 		return index, d, err
 	}
-	return p.wait(false, func() (int, Decision, error) { return TryAcquireAll(p.claims...) })
+	return p.wait(false, func() (int, Decision, error) { return takeAll(p.claims) })
 }
 
 func (c Claim) mayHaveQueue() bool {

@@ -1,0 +1,107 @@
+package pawl
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"example.com/pawl/internal/abi"
+)
+
+func TestTimeBehindACancelledWaitAllEarnsNoBurst(t *testing.T) {
+	whenEmpty(t, Pacer(1, time.Second, 0), func(t *testing.T, b budget, _ func(Quota) error) {
+		key := newTable(t, PermitsPerKey(1), WithKeys(10)).Key("k")
+		other := newPermits(t, 1).Claim(1)
+		if b.store.table != nil {
+			other = key.Claim(1)
+		}
+		is(t, third(TryAcquireAll(other)), nil)
+		all := beginAll(t, b.Claim(1), other)
+		behind := []*call{b.begin(t, 1), b.begin(t, 1), b.begin(t, 1)}
+		time.Sleep(time.Minute)
+		all.cancel()
+		for i, c := range behind {
+			c.ends(t, time.Minute+time.Duration(i)*time.Second, nil)
+		}
+	})
+}
+
+func TestAWaitCancelledAfterItsSlotTakesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLimiter(t, tenASecond, WithClock(lateClock{}))
+		equal(t, l.AllowN(10), true)
+		c := l.begin(t, 10)
+		time.Sleep(time.Second + ms/2)
+		c.cancel()
+		c.ends(t, time.Second+ms/2, context.Canceled)
+		equal(t, l.AllowN(10), true)
+	})
+}
+
+// A TryAcquireAll that loses a race gives permits back inside the core, as this test does by hand.
+func TestPermitsThatARefusalGaveBackWakeWaiters(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, full := newPermits(t, 1), newPermits(t, 1)
+		k := newTable(t, PermitsPerKey(1), WithKeys(10)).Key("k")
+		is(t, third(TryAcquireAll(p.Claim(1), k.Claim(1), full.Claim(1))), nil)
+		ctx := within(t, time.Second)
+		onPermits := begin(t, func(context.Context) error { return p.Acquire(ctx, 1) })
+		onKey := begin(t, func(context.Context) error { return k.Wait(ctx) })
+		is(t, errorOf(abi.PermitsRelease(p.state, 1)), nil)
+		is(t, errorOf(abi.TableRelease(k.store.table, k.keyData(), k.keyLen(), 1)), nil)
+		is(t, third(TryAcquireAll(p.Claim(1), k.Claim(1), full.Claim(1))), ErrLimited)
+		onPermits.ends(t, 0, nil)
+		onKey.ends(t, 0, nil)
+	})
+}
+
+func TestMixedWaitsKeepToTheQuota(t *testing.T) {
+	const burst, gap = 10, 100 * ms
+	whenEmpty(t, tenASecond, func(t *testing.T, b budget, setQuota func(Quota) error) {
+		p := newPermits(t, 1)
+		var mu sync.Mutex
+		var grants []time.Time // One for each token.
+		together(30, func() {
+			for range 60 {
+				ctx, cancel := context.WithCancel(t.Context())
+				timer := time.AfterFunc(rand.N(20*time.Second), cancel)
+				n, err := 1+rand.N(3), error(nil)
+				switch rand.N(5) {
+				case 0:
+					n, err = 1, second(b.Take(ctx))
+				case 1:
+					if err = third(WaitAll(ctx, b.Claim(n), p.Claim(1))); err == nil {
+						time.AfterFunc(rand.N(10*time.Second), func() { is(t, p.Release(1), nil) })
+					}
+				case 2:
+					n, err = 0, setQuota(tenASecond)
+				default:
+					err = b.WaitN(ctx, n)
+				}
+				timer.Stop()
+				cancel()
+				if err != nil {
+					is(t, err, context.Canceled)
+					continue
+				}
+				mu.Lock()
+				grants = append(grants, slices.Repeat([]time.Time{time.Now()}, n)...)
+				mu.Unlock()
+			}
+		})
+		time.Sleep(10 * time.Second) // For the last release.
+		equal(t, len(grants) > 100, true)
+		for i, from := range grants {
+			for extra := 1; i+burst+extra <= len(grants); extra++ {
+				if span := grants[i+burst+extra-1].Sub(from); span < time.Duration(extra)*gap {
+					t.Fatalf("%d passed in %v", burst+extra, span)
+				}
+			}
+		}
+		isIdle(t, &p.lane)
+	})
+}
