@@ -105,3 +105,15 @@ func TestMixedWaitsKeepToTheQuota(t *testing.T) {
 		isIdle(t, &p.lane)
 	})
 }
+
+func TestTimeBehindForgivenDebtEarnsNoBurst(t *testing.T) {
+	whenEmpty(t, Pacer(1, time.Second, 0).WithQueue(5), func(t *testing.T, b budget, _ func(Quota) error) {
+		waiters := []*call{b.begin(t, 1), b.begin(t, 1), b.begin(t, 1)}
+		is(t, b.Charge(100), nil) // Now the head cannot book.
+		time.Sleep(time.Minute)
+		is(t, b.Reset(), nil)
+		for i, c := range waiters {
+			c.ends(t, time.Minute+time.Duration(i)*time.Second, nil)
+		}
+	})
+}

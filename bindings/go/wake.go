@@ -58,6 +58,9 @@ func (s *store) aheadOfAllQueues(change func() error) error {
 // changed serves q under whatever terms are now in force. The lane is locked.
 func (q *queue) changed() {
 	q.welcome = 0
+	if q.isBucket() && !q.booking.held {
+		q.lastSlot = q.lane.timebase().now() // The new terms give no slots in the past.
+	}
 	q.retime()
 	q.serve()
 }
