@@ -55,10 +55,21 @@ func (q *Quota) Set(text string) error {
 
 // UnmarshalText is [Quota.Set], for JSON and the like. Set the algorithm before you decode:
 // the text does not hold it, and the zero value is a token bucket.
-func (q *Quota) UnmarshalText(text []byte) error { return q.Set(string(text)) }
+func (q *Quota) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		*q = Quota{Algorithm: q.Algorithm} // Still unset, so no limiter will take it.
+		return nil
+	}
+	return q.Set(string(text))
+}
 
-// MarshalText returns [Quota.String].
-func (q Quota) MarshalText() ([]byte, error) { return []byte(q.String()), nil }
+// MarshalText returns [Quota.String], or nothing for the zero value.
+func (q Quota) MarshalText() ([]byte, error) {
+	if q == (Quota{}) {
+		return nil, nil
+	}
+	return []byte(q.String()), nil
+}
 
 // String returns the numbers of q, as [ParseQuota] reads them.
 func (q Quota) String() string {

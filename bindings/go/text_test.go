@@ -24,6 +24,14 @@ func TestQuotaTextRoundTrips(t *testing.T) {
 	}
 }
 
+func TestAnUnsetQuotaSurvivesJSON(t *testing.T) {
+	encoded, _ := json.Marshal(Quota{})
+	decoded := TokenBucket(1, time.Second)
+	if err := json.Unmarshal(encoded, &decoded); err != nil || decoded != (Quota{}) {
+		t.Errorf("%s read as %#v, %v", encoded, decoded, err)
+	}
+}
+
 func TestBadTextNamesItsCauseAndChangesNothing(t *testing.T) {
 	for text, want := range map[string]string{
 		"10Mb/s":                   `bits or bytes`,
