@@ -14,8 +14,8 @@ import (
 
 func TestTimeBehindACancelledWaitAllEarnsNoBurst(t *testing.T) {
 	whenEmpty(t, Pacer(1, time.Second, 0), func(t *testing.T, b budget, _ func(Quota) error) {
-		key := newTable(t, PermitsPerKey(1), WithKeys(10)).Key("k")
-		other := newPermits(t, 1).Claim(1)
+		key := newTable(t, TokenBucket(1, time.Hour), WithKeys(10)).Key("k")
+		other := newLimiter(t, TokenBucket(1, time.Hour)).Claim(1)
 		if b.store.table != nil {
 			other = key.Claim(1)
 		}
@@ -115,5 +115,24 @@ func TestTimeBehindForgivenDebtEarnsNoBurst(t *testing.T) {
 		for i, c := range waiters {
 			c.ends(t, time.Minute+time.Duration(i)*time.Second, nil)
 		}
+	})
+}
+
+func TestAHolderOfPermitsCanWaitBehindWaitAll(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		permits, _ := NewPermits(1)
+		limiter, _ := NewLimiter(TokenBucket(1, time.Second))
+		table, _ := NewTable(TokenBucket(1, time.Second), WithKeys(8))
+		is(t, permits.TryAcquire(1), nil)
+		done := make(chan error)
+		go func() {
+			_, _, err := WaitAll(t.Context(), permits.Claim(1), limiter.Claim(1), table.Key("a").Claim(1))
+			done <- err
+		}()
+		synctest.Wait()
+		is(t, limiter.Wait(t.Context()), nil)
+		is(t, table.Key("a").Wait(t.Context()), nil)
+		is(t, permits.Release(1), nil)
+		is(t, <-done, nil)
 	})
 }

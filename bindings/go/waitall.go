@@ -2,6 +2,7 @@ package pawl
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -13,10 +14,8 @@ import (
 //
 // It takes its turn in the queue of every claim: first in those of its keys, and in the others only
 // once the keys have room, so that a key over its limit does not hold up a limiter that all share.
+// While it waits for permits it holds up no rate, which their holders may need in order to finish.
 // It books nothing, so callers that do not wait can get ahead of it.
-//
-// While it waits for permits it holds up its other queues. So whoever holds those permits must not
-// wait on the other limiters before releasing them, or each waits for the other until a context ends.
 func WaitAll(ctx context.Context, claims ...Claim) (int, Decision, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, Decision{}, err
@@ -30,11 +29,8 @@ func WaitAll(ctx context.Context, claims ...Claim) (int, Decision, error) {
 	if index, err := p.gather(claims); err != nil {
 		return index, Decision{}, err
 	}
-	defer p.leave()
-	if index, d, err := p.wait(true, p.peekKeys); err != nil {
-		return index, d, err
-	}
-	return p.wait(false, func() (int, Decision, error) { return takeAll(p.claims) })
+	defer p.leave(func(*seat) bool { return true })
+	return p.wait()
 }
 
 func (c Claim) mayHaveQueue() bool {
@@ -58,10 +54,31 @@ type seat struct {
 	waiter
 	lane  *lane
 	key   string
+	stage stage
 	index int // Of the first claim on this queue.
 }
 
-func (s *seat) isKey() bool { return s.lane.store.orNone().table != nil }
+// stage is the order in which a party joins its queues.
+type stage int
+
+const (
+	keyRates stage = iota
+	keyPermits
+	sharedPermits
+	sharedRates
+)
+
+func stageOf(c Claim) stage {
+	switch s := c.budget.store; {
+	case s == nil:
+		return sharedPermits
+	case s.table == nil:
+		return sharedRates
+	case s.algorithm == AlgorithmPermits:
+		return keyPermits
+	}
+	return keyRates
+}
 
 // gather copies the claims, and makes one seat for each queue.
 func (p *party) gather(claims []Claim) (int, error) {
@@ -89,17 +106,21 @@ func (p *party) gather(claims []Claim) (int, error) {
 			s := p.seats[same]
 			s.n += min(c.n, maxQueuedCost-min(s.n, maxQueuedCost))
 		} else if c.n > 0 {
-			p.seats = append(p.seats, &seat{waiter{ctx: p.ctx, n: c.n, ready: p.ready, servesItself: true}, l, key, i})
+			p.seats = append(p.seats, &seat{waiter{ctx: p.ctx, n: c.n, ready: p.ready, servesItself: true}, l, key, stageOf(c), i})
 		}
 	}
 	// What is hopeless in a queue that is joined later must fail now.
-	return p.eachSeat(false, func(s *seat) error { return s.lane.queueOf(s.key).admits(p.ctx, s.n) })
+	admits := func(s *seat) error { return s.lane.queueOf(s.key).admits(p.ctx, s.n) }
+	if index, err := p.eachSeat(sharedPermits, admits); err != nil {
+		return index, err
+	}
+	return p.eachSeat(sharedRates, admits)
 }
 
-// eachSeat visits the seats of keys, or the others, each with its lane locked, until one fails.
-func (p *party) eachSeat(keys bool, visit func(*seat) error) (int, error) {
+// eachSeat visits the seats of one stage, each with its lane locked, until one fails.
+func (p *party) eachSeat(at stage, visit func(*seat) error) (int, error) {
 	for _, s := range p.seats {
-		if s.isKey() != keys {
+		if s.stage != at {
 			continue
 		}
 		s.lane.mu.Lock()
@@ -115,26 +136,30 @@ func (p *party) eachSeat(keys bool, visit func(*seat) error) (int, error) {
 // joining puts any two parties in the same order in all their queues, so that neither waits for the other for ever.
 var joining sync.Mutex
 
-func (p *party) join(keys bool) (int, error) {
+func (p *party) join(at stage) (int, error) {
 	joining.Lock()
 	defer joining.Unlock()
-	return p.eachSeat(keys, func(s *seat) error { return s.lane.join(s.key, &s.waiter) })
+	return p.eachSeat(at, func(s *seat) error {
+		if s.queue != nil {
+			return nil
+		}
+		return s.lane.join(s.key, &s.waiter)
+	})
 }
 
-// wait joins the queues of keys, or the others, and once it heads them all repeats try for as long as that is refused.
-func (p *party) wait(keys bool, try func() (int, Decision, error)) (int, Decision, error) {
-	if index, err := p.join(keys); err != nil {
-		return index, Decision{}, err
-	}
+func (p *party) wait() (int, Decision, error) {
 	var timer alarm
 	defer timer.clear()
 	for p.ctx.Err() == nil {
-		if _, behind := p.eachSeat(keys, (*seat).turn); behind == nil {
-			now := p.base.now()
-			index, d, err := try()
-			if err != ErrLimited {
-				return index, d, err
-			}
+		now := p.base.now()
+		index, d, err := p.advance()
+		if err != ErrLimited && err != errBehind {
+			return index, d, err
+		}
+		blocked := stageOf(p.claims[index])
+		forPermits := blocked == keyPermits || blocked == sharedPermits
+		p.leave(func(s *seat) bool { return s.stage > blocked || forPermits && s.stage == keyRates })
+		if err == ErrLimited {
 			if outlasts(p.ctx, d.RetryAfter) {
 				return index, d, ErrDeadline
 			}
@@ -151,24 +176,48 @@ func (p *party) wait(keys bool, try func() (int, Decision, error)) (int, Decisio
 	return 0, Decision{}, p.ctx.Err()
 }
 
+// advance joins one stage after another for as long as it heads every queue and finds room, and then takes.
+func (p *party) advance() (int, Decision, error) {
+	for at := keyRates; ; at++ {
+		if index, err := p.join(at); err != nil {
+			return index, Decision{}, err
+		}
+		if index, err := p.eachSeat(at, (*seat).turn); err != nil {
+			return index, Decision{}, err
+		}
+		if at == sharedRates {
+			return takeAll(p.claims)
+		}
+		for _, s := range p.seats {
+			if s.stage == at {
+				if d, err := p.claims[s.index].peek(s.n); err != nil {
+					return s.index, d, err
+				}
+			}
+		}
+	}
+}
+
+var errBehind = errors.New("pawl: another waiter is first")
+
 // turn refuses unless s heads its queue.
 func (s *seat) turn() error {
 	if s.prev != nil {
-		return ErrLimited
+		return errBehind
 	}
 	return nil
 }
 
-// peekKeys returns the answer of the first key that has no room.
-func (p *party) peekKeys() (int, Decision, error) {
-	for _, s := range p.seats {
-		if s.isKey() {
-			if d, err := p.claims[s.index].budget.Peek(s.n); err != nil {
-				return s.index, d, err
-			}
-		}
+func (c Claim) peek(n int) (Decision, error) {
+	if c.permits == nil {
+		return c.budget.Peek(n)
 	}
-	return 0, Decision{}, nil
+	usage, err := c.permits.Usage()
+	// A cost over the limit goes on, for the core to refuse.
+	if err == nil && n > usage.Remaining && n <= usage.Limit {
+		return Decision{Remaining: usage.Remaining, RetryAfter: Forever, ResetAfter: Forever}, ErrLimited
+	}
+	return Decision{}, err
 }
 
 func (p *party) longestSleep() time.Duration {
@@ -179,8 +228,10 @@ func (p *party) longestSleep() time.Duration {
 	return longest
 }
 
-func (p *party) leave() {
+func (p *party) leave(which func(*seat) bool) {
 	for _, s := range p.seats {
-		s.lane.leave(&s.waiter)
+		if which(s) {
+			s.lane.leave(&s.waiter)
+		}
 	}
 }

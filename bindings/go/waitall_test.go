@@ -23,11 +23,10 @@ func TestWaitAllTakesItsTurn(t *testing.T) {
 		index, _, err := WaitAll(within(t, 50*ms), p.Claim(1), b.Claim(1))
 		is(t, err, ErrDeadline)
 		equal(t, index, 1)
-		before, all, after := b.begin(t, 1), beginAll(t, b.Claim(4), p.Claim(1), b.Claim(4)), b.begin(t, 1)
-		time.Sleep(time.Second)
 		is(t, p.Release(1), nil)
+		before, all, after := b.begin(t, 1), beginAll(t, b.Claim(4), p.Claim(1), b.Claim(4)), b.begin(t, 1)
 		before.ends(t, 100*ms, nil)
-		all.ends(t, time.Second, nil)
+		all.ends(t, 900*ms, nil)
 		after.ends(t, time.Second, nil)
 		is(t, p.TryAcquire(1), ErrLimited)
 	})
@@ -106,7 +105,8 @@ func TestRefillTimeIsExact(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	some := func() int64 { return 1 + random.Int64N(1<<random.IntN(61)) }
 	for range 20_000 {
-		cost, ticks, unit, limit, period := some(), some()-some(), some(), some(), some()
+		credit, debt := some(), some()
+		cost, ticks, unit, limit, period := some(), credit-debt, some(), some(), some()
 		want := new(big.Rat).Sub(big.NewRat(cost, 1), big.NewRat(ticks, unit))
 		want.Mul(want, big.NewRat(-period, limit))
 		ceiling := new(big.Int).Div(want.Num(), want.Denom())
