@@ -5,7 +5,8 @@ use crate::error::const_try;
 use crate::layout::{self, Kind};
 use crate::plan::{self, LABEL, PLAN_WORDS, Plan};
 use crate::raw::{Call, Effect, Op, Outcome, Retry, Store, persist};
-use crate::{Algorithm, Error, Limiter, Quota, bucket};
+use crate::saved::Saved;
+use crate::{Algorithm, Error, Limiter, Quota, SAVED_SIZE, bucket};
 
 const MAGIC: u64 = layout::magic(Kind::BareQuota, Algorithm::TokenBucket as u8);
 
@@ -91,6 +92,23 @@ pub struct Bare<'a> {
     quota: &'a BareQuota,
 }
 
+impl Limiter<Bare<'_>> {
+    /// The usage as a few bytes, to carry it across a reboot.
+    pub fn save(&self, now: u64) -> Result<[u8; SAVED_SIZE], Error> {
+        // Relaxed: the word is the whole state.
+        Saved::capture(Algorithm::TokenBucket, self.0.quota.plan()?, self.0.word.load(Ordering::Relaxed), now)
+    }
+
+    /// Replaces the usage with what was saved under this quota `slept_ns` ago. The clock may have started again since.
+    pub fn restore(&self, bytes: &[u8; SAVED_SIZE], slept_ns: u64, now: u64) -> Result<(), Error> {
+        let plan = self.0.quota.plan()?;
+        let saved = Saved::read(Algorithm::TokenBucket, plan, bytes)?;
+        // Release: pairs with `mark`.
+        self.0.word.store(bucket::restore(plan, saved.used, slept_ns, now), Ordering::Release);
+        Ok(())
+    }
+}
+
 impl Bare<'_> {
     #[inline(always)]
     fn attempt(&self, call: Call) -> Result<Outcome, Retry> {
@@ -123,7 +141,12 @@ impl Store for Bare<'_> {
     #[inline(always)]
     fn first_try(&self, call: Call) -> Result<Outcome, Retry> {
         // On a microcontroller, never giving up keeps the other operations out of the image.
-        if cfg!(target_has_atomic = "64") { self.attempt(call) } else { Ok(persist(|| self.attempt(call))) }
+        loop {
+            let attempt = self.attempt(call);
+            if cfg!(target_has_atomic = "64") || attempt.is_ok() {
+                return attempt;
+            }
+        }
     }
 
     #[inline(always)]

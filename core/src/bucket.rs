@@ -55,9 +55,18 @@ pub(crate) fn convert(old: Plan<'_, impl Field>, count: u64, new: Plan<'_, impl 
             new.capacity().saturating_add(saturate(debt + u128::from(rest != 0)))
         }
     };
+    count_at(new, used, now)
+}
+
+/// The count at which `used` ticks were missing `slept` before `now`.
+pub(crate) fn restore(plan: Plan<'_, impl Field>, used: u64, slept: u64, now: u64) -> u64 {
+    count_at(plan, used.saturating_sub(plan.ticks_in(slept)), now)
+}
+
+fn count_at(plan: Plan<'_, impl Field>, used: u64, now: u64) -> u64 {
     // After the origin, `now` may lie part of the way through a tick.
-    let partial_tick = u64::from(used != 0 && now > new.origin());
-    new.saturating_tick_at(now).saturating_add(used).saturating_add(partial_tick).min(TOP)
+    let partial_tick = u64::from(used != 0 && now > plan.origin() && !plan.tick_is_nanosecond());
+    plan.saturating_tick_at(now).saturating_add(used).saturating_add(partial_tick).min(TOP)
 }
 
 struct Bucket<'a, F> {
@@ -154,17 +163,17 @@ impl<F: Field> Bucket<'_, F> {
         outcome
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn ticks(&self, tokens: u64) -> u64 {
         tokens.saturating_mul(self.plan.unit())
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn remaining(&self, count: u64) -> u64 {
         self.plan.tokens_in(self.plan.capacity().saturating_sub(count.saturating_sub(self.floor)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn wait_for(&self, tick: u64) -> u64 {
         if tick <= self.floor { 0 } else { self.plan.wait_for(tick, self.call.now) }
     }

@@ -59,6 +59,7 @@ errors! {
     TextFraction = -27 "the text has a fraction where only a whole number will do",
     TextOption = -28 "only a bucket takes a burst or a queue, once each and not 0, and permits take no period",
     TextTooLong = -29 "the text is over 256 bytes",
+    Counter = -30 "a counter has 1 to 32 bits, and at least 1 Hz",
 }
 
 impl Error {

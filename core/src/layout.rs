@@ -32,7 +32,7 @@ pub(crate) fn kind(word: &Word) -> u64 {
 }
 
 /// The algorithm of the state whose magic number is in `word`, if it is of the `wanted` kind.
-#[inline(always)]
+#[cfg_attr(target_has_atomic = "64", inline(always))]
 pub(crate) fn algorithm(word: &Word, wanted: Kind) -> Result<Algorithm, Error> {
     let found = kind(word);
     let number = (found >> 56) as u8;

@@ -19,13 +19,15 @@
 //! | Several of these together | [`try_acquire_all`] |
 //! | How many run at once | [`Permits`] |
 //!
-//! [`Limiter::with_clock`] gives calls that read a [`Clock`] themselves.
+//! [`Limiter::with_clock`] gives calls that read a [`Clock`] themselves. [`Counter`] makes one of a hardware timer.
 //!
 //! # Features
 //!
 //! - `std`: the system's clock, `Monotonic`; blocking waits; and limiters on the heap (`allocate`) or in a file that
 //!   processes share (`shared`).
-//! - `single-core`: for chips with no 64-bit compare-and-swap, masks interrupts for each atomic step.
+//! - `single-core`: for chips with no 64-bit compare-and-swap, masks interrupts for each atomic step. It is sound only
+//!   in privileged code on one core.
+//! - `critical-section`: for the same chips anywhere else, runs each atomic step in the `critical-section` crate's.
 //!
 //! Under `--cfg loom` the atomics are loom's, so you can model-check your own code over these types.
 //! Constructors are then not `const`.
@@ -40,6 +42,7 @@ mod atomic;
 mod bare;
 mod bucket;
 mod clock;
+mod counter;
 mod decision;
 mod error;
 mod held;
@@ -59,6 +62,7 @@ mod quota;
 mod ratio;
 #[doc(hidden)]
 pub mod raw;
+mod saved;
 mod table;
 mod text;
 mod window;
@@ -69,6 +73,7 @@ pub use bare::{Bare, BareBucket, BareQuota};
 #[cfg(feature = "std")]
 pub use clock::Monotonic;
 pub use clock::{Clock, Clocked};
+pub use counter::Counter;
 pub use decision::{Balance, Decision, FOREVER, Refusal, Reservation};
 pub use error::Error;
 #[cfg(all(feature = "std", not(loom)))]
@@ -79,5 +84,6 @@ pub use memory::LIMITER_WORDS;
 pub use permits::{PERMITS_WORDS, Permit, Permits, Usage};
 pub use quota::{Algorithm, HOUR, MILLISECOND, MINUTE, Quota, SECOND};
 pub use raw::Store;
+pub use saved::SAVED_SIZE;
 pub use table::{Key, MAX_KEY_LEN, Table, TableConfig, TableUsage};
 pub use text::{MAX_TEXT_LEN, ParseError};

@@ -40,7 +40,7 @@ pub(crate) struct Witness<'a> {
 
 impl Witness<'_> {
     /// Whether everything read since the word was seen belongs together.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) fn holds(self) -> bool {
         // Acquire: pairs with the fence in `stage`. Whoever read a newer plan's field now sees a newer word.
         fence(Ordering::Acquire);
@@ -77,7 +77,7 @@ impl<'a> Live<'a> {
     }
 
     /// The count in `word`.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) fn count(self, word: u64) -> u64 {
         word.wrapping_sub(self.salt(self.plan(word))) >> 2
     }
@@ -87,7 +87,7 @@ impl<'a> Live<'a> {
         Witness { word: self.word, seen }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn swap(self, seen: u64, count: u64, salt: u64) -> bool {
         // Release: keeps this call's reads of the plan before a later setter's writes, and publishes a setter's plan
         // and a log's stamps. Acquire: the word may have left `seen` and come back, with a permit changing hands.
@@ -100,7 +100,7 @@ impl<'a> Live<'a> {
     }
 
     /// One try at `call`.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) fn attempt(self, seen: u64, call: Call) -> Result<Outcome, Retry> {
         self.attempt_from(self.plan(seen), seen, self.count(seen), call)
     }

@@ -8,6 +8,7 @@
 use crate::atomic::{Ordering, Word};
 use crate::live::Witness;
 use crate::plan::{Plan, TOP};
+use crate::ratio::divide;
 use crate::raw::{Call, Detail, Effect, Op, Outcome, Retry, Verdict};
 use crate::{Error, FOREVER};
 
@@ -158,7 +159,11 @@ struct Ring<'a> {
 
 impl<'a> Ring<'a> {
     fn new(words: &'a [Word], head: u64) -> Self {
-        Self { words, head: head.checked_rem(words.len() as u64).unwrap_or(0) as usize }
+        let head = match usize::try_from(head) {
+            Ok(head) => head.checked_rem(words.len()).unwrap_or(0),
+            Err(_) => divide(head.into(), words.len() as u128).1 as usize,
+        };
+        Self { words, head }
     }
 
     /// The stamp of the `back`-th newest ticket.

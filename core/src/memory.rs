@@ -8,7 +8,8 @@ use crate::log::{Log, ring_words};
 use crate::meter::Meter;
 use crate::plan::{self, LABEL, PLAN_WORDS};
 use crate::raw::{Call, Outcome, Retry, Store, persist};
-use crate::{Algorithm, Error, Limiter, Quota, bucket};
+use crate::saved::Saved;
+use crate::{Algorithm, Error, Limiter, Quota, SAVED_SIZE, bucket, window};
 
 const MAGIC: usize = 0;
 const STATE: usize = 1;
@@ -122,7 +123,7 @@ impl<'a> Limiter<&'a [Word]> {
 
     /// The words in the limiter that starts with `start`.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub fn extent(start: &[Word; LIMITER_WORDS]) -> usize {
         let length = if layout::kind(&start[MAGIC]) == SLIDING { layout::fixed(&start[LOG_LENGTH]) } else { 0 };
         addressable(ring_words(length).saturating_add(LIMITER_WORDS as u64)).unwrap_or(LIMITER_WORDS)
@@ -174,6 +175,37 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     #[doc(hidden)]
     pub fn set_quota_unless_in_debt(&self, quota: Quota, now: u64) -> Result<bool, Error> {
         change(self.0.as_ref(), Change::QuotaUnlessInDebt(quota), now)
+    }
+
+    /// The usage of a bucket or a fixed window as a few bytes, to carry it across a reboot.
+    pub fn save(&self, now: u64) -> Result<[u8; SAVED_SIZE], Error> {
+        let live = Parts::new(self.0.as_ref())?.live()?;
+        loop {
+            let seen = live.load();
+            let bytes = Saved::capture(live.meter.algorithm, live.plan(seen), live.count(seen), now);
+            if live.witness(seen).holds() {
+                return bytes;
+            }
+        }
+    }
+
+    /// Replaces the usage with what was saved `slept_ns` ago. The clock may have started again since.
+    ///
+    /// Damaged bytes are [`Error::Damaged`], and those saved under another quota [`Error::Mismatch`]. It is a setter,
+    /// like [`set_quota`](Self::set_quota).
+    pub fn restore(&self, bytes: &[u8; SAVED_SIZE], slept_ns: u64, now: u64) -> Result<(), Error> {
+        let parts = Parts::new(self.0.as_ref())?;
+        let live = parts.live()?;
+        let algorithm = live.meter.algorithm;
+        let setter = Setter::try_lock(&parts.header[LOCK])?;
+        let old = live.current(&setter);
+        let saved = Saved::read(algorithm, old, bytes)?;
+        let (quota, now) = (old.checked_quota(algorithm)?, now.max(old.since(algorithm)));
+        let window = (algorithm == Algorithm::FixedWindow).then(|| window::age(old, saved, slept_ns));
+        let new = live.stage(&setter, &quota, now, now.wrapping_sub(window.map_or(0, |window| window.phase)));
+        let count = window.map_or_else(|| bucket::restore(new, saved.used, slept_ns, now), |window| window.used);
+        live.flip(new, |_| Some(count));
+        Ok(())
     }
 
     /// Clears the [`Error::Busy`] left by a thread or process that died in `set_quota` or `reset`.
@@ -245,7 +277,7 @@ fn change(memory: &[Word], change: Change, now: u64) -> Result<bool, Error> {
     let setter = Setter::try_lock(&parts.header[LOCK])?;
     let old = live.current(&setter);
     let now = now.max(old.since(algorithm));
-    let quota = new_quota.map_or_else(|| old.quota(algorithm).checked().map_err(|_| Error::Damaged), Ok)?;
+    let quota = new_quota.map_or_else(|| old.checked_quota(algorithm), Ok)?;
     let new = live.stage(&setter, &quota, now, old.grid());
     let left = live.flip(new, |count| match (change, algorithm) {
         (Change::Reset, Algorithm::SlidingWindow) => Some(count),
@@ -279,7 +311,7 @@ impl<'a> Parts<'a> {
         Live { word: &self.header[STATE], plans: self.plans, tenant: 0, meter }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn live(self) -> Result<Live<'a>, Error> {
         let algorithm = layout::algorithm(&self.header[MAGIC], Kind::Limiter)?;
         let mut meter = Meter::without_log(algorithm);

@@ -169,7 +169,7 @@ fn release(words: &[Word], n: u32) -> Result<(), Error> {
     run(words, Call::quiet(Op::Release, n.into(), 0)).done().map(drop)
 }
 
-#[inline(always)]
+#[cfg_attr(target_has_atomic = "64", inline(always))]
 pub(crate) fn run(words: &[Word], call: Call) -> Outcome {
     let Some(word) = words.get(STATE) else { return Outcome::failed(Error::TooSmall) };
     persist(

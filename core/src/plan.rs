@@ -28,14 +28,16 @@ const PERIOD: usize = 17;
 const BURST: usize = 18;
 const QUEUE: usize = 19;
 pub(crate) const PLAN_WORDS: usize = 20;
-// A fixed window has no use for these two of the bucket's.
+// A fixed window has no use for these three of the bucket's.
 const GRID: usize = CAPACITY;
 const SINCE: usize = LAST_TICK;
+const LEAD: usize = NANOSECONDS_PER_TICK;
 
 /// The ticks in a token when there is no rate to fit: enough to keep fractions through a pause.
 const PAUSED_UNIT: u64 = 1 << 30;
 
 /// Prepares a checked quota that applies from `since`. Fixed windows start at `grid` + k × period.
+/// `grid` is not after `since`; after a reboot it can be before time 0, and has then wrapped around.
 #[inline(never)]
 pub(crate) const fn prepare(quota: &Quota, since: u64, grid: u64) -> [u64; PLAN_WORDS] {
     let mut plan = describe(quota, since);
@@ -69,7 +71,9 @@ const fn prepare_window(plan: &mut [u64; PLAN_WORDS], quota: &Quota, grid: u64) 
     // Room for the limit, and for as much debt as the limiter's life allows.
     let stride = if quota.limit < quota.period_ns / 4 { quota.period_ns / 4 } else { quota.limit + 1 };
     let windows = divide(TOP as u128 + 1, stride as u128).0;
-    plan[ORIGIN] = since - divide(since.saturating_sub(grid) as u128, period).1 as u64;
+    let phase = divide(since.wrapping_sub(grid) as u128, period).1 as u64;
+    plan[ORIGIN] = since.saturating_sub(phase);
+    plan[LEAD] = phase.saturating_sub(since);
     plan[LIFE] = saturate(windows * period - 1);
     plan[UNIT] = stride;
     plan[GRID] = grid;
@@ -170,6 +174,8 @@ impl<F: Field> Plan<'_, F> {
         queue QUEUE,
         /// The start of a fixed window's very first window.
         grid GRID,
+        /// How long before the origin a fixed window's window 0 began, if the origin is time 0.
+        lead LEAD,
     }
 
     /// The time from which the plan applies.
@@ -177,13 +183,13 @@ impl<F: Field> Plan<'_, F> {
         if algorithm == Algorithm::FixedWindow { self.0[SINCE].get() } else { self.origin() }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn ratio<const AT: usize>(self) -> Ratio {
         Ratio([self.0[AT].get(), self.0[AT + 1].get(), self.0[AT + 2].get()])
     }
 
     #[inline(always)]
-    fn tick_is_nanosecond(self) -> bool {
+    pub(crate) fn tick_is_nanosecond(self) -> bool {
         self.0[TICK_IS_NANOSECOND].get() != 0
     }
 
@@ -191,8 +197,13 @@ impl<F: Field> Plan<'_, F> {
         Quota { algorithm, limit: self.limit(), period_ns: self.period(), burst: self.burst(), queue: self.queue() }
     }
 
+    /// The quota, fit to be prepared again.
+    pub(crate) fn checked_quota(self, algorithm: Algorithm) -> Result<Quota, Error> {
+        self.quota(algorithm).checked().map_err(|_| Error::Damaged)
+    }
+
     /// The tick at `now`, or an error past the plan's life.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) fn tick_at(self, now: u64) -> Result<u64, Error> {
         let elapsed = now.saturating_sub(self.origin());
         if elapsed > self.0[LIFE].get() {
@@ -206,11 +217,16 @@ impl<F: Field> Plan<'_, F> {
 
     /// The tick at `now`, even past the plan's life.
     pub(crate) fn saturating_tick_at(self, now: u64) -> u64 {
-        saturate(self.ratio::<TICKS_PER_NANOSECOND>().floor(now.saturating_sub(self.origin())))
+        self.ticks_in(now.saturating_sub(self.origin()))
+    }
+
+    /// The whole ticks in a span of time.
+    pub(crate) fn ticks_in(self, nanoseconds: u64) -> u64 {
+        saturate(self.ratio::<TICKS_PER_NANOSECOND>().floor(nanoseconds))
     }
 
     /// The wait from `now` until `tick`, which is still to come.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) fn wait_for(self, tick: u64, now: u64) -> u64 {
         let elapsed = if self.tick_is_nanosecond() {
             u128::from(tick)
@@ -226,7 +242,7 @@ impl<F: Field> Plan<'_, F> {
     }
 
     /// The whole tokens in `ticks`.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) fn tokens_in(self, ticks: u64) -> u64 {
         self.ratio::<TOKENS_PER_TICK>().floor(ticks) as u64
     }

@@ -25,7 +25,8 @@ impl Ratio {
     }
 
     /// `floor(x × a / b)`.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
+    #[cfg_attr(not(target_has_atomic = "64"), inline(never))]
     pub(crate) const fn floor(self, x: u64) -> u128 {
         let [whole, high, low] = self.0;
         let fraction = multiply(x, high) + (multiply(x, low) >> 64);
@@ -33,7 +34,7 @@ impl Ratio {
     }
 
     /// `ceil(x × a / b)`, for `a` > 0 and 1 ≤ `x` < 2^62.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) const fn ceil(self, x: u64) -> u128 {
         let [whole, high, low] = self.0;
         let (low, borrow) = low.overflowing_sub(1);
@@ -47,12 +48,30 @@ const fn multiply(a: u64, b: u64) -> u128 {
     a as u128 * b as u128
 }
 
-/// Quotient and remainder; zeros if `b` is zero.
+/// Quotient and remainder; zeros if `b` is zero. `b` must be under 2^127.
 pub(crate) const fn divide(a: u128, b: u128) -> (u128, u128) {
-    match a.checked_div(b) {
+    match a.checked_div(if cfg!(target_pointer_width = "64") { b } else { 0 }) {
         Some(quotient) => (quotient, a - quotient * b),
-        None => (0, 0),
+        None if b == 0 => (0, 0),
+        None => divide_by_bits(a, b),
     }
+}
+
+/// On a microcontroller this takes a tenth of the flash of the compiler's routine.
+#[inline(never)]
+const fn divide_by_bits(a: u128, b: u128) -> (u128, u128) {
+    let (mut quotient, mut remainder, mut bits) = (a, 0u128, u128::BITS);
+    while bits > 8 && quotient >> 120 == 0 {
+        (quotient, bits) = (quotient << 8, bits - 8);
+    }
+    while bits > 0 {
+        (remainder, quotient) = (remainder << 1 | quotient >> 127, quotient << 1);
+        if remainder >= b {
+            (remainder, quotient) = (remainder - b, quotient | 1);
+        }
+        bits -= 1;
+    }
+    (quotient, remainder)
 }
 
 #[inline(always)]
@@ -63,4 +82,16 @@ pub(crate) const fn saturate(wide: u128) -> u64 {
 /// `Ord::min`, for `const` functions.
 pub(crate) const fn min(a: u64, b: u64) -> u64 {
     if a < b { a } else { b }
+}
+
+#[cfg(all(test, not(loom)))]
+#[test]
+fn dividing_by_bits_is_dividing() {
+    let values =
+        (0..128).flat_map(|bit| [1 << bit, (1 << bit) - 1, (u128::MAX / 0x9E37_79B9) >> bit, u128::MAX >> bit]);
+    for a in values.clone() {
+        for b in values.clone().filter(|b| (1..1 << 127).contains(b)) {
+            assert_eq!(divide_by_bits(a, b), (a / b, a % b));
+        }
+    }
 }

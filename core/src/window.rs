@@ -2,7 +2,9 @@
 
 use crate::bucket::Step;
 use crate::plan::{Field, Plan, TOP};
+use crate::ratio::divide;
 use crate::raw::{Call, Detail, Op, Outcome, Verdict};
+use crate::saved::Saved;
 use crate::{Error, FOREVER};
 
 /// One window, and what is used in it.
@@ -15,7 +17,7 @@ struct Window {
 
 impl Window {
     /// Window `index`, or the count's own if that is later: a stale call is charged to the newest window.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn new(plan: Plan<'_, impl Field>, count: u64, mut index: u64) -> Self {
         let stride = plan.unit();
         if count.saturating_sub(index.saturating_mul(stride)) >= stride {
@@ -27,16 +29,24 @@ impl Window {
 }
 
 /// When window `index` starts; [`FOREVER`] if time ends first.
-#[inline(always)]
+#[cfg_attr(target_has_atomic = "64", inline(always))]
 fn start(plan: Plan<'_, impl Field>, index: u64) -> u64 {
-    index.saturating_mul(plan.period()).saturating_add(plan.origin())
+    match index.saturating_mul(plan.period()).saturating_add(plan.origin()) {
+        FOREVER => FOREVER,
+        start => start.saturating_sub(plan.lead()),
+    }
+}
+
+/// The window that holds `now`, even past the plan's life.
+fn index_at(plan: Plan<'_, impl Field>, now: u64) -> u64 {
+    plan.saturating_tick_at(now.saturating_add(plan.lead()))
 }
 
 /// What `call` does to a window at `count`.
 #[inline(always)]
 pub(crate) fn decide(plan: Plan<'_, impl Field>, count: u64, call: Call) -> Outcome {
     let Call { op, n, now, detail } = call;
-    let Window { index, floor, used } = match plan.tick_at(now) {
+    let Window { index, floor, used } = match plan.tick_at(now.saturating_add(plan.lead())) {
         Ok(index) => Window::new(plan, count, index),
         Err(error) => return Outcome::failed(error),
     };
@@ -45,6 +55,8 @@ pub(crate) fn decide(plan: Plan<'_, impl Field>, count: u64, call: Call) -> Outc
         FOREVER => FOREVER,
         end => end.saturating_sub(now),
     };
+    // A time before creation counts as creation.
+    let is_first = || index == 0 && plan.origin() == plan.grid();
     let admitted = Outcome::unchanged(Verdict::Admitted, count);
     let leaving = |used: u64| Outcome::storing(floor.wrapping_add(used));
 
@@ -59,7 +71,7 @@ pub(crate) fn decide(plan: Plan<'_, impl Field>, count: u64, call: Call) -> Outc
             Err(_) => Outcome::refused(count, if n > limit { FOREVER } else { until_end() }),
         },
         Op::Charge => leaving(used.saturating_add(n).min(plan.unit().wrapping_sub(1))),
-        Op::Refund { granted_at } if used == 0 || granted_at.max(plan.grid()) < start(plan, index) => admitted,
+        Op::Refund { granted_at } if used == 0 || granted_at < start(plan, index) && !is_first() => admitted,
         Op::Refund { .. } => leaving(used.saturating_sub(n)),
     };
     if detail == Detail::Decision {
@@ -78,8 +90,21 @@ pub(crate) fn fresh_since(plan: Plan<'_, impl Field>, count: u64) -> u64 {
 
 /// The count under `new` that keeps what is used in the newest window.
 pub(crate) fn convert(old: Plan<'_, impl Field>, count: u64, new: Plan<'_, impl Field>, now: u64) -> u64 {
-    let window = Window::new(old, count, old.saturating_tick_at(now));
-    let index = new.saturating_tick_at(now.max(start(old, window.index)));
+    let window = Window::new(old, count, index_at(old, now));
+    let index = index_at(new, now.max(start(old, window.index)));
     let stride = new.unit();
     index.saturating_mul(stride).saturating_add(window.used.min(stride.wrapping_sub(1))).min(TOP)
+}
+
+/// What is used in the newest window, and how far into it `now` is.
+pub(crate) fn capture(plan: Plan<'_, impl Field>, count: u64, now: u64) -> Saved {
+    let window = Window::new(plan, count, index_at(plan, now));
+    let elapsed = now.saturating_add(plan.lead()).saturating_sub(plan.origin());
+    Saved { used: window.used, phase: elapsed.saturating_sub(window.index.saturating_mul(plan.period())) }
+}
+
+/// `saved`, after `slept` more.
+pub(crate) fn age(plan: Plan<'_, impl Field>, saved: Saved, slept: u64) -> Saved {
+    let (windows, phase) = divide(u128::from(saved.phase) + u128::from(slept), plan.period().into());
+    Saved { used: if windows == 0 { saved.used.min(plan.unit().wrapping_sub(1)) } else { 0 }, phase: phase as u64 }
 }

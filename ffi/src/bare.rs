@@ -24,7 +24,7 @@ pub struct pawl_bare_quota {
 const _: () = assert!(size_of::<pawl_bare_quota>() == size_of::<BareQuota>());
 
 #[inline(always)]
-unsafe fn target<'a>(bare: *const pawl_bare, quota: *const pawl_bare_quota) -> Target<Bare<'a>> {
+pub(crate) unsafe fn target<'a>(bare: *const pawl_bare, quota: *const pawl_bare_quota) -> Target<Bare<'a>> {
     // SAFETY: the crate's promise. Each pair of types has one layout, in which any bits are valid.
     Ok(unsafe { input(bare.cast::<BareBucket>())?.under(input(quota.cast())?) })
 }

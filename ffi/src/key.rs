@@ -18,7 +18,7 @@ unsafe fn bytes<'a>(key: *const c_void, key_len: usize) -> Result<&'a [u8], Erro
     unsafe { items(key.cast(), key_len, MAX_KEY_LEN, Error::KeyTooLong) }
 }
 
-#[inline(always)]
+#[cfg_attr(target_has_atomic = "64", inline(always))]
 unsafe fn hot_target<'a>(table: *const pawl_table, key: *const c_void, key_len: usize) -> Target<Key<'a>> {
     // SAFETY: the crate's promise.
     Ok(unsafe { view(table)?.into_key(bytes(key, key_len)?) })

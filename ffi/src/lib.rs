@@ -10,10 +10,15 @@
 mod all;
 mod bare;
 mod calls;
+mod counter;
+/// cbindgen:ignore
+#[cfg(feature = "critical-hooks")]
+mod hooks;
 mod key;
 mod limiter;
 mod permits;
 mod pointers;
+mod saved;
 mod status;
 mod table;
 mod text;
@@ -21,9 +26,11 @@ mod types;
 
 pub use all::*;
 pub use bare::*;
+pub use counter::*;
 pub use key::*;
 pub use limiter::*;
 pub use permits::*;
+pub use saved::*;
 pub use status::*;
 pub use table::*;
 pub use text::*;

@@ -18,7 +18,7 @@ const _: () = assert!(size_of::<pawl_limiter>() == size_of::<[Word; LIMITER_WORD
 /// load gives the same before the clock is read and after a refusal, that refusal was not caused by a stale reading.
 pub const PAWL_LIMITER_MARK: usize = 1;
 
-#[inline(always)]
+#[cfg_attr(target_has_atomic = "64", inline(always))]
 pub(crate) unsafe fn words<'a>(limiter: *const pawl_limiter) -> Result<&'a [Word], Error> {
     // SAFETY: the crate's promise. A `pawl_limiter` has the layout of these words, and only atomics touch it.
     let extent = Limiter::extent(unsafe { input(limiter.cast()) }?);
@@ -27,7 +27,7 @@ pub(crate) unsafe fn words<'a>(limiter: *const pawl_limiter) -> Result<&'a [Word
 }
 
 #[inline(always)]
-unsafe fn target<'a>(limiter: *const pawl_limiter) -> Target<&'a [Word]> {
+pub(crate) unsafe fn target<'a>(limiter: *const pawl_limiter) -> Target<&'a [Word]> {
     // SAFETY: the crate's promise.
     unsafe { words(limiter) }.map(Limiter::view)
 }

@@ -43,7 +43,7 @@ pub struct pawl_occupancy {
     pub rules: u64,
 }
 
-#[inline(always)]
+#[cfg_attr(target_has_atomic = "64", inline(always))]
 pub(crate) unsafe fn view<'a>(table: *const pawl_table) -> Result<Table<&'a [Word]>, Error> {
     // SAFETY: the crate's promise. Only the first word is read until it has said that a table starts here.
     Table::check(unsafe { input(table.cast()) }?)?;

@@ -14,7 +14,7 @@ use core::hint::select_unpredictable;
 const COMFORTABLE: usize = LANES - 1;
 
 /// The lanes of `line` whose tag fits `hash`, as bits. It has no branch to mispredict.
-#[inline(always)]
+#[cfg_attr(target_has_atomic = "64", inline(always))]
 pub(super) fn matches(line: &Line, hash: u64) -> u32 {
     // Acquire: a tag that has changed brings with it the horizon that its evictor raised.
     (0..LANES).fold(0, |bits, lane| bits | u32::from(is_tag_of(hash, line[lane].load(Ordering::Acquire))) << lane)

@@ -56,7 +56,7 @@ impl core::fmt::Debug for Key<'_> {
 
 impl<'a> Key<'a> {
     /// The table's magic number must have been checked.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn new(memory: &'a [Word], key: &[u8]) -> Self {
         let hash = match memory.get(SEED..SEED + 2) {
             _ if key.len() > MAX_KEY_LEN => Err(Error::KeyTooLong),
@@ -66,7 +66,7 @@ impl<'a> Key<'a> {
         Self { memory, hash }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn parts(&self) -> Result<(Slots<'a>, u64), Error> {
         Ok((Slots::new(self.memory)?, self.hash?))
     }

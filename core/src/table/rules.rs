@@ -129,7 +129,7 @@ impl<'a> Slots<'a> {
         let setter = self.lock()?;
         let Some((live, seen)) = self.read_rule(slot)? else { return Ok(false) };
         let old = live.plan(seen);
-        let quota = old.quota(self.algorithm).checked().map_err(|_| Error::Damaged)?;
+        let quota = old.checked_quota(self.algorithm)?;
         change(&setter, live, &quota, Usage::Forget, Some(old.grid()), now);
         Ok(true)
     }

@@ -69,7 +69,7 @@ pub(super) struct Slot<'a> {
 }
 
 impl<'a> Slot<'a> {
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn read(line: &'a Line, number: usize, lane: usize) -> Self {
         Self::unread(line, number, lane).again()
     }
@@ -82,7 +82,7 @@ impl<'a> Slot<'a> {
     }
 
     /// What the slot holds now.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn again(self) -> Self {
         loop {
             // Acquire, all three: they pair with the stores in `claim`, so a state between two equal tags is theirs.
@@ -94,7 +94,7 @@ impl<'a> Slot<'a> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn usage(self) -> Use {
         match self.state {
             state if state & 0b10 != 0 => Use::Live,
@@ -130,13 +130,13 @@ pub(super) struct Slots<'a> {
 }
 
 impl<'a> Slots<'a> {
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn new(memory: &'a [Word]) -> Result<Self, Error> {
         Self::of(memory, layout::algorithm(memory.first().ok_or(Error::TooSmall)?, Kind::Table)?)
     }
 
     /// The parts of a table whose magic number says `algorithm`.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn of(memory: &'a [Word], algorithm: Algorithm) -> Result<Self, Error> {
         let (header, rest) = memory.split_first_chunk().ok_or(Error::TooSmall)?;
         let (plans, rest) = split_plans(rest).ok_or(Error::TooSmall)?;
@@ -146,7 +146,7 @@ impl<'a> Slots<'a> {
         Ok(Self { header, plans, lines: lines.as_chunks().0, rest, algorithm })
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn setting(&self, index: usize) -> u64 {
         self.header.get(index).map_or(0, fixed)
     }
@@ -158,7 +158,7 @@ impl<'a> Slots<'a> {
     }
 
     /// The lines that may hold a key: its home, and then one in each other quarter. Quarters are interleaved.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn candidates(&self, hash: u64) -> [usize; 4] {
         let home = self.home(hash);
         let mut mixed = hash;
@@ -170,7 +170,7 @@ impl<'a> Slots<'a> {
     }
 
     /// Every slot of line `number`.
-    #[inline(always)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn line(&self, number: usize) -> impl Iterator<Item = Slot<'a>> + use<'a> {
         self.lines
             .get(number)

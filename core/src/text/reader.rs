@@ -1,8 +1,9 @@
 //! The words and numbers of a quota's text.
 
 use crate::Error;
+use crate::ratio::divide;
 
-/// An exact decimal in lowest terms, so its denominator has no factor but 2 and 5.
+/// An exact number, in lowest terms.
 #[derive(Clone, Copy)]
 pub(super) struct Fraction {
     pub(super) numerator: u64,
@@ -15,10 +16,12 @@ impl Fraction {
     /// The product, unless it overflows.
     pub(super) fn times(mut self, mut factor: u64) -> Option<Self> {
         for part in [&mut factor, &mut self.numerator] {
-            for prime in [2, 5] {
-                while self.denominator.is_multiple_of(prime) && part.is_multiple_of(prime) {
-                    (self.denominator, *part) = (self.denominator / prime, *part / prime);
-                }
+            let (mut common, mut other) = (u128::from(self.denominator), u128::from(*part));
+            while other != 0 {
+                (common, other) = (other, divide(common, other).1);
+            }
+            for value in [&mut self.denominator, part] {
+                *value = divide((*value).into(), common).0 as u64;
             }
         }
         Some(Self { numerator: self.numerator.checked_mul(factor)?, ..self })

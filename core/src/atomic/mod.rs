@@ -1,4 +1,4 @@
-//! The one place that chooses atomics: portable-atomic, or loom under `--cfg loom`.
+//! The one place that chooses atomics: portable-atomic, the firmware's critical sections, or loom under `--cfg loom`.
 
 pub(crate) use core::sync::atomic::Ordering;
 
@@ -9,12 +9,22 @@ pub(crate) use loom::sync::atomic::fence;
 
 #[cfg(loom)]
 use loom::sync::atomic::AtomicU64;
-#[cfg(not(loom))]
+#[cfg(all(
+    not(loom),
+    any(target_has_atomic = "64", all(feature = "single-core", not(feature = "critical-section")))
+))]
 use portable_atomic::AtomicU64;
 
-#[cfg(not(any(target_has_atomic = "64", feature = "single-core")))]
+// Where two crates of one firmware choose differently, this is the choice that is always safe.
+#[cfg(all(not(target_has_atomic = "64"), feature = "critical-section"))]
+mod critical;
+#[cfg(all(not(target_has_atomic = "64"), feature = "critical-section"))]
+use critical::AtomicU64;
+
+#[cfg(not(any(target_has_atomic = "64", feature = "single-core", feature = "critical-section")))]
 compile_error!(
-    "this chip has no 64-bit compare-and-swap: enable pawl's `single-core` feature to mask interrupts instead"
+    "this chip has no 64-bit compare-and-swap, so choose one of pawl's features: `single-core` masks interrupts, for \
+     privileged code on one core; `critical-section` uses your own, for an RTOS, unprivileged code or two cores"
 );
 
 /// Declares functions that are `const`, except under loom, whose atomics cannot be.
@@ -30,9 +40,21 @@ macro_rules! const_unless_loom {
 pub(crate) use const_unless_loom;
 
 /// Eight bytes of limiter memory, 8-aligned on every target. All zeros is a valid `Word`.
-#[derive(Debug, Default)]
 #[repr(C, align(8))]
 pub struct Word(AtomicU64);
+
+impl Default for Word {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl core::fmt::Debug for Word {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        // Relaxed: it is only shown.
+        self.load(Ordering::Relaxed).fmt(formatter)
+    }
+}
 
 impl Word {
     const_unless_loom! {
@@ -82,14 +104,14 @@ impl Word {
         self.0.compare_exchange(seen, next, order, Ordering::Relaxed).is_ok()
     }
 
-    /// Raises the word to at least `value`, writing nothing if it is there already.
+    /// Raises the word to at least `value`, writing nothing if it is there already. It returns the result.
     #[inline]
-    pub(crate) fn raise(&self, value: u64, order: Ordering) {
+    pub(crate) fn raise(&self, value: u64, order: Ordering) -> u64 {
         loop {
             // Relaxed: whoever later synchronises with this thread sees at least what it saw.
             let seen = self.load(Ordering::Relaxed);
             if seen >= value || self.replace(seen, value, order) {
-                return;
+                return seen.max(value);
             }
         }
     }
