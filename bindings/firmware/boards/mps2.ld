@@ -1,0 +1,5 @@
+MEMORY {
+  FLASH : ORIGIN = 0, LENGTH = 1M
+  RAM : ORIGIN = 0x20000000, LENGTH = 1M
+}
+INCLUDE sections.ld
