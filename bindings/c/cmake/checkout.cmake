@@ -1,0 +1,31 @@
+# Builds pawl with cargo, inside the checkout as make does, and defines the same targets as find_package.
+include("${CMAKE_CURRENT_LIST_DIR}/pawlTargets.cmake")
+
+find_program(PAWL_CARGO cargo NO_CMAKE_FIND_ROOT_PATH NO_CMAKE_SYSTEM_PATH)
+if(NOT PAWL_CARGO)
+  message(FATAL_ERROR "A checkout of pawl needs cargo on the PATH. An archive from `make dist` needs no Rust.")
+endif()
+
+if(PAWL_CHIP)
+  set(command "${PROJECT_SOURCE_DIR}/scripts/firmware-archives" "${PAWL_CHIP}")
+  set(directory "${PROJECT_SOURCE_DIR}/build/firmware/${PAWL_CHIP}")
+  set(libraries "${directory}/libpawl.a")
+  set(shared FALSE)
+elseif(CMAKE_CROSSCOMPILING)
+  message(FATAL_ERROR "To cross-compile pawl, set PAWL_CHIP to a chip from `scripts/firmware-archives --list`.")
+else()
+  set(command "${PROJECT_SOURCE_DIR}/scripts/libraries")
+  set(directory "${PROJECT_SOURCE_DIR}/build/lib")
+  set(libraries "${directory}/libpawl.a" "${directory}/libpawl.so")
+  set(shared TRUE)
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.rs core/*.toml ffi/*.rs ffi/*.toml)
+add_custom_command(OUTPUT ${libraries} COMMAND ${command} DEPENDS ${sources} Cargo.toml Cargo.lock VERBATIM)
+add_custom_target(pawl_libraries DEPENDS ${libraries})
+
+_pawl_import("${PROJECT_SOURCE_DIR}/include" "${directory}" ${shared})
+add_dependencies(pawl::static pawl_libraries)
+if(shared)
+  add_dependencies(pawl::shared pawl_libraries)
+endif()
