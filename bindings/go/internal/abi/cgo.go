@@ -54,6 +54,22 @@ static inline pawl_status call_pawl_bare_balance(char *bare, char *quota, uint64
 #cgo nocallback call_pawl_bare_reset
 static inline pawl_status call_pawl_bare_reset(char *bare, char *quota) { return pawl_bare_reset((void *)bare, (void *)quota); }
 
+#cgo noescape call_pawl_counter_init
+#cgo nocallback call_pawl_counter_init
+static inline pawl_status call_pawl_counter_init(char *counter, uint32_t bits, uint32_t hz) { return pawl_counter_init((void *)counter, bits, hz); }
+
+#cgo noescape call_pawl_counter_wrap_ns
+#cgo nocallback call_pawl_counter_wrap_ns
+static inline uint64_t call_pawl_counter_wrap_ns(char *counter) { return pawl_counter_wrap_ns((void *)counter); }
+
+#cgo noescape call_pawl_counter_mark
+#cgo nocallback call_pawl_counter_mark
+static inline uint64_t call_pawl_counter_mark(char *counter) { return pawl_counter_mark((void *)counter); }
+
+#cgo noescape call_pawl_counter_ns
+#cgo nocallback call_pawl_counter_ns
+static inline uint64_t call_pawl_counter_ns(char *counter, uint64_t mark, uint32_t reading) { return pawl_counter_ns((void *)counter, mark, reading); }
+
 #cgo noescape call_pawl_table_try_acquire
 #cgo nocallback call_pawl_table_try_acquire
 static inline pawl_status call_pawl_table_try_acquire(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_table_try_acquire((void *)table, (void *)key, key_len, n, now_ns, (void *)out_or_null); }
@@ -202,6 +218,22 @@ static inline pawl_status call_pawl_permits_set_limit(char *permits, uint32_t li
 #cgo nocallback call_pawl_permits_usage
 static inline pawl_status call_pawl_permits_usage(char *permits, char *out) { return pawl_permits_usage((void *)permits, (void *)out); }
 
+#cgo noescape call_pawl_limiter_save
+#cgo nocallback call_pawl_limiter_save
+static inline pawl_status call_pawl_limiter_save(char *limiter, uint64_t now_ns, char *bytes, size_t size) { return pawl_limiter_save((void *)limiter, now_ns, (void *)bytes, size); }
+
+#cgo noescape call_pawl_limiter_restore
+#cgo nocallback call_pawl_limiter_restore
+static inline pawl_status call_pawl_limiter_restore(char *limiter, char *bytes, size_t size, uint64_t slept_ns, uint64_t now_ns) { return pawl_limiter_restore((void *)limiter, (void *)bytes, size, slept_ns, now_ns); }
+
+#cgo noescape call_pawl_bare_save
+#cgo nocallback call_pawl_bare_save
+static inline pawl_status call_pawl_bare_save(char *bare, char *quota, uint64_t now_ns, char *bytes, size_t size) { return pawl_bare_save((void *)bare, (void *)quota, now_ns, (void *)bytes, size); }
+
+#cgo noescape call_pawl_bare_restore
+#cgo nocallback call_pawl_bare_restore
+static inline pawl_status call_pawl_bare_restore(char *bare, char *quota, char *bytes, size_t size, uint64_t slept_ns, uint64_t now_ns) { return pawl_bare_restore((void *)bare, (void *)quota, (void *)bytes, size, slept_ns, now_ns); }
+
 #cgo noescape call_pawl_status_text
 #cgo nocallback call_pawl_status_text
 static inline const char *call_pawl_status_text(pawl_status status) { return pawl_status_text(status); }
@@ -254,7 +286,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "caed01f66f4316a5ad404aa757070bb30d4806bd487d6c30e7b6e46418b6d972"
+const ArchivesHash = "644edfd53bf0a9de61ecc8f82f59bd4b7eb2ef6fa50678b610d681c84cee87f7"
 
 // TryAcquireAll calls pawl_try_acquire_all.
 func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
@@ -304,6 +336,26 @@ func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Statu
 // BareReset calls pawl_bare_reset.
 func BareReset(bare *Bare, quota *BareQuota) Status {
 	return Status(C.call_pawl_bare_reset((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota))))
+}
+
+// CounterInit calls pawl_counter_init.
+func CounterInit(counter *Counter, bits uint32, hz uint32) Status {
+	return Status(C.call_pawl_counter_init((*C.char)(unsafe.Pointer(counter)), C.uint32_t(bits), C.uint32_t(hz)))
+}
+
+// CounterWrapNs calls pawl_counter_wrap_ns.
+func CounterWrapNs(counter *Counter) uint64 {
+	return uint64(C.call_pawl_counter_wrap_ns((*C.char)(unsafe.Pointer(counter))))
+}
+
+// CounterMark calls pawl_counter_mark.
+func CounterMark(counter *Counter) uint64 {
+	return uint64(C.call_pawl_counter_mark((*C.char)(unsafe.Pointer(counter))))
+}
+
+// CounterNs calls pawl_counter_ns.
+func CounterNs(counter *Counter, mark uint64, reading uint32) uint64 {
+	return uint64(C.call_pawl_counter_ns((*C.char)(unsafe.Pointer(counter)), C.uint64_t(mark), C.uint32_t(reading)))
 }
 
 // TableTryAcquire calls pawl_table_try_acquire.
@@ -491,6 +543,26 @@ func PermitsUsage(permits *Permits, out *Usage) Status {
 	return Status(C.call_pawl_permits_usage((*C.char)(unsafe.Pointer(permits)), (*C.char)(unsafe.Pointer(out))))
 }
 
+// LimiterSave calls pawl_limiter_save.
+func LimiterSave(limiter *Limiter, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status {
+	return Status(C.call_pawl_limiter_save((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(nowNs), (*C.char)(bytes), C.size_t(size)))
+}
+
+// LimiterRestore calls pawl_limiter_restore.
+func LimiterRestore(limiter *Limiter, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_limiter_restore((*C.char)(unsafe.Pointer(limiter)), (*C.char)(bytes), C.size_t(size), C.uint64_t(sleptNs), C.uint64_t(nowNs)))
+}
+
+// BareSave calls pawl_bare_save.
+func BareSave(bare *Bare, quota *BareQuota, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status {
+	return Status(C.call_pawl_bare_save((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(bytes), C.size_t(size)))
+}
+
+// BareRestore calls pawl_bare_restore.
+func BareRestore(bare *Bare, quota *BareQuota, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_bare_restore((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), (*C.char)(bytes), C.size_t(size), C.uint64_t(sleptNs), C.uint64_t(nowNs)))
+}
+
 // StatusText calls pawl_status_text.
 func StatusText(status Status) string {
 	return staticText((*byte)(unsafe.Pointer(C.call_pawl_status_text(C.pawl_status(status)))))
@@ -556,6 +628,7 @@ var (
 	_ [0]int                            = [MaxClaims - C.PAWL_MAX_CLAIMS]int{}
 	_ [0]int                            = [MaxKeyLen - C.PAWL_MAX_KEY_LEN]int{}
 	_ [0]int                            = [LimiterMark - C.PAWL_LIMITER_MARK]int{}
+	_ [0]int                            = [SavedSize - C.PAWL_SAVED_SIZE]int{}
 	_ [0]int                            = [MaxTextLen - C.PAWL_MAX_TEXT_LEN]int{}
 	_ [0]int                            = [LayoutVersion - C.PAWL_LAYOUT_VERSION]int{}
 	_ [0]int                            = [TokenBucket - C.PAWL_TOKEN_BUCKET]int{}
@@ -594,6 +667,7 @@ var (
 	_ [0]int                            = [ErrTextFraction - C.PAWL_ERR_TEXT_FRACTION]int{}
 	_ [0]int                            = [ErrTextOption - C.PAWL_ERR_TEXT_OPTION]int{}
 	_ [0]int                            = [ErrTextTooLong - C.PAWL_ERR_TEXT_TOO_LONG]int{}
+	_ [0]int                            = [ErrCounter - C.PAWL_ERR_COUNTER]int{}
 	_ [unsafe.Sizeof(Limiter{})]int     = [C.sizeof_pawl_limiter]int{}
 	_ [unsafe.Sizeof(Permits{})]int     = [C.sizeof_pawl_permits]int{}
 	_ [unsafe.Sizeof(Table{})]int       = [C.sizeof_pawl_table]int{}
@@ -604,6 +678,7 @@ var (
 	_ [unsafe.Sizeof(Bare{})]int        = [C.sizeof_pawl_bare]int{}
 	_ [unsafe.Sizeof(Reservation{})]int = [C.sizeof_pawl_reservation]int{}
 	_ [unsafe.Sizeof(Balance{})]int     = [C.sizeof_pawl_balance]int{}
+	_ [unsafe.Sizeof(Counter{})]int     = [C.sizeof_pawl_counter]int{}
 	_ [unsafe.Sizeof(Usage{})]int       = [C.sizeof_pawl_usage]int{}
 	_ [unsafe.Sizeof(TableConfig{})]int = [C.sizeof_pawl_table_config]int{}
 	_ [unsafe.Sizeof(Occupancy{})]int   = [C.sizeof_pawl_occupancy]int{}

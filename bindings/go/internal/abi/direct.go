@@ -59,6 +59,26 @@ func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Statu
 //go:noescape
 func BareReset(bare *Bare, quota *BareQuota) Status
 
+// CounterInit calls pawl_counter_init.
+//
+//go:noescape
+func CounterInit(counter *Counter, bits uint32, hz uint32) Status
+
+// CounterWrapNs calls pawl_counter_wrap_ns.
+//
+//go:noescape
+func CounterWrapNs(counter *Counter) uint64
+
+// CounterMark calls pawl_counter_mark.
+//
+//go:noescape
+func CounterMark(counter *Counter) uint64
+
+// CounterNs calls pawl_counter_ns.
+//
+//go:noescape
+func CounterNs(counter *Counter, mark uint64, reading uint32) uint64
+
 // TableTryAcquire calls pawl_table_try_acquire.
 //
 //go:noescape
@@ -243,6 +263,26 @@ func PermitsSetLimit(permits *Permits, limit uint32) Status
 //
 //go:noescape
 func PermitsUsage(permits *Permits, out *Usage) Status
+
+// LimiterSave calls pawl_limiter_save.
+//
+//go:noescape
+func LimiterSave(limiter *Limiter, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status
+
+// LimiterRestore calls pawl_limiter_restore.
+//
+//go:noescape
+func LimiterRestore(limiter *Limiter, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status
+
+// BareSave calls pawl_bare_save.
+//
+//go:noescape
+func BareSave(bare *Bare, quota *BareQuota, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status
+
+// BareRestore calls pawl_bare_restore.
+//
+//go:noescape
+func BareRestore(bare *Bare, quota *BareQuota, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status
 
 // StatusText calls pawl_status_text.
 func StatusText(status Status) string {

@@ -4,8 +4,8 @@
 
 #include "funcdata.h"
 
-// pawl_try_acquire_all uses at most 3328 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3360-44
+// pawl_try_acquire_all uses at most 3344 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3376-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -13,7 +13,7 @@ TEXT ·TryAcquireAll(SB), 0, $3360-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3344(BX), AX
+	LEAQ 3360(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -170,8 +170,64 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1872 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1904-52
+// pawl_counter_init uses at most 96 bytes of stack.
+TEXT ·CounterInit(SB), 0, $128-20
+	NO_LOCAL_POINTERS
+	MOVQ counter+0(FP), DI
+	MOVL bits+8(FP), SI
+	MOVL hz+12(FP), DX
+	MOVQ SP, BX
+	LEAQ 112(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_counter_init(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_counter_wrap_ns uses at most 0 bytes of stack.
+TEXT ·CounterWrapNs(SB), 0, $32-16
+	NO_LOCAL_POINTERS
+	MOVQ counter+0(FP), DI
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_counter_wrap_ns(SB)
+	MOVQ BX, SP
+	MOVQ AX, ret+8(FP)
+	RET
+
+// pawl_counter_mark uses at most 0 bytes of stack.
+TEXT ·CounterMark(SB), 0, $32-16
+	NO_LOCAL_POINTERS
+	MOVQ counter+0(FP), DI
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_counter_mark(SB)
+	MOVQ BX, SP
+	MOVQ AX, ret+8(FP)
+	RET
+
+// pawl_counter_ns uses at most 0 bytes of stack.
+TEXT ·CounterNs(SB), 0, $32-32
+	NO_LOCAL_POINTERS
+	MOVQ counter+0(FP), DI
+	MOVQ mark+8(FP), SI
+	MOVL reading+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_counter_ns(SB)
+	MOVQ BX, SP
+	MOVQ AX, ret+24(FP)
+	RET
+
+// pawl_table_try_acquire uses at most 1888 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1920-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -180,7 +236,7 @@ TEXT ·TableTryAcquire(SB), 0, $1904-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1888(BX), AX
+	LEAQ 1904(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -188,8 +244,8 @@ TEXT ·TableTryAcquire(SB), 0, $1904-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1744 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1776-60
+// pawl_table_acquire_up_to uses at most 1760 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1792-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -199,7 +255,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $1776-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 1760(BX), AX
+	LEAQ 1776(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -208,8 +264,8 @@ TEXT ·TableAcquireUpTo(SB), 0, $1776-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1728 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1760-52
+// pawl_table_peek uses at most 1744 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1776-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -218,7 +274,7 @@ TEXT ·TablePeek(SB), 0, $1760-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1744(BX), AX
+	LEAQ 1760(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_peek(SB)
@@ -226,8 +282,8 @@ TEXT ·TablePeek(SB), 0, $1760-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1744 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1776-68
+// pawl_table_reserve uses at most 1760 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1792-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -238,7 +294,7 @@ TEXT ·TableReserve(SB), 0, $1776-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1760(BX), AX
+	LEAQ 1776(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -248,8 +304,8 @@ TEXT ·TableReserve(SB), 0, $1776-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1744 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1776-44
+// pawl_table_cancel uses at most 1760 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1792-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -257,7 +313,7 @@ TEXT ·TableCancel(SB), 0, $1776-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1760(BX), AX
+	LEAQ 1776(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -265,8 +321,8 @@ TEXT ·TableCancel(SB), 0, $1776-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1696 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1728-52
+// pawl_table_refund uses at most 1712 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1744-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -275,7 +331,7 @@ TEXT ·TableRefund(SB), 0, $1728-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1712(BX), AX
+	LEAQ 1728(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -283,8 +339,8 @@ TEXT ·TableRefund(SB), 0, $1728-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1680 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1712-44
+// pawl_table_charge uses at most 1696 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1728-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -292,7 +348,7 @@ TEXT ·TableCharge(SB), 0, $1712-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1696(BX), AX
+	LEAQ 1712(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
@@ -300,8 +356,8 @@ TEXT ·TableCharge(SB), 0, $1712-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 1712 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1744-44
+// pawl_table_balance uses at most 1728 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1760-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -309,7 +365,7 @@ TEXT ·TableBalance(SB), 0, $1744-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ out+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1728(BX), AX
+	LEAQ 1744(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_balance(SB)
@@ -317,15 +373,15 @@ TEXT ·TableBalance(SB), 0, $1744-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1680 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1712-36
+// pawl_table_release uses at most 1696 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1728-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1696(BX), AX
+	LEAQ 1712(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -333,15 +389,15 @@ TEXT ·TableRelease(SB), 0, $1712-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 1008 bytes of stack.
-TEXT ·TableReset(SB), 0, $1040-36
+// pawl_table_reset uses at most 992 bytes of stack.
+TEXT ·TableReset(SB), 0, $1024-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1024(BX), AX
+	LEAQ 1008(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset(SB)
@@ -365,8 +421,8 @@ TEXT ·TableKeyQuota(SB), 0, $304-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add uses at most 1888 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1920-44
+// pawl_table_add uses at most 1872 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1904-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -374,7 +430,7 @@ TEXT ·TableAdd(SB), 0, $1920-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1904(BX), AX
+	LEAQ 1888(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_add(SB)
@@ -382,8 +438,8 @@ TEXT ·TableAdd(SB), 0, $1920-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_set uses at most 1888 bytes of stack.
-TEXT ·TableSet(SB), 0, $1920-44
+// pawl_table_set uses at most 1872 bytes of stack.
+TEXT ·TableSet(SB), 0, $1904-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -391,7 +447,7 @@ TEXT ·TableSet(SB), 0, $1920-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1904(BX), AX
+	LEAQ 1888(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -427,15 +483,15 @@ TEXT ·LimiterSize(SB), 0, $32-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 1760 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $1792-36
+// pawl_limiter_init uses at most 1744 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $1776-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1776(BX), AX
+	LEAQ 1760(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_init(SB)
@@ -443,15 +499,15 @@ TEXT ·LimiterInit(SB), 0, $1792-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1424 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1456-36
+// pawl_limiter_open uses at most 1408 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1440-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1440(BX), AX
+	LEAQ 1424(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_open(SB)
@@ -615,14 +671,14 @@ TEXT ·LimiterQuota(SB), 0, $40-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 848 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $880-28
+// pawl_limiter_set_quota uses at most 832 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $864-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 864(BX), AX
+	LEAQ 848(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota(SB)
@@ -630,14 +686,14 @@ TEXT ·LimiterSetQuota(SB), 0, $880-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_unless_in_debt uses at most 848 bytes of stack.
-TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $880-28
+// pawl_limiter_set_quota_unless_in_debt uses at most 832 bytes of stack.
+TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $864-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 864(BX), AX
+	LEAQ 848(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota_unless_in_debt(SB)
@@ -645,13 +701,13 @@ TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $880-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_reset uses at most 848 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $880-20
+// pawl_limiter_reset uses at most 832 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $864-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 864(BX), AX
+	LEAQ 848(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reset(SB)
@@ -756,6 +812,74 @@ TEXT ·PermitsUsage(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
+// pawl_limiter_save uses at most 144 bytes of stack.
+TEXT ·LimiterSave(SB), 0, $176-36
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ nowNs+8(FP), SI
+	MOVQ bytes+16(FP), DX
+	MOVQ size+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 160(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_save(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_limiter_restore uses at most 896 bytes of stack.
+TEXT ·LimiterRestore(SB), 0, $928-44
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ bytes+8(FP), SI
+	MOVQ size+16(FP), DX
+	MOVQ sleptNs+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 912(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_restore(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_bare_save uses at most 144 bytes of stack.
+TEXT ·BareSave(SB), 0, $176-44
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ bytes+24(FP), CX
+	MOVQ size+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 160(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_save(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_bare_restore uses at most 112 bytes of stack.
+TEXT ·BareRestore(SB), 0, $144-52
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ bytes+16(FP), DX
+	MOVQ size+24(FP), CX
+	MOVQ sleptNs+32(FP), R8
+	MOVQ nowNs+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 128(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_restore(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
+	RET
+
 // pawl_status_text uses at most 0 bytes of stack.
 TEXT ·rawStatusText(SB), 0, $32-16
 	NO_LOCAL_POINTERS
@@ -782,15 +906,15 @@ TEXT ·TableSize(SB), 0, $40-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 2048 bytes of stack.
-TEXT ·TableInit(SB), 0, $2080-36
+// pawl_table_init uses at most 2032 bytes of stack.
+TEXT ·TableInit(SB), 0, $2064-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 2064(BX), AX
+	LEAQ 2048(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_init(SB)
@@ -798,15 +922,15 @@ TEXT ·TableInit(SB), 0, $2080-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1648 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1680-36
+// pawl_table_open uses at most 1632 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1664-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1664(BX), AX
+	LEAQ 1648(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_open(SB)
@@ -842,14 +966,14 @@ TEXT ·TableQuota(SB), 0, $40-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_set_quota uses at most 992 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $1024-28
+// pawl_table_set_quota uses at most 976 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $1008-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 1008(BX), AX
+	LEAQ 992(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota(SB)
@@ -857,15 +981,15 @@ TEXT ·TableSetQuota(SB), 0, $1024-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 912 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $944-36
+// pawl_table_set_quota_slice uses at most 896 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $928-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 928(BX), AX
+	LEAQ 912(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota_slice(SB)
@@ -902,8 +1026,8 @@ TEXT ·TableUsage(SB), 0, $144-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_quota_parse uses at most 312 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $344-44
+// pawl_quota_parse uses at most 400 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $432-44
 	NO_LOCAL_POINTERS
 	MOVL algorithm+0(FP), DI
 	MOVQ text+8(FP), SI
@@ -911,7 +1035,7 @@ TEXT ·QuotaParse(SB), 0, $344-44
 	MOVQ out+24(FP), CX
 	MOVQ errorAtOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 328(BX), AX
+	LEAQ 416(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_quota_parse(SB)

@@ -159,6 +159,58 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
+// pawl_counter_init uses at most 144 bytes of stack.
+TEXT ·CounterInit(SB), 0, $160-20
+	NO_LOCAL_POINTERS
+	MOVD counter+0(FP), R0
+	MOVWU bits+8(FP), R1
+	MOVWU hz+12(FP), R2
+	MOVD RSP, R19
+	ADD $160, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_counter_init(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_counter_wrap_ns uses at most 0 bytes of stack.
+TEXT ·CounterWrapNs(SB), 0, $16-16
+	NO_LOCAL_POINTERS
+	MOVD counter+0(FP), R0
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_counter_wrap_ns(SB)
+	MOVD R19, RSP
+	MOVD R0, ret+8(FP)
+	RET
+
+// pawl_counter_mark uses at most 0 bytes of stack.
+TEXT ·CounterMark(SB), 0, $16-16
+	NO_LOCAL_POINTERS
+	MOVD counter+0(FP), R0
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_counter_mark(SB)
+	MOVD R19, RSP
+	MOVD R0, ret+8(FP)
+	RET
+
+// pawl_counter_ns uses at most 0 bytes of stack.
+TEXT ·CounterNs(SB), 0, $16-32
+	NO_LOCAL_POINTERS
+	MOVD counter+0(FP), R0
+	MOVD mark+8(FP), R1
+	MOVWU reading+16(FP), R2
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_counter_ns(SB)
+	MOVD R19, RSP
+	MOVD R0, ret+24(FP)
+	RET
+
 // pawl_table_try_acquire uses at most 1648 bytes of stack.
 TEXT ·TableTryAcquire(SB), 0, $1664-52
 	NO_LOCAL_POINTERS
@@ -310,15 +362,15 @@ TEXT ·TableRelease(SB), 0, $1536-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 912 bytes of stack.
-TEXT ·TableReset(SB), 0, $928-36
+// pawl_table_reset uses at most 880 bytes of stack.
+TEXT ·TableReset(SB), 0, $896-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $928, R19, R9
+	ADD $896, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reset(SB)
 	MOVD R19, RSP
@@ -340,8 +392,8 @@ TEXT ·TableKeyQuota(SB), 0, $176-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_add uses at most 1728 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1744-44
+// pawl_table_add uses at most 1696 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1712-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -349,15 +401,15 @@ TEXT ·TableAdd(SB), 0, $1744-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1744, R19, R9
+	ADD $1712, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_set uses at most 1728 bytes of stack.
-TEXT ·TableSet(SB), 0, $1744-44
+// pawl_table_set uses at most 1696 bytes of stack.
+TEXT ·TableSet(SB), 0, $1712-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -365,7 +417,7 @@ TEXT ·TableSet(SB), 0, $1744-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1744, R19, R9
+	ADD $1712, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set(SB)
 	MOVD R19, RSP
@@ -398,30 +450,30 @@ TEXT ·LimiterSize(SB), 0, $16-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 1808 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $1824-36
+// pawl_limiter_init uses at most 1776 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $1792-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1824, R19, R9
+	ADD $1792, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1488 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1504-36
+// pawl_limiter_open uses at most 1456 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1472-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1504, R19, R9
+	ADD $1472, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_open(SB)
 	MOVD R19, RSP
@@ -574,41 +626,41 @@ TEXT ·LimiterQuota(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 832 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $848-28
+// pawl_limiter_set_quota uses at most 800 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $816-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $848, R19, R9
+	ADD $816, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_unless_in_debt uses at most 832 bytes of stack.
-TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $848-28
+// pawl_limiter_set_quota_unless_in_debt uses at most 800 bytes of stack.
+TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $816-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $848, R19, R9
+	ADD $816, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota_unless_in_debt(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_reset uses at most 832 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $848-20
+// pawl_limiter_reset uses at most 800 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $816-20
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD RSP, R19
-	ADD $848, R19, R9
+	ADD $816, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reset(SB)
 	MOVD R19, RSP
@@ -705,6 +757,70 @@ TEXT ·PermitsUsage(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
+// pawl_limiter_save uses at most 144 bytes of stack.
+TEXT ·LimiterSave(SB), 0, $160-36
+	NO_LOCAL_POINTERS
+	MOVD limiter+0(FP), R0
+	MOVD nowNs+8(FP), R1
+	MOVD bytes+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD RSP, R19
+	ADD $160, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_limiter_save(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_limiter_restore uses at most 816 bytes of stack.
+TEXT ·LimiterRestore(SB), 0, $832-44
+	NO_LOCAL_POINTERS
+	MOVD limiter+0(FP), R0
+	MOVD bytes+8(FP), R1
+	MOVD size+16(FP), R2
+	MOVD sleptNs+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $832, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_limiter_restore(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_bare_save uses at most 160 bytes of stack.
+TEXT ·BareSave(SB), 0, $176-44
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD bytes+24(FP), R3
+	MOVD size+32(FP), R4
+	MOVD RSP, R19
+	ADD $176, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_save(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_bare_restore uses at most 128 bytes of stack.
+TEXT ·BareRestore(SB), 0, $144-52
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD bytes+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD sleptNs+32(FP), R4
+	MOVD nowNs+40(FP), R5
+	MOVD RSP, R19
+	ADD $144, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_restore(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
 // pawl_status_text uses at most 0 bytes of stack.
 TEXT ·rawStatusText(SB), 0, $16-16
 	NO_LOCAL_POINTERS
@@ -729,30 +845,30 @@ TEXT ·TableSize(SB), 0, $16-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 2064 bytes of stack.
-TEXT ·TableInit(SB), 0, $2080-36
+// pawl_table_init uses at most 2032 bytes of stack.
+TEXT ·TableInit(SB), 0, $2048-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $2080, R19, R9
+	ADD $2048, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1696 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1712-36
+// pawl_table_open uses at most 1664 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1680-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1712, R19, R9
+	ADD $1680, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_open(SB)
 	MOVD R19, RSP
@@ -785,29 +901,29 @@ TEXT ·TableQuota(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_set_quota uses at most 960 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $976-28
+// pawl_table_set_quota uses at most 928 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $944-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $976, R19, R9
+	ADD $944, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 880 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $896-36
+// pawl_table_set_quota_slice uses at most 848 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $864-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $896, R19, R9
+	ADD $864, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota_slice(SB)
 	MOVD R19, RSP
@@ -841,8 +957,8 @@ TEXT ·TableUsage(SB), 0, $80-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_quota_parse uses at most 272 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $288-44
+// pawl_quota_parse uses at most 448 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $464-44
 	NO_LOCAL_POINTERS
 	MOVWU algorithm+0(FP), R0
 	MOVD text+8(FP), R1
@@ -850,7 +966,7 @@ TEXT ·QuotaParse(SB), 0, $288-44
 	MOVD out+24(FP), R3
 	MOVD errorAtOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $288, R19, R9
+	ADD $464, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_quota_parse(SB)
 	MOVD R19, RSP

@@ -56,6 +56,9 @@
 // load gives the same before the clock is read and after a refusal, that refusal was not caused by a stale reading.
 #define PAWL_LIMITER_MARK 1
 
+// The bytes in a saved limiter. They carry a version and a checksum, and need no alignment.
+#define PAWL_SAVED_SIZE 24
+
 // The longest text of a quota, in bytes.
 #define PAWL_MAX_TEXT_LEN 256
 
@@ -170,6 +173,13 @@ typedef struct {
   // At least 1.
   uint64_t ticks_per_token;
 } pawl_balance;
+
+// Turns a wrapping hardware counter into nanoseconds, with no drift. Read it with pawl_counter_now, from
+// pawl_firmware.h. One that is null, or still all zeros, stands at time 0, so its limiters never refill.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[5];
+} pawl_counter;
 
 // Where permits stand.
 typedef struct {
@@ -303,6 +313,9 @@ typedef struct {
 // The text is over 256 bytes.
 #define PAWL_ERR_TEXT_TOO_LONG -29
 
+// A counter has 1 to 32 bits, and at least 1 Hz.
+#define PAWL_ERR_COUNTER -30
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -364,6 +377,18 @@ pawl_status pawl_bare_balance(const pawl_bare *bare, const pawl_bare_quota *quot
 
 // Fills the bucket. It does not renew the quota's life.
 pawl_status pawl_bare_reset(pawl_bare *bare, const pawl_bare_quota *quota);
+
+// For a counter of 1 to 32 `bits` that counts up `hz` times a second. For one that counts down, read `~value`.
+pawl_status pawl_counter_init(pawl_counter *counter, uint32_t bits, uint32_t hz);
+
+// How long the counter takes to wrap. Read it more often than this, or it loses whole wraps, and limiters refill late.
+uint64_t pawl_counter_wrap_ns(const pawl_counter *counter);
+
+// The first half of pawl_counter_now: call it before reading the hardware.
+uint64_t pawl_counter_mark(const pawl_counter *counter);
+
+// The second half of pawl_counter_now: the time of a reading that was taken after `mark`.
+uint64_t pawl_counter_ns(pawl_counter *counter, uint64_t mark, uint32_t reading);
 
 // See pawl_limiter_try_acquire. A new key can also get PAWL_ERR_FULL, or PAWL_ERR_NO_KEY in a table of rules alone.
 pawl_status pawl_table_try_acquire(pawl_table *table,
@@ -540,6 +565,32 @@ pawl_status pawl_permits_set_limit(pawl_permits *permits, uint32_t limit);
 
 // Reads the limit and what is held, at one instant.
 pawl_status pawl_permits_usage(const pawl_permits *permits, pawl_usage *out);
+
+// Writes the usage of a bucket or a fixed window into `bytes`, to carry it across a reboot.
+pawl_status pawl_limiter_save(const pawl_limiter *limiter, uint64_t now_ns, void *bytes, size_t size);
+
+// Replaces a limiter's usage with what was saved `slept_ns` ago. The clock may have started again since.
+// Damaged bytes are PAWL_ERR_DAMAGED, and those saved under another quota PAWL_ERR_MISMATCH. It is a setter.
+pawl_status pawl_limiter_restore(pawl_limiter *limiter,
+                                 const void *bytes,
+                                 size_t size,
+                                 uint64_t slept_ns,
+                                 uint64_t now_ns);
+
+// See pawl_limiter_save.
+pawl_status pawl_bare_save(const pawl_bare *bare,
+                           const pawl_bare_quota *quota,
+                           uint64_t now_ns,
+                           void *bytes,
+                           size_t size);
+
+// See pawl_limiter_restore.
+pawl_status pawl_bare_restore(pawl_bare *bare,
+                              const pawl_bare_quota *quota,
+                              const void *bytes,
+                              size_t size,
+                              uint64_t slept_ns,
+                              uint64_t now_ns);
 
 // A status in words. The text is never null, and lives for ever.
 const char *pawl_status_text(pawl_status status);

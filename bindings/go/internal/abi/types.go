@@ -14,6 +14,7 @@ const (
 	MaxClaims        = 16
 	MaxKeyLen        = 65536
 	LimiterMark      = 1
+	SavedSize        = 24
 	MaxTextLen       = 256
 	LayoutVersion    = 1
 	TokenBucket      = 0
@@ -52,6 +53,7 @@ const (
 	ErrTextFraction  = -27
 	ErrTextOption    = -28
 	ErrTextTooLong   = -29
+	ErrCounter       = -30
 )
 
 // Status is pawl_status.
@@ -120,6 +122,11 @@ type Reservation struct {
 type Balance struct {
 	Ticks         int64
 	TicksPerToken uint64
+}
+
+// Counter is pawl_counter.
+type Counter struct {
+	Opaque [5]uint64
 }
 
 // Usage is pawl_usage.
