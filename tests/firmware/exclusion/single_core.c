@@ -1,0 +1,3 @@
+#include <pawl_firmware.h>
+
+PAWL_SINGLE_CORE();
