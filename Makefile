@@ -1,9 +1,10 @@
 PREFIX ?= /usr/local
 C_WARNINGS := -Wall -Wextra -Wpedantic -Werror
+CROSS_TOOLS := arm-none-eabi-gcc libnewlib-arm-none-eabi riscv64-unknown-elf-gcc
 export PATH := $(CURDIR)/build/tools/bin:$(PATH)
 
 .NOTPARALLEL:
-.PHONY: libraries demo install test lint test-rust test-c test-go loom loom-bugs firmware bench header generate clean
+.PHONY: libraries demo install dist test lint test-rust test-c test-go loom loom-bugs firmware bench header generate clean
 
 libraries: ## build/lib/libpawl.a and libpawl.so
 	@scripts/need cargo cc objcopy
@@ -18,6 +19,10 @@ demo: build/throttle ## Limit real traffic from C, and from Go on each transport
 install: libraries ## The header, both libraries and pawl.pc, under PREFIX
 	scripts/install "$(PREFIX)" "$(DESTDIR)"
 
+dist: ## An archive for this machine and for each chip, in build/dist
+	@scripts/need cargo cc readelf jq
+	scripts/dist
+
 test: lint test-rust test-c test-go loom firmware demo ## Everything but loom-bugs and bench
 
 lint: libraries
@@ -29,7 +34,7 @@ test-rust:
 	cargo test --locked --workspace --features pawl-core/std
 
 test-c: libraries
-	@scripts/need pkg-config go gcc g++ clang curl
+	@scripts/need pkg-config go gcc g++ clang curl cmake jq git readelf $(CROSS_TOOLS) libclang-rt-dev
 	scripts/test-c
 	tests/install/run
 	tests/shared/run
@@ -51,10 +56,11 @@ loom: ## Model-check the lock-free protocols
 loom-bugs: ## Plant a bug under each model, and see it fail
 	scripts/loom-bugs
 
-firmware: ## Build the core for microcontrollers
-	@scripts/need cargo cc
-	scripts/cargo-cross build --release -p pawl-core --features single-core --target-dir target/firmware \
-		--target thumbv6m-none-eabi --target thumbv7m-none-eabi
+firmware: ## Build for every chip, and run on emulated boards
+	@scripts/need cargo cc readelf $(CROSS_TOOLS) qemu-system-arm qemu-system-riscv32
+	scripts/firmware-archives
+	tests/firmware/run
+	bindings/firmware/examples/run
 
 bench: libraries ## Time pawl beside its peers; ONLY=group picks rows
 	@scripts/need go
