@@ -30,7 +30,11 @@ static const struct race {
     {"table of sliding windows", TABLE, PAWL_SLIDING_WINDOW, STEADY},
     {"table of permits", TABLE, PAWL_PERMITS, STEADY},
     {"table of buckets, new quotas", TABLE, PAWL_TOKEN_BUCKET, NEW_QUOTAS},
+    {"table of fixed windows, new quotas", TABLE, PAWL_FIXED_WINDOW, NEW_QUOTAS},
+    {"table of sliding windows, new quotas", TABLE, PAWL_SLIDING_WINDOW, NEW_QUOTAS},
     {"table of buckets, new rules", TABLE, PAWL_TOKEN_BUCKET, NEW_RULES},
+    {"table of fixed windows, new rules", TABLE, PAWL_FIXED_WINDOW, NEW_RULES},
+    {"table of sliding windows, new rules", TABLE, PAWL_SLIDING_WINDOW, NEW_RULES},
     {"counter", COUNTER, 0, STEADY},
 }, *race;
 
@@ -114,7 +118,8 @@ static int step(context who, uint32_t index) {
   if (race->subject == COUNTER) return read_clock(who);
   const uint64_t at = now();
   const uint32_t key = key_of(round_number, index);
-  if (race->changes != STEADY && random_below(who, 3) == 0) change_quota(who, key);
+  // A change is slow. If the main loop were always in one, the interrupts would only ever find it busy.
+  if (race->changes != STEADY && random_below(who, who == MAIN ? 10 : 3) == 0) change_quota(who, key);
   pawl_status status =
       CALL(who, race->subject == BARE      ? pawl_bare_try_acquire(&shared.bare, &shared.bare_quota, 1, at, NULL)
                 : race->subject == LIMITER ? pawl_limiter_try_acquire(shared.limiter, 1, at, NULL)
