@@ -103,8 +103,10 @@ pub(crate) fn capture(plan: Plan<'_, impl Field>, count: u64, now: u64) -> Saved
     Saved { used: window.used, phase: elapsed.saturating_sub(window.index.saturating_mul(plan.period())) }
 }
 
-/// `saved`, after `slept` more.
+/// `saved`, after `slept` more. Its phase counts from the window before, so that the restored window is not taken
+/// for the first, which accepts refunds of any earlier time.
 pub(crate) fn age(plan: Plan<'_, impl Field>, saved: Saved, slept: u64) -> Saved {
     let (windows, phase) = divide(u128::from(saved.phase) + u128::from(slept), plan.period().into());
-    Saved { used: if windows == 0 { saved.used.min(plan.unit().wrapping_sub(1)) } else { 0 }, phase: phase as u64 }
+    let used = if windows == 0 { saved.used.min(plan.unit().wrapping_sub(1)) } else { 0 };
+    Saved { used, phase: (phase as u64).checked_add(plan.period()).unwrap_or(phase as u64) }
 }
