@@ -4,8 +4,11 @@
 mod abi;
 mod all;
 mod bucket;
+mod counter;
+mod images;
 mod ledger;
 mod random;
+mod saved;
 mod table;
 mod text;
 mod threads;

@@ -3,6 +3,7 @@
 mod all;
 mod bucket;
 mod cancel;
+mod counter;
 mod harness;
 mod init;
 mod keys;

@@ -1,0 +1,5 @@
+//! Saving a limiter, and restoring it after a reboot.
+
+mod abi;
+mod bytes;
+mod twin;
