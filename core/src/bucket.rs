@@ -165,7 +165,9 @@ impl<F: Field> Bucket<'_, F> {
 
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn ticks(&self, tokens: u64) -> u64 {
-        tokens.saturating_mul(self.plan.unit())
+        let unit = self.plan.unit();
+        // A checked 64-bit multiply is dear on a microcontroller.
+        if !cfg!(target_pointer_width = "64") && tokens == 1 { unit } else { tokens.saturating_mul(unit) }
     }
 
     #[cfg_attr(target_has_atomic = "64", inline(always))]

@@ -203,7 +203,7 @@ impl<F: Field> Plan<'_, F> {
     }
 
     /// The tick at `now`, or an error past the plan's life.
-    #[cfg_attr(target_has_atomic = "64", inline(always))]
+    #[inline(always)]
     pub(crate) fn tick_at(self, now: u64) -> Result<u64, Error> {
         let elapsed = now.saturating_sub(self.origin());
         if elapsed > self.0[LIFE].get() {
@@ -211,7 +211,7 @@ impl<F: Field> Plan<'_, F> {
         } else if self.tick_is_nanosecond() {
             Ok(elapsed)
         } else {
-            Ok(self.ratio::<TICKS_PER_NANOSECOND>().floor(elapsed) as u64)
+            Ok(self.ratio::<TICKS_PER_NANOSECOND>().short_floor(elapsed))
         }
     }
 
@@ -227,6 +227,7 @@ impl<F: Field> Plan<'_, F> {
 
     /// The wait from `now` until `tick`, which is still to come.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
+    #[cfg_attr(not(target_has_atomic = "64"), inline(never))]
     pub(crate) fn wait_for(self, tick: u64, now: u64) -> u64 {
         let elapsed = if self.tick_is_nanosecond() {
             u128::from(tick)
@@ -243,6 +244,7 @@ impl<F: Field> Plan<'_, F> {
 
     /// The whole tokens in `ticks`.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
+    #[cfg_attr(not(target_has_atomic = "64"), inline(never))]
     pub(crate) fn tokens_in(self, ticks: u64) -> u64 {
         self.ratio::<TOKENS_PER_TICK>().floor(ticks) as u64
     }

@@ -66,8 +66,6 @@ pub(crate) unsafe fn try_acquire<S: Store>(
 
     // SAFETY: the crate's promise.
     match (target, unsafe { optional_output(out) }) {
-        // On a microcontroller a second copy of the code costs more than it saves.
-        (Ok(limiter), Ok(out)) if cfg!(not(target_has_atomic = "64")) => first(limiter, n, now, out),
         (Ok(limiter), Ok(None)) => first(limiter, n, now, None),
         (Ok(limiter), Ok(Some(out))) => detailed(limiter, n, now, out),
         (Err(error), _) | (_, Err(error)) => error as pawl_status,

@@ -286,7 +286,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "644edfd53bf0a9de61ecc8f82f59bd4b7eb2ef6fa50678b610d681c84cee87f7"
+const ArchivesHash = "0902504f1d6514dd87108ee39fb5c16b57a3c6989c51bc7ad15f176e4d671dd8"
 
 // TryAcquireAll calls pawl_try_acquire_all.
 func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
