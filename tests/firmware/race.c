@@ -119,7 +119,7 @@ static int step(context who, uint32_t index) {
   const uint64_t at = now();
   const uint32_t key = key_of(round_number, index);
   // A change is slow. If the main loop were always in one, the interrupts would only ever find it busy.
-  if (race->changes != STEADY && random_below(who, who == MAIN ? 10 : 3) == 0) change_quota(who, key);
+  if (race->changes != STEADY && random_below(who, who == MAIN ? 16 : 2) == 0) change_quota(who, key);
   pawl_status status =
       CALL(who, race->subject == BARE      ? pawl_bare_try_acquire(&shared.bare, &shared.bare_quota, 1, at, NULL)
                 : race->subject == LIMITER ? pawl_limiter_try_acquire(shared.limiter, 1, at, NULL)
