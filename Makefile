@@ -61,6 +61,7 @@ firmware: ## Build for every chip, and run on emulated boards
 	scripts/firmware-archives
 	tests/firmware/run
 	bindings/firmware/examples/run
+	scripts/firmware-figures m4
 
 bench: libraries ## Time pawl beside its peers; ONLY=group picks rows
 	@scripts/need go

@@ -57,7 +57,7 @@
 #define PAWL_LIMITER_MARK 1
 
 // The bytes in a saved limiter. They carry a version and a checksum, and need no alignment.
-#define PAWL_SAVED_SIZE 24
+#define PAWL_SAVED_SIZE 28
 
 // The longest text of a quota, in bytes.
 #define PAWL_MAX_TEXT_LEN 256

@@ -1,7 +1,7 @@
 //! A limiter's usage as a few bytes, to carry it across a reboot.
 //!
 //! ```text
-//! version: u8 | algorithm: u8 | quota's CRC-32, low half: u16 | used: u64 | phase: u64 | CRC-32 of all that: u32
+//! version: u16 | algorithm: u16 | quota's CRC-32: u32 | used: u64 | phase: u64 | CRC-32 of all that: u32
 //! ```
 //!
 //! Numbers are little-endian. A bucket's `used` is in ticks, and it has no phase. A fixed window's `used` is its
@@ -11,9 +11,9 @@ use crate::plan::{Field, Plan};
 use crate::{Algorithm, Error, window};
 
 /// The bytes in a saved limiter.
-pub const SAVED_SIZE: usize = 24;
+pub const SAVED_SIZE: usize = 28;
 
-const VERSION: u8 = 1;
+const VERSION: [u8; 2] = [1, 0];
 
 #[inline(never)]
 fn checksum(bytes: &[u8]) -> u32 {
@@ -22,9 +22,9 @@ fn checksum(bytes: &[u8]) -> u32 {
 }
 
 /// Stands for all that gives `used` its meaning.
-fn fingerprint(algorithm: Algorithm, plan: Plan<'_, impl Field>) -> [u8; 2] {
+fn fingerprint(algorithm: Algorithm, plan: Plan<'_, impl Field>) -> [u8; 4] {
     let capacity = if algorithm == Algorithm::TokenBucket { plan.capacity() } else { 0 };
-    (checksum([plan.limit(), plan.period(), capacity].map(u64::to_le_bytes).as_flattened()) as u16).to_le_bytes()
+    checksum([plan.limit(), plan.period(), capacity].map(u64::to_le_bytes).as_flattened()).to_le_bytes()
 }
 
 /// Usage, apart from any clock.
@@ -51,10 +51,10 @@ impl Saved {
         Ok(saved.encode(algorithm, fingerprint(algorithm, plan)))
     }
 
-    fn encode(self, algorithm: Algorithm, [low, high]: [u8; 2]) -> [u8; SAVED_SIZE] {
+    fn encode(self, algorithm: Algorithm, fingerprint: [u8; 4]) -> [u8; SAVED_SIZE] {
         let halves = |value: u64| [(value as u32).to_le_bytes(), ((value >> 32) as u32).to_le_bytes()];
         let ([a, b], [c, d]) = (halves(self.used), halves(self.phase));
-        let body = [[VERSION, algorithm as u8, low, high], a, b, c, d];
+        let body = [[VERSION[0], VERSION[1], algorithm as u8, 0], fingerprint, a, b, c, d];
         let sum = checksum(body.as_flattened()).to_le_bytes();
         core::array::from_fn(|i| body.get(i / 4).unwrap_or(&sum)[i % 4])
     }
@@ -74,15 +74,15 @@ impl Saved {
         }
     }
 
-    fn decode(bytes: &[u8; SAVED_SIZE], algorithm: Algorithm, [low, high]: [u8; 2]) -> Result<Self, Error> {
+    fn decode(bytes: &[u8; SAVED_SIZE], algorithm: Algorithm, fingerprint: [u8; 4]) -> Result<Self, Error> {
         let [body @ .., a, b, c, d] = bytes;
-        let [version, saved_algorithm, saved_low, saved_high, numbers @ ..] = *body;
+        let [v0, v1, a0, a1, f0, f1, f2, f3, numbers @ ..] = *body;
         let numbers = u128::from_le_bytes(numbers);
         if checksum(body) != u32::from_le_bytes([*a, *b, *c, *d]) {
             Err(Error::Damaged)
-        } else if version != VERSION {
+        } else if [v0, v1] != VERSION {
             Err(Error::Version)
-        } else if (saved_algorithm, saved_low, saved_high) != (algorithm as u8, low, high) {
+        } else if ([a0, a1], [f0, f1, f2, f3]) != ([algorithm as u8, 0], fingerprint) {
             Err(Error::Mismatch)
         } else {
             Ok(Self { used: numbers as u64, phase: (numbers >> 64) as u64 })

@@ -7,7 +7,7 @@ use core::ffi::c_void;
 use pawl_core::{Error, SAVED_SIZE};
 
 /// The bytes in a saved limiter. They carry a version and a checksum, and need no alignment.
-pub const PAWL_SAVED_SIZE: usize = 24;
+pub const PAWL_SAVED_SIZE: usize = 28;
 const _: () = assert!(PAWL_SAVED_SIZE == SAVED_SIZE);
 
 fn sized(bytes: *const c_void, size: usize) -> Result<*mut [u8; SAVED_SIZE], Error> {

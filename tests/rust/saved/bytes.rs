@@ -9,12 +9,12 @@ const WINDOW: Quota = Quota::fixed_window(10, MINUTE);
 
 // Each took 7 at time 0, and was saved at 15 s. They were packed by hand, with zlib's CRC-32.
 pub const SAVED_BUCKET: Bytes =
-    *b"\x01\x00\x40\x9a\x00\x4e\x53\x49\x06\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x8a\xee\x09\xe6";
+    *b"\x01\x00\x00\x00\x40\x9a\xe8\x9b\x00\x4e\x53\x49\x06\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x80\x82\x3b\x0c";
 const SAVED_WINDOW: Bytes =
-    *b"\x01\x01\x05\xc4\x07\x00\x00\x00\x00\x00\x00\x00\x00\xd6\x11\x7e\x03\x00\x00\x00\xd3\x26\x5f\x64";
+    *b"\x01\x00\x01\x00\x05\xc4\xa1\x13\x07\x00\x00\x00\x00\x00\x00\x00\x00\xd6\x11\x7e\x03\x00\x00\x00\x9f\xe6\xb4\xd1";
 /// The bucket with version 2, and a checksum to match.
 const NEXT_VERSION: Bytes =
-    *b"\x02\x00\x40\x9a\x00\x4e\x53\x49\x06\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x40\xa3\xa0\x49";
+    *b"\x02\x00\x00\x00\x40\x9a\xe8\x9b\x00\x4e\x53\x49\x06\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\xa8\x2b\x25\x54";
 
 #[test]
 fn saving_writes_the_known_bytes() {
@@ -81,4 +81,10 @@ fn another_version_or_quota_is_refused() {
 fn a_sliding_window_is_unsupported() {
     let log = Limiter::allocate(Quota::sliding_window(10, MINUTE), 0).unwrap();
     assert_eq!((log.save(0), log.restore(&SAVED_WINDOW, 0, 0)), (Err(Error::Unsupported), Err(Error::Unsupported)));
+}
+
+#[test]
+fn quotas_whose_checksums_share_sixteen_bits_are_told_apart() {
+    let other = Limiter::new(Quota::token_bucket(34, 3254 * SECOND));
+    assert_eq!(other.restore(&SAVED_BUCKET, 0, 0), Err(pawl_core::Error::Mismatch));
 }

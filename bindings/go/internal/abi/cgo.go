@@ -286,7 +286,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "0902504f1d6514dd87108ee39fb5c16b57a3c6989c51bc7ad15f176e4d671dd8"
+const ArchivesHash = "d96e36ce6b4649cd9dc825fa90255a89c926150a27019c3351d0172dc76b39a8"
 
 // TryAcquireAll calls pawl_try_acquire_all.
 func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {

@@ -812,15 +812,15 @@ TEXT ·PermitsUsage(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_save uses at most 144 bytes of stack.
-TEXT ·LimiterSave(SB), 0, $176-36
+// pawl_limiter_save uses at most 128 bytes of stack.
+TEXT ·LimiterSave(SB), 0, $160-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ bytes+16(FP), DX
 	MOVQ size+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 160(BX), AX
+	LEAQ 144(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_save(SB)

@@ -757,15 +757,15 @@ TEXT ·PermitsUsage(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_limiter_save uses at most 144 bytes of stack.
-TEXT ·LimiterSave(SB), 0, $160-36
+// pawl_limiter_save uses at most 128 bytes of stack.
+TEXT ·LimiterSave(SB), 0, $144-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD bytes+16(FP), R2
 	MOVD size+24(FP), R3
 	MOVD RSP, R19
-	ADD $160, R19, R9
+	ADD $144, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_save(SB)
 	MOVD R19, RSP

@@ -14,7 +14,7 @@ const (
 	MaxClaims        = 16
 	MaxKeyLen        = 65536
 	LimiterMark      = 1
-	SavedSize        = 24
+	SavedSize        = 28
 	MaxTextLen       = 256
 	LayoutVersion    = 1
 	TokenBucket      = 0
