@@ -56,6 +56,21 @@
 // load gives the same before the clock is read and after a refusal, that refusal was not caused by a stale reading.
 #define PAWL_LIMITER_MARK 1
 
+// The bytes in a request. That many zeros read the word and the server's time.
+#define PAWL_REMOTE_REQUEST_SIZE 64
+
+// A name needs at most this, plus the prefix, plus three times the key.
+#define PAWL_REMOTE_NAME_SIZE 96
+
+// Granted. For the numbers, decide on the reply's word, with the same cost, wait and time.
+#define PAWL_REMOTE_STORED 0
+
+// Nothing was stored. Decide on the reply's word with a fresh time, and send again if that admits.
+#define PAWL_REMOTE_UNCHANGED 1
+
+// The time was over 5 ms ahead of the server's, or over 1 s behind. Go on as for PAWL_REMOTE_UNCHANGED.
+#define PAWL_REMOTE_CLOCK 2
+
 // The bytes in a saved limiter. They carry a version and a checksum, and need no alignment.
 #define PAWL_SAVED_SIZE 28
 
@@ -191,6 +206,37 @@ typedef struct {
   uint32_t remaining;
 } pawl_usage;
 
+// The quota of a bucket or fixed window whose count, its "word", is kept in Redis or Valkey. It can be copied.
+//
+// These calls keep no state and do no I/O. Times are the server's: the time in a reply, plus the monotonic time since
+// it arrived. Never send a request twice, unless the server has said that it did not run it.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[20];
+} pawl_remote;
+
+// A decision on a known word, and the request that asks the server for the same.
+typedef struct {
+  // Where the limiter then stands.
+  pawl_decision decision;
+  // How long to wait before acting.
+  uint64_t delay_ns;
+  // The word that the call leaves.
+  uint64_t word;
+  // The script's one argument.
+  uint8_t request[64];
+} pawl_remote_step;
+
+// What the script answered.
+typedef struct {
+  // The word before the call.
+  uint64_t word;
+  // The server's time.
+  uint64_t server_now_ns;
+  // PAWL_REMOTE_STORED, PAWL_REMOTE_UNCHANGED or PAWL_REMOTE_CLOCK.
+  uint32_t result;
+} pawl_remote_reply;
+
 // What a table holds.
 typedef struct {
   // The quota of a key with no rule. Every rule has this algorithm too.
@@ -315,6 +361,9 @@ typedef struct {
 
 // A counter has 1 to 32 bits, and at least 1 Hz.
 #define PAWL_ERR_COUNTER -30
+
+// A prefix has at most 65536 bytes, and no brace or vertical bar.
+#define PAWL_ERR_PREFIX -31
 
 #ifdef __cplusplus
 extern "C" {
@@ -565,6 +614,41 @@ pawl_status pawl_permits_set_limit(pawl_permits *permits, uint32_t limit);
 
 // Reads the limit and what is held, at one instant.
 pawl_status pawl_permits_usage(const pawl_permits *permits, pawl_usage *out);
+
+// The server's Lua script. It takes a name as its one key and a request as its one argument, and returns a reply.
+const char *pawl_remote_script(void);
+
+// Prepares the quota of a bucket or a fixed window. Windows start at multiples of the period in Unix time.
+pawl_status pawl_remote_init(pawl_remote *remote, const pawl_quota *quota);
+
+// Writes the server's name for `key`, with no NUL. `*len` is the room in `name`, and then the name's length.
+// The name holds the format's version and the quota, and no key can reach another prefix or choose a cluster slot.
+pawl_status pawl_remote_name(const pawl_remote *remote,
+                             const char *prefix,
+                             size_t prefix_len,
+                             const void *key,
+                             size_t key_len,
+                             char *name,
+                             size_t *len);
+
+// Decides on the last `word` that is known for a key, or 0. Words only rise, so a refusal stands with no round trip.
+// On PAWL_OK, send `out->request`. With a `max_wait_ns` it books, as reserve does. With an `n` of 0 it only reads.
+pawl_status pawl_remote_decide(const pawl_remote *remote,
+                               uint64_t word,
+                               uint64_t n,
+                               uint64_t max_wait_ns,
+                               uint64_t now_ns,
+                               pawl_remote_step *out);
+
+// See pawl_limiter_peek.
+pawl_status pawl_remote_peek(const pawl_remote *remote,
+                             uint64_t word,
+                             uint64_t n,
+                             uint64_t now_ns,
+                             pawl_decision *out_or_null);
+
+// Reads the script's reply. A value on the server that is not a word is PAWL_ERR_DAMAGED.
+pawl_status pawl_remote_read(const void *bytes, size_t len, pawl_remote_reply *out);
 
 // Writes the usage of a bucket or a fixed window into `bytes`, to carry it across a reboot.
 pawl_status pawl_limiter_save(const pawl_limiter *limiter, uint64_t now_ns, void *bytes, size_t size);

@@ -34,6 +34,15 @@ pub(crate) fn decide<F: Field>(plan: Plan<'_, F>, count: u64, call: Call) -> Out
     }
 }
 
+/// The step of a call that is in range and may wait `max_wait`, for a store that knows nothing else.
+pub(crate) fn step(plan: Plan<'_, impl Field>, n: u64, max_wait: u64, now: u64) -> Step {
+    let floor = plan.saturating_tick_at(now);
+    let queue = if plan.queue() == 0 { u64::MAX } else { plan.queue().saturating_mul(plan.unit()) };
+    let latest =
+        plan.saturating_tick_at(now.saturating_add(max_wait)).min(floor.saturating_add(queue)).min(plan.last_tick());
+    Step { floor, cost: n.saturating_mul(plan.unit()), ceiling: latest.saturating_add(plan.capacity()) }
+}
+
 /// Whether more than a burst is used at `now`.
 pub(crate) fn in_debt(plan: Plan<'_, impl Field>, count: u64, now: u64) -> bool {
     count.saturating_sub(plan.saturating_tick_at(now)) > plan.capacity()

@@ -60,6 +60,7 @@ errors! {
     TextOption = -28 "only a bucket takes a burst or a queue, once each and not 0, and permits take no period",
     TextTooLong = -29 "the text is over 256 bytes",
     Counter = -30 "a counter has 1 to 32 bits, and at least 1 Hz",
+    Prefix = -31 "a prefix has at most 65536 bytes, and no brace or vertical bar",
 }
 
 impl Error {

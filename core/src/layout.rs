@@ -17,6 +17,7 @@ pub(crate) enum Kind {
     Permits = 2,
     BareQuota = 3,
     Table = 4,
+    Remote = 5,
 }
 
 /// From the low end: "pawl", the layout version, the kind and the algorithm.

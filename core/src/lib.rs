@@ -62,6 +62,8 @@ mod quota;
 mod ratio;
 #[doc(hidden)]
 pub mod raw;
+#[doc(hidden)]
+pub mod remote;
 mod saved;
 mod table;
 mod text;

@@ -82,6 +82,12 @@ pub(crate) fn decide(plan: Plan<'_, impl Field>, count: u64, call: Call) -> Outc
     outcome
 }
 
+/// The step of a call that is in range, for a store that knows nothing else and last had `count`.
+pub(crate) fn step(plan: Plan<'_, impl Field>, count: u64, n: u64, now: u64) -> Step {
+    let floor = Window::new(plan, count, index_at(plan, now)).floor;
+    Step { floor, cost: n, ceiling: floor.saturating_add(plan.limit()) }
+}
+
 /// The time from which nothing is used.
 pub(crate) fn fresh_since(plan: Plan<'_, impl Field>, count: u64) -> u64 {
     let window = Window::new(plan, count, 0);

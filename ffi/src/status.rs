@@ -73,6 +73,8 @@ pub const PAWL_ERR_TEXT_OPTION: pawl_status = -28;
 pub const PAWL_ERR_TEXT_TOO_LONG: pawl_status = -29;
 /// A counter has 1 to 32 bits, and at least 1 Hz.
 pub const PAWL_ERR_COUNTER: pawl_status = -30;
+/// A prefix has at most 65536 bytes, and no brace or vertical bar.
+pub const PAWL_ERR_PREFIX: pawl_status = -31;
 
 /// A status in words. The text is never null, and lives for ever.
 #[unsafe(no_mangle)]

@@ -36,6 +36,7 @@ const ERRORS: &[(pawl_status, Error)] = &[
     (PAWL_ERR_TEXT_OPTION, Error::TextOption),
     (PAWL_ERR_TEXT_TOO_LONG, Error::TextTooLong),
     (PAWL_ERR_COUNTER, Error::Counter),
+    (PAWL_ERR_PREFIX, Error::Prefix),
 ];
 
 fn text(status: pawl_status) -> &'static str {

@@ -218,6 +218,30 @@ static inline pawl_status call_pawl_permits_set_limit(char *permits, uint32_t li
 #cgo nocallback call_pawl_permits_usage
 static inline pawl_status call_pawl_permits_usage(char *permits, char *out) { return pawl_permits_usage((void *)permits, (void *)out); }
 
+#cgo noescape call_pawl_remote_script
+#cgo nocallback call_pawl_remote_script
+static inline const char *call_pawl_remote_script(void) { return pawl_remote_script(); }
+
+#cgo noescape call_pawl_remote_init
+#cgo nocallback call_pawl_remote_init
+static inline pawl_status call_pawl_remote_init(char *remote, char *quota) { return pawl_remote_init((void *)remote, (void *)quota); }
+
+#cgo noescape call_pawl_remote_name
+#cgo nocallback call_pawl_remote_name
+static inline pawl_status call_pawl_remote_name(char *remote, char *prefix, size_t prefix_len, char *key, size_t key_len, char *name, char *len) { return pawl_remote_name((void *)remote, (void *)prefix, prefix_len, (void *)key, key_len, (void *)name, (void *)len); }
+
+#cgo noescape call_pawl_remote_decide
+#cgo nocallback call_pawl_remote_decide
+static inline pawl_status call_pawl_remote_decide(char *remote, uint64_t word, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *out) { return pawl_remote_decide((void *)remote, word, n, max_wait_ns, now_ns, (void *)out); }
+
+#cgo noescape call_pawl_remote_peek
+#cgo nocallback call_pawl_remote_peek
+static inline pawl_status call_pawl_remote_peek(char *remote, uint64_t word, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_remote_peek((void *)remote, word, n, now_ns, (void *)out_or_null); }
+
+#cgo noescape call_pawl_remote_read
+#cgo nocallback call_pawl_remote_read
+static inline pawl_status call_pawl_remote_read(char *bytes, size_t len, char *out) { return pawl_remote_read((void *)bytes, len, (void *)out); }
+
 #cgo noescape call_pawl_limiter_save
 #cgo nocallback call_pawl_limiter_save
 static inline pawl_status call_pawl_limiter_save(char *limiter, uint64_t now_ns, char *bytes, size_t size) { return pawl_limiter_save((void *)limiter, now_ns, (void *)bytes, size); }
@@ -286,7 +310,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "d96e36ce6b4649cd9dc825fa90255a89c926150a27019c3351d0172dc76b39a8"
+const ArchivesHash = "a61341a8f1baa86eb7ecd4670992c1b94a911f42b7df0c3f557f351df3ead4b4"
 
 // TryAcquireAll calls pawl_try_acquire_all.
 func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
@@ -543,6 +567,36 @@ func PermitsUsage(permits *Permits, out *Usage) Status {
 	return Status(C.call_pawl_permits_usage((*C.char)(unsafe.Pointer(permits)), (*C.char)(unsafe.Pointer(out))))
 }
 
+// RemoteScript calls pawl_remote_script.
+func RemoteScript() string {
+	return staticText((*byte)(unsafe.Pointer(C.call_pawl_remote_script())))
+}
+
+// RemoteInit calls pawl_remote_init.
+func RemoteInit(remote *Remote, quota *Quota) Status {
+	return Status(C.call_pawl_remote_init((*C.char)(unsafe.Pointer(remote)), (*C.char)(unsafe.Pointer(quota))))
+}
+
+// RemoteName calls pawl_remote_name.
+func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Pointer, keyLen uintptr, name *byte, len *uintptr) Status {
+	return Status(C.call_pawl_remote_name((*C.char)(unsafe.Pointer(remote)), (*C.char)(unsafe.Pointer(prefix)), C.size_t(prefixLen), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(name)), (*C.char)(unsafe.Pointer(len))))
+}
+
+// RemoteDecide calls pawl_remote_decide.
+func RemoteDecide(remote *Remote, word uint64, n uint64, maxWaitNs uint64, nowNs uint64, out *RemoteStep) Status {
+	return Status(C.call_pawl_remote_decide((*C.char)(unsafe.Pointer(remote)), C.uint64_t(word), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
+}
+
+// RemotePeek calls pawl_remote_peek.
+func RemotePeek(remote *Remote, word uint64, n uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_remote_peek((*C.char)(unsafe.Pointer(remote)), C.uint64_t(word), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// RemoteRead calls pawl_remote_read.
+func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
+	return Status(C.call_pawl_remote_read((*C.char)(bytes), C.size_t(len), (*C.char)(unsafe.Pointer(out))))
+}
+
 // LimiterSave calls pawl_limiter_save.
 func LimiterSave(limiter *Limiter, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status {
 	return Status(C.call_pawl_limiter_save((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(nowNs), (*C.char)(bytes), C.size_t(size)))
@@ -628,6 +682,11 @@ var (
 	_ [0]int                            = [MaxClaims - C.PAWL_MAX_CLAIMS]int{}
 	_ [0]int                            = [MaxKeyLen - C.PAWL_MAX_KEY_LEN]int{}
 	_ [0]int                            = [LimiterMark - C.PAWL_LIMITER_MARK]int{}
+	_ [0]int                            = [RemoteRequestSize - C.PAWL_REMOTE_REQUEST_SIZE]int{}
+	_ [0]int                            = [RemoteNameSize - C.PAWL_REMOTE_NAME_SIZE]int{}
+	_ [0]int                            = [RemoteStored - C.PAWL_REMOTE_STORED]int{}
+	_ [0]int                            = [RemoteUnchanged - C.PAWL_REMOTE_UNCHANGED]int{}
+	_ [0]int                            = [RemoteClock - C.PAWL_REMOTE_CLOCK]int{}
 	_ [0]int                            = [SavedSize - C.PAWL_SAVED_SIZE]int{}
 	_ [0]int                            = [MaxTextLen - C.PAWL_MAX_TEXT_LEN]int{}
 	_ [0]int                            = [LayoutVersion - C.PAWL_LAYOUT_VERSION]int{}
@@ -668,6 +727,7 @@ var (
 	_ [0]int                            = [ErrTextOption - C.PAWL_ERR_TEXT_OPTION]int{}
 	_ [0]int                            = [ErrTextTooLong - C.PAWL_ERR_TEXT_TOO_LONG]int{}
 	_ [0]int                            = [ErrCounter - C.PAWL_ERR_COUNTER]int{}
+	_ [0]int                            = [ErrPrefix - C.PAWL_ERR_PREFIX]int{}
 	_ [unsafe.Sizeof(Limiter{})]int     = [C.sizeof_pawl_limiter]int{}
 	_ [unsafe.Sizeof(Permits{})]int     = [C.sizeof_pawl_permits]int{}
 	_ [unsafe.Sizeof(Table{})]int       = [C.sizeof_pawl_table]int{}
@@ -680,6 +740,9 @@ var (
 	_ [unsafe.Sizeof(Balance{})]int     = [C.sizeof_pawl_balance]int{}
 	_ [unsafe.Sizeof(Counter{})]int     = [C.sizeof_pawl_counter]int{}
 	_ [unsafe.Sizeof(Usage{})]int       = [C.sizeof_pawl_usage]int{}
+	_ [unsafe.Sizeof(Remote{})]int      = [C.sizeof_pawl_remote]int{}
+	_ [unsafe.Sizeof(RemoteStep{})]int  = [C.sizeof_pawl_remote_step]int{}
+	_ [unsafe.Sizeof(RemoteReply{})]int = [C.sizeof_pawl_remote_reply]int{}
 	_ [unsafe.Sizeof(TableConfig{})]int = [C.sizeof_pawl_table_config]int{}
 	_ [unsafe.Sizeof(Occupancy{})]int   = [C.sizeof_pawl_occupancy]int{}
 )

@@ -264,6 +264,39 @@ func PermitsSetLimit(permits *Permits, limit uint32) Status
 //go:noescape
 func PermitsUsage(permits *Permits, out *Usage) Status
 
+// RemoteScript calls pawl_remote_script.
+func RemoteScript() string {
+	return staticText(rawRemoteScript())
+}
+
+//go:noescape
+func rawRemoteScript() *byte
+
+// RemoteInit calls pawl_remote_init.
+//
+//go:noescape
+func RemoteInit(remote *Remote, quota *Quota) Status
+
+// RemoteName calls pawl_remote_name.
+//
+//go:noescape
+func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Pointer, keyLen uintptr, name *byte, len *uintptr) Status
+
+// RemoteDecide calls pawl_remote_decide.
+//
+//go:noescape
+func RemoteDecide(remote *Remote, word uint64, n uint64, maxWaitNs uint64, nowNs uint64, out *RemoteStep) Status
+
+// RemotePeek calls pawl_remote_peek.
+//
+//go:noescape
+func RemotePeek(remote *Remote, word uint64, n uint64, nowNs uint64, outOrNull *Decision) Status
+
+// RemoteRead calls pawl_remote_read.
+//
+//go:noescape
+func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status
+
 // LimiterSave calls pawl_limiter_save.
 //
 //go:noescape

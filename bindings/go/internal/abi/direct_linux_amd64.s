@@ -812,6 +812,102 @@ TEXT ·PermitsUsage(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
+// pawl_remote_script uses at most 0 bytes of stack.
+TEXT ·rawRemoteScript(SB), 0, $32-8
+	NO_LOCAL_POINTERS
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_remote_script(SB)
+	MOVQ BX, SP
+	MOVQ AX, ret+0(FP)
+	RET
+
+// pawl_remote_init uses at most 624 bytes of stack.
+TEXT ·RemoteInit(SB), 0, $656-20
+	NO_LOCAL_POINTERS
+	MOVQ remote+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 640(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_remote_init(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_remote_name uses at most 280 bytes of stack.
+TEXT ·RemoteName(SB), 0, $312-60
+	NO_LOCAL_POINTERS
+	MOVQ remote+0(FP), DI
+	MOVQ prefix+8(FP), SI
+	MOVQ prefixLen+16(FP), DX
+	MOVQ key+24(FP), CX
+	MOVQ keyLen+32(FP), R8
+	MOVQ name+40(FP), R9
+	MOVQ len+48(FP), R10
+	MOVQ SP, BX
+	LEAQ 296(BX), AX
+	ANDQ $-16, AX
+	MOVQ R10, 0(AX)
+	MOVQ AX, SP
+	CALL go_pawl_remote_name(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+56(FP)
+	RET
+
+// pawl_remote_decide uses at most 288 bytes of stack.
+TEXT ·RemoteDecide(SB), 0, $320-52
+	NO_LOCAL_POINTERS
+	MOVQ remote+0(FP), DI
+	MOVQ word+8(FP), SI
+	MOVQ n+16(FP), DX
+	MOVQ maxWaitNs+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ out+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 304(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_remote_decide(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
+	RET
+
+// pawl_remote_peek uses at most 208 bytes of stack.
+TEXT ·RemotePeek(SB), 0, $240-44
+	NO_LOCAL_POINTERS
+	MOVQ remote+0(FP), DI
+	MOVQ word+8(FP), SI
+	MOVQ n+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ outOrNull+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 224(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_remote_peek(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_remote_read uses at most 0 bytes of stack.
+TEXT ·RemoteRead(SB), 0, $32-28
+	NO_LOCAL_POINTERS
+	MOVQ bytes+0(FP), DI
+	MOVQ len+8(FP), SI
+	MOVQ out+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_remote_read(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
+	RET
+
 // pawl_limiter_save uses at most 128 bytes of stack.
 TEXT ·LimiterSave(SB), 0, $160-36
 	NO_LOCAL_POINTERS

@@ -757,6 +757,95 @@ TEXT ·PermitsUsage(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
+// pawl_remote_script uses at most 0 bytes of stack.
+TEXT ·rawRemoteScript(SB), 0, $16-8
+	NO_LOCAL_POINTERS
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_remote_script(SB)
+	MOVD R19, RSP
+	MOVD R0, ret+0(FP)
+	RET
+
+// pawl_remote_init uses at most 656 bytes of stack.
+TEXT ·RemoteInit(SB), 0, $672-20
+	NO_LOCAL_POINTERS
+	MOVD remote+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD RSP, R19
+	ADD $672, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_remote_init(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_remote_name uses at most 224 bytes of stack.
+TEXT ·RemoteName(SB), 0, $240-60
+	NO_LOCAL_POINTERS
+	MOVD remote+0(FP), R0
+	MOVD prefix+8(FP), R1
+	MOVD prefixLen+16(FP), R2
+	MOVD key+24(FP), R3
+	MOVD keyLen+32(FP), R4
+	MOVD name+40(FP), R5
+	MOVD len+48(FP), R6
+	MOVD RSP, R19
+	ADD $240, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_remote_name(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+56(FP)
+	RET
+
+// pawl_remote_decide uses at most 224 bytes of stack.
+TEXT ·RemoteDecide(SB), 0, $240-52
+	NO_LOCAL_POINTERS
+	MOVD remote+0(FP), R0
+	MOVD word+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD maxWaitNs+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD out+40(FP), R5
+	MOVD RSP, R19
+	ADD $240, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_remote_decide(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
+// pawl_remote_peek uses at most 128 bytes of stack.
+TEXT ·RemotePeek(SB), 0, $144-44
+	NO_LOCAL_POINTERS
+	MOVD remote+0(FP), R0
+	MOVD word+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD outOrNull+32(FP), R4
+	MOVD RSP, R19
+	ADD $144, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_remote_peek(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_remote_read uses at most 0 bytes of stack.
+TEXT ·RemoteRead(SB), 0, $16-28
+	NO_LOCAL_POINTERS
+	MOVD bytes+0(FP), R0
+	MOVD len+8(FP), R1
+	MOVD out+16(FP), R2
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_remote_read(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
+	RET
+
 // pawl_limiter_save uses at most 128 bytes of stack.
 TEXT ·LimiterSave(SB), 0, $144-36
 	NO_LOCAL_POINTERS

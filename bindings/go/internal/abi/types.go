@@ -6,54 +6,60 @@ import "unsafe"
 
 // The constants of pawl.h.
 const (
-	Millisecond      = 1000000
-	Second           = 1000000000
-	Minute           = 60000000000
-	Hour             = 3600000000000
-	Forever          = 18446744073709551615
-	MaxClaims        = 16
-	MaxKeyLen        = 65536
-	LimiterMark      = 1
-	SavedSize        = 28
-	MaxTextLen       = 256
-	LayoutVersion    = 1
-	TokenBucket      = 0
-	FixedWindow      = 1
-	SlidingWindow    = 2
-	PermitsConst     = 3
-	OK               = 0
-	Limited          = 1
-	Never            = 2
-	ErrNull          = -1
-	ErrMisaligned    = -2
-	ErrTooSmall      = -3
-	ErrUninitialized = -4
-	ErrVersion       = -5
-	ErrMismatch      = -6
-	ErrAlgorithm     = -7
-	ErrPeriod        = -8
-	ErrRate          = -9
-	ErrBurst         = -10
-	ErrLimit         = -11
-	ErrRange         = -12
-	ErrBusy          = -13
-	ErrUnsupported   = -14
-	ErrNotHeld       = -15
-	ErrFull          = -16
-	ErrNoKey         = -17
-	ErrKeyTooLong    = -18
-	ErrSeed          = -19
-	ErrTooLarge      = -20
-	ErrTooManyClaims = -21
-	ErrDamaged       = -22
-	ErrText          = -23
-	ErrTextPeriod    = -24
-	ErrTextNumber    = -25
-	ErrTextBits      = -26
-	ErrTextFraction  = -27
-	ErrTextOption    = -28
-	ErrTextTooLong   = -29
-	ErrCounter       = -30
+	Millisecond       = 1000000
+	Second            = 1000000000
+	Minute            = 60000000000
+	Hour              = 3600000000000
+	Forever           = 18446744073709551615
+	MaxClaims         = 16
+	MaxKeyLen         = 65536
+	LimiterMark       = 1
+	RemoteRequestSize = 64
+	RemoteNameSize    = 96
+	RemoteStored      = 0
+	RemoteUnchanged   = 1
+	RemoteClock       = 2
+	SavedSize         = 28
+	MaxTextLen        = 256
+	LayoutVersion     = 1
+	TokenBucket       = 0
+	FixedWindow       = 1
+	SlidingWindow     = 2
+	PermitsConst      = 3
+	OK                = 0
+	Limited           = 1
+	Never             = 2
+	ErrNull           = -1
+	ErrMisaligned     = -2
+	ErrTooSmall       = -3
+	ErrUninitialized  = -4
+	ErrVersion        = -5
+	ErrMismatch       = -6
+	ErrAlgorithm      = -7
+	ErrPeriod         = -8
+	ErrRate           = -9
+	ErrBurst          = -10
+	ErrLimit          = -11
+	ErrRange          = -12
+	ErrBusy           = -13
+	ErrUnsupported    = -14
+	ErrNotHeld        = -15
+	ErrFull           = -16
+	ErrNoKey          = -17
+	ErrKeyTooLong     = -18
+	ErrSeed           = -19
+	ErrTooLarge       = -20
+	ErrTooManyClaims  = -21
+	ErrDamaged        = -22
+	ErrText           = -23
+	ErrTextPeriod     = -24
+	ErrTextNumber     = -25
+	ErrTextBits       = -26
+	ErrTextFraction   = -27
+	ErrTextOption     = -28
+	ErrTextTooLong    = -29
+	ErrCounter        = -30
+	ErrPrefix         = -31
 )
 
 // Status is pawl_status.
@@ -134,6 +140,26 @@ type Usage struct {
 	Limit     uint32
 	Held      uint32
 	Remaining uint32
+}
+
+// Remote is pawl_remote.
+type Remote struct {
+	Opaque [20]uint64
+}
+
+// RemoteStep is pawl_remote_step.
+type RemoteStep struct {
+	Decision Decision
+	DelayNs  uint64
+	Word     uint64
+	Request  [64]uint8
+}
+
+// RemoteReply is pawl_remote_reply.
+type RemoteReply struct {
+	Word        uint64
+	ServerNowNs uint64
+	Result      uint32
 }
 
 // TableConfig is pawl_table_config.
