@@ -16,7 +16,8 @@ type Moment struct {
 // one never creates capacity, and one before the limiter was made counts as when it was made. To
 // replay the past, make the limiter [WithStart].
 func (b budget) At(t time.Time) Moment {
-	return b.moment(b.store.orNone().base.at(t))
+	s := b.store.orNone()
+	return Moment{budget{s, b.key}, s.base.after(t.Sub(s.base.epoch))} // base.at would be one more call.
 }
 
 // Allow is [Limiter.Allow] at this moment.
