@@ -1,6 +1,7 @@
 package testserver
 
 import (
+	"context"
 	"io"
 	"net"
 	"sync/atomic"
@@ -12,10 +13,8 @@ type Proxy struct {
 	Addr string
 	// Swallow loses replies, and leaves their connections open.
 	Swallow atomic.Bool
-	// Cut loses replies, and closes their connections.
-	Cut atomic.Bool
-	// Lost counts the pieces of replies that were lost.
-	Lost atomic.Int64
+	// CutNext loses the next reply, closes its connection, and clears itself.
+	CutNext atomic.Bool
 }
 
 // Proxy starts a proxy to the server, which ends with the test.
@@ -37,6 +36,16 @@ func (s *Server) Proxy() *Proxy {
 	return p
 }
 
+// Dialer goes through the proxy to reach server, for clients that learn its address from a cluster.
+func (p *Proxy) Dialer(server *Server) func(ctx context.Context, network, addr string) (net.Conn, error) {
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if addr == server.Addr {
+			addr = p.Addr
+		}
+		return new(net.Dialer).DialContext(ctx, network, addr)
+	}
+}
+
 func (p *Proxy) relay(client net.Conn, addr string) {
 	defer client.Close()
 	server, err := net.Dial("tcp", addr)
@@ -55,13 +64,13 @@ func (p *Proxy) relay(client net.Conn, addr string) {
 		if err != nil {
 			return
 		}
-		if p.Cut.Load() {
-			p.Lost.Add(1)
+		if p.CutNext.Swap(false) {
 			return
 		}
 		if stalled = stalled || p.Swallow.Load(); stalled {
-			p.Lost.Add(1)
-		} else if _, err := client.Write(buffer[:n]); err != nil {
+			continue
+		}
+		if _, err := client.Write(buffer[:n]); err != nil {
 			return
 		}
 	}
