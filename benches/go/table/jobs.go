@@ -34,6 +34,7 @@ func build(jobs []job) {
 func (j job) run() map[string]float64 {
 	command := exec.Command("build/bench/" + j.program)
 	pattern := "^" + regexp.QuoteMeta(j.name) + "$"
+	goPattern := "^Benchmark" + strings.ReplaceAll(pattern[1:], "/", "$/^")
 	measure := figures
 	switch {
 	case j.program == "rust" && j.tail:
@@ -43,8 +44,9 @@ func (j job) run() map[string]float64 {
 	case j.program == "rust":
 		command.Args, measure = append(command.Args, "--bench", pattern), criterion
 	case j.program == "go" || j.program == "cgo":
-		pattern = "^Benchmark" + strings.ReplaceAll(pattern[1:], "/", "$/^")
-		command.Args = append(command.Args, "-test.bench", pattern, "-test.benchtime=150ms", "-test.benchmem", "-tail="+strconv.FormatBool(j.tail))
+		command.Args = append(command.Args, "-test.bench", goPattern, "-test.benchtime=150ms", "-test.benchmem", "-tail="+strconv.FormatBool(j.tail))
+	case j.program == "fleet":
+		command.Args = append(command.Args, "-test.bench", goPattern, "-test.benchtime=1x")
 	default:
 		command.Args = append(command.Args, j.name)
 	}

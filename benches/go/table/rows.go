@@ -43,7 +43,7 @@ type target struct {
 	kind   string
 }
 
-var targetSyntax = regexp.MustCompile(`^([0-9.]+)(× time|× faster| ns over| bytes| allocations over| a second)$`)
+var targetSyntax = regexp.MustCompile(`^([0-9.]+)(× time|× faster|× the size| ns over| bytes| allocations over| a second)$`)
 
 func parseTarget(text string) target {
 	if text == "none" {
@@ -51,7 +51,7 @@ func parseTarget(text string) target {
 	}
 	parts := targetSyntax.FindStringSubmatch(text)
 	if parts == nil {
-		log.Fatalf("the target %q is not N× time, N× faster, N ns over, N bytes, N allocations over, N a second or none", text)
+		log.Fatalf("the target %q is not N× time, N× faster, N× the size, N ns over, N bytes, N allocations over, N a second or none", text)
 	}
 	amount, err := strconv.ParseFloat(parts[1], 64)
 	check(err)
@@ -66,6 +66,8 @@ func (t target) judge(ours, peer float64) string {
 		met = ours/peer <= t.amount
 	case "× faster":
 		ratio, bound, met = fmt.Sprintf("%.2f× faster", peer/ours), "at least", peer/ours >= t.amount
+	case "× the size":
+		ratio, met = fmt.Sprintf("%.2f× the size", ours/peer), ours/peer <= t.amount
 	case " ns over":
 		ratio, met = fmt.Sprintf("%+.2f ns", ours-peer), ours-peer <= t.amount
 	case " bytes":
