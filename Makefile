@@ -4,7 +4,7 @@ CROSS_TOOLS := arm-none-eabi-gcc libnewlib-arm-none-eabi riscv64-unknown-elf-gcc
 export PATH := $(CURDIR)/build/tools/bin:$(PATH)
 
 .NOTPARALLEL:
-.PHONY: libraries demo install dist test lint test-rust test-c test-go loom loom-bugs firmware bench header generate clean
+.PHONY: libraries demo demo-fleet install dist test lint test-rust test-c test-go test-fleet loom loom-bugs firmware bench header generate clean
 
 libraries: ## build/lib/libpawl.a and libpawl.so
 	@scripts/need cargo cc objcopy
@@ -16,6 +16,10 @@ demo: build/throttle ## Limit real traffic from C, and from Go on each transport
 	go -C bindings/go run ./examples/demo
 	go -C bindings/go run -tags pawl_cgo ./examples/demo
 
+demo-fleet: ## Several servers behind one limit, on a Redis of their own
+	@scripts/need go redis-server
+	bindings/go/redislimit/examples/run
+
 install: libraries ## The header, both libraries and pawl.pc, under PREFIX
 	scripts/install "$(PREFIX)" "$(DESTDIR)"
 
@@ -23,7 +27,7 @@ dist: ## An archive for this machine and for each chip, in build/dist
 	@scripts/need cargo cc readelf jq
 	scripts/dist
 
-test: lint test-rust test-c test-go loom firmware demo ## Everything but loom-bugs and bench
+test: lint test-rust test-c test-go test-fleet loom firmware demo demo-fleet ## Everything but loom-bugs and bench
 
 lint: libraries
 	@scripts/need go rustfmt clippy staticcheck shellcheck
@@ -49,6 +53,12 @@ test-go:
 	tests/go-install/run
 	tests/go-install/platforms
 
+test-fleet: libraries
+	@scripts/need go cc pkg-config libhiredis-dev redis-server valkey-server
+	go test -C bindings/go/redislimit -count=1 ./...
+	go test -C bindings/go/redislimit -count=1 -tags pawl_cgo -race .
+	tests/fleet/run
+
 loom: ## Model-check the lock-free protocols
 	@scripts/need cargo cc
 	scripts/loom
@@ -64,7 +74,7 @@ firmware: ## Build for every chip, and run on emulated boards
 	scripts/firmware-figures m4
 
 bench: libraries ## Time pawl beside its peers; ONLY=group picks rows
-	@scripts/need go
+	@scripts/need go redis-server
 	scripts/bench $(ONLY)
 
 header: ## Remake include/pawl.h
