@@ -14,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"example.com/pawl"
+	"example.com/pawl/internal/abi"
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
@@ -26,6 +28,9 @@ var (
 	// ErrClosed means that the [Client] was closed.
 	ErrClosed = errors.New("redislimit: the client is closed")
 )
+
+// ErrPrefix means that a prefix is too long, or holds a bar or a brace.
+const ErrPrefix pawl.Error = abi.ErrPrefix
 
 // Client holds the connections that its limiters share. It is safe for concurrent use.
 type Client struct {
