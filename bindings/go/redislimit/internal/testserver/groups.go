@@ -20,16 +20,16 @@ func StartSentinel(t testing.TB, program string) *Sentinel {
 	t.Helper()
 	primary := Start(t, program, "repl-diskless-sync-delay 0")
 	replica := Start(t, program, "replicaof "+host+" "+primary.port)
-	// A replica may have loaded its copy up to a second before the primary streams new writes to it.
-	Eventually(t, "the replica follows", func() bool {
-		return primary.Text("EVAL", "return redis.call('SET', KEYS[1], 1)", "1", "replicated") == "OK" &&
-			strings.Contains(replica.Text("INFO", "replication"), "master_link_status:up") &&
-			primary.Text("WAIT", "1", "100") == "1"
+	Eventually(t, "the replica has its copy", func() bool {
+		return strings.Contains(replica.Text("INFO", "replication"), "master_link_status:up")
 	})
-	primary.Do("DEL", "replicated")
+	// It can be another second until the primary streams new writes to it.
+	primary.Do("SET", "streamed", "yes")
+	Eventually(t, "the replica follows", func() bool { return replica.Text("GET", "streamed") == "yes" })
+	primary.Do("DEL", "streamed")
 	watcher := start(t, program, "+monitor", []string{
 		fmt.Sprintf("sentinel monitor %s %s %s 1", MasterName, host, primary.port),
-		"sentinel down-after-milliseconds " + MasterName + " 1500",
+		"sentinel down-after-milliseconds " + MasterName + " 2000",
 		"sentinel failover-timeout " + MasterName + " 4000",
 	}, "--sentinel")
 	Eventually(t, "Sentinel sees the replica", func() bool {

@@ -24,8 +24,9 @@ const (
 
 const (
 	host = "127.0.0.1"
-	// patience bounds waits that take milliseconds on an idle machine.
-	patience = 30 * time.Second
+	// patience bounds waits that take milliseconds on an idle machine. It outlasts the 30 s for which a Sentinel
+	// distrusts its clock after a stall.
+	patience = time.Minute
 )
 
 // Each runs test once for Redis and once for Valkey, side by side.
@@ -126,7 +127,7 @@ func (s *Server) check(err error) {
 	}
 }
 
-// Eventually waits until done, and fails the test with what it waited for if that takes half a minute.
+// Eventually waits until done, and fails the test with what it waited for if that takes a minute.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
