@@ -19,7 +19,7 @@ pub const REQUEST_SIZE: usize = 4 * 12 + 2 * 8;
 /// The version of the names and values on the server. It covers the epoch and the size of a tick.
 const FORMAT: u8 = b'1';
 /// 2027-01-01, from which every remote limiter's life counts.
-const EPOCH: u64 = 1_798_761_600 * SECOND;
+pub const EPOCH: u64 = 1_798_761_600 * SECOND;
 /// How long a value outlives its use. The script takes no request over a second old, so none that is in flight can
 /// miss a value that still counted at its time.
 const SPARE_MILLISECONDS: u64 = 1100;

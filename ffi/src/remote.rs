@@ -6,8 +6,8 @@ use crate::status::{done, of_verdict, status};
 use crate::{pawl_decision, pawl_quota, pawl_status};
 use core::ffi::{c_char, c_void};
 use pawl_core::raw::{Call, Op, Verdict};
-use pawl_core::remote::{REQUEST_SIZE, Remote, Reply, SCRIPT};
-use pawl_core::{Error, MAX_KEY_LEN};
+use pawl_core::remote::{EPOCH, REQUEST_SIZE, Remote, Reply, SCRIPT};
+use pawl_core::{Error, MAX_KEY_LEN, SECOND};
 
 /// The quota of a bucket or fixed window whose count, its "word", is kept in Redis or Valkey. It can be copied.
 ///
@@ -19,6 +19,10 @@ pub struct pawl_remote {
     pub opaque: [u64; 20],
 }
 const _: () = assert!(size_of::<pawl_remote>() == size_of::<Remote>());
+
+/// 2027-01-01, from which a remote limiter's life counts. An earlier time is PAWL_ERR_RANGE.
+pub const PAWL_REMOTE_EPOCH_SECONDS: u32 = 1798761600;
+const _: () = assert!(PAWL_REMOTE_EPOCH_SECONDS as u64 * SECOND == EPOCH);
 
 /// The bytes in a request. That many zeros read the word and the server's time.
 pub const PAWL_REMOTE_REQUEST_SIZE: usize = 64;

@@ -118,6 +118,7 @@ func (t *trip) settle(ctx context.Context, q question, key fingerprint) (answer,
 			if status == abi.OK {
 				t.argument = step.Request
 			} else if heard {
+				seen.offset = offset // So that the numbers agree with the verdict.
 				return l.refuse(seen, q, at, status)
 			}
 		}

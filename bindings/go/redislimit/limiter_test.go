@@ -291,3 +291,16 @@ func TestAPausedNodeLeavesTheOthersServing(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func TestCloseEndsAWaitOnTheLocalShare(t *testing.T) {
+	server := testserver.Start(t, testserver.Redis)
+	client := dial(t, server.Addr)
+	l := limiterOn(t, client, pawl.TokenBucket(1, time.Hour), WithHook(func(Event) {}))
+	server.Kill()
+	wantTry(t, l, "k", 1, nil)
+	time.AfterFunc(50*time.Millisecond, func() { client.Close() })
+	ctx, cancel := context.WithCancel(t.Context())
+	defer time.AfterFunc(10*time.Second, cancel).Stop()
+	wantErr(t, l.Wait(ctx, "k", 1), ErrClosed)
+	wantErr(t, ctx.Err(), nil)
+}

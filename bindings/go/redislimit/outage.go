@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/pawl"
+	"example.com/pawl/internal/abi"
 	"github.com/redis/go-redis/v9"
 )
 
@@ -41,8 +42,8 @@ func (l *Limiter) standIn(
 	if l.policy == failClosed {
 		return pawl.Decision{}, outage
 	}
-	// A new key answers alike at any time, so this machine's will do.
-	fresh, err := l.peekAt(0, n, time.Now().UnixNano())
+	// A new key answers alike at any time, so this machine's will do, unless it is before the core's first.
+	fresh, err := l.peekAt(0, n, max(time.Now().UnixNano(), abi.RemoteEpochSeconds*int64(time.Second)))
 	if err == pawl.ErrNever {
 		return fresh, err
 	}

@@ -28,7 +28,7 @@ func (l *Limiter) Wait(ctx context.Context, key string, n int) error {
 		switch {
 		case a.out:
 			_, err = l.standIn(key, n, err, func(share pawl.Key, n int) (pawl.Decision, error) {
-				return pawl.Decision{}, share.WaitN(ctx, n)
+				return pawl.Decision{}, l.waitLocally(ctx, share, n)
 			})
 			if err != pawl.ErrLimited {
 				return err
@@ -47,6 +47,18 @@ func (l *Limiter) Wait(ctx context.Context, key string, n int) error {
 			return err
 		}
 	}
+}
+
+// waitLocally waits on the local share, until the client closes.
+func (l *Limiter) waitLocally(ctx context.Context, share pawl.Key, n int) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.client.life, cancel)()
+	err := share.WaitN(ctx, n)
+	if err != nil && l.client.life.Err() != nil {
+		return ErrClosed
+	}
+	return err
 }
 
 func timeLeft(ctx context.Context) time.Duration {

@@ -682,6 +682,7 @@ var (
 	_ [0]int                            = [MaxClaims - C.PAWL_MAX_CLAIMS]int{}
 	_ [0]int                            = [MaxKeyLen - C.PAWL_MAX_KEY_LEN]int{}
 	_ [0]int                            = [LimiterMark - C.PAWL_LIMITER_MARK]int{}
+	_ [0]int                            = [RemoteEpochSeconds - C.PAWL_REMOTE_EPOCH_SECONDS]int{}
 	_ [0]int                            = [RemoteRequestSize - C.PAWL_REMOTE_REQUEST_SIZE]int{}
 	_ [0]int                            = [RemoteNameSize - C.PAWL_REMOTE_NAME_SIZE]int{}
 	_ [0]int                            = [RemoteStored - C.PAWL_REMOTE_STORED]int{}

@@ -56,6 +56,9 @@
 // load gives the same before the clock is read and after a refusal, that refusal was not caused by a stale reading.
 #define PAWL_LIMITER_MARK 1
 
+// 2027-01-01, from which a remote limiter's life counts. An earlier time is PAWL_ERR_RANGE.
+#define PAWL_REMOTE_EPOCH_SECONDS 1798761600
+
 // The bytes in a request. That many zeros read the word and the server's time.
 #define PAWL_REMOTE_REQUEST_SIZE 64
 
