@@ -295,7 +295,8 @@ func TestAPausedNodeLeavesTheOthersServing(t *testing.T) {
 func TestCloseEndsAWaitOnTheLocalShare(t *testing.T) {
 	server := testserver.Start(t, testserver.Redis)
 	client := dial(t, server.Addr)
-	l := limiterOn(t, client, pawl.TokenBucket(1, time.Hour), WithHook(func(Event) {}))
+	l, err := client.NewLimiter("p", pawl.TokenBucket(1, time.Hour), WithHook(func(Event) {}))
+	wantErr(t, err, nil)
 	server.Kill()
 	wantTry(t, l, "k", 1, nil)
 	time.AfterFunc(50*time.Millisecond, func() { client.Close() })
