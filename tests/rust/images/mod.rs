@@ -15,8 +15,7 @@ fn memory(image: &str) -> Vec<Word> {
     for (index, value) in lines.map(|line| line.split_once(' ').unwrap()) {
         words[index.parse::<usize>().unwrap()] = u64::from_str_radix(value, 16).unwrap();
     }
-    // SAFETY: any 64 bits are a valid `Word`.
-    words.into_iter().map(|word| unsafe { std::mem::transmute::<u64, Word>(word) }).collect()
+    crate::opening::words(words)
 }
 
 /// At [`NOW`] `limiter` has `quota`, admits just `remaining`, and then one more after `wait`.

@@ -1,0 +1,63 @@
+//! Limiters on the heap and in files. `tests/shared` opens such files from several processes at once.
+
+use pawl_core::{Error, HOUR, Limiter, Permits, Quota, Table, TableConfig};
+use std::path::PathBuf;
+use std::{fs, io};
+
+const QUOTA: Quota = Quota::sliding_window(2, HOUR);
+
+/// A path with no file at it, before or after.
+struct Scratch(PathBuf);
+
+impl Scratch {
+    fn new(name: &str) -> Self {
+        Self(PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{}", std::process::id())))
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // A test that failed may not have made it.
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+fn cause<T>(result: io::Result<T>) -> Option<Error> {
+    result.err()?.downcast().ok()
+}
+
+#[test]
+fn a_file_is_one_budget_under_one_configuration() {
+    let [limiter, permits, table] = ["limiter", "permits", "table"].map(Scratch::new);
+    let config = TableConfig::new(QUOTA, 8);
+    for expected in [true, false] {
+        assert_eq!(Limiter::shared(&limiter.0, QUOTA, 0).unwrap().allow(2, 0), expected);
+        assert_eq!(Table::shared(&table.0, config, 0).unwrap().key("ada").allow(2, 0), expected);
+        assert_eq!(Permits::shared(&permits.0, 2).unwrap().try_acquire(2).map(|held| held.forget()).is_ok(), expected);
+    }
+    assert_eq!(fs::metadata(&limiter.0).unwrap().len(), QUOTA.words() as u64 * 8);
+    assert_eq!(cause(Limiter::shared(&limiter.0, Quota::sliding_window(3, HOUR), 0)), Some(Error::Mismatch));
+    assert_eq!(cause(Table::shared(&table.0, config.with_rules(1), 0)), Some(Error::Mismatch));
+    assert_eq!(cause(Permits::shared(&permits.0, 3)), Some(Error::Mismatch));
+    assert_eq!(cause(Permits::shared(&table.0, 2)), Some(Error::Mismatch));
+}
+
+#[test]
+fn a_file_whose_creator_died_is_created_again() {
+    let file = Scratch::new("half");
+    let mut bytes = vec![0; QUOTA.words() * 8];
+    bytes[..8].copy_from_slice(&crate::opening::CREATING.to_ne_bytes());
+    fs::write(&file.0, bytes).unwrap();
+    assert!(Limiter::shared(&file.0, QUOTA, 0).unwrap().allow(2, 0));
+}
+
+#[test]
+fn a_table_keeps_the_seed_it_is_given_or_draws_its_own() {
+    // Which keys find room in a crowded table shows its seed.
+    let admitted = |seed| {
+        let table = Table::allocate(TableConfig::new(Quota::permits(1), 64).with_seed(seed), 0).unwrap();
+        (0..250_u8).filter(|&key| table.key([key]).allow(1, 0)).collect::<Vec<_>>()
+    };
+    let differ = |seed| (0..20).any(|_| admitted(seed) != admitted(seed));
+    assert_eq!([[0, 0], [0, 1], [1, 0]].map(differ), [true, false, false]);
+}
