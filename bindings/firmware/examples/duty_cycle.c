@@ -54,14 +54,25 @@ static void transmit(uint32_t airtime_ms) {
 
 // All that survives deep sleep: on a real chip, backup registers or retained RAM.
 static uint8_t retained[PAWL_SAVED_SIZE];
+static pawl_limiter airtime;
 
-// From reset to deep sleep. The clock starts again at 0 every time.
+static pawl_status before_sleep(uint64_t now_ns) {
+  return pawl_limiter_save(&airtime, now_ns, retained, sizeof retained);
+}
+
+// The clock may have started again.
+static pawl_status after_sleep(const pawl_quota *quota, uint64_t slept_ns, uint64_t now_ns) {
+  pawl_status status = pawl_limiter_init(&airtime, sizeof airtime, quota, now_ns);
+  return status == PAWL_OK ? pawl_limiter_restore(&airtime, retained, sizeof retained, slept_ns, now_ns) : status;
+}
+
+// From reset to deep sleep. The clock starts at 0 every time.
 static void wake(const pawl_quota *quota, bool cold_start, uint64_t slept_ns) {
   uint64_t now_ns = 0;
-  pawl_limiter airtime;
-  require(pawl_limiter_init(&airtime, sizeof airtime, quota, now_ns) == PAWL_OK, "init\n");
-  if (!cold_start) {
-    require(pawl_limiter_restore(&airtime, retained, sizeof retained, slept_ns, now_ns) == PAWL_OK, "restore\n");
+  if (cold_start) {
+    require(pawl_limiter_init(&airtime, sizeof airtime, quota, now_ns) == PAWL_OK, "init\n");
+  } else {
+    require(after_sleep(quota, slept_ns, now_ns) == PAWL_OK, "restore\n");
   }
 
   for (;;) {
@@ -70,7 +81,7 @@ static void wake(const pawl_quota *quota, bool cold_start, uint64_t slept_ns) {
     transmit(packet_ms);
     now_ns += packet_ms * PAWL_MILLISECOND;
   }
-  require(pawl_limiter_save(&airtime, now_ns, retained, sizeof retained) == PAWL_OK, "save\n");
+  require(before_sleep(now_ns) == PAWL_OK, "save\n");
 }
 
 static uint32_t busiest_hour_ms(const char *name, const pawl_quota *quota) {

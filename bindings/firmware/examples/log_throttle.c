@@ -4,21 +4,29 @@
 #include "board.h"
 #include "pawl_firmware.h"
 
-PAWL_SINGLE_CORE();
-
-enum { LINES_PER_SECOND = 20, BURST = 5 };
+PAWL_SINGLE_CORE();  // in exactly one source file
 
 static pawl_counter uptime;
-static pawl_limiter throttle;
+static pawl_limiter logs;
+
+// board_counter reads a timer of yours: here 32 bits, counting up at board_counter_hz.
+static uint64_t now_ns(void) { return pawl_counter_now(&uptime, board_counter); }
+
+// Call this before enabling the interrupts that log.
+static bool throttle_init(void) {
+  static const pawl_quota quota = PAWL_QUOTA_TOKEN_BUCKET(20, PAWL_SECOND, 5);  // 20 a second, 5 at once
+  return pawl_counter_init(&uptime, 32, board_counter_hz) == PAWL_OK &&
+         pawl_limiter_init(&logs, sizeof logs, &quota, now_ns()) == PAWL_OK;
+}
+
+static bool may_log(void) { return pawl_limiter_try_acquire(&logs, 1, now_ns(), NULL) == PAWL_OK; }
 
 typedef struct {
   volatile uint32_t logged, dropped;
 } tally;
 
-static uint64_t now_ns(void) { return pawl_counter_now(&uptime, board_counter); }
-
 static void log_line(tally *source, const char *line) {
-  if (pawl_limiter_try_acquire(&throttle, 1, now_ns(), NULL) == PAWL_OK) {
+  if (may_log()) {
     board_print(line);
     source->logged++;
   } else {
@@ -31,13 +39,11 @@ static tally from_interrupt, from_main;
 static void on_overrun(void) { log_line(&from_interrupt, "interrupt: receiver overrun\n"); }
 
 int main(void) {
-  static const pawl_quota quota = PAWL_QUOTA_TOKEN_BUCKET(LINES_PER_SECOND, PAWL_SECOND, BURST);
-  if (pawl_counter_init(&uptime, 32, board_counter_hz) != PAWL_OK) return 1;
-  uint64_t start_ns = now_ns();
-  if (pawl_limiter_init(&throttle, sizeof throttle, &quota, start_ns) != PAWL_OK) return 1;
+  enum { LINES_PER_SECOND = 20, BURST = 5 };
+  if (!throttle_init()) return 1;
 
   // Both complain without pause for a second, and for half the gap between two lines more.
-  uint64_t end_ns = start_ns + PAWL_SECOND + PAWL_SECOND / LINES_PER_SECOND / 2;
+  uint64_t end_ns = now_ns() + PAWL_SECOND + PAWL_SECOND / LINES_PER_SECOND / 2;
   board_timer_start(BOARD_LOW, board_counter_hz / 5000, on_overrun);
   while (now_ns() < end_ns) log_line(&from_main, "main: sensor not ready\n");
   board_timer_stop(BOARD_LOW);

@@ -8,26 +8,28 @@ use core::sync::atomic::{AtomicU32, Ordering::Relaxed}; // Relaxed: these are co
 use cortex_m::peripheral::syst::SystClkSource;
 use cortex_m_rt::{entry, exception};
 use cortex_m_semihosting::{debug, hprintln};
-use pawl_core::{Limiter, MILLISECOND, Quota, SECOND};
+use pawl_core::{Counter, Limiter, Quota, SECOND};
+
+static UPTIME: Counter = Counter::new(32, 1000); // bits and hertz of what `read_timer` returns
+static REPORTS: Limiter = Limiter::new(Quota::token_bucket(100, SECOND).with_burst(5));
+
+fn may_report() -> bool {
+    REPORTS.allow(1, UPTIME.now_ns(read_timer))
+}
 
 const CORE_HZ: u32 = 25_000_000;
-const RATE: u32 = 100;
-const BURST: u32 = 5;
-
-// An invalid quota here is a compile error.
-static REPORTS: Limiter = Limiter::new(Quota::token_bucket(RATE as u64, SECOND).with_burst(BURST as u64));
 
 static MILLISECONDS: AtomicU32 = AtomicU32::new(0);
 static FROM_INTERRUPT: AtomicU32 = AtomicU32::new(0);
 
-fn may_report(milliseconds: u32) -> bool {
-    REPORTS.allow(1, u64::from(milliseconds) * MILLISECOND)
+fn read_timer() -> u32 {
+    MILLISECONDS.load(Relaxed)
 }
 
 #[exception]
 fn SysTick() {
     let milliseconds = MILLISECONDS.fetch_add(1, Relaxed) + 1;
-    if milliseconds <= 1000 && milliseconds.is_multiple_of(3) && may_report(milliseconds) {
+    if milliseconds <= 1000 && milliseconds.is_multiple_of(3) && may_report() {
         FROM_INTERRUPT.fetch_add(1, Relaxed);
     }
 }
@@ -42,14 +44,14 @@ fn main() -> ! {
     systick.enable_counter();
 
     let mut from_main = 0;
-    while let milliseconds @ ..=1000 = MILLISECONDS.load(Relaxed) {
-        from_main += u32::from(may_report(milliseconds));
+    while read_timer() <= 1000 {
+        from_main += u32::from(may_report());
     }
 
     let from_interrupt = FROM_INTERRUPT.load(Relaxed);
     hprintln!("in one second: {} reports from the main loop, {} from the interrupt", from_main, from_interrupt);
     assert!(from_main > 0 && from_interrupt > 0);
-    assert_eq!(from_main + from_interrupt, BURST + RATE);
+    assert_eq!(from_main + from_interrupt, 5 + 100);
     exit(debug::EXIT_SUCCESS)
 }
 

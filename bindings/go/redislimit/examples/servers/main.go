@@ -25,16 +25,23 @@ const (
 	runTime          = 3 * time.Second
 )
 
-// newHandler is what each machine of a fleet runs. The servers share nothing but Redis.
-func newHandler(client *redislimit.Client, prefix string) http.Handler {
-	// Failing closed makes a missing Redis an error here. By default each server would go on with a local share.
-	limiter, err := client.NewLimiter(prefix, pawl.TokenBucket(perSecond, time.Second).WithBurst(burst),
-		redislimit.WithFailClosed(), redislimit.WithTimeout(time.Second))
+// serve runs one machine of the fleet under a flood. The machines share nothing but Redis.
+// Failing closed makes a missing Redis an error here. By default each would go on with a local share.
+func serve(addresses []string, prefix string, end time.Time) tally {
+	client := redislimit.Dial(&redis.UniversalOptions{Addrs: addresses})
+	defer client.Close()
+	quota := pawl.TokenBucket(perSecond, time.Second).WithBurst(burst)
+	limiter, err := client.NewLimiter(prefix, quota, redislimit.WithFailClosed(), redislimit.WithTimeout(time.Second))
 	check(err)
 	limit, err := httplimit.New(httplimit.FromRemote(limiter))
 	check(err)
-	return limit.Wrap(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "hello") }))
+
+	server := httptest.NewServer(limit.Wrap(http.HandlerFunc(hello)))
+	defer server.Close()
+	return flood(server, end)
 }
+
+func hello(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "hello") }
 
 type tally struct{ passed, refused int }
 
@@ -69,11 +76,7 @@ func main() {
 	var tallies [serverCount]tally
 	start := time.Now()
 	for i := range tallies {
-		client := redislimit.Dial(&redis.UniversalOptions{Addrs: os.Args[1:]})
-		defer client.Close()
-		server := httptest.NewServer(newHandler(client, prefix))
-		defer server.Close()
-		group.Go(func() { tallies[i] = flood(server, start.Add(runTime)) })
+		group.Go(func() { tallies[i] = serve(os.Args[1:], prefix, start.Add(runTime)) })
 	}
 	group.Wait()
 	most := burst + int(perSecond*time.Since(start).Seconds())

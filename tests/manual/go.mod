@@ -1,0 +1,7 @@
+module example.com/pawl/manual
+
+go 1.25
+
+require example.com/pawl v0.0.0
+
+replace example.com/pawl => ../../bindings/go
