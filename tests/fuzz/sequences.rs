@@ -1,0 +1,383 @@
+//! Sequences of calls on limiters, permits and a table together, against a ledger for each. Every answer is exact.
+
+use crate::call::{Op, Outputs};
+use crate::inputs::{self, LOG, bad_quota, one_of, wild};
+use crate::ledger::{Answer, Ledger, TOKEN_NS};
+use crate::random::origin;
+use crate::runner::fuzz;
+use crate::subject::{Kind, Subject, try_acquire_all};
+use fastrand::Rng;
+use pawl_core::{Algorithm, Decision, FOREVER, Quota, Refusal};
+use pawl_ffi::*;
+use std::collections::BTreeMap;
+
+const ALGORITHMS: [Algorithm; 4] =
+    [Algorithm::TokenBucket, Algorithm::FixedWindow, Algorithm::SlidingWindow, Algorithm::Permits];
+
+/// A quota that a ledger can follow. In a table a log's period never grows: what counts after that is left open.
+fn small_quota(rng: &mut Rng, algorithm: Algorithm, longest: u64) -> Quota {
+    let (limit, scale) = (rng.u64(..=LOG), rng.u64(1..4));
+    match algorithm {
+        Algorithm::TokenBucket => {
+            Quota::token_bucket(scale, scale * TOKEN_NS).with_burst(limit.max(1)).with_queue(rng.u64(..4))
+        }
+        Algorithm::FixedWindow => Quota::fixed_window(limit, rng.u64(1..80)),
+        Algorithm::SlidingWindow => Quota::sliding_window(limit, longest.saturating_sub(rng.u64(..8)).max(1)),
+        _ => Quota::permits(limit),
+    }
+}
+
+fn cost(rng: &mut Rng) -> u64 {
+    if rng.u8(..12) == 0 { wild(rng) } else { rng.u64(..=LOG + 1) >> rng.u32(..3) }
+}
+
+type Reply = (pawl_status, Outputs);
+
+fn plain(status: pawl_status) -> Reply {
+    (status, Outputs::default())
+}
+
+fn decision(answer: Answer) -> Decision {
+    match answer {
+        Ok(decision) | Err(Refusal::Limited(decision) | Refusal::Never(decision)) => decision,
+        Err(Refusal::Error(error)) => unreachable!("a ledger said {error}"),
+    }
+}
+
+fn decided(answer: Answer) -> Reply {
+    let status = answer.err().map_or(PAWL_OK, |refusal| refusal.status());
+    (status, Outputs { decision: Some(decision(answer).into()), ..Default::default() })
+}
+
+/// What one limiter or key should hold.
+#[derive(Clone)]
+struct Budget {
+    subject: Subject,
+    ledger: Ledger,
+    /// The time of the last setter.
+    since: u64,
+    ruled: bool,
+    /// Reservations, each with the time at which it left the bucket full again; `None` after a setter.
+    booked: Vec<(pawl_reservation, Option<u64>)>,
+}
+
+impl Budget {
+    fn new(subject: Subject, quota: Quota, now: u64) -> Self {
+        Self { subject, ledger: Ledger::new(quota, LOG, now), since: now, ruled: false, booked: vec![] }
+    }
+
+    fn keyed(&self) -> bool {
+        matches!(self.subject.kind, Kind::Key(_))
+    }
+
+    fn full_at(&self, now: u64) -> u64 {
+        now + decision(self.ledger.peek(0, now)).reset_after_ns
+    }
+
+    /// A setter, which keeps the usage or forgets it. An idle key equals an absent one.
+    fn change(&mut self, quota: Quota, grid: u64, keep: bool, now: u64) {
+        self.since = self.since.max(now);
+        let idle = self.keyed() && self.ledger.used(self.since) == 0;
+        self.ledger.set_quota(quota, grid, self.since);
+        if idle || !keep {
+            self.ledger.reset(self.since);
+        }
+        self.booked.iter_mut().for_each(|(_, full_at)| *full_at = None);
+    }
+
+    fn reserve(&mut self, n: u64, max_wait: u64, now: u64, got: &Outputs) -> Reply {
+        let (peeked, queue) = (self.ledger.peek(n, now), self.ledger.quota.queue);
+        let delay = decision(peeked).retry_after_ns;
+        let longest = if queue == 0 { max_wait } else { max_wait.min(queue * TOKEN_NS) };
+        let mut reservation = pawl_reservation { delay_ns: FOREVER, ready_at_ns: FOREVER, ..Default::default() };
+        let (status, outputs) = decided(match peeked {
+            Err(Refusal::Never(_)) => peeked,
+            Err(_) if delay > longest => {
+                Err(Refusal::Limited(Decision { retry_after_ns: delay - longest, ..decision(peeked) }))
+            }
+            _ => {
+                self.ledger.charge(n, now);
+                let opaque = got.reservation.unwrap_or_default().opaque;
+                reservation = pawl_reservation { delay_ns: delay, ready_at_ns: now + delay, n, opaque };
+                self.booked.push((reservation, Some(self.full_at(now))));
+                self.ledger.peek(0, now)
+            }
+        });
+        (status, Outputs { reservation: Some(reservation), ..outputs })
+    }
+
+    fn cancel(&mut self, ticket: pawl_reservation, now: u64) -> Reply {
+        let (spent, full_at) = (pawl_reservation { n: 0, ..ticket }, self.full_at(now));
+        let entry = self.booked.iter_mut().rfind(|(booked, _)| *booked == ticket).unwrap();
+        let undone = ticket.n != 0 && now <= ticket.ready_at_ns && entry.1 == Some(full_at);
+        entry.0 = spent;
+        self.ledger.refund(if undone { ticket.n } else { 0 }, now, now);
+        let reservation = (ticket.n != 0).then_some(spent);
+        (if undone { PAWL_OK } else { PAWL_LIMITED }, Outputs { reservation, ..Default::default() })
+    }
+
+    /// The reply to a call that concerns this budget alone. Only what is private is taken from `got`.
+    fn expect(&mut self, op: Op, now: u64, got: &Outputs) -> Reply {
+        let Ledger { quota, grid, .. } = self.ledger;
+        let (bucket, permits) = (quota.algorithm == Algorithm::TokenBucket, quota.algorithm == Algorithm::Permits);
+        let unforgiving = permits || self.keyed() && quota.algorithm == Algorithm::SlidingWindow;
+        let owed_ns = if bucket { self.full_at(now) - now } else { 0 };
+        match op {
+            Op::TryAcquire(n) => return decided(self.ledger.try_acquire(n, now)),
+            Op::Allow(n) => return plain(decided(self.ledger.try_acquire(n, now)).0),
+            Op::Peek(n) => return decided(self.ledger.peek(n, now)),
+            Op::AcquireUpTo(n) if bucket => {
+                let granted = n.min(decision(self.ledger.peek(0, now)).remaining);
+                let (status, outputs) = decided(self.ledger.try_acquire(granted.max(n.min(1)), now));
+                return (status, Outputs { granted: Some(granted), ..outputs });
+            }
+            Op::Reserve { n, max_wait } if bucket => return self.reserve(n, max_wait, now, got),
+            Op::Cancel(ticket) => return self.cancel(ticket, now),
+            Op::Balance if bucket => {
+                let ticks = (quota.burst * TOKEN_NS) as i64 - owed_ns as i64;
+                let balance = Some(pawl_balance { ticks, ticks_per_token: TOKEN_NS });
+                return (PAWL_OK, Outputs { balance, ..Default::default() });
+            }
+            Op::Quota => return (PAWL_OK, Outputs { quota: Some(quota.into()), ..Default::default() }),
+            Op::Usage => {
+                let (limit, held) = (quota.limit as u32, self.ledger.used(now) as u32);
+                let usage = Some(pawl_usage { limit, held, remaining: limit.saturating_sub(held) });
+                return (PAWL_OK, Outputs { usage, ..Default::default() });
+            }
+            Op::Refund { n, granted_at } if !unforgiving => {
+                self.ledger.refund(n, granted_at, now);
+                // Whether these can still be cancelled is left open.
+                self.booked.retain(|(_, full_at)| full_at.is_none());
+            }
+            Op::Charge(n) if !permits => self.ledger.charge(n, now),
+            Op::Release(n) if permits && n > self.ledger.used(now) => return plain(PAWL_ERR_NOT_HELD),
+            Op::Release(n) if permits => self.ledger.refund(n, now, now),
+            Op::SetQuotaUnlessInDebt(_) if owed_ns > quota.burst * TOKEN_NS => return plain(PAWL_LIMITED),
+            Op::SetQuota(new) | Op::SetQuotaUnlessInDebt(new) => {
+                self.change((&new).try_into().unwrap(), grid, true, now)
+            }
+            Op::Reset => self.change(quota, grid, false, now),
+            Op::Recover => {}
+            _ => return plain(PAWL_ERR_UNSUPPORTED),
+        }
+        plain(PAWL_OK)
+    }
+
+    fn choose(&self, rng: &mut Rng, now: u64) -> Op {
+        let (n, Quota { algorithm, period_ns, .. }) = (cost(rng), self.ledger.quota);
+        let longest = if self.keyed() { period_ns } else { rng.u64(1..80) };
+        let new = small_quota(rng, algorithm, longest).into();
+        match rng.u8(..48) {
+            0..2 => Op::AcquireUpTo(n),
+            2..4 => Op::Peek(n),
+            4..10 => Op::Reserve { n, max_wait: if rng.bool() { rng.u64(..80) } else { wild(rng) } },
+            10..16 if !self.booked.is_empty() => {
+                Op::Cancel(self.booked.iter().rev().cycle().nth(n as usize % 3).unwrap().0)
+            }
+            16..18 => {
+                Op::Refund { n, granted_at: now.saturating_sub(rng.u64(..40) >> rng.u32(..8)).max(self.ledger.grid) }
+            }
+            // A ledger lists each token of a bucket's debt.
+            18..20 => Op::Charge(if algorithm == Algorithm::TokenBucket { n % 10 } else { n }),
+            20..26 if algorithm == Algorithm::Permits || rng.u8(..8) == 0 => Op::Release(n),
+            26 => Op::Balance,
+            27 => Op::Quota,
+            28 => Op::Usage,
+            29..31 => Op::SetQuota(new),
+            31 => Op::SetQuotaUnlessInDebt(new),
+            32 => Op::Set(new),
+            33 => one_of(rng, &[Op::Reset, Op::Recover, Op::TableQuota]),
+            34 => Op::Del,
+            35..42 => Op::Allow(n),
+            _ => Op::TryAcquire(n),
+        }
+    }
+}
+
+/// Which budget: one that stands alone, or a key.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Name {
+    Alone(usize),
+    Key(Vec<u8>),
+}
+
+struct World {
+    budgets: BTreeMap<Name, Budget>,
+    /// Any key that is not among the budgets.
+    absent: Budget,
+    config: pawl_table_config,
+    clock: u64,
+}
+
+impl World {
+    fn new(rng: &mut Rng) -> Self {
+        let clock = origin(rng).min(u64::MAX - (1 << 20));
+        let [bucket, fixed, sliding, permits] = ALGORITHMS.map(|algorithm| small_quota(rng, algorithm, 80));
+        let alone = [
+            (Subject::limiter(bucket.into(), LOG, clock), bucket),
+            (Subject::limiter(fixed.into(), LOG, clock), fixed),
+            (Subject::limiter(sliding.into(), LOG, clock), sliding),
+            (Subject::permits(permits.limit as u32), permits),
+            (Subject::bare(bucket.into(), clock), bucket),
+        ];
+        let alone = alone.map(|(subject, quota)| Budget::new(subject, quota, clock));
+        let (quota, seed) = (one_of(rng, &[bucket, fixed, sliding, permits]), [rng.u64(1..), rng.u64(..)]);
+        let (keys, rules) = (one_of(rng, &[0, 1, 5, 5, 13]), one_of(rng, &[0, 3, 3]));
+        let config = pawl_table_config { quota: quota.into(), keys, rules, max_log: LOG, seed };
+        let absent = Budget::new(Subject::table(config, clock), quota, clock);
+        Self { budgets: (0..).map(Name::Alone).zip(alone).collect(), absent, config, clock }
+    }
+
+    fn budget(&mut self, name: &Name) -> &mut Budget {
+        self.budgets.entry(name.clone()).or_insert_with(|| {
+            let Name::Key(key) = name else { unreachable!() };
+            Budget { subject: self.absent.subject.key(key.clone()), ..self.absent.clone() }
+        })
+    }
+
+    fn occupancy(&self) -> pawl_occupancy {
+        let keys = || self.budgets.values().filter(|budget| budget.keyed());
+        let busy_keys = keys().filter(|key| !key.ruled && key.ledger.used(self.clock) > 0).count() as u64;
+        let rules_in_use = keys().filter(|key| key.ruled).count() as u64;
+        pawl_occupancy { busy_keys, keys: self.config.keys, rules_in_use, rules: self.config.rules }
+    }
+
+    /// Whether the table has to refuse this name, for want of a rule.
+    fn unknown(&mut self, name: &Name) -> bool {
+        matches!(name, Name::Key(_)) && self.config.keys == 0 && !self.budget(name).ruled
+    }
+
+    fn expect_of_key(&mut self, name: &Name, op: Op, (status, got): &Reply) -> Reply {
+        let (now, occupancy, absent, unknown) =
+            (self.clock, self.occupancy(), self.absent.ledger.clone(), self.unknown(name));
+        let budget = self.budget(name);
+        let new = !budget.ruled && budget.ledger.used(now) == 0;
+        match op {
+            Op::Usage => return (PAWL_OK, Outputs { occupancy: Some(occupancy), ..Default::default() }),
+            Op::TableQuota => return (PAWL_OK, Outputs { quota: Some(absent.quota.into()), ..Default::default() }),
+            Op::Recover => {}
+            _ if *status == PAWL_ERR_FULL && new && occupancy.busy_keys >= occupancy.keys.max(1) => {
+                return plain(*status);
+            }
+            Op::SetQuota(_) | Op::Set(_) if !budget.ruled && occupancy.rules_in_use == occupancy.rules => {
+                return plain(PAWL_ERR_FULL);
+            }
+            Op::SetQuota(rule) | Op::Set(rule) => {
+                let keep = matches!(op, Op::SetQuota(_));
+                let grid = if budget.ruled && keep { budget.ledger.grid } else { now };
+                budget.change((&rule).try_into().unwrap(), grid, keep, now);
+                budget.ruled = true;
+            }
+            _ if unknown => return plain(PAWL_ERR_NO_KEY),
+            Op::Del => {
+                budget.change(absent.quota, absent.grid, false, now);
+                budget.ruled = false;
+            }
+            _ => return budget.expect(op, now, got),
+        }
+        plain(PAWL_OK)
+    }
+
+    fn call(&mut self, rng: &mut Rng, name: &Name) {
+        let (clock, stale) = (self.clock, self.clock.saturating_sub(rng.u64(..100)));
+        let budget = self.budget(name);
+        let (subject, quota) = (budget.subject.clone(), budget.ledger.quota);
+        // A ledger knows what an older time does to a window. Of the rest, it may only never show more.
+        let window = !budget.keyed() && matches!(quota.algorithm, Algorithm::FixedWindow | Algorithm::SlidingWindow);
+        let now = if window && rng.u8(..5) == 0 { stale } else { clock };
+        let op = budget.choose(rng, now);
+        match rng.u8(..24) {
+            0..3 => subject.spoil(rng, op, now),
+            3 if !matches!(subject.kind, Kind::Permits) => {
+                let (bad, error) = bad_quota(rng, quota.into());
+                let setter = one_of(rng, &[Op::SetQuota, Op::SetQuotaUnlessInDebt, Op::Set, Op::SetTableQuota]);
+                assert!(subject.try_call(setter(bad), now).is_none_or(|reply| reply == plain(error)));
+            }
+            4 => {
+                let older = subject.try_call(Op::Peek(0), stale).and_then(|(_, outputs)| outputs.decision);
+                assert!(older.is_none_or(|older| older.remaining <= decision(budget.ledger.peek(0, clock)).remaining));
+            }
+            5 if budget.keyed() && rng.u8(..8) == 0 => {
+                let status = subject.key(vec![0; PAWL_MAX_KEY_LEN + 1]).try_call(op, now).map(|reply| reply.0);
+                let keyless = matches!(op, Op::Usage | Op::TableQuota | Op::Recover);
+                assert!(keyless || status.is_none_or(|status| status == PAWL_ERR_KEY_TOO_LONG));
+            }
+            _ => {}
+        }
+        let Some(reply) = subject.try_call(op, now) else { return };
+        let expected =
+            if budget.keyed() { self.expect_of_key(name, op, &reply) } else { budget.expect(op, now, &reply.1) };
+        assert_eq!(reply, expected);
+    }
+
+    fn set_table_quota(&mut self, rng: &mut Rng) {
+        let Ledger { quota: old, grid, .. } = self.absent.ledger;
+        let quota = small_quota(rng, old.algorithm, old.period_ns);
+        let op = one_of(rng, &[Op::SetTableQuota(quota.into()), Op::SetTableQuotaSlice(quota.into(), 0)]);
+        assert_eq!(self.absent.subject.call(op, self.clock), plain(PAWL_OK));
+        let keys = self.budgets.values_mut().filter(|budget| budget.keyed() && !budget.ruled);
+        keys.chain([&mut self.absent]).for_each(|budget| budget.change(quota, grid, true, self.clock));
+    }
+
+    fn try_acquire_all(&mut self, costs: &[(Name, u64)]) {
+        let (now, occupancy) = (self.clock, self.occupancy());
+        let claims: Vec<_> = costs.iter().map(|(name, n)| (self.budget(name).subject.clone(), *n)).collect();
+        let (status, index, got) = try_acquire_all(&claims, now);
+        if costs.len() > PAWL_MAX_CLAIMS {
+            return assert_eq!(status, PAWL_ERR_TOO_MANY_CLAIMS);
+        } else if let Some(bare) = claims.iter().position(|(subject, _)| matches!(subject.kind, Kind::Bare(_))) {
+            return assert_eq!((status, index), (PAWL_ERR_NULL, Some(bare)));
+        } else if let Some(unknown) = costs.iter().position(|(name, _)| self.unknown(name)) {
+            return assert_eq!((status, index), (PAWL_ERR_NO_KEY, Some(unknown)));
+        } else if status == PAWL_ERR_FULL {
+            return assert!(occupancy.busy_keys + costs.len() as u64 > occupancy.keys);
+        }
+        // Claims on one budget add up, under the first of them.
+        let mut sums: BTreeMap<usize, u64> = BTreeMap::new();
+        for (name, n) in costs {
+            let sum = sums.entry(costs.iter().position(|(first, _)| first == name).unwrap()).or_default();
+            *sum = sum.saturating_add(*n);
+        }
+        let peeks = sums.iter().map(|(&at, &n)| (at, decided(self.budget(&costs[at].0).ledger.peek(n, now))));
+        let worst = peeks.filter(|(_, (status, _))| *status != PAWL_OK).min_by_key(|(_, (status, outputs))| {
+            std::cmp::Reverse((*status, outputs.decision.unwrap().retry_after_ns))
+        });
+        let named = worst.or_else(|| {
+            let takes =
+                sums.iter().map(|(&at, &n)| (at, decided(self.budget(&costs[at].0).ledger.try_acquire(n, now))));
+            takes.min_by_key(|(_, (_, outputs))| outputs.decision.unwrap().remaining)
+        });
+        match named {
+            Some((at, (verdict, outputs))) => assert_eq!((status, index, got), (verdict, Some(at), outputs.decision)),
+            None => assert_eq!(status, PAWL_OK),
+        }
+    }
+}
+
+fn name(rng: &mut Rng) -> Name {
+    if rng.u8(..5) < 2 { Name::Alone(rng.usize(..5)) } else { Name::Key(inputs::key(rng)) }
+}
+
+fn case(rng: &mut Rng) {
+    let mut world = World::new(rng);
+    // At a slow pace the table fills up.
+    let (pace, mut current) = (one_of(rng, &[2, 8, 40]), name(rng));
+    for _ in 0..500 {
+        world.clock += rng.u64(..pace) >> rng.u32(..6);
+        current = if rng.bool() { current } else { name(rng) };
+        match rng.u8(..80) {
+            0 => world.set_table_quota(rng),
+            1..8 => {
+                let count = if rng.u8(..8) == 0 { rng.usize(..=PAWL_MAX_CLAIMS + 1) } else { rng.usize(1..4) };
+                let costs: Vec<_> = (0..count).map(|_| (name(rng), cost(rng) >> rng.u32(..2))).collect();
+                world.try_acquire_all(&costs);
+            }
+            _ => world.call(rng, &current),
+        }
+    }
+}
+
+#[test]
+fn calls_follow_the_ledgers() {
+    fuzz(300, case);
+}
