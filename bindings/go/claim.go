@@ -1,6 +1,12 @@
 package pawl
 
-import "example.com/pawl/internal/abi"
+import (
+	"runtime"
+
+	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
+	"example.com/pawl/internal/fresh"
+)
 
 // MaxClaims is the most claims in one [TryAcquireAll].
 const MaxClaims = abi.MaxClaims
@@ -25,6 +31,10 @@ func (p *Permits) Claim(n int) Claim { return Claim{permits: p, n: n} }
 // A call that loses a race half way gives back what it can, but earlier limiters may keep the cost
 // until they refill. So put the most contended one last. No limit is ever exceeded.
 func TryAcquireAll(claims ...Claim) (int, Decision, error) {
+	if len(claims) == 1 && claims[0].budget.store != nil {
+		d, err := claims[0].budget.TryAcquire(claims[0].n) // The same answer, with less to set up.
+		return 0, d, err
+	}
 	index, d, err := takeAll(claims)
 	if err != nil {
 		// The core may have held permits for an instant, and a waiter refused just then has no timer.
@@ -45,7 +55,7 @@ func takeAll(claims []Claim) (int, Decision, error) {
 		return MaxClaims, Decision{}, ErrTooManyClaims
 	}
 	var converted [MaxClaims]abi.Claim
-	var base *timebase
+	clocked := &noStore // The first that a claim has.
 	for i, c := range claims {
 		if c.n < 0 {
 			return i, Decision{}, ErrNegative
@@ -54,9 +64,9 @@ func takeAll(claims []Claim) (int, Decision, error) {
 		if c.permits != nil {
 			to.Permits = c.permits.state
 		} else if s := c.budget.store; s != nil {
-			if base == nil {
-				base = &s.base
-			} else if base.scale != s.base.scale {
+			if clocked == &noStore {
+				clocked = s
+			} else if clocked.base.scale != s.base.scale {
 				return i, Decision{}, ErrOtherClock
 			}
 			to.Limiter, to.Table, to.Key, to.KeyLen = s.limiter, s.table, c.budget.keyData(), c.budget.keyLen()
@@ -65,23 +75,22 @@ func takeAll(claims []Claim) (int, Decision, error) {
 	}
 
 	var index uintptr
-	call := func(now uint64) (a answer) {
-		a.status = abi.TryAcquireClaims(converted[:len(claims)], now, &index, &a.decision)
-		return a
+	var d abi.Decision
+	var status abi.Status
+	var r fresh.Reading
+	if clocked != &noStore { // Permits have no clock.
+		r = fresh.Reading{Now: clocked.base.now(), CanStale: true}
 	}
-	var a answer
-	if base != nil {
-		a = base.decide(nil, call)
-	} else {
-		a = call(0) // Permits have no clock.
+	for again := true; again; again = !clocked.stands(status, &r, &d) {
+		status = abi.TryAcquireClaims(converted[:len(claims)], r.Now, &index, &d)
 	}
+	runtime.KeepAlive(claims) // Their files must stay mapped.
 	for _, c := range claims {
 		if c.permits != nil {
-			raceAcquireIf(a.status, c.permits.raceName)
+			raceAcquireIf(status, c.permits.raceName)
 		} else {
-			raceAcquireIf(a.status, c.budget.store.orNone().raceName)
+			raceAcquireIf(status, c.budget.store.orNone().raceName)
 		}
 	}
-	d, err := a.result()
-	return int(index), d, err
+	return int(index), convert.Decision(&d), errorOf(status)
 }

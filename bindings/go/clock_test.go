@@ -27,24 +27,59 @@ func (c *stallingClock) Now() time.Time {
 	return reading
 }
 
-var takeOne = map[string]func(*Limiter) bool{
-	"Allow":       (*Limiter).Allow,
-	"TryAcquire":  func(l *Limiter) bool { _, err := l.TryAcquire(1); return err == nil },
-	"Peek":        func(l *Limiter) bool { _, err := l.Peek(1); return err == nil },
-	"AcquireUpTo": func(l *Limiter) bool { n, _, _ := l.AcquireUpTo(1); return n == 1 },
-	"Reserve":     func(l *Limiter) bool { _, err := l.Reserve(1, 0); return err == nil },
+// takeOne returns the calls that can be refused under quota.
+func takeOne(quota Quota) map[string]func(taker) bool {
+	calls := map[string]func(taker) bool{
+		"Allow":      func(l taker) bool { return l.allow() },
+		"TryAcquire": func(l taker) bool { return second(l.TryAcquire(1)) == nil },
+		"Peek":       func(l taker) bool { return second(l.Peek(1)) == nil },
+	}
+	if quota.Algorithm == AlgorithmTokenBucket {
+		calls["AcquireUpTo"] = func(l taker) bool { n, _, _ := l.AcquireUpTo(1); return n == 1 }
+		calls["Reserve"] = func(l taker) bool { _, err := l.Reserve(1, 0); return err == nil }
+	}
+	return calls
+}
+
+// taker is a limiter or a key.
+type taker struct {
+	budget
+	allow    func() bool
+	setQuota func(Quota) error
+}
+
+// eachTaker runs test on a limiter, on a key and on a key with a rule, each with a clock of its own.
+func eachTaker(t *testing.T, quota Quota, test func(*testing.T, taker, *stallingClock)) {
+	t.Run("limiter", func(t *testing.T) {
+		clock := new(stallingClock)
+		l := newLimiter(t, quota, WithClock(clock))
+		test(t, taker{l.budget, l.Allow, l.SetQuota}, clock)
+	})
+	for _, name := range []string{"key", "rule"} {
+		t.Run(name, func(t *testing.T) {
+			clock := new(stallingClock)
+			k := newTable(t, quota, WithClock(clock), WithKeys(1), WithRules(1)).Key("k")
+			if name == "rule" {
+				is(t, k.SetQuota(quota), nil)
+			}
+			test(t, taker{k.budget, k.Allow, k.SetQuota}, clock)
+		})
+	}
 }
 
 func TestStaleReadingDoesNotRefuse(t *testing.T) {
-	for name, take := range takeOne {
-		clock := new(stallingClock)
-		l := newLimiter(t, TokenBucket(2, time.Second), WithClock(clock))
-		clock.stall = func() {
-			clock.now = clock.now.Add(time.Millisecond)
-			equal(t, l.Allow(), true)
-		}
-		if !take(l) {
-			t.Errorf("%s refused the second token of two", name)
+	for _, quota := range []Quota{TokenBucket(2, time.Second), FixedWindow(2, time.Second), SlidingWindow(2, time.Second)} {
+		for name, take := range takeOne(quota) {
+			eachTaker(t, quota, func(t *testing.T, l taker, clock *stallingClock) {
+				equal(t, l.allow() && l.allow(), true)
+				clock.stall = func() {
+					clock.now = clock.now.Add(time.Second)
+					equal(t, l.allow(), true)
+				}
+				if !take(l) {
+					t.Errorf("%s of a %v refused the second of two", name, quota.Algorithm)
+				}
+			})
 		}
 	}
 }
@@ -61,15 +96,20 @@ func TestStaleRefusalCountsFromTheSecondReading(t *testing.T) {
 	equal(t, d, Decision{0, time.Second, time.Second})
 }
 
-func TestRefusalReadsTheClockOnce(t *testing.T) {
-	for name, take := range takeOne {
-		clock := new(stallingClock)
-		l := newLimiter(t, TokenBucket(1, time.Second), WithClock(clock))
-		equal(t, l.Allow(), true)
-		clock.reads = 0
-		if take(l) || clock.reads != 1 {
-			t.Errorf("%s: want a refusal and 1 reading, got %d readings", name, clock.reads)
-		}
+func TestRefusalReadsTheClockAgainOnlyForABucketInATable(t *testing.T) {
+	for _, quota := range []Quota{TokenBucket(1, time.Second), FixedWindow(1, time.Second), SlidingWindow(1, time.Second)} {
+		eachTaker(t, quota, func(t *testing.T, l taker, clock *stallingClock) {
+			want := 1
+			if l.store.table != nil && quota.Algorithm == AlgorithmTokenBucket {
+				want = 2
+			}
+			equal(t, l.allow(), true)
+			for name, take := range takeOne(quota) {
+				if clock.reads = 0; take(l) || clock.reads != want {
+					t.Errorf("%s of a %v: want a refusal and %d readings, got %d", name, quota.Algorithm, want, clock.reads)
+				}
+			}
+		})
 	}
 }
 
@@ -120,18 +160,24 @@ func TestWithStartReplaysThePast(t *testing.T) {
 }
 
 func TestStaleSetterMakesNoDebt(t *testing.T) {
-	now, stall := time.Unix(0, 0), func() {}
-	l, err := NewLimiter(TokenBucket(1_000_000, time.Second).WithBurst(10), WithClock(clockFunc(func() time.Time {
-		defer stall()
-		return now
-	})))
-	is(t, err, nil)
-	stall = func() {
-		now, stall = now.Add(time.Millisecond), func() {}
-		l.Allow()
+	eachTaker(t, TokenBucket(1_000_000, time.Second).WithBurst(10), func(t *testing.T, l taker, clock *stallingClock) {
+		clock.stall = func() {
+			clock.now = clock.now.Add(time.Millisecond)
+			equal(t, l.allow(), true)
+		}
+		is(t, l.setQuota(TokenBucket(10, time.Second)), nil)
+		if d, _ := l.Peek(1); d.Remaining != 9 {
+			t.Errorf("after one grant of 10: %+v", d)
+		}
+	})
+}
+
+func TestStaleReadingDoesNotRefuseClaims(t *testing.T) {
+	clock, quota := new(stallingClock), TokenBucket(2, time.Second)
+	l, other := newLimiter(t, quota, WithClock(clock)), newLimiter(t, quota, WithClock(clock))
+	clock.stall = func() {
+		clock.now = clock.now.Add(time.Millisecond)
+		equal(t, l.Allow(), true)
 	}
-	is(t, l.SetQuota(TokenBucket(10, time.Second)), nil)
-	if d, _ := l.Peek(1); d.Remaining != 9 {
-		t.Errorf("after one grant of 10: %+v", d)
-	}
+	is(t, third(TryAcquireAll(other.Claim(1), l.Claim(1))), nil)
 }

@@ -3,8 +3,6 @@ package pawl
 import (
 	"math"
 	"time"
-
-	"example.com/pawl/internal/abi"
 )
 
 // Forever is the wait that never ends. Any wait too long for a Duration reads as Forever too.
@@ -29,26 +27,3 @@ type Balance struct {
 
 // Tokens returns the balance, rounded to a float.
 func (b Balance) Tokens() float64 { return float64(b.Ticks) / float64(max(b.TicksPerToken, 1)) }
-
-// answer is the core's reply to a call that can be refused.
-type answer struct {
-	status   abi.Status
-	decision abi.Decision
-}
-
-func (a answer) result() (Decision, error) {
-	d := a.decision
-	return Decision{countOf(d.Remaining), durationOf(d.RetryAfterNs), durationOf(d.ResetAfterNs)}, errorOf(a.status)
-}
-
-func countOf(n uint64) int { return int(min(n, math.MaxInt)) }
-
-func durationOf(ns uint64) time.Duration { return time.Duration(min(ns, uint64(Forever))) }
-
-// nanosOf converts a wait that is not negative.
-func nanosOf(wait time.Duration) uint64 {
-	if wait == Forever {
-		return abi.Forever
-	}
-	return uint64(wait)
-}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
 )
 
 // Error is a refusal or a fault reported by the core. Compare it with == or [errors.Is].
@@ -52,7 +53,7 @@ const (
 
 // Faults in arguments that the core never sees. Nothing was changed. Compare them with [errors.Is].
 var (
-	ErrNegative     = errors.New("pawl: a count or a duration is negative")
+	ErrNegative     = convert.ErrNegative // A count or a duration is negative.
 	ErrPermitLimit  = errors.New("pawl: the limit is over 2^32 - 1 permits")
 	ErrOtherLimiter = errors.New("pawl: the reservation belongs to another limiter or key")
 	ErrOption       = errors.New("pawl: an option does not apply")

@@ -5,9 +5,9 @@ import (
 	"math"
 	"math/bits"
 	"time"
-	"unsafe"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
 )
 
 // This file is what a queue asks the core. The queue's lane is locked throughout.
@@ -74,7 +74,7 @@ func (q *queue) admits(ctx context.Context, n int) error {
 	if q.booking.held {
 		unbooked -= q.head.n
 	}
-	quota, owed, wait, err := q.budget.now().shortfall(unbooked)
+	quota, owed, wait, err := q.budget.shortfall(unbooked, q.budget.now())
 	switch {
 	case err != nil:
 		return err
@@ -90,11 +90,11 @@ func (q *queue) admits(ctx context.Context, n int) error {
 
 // shortfall returns a bucket's quota, how many tokens it is short of cost, and how long those take to come.
 // The core answers only for costs up to the burst, and a queue's can be larger.
-func (m Moment) shortfall(cost int) (quota Quota, tokens int, wait time.Duration, err error) {
-	if quota, err = m.of.Quota(); err != nil {
+func (b budget) shortfall(cost int, now uint64) (quota Quota, tokens int, wait time.Duration, err error) {
+	if quota, err = b.Quota(); err != nil {
 		return quota, 0, 0, err
 	}
-	balance, err := m.Balance()
+	balance, err := b.balance(now)
 	if err != nil {
 		return quota, 0, 0, err
 	}
@@ -119,10 +119,10 @@ func refillTime(cost int, balance Balance, quota Quota) (int, time.Duration) {
 	hi, lo = bits.Mul64(tokens, period)
 	lo, borrow := bits.Sub64(lo, credit, 1)
 	if hi -= borrow; hi >= limit {
-		return countOf(tokens), Forever
+		return convert.Count(tokens), Forever
 	}
 	ns, _ := bits.Div64(hi, lo, limit)
-	return countOf(tokens), min(durationOf(ns), Forever-1) + 1
+	return convert.Count(tokens), min(convert.Duration(ns), Forever-1) + 1
 }
 
 // try serves the head, or refuses it, or returns how long it has still to wait.
@@ -150,7 +150,7 @@ func (q *queue) try(w *waiter, now uint64) (time.Duration, error) {
 }
 
 func (l *lane) longestSleep() time.Duration {
-	if inFile := unsafe.Pointer(&inFiles); l.store.orNone().raceName == inFile || l.permits != nil && l.permits.raceName == inFile {
+	if p, s := l.permits, l.store; p != nil && p.mapping != nil || s != nil && s.mapping != nil && s.algorithm == AlgorithmPermits {
 		return sharedRecheck
 	}
 	return Forever
@@ -169,7 +169,7 @@ func (q *queue) tryBucket(w *waiter, now uint64) (time.Duration, error) {
 		w.slot, q.lastSlot = readyAt, readyAt
 		return 0, nil
 	}
-	switch wait := durationOf(readyAt - now); {
+	switch wait := convert.Duration(readyAt - now); {
 	case readyAt == abi.Forever:
 		return 0, ErrNever
 	case outlasts(w.ctx, wait):
@@ -183,10 +183,10 @@ func (q *queue) tryBucket(w *waiter, now uint64) (time.Duration, error) {
 func (q *queue) book(w *waiter, from, now uint64) (time.Duration, error) {
 	maxWait := max(timeLeft(w.ctx), 0)
 	if maxWait != Forever {
-		maxWait = durationOf(uint64(maxWait) + uint64(durationOf(now-from)))
+		maxWait = convert.Duration(uint64(maxWait) + uint64(convert.Duration(now-from)))
 	}
 	var receipt abi.Reservation
-	d, err := q.budget.moment(from).reserve(w.n, maxWait, &receipt).result()
+	d, err := q.budget.reserve(w.n, maxWait, from, &receipt)
 	switch {
 	case err == nil:
 		q.booking = booking{held: true, receipt: receipt, readyAt: receipt.ReadyAtNs}
@@ -197,11 +197,11 @@ func (q *queue) book(w *waiter, from, now uint64) (time.Duration, error) {
 	case err != ErrLimited:
 		return 0, err
 	}
-	if peeked, _ := q.budget.moment(now).Peek(w.n); outlasts(w.ctx, peeked.RetryAfter) { // A fault shows at the next try.
+	if peeked, _ := q.budget.peek(w.n, now); outlasts(w.ctx, peeked.RetryAfter) { // A fault shows at the next try.
 		return 0, ErrDeadline
 	}
 	if from < now {
-		return q.book(w, from+min(nanosOf(d.RetryAfter), now-from), now)
+		return q.book(w, from+min(convert.Nanos(d.RetryAfter), now-from), now)
 	}
 	return d.RetryAfter, nil
 }
@@ -212,8 +212,8 @@ func (q *queue) unbook() {
 		return
 	}
 	now := q.budget.now()
-	if now.cancel(q.booking.receipt) == nil {
-		q.booking, q.lastSlot = booking{}, now.now
+	if q.budget.cancel(q.booking.receipt, now) == nil {
+		q.booking, q.lastSlot = booking{}, now
 	}
 }
 
@@ -227,7 +227,7 @@ func (q *queue) giveUp() {
 	if q.booking.held {
 		// Nobody acted on the slot, so it can go back even if a late timer let its time pass.
 		// If the core refuses, something is booked behind it, and its tokens are lost.
-		_ = q.budget.moment(min(q.lastSlot, q.booking.receipt.ReadyAtNs)).cancel(q.booking.receipt)
+		_ = q.budget.cancel(q.booking.receipt, min(q.lastSlot, q.booking.receipt.ReadyAtNs))
 	}
 }
 
@@ -238,11 +238,11 @@ func (q *queue) retime() {
 		return
 	}
 	now := q.budget.now()
-	quota, _, wait, err := now.shortfall(0)
-	if err != nil || q.booking.readyAt <= now.now {
+	quota, _, wait, err := q.budget.shortfall(0, now)
+	if err != nil || q.booking.readyAt <= now {
 		return
 	}
-	paidAt := now.now + min(nanosOf(wait), abi.Forever-now.now)
+	paidAt := now + min(convert.Nanos(wait), abi.Forever-now)
 	if old := q.booking.quota; paidAt < q.booking.readyAt || quota.Limit != old.Limit || quota.Period != old.Period {
 		q.booking.readyAt, q.booking.quota = paidAt, quota
 	}

@@ -1,6 +1,9 @@
 package pawl
 
-import "example.com/pawl/internal/abi"
+import (
+	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/fresh"
+)
 
 // MaxKeyLen is the longest key, in bytes.
 const MaxKeyLen = abi.MaxKeyLen
@@ -17,18 +20,17 @@ func (k Key) Allow() bool { return k.AllowN(1) }
 // AllowN takes n if it is there. It is [Key.TryAcquire] without the details; a fault refuses.
 // So does a full table: watch [Table.Usage], or use TryAcquire to tell [ErrFull] apart.
 func (k Key) AllowN(n int) bool {
-	var d abi.Decision
 	s := k.store.orNone()
-	now := s.base.now()
-	// A negative n converts to a cost over any limit, which the core refuses.
-	status := abi.TableTryAcquire(s.table, k.keyData(), k.keyLen(), uint64(n), now, &d)
-	raceAcquireIf(status, s.raceName)
-	// The first step of timebase.decide: a refusal stands if its wait is not over at a second reading.
-	if status != abi.Limited || max(s.base.now(), now)-now < d.RetryAfterNs {
-		return status == abi.OK
+	if s.algorithm != AlgorithmTokenBucket {
+		return k.allow(n, s.readClock().Now)
 	}
-	_, err := k.TryAcquire(n)
-	return err == nil
+	var d abi.Decision // Only its wait can show that a refusal came from a stale reading.
+	for r := (fresh.Reading{Now: s.base.now(), CanStale: true}); ; {
+		// A negative n converts to a cost over any limit, which the core refuses.
+		if status := abi.TableTryAcquire(s.table, k.keyData(), k.keyLen(), uint64(n), r.Now, &d); s.stands(status, &r, &d) {
+			return s.admits(status)
+		}
+	}
 }
 
 // Release gives back n permits in a table of [PermitsPerKey]. More than are held is [ErrNotHeld].
@@ -41,12 +43,19 @@ func (k Key) Release(n int) error {
 	abi.RaceRelease(s.raceName)
 	status := abi.TableRelease(s.table, k.keyData(), k.keyLen(), uint64(n))
 	k.wake()
-	return errorOf(status)
+	return s.errorOf(status)
 }
 
 // SetQuota gives this key a quota of its own, as [Table.Add] does.
 func (k Key) SetQuota(quota Quota) error {
 	return k.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
-		return abi.TableAdd(s.table, k.keyData(), k.keyLen(), q, s.base.now())
+		add := func(now uint64) abi.Status { return abi.TableAdd(s.table, k.keyData(), k.keyLen(), q, now) }
+		return fresh.Change(s.base.now, func(now uint64) abi.Status {
+			// The core cannot check and add in one step, so a grant can still come between the two.
+			if balance, err := k.balance(now); err == nil && balance.Ticks < 0 {
+				return abi.Limited
+			}
+			return add(now)
+		}, add)
 	})
 }

@@ -2,6 +2,7 @@ package pawl
 
 import (
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/fresh"
 )
 
 // Limiter admits costs under a [Quota]. A cost is granted whole or not at all.
@@ -18,12 +19,12 @@ func NewLimiter(quota Quota, options ...Option) (*Limiter, error) {
 }
 
 func makeLimiter(where place, quota Quota, options []Option) (*Limiter, error) {
-	memory, base, err := create(where, limiterLayout, quota, options)
+	s, memory, err := newStore(where, limiterLayout, quota, options)
 	if err != nil {
 		return nil, err
 	}
-	state := (*abi.Limiter)(memory) // The core has checked that the memory holds one.
-	s := &store{limiter: state, markWord: &state.Opaque[abi.LimiterMark], base: base, algorithm: quota.Algorithm}
+	s.limiter = (*abi.Limiter)(memory.start) // The core has checked that the memory holds one.
+	s.markWord = fresh.Word(s.limiter)
 	return &Limiter{budget{store: s.withLanes(1)}}, nil
 }
 
@@ -33,34 +34,24 @@ func (l *Limiter) Allow() bool { return l.AllowN(1) }
 // AllowN takes n if it is there. It is [Limiter.TryAcquire] without the details; a fault refuses.
 func (l *Limiter) AllowN(n int) bool {
 	s := l.store.orNone()
-	m := markOf(s.markWord)
+	mark := fresh.MarkOf(s.markWord)
 	// A negative n converts to a cost over any limit, which the core refuses.
-	if abi.LimiterTryAcquire(s.limiter, uint64(n), s.base.now(), nil) == abi.OK {
-		return true
+	status := abi.LimiterTryAcquire(s.limiter, uint64(n), s.base.now(), nil)
+	if status == abi.Limited && mark.Moved() {
+		_, err := l.TryAcquire(n)
+		return err == nil
 	}
-	if !m.moved() {
-		return false
-	}
-	_, err := l.TryAcquire(n)
-	return err == nil
+	return s.admits(status)
 }
 
 // SetQuota changes the quota while others go on deciding. Tokens are kept up to the new burst, and
 // debt is kept. The algorithm stays.
 func (l *Limiter) SetQuota(quota Quota) error {
-	return l.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
-		// Seen from a stale reading a later grant looks like debt. Debt that is still there at a third is real.
-		for range 2 {
-			if status := abi.LimiterSetQuotaUnlessInDebt(s.limiter, q, s.base.now()); status != abi.Limited {
-				return status
-			}
-		}
-		return abi.LimiterSetQuota(s.limiter, q, s.base.now())
-	})
+	return l.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status { return fresh.SetQuota(s.limiter, q, s.base.now) })
 }
 
 // Recover clears the [ErrBusy] left by a process that died in a setter, whose change took effect
 // wholly or not at all. Call it only when no other process can be in a setter.
 func (l *Limiter) Recover() error {
-	return l.store.change(func() error { return errorOf(abi.LimiterRecover(l.store.orNone().limiter)) })
+	return l.store.change(func(s *store) error { return s.errorOf(abi.LimiterRecover(s.limiter)) })
 }

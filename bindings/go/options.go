@@ -67,6 +67,8 @@ func WithMaxBytes(n int) Option {
 	return func(o *options) { o.maxBytes = n }
 }
 
+func (o options) rulesAlone() bool { return o.keys != nil && *o.keys == 0 }
+
 func optionsOf(list []Option) (options, error) {
 	o := options{maxBytes: defaultMaxBytes}
 	for _, apply := range list {

@@ -3,6 +3,7 @@ package pawl
 import (
 	"context"
 	"math"
+	"runtime"
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
@@ -12,14 +13,22 @@ import (
 // one to acquire. The zero value answers [ErrUninitialized].
 type Permits struct {
 	state    *abi.Permits
+	mapping  *mapping // Nil in Go's heap.
 	raceName unsafe.Pointer
 	lane     lane
 }
 
-func permitsAt(state *abi.Permits, raceName unsafe.Pointer) *Permits {
-	p := &Permits{state: state, raceName: raceName}
+// permitsIn needs memory in which the core has made or checked permits.
+func permitsIn(m memory) *Permits {
+	p := &Permits{state: (*abi.Permits)(m.start), mapping: m.mapping, raceName: m.raceName()}
 	p.lane.permits = p
 	return p
+}
+
+// errorOf ends a call to the core, until which the file of the permits must stay mapped.
+func (p *Permits) errorOf(status abi.Status) error {
+	runtime.KeepAlive(p)
+	return errorOf(status)
 }
 
 // Usage is where permits stand.
@@ -47,7 +56,7 @@ func NewPermits(limit int) (*Permits, error) {
 	if err := errorOf(abi.PermitsInit(&line.state, uint32(limit))); err != nil {
 		return nil, err
 	}
-	return permitsAt(&line.state, unsafe.Pointer(line)), nil
+	return permitsIn(memory{start: unsafe.Pointer(&line.state)}), nil
 }
 
 // TryAcquire takes n permits, or refuses with [ErrLimited], or [ErrNever] if n is over the limit.
@@ -56,9 +65,13 @@ func (p *Permits) TryAcquire(n int) error {
 	if err := checkPermits(n, ErrNever); err != nil {
 		return err
 	}
-	status := abi.PermitsTryAcquire(p.state, uint32(n))
+	return p.errorOf(p.take(uint32(n)))
+}
+
+func (p *Permits) take(n uint32) abi.Status {
+	status := abi.PermitsTryAcquire(p.state, n)
 	raceAcquireIf(status, p.raceName)
-	return errorOf(status)
+	return status
 }
 
 // Acquire takes n permits, waiting in turn until they are free. It fails as [Limiter.WaitN] does.
@@ -66,9 +79,12 @@ func (p *Permits) Acquire(ctx context.Context, n int) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if n <= 0 || p.lane.waiting.Load() == 0 {
-		if err := p.TryAcquire(n); err != ErrLimited {
-			return err
+	if err := checkPermits(n, ErrNever); err != nil {
+		return err
+	}
+	if n == 0 || p.lane.waiting.Load() == 0 {
+		if status := p.take(uint32(n)); status != abi.Limited {
+			return p.errorOf(status)
 		}
 	}
 	_, err := p.lane.wait(ctx, "", n, 0)
@@ -83,7 +99,7 @@ func (p *Permits) Release(n int) error {
 	abi.RaceRelease(p.raceName)
 	status := abi.PermitsRelease(p.state, uint32(n))
 	p.wake()
-	return errorOf(status)
+	return p.errorOf(status)
 }
 
 // SetLimit changes the limit. Below what is held, it admits nobody until enough are released.
@@ -92,7 +108,7 @@ func (p *Permits) SetLimit(limit int) error {
 		return err
 	}
 	// The core's change is relaxed, so only the lock orders it against a waiter that is just arriving.
-	return p.lane.aheadOfQueue("", func() error { return errorOf(abi.PermitsSetLimit(p.state, uint32(limit))) })
+	return p.lane.aheadOfQueue("", func() error { return p.errorOf(abi.PermitsSetLimit(p.state, uint32(limit))) })
 }
 
 func (p *Permits) wake() {
@@ -105,7 +121,7 @@ func (p *Permits) wake() {
 func (p *Permits) Usage() (Usage, error) {
 	var u abi.Usage
 	status := abi.PermitsUsage(p.state, &u)
-	return Usage{int(u.Limit), int(u.Held), int(u.Remaining)}, errorOf(status)
+	return Usage{int(u.Limit), int(u.Held), int(u.Remaining)}, p.errorOf(status)
 }
 
 // raceAcquireIf tells the race detector of a grant of permits. It knows them by name, which is any

@@ -7,30 +7,45 @@ type place interface {
 	// accepts says why state on this clock cannot live here, if it cannot.
 	accepts(base timebase) error
 	// hold returns memory in which the state is ready. If it is new, it is created at now.
-	hold(l layout, now uint64) (unsafe.Pointer, error)
-	// raceName returns what the race detector is to call permits in that memory.
-	raceName(memory unsafe.Pointer) unsafe.Pointer
+	hold(l layout, now uint64) (memory, error)
 }
 
-// create checks everything, and only then gets memory.
-func create(where place, plan func(Quota, options) (layout, error), quota Quota, list []Option) (unsafe.Pointer, timebase, error) {
+// memory holds the core's state.
+type memory struct {
+	start   unsafe.Pointer
+	mapping *mapping // Nil in Go's heap. Whoever uses start must keep it reachable.
+}
+
+// inFiles names all permits in files: the race detector ignores mapped addresses, and one file can have several.
+var inFiles byte
+
+// raceName returns what the race detector is to call permits in m.
+func (m memory) raceName() unsafe.Pointer {
+	if m.mapping != nil {
+		return unsafe.Pointer(&inFiles)
+	}
+	return m.start
+}
+
+// newStore checks everything, and only then gets memory. It leaves its caller to say what the memory holds.
+func newStore(where place, plan func(Quota, options) (layout, error), quota Quota, list []Option) (*store, memory, error) {
 	o, err := optionsOf(list)
 	if err != nil {
-		return nil, timebase{}, err
+		return nil, memory{}, err
 	}
 	l, err := plan(quota, o)
 	if err != nil {
-		return nil, timebase{}, err
+		return nil, memory{}, err
 	}
-	base, now, err := newTimebase(quota, o)
-	if err == nil {
-		err = where.accepts(base)
+	base, now := newTimebase(quota, o)
+	if err := where.accepts(base); err != nil {
+		return nil, memory{}, err
 	}
+	m, err := where.hold(l, now)
 	if err != nil {
-		return nil, timebase{}, err
+		return nil, memory{}, err
 	}
-	memory, err := where.hold(l, now)
-	return memory, base, err
+	return &store{mapping: m.mapping, base: base, algorithm: quota.Algorithm, rules: o.rules, rulesAlone: o.rulesAlone()}, m, nil
 }
 
 // heap is Go's own memory.
@@ -39,10 +54,8 @@ type heap struct{}
 func (heap) accepts(timebase) error { return nil }
 
 // hold opens fresh zeros, whose pages stay untouched until they are used.
-func (heap) hold(l layout, now uint64) (unsafe.Pointer, error) {
+func (heap) hold(l layout, now uint64) (memory, error) {
 	// The words are 8-aligned and hold no pointers, as the core needs.
-	memory := unsafe.Pointer(unsafe.SliceData(make([]uint64, (l.size+7)/8)))
-	return memory, errorOf(l.open(memory, l.size, now))
+	start := unsafe.Pointer(unsafe.SliceData(make([]uint64, (l.size+7)/8)))
+	return memory{start: start}, errorOf(l.open(start, l.size, now))
 }
-
-func (heap) raceName(memory unsafe.Pointer) unsafe.Pointer { return memory }

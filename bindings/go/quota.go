@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
 )
 
 // Algorithm is the way that a limiter counts.
@@ -81,22 +82,6 @@ func (q Quota) WithQueue(queue int) Quota {
 	return q
 }
 
-func (q Quota) toABI() (abi.Quota, error) {
-	for i, value := range [...]int64{int64(q.Limit), int64(q.Period), int64(q.Burst), int64(q.Queue)} {
-		if value < 0 {
-			field := [...]string{"limit", "period", "burst or slack", "queue"}[i]
-			return abi.Quota{}, fmt.Errorf("%w: the quota's %s is %d", ErrNegative, field, value)
-		}
-	}
-	return abi.Quota{
-		Algorithm: uint32(q.Algorithm),
-		Limit:     uint64(q.Limit),
-		PeriodNs:  uint64(q.Period),
-		Burst:     uint64(q.Burst),
-		Queue:     uint64(q.Queue),
-	}, nil
-}
-
 func quotaOf(q abi.Quota) Quota {
-	return Quota{Algorithm(q.Algorithm), countOf(q.Limit), durationOf(q.PeriodNs), countOf(q.Burst), countOf(q.Queue)}
+	return Quota{Algorithm(q.Algorithm), convert.Count(q.Limit), convert.Duration(q.PeriodNs), convert.Count(q.Burst), convert.Count(q.Queue)}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
 )
 
 // Reservation is tokens booked for a later time. Pass it by pointer: two copies could each be
@@ -28,12 +29,26 @@ func (b budget) keyHash() uint64 {
 	return maphash.String(keySeed, b.key)
 }
 
-func reservationOf(b budget, booked abi.Reservation, a answer) (Reservation, error) {
-	decision, err := a.result()
-	if err != nil {
-		return Reservation{decision: decision}, err
+func (b budget) newReservation(n int, maxWait time.Duration, now uint64) (r Reservation, err error) {
+	if n < 0 || maxWait < 0 {
+		return Reservation{}, ErrNegative
 	}
-	return Reservation{store: b.store, keyHash: b.keyHash(), booked: booked, decision: decision}, nil
+	if r.decision, err = b.reserve(n, maxWait, now, &r.booked); err == nil {
+		r.store, r.keyHash = b.store, b.keyHash()
+	}
+	return
+}
+
+func (b budget) cancelReservation(r *Reservation, now uint64) (bool, error) {
+	switch {
+	case r == nil || r.store == nil:
+		return false, nil
+	case r.store != b.store || r.keyHash != b.keyHash():
+		return false, ErrOtherLimiter
+	}
+	return r.cancelOnce(func(booked abi.Reservation) error {
+		return b.aheadOfQueue(func() error { return b.cancel(booked, now) })
+	})
 }
 
 // Decision returns where the limiter stood after Reserve. If that refused, it says when to try again.
@@ -44,7 +59,7 @@ func (r *Reservation) Delay() time.Duration {
 	if r.store == nil {
 		return Forever
 	}
-	return durationOf(r.booked.DelayNs)
+	return convert.Duration(r.booked.DelayNs)
 }
 
 // ReadyAt returns the time at which the caller may act. It is centuries away if Reserve refused.

@@ -3,6 +3,7 @@ package pawl
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -15,7 +16,7 @@ import (
 //
 // Put the file where a reboot clears it, such as /dev/shm, because CLOCK_MONOTONIC starts again
 // then. Every process that can write to it is trusted: one that truncates it crashes the others.
-// The file stays mapped until the process ends, so open it once.
+// The file is unmapped some time after nothing refers to the result any more.
 func OpenLimiter(path string, quota Quota, options ...Option) (*Limiter, error) {
 	return makeLimiter(file(path), quota, options)
 }
@@ -38,12 +39,11 @@ func OpenPermits(path string, limit int) (*Permits, error) {
 			return call((*abi.Permits)(memory), uint32(limit))
 		}
 	}
-	where := file(path)
-	memory, err := where.hold(layout{unsafe.Sizeof(abi.Permits{}), sized(abi.PermitsOpen), sized(abi.PermitsInit)}, 0)
+	memory, err := file(path).hold(layout{unsafe.Sizeof(abi.Permits{}), sized(abi.PermitsOpen), sized(abi.PermitsInit)}, 0)
 	if err != nil {
 		return nil, err
 	}
-	return permitsAt((*abi.Permits)(memory), where.raceName(memory)), nil
+	return permitsIn(memory), nil
 }
 
 // file is the path of a file that processes share.
@@ -60,42 +60,45 @@ func (file) accepts(base timebase) error {
 	return nil
 }
 
+// mapping is a mapped file. It is unmapped once this value is unreachable.
+type mapping struct{ bytes []byte }
+
+// unmap drops its error: munmap fails only for a range that is not a mapping.
+func unmap(bytes []byte) { _ = syscall.Munmap(bytes) }
+
 // hold maps the file. Its lock ends with its holder. So whoever holds it and finds the state half
 // created knows that the creator is dead, and starts again.
-func (path file) hold(l layout, now uint64) (unsafe.Pointer, error) {
+func (path file) hold(l layout, now uint64) (memory, error) {
 	f, err := os.OpenFile(string(path), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
-		return nil, err
+		return memory{}, err
 	}
 	defer f.Close()
 	if err := flock(f, syscall.LOCK_EX); err != nil {
-		return nil, err
+		return memory{}, err
 	}
-	mapping, err := mapFile(f, l.size)
+	bytes, err := mapFile(f, l.size)
 	if err != nil {
-		return nil, err // With no mapping, closing the file unlocks it.
+		return memory{}, err // With no mapping, closing the file unlocks it.
 	}
-	// A mapping is page-aligned, and is never unmapped once a caller has it.
-	memory, size := unsafe.Pointer(unsafe.SliceData(mapping)), uintptr(len(mapping))
-	status := l.open(memory, size, now)
+	// A mapping is page-aligned, and the core is told its true size.
+	start, size := unsafe.Pointer(unsafe.SliceData(bytes)), uintptr(len(bytes))
+	status := l.open(start, size, now)
 	if status == abi.ErrBusy {
-		status = l.init(memory, size, now)
+		status = l.init(start, size, now)
 	}
 	err = flock(f, syscall.LOCK_UN) // The mapping would keep the lock after the file is closed.
 	if status != abi.OK {
 		err = &os.PathError{Op: "open", Path: f.Name(), Err: errorOf(status)}
 	}
 	if err != nil {
-		_ = syscall.Munmap(mapping) // The error in hand is the one that matters.
-		return nil, err
+		unmap(bytes)
+		return memory{}, err
 	}
-	return memory, nil
+	m := &mapping{bytes}
+	runtime.AddCleanup(m, unmap, m.bytes)
+	return memory{start, m}, nil
 }
-
-// inFiles names all permits in files: the race detector ignores mapped addresses, and one file can have several.
-var inFiles byte
-
-func (file) raceName(unsafe.Pointer) unsafe.Pointer { return unsafe.Pointer(&inFiles) }
 
 // mapFile maps all of f, after giving it size bytes of zeros if it is empty.
 func mapFile(f *os.File, size uintptr) ([]byte, error) {
@@ -110,11 +113,11 @@ func mapFile(f *os.File, size uintptr) ([]byte, error) {
 			return nil, err
 		}
 	}
-	mapping, err := syscall.Mmap(int(f.Fd()), 0, int(length), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	bytes, err := syscall.Mmap(int(f.Fd()), 0, int(length), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
 	if err != nil {
 		return nil, &os.PathError{Op: "mmap", Path: f.Name(), Err: err}
 	}
-	return mapping, nil
+	return bytes, nil
 }
 
 func flock(f *os.File, how int) error {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
 )
 
 // Each Open has its own lock and its own address, as it would in another process.
@@ -66,7 +68,7 @@ func TestOpenTakesOverFromADeadCreator(t *testing.T) {
 	binary.NativeEndian.PutUint64(image, creating)
 	var state abi.Limiter
 	state.Opaque[0] = creating
-	q, _ := quota.toABI()
+	q, _ := convert.Quota(quota)
 	is(t, errorOf(abi.LimiterOpen(&state, unsafe.Sizeof(state), &q, 0)), ErrBusy)
 	is(t, os.WriteFile(path, image, 0o600), nil)
 	l, err := OpenLimiter(path, quota)
@@ -78,13 +80,49 @@ func TestRecoverClearsADeadSetter(t *testing.T) {
 	table, err := OpenTable(filepath.Join(t.TempDir(), "state"), FixedWindow(1, time.Hour), WithKeys(10_000), WithRules(1))
 	is(t, err, nil)
 	equal(t, table.Key("a").Allow(), true)
-	q, _ := FixedWindow(2, time.Hour).toABI()
+	q, _ := convert.Quota(FixedWindow(2, time.Hour))
 	var progress uintptr // A setter that stops after its first slice.
 	is(t, errorOf(abi.TableSetQuotaSlice(table.store.table, &q, table.store.base.now(), &progress)), nil)
 	is(t, table.Add("b", FixedWindow(5, time.Hour)), ErrBusy)
 	is(t, table.Recover(), nil)
 	is(t, table.Add("b", FixedWindow(5, time.Hour)), nil)
 	equal(t, table.Key("a").Allow() && !table.Key("a").Allow(), true)
+}
+
+// staysMapped collects garbage until path is unmapped, for patience at most.
+func staysMapped(t *testing.T, path string, patience time.Duration) bool {
+	for start := time.Now(); time.Since(start) < patience; time.Sleep(time.Millisecond) {
+		runtime.GC()
+		maps, err := os.ReadFile("/proc/self/maps")
+		is(t, err, nil)
+		if !bytes.Contains(maps, []byte(path)) {
+			return false
+		}
+	}
+	return true
+}
+
+func TestAFileIsMappedForAsLongAsItCanBeUsed(t *testing.T) {
+	quota := TokenBucket(1, time.Hour)
+	for name, open := range map[string]func(path string) (Claim, error){
+		"limiter": func(path string) (Claim, error) { l, err := OpenLimiter(path, quota); return l.Claim(1), err },
+		"permits": func(path string) (Claim, error) { p, err := OpenPermits(path, 1); return p.Claim(1), err },
+		"table": func(path string) (Claim, error) {
+			table, err := OpenTable(path, quota, WithKeys(1))
+			return table.Key("k").Claim(1), err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "state")
+			claim, err := open(path)
+			is(t, err, nil)
+			if !staysMapped(t, path, 20*time.Millisecond) {
+				t.Fatal("the file was unmapped under a claim")
+			}
+			is(t, third(TryAcquireAll(claim)), nil)
+			equal(t, staysMapped(t, path, 10*time.Second), false)
+		})
+	}
 }
 
 func TestTheDefaultClockIsClockMonotonic(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
 )
 
 // MaxLog is the largest limit of a sliding window: 32 MiB of log. A grant writes a word for each
@@ -40,7 +41,7 @@ func limiterLayout(quota Quota, o options) (layout, error) {
 	if o.keys != nil || o.rules != 0 {
 		return layout{}, fmt.Errorf("%w: WithKeys and WithRules are for NewTable and OpenTable", ErrOption)
 	}
-	q, err := quota.toABI()
+	q, err := convert.Quota(quota)
 	if err != nil {
 		return layout{}, err
 	}
@@ -78,7 +79,7 @@ func checkLog(quota Quota, maxLog int) error {
 }
 
 func tableLayout(quota Quota, o options) (layout, error) {
-	q, err := quota.toABI()
+	q, err := convert.Quota(quota)
 	if err != nil {
 		return layout{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
 )
 
 // Table has a limiter for each key, all of one algorithm, in fixed memory and with no sweeper.
@@ -51,24 +52,21 @@ func NewRules(algorithm Algorithm, n int, options ...Option) (*Table, error) {
 			return nil, fmt.Errorf("%w: %d sliding windows fit in the default %d MiB only with limits up to %d; "+
 				"ask for fewer, or give the largest limit that you need WithMaxLog", ErrTooLarge, n, defaultTableBytes>>20, config.MaxLog)
 		}
-		all = append(all, WithMaxLog(countOf(config.MaxLog)))
+		all = append(all, WithMaxLog(convert.Count(config.MaxLog)))
 	}
 	return NewTable(unused, append(all, options...)...)
 }
 
 func makeTable(where place, quota Quota, options []Option) (*Table, error) {
-	memory, base, err := create(where, tableLayout, quota, options)
+	s, memory, err := newStore(where, tableLayout, quota, options)
 	if err != nil {
 		return nil, err
 	}
-	s := &store{table: (*abi.Table)(memory), base: base, algorithm: quota.Algorithm} // The core has checked that the memory holds one.
+	s.table = (*abi.Table)(memory.start) // The core has checked that the memory holds one.
 	if quota.Algorithm == AlgorithmPermits {
-		s.raceName = where.raceName(memory)
+		s.raceName = memory.raceName()
 	}
-	t := &Table{s.withLanes(tableLanes)}
-	usage, err := t.Usage()
-	s.rulesAlone, s.rules = usage.Keys == 0, usage.Rules
-	return t, err
+	return &Table{s.withLanes(tableLanes)}, nil
 }
 
 // Key returns the limiter of key, which is any bytes up to [MaxKeyLen]. It does no work.
@@ -93,18 +91,19 @@ func (t *Table) Set(key string, quota Quota) error {
 
 // Del forgets the rule of key, and its usage.
 func (t *Table) Del(key string) error {
-	k, s := t.Key(key), t.store.orNone()
-	return k.change(func() error { return errorOf(abi.TableDel(s.table, k.keyData(), k.keyLen())) })
+	k := t.Key(key)
+	return k.change(func(s *store) abi.Status { return abi.TableDel(s.table, k.keyData(), k.keyLen()) })
 }
 
 // Quota returns the quota of a key with no rule, or [ErrNoKey] for a table of rules alone.
 func (t *Table) Quota() (Quota, error) {
-	if t.store.orNone().rulesAlone {
+	s := t.store.orNone()
+	if s.rulesAlone {
 		return Quota{}, ErrNoKey
 	}
 	var q abi.Quota
-	status := abi.TableQuota(t.store.orNone().table, &q)
-	return quotaOf(q), errorOf(status)
+	status := abi.TableQuota(s.table, &q)
+	return quotaOf(q), s.errorOf(status)
 }
 
 // SetQuota changes the quota of every key with no rule, as [Limiter.SetQuota] does. Idle keys start
@@ -115,7 +114,7 @@ func (t *Table) SetQuota(quota Quota) error {
 			var progress uintptr
 			for {
 				if status := abi.TableSetQuotaSlice(s.table, q, s.base.now(), &progress); status != abi.OK || progress == 0 {
-					return errorOf(status)
+					return s.errorOf(status)
 				}
 			}
 		})
@@ -127,12 +126,11 @@ func (t *Table) Usage() (TableUsage, error) {
 	var u abi.Occupancy
 	s := t.store.orNone()
 	status := abi.TableUsage(s.table, s.base.now(), &u)
-	return TableUsage{countOf(u.BusyKeys), countOf(u.Keys), countOf(u.RulesInUse), countOf(u.Rules)}, errorOf(status)
+	return TableUsage{convert.Count(u.BusyKeys), convert.Count(u.Keys), convert.Count(u.RulesInUse), convert.Count(u.Rules)}, s.errorOf(status)
 }
 
 // Recover finishes the work of a process that died in a setter, and clears its [ErrBusy]. Call it only
 // when no other process can be in a setter. It visits the whole table in one call that cannot be preempted.
 func (t *Table) Recover() error {
-	s := t.store.orNone()
-	return s.change(func() error { return errorOf(abi.TableRecover(s.table, s.base.now())) })
+	return t.store.change(func(s *store) error { return s.errorOf(abi.TableRecover(s.table, s.base.now())) })
 }

@@ -3,11 +3,19 @@ package pawl
 import (
 	"math"
 	"time"
+
+	"example.com/pawl/internal/convert"
 )
+
+// Clock is a source of time. It must be safe for concurrent use. If it goes back, no capacity is created.
+type Clock interface {
+	Now() time.Time
+}
 
 // timebase converts between Go's times and the core's nanoseconds.
 type timebase struct {
-	clock Clock // Nil for package time.
+	clock Clock                         // Nil for package time.
+	since func(time.Time) time.Duration // On that clock.
 	scale
 }
 
@@ -25,29 +33,31 @@ var (
 )
 
 // newTimebase returns the timebase of a new limiter, and the time at which to create it.
-func newTimebase(quota Quota, o options) (b timebase, created uint64, err error) {
-	present := time.Now()
-	if b.clock = o.clock; b.clock != nil {
-		present = b.clock.Now()
+func newTimebase(quota Quota, o options) (b timebase, created uint64) {
+	now := time.Now()
+	b.since = time.Since // Unlike time.Now, it does not read the wall clock.
+	if clock := o.clock; clock != nil {
+		now = clock.Now()
+		b.clock, b.since = clock, func(t time.Time) time.Duration { return clock.Now().Sub(t) }
 	}
-	start := present
+	start := now
 	if o.start != nil {
 		start = *o.start
 	}
 	if o.aligned && quota.Algorithm == AlgorithmFixedWindow {
 		start = start.Add(-start.Sub(start.Truncate(quota.Period))) // Truncate alone drops the monotonic reading.
 	}
-	monotonic := present != present.Round(0) // Not so under synctest, or for most made-up clocks.
+	monotonic := now != now.Round(0) // Not so under synctest, or for most made-up clocks.
 	if errSystemScale == nil && monotonic && o.clock == nil && o.start == nil && !o.aligned {
 		b.scale = systemScale
-		return b, b.at(start), nil
+		return b, b.at(start)
 	}
 	// CLOCK_MONOTONIC has no times before boot. So here the epoch is in the middle of the core's range.
 	b.scale = scale{o.clockID, eraOf(start), -math.MaxInt64}
-	if monotonic && b.epoch.Equal(eraOf(present)) {
+	if monotonic && b.epoch.Equal(eraOf(now)) {
 		b.epoch = processEpoch
 	}
-	return b, b.at(start), nil
+	return b, b.at(start)
 }
 
 // eraOf returns an epoch within a century of t, which limiters made at different times agree on.
@@ -62,16 +72,11 @@ func (b *timebase) after(d time.Duration) uint64 { return uint64(max(d, b.offset
 
 func (b *timebase) at(t time.Time) uint64 { return b.after(t.Sub(b.epoch)) }
 
-func (b *timebase) now() uint64 {
-	if b.clock != nil {
-		return b.at(b.clock.Now())
-	}
-	return b.after(time.Since(b.epoch)) // Unlike time.Now, it does not read the wall clock.
-}
+func (b *timebase) now() uint64 { return b.after(b.since(b.epoch)) }
 
 func (b *timebase) timeOf(ns uint64) time.Time {
 	if epoch := b.after(0); ns >= epoch {
-		return b.epoch.Add(durationOf(ns - epoch))
+		return b.epoch.Add(convert.Duration(ns - epoch))
 	}
 	return b.epoch.Add(time.Duration(ns) + b.offset)
 }

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
 )
 
 type publicReplayer struct {
@@ -42,10 +43,10 @@ func statusOf(err error) abi.Status {
 }
 
 func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
-	count := func(i int) int { return countOf(a[i]) }
+	count := func(i int) int { return convert.Count(a[i]) }
 	timeAt := func(i int) time.Time { return time.Unix(0, int64(a[i])) }
 	at := func() Moment { return r.selected.At(timeAt(len(a) - 1)) }
-	quota := func() Quota { return Quota{Algorithm(a[0]), count(1), durationOf(a[2]), count(3), count(4)} }
+	quota := func() Quota { return Quota{Algorithm(a[0]), count(1), convert.Duration(a[2]), count(3), count(4)} }
 	decided := func(d Decision, err error) []uint64 {
 		return reply(statusOf(err), uint64(d.Remaining), uint64(d.RetryAfter), uint64(d.ResetAfter))
 	}
@@ -68,7 +69,7 @@ func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
 		}
 	case "table_init":
 		if a[8] == 0 { // The package always draws a seed, so only the ABI can be given none.
-			q, _ := quota().toABI()
+			q, _ := convert.Quota(quota())
 			var memory [768]abi.Table
 			config := abi.TableConfig{Quota: q, Keys: a[5], Rules: a[6], MaxLog: a[7]}
 			return reply(abi.TableOpen(&memory[0], unsafe.Sizeof(memory), &config, a[9]))
@@ -125,7 +126,7 @@ func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
 		granted, _, err := at().AcquireUpTo(count(0))
 		return reply(statusOf(err), uint64(granted))
 	case "reserve":
-		booked, err := at().Reserve(count(1), durationOf(a[2]))
+		booked, err := at().Reserve(count(1), convert.Duration(a[2]))
 		if err != nil {
 			return reply(statusOf(err))
 		}

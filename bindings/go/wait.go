@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
 )
 
 // Wait takes 1, waiting in turn until it is there. See [Limiter.WaitN].
@@ -24,15 +25,15 @@ func (b budget) WaitN(ctx context.Context, n int) error {
 	if n < 0 {
 		return ErrNegative
 	}
-	now := b.now()
-	// The queue finds the cause of a refusal, and puts right one that came from a stale reading.
-	if (n == 0 || !b.mayHaveQueue()) && now.AllowN(n) {
-		return nil
-	}
 	if b.store == nil {
 		return ErrUninitialized
 	}
-	_, err := b.lane().wait(ctx, b.key, n, now.now)
+	now := b.store.base.now()
+	// The queue finds the cause of a refusal, and puts right one that came from a stale reading.
+	if (n == 0 || !b.mayHaveQueue()) && b.allow(n, now) {
+		return nil
+	}
+	_, err := b.lane().wait(ctx, b.key, n, now)
 	return err
 }
 
@@ -62,25 +63,27 @@ type arrears struct {
 }
 
 func (b budget) take(ctx context.Context) (uint64, error) {
-	now, keyHash := b.now(), b.keyHash()
+	now, keyHash := b.store.base.now(), b.keyHash()
 	l := b.store.laneOf(keyHash)
-	a, since, queued := &l.arrears, now.now, l.waiting.Load() != 0
-	if now.now < a.until.Load() && a.keyHash.Load() == keyHash {
-		since = min(a.lastSlot.Load(), now.now)
+	a, since, queued := &l.arrears, now, l.waiting.Load() != 0
+	if now < a.until.Load() && a.keyHash.Load() == keyHash {
+		since = min(a.lastSlot.Load(), now)
 		var booked abi.Reservation
-		if !queued && b.moment(since).reserve(1, durationOf(now.now-since), &booked).status == abi.OK {
-			a.lastSlot.Store(booked.ReadyAtNs)
-			return booked.ReadyAtNs, nil
+		if !queued {
+			if _, err := b.reserve(1, convert.Duration(now-since), since, &booked); err == nil {
+				a.lastSlot.Store(booked.ReadyAtNs)
+				return booked.ReadyAtNs, nil
+			}
 		}
-	} else if !queued && now.AllowN(1) {
-		return now.now, nil
+	} else if !queued && b.allow(1, now) {
+		return now, nil
 	}
 	slot, err := l.wait(ctx, b.key, 1, since)
 	if err != nil || b.store.algorithm != AlgorithmTokenBucket {
 		return slot, err
 	}
 	woke := b.store.base.now()
-	until := woke + (woke - min(max(slot, now.now), woke))
+	until := woke + (woke - min(max(slot, now), woke))
 	if a.keyHash.Swap(keyHash) != keyHash || until > a.until.Load() {
 		a.until.Store(until)
 	}

@@ -19,12 +19,15 @@ func (s setting) apply(m *Middleware) error { return s(m) }
 // WithQueue lets up to size requests wait their turn, each for at most timeout, in place of a refusal.
 // A request leaves the queue when its client does, and is then never served; see [WithBodyBuffer].
 // One that would have to wait longer than timeout for a rate is refused at once.
+//
+// A client gets a place only while more are free than it has already, so it can take half of them, rounded
+// up, and no more. A client is an address here, whatever keys the limits use; see [WithProxies].
 func WithQueue(size int, timeout time.Duration) Option {
 	return setting(func(m *Middleware) error {
 		if size <= 0 || timeout <= 0 {
 			return fmt.Errorf("a queue needs a positive size and timeout, not %d and %v", size, timeout)
 		}
-		m.queue = &queue{size: size, timeout: timeout, lines: map[line]int{}}
+		m.queue = &queue{size: size, timeout: timeout, lines: tally[line]{}, places: tally[string]{}}
 		return nil
 	})
 }

@@ -19,9 +19,19 @@ type queue struct {
 	size    int
 	timeout time.Duration
 
-	waiting atomic.Int64 // Raised under mu. Arrivals read it without, to pass an empty queue.
+	waiting atomic.Int64 // Changed under mu. Arrivals read it without, to pass an empty queue.
 	mu      sync.Mutex
-	lines   map[line]int
+	lines   tally[line]
+	places  tally[string] // By client.
+}
+
+// tally counts by key, and keeps no key whose count is 0.
+type tally[K comparable] map[K]int
+
+func (t tally[K]) add(key K, change int) {
+	if t[key] += change; t[key] == 0 {
+		delete(t, key)
+	}
 }
 
 // line is the budget that a request was short of when it joined.
@@ -48,26 +58,30 @@ func (q *queue) lineFor(shares []share) int {
 	return -1
 }
 
-// join takes a place, if one is free.
-func (q *queue) join() bool {
+// join takes a place, if more are free than client has already. So whatever it sends, it leaves some for others.
+func (q *queue) join(client string) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.waiting.Load() >= int64(q.size) {
+	if free := q.size - int(q.waiting.Load()); free <= q.places[client] {
 		return false
 	}
 	q.waiting.Add(1)
+	q.places.add(client, 1)
 	return true
 }
 
-func (q *queue) leave() { q.waiting.Add(-1) }
+func (q *queue) leave(client string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.waiting.Add(-1)
+	q.places.add(client, -1)
+}
 
 // count adds change to the requests that wait in l.
 func (q *queue) count(l line, change int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.lines[l] += change; q.lines[l] == 0 {
-		delete(q.lines, l)
-	}
+	q.lines.add(l, change)
 }
 
 // wait queues a request that v refuses for now, and puts the outcome in v.
@@ -75,11 +89,12 @@ func (m *Middleware) wait(w http.ResponseWriter, r *http.Request, shares []share
 	if v.isRate() && v.decision.RetryAfter > m.queue.timeout {
 		return r
 	}
-	if !m.queue.join() {
+	client := m.clients.key(r)
+	if !m.queue.join(client) {
 		v.err = pawl.ErrQueueFull
 		return r
 	}
-	defer m.queue.leave()
+	defer m.queue.leave(client)
 
 	start := time.Now()
 	ctx, cancel := context.WithTimeout(r.Context(), m.queue.timeout)

@@ -198,6 +198,27 @@ func arrive(h http.Handler, r *http.Request) *httptest.ResponseRecorder {
 	return w
 }
 
+func TestOneClientCannotFillTheQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		permits, _ := pawl.NewPermits(1)
+		m := httplimit.Must(httplimit.New(httplimit.FromPermits(permits), httplimit.WithQueue(8, time.Minute)))
+		h := m.Wrap(doNothing)
+		for range 2 { // The second round shows that the places came back.
+			permits.TryAcquire(1)
+			for i, queued := range []int{4, 6, 7, 8, 8} {
+				for range 10 {
+					go askFrom(h, "192.0.2."+strconv.Itoa(i)+":1")
+				}
+				if synctest.Wait(); m.Queued() != queued {
+					t.Fatalf("after client %d, %d are queued, want %d", i, m.Queued(), queued)
+				}
+			}
+			permits.Release(1)
+			synctest.Wait()
+		}
+	})
+}
+
 func TestAStalledBodyDoesNotTurnAwayRequestsThatFit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		permits, _ := pawl.NewPermits(1)

@@ -13,24 +13,30 @@ import (
 	"example.com/pawl"
 )
 
-// Wait returns a listener whose Accept waits for a permit, leaving the excess in the system's
-// backlog. If the permit goes elsewhere while a client connects, that client waits inside Accept.
+// Wait returns a listener whose Accept waits for a permit, leaving the excess in the system's backlog.
+//
+// Accept never returns a connection over the cap. But an idle listener holds no permit, so if the last
+// one goes to another user of permits, or the limit falls, the next client is taken from the backlog and
+// waits inside Accept. That is at most one open socket over the cap for each listener.
 //
 // Under a limit of 0, Accept returns a temporary error that matches [pawl.ErrNever], and net/http
 // tries again. Close ends every waiting Accept with [net.ErrClosed].
 func Wait(inner net.Listener, permits *pawl.Permits) net.Listener {
 	open, stop := context.WithCancel(context.Background())
-	return &waiting{inner, permits, open, stop}
+	return &waiting{inner, permits, make(chan struct{}, 1), open, stop}
 }
 
 type waiting struct {
 	net.Listener
 	permits *pawl.Permits
+	turn    chan struct{}   // Held throughout an Accept, so that two do not count on the same free permit.
 	open    context.Context // Ends at Close.
 	stop    context.CancelFunc
 }
 
 func (l *waiting) Accept() (net.Conn, error) {
+	l.turn <- struct{}{}
+	defer func() { <-l.turn }()
 	// Wait for room but do not keep it: an idle listener would starve those that share its permits.
 	if err := l.acquire(); err != nil {
 		return nil, err

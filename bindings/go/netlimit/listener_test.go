@@ -108,6 +108,23 @@ func TestTheExcessWaitsInTheBacklog(t *testing.T) {
 	}
 }
 
+func TestConcurrentAcceptsTakeNothingOverTheCap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		inner := newPipes()
+		l := netlimit.Wait(inner, must(pawl.NewPermits(1)))
+		defer l.Close()
+		for range 3 {
+			accept(l)
+		}
+		for range 3 {
+			inner.dial()
+		}
+		if synctest.Wait(); len(inner.backlog) != 2 {
+			t.Fatalf("%d of 3 clients are still in the backlog", len(inner.backlog))
+		}
+	})
+}
+
 func TestListenersShareTheirPermits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		idle, busy, permits := newPipes(), newPipes(), must(pawl.NewPermits(1))
@@ -116,8 +133,9 @@ func TestListenersShareTheirPermits(t *testing.T) {
 		busy.dial()
 		must(netlimit.Wait(busy, permits).Accept())
 		client := idle.dial()
-		if synctest.Wait(); len(late) != 0 {
-			t.Fatal("a connection over the cap was handed out")
+		idle.dial()
+		if synctest.Wait(); len(late) != 0 || len(idle.backlog) != 1 {
+			t.Fatal("a connection over the cap was handed out, or more than one was taken from the backlog")
 		}
 		l.Close()
 		if _, err := client.Read(make([]byte, 1)); err != io.EOF || !errors.Is((<-late).err, net.ErrClosed) {

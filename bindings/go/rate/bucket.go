@@ -2,11 +2,11 @@ package rate
 
 import (
 	"math"
-	"sync/atomic"
 	"time"
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/fresh"
 )
 
 // A bucket's epoch is in the middle of the core's range, so that any Duration from it has a place.
@@ -46,8 +46,10 @@ func (b *bucket) at(t *time.Time) uint64 {
 	if t == nil {
 		return b.now()
 	}
-	return uint64(t.Sub(b.epoch)) + epochNs
+	return b.nsOf(*t)
 }
+
+func (b *bucket) nsOf(t time.Time) uint64 { return uint64(t.Sub(b.epoch)) + epochNs }
 
 // until returns the time from now to deadline.
 func (b *bucket) until(deadline time.Time, now uint64) time.Duration {
@@ -57,32 +59,12 @@ func (b *bucket) until(deadline time.Time, now uint64) time.Duration {
 	return deadline.Sub(b.epoch) - time.Duration(now-epochNs)
 }
 
-// mark returns a word that changes with every grant.
-func (b *bucket) mark() uint64 { return atomic.LoadUint64(&b.core.Opaque[abi.LimiterMark]) }
-
-// acquireFresh takes n at the present time. A grant made with a later reading than ours makes ours look
-// too early, so a refusal stands only if there was no grant, or if its wait outlasts a second reading.
-func (b *bucket) acquireFresh(n uint64) bool {
-	var decision abi.Decision
-	for {
-		mark, now := b.mark(), b.now()
-		status := abi.LimiterTryAcquire(&b.core, n, now, &decision)
-		if status != abi.Limited || b.mark() == mark || max(b.now(), now)-now < decision.RetryAfterNs {
-			return status == abi.OK
-		}
-	}
-}
-
 func (b *bucket) setQuota(quota *abi.Quota, t *time.Time) {
 	if t == nil {
-		// Seen from a stale reading a later grant looks like debt. Debt that is still there at a third is real.
-		for range 2 {
-			if abi.LimiterSetQuotaUnlessInDebt(&b.core, quota, b.now()) == abi.OK {
-				return
-			}
-		}
+		must(fresh.SetQuota(&b.core, quota, b.now))
+	} else {
+		must(abi.LimiterSetQuota(&b.core, quota, b.at(t)))
 	}
-	must(abi.LimiterSetQuota(&b.core, quota, b.at(t)))
 }
 
 // tokens returns the balance, or false if now is past the core's range.

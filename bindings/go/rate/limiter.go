@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/fresh"
 )
 
 // Limiter is a token bucket that starts full. When tokens are short, Allow refuses, Reserve books
@@ -30,13 +31,13 @@ func NewLimiter(r Limit, b int) *Limiter {
 func (lim *Limiter) Allow() bool {
 	s := lim.load()
 	if b := s.bucket; b != nil {
-		mark := b.mark()
+		mark := fresh.MarkOf(fresh.Word(&b.core))
 		if now := b.now(); now != endOfTime {
 			switch abi.LimiterTryAcquire(&b.core, 1, now, nil) {
 			case abi.OK:
 				return true
 			case abi.Limited:
-				return b.mark() != mark && b.acquireFresh(1)
+				return mark.Moved() && fresh.Allow(&b.core, 1, b.now)
 			}
 		}
 	}
@@ -44,8 +45,19 @@ func (lim *Limiter) Allow() bool {
 }
 
 // AllowN takes n tokens if they are there at time t.
-func (lim *Limiter) AllowN(t time.Time, n int) bool { return lim.allow(&t, n) }
+func (lim *Limiter) AllowN(t time.Time, n int) bool {
+	if s := lim.load(); s.bucket != nil && 0 < n && n <= s.burst {
+		if now := s.bucket.nsOf(t); now != endOfTime {
+			if status := abi.LimiterTryAcquire(&s.bucket.core, uint64(n), now, nil); status != abi.ErrRange {
+				return status == abi.OK
+			}
+		}
+	}
+	at := t // Taking the address of t itself would keep it out of registers above.
+	return lim.allow(&at, n)
+}
 
+// allow serves every case. Allow and AllowN try the usual one first.
 func (lim *Limiter) allow(t *time.Time, n int) bool {
 	for {
 		s, now := lim.prepare(t, n)
@@ -56,7 +68,7 @@ func (lim *Limiter) allow(t *time.Time, n int) bool {
 		if b := s.bucket; n < 0 {
 			status = abi.LimiterRefund(&b.core, -uint64(n), now, now)
 		} else if status = abi.LimiterTryAcquire(&b.core, uint64(n), now, nil); status == abi.Limited {
-			return t == nil && b.acquireFresh(uint64(n))
+			return t == nil && fresh.Allow(&b.core, uint64(n), b.now)
 		}
 		if status != abi.ErrRange || !lim.renew(s, t, now) {
 			return status == abi.OK

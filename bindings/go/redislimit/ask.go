@@ -10,6 +10,7 @@ import (
 
 	"example.com/pawl"
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
 	"github.com/redis/go-redis/v9"
 )
 
@@ -145,7 +146,7 @@ func (t *trip) settle(ctx context.Context, q question, key fingerprint) (answer,
 			return answer{decision: decision, at: arrived}, err
 		case reply.Result == abi.RemoteStored:
 			l.decide(seen.word, q, at, offset, &step) // Only for the numbers: the server has decided.
-			a := answer{decision: decisionOf(step.Decision), at: at, delay: durationOf(step.DelayNs)}
+			a := answer{decision: convert.Decision(&step.Decision), at: at, delay: convert.Duration(step.DelayNs)}
 			if a.decision.Remaining < q.n {
 				seen.word = step.Word
 				l.exhausted.keep(seen)

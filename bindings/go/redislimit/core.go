@@ -2,26 +2,20 @@ package redislimit
 
 import (
 	"fmt"
-	"math"
-	"time"
 	"unsafe"
 
 	"example.com/pawl"
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/convert"
 )
 
 // prepare has the core check quota and make it ready.
 func prepare(quota pawl.Quota, remote *abi.Remote) error {
-	if min(int64(quota.Limit), int64(quota.Period), int64(quota.Burst), int64(quota.Queue)) < 0 {
-		return fmt.Errorf("%w: in the quota %#v", pawl.ErrNegative, quota)
+	q, err := convert.Quota(quota)
+	if err != nil {
+		return err
 	}
-	err := errorOf(abi.RemoteInit(remote, &abi.Quota{
-		Algorithm: uint32(quota.Algorithm),
-		Limit:     uint64(quota.Limit),
-		PeriodNs:  uint64(quota.Period),
-		Burst:     uint64(quota.Burst),
-		Queue:     uint64(quota.Queue),
-	}))
+	err = errorOf(abi.RemoteInit(remote, &q))
 	if err == pawl.ErrAlgorithm {
 		return fmt.Errorf("redislimit: a server keeps a token bucket or a fixed window, not a %v: %w", quota.Algorithm, err)
 	}
@@ -58,18 +52,8 @@ func readReply(bytes string) (abi.RemoteReply, error) {
 func (l *Limiter) peekAt(word uint64, n int, now int64) (pawl.Decision, error) {
 	var decision abi.Decision
 	status := abi.RemotePeek(&l.remote, word, uint64(n), uint64(now), &decision)
-	return decisionOf(decision), errorOf(status)
+	return convert.Decision(&decision), errorOf(status)
 }
-
-func decisionOf(d abi.Decision) pawl.Decision {
-	return pawl.Decision{
-		Remaining:  int(min(d.Remaining, math.MaxInt)),
-		RetryAfter: durationOf(d.RetryAfterNs),
-		ResetAfter: durationOf(d.ResetAfterNs),
-	}
-}
-
-func durationOf(ns uint64) time.Duration { return time.Duration(min(ns, uint64(pawl.Forever))) }
 
 func errorOf(status abi.Status) error {
 	if status == abi.OK {
