@@ -8,7 +8,7 @@ import (
 	"example.com/pawl/internal/fresh"
 )
 
-// MaxClaims is the most claims in one [TryAcquireAll].
+// MaxClaims is the most claims in one [TryAcquireAll]: 16.
 const MaxClaims = abi.MaxClaims
 
 // Claim is a cost on one limiter, key or set of permits. Their Claim methods make one.
@@ -56,22 +56,24 @@ func takeAll(claims []Claim) (int, Decision, error) {
 	}
 	var converted [MaxClaims]abi.Claim
 	clocked := &noStore // The first that a claim has.
-	for i, c := range claims {
+	for i := range claims {
+		c := &claims[i]
 		if c.n < 0 {
 			return i, Decision{}, ErrNegative
 		}
-		to := abi.Claim{N: uint64(c.n)}
+		// Field by field: a copy of the whole would stall, and through a pointer the key would escape.
+		converted[i].N = uint64(c.n)
 		if c.permits != nil {
-			to.Permits = c.permits.state
+			converted[i].Permits = c.permits.state
 		} else if s := c.budget.store; s != nil {
 			if clocked == &noStore {
 				clocked = s
 			} else if clocked.base.scale != s.base.scale {
 				return i, Decision{}, ErrOtherClock
 			}
-			to.Limiter, to.Table, to.Key, to.KeyLen = s.limiter, s.table, c.budget.keyData(), c.budget.keyLen()
+			converted[i].Limiter, converted[i].Table = s.limiter, s.table
+			converted[i].Key, converted[i].KeyLen = c.budget.keyData(), c.budget.keyLen()
 		}
-		converted[i] = to // Stored through a pointer, the key would escape.
 	}
 
 	var index uintptr
@@ -85,8 +87,8 @@ func takeAll(claims []Claim) (int, Decision, error) {
 		status = abi.TryAcquireClaims(converted[:len(claims)], r.Now, &index, &d)
 	}
 	runtime.KeepAlive(claims) // Their files must stay mapped.
-	for _, c := range claims {
-		if c.permits != nil {
+	for i := range claims {
+		if c := &claims[i]; c.permits != nil {
 			raceAcquireIf(status, c.permits.raceName)
 		} else {
 			raceAcquireIf(status, c.budget.store.orNone().raceName)

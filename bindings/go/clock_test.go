@@ -30,9 +30,10 @@ func (c *stallingClock) Now() time.Time {
 // takeOne returns the calls that can be refused under quota.
 func takeOne(quota Quota) map[string]func(taker) bool {
 	calls := map[string]func(taker) bool{
-		"Allow":      func(l taker) bool { return l.allow() },
-		"TryAcquire": func(l taker) bool { return second(l.TryAcquire(1)) == nil },
-		"Peek":       func(l taker) bool { return second(l.Peek(1)) == nil },
+		"Allow":         func(l taker) bool { return l.allow() },
+		"TryAcquire":    func(l taker) bool { return second(l.TryAcquire(1)) == nil },
+		"Peek":          func(l taker) bool { return second(l.Peek(1)) == nil },
+		"TryAcquireAll": func(l taker) bool { return third(TryAcquireAll(l.Claim(1))) == nil },
 	}
 	if quota.Algorithm == AlgorithmTokenBucket {
 		calls["AcquireUpTo"] = func(l taker) bool { n, _, _ := l.AcquireUpTo(1); return n == 1 }
@@ -71,7 +72,7 @@ func TestStaleReadingDoesNotRefuse(t *testing.T) {
 	for _, quota := range []Quota{TokenBucket(2, time.Second), FixedWindow(2, time.Second), SlidingWindow(2, time.Second)} {
 		for name, take := range takeOne(quota) {
 			eachTaker(t, quota, func(t *testing.T, l taker, clock *stallingClock) {
-				equal(t, l.allow() && l.allow(), true)
+				is(t, second(l.TryAcquire(2)), nil)
 				clock.stall = func() {
 					clock.now = clock.now.Add(time.Second)
 					equal(t, l.allow(), true)

@@ -44,7 +44,6 @@ const (
 	ErrTooSmall      Error = abi.ErrTooSmall      // The log, or the file, is too small for this quota.
 	ErrTooLarge      Error = abi.ErrTooLarge      // The table or the log needs too much memory.
 	ErrTooManyClaims Error = abi.ErrTooManyClaims // There are over [MaxClaims] claims.
-	ErrSeed          Error = abi.ErrSeed          // The table's seed is zero.
 	ErrBusy          Error = abi.ErrBusy          // A setter is at work in another mapping of the file, or died there.
 	ErrVersion       Error = abi.ErrVersion       // The file holds another layout version.
 	ErrMismatch      Error = abi.ErrMismatch      // The file holds another kind of state, or another configuration.

@@ -1,23 +1,16 @@
 package pawl
 
 import (
-	"context"
-	"math"
-	"math/bits"
 	"time"
 
 	"example.com/pawl/internal/abi"
 	"example.com/pawl/internal/convert"
 )
 
-// This file is what a queue asks the core. The queue's lane is locked throughout.
+// This file gets the head of a queue its turn from the core. The queue's lane is locked throughout.
 
-const (
-	// sharedRecheck is how often the head looks for permits in a file, since another process cannot wake it.
-	sharedRecheck = 5 * time.Millisecond
-	// maxQueuedCost keeps sums of costs from overflowing.
-	maxQueuedCost = math.MaxInt >> 1
-)
+// sharedRecheck is how often the head looks for permits in a file, since another process cannot wake it.
+const sharedRecheck = 5 * time.Millisecond
 
 // booking is the slot that the head of a bucket's queue holds, so that no other caller can take its tokens.
 type booking struct {
@@ -29,100 +22,6 @@ type booking struct {
 
 func (q *queue) isBucket() bool {
 	return q.lane.store != nil && q.lane.store.algorithm == AlgorithmTokenBucket
-}
-
-// timeLeft returns how long ctx has to live.
-func timeLeft(ctx context.Context) time.Duration {
-	if deadline, ok := ctx.Deadline(); ok {
-		return time.Until(deadline)
-	}
-	return Forever
-}
-
-// outlasts says whether ctx ends before a wait does. Only permits wait Forever, and nobody knows for how long.
-func outlasts(ctx context.Context, wait time.Duration) bool {
-	return wait > 0 && wait != Forever && wait >= timeLeft(ctx)
-}
-
-// admits says why a waiter for n should not join, if it should not.
-func (q *queue) admits(ctx context.Context, n int) error {
-	if p := q.lane.permits; p != nil {
-		usage, err := p.Usage()
-		if err == nil && n > usage.Limit {
-			return ErrNever
-		}
-		return err
-	}
-	// A call to the core would grow the stack of each of thousands of new goroutines.
-	fits := n <= maxQueuedCost-q.cost
-	if fits && n <= q.welcome && timeLeft(ctx) == Forever {
-		return nil
-	}
-	d, err := q.budget.Peek(n)
-	switch {
-	case err != nil && err != ErrLimited:
-		return err
-	case outlasts(ctx, d.RetryAfter):
-		return ErrDeadline
-	case !fits:
-		return ErrQueueFull
-	case !q.isBucket():
-		q.welcome = max(q.welcome, n)
-		return nil
-	}
-	unbooked := q.cost + n
-	if q.booking.held {
-		unbooked -= q.head.n
-	}
-	quota, owed, wait, err := q.budget.shortfall(unbooked, q.budget.now())
-	switch {
-	case err != nil:
-		return err
-	case quota.Queue != 0 && owed > quota.Queue:
-		return ErrQueueFull
-	case outlasts(ctx, min(wait, Forever-1)): // Here Forever is only very long.
-		return ErrDeadline
-	case quota.Queue == 0:
-		q.welcome = max(q.welcome, n)
-	}
-	return nil
-}
-
-// shortfall returns a bucket's quota, how many tokens it is short of cost, and how long those take to come.
-// The core answers only for costs up to the burst, and a queue's can be larger.
-func (b budget) shortfall(cost int, now uint64) (quota Quota, tokens int, wait time.Duration, err error) {
-	if quota, err = b.Quota(); err != nil {
-		return quota, 0, 0, err
-	}
-	balance, err := b.balance(now)
-	if err != nil {
-		return quota, 0, 0, err
-	}
-	tokens, wait = refillTime(cost, balance, quota)
-	return quota, tokens, wait, nil
-}
-
-// refillTime converts cost less balance to whole tokens, and to time at quota's rate. Both round up.
-func refillTime(cost int, balance Balance, quota Quota) (int, time.Duration) {
-	unit, period, limit := int64(balance.TicksPerToken), uint64(quota.Period), uint64(quota.Limit)
-	whole, part := balance.Ticks/unit, balance.Ticks%unit
-	if part < 0 {
-		whole, part = whole-1, part+unit
-	}
-	if whole >= int64(cost) {
-		return 0, 0
-	}
-	tokens := uint64(cost) - uint64(whole)
-	hi, lo := bits.Mul64(uint64(part), period)
-	credit, _ := bits.Div64(hi, lo, uint64(unit))
-	// The wait is (tokens × period - credit) / limit. Taking 1 off before dividing, and adding it after, rounds up.
-	hi, lo = bits.Mul64(tokens, period)
-	lo, borrow := bits.Sub64(lo, credit, 1)
-	if hi -= borrow; hi >= limit {
-		return convert.Count(tokens), Forever
-	}
-	ns, _ := bits.Div64(hi, lo, limit)
-	return convert.Count(tokens), min(convert.Duration(ns), Forever-1) + 1
 }
 
 // try serves the head, or refuses it, or returns how long it has still to wait.
@@ -181,7 +80,7 @@ func (q *queue) tryBucket(w *waiter, now uint64) (time.Duration, error) {
 
 // book books the head's slot as of from. If the core's own bound on debt refuses, it returns when to try again.
 func (q *queue) book(w *waiter, from, now uint64) (time.Duration, error) {
-	maxWait := max(timeLeft(w.ctx), 0)
+	maxWait := max(convert.TimeLeft(w.ctx), 0)
 	if maxWait != Forever {
 		maxWait = convert.Duration(uint64(maxWait) + uint64(convert.Duration(now-from)))
 	}

@@ -5,7 +5,7 @@ import (
 	"example.com/pawl/internal/fresh"
 )
 
-// MaxKeyLen is the longest key, in bytes.
+// MaxKeyLen is the longest key: 65,536 bytes.
 const MaxKeyLen = abi.MaxKeyLen
 
 // Key is the limiter of one key of a [Table], with the methods of a [Limiter]. It is a small value:

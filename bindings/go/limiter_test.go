@@ -179,7 +179,7 @@ func TestNegativeArgumentsChangeNothing(t *testing.T) {
 
 func TestZeroLimiter(t *testing.T) {
 	var l Limiter
-	for _, c := range []calls{&l, l.At(time.Now())} {
+	for _, c := range []calls{&l, l.At(time.Now()), Moment{}} {
 		everyCostFails(t, c, 0, ErrUninitialized)
 		everyCostFails(t, c, 1, ErrUninitialized)
 		is(t, second(c.Balance()), ErrUninitialized)

@@ -5,10 +5,14 @@
 // [OpenTable] and [OpenPermits] share them between processes. All are safe for concurrent use,
 // allocate nothing per decision, keep no goroutine and need no Close.
 //
+// A quota is a [TokenBucket] for an average rate with bursts, a [Pacer] for evenly spaced calls, a
+// [FixedWindow] for a count that starts again each period, or a [SlidingWindow] for a limit that
+// holds in every span of one period.
+//
 // [Limiter.Wait], [Limiter.Take], [Permits.Acquire] and [WaitAll] wait in turn, under a context.
 //
-// Only a nil error admits. [ErrLimited] and [ErrNever] are refusals; any other error is a fault,
-// and changes nothing.
+// Only a nil error admits. [ErrLimited] and [ErrNever] are refusals, and so for a wait are [ErrDeadline],
+// [ErrQueueFull] and its context's error. Any other error is a fault, and changes nothing.
 package pawl
 
 import "example.com/pawl/internal/abi"

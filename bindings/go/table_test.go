@@ -32,28 +32,6 @@ func TestANewKeyAdmitsExactlyItsLimit(t *testing.T) {
 	}
 }
 
-func TestStaleReadingDoesNotRefuseAKey(t *testing.T) {
-	for name, take := range map[string]func(Key) bool{
-		"Allow":         Key.Allow,
-		"TryAcquire":    func(k Key) bool { return second(k.TryAcquire(1)) == nil },
-		"Reserve":       func(k Key) bool { _, err := k.Reserve(1, 0); return err == nil },
-		"TryAcquireAll": func(k Key) bool { return third(TryAcquireAll(k.Claim(1))) == nil },
-	} {
-		clock := new(stallingClock)
-		key := newTable(t, TokenBucket(2, time.Second), WithKeys(1), WithClock(clock)).Key("a")
-		clock.stall = func() {
-			clock.now = clock.now.Add(time.Millisecond)
-			equal(t, key.Allow(), true)
-		}
-		if !take(key) {
-			t.Errorf("%s refused the second token of two", name)
-		}
-		if clock.reads = 0; take(key) || clock.reads != 2 {
-			t.Errorf("%s: want a refusal and 2 readings, got %d readings", name, clock.reads)
-		}
-	}
-}
-
 func TestAFullTableForgetsNoDebt(t *testing.T) {
 	table := newTable(t, TokenBucket(1, time.Hour), WithKeys(10))
 	equal(t, table.Key("debtor").Allow(), true)

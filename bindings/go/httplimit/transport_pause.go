@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/pawl"
+	"example.com/pawl/internal/convert"
 )
 
 // MaxPausedHosts is how many pauses a [Transport] remembers. One more displaces the one that ends first.
@@ -90,7 +91,7 @@ func (p *hostPauses) wait(ctx context.Context, host string) error {
 		if left <= 0 {
 			return nil
 		}
-		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < left {
+		if convert.TimeLeft(ctx) < left {
 			return fmt.Errorf("%w: %s asked for a pause, of which %v is left", pawl.ErrDeadline, host, left.Round(time.Millisecond))
 		}
 		select {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"example.com/pawl"
+	"example.com/pawl/internal/convert"
 )
 
 // maxBooking is how far ahead a slot is booked. With no bound, the server could not tell when to expire the key.
@@ -21,7 +22,7 @@ func (l *Limiter) Wait(ctx context.Context, key string, n int) error {
 	for {
 		q := question{key: key, n: n}
 		if books {
-			q.bookBy = l.elapsed() + int64(min(timeLeft(ctx), maxBooking))
+			q.bookBy = l.elapsed() + int64(min(convert.TimeLeft(ctx), maxBooking))
 		}
 		a, err := l.ask(ctx, q)
 		wait := a.decision.RetryAfter
@@ -40,7 +41,7 @@ func (l *Limiter) Wait(ctx context.Context, key string, n int) error {
 			return err
 		case books && l.quota.Queue != 0 && int64(wait) <= q.bookBy-a.at:
 			return pawl.ErrQueueFull
-		case wait > timeLeft(ctx):
+		case wait > convert.TimeLeft(ctx):
 			return pawl.ErrDeadline
 		}
 		if err := l.sleep(ctx, a.at, min(wait, maxBooking)); err != nil {
@@ -59,13 +60,6 @@ func (l *Limiter) waitLocally(ctx context.Context, share pawl.Key, n int) error 
 		return ErrClosed
 	}
 	return err
-}
-
-func timeLeft(ctx context.Context) time.Duration {
-	if deadline, ok := ctx.Deadline(); ok {
-		return time.Until(deadline)
-	}
-	return pawl.Forever
 }
 
 // sleep returns once d has passed since the elapsed time from.

@@ -1,9 +1,10 @@
-// Package convert turns Go's counts, durations and quotas into the core's, and back.
+// Package convert turns Go's counts, durations, deadlines and quotas into the core's, and back.
 //
 // Package pawl imports this one, so its Quota and Decision appear here by their fields alone.
 package convert
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -54,6 +55,14 @@ func Count(n uint64) int { return int(min(n, math.MaxInt)) }
 
 // Duration saturates, at pawl.Forever.
 func Duration(ns uint64) time.Duration { return time.Duration(min(ns, math.MaxInt64)) }
+
+// TimeLeft returns how long ctx has to live, or pawl.Forever.
+func TimeLeft(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return time.Until(deadline)
+	}
+	return math.MaxInt64
+}
 
 // Nanos converts a wait that is not negative. The longest is the core's endless one.
 func Nanos(wait time.Duration) uint64 {
