@@ -1,30 +1,36 @@
-// The loop that the C benchmarks run in. It is that of the Rust benchmarks, whose peers these figures stand beside.
+// The threads and the timer that pawl and its peers all run under. They are those of benches/rust/src/rig.rs.
 #ifndef RIG_H
 #define RIG_H
 
-#include <pawl.h>
+#include <pawl_posix.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
 
-enum { MAX_THREADS = 2, BATCH = 61, CACHE_LINE = 128, RUN_MS = 120 };
+enum { MAX_THREADS = 2, BATCH = 61, CACHE_LINE = 128, THREADS_APART = 1000000007 };
 
-// Starts and stops the threads. Relaxed loads are enough: joining the threads publishes their tallies.
-static struct {
+// Makes some calls, given the index of the first and their number, and returns how many gave the right answer.
+typedef uint64_t batch(uint64_t first, uint64_t calls);
+
+// One run. Relaxed atomics are enough: they only start and stop the threads, and joining publishes the tallies.
+typedef struct {
   _Alignas(CACHE_LINE) atomic_bool stop;
-  pthread_barrier_t start;
+  atomic_uint ready;
+  batch *loop;
+  unsigned threads;
+  bool tail;
+  uint64_t first, goal;
 } race;
 
-// A thread's settings and tally. Its calls are numbered from `first`, so that threads do not visit keys in step.
+// What one thread did.
 typedef struct {
-  pawl_status expected;
-  uint64_t step_ns, first, calls, right;
-} worker;
+  race *race;
+  unsigned thread;
+  uint64_t calls, elapsed, timed, *latencies;
+} tally;
 
 static void require(bool holds, const char *problem) {
   if (!holds) {
@@ -33,76 +39,79 @@ static void require(bool holds, const char *problem) {
   }
 }
 
-static void require_ok(pawl_status status) { require(status == PAWL_OK, pawl_status_text(status)); }
-
-static double clock_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
-// One thread advances the time. Two would drift apart, so they draw on a burst that outlasts the run.
-static worker plan(const char *answer, unsigned threads, uint64_t rate, pawl_quota *quota) {
-  bool admits = strcmp(answer, "admit") == 0, advances = admits && threads == 1;
-  require(admits || strcmp(answer, "refuse") == 0, "the answer must be admit or refuse");
-  require(threads >= 1 && threads <= MAX_THREADS, "there must be one or two threads");
-  *quota = (pawl_quota)PAWL_QUOTA_TOKEN_BUCKET(rate, PAWL_SECOND, advances ? rate : admits ? UINT32_MAX : 1);
-  return (worker){.expected = admits ? PAWL_OK : PAWL_LIMITED, .step_ns = advances ? 2 * PAWL_MILLISECOND : 0};
-}
-
-// The call under test, which each program defines.
-static inline pawl_status take(uint64_t index, uint64_t now_ns);
-
-static void *work(void *argument) {
-  worker self = *(worker *)argument;
-  pthread_barrier_wait(&race.start);
-  while (!atomic_load_explicit(&race.stop, memory_order_relaxed)) {
-    for (int i = 0; i < BATCH; i++) {
-      self.calls++;
-      self.right += take(self.first + self.calls, self.calls * self.step_ns) == self.expected;
-    }
-  }
-  *(worker *)argument = self;
-  return NULL;
-}
-
-// Gives each thread a core. Left alone, the system may keep both on one for all of a short run, and they never contend.
-static void pin(pthread_t thread, unsigned index) {
+// Gives this thread a core. Left alone, the system may keep both on one for all of a short run.
+static void pin(unsigned thread) {
   cpu_set_t cores;
   require(sched_getaffinity(0, sizeof cores, &cores) == 0, "cannot list the cores");
-  index %= (unsigned)CPU_COUNT(&cores);
+  thread %= (unsigned)CPU_COUNT(&cores);
   for (unsigned core = 0, seen = 0; core < CPU_SETSIZE; core++) {
-    if (CPU_ISSET(core, &cores) && seen++ != index) {
+    if (CPU_ISSET(core, &cores) && seen++ != thread) {
       CPU_CLR(core, &cores);
     }
   }
-  require(pthread_setaffinity_np(thread, sizeof cores, &cores) == 0, "cannot pin a thread");
+  require(sched_setaffinity(0, sizeof cores, &cores) == 0, "cannot pin a thread");
 }
 
-// Returns the time that passed for each call of any thread.
-static double run(worker model, unsigned threads) {
-  worker workers[MAX_THREADS];
-  pthread_t ids[MAX_THREADS];
-  require(pthread_barrier_init(&race.start, NULL, threads + 1) == 0, "cannot make a barrier");
-  for (unsigned i = 0; i < threads; i++) {
-    workers[i] = model;
-    workers[i].first = (uint64_t)i << 40;
-    require(pthread_create(&ids[i], NULL, work, &workers[i]) == 0, "cannot start a thread");
-    if (threads > 1) {
-      pin(ids[i], i);
+// Runs until any thread has reached the goal, so that no thread has the limiter to itself at the end.
+static void *work(void *argument) {
+  tally own = *(tally *)argument;
+  race *race = own.race;
+  uint64_t first = race->first + (uint64_t)own.thread * THREADS_APART, right = 0;
+  if (race->threads > 1) {
+    pin(own.thread);
+  }
+  atomic_fetch_add_explicit(&race->ready, 1, memory_order_relaxed);
+  while (atomic_load_explicit(&race->ready, memory_order_relaxed) < race->threads) {
+  }
+  uint64_t start = pawl_now_ns();
+  while (own.calls < race->goal && !atomic_load_explicit(&race->stop, memory_order_relaxed)) {
+    uint64_t length = race->goal - own.calls < BATCH ? race->goal - own.calls : BATCH;
+    right += race->loop(first + own.calls, length - race->tail);
+    own.calls += length;
+    // Timing every call would keep the threads apart.
+    if (race->tail) {
+      uint64_t before = pawl_now_ns();
+      right += race->loop(first + own.calls - 1, 1);
+      own.latencies[own.timed++] = pawl_now_ns() - before;
     }
   }
-  double start = clock_ns();
-  pthread_barrier_wait(&race.start);
-  nanosleep(&(struct timespec){.tv_nsec = RUN_MS * PAWL_MILLISECOND}, NULL);
-  atomic_store(&race.stop, true);
-  uint64_t calls = 0;
-  for (unsigned i = 0; i < threads; i++) {
-    pthread_join(ids[i], NULL);
-    require(workers[i].right == workers[i].calls, "some calls gave the wrong answer");
-    calls += workers[i].calls;
+  atomic_store_explicit(&race->stop, true, memory_order_relaxed);
+  own.elapsed = pawl_now_ns() - start;
+  require(right == own.calls, "some calls gave the wrong answer");
+  *(tally *)argument = own;
+  return NULL;
+}
+
+static int ascending(const void *a, const void *b) {
+  return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+// Prints the figures of one run, each followed by its unit.
+static void run(race *race) {
+  require(race->threads >= 1 && race->threads <= MAX_THREADS, "there must be one or two threads");
+  size_t room = race->tail ? race->goal / BATCH + 1 : 1;
+  uint64_t *latencies = calloc(room * race->threads, sizeof *latencies);
+  require(latencies != NULL, "no memory for the latencies");
+  tally tallies[MAX_THREADS];
+  pthread_t ids[MAX_THREADS];
+  for (unsigned i = 0; i < race->threads; i++) {
+    tallies[i] = (tally){.race = race, .thread = i, .latencies = latencies + i * room};
+    require(pthread_create(&ids[i], NULL, work, &tallies[i]) == 0, "cannot start a thread");
   }
-  return (clock_ns() - start) / (double)calls;
+  uint64_t calls = 0, least = UINT64_MAX, elapsed = 0, timed = 0;
+  for (unsigned i = 0; i < race->threads; i++) {
+    pthread_join(ids[i], NULL);
+    calls += tallies[i].calls;
+    least = tallies[i].calls < least ? tallies[i].calls : least;
+    elapsed = tallies[i].elapsed > elapsed ? tallies[i].elapsed : elapsed;
+    memmove(latencies + timed, tallies[i].latencies, tallies[i].timed * sizeof *latencies);
+    timed += tallies[i].timed;
+  }
+  qsort(latencies, timed, sizeof *latencies, ascending);
+  printf("= %f ns %f share %f p99.9\n", (double)elapsed / (double)calls, 100.0 * (double)least / (double)calls,
+         (double)latencies[timed * 999 / 1000]);
+  fflush(stdout);
+  free(latencies);
 }
 
 #endif

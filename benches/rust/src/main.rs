@@ -1,31 +1,48 @@
-//! pawl beside its Rust peers. `pawl-bench --bench [REGEX]` runs criterion, and `pawl-bench --tail ID` prints the
-//! latency and fairness of one benchmark. Keys and windows are slow to set up, so `pawl-bench --once ID` runs those.
+//! Sets up the benchmark that the environment describes, and times a run for each line of its input.
+//! A line is a number of calls, or `criterion NANOSECONDS`. `scripts/bench` drives it.
 
-mod bucket;
 mod keys;
-mod permits;
+mod ops;
+mod pawl;
 mod rig;
-mod windows;
 
-use criterion::Criterion;
-use rig::Rig;
+use keys::{Alone, Integers, Keys, Texts};
+use ops::Prepare;
+use pawl_core::{Mapping, Permits, Table};
+use peers::{Plan, Visit};
+use rig::{Batch, Rig};
 use std::time::Duration;
 
 fn main() {
-    let mut rig = match &std::env::args().collect::<Vec<_>>()[1..] {
-        [flag, id] if flag == "--tail" => Rig::Tail(id.clone()),
-        [flag, id] if flag == "--once" => Rig::Once(id.clone()),
-        _ => Rig::Criterion(Box::new(
-            Criterion::default()
-                .warm_up_time(Duration::from_millis(25))
-                .measurement_time(Duration::from_millis(120))
-                .sample_size(10)
-                .nresamples(2000)
-                .configure_from_args(),
-        )),
+    let plan = Plan::from_environment();
+    let batch = match plan.key_type {
+        "alone" => alone(plan),
+        "int" => keyed(plan, Integers),
+        _ => keyed(plan, Texts::new(&plan)),
     };
-    bucket::register(&mut rig);
-    permits::register(&mut rig);
-    keys::register(&rig);
-    windows::register(&rig);
+    let mut rig = Rig::new(&plan, batch);
+    for line in std::io::stdin().lines() {
+        let line = line.expect("cannot read the input");
+        let number = |text: &str| text.parse().expect("a line must end in a number");
+        match line.strip_prefix("criterion ") {
+            Some(time) => println!("= {} ns", rig.criterion(Duration::from_nanos(number(time)))),
+            None => println!("= {}", rig.run(number(&line))),
+        }
+    }
+}
+
+fn alone(plan: Plan) -> Batch {
+    let prepare = Prepare { plan, keys: Alone };
+    match (plan.subject, plan.algorithm) {
+        ("pawl", "bare") => prepare.visit::<pawl::Bare>(),
+        ("pawl", "permits") => prepare.visit::<pawl::Pawl<Permits>>(),
+        ("pawl", "sliding") => prepare.visit::<pawl::Boxed>(),
+        ("pawl", _) => prepare.visit::<pawl::Inline>(),
+        _ => peers::alone(&plan, prepare),
+    }
+}
+
+fn keyed<K: Keys<Key: peers::Key + pawl::Bytes>>(plan: Plan, keys: K) -> Batch {
+    let prepare = Prepare { plan, keys };
+    if plan.subject == "pawl" { prepare.visit::<pawl::Pawl<Table<Mapping>>>() } else { peers::keyed(&plan, prepare) }
 }
