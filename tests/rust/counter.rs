@@ -69,7 +69,7 @@ fn c_calls_refuse_bad_input() {
         assert_eq!(pawl_counter_init(counter.byte_add(1), 16, 1), PAWL_ERR_MISALIGNED);
         let read = |at| (pawl_counter_ns(at, pawl_counter_mark(at), 7), pawl_counter_wrap_ns(at));
         assert_eq!([counter, null_mut(), counter.byte_add(1)].map(read), [(0, 0); 3]);
-        assert_eq!(pawl_counter_init(counter, 16, 1), PAWL_OK);
+        assert_eq!([1, 32, 16].map(|bits| pawl_counter_init(counter, bits, 1)), [PAWL_OK; 3]);
         assert_eq!(read(counter), (7 * SECOND, 65_536 * SECOND));
     }
 }

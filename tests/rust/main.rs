@@ -4,6 +4,7 @@
 mod abi;
 mod all;
 mod bucket;
+mod clock;
 mod counter;
 mod hosted;
 mod images;
@@ -17,3 +18,4 @@ mod text;
 mod threads;
 mod vectors;
 mod windows;
+mod words;

@@ -1,0 +1,83 @@
+//! Calls that read a clock, on one that the test controls. `threads.rs` races them.
+
+use pawl_core::{BareBucket, BareQuota, Clock, Decision, FOREVER, Limiter, MILLISECOND, Monotonic, Quota, Refusal};
+use pawl_core::{Store, Table, TableConfig};
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+/// Reads `next`, which then moves on by `step`.
+fn ticking(next: &Cell<u64>, step: u64) -> impl Fn() -> u64 {
+    move || next.replace(next.get() + step)
+}
+
+#[test]
+fn each_call_acts_at_the_clocks_time() {
+    let now = Cell::new(1000);
+    let clocked = Limiter::new(Quota::token_bucket(10, 1000)).with_clock(|| now.get());
+    let remaining = || clocked.peek(0).unwrap().remaining;
+    assert_eq!((clocked.charge(7), remaining()), (Ok(()), 3));
+    assert_eq!((clocked.refund(2, 1000), remaining()), (Ok(()), 5));
+    for (cancelled_at, given_back, left) in [(1300, true, 8), (1301, false, 0)] {
+        let booked = clocked.reserve(8, FOREVER).unwrap();
+        now.set(cancelled_at);
+        assert_eq!((clocked.cancel(booked), remaining()), (Ok(given_back), left));
+    }
+    assert_eq!((clocked.reset(), clocked.acquire_up_to(11)), (Ok(()), Ok(10)));
+    // Real debt does not hold up a change.
+    clocked.charge(1).unwrap();
+    clocked.set_quota(Quota::token_bucket(1, 1000)).unwrap();
+    assert_eq!(clocked.limiter().peek(1, 3301).map(|decision| decision.remaining), Ok(1));
+}
+
+#[test]
+fn a_refusal_that_met_no_race_reads_the_clock_once() {
+    fn readings(limiter: Limiter<impl Store>) -> u64 {
+        let next = Cell::new(0);
+        let clocked = limiter.with_clock(ticking(&next, 1));
+        assert!(clocked.allow(1) && !clocked.allow(1) && clocked.try_acquire(1).is_err());
+        next.get()
+    }
+    let quota = Quota::token_bucket(1, 100);
+    assert_eq!([readings(Limiter::new(quota)), readings(BareBucket::new().under(&BareQuota::new(quota)))], [3, 3]);
+}
+
+#[test]
+fn a_refusal_that_may_be_stale_counts_from_a_second_reading() {
+    let limited = |wait| Err(Refusal::Limited(Decision { remaining: 0, retry_after_ns: wait, reset_after_ns: wait }));
+    for (quota, step, expected) in [
+        (Quota::token_bucket(1, 100), 30, limited(70)),
+        (Quota::token_bucket(1, 100), 100, Ok(())),
+        (Quota::permits(1), 30, limited(FOREVER)),
+    ] {
+        // The time passes while somebody else takes the last token.
+        let (table, next) = (Table::allocate(TableConfig::new(quota, 8), 0).unwrap(), Cell::new(0));
+        let clocked = table.key("ada").with_clock(|| {
+            assert!(next.get() != 0 || table.key("ada").allow(1, 0));
+            ticking(&next, step)()
+        });
+        assert_eq!((clocked.try_acquire(1).map(drop), next.get()), (expected, 2 * step));
+    }
+}
+
+#[test]
+fn a_wait_ends_by_the_clock_and_only_if_it_fits() {
+    for quota in [Quota::token_bucket(1, 100), Quota::fixed_window(1, 100)] {
+        // It stands still for a while, as a coarse clock does, and then jumps.
+        let readings = Cell::new(0);
+        let clocked = Limiter::new(quota).with_clock(|| ticking(&readings, 1)() / 20 * 100);
+        assert_eq!(clocked.wait(1, 0), Ok(()));
+        assert!(matches!(clocked.wait(1, 99), Err(Refusal::Limited(_))));
+        assert_eq!((clocked.wait(1, 200), clocked.now_ns()), (Ok(()), 100));
+    }
+    let table = Table::allocate(TableConfig::new(Quota::permits(1), 8), 0).unwrap();
+    let permits = table.key("ada").with_clock(|| 0);
+    assert!(permits.allow(1) && matches!(permits.wait(1, FOREVER), Err(Refusal::Limited(_))));
+}
+
+#[test]
+fn the_systems_clock_counts_nanoseconds() {
+    let (outer, start) = (Instant::now(), Monotonic.now_ns());
+    std::thread::sleep(Duration::from_millis(2));
+    let elapsed = Monotonic.now_ns() - start;
+    assert!((2 * MILLISECOND..=outer.elapsed().as_nanos() as u64).contains(&elapsed));
+}
