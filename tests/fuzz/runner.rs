@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use std::cell::Cell;
 use std::fmt::{Arguments, Write};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, Once};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -26,7 +26,7 @@ thread_local!(static PROGRESS: Cell<Option<&'static Progress>> = const { Cell::n
 
 /// Adds a line to what a failure prints.
 pub fn note(line: Arguments<'_>) {
-    let progress = PROGRESS.get().expect("a case runs under `fuzz`");
+    let progress = PROGRESS.get().expect("a case runs under `watch`");
     progress.steps.fetch_add(1, Relaxed);
     writeln!(progress.trace.lock().unwrap(), "{line}").unwrap();
 }
@@ -42,6 +42,19 @@ extern "C" fn on_crash(signal: i32) {
     }
     // SAFETY: as above. The signal then comes again, and ends the process.
     unsafe { libc::signal(signal, libc::SIG_DFL) };
+}
+
+fn catch_crashes() {
+    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT] {
+        // SAFETY: the handler takes no lock and allocates nothing.
+        unsafe { libc::signal(signal, on_crash as *const () as libc::sighandler_t) };
+    }
+    // The test harness's own hook locks the output for good when a panic cannot unwind.
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |info| match PROGRESS.get() {
+        Some(_) => note(format_args!("{info}")),
+        None => usual(info),
+    }));
 }
 
 fn setting(name: &str) -> Option<u64> {
@@ -61,11 +74,14 @@ fn seeds(cases: u64) -> Box<dyn Iterator<Item = u64> + Send> {
 
 /// Runs `case` on the first `cases` seeds, unless the environment names others.
 pub fn fuzz(cases: u64, case: fn(&mut Rng)) {
-    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT] {
-        // SAFETY: the handler takes no lock and allocates nothing.
-        unsafe { libc::signal(signal, on_crash as *const () as libc::sighandler_t) };
-    }
-    let (progress, seeds): (&Progress, _) = (Box::leak(Box::default()), seeds(cases));
+    watch(seeds(cases), case);
+}
+
+/// Runs `case` on each of `seeds`.
+pub fn watch(seeds: impl Iterator<Item = u64> + Send + 'static, case: fn(&mut Rng)) {
+    static HANDLERS: Once = Once::new();
+    HANDLERS.call_once(catch_crashes);
+    let progress: &Progress = Box::leak(Box::default());
     let worker = thread::spawn(move || {
         PROGRESS.set(Some(progress));
         for seed in seeds {
@@ -83,7 +99,7 @@ pub fn fuzz(cases: u64, case: fn(&mut Rng)) {
         match progress.signal.load(Relaxed) {
             0 if worker.is_finished() => match worker.join() {
                 Ok(()) => return println!("{} cases", progress.cases.load(Relaxed)),
-                Err(_) => break "failed a check".into(),
+                Err(_) => break "panicked".into(),
             },
             0 if stalled > PATIENCE => break "hangs".into(),
             0 => {}

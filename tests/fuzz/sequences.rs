@@ -361,10 +361,12 @@ fn name(rng: &mut Rng) -> Name {
 fn case(rng: &mut Rng) {
     let mut world = World::new(rng);
     // At a slow pace the table fills up.
-    let (pace, mut current) = (one_of(rng, &[2, 8, 40]), name(rng));
+    let (pace, mut current) = (one_of(rng, &[1, 2, 8, 40]), name(rng));
+    // Long runs on one budget let bookings, setters and cancels meet.
+    let run = one_of(rng, &[2, 2, 40]);
     for _ in 0..500 {
         world.clock += rng.u64(..pace) >> rng.u32(..6);
-        current = if rng.bool() { current } else { name(rng) };
+        current = if rng.u8(..run) > 0 { current } else { name(rng) };
         match rng.u8(..80) {
             0 => world.set_table_quota(rng),
             1..8 => {
