@@ -54,18 +54,33 @@ fn stale_clock_refuses_nobody() {
     });
 }
 
+/// One thread moves the clock to 100 and then uses one of two tokens. The other must get the second.
+fn bare_against_a_stale_clock(use_one: fn(&BareBucket, &BareQuota)) {
+    let shared = Arc::new((BareBucket::new(), BareQuota::new(one_per(10, 2)), AtomicU64::new(0)));
+    // Relaxed, both: a clock need not order anything.
+    let ((), granted) = race(
+        &shared,
+        |(bucket, quota, time)| {
+            time.store(100, Ordering::Relaxed);
+            use_one(bucket, quota);
+        },
+        |(bucket, quota, time)| bucket.under(quota).with_clock(|| time.load(Ordering::Relaxed)).allow(1),
+    );
+    assert!(granted);
+}
+
 #[test]
 fn stale_clock_refuses_nobody_bare() {
+    check(MEDIUM, || bare_against_a_stale_clock(|bucket, quota| assert!(bucket.under(quota).allow(1, 100))));
+}
+
+#[test]
+fn stale_clock_refuses_nobody_after_a_restore() {
     check(MEDIUM, || {
-        let shared = Arc::new((BareBucket::new(), BareQuota::new(one_per(10, 2)), AtomicU64::new(0)));
-        let take = |(bucket, quota, time): &(BareBucket, BareQuota, AtomicU64)| {
-            // Relaxed: a clock need not order anything.
-            bucket.under(quota).with_clock(|| time.load(Ordering::Relaxed)).allow(1)
-        };
-        let tick_and_take = |shared: &(BareBucket, BareQuota, AtomicU64)| {
-            shared.2.store(100, Ordering::Relaxed);
-            take(shared)
-        };
-        assert_eq!(race(&shared, tick_and_take, take), (true, true));
+        bare_against_a_stale_clock(|bucket, quota| {
+            let earlier = BareBucket::new();
+            assert!(earlier.under(quota).allow(1, 0));
+            bucket.under(quota).restore(&earlier.under(quota).save(0).unwrap(), 0, 100).unwrap();
+        });
     });
 }

@@ -20,3 +20,20 @@ fn a_reading_never_looks_like_a_wrap() {
         assert_eq!(read(&timer), 17);
     });
 }
+
+/// Here a reading is a load, which can be stale unless the counter orders it.
+#[test]
+fn a_reading_is_no_older_than_its_mark() {
+    // Relaxed, both: a register orders nothing.
+    fn read((counter, hardware): &(Counter, AtomicU32)) -> u64 {
+        counter.now_ns(|| hardware.load(Ordering::Relaxed)) / SECOND
+    }
+    fn tick_and_read(timer: &(Counter, AtomicU32)) -> u64 {
+        timer.1.store(2, Ordering::Relaxed);
+        read(timer)
+    }
+    check(DEEP, || {
+        let seconds = race(&Arc::new((Counter::new(4, 1), AtomicU32::new(1))), tick_and_read, read);
+        assert!(matches!(seconds, (2, 1 | 2)), "{seconds:?}");
+    });
+}

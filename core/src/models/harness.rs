@@ -3,7 +3,7 @@
 //! Loom remembers only the last access to each atomic, so a thread's own load hides another thread's from the swap
 //! that follows, and real schedules are pruned. The *unpruned* pass puts a write to one shared dummy before every
 //! step, which makes all steps conflict. Together with fences that dummy also orders memory, and can hide a missing
-//! fence, so the *plain* pass runs without it.
+//! fence, so the *plain* pass runs without it. `PAWL_LOOM_PASS` names one pass to run alone.
 
 use crate::Quota;
 use core::cell::{Cell, RefCell};
@@ -143,7 +143,12 @@ fn report(bounds: Preemptions, pass: impl Fn(Option<usize>, bool) -> u64) {
     let test = std::thread::current();
     let name = test.name().unwrap().trim_start_matches("models::");
     let passes = [("plain", bounds.plain, false), ("unpruned", Some(bounds.unpruned), true)];
+    let only = std::env::var("PAWL_LOOM_PASS").ok();
+    assert!(matches!(only.as_deref(), None | Some("plain" | "unpruned")), "PAWL_LOOM_PASS names no pass");
     let [plain, unpruned] = passes.map(|(label, bound, unpruned)| {
+        if only.as_ref().is_some_and(|only| only != label) {
+            return format!("{label}: not run");
+        }
         let schedules = pass(bound, unpruned);
         assert!(schedules > 1, "{name} ran only one {label} schedule, so it checked no race");
         let bound = bound.map_or("none".into(), |bound| format!("{bound}"));

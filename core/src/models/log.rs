@@ -1,6 +1,6 @@
 //! The sliding window's log. Its ring is as short as the limit allows, so that calls lap each other.
 
-use super::harness::{MEDIUM, Preemptions, check, race};
+use super::harness::{MEDIUM, ONE_THREAD, Preemptions, check, check_every_step, race, stop_at};
 use super::remaining;
 use crate::{LIMITER_WORDS, Limiter, Quota, Word};
 use std::sync::Arc;
@@ -72,5 +72,42 @@ fn reset_against_a_grant() {
         let log = two_per_ten(2);
         let ((), granted) = race(&log, |log| log.reset(0).unwrap(), |log| log.allow(1, 0));
         assert_eq!(remaining(&log, 0), 2 - u64::from(granted));
+    });
+}
+
+/// One ticket or two count throughout. The old head less the refund would leave none.
+#[test]
+fn refund_is_not_seen_before_its_grant() {
+    check(Preemptions { unpruned: 2, ..MEDIUM }, || {
+        let take_and_refund = |log: &TwoPerTen| log.allow(1, 0) && log.refund(1, 0, 0).is_ok();
+        let (refunded, seen) = race(&two_per_ten(1), take_and_refund, |log| remaining(log, 0));
+        assert!(refunded && seen < 2);
+    });
+}
+
+/// Runs `call` on a log with grants at 100 and 105. At `step`, two changes overwrite its salt, so its head is wild.
+fn with_a_wild_head(step: usize, call: fn(&TwoPerTen)) -> (bool, Arc<TwoPerTen>) {
+    let log = two_per_ten(0);
+    assert!(log.allow(1, 100) && log.allow(1, 105));
+    let setter = Arc::clone(&log);
+    let change_twice = move || (0..2).for_each(|_| setter.set_quota(Quota::sliding_window(2, 10), 0).unwrap());
+    (stop_at(step, || call(&log), change_twice), log)
+}
+
+#[test]
+fn wild_head_stamps_nothing() {
+    check_every_step(ONE_THREAD, |step| {
+        let (reached, log) = with_a_wild_head(step, |log| assert!(!log.allow(1, 107)));
+        assert_eq!(remaining(&log, 110), 1);
+        reached
+    });
+}
+
+#[test]
+fn wild_head_forgives_nothing() {
+    check_every_step(ONE_THREAD, |step| {
+        let (reached, log) = with_a_wild_head(step, |log| log.refund(1, 100, 107).unwrap());
+        assert_eq!(remaining(&log, 107), 1);
+        reached
     });
 }

@@ -13,6 +13,7 @@ mod quota;
 mod rules;
 mod stalls;
 mod table;
+mod tenants;
 mod window;
 
 pub(crate) use harness::before_step;

@@ -62,3 +62,17 @@ fn holders_see_each_others_work() {
         setter.join().unwrap();
     });
 }
+
+#[test]
+fn whoever_sees_them_drained_sees_the_work() {
+    check(DEEP, || {
+        #[expect(clippy::arc_with_non_send_sync, reason = "loom checks that the permit guards the cell")]
+        let shared = Arc::new((Permits::new(1), UnsafeCell::new(())));
+        assert!(keep_one(&shared.0));
+        race(
+            &shared,
+            |(permits, cell)| cell.with_mut(|_| permits).release(1).unwrap(),
+            |(permits, cell)| (permits.usage().held == 0).then(|| cell.with_mut(|_| ())),
+        );
+    });
+}

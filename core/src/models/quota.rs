@@ -5,6 +5,7 @@
 use super::harness::{MEDIUM, SHALLOW, check, check_every_step, race, spawn, stop_at};
 use super::{full, one_per, tokens};
 use crate::{Error, Limiter, Quota};
+use loom::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Arc;
 
 fn change_twice(quotas: [Quota; 2]) -> impl FnOnce(&Limiter) {
@@ -106,5 +107,27 @@ fn setter_dies_at_any_step() {
             assert_eq!((survivor.quota(), tokens(&survivor)), (Ok(next), 1));
         };
         stop_at(step, || limiter.set_quota(unfinished, 0).unwrap(), aftermath)
+    });
+}
+
+/// The setter was taken for dead, but had finished. Nothing but its lock orders its change before the next.
+#[test]
+fn recovery_follows_a_setter_that_finished() {
+    check(SHALLOW, || {
+        let [old, last, next] = [one_per(10, 2), one_per(20, 3), one_per(70, 4)];
+        let shared = Arc::new((Limiter::new(old), AtomicBool::new(false)));
+        // Relaxed, both: the news of its end orders nothing.
+        let ((), recovered) = race(
+            &shared,
+            |(limiter, gone)| {
+                limiter.set_quota(last, 0).unwrap();
+                gone.store(true, Ordering::Relaxed);
+            },
+            move |(limiter, gone)| {
+                gone.load(Ordering::Relaxed)
+                    .then(|| limiter.recover().and_then(|()| limiter.set_quota(next, 0)).unwrap())
+            },
+        );
+        assert_eq!((shared.0.quota(), tokens(&shared.0)), (Ok(recovered.map_or(last, |()| next)), 2));
     });
 }
