@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -24,8 +25,6 @@ const (
 	runTime  = 400 * time.Millisecond
 	// Over so long a period no key refills or expires during a run.
 	period = 24 * time.Hour
-	// plenty is a limit that outlasts a run.
-	plenty = 1000
 )
 
 var keys = func() (all [keyCount]string) {
@@ -68,21 +67,19 @@ func newRedisRate(_ *testing.B, address string, limit int) subject {
 	}, client.Close}
 }
 
-// BenchmarkFleet gives each case an empty server, on which every key has then been used once.
+// BenchmarkFleet times the subject that the environment names, as benches/go/report sets it. The server starts empty,
+// and every key is used once before the timing starts.
 func BenchmarkFleet(b *testing.B) {
-	for name, open := range map[string]func(*testing.B, string, int) subject{"pawl": newPawl, "redis_rate": newRedisRate} {
-		for _, c := range []struct {
-			name              string
-			limit, goroutines int
-		}{{"crowd", plenty, crowd}, {"flood", 1, crowd}, {"alone", plenty, 1}} {
-			b.Run(name+"/"+c.name, func(b *testing.B) {
-				address := testserver.Start(b, testserver.Redis).Addr
-				server := redis.NewClient(&redis.Options{Addr: address})
-				defer server.Close()
-				measure(b, server, open(b, address, c.limit), c.limit, c.goroutines)
-			})
-		}
+	open := map[string]func(*testing.B, string, int) subject{"pawl": newPawl, "redis_rate": newRedisRate}[os.Getenv("SUBJECT")]
+	limit, _ := strconv.Atoi(os.Getenv("LIMIT"))
+	goroutines, _ := strconv.Atoi(os.Getenv("THREADS"))
+	if open == nil || limit < 1 || goroutines < 1 {
+		b.Fatal("SUBJECT, LIMIT and THREADS must be set: run scripts/bench")
 	}
+	address := testserver.Start(b, testserver.Redis).Addr
+	server := redis.NewClient(&redis.Options{Addr: address})
+	defer server.Close()
+	measure(b, server, open(b, address, limit), limit, goroutines)
 }
 
 func measure(b *testing.B, server *redis.Client, s subject, limit, goroutines int) {
@@ -102,11 +99,10 @@ func measure(b *testing.B, server *redis.Client, s subject, limit, goroutines in
 	cpuBefore, start := serverCPU(b, server), time.Now()
 	time.AfterFunc(runTime, func() { stop.Store(true) })
 	calls := drive(b, goroutines, &next, call, func(int) bool { return stop.Load() })
-	b.ReportMetric(float64(time.Since(start))/float64(calls), "ns/op")
-	b.ReportMetric((serverCPU(b, server)-cpuBefore)*1e9/float64(calls), "cpu")
+	elapsed, cpu := float64(time.Since(start)), (serverCPU(b, server)-cpuBefore)*1e9
 
 	must(b, s.close())
-	b.ReportMetric(bytesPerKey(b, server), "bytes")
+	fmt.Printf("\n= %f ns %f cpu %f bytes\n", elapsed/float64(calls), cpu/float64(calls), bytesPerKey(b, server))
 }
 
 // drive numbers calls from next, until done says so, and returns how many were made.

@@ -29,6 +29,8 @@ type plan struct {
 const (
 	// endless is a burst or a queue that outlasts any run.
 	endless = math.MaxInt32
+	// Over a period of ages, nothing refills while a program lives.
+	ages = int(1000 * time.Hour)
 	// Go's tightest loops advance the time once for each batch of calls.
 	batch = 61
 	// Up to few keys stay in the cache, and a fixed cycle of them could be learnt by the branch predictor.
@@ -48,12 +50,14 @@ func (w work) plan(subject string) plan {
 	}
 	switch {
 	case oneOf(w.op, "quota add set del"):
-		p.STEP = 1 // Keys stay busy.
+		p.STEP, p.FILL_COST = 1, 1 // Keys stay busy.
+	case oneOf(w.op, "quota@clock add@clock set@clock del@clock"):
+		p.PERIOD, p.FILL_COST = ages, 1
 	case w.op == "refund":
 		// Only what the last call gave back is left for the next.
 		p.STEP, p.FILL_COST = 0, p.BURST-w.n
 	case w.op == "serve" || w.clocked() && w.answer == "refuse":
-		p.PERIOD = int(1000 * time.Hour) // Nothing refills while the program lives.
+		p.PERIOD = ages
 	}
 	return p
 }

@@ -107,6 +107,9 @@ func newRow(name string) row {
 	r := row{name: name, label: w.label()}
 	for _, iface := range interfaces {
 		c := &cell{ours: job{iface, "pawl", w}, target: notBehind, exempt: iface == "cgo"}
+		if oneOf(iface, "go cgo") {
+			c.ours.work = w.inGo()
+		}
 		if c.setPeers(w.peers(iface)); len(c.peers) > 0 {
 			r.cells = append(r.cells, c)
 		}

@@ -70,6 +70,14 @@ func (w work) peers(iface string) string {
 	return cmp.Or(real, baseline)
 }
 
+// inGo gives the work that Go can do: some of its calls have no form that takes a time, so both sides read the clock.
+func (w work) inGo() work {
+	if oneOf(w.op, "all add set del") || w.op == "quota" && !w.alone() {
+		w.op += "@clock"
+	}
+	return w
+}
+
 func (w work) goPeers(iface string) string {
 	switch {
 	case w.algorithm == "bare" || w.keyType == "int" || w.op == "redis" && iface == "cgo":
