@@ -519,6 +519,14 @@ pawl_status pawl_table_add(pawl_table *table,
                            const pawl_quota *quota,
                            uint64_t now_ns);
 
+// For code that reads a clock for its callers: add, but PAWL_LIMITED if the key's bucket is in debt at `now_ns`.
+// See pawl_limiter_set_quota_unless_in_debt.
+pawl_status pawl_table_add_unless_in_debt(pawl_table *table,
+                                          const void *key,
+                                          size_t key_len,
+                                          const pawl_quota *quota,
+                                          uint64_t now_ns);
+
 // Like add, but it forgets the key's usage and starts its fixed windows afresh.
 pawl_status pawl_table_set(pawl_table *table,
                            const void *key,

@@ -1,6 +1,7 @@
 //! Several limits at once: look at all, take from each, and undo if a race spoils that.
 
-use crate::raw::{Call, Op, Outcome, Store, Verdict};
+use crate::raw::{Call, Op, Outcome, Verdict};
+use crate::store::{Store, run_hot};
 use crate::{Decision, Error, Key, Limiter, Refusal, Word, permits};
 use core::fmt;
 
@@ -34,12 +35,24 @@ impl<'a> Claim<'a> {
         Self { target: Target::Permits(memory), n }
     }
 
+    #[inline(always)]
+    fn run(&self, call: impl Fn() -> Call) -> Outcome {
+        if !cfg!(target_has_atomic = "64") {
+            return self.run_any(call());
+        }
+        match self.target {
+            Target::Limiter(memory) => run_hot(&memory, call, Outcome::clone),
+            Target::Key(key) => run_hot(&key, call, Outcome::clone),
+            Target::Permits(memory) => permits::run(memory, call, Outcome::clone),
+        }
+    }
+
     #[inline(never)]
-    fn run(&self, call: Call) -> Outcome {
+    fn run_any(&self, call: Call) -> Outcome {
         match self.target {
             Target::Limiter(memory) => memory.run(call),
             Target::Key(key) => key.run(call),
-            Target::Permits(memory) => permits::run(memory, call),
+            Target::Permits(memory) => permits::run(memory, || call, Outcome::clone),
         }
     }
 
@@ -131,7 +144,7 @@ pub fn run_all(claims: &[Claim<'_>], now: u64) -> (usize, Outcome) {
     let mut refusal: Option<(usize, Outcome)> = None;
     for (index, (claim, take)) in claims.iter().zip(&mut *takes).enumerate() {
         let Some(n) = take.n else { continue };
-        let outcome = claim.run(Call::detailed(Op::Peek, n, now));
+        let outcome = claim.run(move || Call::detailed(Op::Peek, n, now));
         take.absent = matches!(claim.target, Target::Key(_)) && outcome.salt == 0;
         if severity(&outcome) > refusal.map_or((0, 0), |(_, worst)| severity(&worst)) {
             refusal = Some((index, outcome));
@@ -147,10 +160,14 @@ pub fn run_all(claims: &[Claim<'_>], now: u64) -> (usize, Outcome) {
         for (index, claim) in claims.iter().enumerate() {
             let Some(take) = takes.get_mut(index).filter(|take| take.absent == absent) else { continue };
             let Some(n) = take.n else { continue };
-            let outcome = claim.run(Call::detailed(Op::TryAcquire, n, now));
+            let outcome = claim.run(move || Call::detailed(Op::TryAcquire, n, now));
             if outcome.verdict != Verdict::Admitted {
                 for (claim, take) in claims.iter().zip(&*takes).filter(|(_, take)| take.taken) {
-                    claim.run(Call::quiet(Op::Cancel { count: take.count, salt: take.salt }, take.n.unwrap_or(0), now));
+                    claim.run_any(Call::quiet(
+                        Op::Cancel { count: take.count, salt: take.salt },
+                        take.n.unwrap_or(0),
+                        now,
+                    ));
                 }
                 return (index, outcome);
             }

@@ -4,8 +4,9 @@ use crate::atomic::{Ordering, Word, const_unless_loom};
 use crate::error::const_try;
 use crate::layout::{self, Kind};
 use crate::plan::{self, LABEL, PLAN_WORDS, Plan};
-use crate::raw::{Call, Effect, Op, Outcome, Retry, Store, persist};
+use crate::raw::{Call, Effect, Op, Outcome};
 use crate::saved::Saved;
+use crate::store::{Retry, Store, persist};
 use crate::{Algorithm, Error, Limiter, Quota, SAVED_SIZE, bucket};
 
 const MAGIC: u64 = layout::magic(Kind::BareQuota, Algorithm::TokenBucket as u8);
@@ -111,8 +112,10 @@ impl Limiter<Bare<'_>> {
 
 impl Bare<'_> {
     #[inline(always)]
-    fn attempt(&self, call: Call) -> Result<Outcome, Retry> {
+    fn attempt_once(&self, call: Call) -> Result<Outcome, Retry> {
         let plan = match self.quota.plan() {
+            // With no salt, a reset followed by a grant could not be told from the booking itself.
+            _ if matches!(call.op, Op::Cancel { .. }) => return Ok(Outcome::failed(Error::Unsupported)),
             Ok(plan) => plan,
             Err(error) => return Ok(Outcome::failed(error)),
         };
@@ -131,18 +134,17 @@ impl Bare<'_> {
 impl Store for Bare<'_> {
     #[inline(never)]
     fn run(&self, call: Call) -> Outcome {
-        match call.op {
-            // With no salt, a reset followed by a grant could not be told from the booking itself.
-            Op::Cancel { .. } => Outcome::failed(Error::Unsupported),
-            _ => persist(|| self.attempt(call)),
-        }
+        persist(|| self.attempt_once(call))
     }
 
     #[inline(always)]
-    fn first_try(&self, call: Call) -> Result<Outcome, Retry> {
-        // On a microcontroller, never giving up keeps the other operations out of the image.
+    fn attempt(&self, _: Algorithm, call: Call) -> Result<Outcome, Retry> {
+        // On a microcontroller the other operations share one copy. Never giving up keeps that out of the image.
+        if !cfg!(target_has_atomic = "64") && !matches!(call.op, Op::TryAcquire) {
+            return Err(Retry::Moved);
+        }
         loop {
-            let attempt = self.attempt(call);
+            let attempt = self.attempt_once(call);
             if cfg!(target_has_atomic = "64") || attempt.is_ok() {
                 return attempt;
             }

@@ -4,7 +4,7 @@
 //! and the sum must stay within a *ceiling* of one burst above the floor.
 
 use crate::plan::{Field, Plan, TOP};
-use crate::ratio::{divide, saturate};
+use crate::ratio::{divide, rarely, saturate};
 use crate::raw::{Call, Detail, Op, Outcome, Verdict};
 use crate::{Error, FOREVER};
 
@@ -20,7 +20,11 @@ impl Step {
     /// The count after the step, as `Ok` if that is within the ceiling.
     #[inline(always)]
     pub(crate) fn apply(self, count: u64) -> Result<u64, u64> {
-        let next = count.max(self.floor).saturating_add(self.cost);
+        let (next, overflow) = count.max(self.floor).overflowing_add(self.cost);
+        if overflow {
+            rarely();
+            return Err(u64::MAX);
+        }
         if next <= self.ceiling { Ok(next) } else { Err(next) }
     }
 }
@@ -49,6 +53,7 @@ pub(crate) fn in_debt(plan: Plan<'_, impl Field>, count: u64, now: u64) -> bool 
 }
 
 /// The time from which the bucket is full.
+#[cfg_attr(target_has_atomic = "64", inline(always))]
 pub(crate) fn fresh_since(plan: Plan<'_, impl Field>, count: u64) -> u64 {
     if count == 0 { 0 } else { plan.wait_for(count, 0) }
 }
@@ -139,6 +144,7 @@ impl<F: Field> Bucket<'_, F> {
         let (plan, now) = (self.plan, self.call.now);
         if due > plan.last_tick() {
             // Only here can the wait be endless, or end past the plan's life.
+            rarely();
             return if plan.wait_for(due, now) == FOREVER {
                 self.refused(Verdict::Never, FOREVER)
             } else {

@@ -1,6 +1,7 @@
 //! Calls that read a clock themselves, and blocking waits.
 
-use crate::raw::{Call, Op, Outcome, Store, Verdict, run_hot};
+use crate::raw::{Call, Op, Outcome, Verdict};
+use crate::store::{Store, run_hot};
 use crate::{Decision, Error, FOREVER, LIMITER_WORDS, Limiter, Quota, Refusal, Reservation, Word};
 
 /// A source of nanoseconds that does not go back. Any `Fn() -> u64` is one.
@@ -88,23 +89,22 @@ impl<C: Clock, S: Store> Clocked<C, S> {
 
     /// See [`Limiter::try_acquire`].
     pub fn try_acquire(&self, n: u64) -> Result<Decision, Refusal> {
-        self.run(Op::TryAcquire, n).1.result()
+        self.run(move || Op::TryAcquire, n).1.result()
     }
 
     /// See [`Limiter::acquire_up_to`].
     pub fn acquire_up_to(&self, n: u64) -> Result<u64, Refusal> {
-        let (_, outcome) = self.run(Op::AcquireUpTo, n);
-        outcome.result().map(|_| outcome.value)
+        self.run(move || Op::AcquireUpTo, n).1.granted()
     }
 
     /// See [`Limiter::peek`].
     pub fn peek(&self, n: u64) -> Result<Decision, Refusal> {
-        self.run(Op::Peek, n).1.result()
+        self.run(move || Op::Peek, n).1.result()
     }
 
     /// See [`Limiter::reserve`].
     pub fn reserve(&self, n: u64, max_wait_ns: u64) -> Result<Reservation, Refusal> {
-        let (call, outcome) = self.run(Op::Reserve { max_wait: max_wait_ns }, n);
+        let (call, outcome) = self.run(move || Op::Reserve { max_wait: max_wait_ns }, n);
         Reservation::new(&call, &outcome)
     }
 
@@ -151,9 +151,10 @@ impl<C: Clock, S: Store> Clocked<C, S> {
     #[cfg(feature = "std")]
     fn retry_until(&self, n: u64, deadline: u64) -> Result<(), Refusal> {
         loop {
-            match self.try_acquire(n) {
+            let (call, outcome) = self.run(|| Op::TryAcquire, n);
+            match outcome.result() {
                 Err(Refusal::Limited(Decision { retry_after_ns: wait, .. }))
-                    if wait != FOREVER && wait <= deadline.saturating_sub(self.now_ns()) =>
+                    if wait != FOREVER && wait <= deadline.saturating_sub(call.now) =>
                 {
                     std::thread::sleep(core::time::Duration::from_nanos(wait));
                 }
@@ -164,15 +165,14 @@ impl<C: Clock, S: Store> Clocked<C, S> {
 
     /// Another thread can commit with a later reading between our reading and our decision, and ours then looks
     /// too early. So a refusal stands only if nothing moved, or if its wait is still not over at a second reading.
-    #[inline]
-    fn run(&self, op: Op, n: u64) -> (Call, Outcome) {
+    #[inline(always)]
+    fn run(&self, op: impl Fn() -> Op + Copy, n: u64) -> (Call, Outcome) {
         let store = self.limiter.store();
         let mut mark = store.mark();
         let mut now = self.now_ns();
         loop {
-            let call = Call::detailed(op, n, now);
-            let mut outcome =
-                if matches!(op, Op::TryAcquire) { run_hot(store, call, Outcome::clone) } else { store.run(call) };
+            let call = move || Call::detailed(op(), n, now);
+            let (call, mut outcome) = (call(), run_hot(store, call, Outcome::clone));
             if outcome.verdict != Verdict::Limited || unmoved(store, mark) {
                 return (call, outcome);
             }
@@ -184,7 +184,7 @@ impl<C: Clock, S: Store> Clocked<C, S> {
                 for wait in [&mut decision.retry_after_ns, &mut decision.reset_after_ns] {
                     *wait = if *wait == FOREVER { FOREVER } else { wait.saturating_sub(elapsed) };
                 }
-                return (call, outcome);
+                return (Call { now, ..call }, outcome);
             }
         }
     }
@@ -193,14 +193,23 @@ impl<C: Clock, S: Store> Clocked<C, S> {
 impl<C: Clock, M: AsRef<[Word]>> Clocked<C, M> {
     /// See [`Limiter::set_quota`].
     pub fn set_quota(&self, quota: Quota) -> Result<(), Error> {
-        // Debt that is still there at a third reading is real, and not an effect of a stale one.
-        for _ in 0..2 {
-            if self.limiter.set_quota_unless_in_debt(quota, self.now_ns())? {
-                return Ok(());
-            }
-        }
-        self.limiter.set_quota(quota, self.now_ns())
+        let limiter = &self.limiter;
+        set_freshly(
+            &self.clock,
+            |now| limiter.set_quota_unless_in_debt(quota, now),
+            |now| limiter.set_quota(quota, now),
+        )
     }
+}
+
+/// Changes a quota, so that no grant which came after the reading of `clock` is taken for debt.
+pub(crate) fn set_freshly(
+    clock: &impl Clock,
+    unless_in_debt: impl Fn(u64) -> Result<bool, Error>,
+    regardless: impl FnOnce(u64) -> Result<(), Error>,
+) -> Result<(), Error> {
+    // Debt that is still there at a third reading is real, and not an effect of a stale one.
+    if unless_in_debt(clock.now_ns())? || unless_in_debt(clock.now_ns())? { Ok(()) } else { regardless(clock.now_ns()) }
 }
 
 #[inline(always)]

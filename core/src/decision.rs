@@ -76,6 +76,7 @@ pub struct Reservation {
 }
 
 impl Reservation {
+    #[inline(always)]
     pub(crate) fn new(call: &Call, outcome: &Outcome) -> Result<Self, Refusal> {
         Ok(Self { decision: outcome.result()?, receipt: Receipt::new(call, outcome), delay_ns: outcome.value })
     }

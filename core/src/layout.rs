@@ -32,6 +32,12 @@ pub(crate) fn kind(word: &Word) -> u64 {
     word.load(Ordering::Acquire)
 }
 
+/// Whether `word` is the magic number of this kind of state, with this algorithm.
+#[inline(always)]
+pub(crate) fn is(word: &Word, wanted: Kind, algorithm: Algorithm) -> bool {
+    kind(word) == magic(wanted, algorithm as u8)
+}
+
 /// The algorithm of the state whose magic number is in `word`, if it is of the `wanted` kind.
 #[cfg_attr(target_has_atomic = "64", inline(always))]
 pub(crate) fn algorithm(word: &Word, wanted: Kind) -> Result<Algorithm, Error> {

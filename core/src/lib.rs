@@ -65,6 +65,7 @@ pub mod raw;
 #[doc(hidden)]
 pub mod remote;
 mod saved;
+mod store;
 mod table;
 mod text;
 mod window;
@@ -85,7 +86,7 @@ pub use limiter::Limiter;
 pub use memory::LIMITER_WORDS;
 pub use permits::{PERMITS_WORDS, Permit, Permits, Usage};
 pub use quota::{Algorithm, HOUR, MILLISECOND, MINUTE, Quota, SECOND};
-pub use raw::Store;
 pub use saved::SAVED_SIZE;
+pub use store::Store;
 pub use table::{Key, MAX_KEY_LEN, Table, TableConfig, TableUsage};
 pub use text::{MAX_TEXT_LEN, ParseError};

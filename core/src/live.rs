@@ -24,11 +24,17 @@ const SALT_STEP: u64 = 0x278D_DE6E_5FD2_9F05 << 2;
 
 pub(crate) type Plans = [[Word; PLAN_WORDS]; 2];
 
-/// The two plans at the start of `words`, and what follows them.
+/// The `N` words at the start of `words`, the two plans that come next, and what follows them.
 #[inline(always)]
-pub(crate) fn split_plans(words: &[Word]) -> Option<(&Plans, &[Word])> {
-    let (plans, rest) = words.split_first_chunk::<{ 2 * PLAN_WORDS }>()?;
-    Some((plans.as_chunks().0.first_chunk()?, rest))
+pub(crate) fn split_plans<const N: usize>(words: &[Word]) -> Option<(&[Word; N], &Plans, &[Word])> {
+    let (start, rest) = words.split_at_checked(N + 2 * PLAN_WORDS)?;
+    let (header, plans) = start.split_first_chunk()?;
+    Some((header, plans.as_chunks().0.first_chunk()?, rest))
+}
+
+#[inline(always)]
+fn count_in(word: u64, salt: u64) -> u64 {
+    word.wrapping_sub(salt) >> 2
 }
 
 /// A word, and the value that a call has based its work on.
@@ -79,7 +85,7 @@ impl<'a> Live<'a> {
     /// The count in `word`.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) fn count(self, word: u64) -> u64 {
-        word.wrapping_sub(self.salt(self.plan(word))) >> 2
+        count_in(word, self.salt(self.plan(word)))
     }
 
     #[inline(always)]
@@ -100,21 +106,28 @@ impl<'a> Live<'a> {
     }
 
     /// One try at `call`.
-    #[cfg_attr(target_has_atomic = "64", inline(always))]
+    #[inline(always)]
     pub(crate) fn attempt(self, seen: u64, call: Call) -> Result<Outcome, Retry> {
-        self.attempt_from(self.plan(seen), seen, self.count(seen), call)
+        self.attempt_under(self.plan(seen), seen, call)
     }
 
-    /// One try at `call`, taking the word's value `seen` to stand for `count` under `plan`.
+    #[inline(always)]
+    fn attempt_under(self, plan: Plan<'_, Word>, seen: u64, call: Call) -> Result<Outcome, Retry> {
+        let salt = self.salt(plan);
+        self.attempt_from(plan, seen, count_in(seen, salt), salt, call)
+    }
+
+    /// One try at `call`, taking the word's value `seen` to stand for `count` under `plan`, whose salt is `salt`.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
+    #[cfg_attr(not(target_has_atomic = "64"), inline(never))]
     pub(crate) fn attempt_from(
         self,
         plan: Plan<'_, Word>,
         seen: u64,
         count: u64,
+        salt: u64,
         call: Call,
     ) -> Result<Outcome, Retry> {
-        let salt = self.salt(plan);
         let outcome = match call.op {
             // Permits go back whatever has happened since.
             Op::Cancel { salt: booked_under, .. }
@@ -127,21 +140,12 @@ impl<'a> Live<'a> {
         self.commit(seen, outcome, salt)
     }
 
-    /// One inlined try at a bucket's `TryAcquire`. The code is doubled, so that reading the plan need not wait for
-    /// the word.
+    /// One try at a `TryAcquire`, inlined on a microcontroller too, where it then takes half the stack.
     #[inline(always)]
-    pub(crate) fn attempt_bucket(self, seen: u64, call: Call) -> Result<Outcome, Retry> {
-        if seen & 1 == 0 {
-            self.attempt_bucket_under(self.plan(0), seen, call)
-        } else {
-            self.attempt_bucket_under(self.plan(1), seen, call)
-        }
-    }
-
-    #[inline(always)]
-    fn attempt_bucket_under(self, plan: Plan<'_, Word>, seen: u64, call: Call) -> Result<Outcome, Retry> {
+    pub(crate) fn attempt_inline(self, seen: u64, call: Call) -> Result<Outcome, Retry> {
+        let plan = self.plan(seen);
         let salt = self.salt(plan);
-        self.commit(seen, crate::bucket::decide(plan, seen.wrapping_sub(salt) >> 2, call), salt)
+        self.commit(seen, self.meter.decide_inline(plan, count_in(seen, salt), call, self.witness(seen))?, salt)
     }
 
     #[inline(always)]
@@ -150,6 +154,19 @@ impl<'a> Live<'a> {
             Effect::Store if !self.swap(seen, outcome.count, salt) => Err(Retry::Lost),
             Effect::None if !self.witness(seen).holds() => Err(Retry::Moved),
             _ => Ok(Outcome { salt, ..outcome }),
+        }
+    }
+
+    /// [`attempt`](Self::attempt), with the code doubled, so that reading the plan need not wait for the word.
+    #[inline(always)]
+    pub(crate) fn attempt_early(self, seen: u64, call: Call) -> Result<Outcome, Retry> {
+        if !cfg!(target_has_atomic = "64") || self.meter.algorithm == Algorithm::SlidingWindow {
+            // A microcontroller runs in order, and a log waits for its ring anyway.
+            self.attempt(seen, call)
+        } else if seen & 1 == 0 {
+            self.attempt_under(self.plan(0), seen, call)
+        } else {
+            self.attempt_under(self.plan(1), seen, call)
         }
     }
 

@@ -24,8 +24,9 @@ pub(crate) struct Log<'a> {
     pub(crate) forgiven: Option<&'a Word>,
 }
 
-impl Log<'_> {
+impl<'a> Log<'a> {
     /// The largest limit that the ring can serve.
+    #[inline]
     pub(crate) fn length(self) -> u64 {
         self.ring.len() as u64 / 2
     }
@@ -33,17 +34,19 @@ impl Log<'_> {
     /// Stops every ticket below `head` from counting.
     pub(crate) fn forgive_all(self, head: u64) {
         if let Some(forgiven) = self.forgiven {
-            // Release: pairs with the load in `decide`.
+            // Release: pairs with the load in `history`.
             forgiven.raise(head, Ordering::Release);
         }
     }
 
     /// The time from which no grant counts.
+    #[inline]
     pub(crate) fn fresh_since(self, plan: Plan<'_, Word>, head: u64) -> u64 {
         if head == 0 { 0 } else { Ring::new(self.ring, head).behind(1).saturating_add(plan.period()) }
     }
 
     /// What `call` does to a log at `head`. It writes to the log only once `witness` vouches for the head.
+    #[inline(always)]
     pub(crate) fn decide(
         self,
         plan: Plan<'_, Word>,
@@ -52,44 +55,21 @@ impl Log<'_> {
         witness: Witness<'_>,
     ) -> Result<Outcome, Retry> {
         let Call { op, n, now, detail } = call;
-        let (limit, period, ring) = (plan.limit(), plan.period(), Ring::new(self.ring, head));
-        // Acquire: whoever sees tickets forgiven sees a head that has passed them.
-        let forgiven = self.forgiven.map_or(0, |word| word.load(Ordering::Acquire));
-        let newest = if head == 0 { 0 } else { ring.behind(1) };
-        let history = History {
-            ring,
-            tickets: head.saturating_sub(forgiven).min(self.length()),
-            period,
-            date: now.max(newest).max(plan.origin()),
-        };
-        let until_expiry = |stamp: u64| stamp.checked_add(period).map_or(FOREVER, |end| end.saturating_sub(now));
+        let (limit, history) = (plan.limit(), self.history(plan, head, now));
         let admitted = Outcome::unchanged(Verdict::Admitted, head);
-        // Forgiving the oldest live tickets is safe where taking the head back is not: that forgets a newer grant.
-        let forgive = |up_to: u64| {
-            let target = head.wrapping_sub(history.live(history.tickets)).saturating_add(n).min(up_to).min(head);
-            match self.forgiven {
-                Some(word) if target > forgiven => {
-                    witness.holds().then_some(()).ok_or(Retry::Moved)?;
-                    // Release: pairs with the load above.
-                    word.replace(forgiven, target, Ordering::Release).then_some(()).ok_or(Retry::Lost)?;
-                    Ok(Outcome { effect: Effect::Done, ..admitted })
-                }
-                _ => Ok(admitted),
-            }
-        };
-
         let (mut outcome, taken) = match op {
             Op::Cancel { .. } if n == 0 => return Ok(admitted),
-            Op::Cancel { count, .. } => return forgive(count),
+            Op::Cancel { count, .. } => return self.forgive(history, n, count, witness),
             Op::Refund { granted_at } if self.forgiven.is_some() => {
-                return if n != 0 && history.counts(granted_at) { forgive(head) } else { Ok(admitted) };
+                let owed = n != 0 && history.counts(granted_at);
+                return if owed { self.forgive(history, n, head, witness) } else { Ok(admitted) };
             }
             Op::TryAcquire | Op::Peek | Op::Charge if n == 0 => (admitted, 0),
             Op::TryAcquire | Op::Peek if n > limit => (Outcome::refused(head, FOREVER), 0),
             // The ticket that has to stop counting before there is room for `n`.
             Op::TryAcquire | Op::Peek => match history.live_stamp(limit - n + 1) {
-                Some(stamp) => (Outcome::refused(head, until_expiry(stamp)), 0),
-                None if op == Op::Peek => (admitted, 0),
+                Some(stamp) => (Outcome::refused(head, history.until_expiry(stamp, now)), 0),
+                None if matches!(op, Op::Peek) => (admitted, 0),
                 None => (Outcome::storing(head.wrapping_add(n)), n),
             },
             Op::Charge => (Outcome::storing(head.wrapping_add(n.min(self.length()))), n.min(self.length())),
@@ -99,52 +79,86 @@ impl Log<'_> {
             return Ok(Outcome::failed(Error::Range));
         }
         if detail == Detail::Decision {
-            let used = history.live(limit).saturating_add(taken);
-            outcome.decision.remaining = limit.saturating_sub(used);
-            outcome.decision.reset_after_ns = match taken {
-                0 => history.live_stamp(1).map_or(0, until_expiry),
-                _ => until_expiry(history.date),
-            };
+            let room = limit.saturating_sub(taken);
+            outcome.decision.remaining = room.saturating_sub(history.live(room));
+            let newest = if taken == 0 { history.live_stamp(1) } else { Some(history.date) };
+            outcome.decision.reset_after_ns = newest.map_or(0, |stamp| history.until_expiry(stamp, now));
         }
         if taken != 0 {
             // A torn plan gives a wild head, whose stamps would land on history.
             witness.holds().then_some(()).ok_or(Retry::Moved)?;
-            ring.stamp(taken, history.date);
+            history.ring.stamp(taken, history.date);
         }
         Ok(outcome)
+    }
+
+    #[inline(always)]
+    fn history(self, plan: Plan<'_, Word>, head: u64, now: u64) -> History<'a> {
+        let ring = Ring::new(self.ring, head);
+        // Acquire: whoever sees tickets forgiven sees a head that has passed them.
+        let forgiven = self.forgiven.map_or(0, |word| word.load(Ordering::Acquire));
+        let newest = if head == 0 { 0 } else { ring.behind(1) };
+        let tickets = head.saturating_sub(forgiven).min(self.length());
+        History { ring, head, forgiven, tickets, period: plan.period(), date: now.max(newest).max(plan.origin()) }
+    }
+
+    /// Stops the `n` oldest live tickets from counting, but none from ticket `up_to` on. That is safe where taking
+    /// the head back is not: it would forget a newer grant.
+    #[inline]
+    fn forgive(self, history: History<'_>, n: u64, up_to: u64, witness: Witness<'_>) -> Result<Outcome, Retry> {
+        let History { head, forgiven, tickets, .. } = history;
+        let admitted = Outcome::unchanged(Verdict::Admitted, head);
+        let target = head.wrapping_sub(history.live(tickets)).saturating_add(n).min(up_to).min(head);
+        let Some(word) = self.forgiven.filter(|_| target > forgiven) else { return Ok(admitted) };
+        witness.holds().then_some(()).ok_or(Retry::Moved)?;
+        // Release: pairs with the load in `history`.
+        word.replace(forgiven, target, Ordering::Release).then_some(()).ok_or(Retry::Lost)?;
+        Ok(Outcome { effect: Effect::Done, ..admitted })
     }
 }
 
 /// The tickets that may still count, as of `date`.
+#[derive(Clone, Copy)]
 struct History<'a> {
     ring: Ring<'a>,
+    head: u64,
+    forgiven: u64,
     tickets: u64,
     period: u64,
     date: u64,
 }
 
 impl History<'_> {
+    #[inline(always)]
     fn counts(&self, stamp: u64) -> bool {
         self.date.saturating_sub(stamp) < self.period
     }
 
+    #[inline(always)]
+    fn until_expiry(&self, stamp: u64, now: u64) -> u64 {
+        stamp.checked_add(self.period).map_or(FOREVER, |end| end.saturating_sub(now))
+    }
+
     /// The stamp of the `back`-th newest ticket, if that still counts.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn live_stamp(&self, back: u64) -> Option<u64> {
         (back <= self.tickets).then(|| self.ring.behind(back)).filter(|&stamp| self.counts(stamp))
     }
 
     /// How many of the newest `most` tickets still count.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn live(&self, most: u64) -> u64 {
         let (mut low, mut high) = (0, most.min(self.tickets));
-        // A saturated log is the common case, so try the far end first.
-        let mut probe = high;
+        // A busy log is nearly full, so probes start at the far end, and stride out to the middle.
+        let mut stride = 0u64;
         while low < high {
+            let probe = high - stride.min((high - low) / 2);
             if self.live_stamp(probe).is_some() {
                 low = probe;
             } else {
                 high = probe - 1;
             }
-            probe = high - (high - low) / 2;
+            stride = stride.saturating_mul(8) | 1;
         }
         low
     }
@@ -158,6 +172,7 @@ struct Ring<'a> {
 }
 
 impl<'a> Ring<'a> {
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn new(words: &'a [Word], head: u64) -> Self {
         let head = match usize::try_from(head) {
             Ok(head) => head.checked_rem(words.len()).unwrap_or(0),
@@ -167,6 +182,7 @@ impl<'a> Ring<'a> {
     }
 
     /// The stamp of the `back`-th newest ticket.
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn behind(self, back: u64) -> u64 {
         let index =
             self.head.checked_sub(back as usize).unwrap_or((self.head + self.words.len()).wrapping_sub(back as usize));
@@ -175,11 +191,16 @@ impl<'a> Ring<'a> {
     }
 
     /// Dates the next `tickets`.
+    #[inline(always)]
     fn stamp(self, tickets: u64, date: u64) {
-        let (behind, ahead) = self.words.split_at_checked(self.head).unwrap_or_default();
-        for word in ahead.iter().chain(behind).take(tickets as usize) {
-            // Release: pairs with `behind`.
-            word.raise(date, Ordering::Release);
+        let mut index = self.head;
+        for _ in 0..tickets.min(self.words.len() as u64) {
+            index = if index < self.words.len() { index } else { 0 };
+            if let Some(word) = self.words.get(index) {
+                // Release: pairs with `behind`.
+                word.raise(date, Ordering::Release);
+            }
+            index += 1;
         }
     }
 }

@@ -7,8 +7,9 @@ use crate::live::{FIRST_SALT, Live, Plans, Setter, split_plans};
 use crate::log::{Log, ring_words};
 use crate::meter::Meter;
 use crate::plan::{self, LABEL, PLAN_WORDS};
-use crate::raw::{Call, Outcome, Retry, Store, persist};
+use crate::raw::{Call, Op, Outcome};
 use crate::saved::Saved;
+use crate::store::{Retry, Store, persist};
 use crate::{Algorithm, Error, Limiter, Quota, SAVED_SIZE, bucket, window};
 
 const MAGIC: usize = 0;
@@ -21,12 +22,13 @@ const PLANS: usize = 6;
 /// The [`Word`]s in a limiter, leaving aside a sliding window's log.
 pub const LIMITER_WORDS: usize = PLANS + 2 * PLAN_WORDS;
 
-const BUCKET: u64 = layout::magic(Kind::Limiter, Algorithm::TokenBucket as u8);
 const SLIDING: u64 = layout::magic(Kind::Limiter, Algorithm::SlidingWindow as u8);
+
+const MOST_WORDS: u64 = isize::MAX as u64 / 8;
 
 /// `words`, if that many can be addressed.
 pub(crate) const fn addressable(words: u64) -> Result<usize, Error> {
-    if words <= isize::MAX as u64 / 8 { Ok(words as usize) } else { Err(Error::TooLarge) }
+    if words <= MOST_WORDS { Ok(words as usize) } else { Err(Error::TooLarge) }
 }
 
 impl Quota {
@@ -113,24 +115,25 @@ impl<const WORDS: usize> Limiter<[Word; WORDS]> {
     }
 }
 
-impl<'a> Limiter<&'a [Word]> {
-    /// The limiter in `memory`, unexamined: each call checks the magic number.
-    #[doc(hidden)]
-    #[inline(always)]
-    pub fn view(memory: &'a [Word]) -> Self {
-        Self(memory)
-    }
-
+impl Limiter {
     /// The words in the limiter that starts with `start`.
     #[doc(hidden)]
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub fn extent(start: &[Word; LIMITER_WORDS]) -> usize {
         let length = if layout::kind(&start[MAGIC]) == SLIDING { layout::fixed(&start[LOG_LENGTH]) } else { 0 };
-        addressable(ring_words(length).saturating_add(LIMITER_WORDS as u64)).unwrap_or(LIMITER_WORDS)
+        // Damage that no address could hold is left for the call to report.
+        LIMITER_WORDS + if length < MOST_WORDS / 2 - LIMITER_WORDS as u64 { ring_words(length) as usize } else { 0 }
     }
 }
 
 impl<M: AsRef<[Word]>> Limiter<M> {
+    /// The limiter in `memory`, unexamined: each call checks the magic number.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn view(memory: M) -> Self {
+        Self(memory)
+    }
+
     /// Creates a limiter in `memory`, which nobody else may be using.
     ///
     /// A sliding window uses all of it, so more than [`Quota::words`] leaves room to raise its limit.
@@ -226,15 +229,8 @@ impl<M: AsRef<[Word]>> Store for M {
     }
 
     #[inline(always)]
-    fn first_try(&self, call: Call) -> Result<Outcome, Retry> {
-        match Parts::new(self.as_ref()) {
-            // On a microcontroller a second copy of the code costs more than it saves.
-            Ok(parts) if cfg!(target_has_atomic = "64") && layout::kind(&parts.header[MAGIC]) == BUCKET => {
-                let live = parts.with(Meter::without_log(Algorithm::TokenBucket));
-                live.attempt_bucket(live.load(), call)
-            }
-            _ => Err(Retry::Moved),
-        }
+    fn attempt(&self, algorithm: Algorithm, call: Call) -> Result<Outcome, Retry> {
+        attempt(self.as_ref(), algorithm, call)
     }
 
     #[inline(always)]
@@ -257,6 +253,31 @@ fn run(memory: &[Word], call: Call) -> Outcome {
         Ok(live) => persist(|| live.attempt(live.load(), call)),
         Err(error) => Outcome::failed(error),
     }
+}
+
+/// Most firmware only acquires. This never gives up, which keeps the other operations out of its image.
+#[inline(always)]
+fn acquire(memory: &[Word], call: Call) -> Outcome {
+    match Parts::new(memory).and_then(Parts::live) {
+        Ok(live) => persist(
+            #[inline(always)]
+            || live.attempt_inline(live.load(), call),
+        ),
+        Err(error) => Outcome::failed(error),
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn attempt(memory: &[Word], algorithm: Algorithm, call: Call) -> Result<Outcome, Retry> {
+    if !cfg!(target_has_atomic = "64") {
+        return if matches!(call.op, Op::TryAcquire) { Ok(acquire(memory, call)) } else { Err(Retry::Moved) };
+    }
+    let parts = Parts::new(memory).map_err(|_| Retry::Moved)?;
+    if algorithm == Algorithm::Permits || !layout::is(&parts.header[MAGIC], Kind::Limiter, algorithm) {
+        return Err(Retry::Algorithm);
+    }
+    let live = parts.live_as(algorithm).map_err(|_| Retry::Moved)?;
+    live.attempt_early(live.load(), call)
 }
 
 #[derive(Clone, Copy)]
@@ -282,7 +303,7 @@ fn change(memory: &[Word], change: Change, now: u64) -> Result<bool, Error> {
     let left = live.flip(new, |count| match (change, algorithm) {
         (Change::Reset, Algorithm::SlidingWindow) => Some(count),
         (Change::Reset, _) => Some(0),
-        (Change::QuotaUnlessInDebt(_), Algorithm::TokenBucket) if bucket::in_debt(old, count, now) => None,
+        (Change::QuotaUnlessInDebt(_), _) if live.meter.in_debt(old, count, now) => None,
         _ => Some(live.meter.convert(old, count, new, now)),
     });
     if let (Change::Reset, Some(head)) = (change, left) {
@@ -301,8 +322,7 @@ struct Parts<'a> {
 impl<'a> Parts<'a> {
     #[inline(always)]
     fn new(memory: &'a [Word]) -> Result<Self, Error> {
-        let (header, rest) = memory.split_first_chunk().ok_or(Error::TooSmall)?;
-        let (plans, rest) = split_plans(rest).ok_or(Error::TooSmall)?;
+        let (header, plans, rest) = split_plans(memory).ok_or(Error::TooSmall)?;
         Ok(Self { header, plans, rest })
     }
 
@@ -313,7 +333,11 @@ impl<'a> Parts<'a> {
 
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn live(self) -> Result<Live<'a>, Error> {
-        let algorithm = layout::algorithm(&self.header[MAGIC], Kind::Limiter)?;
+        self.live_as(layout::algorithm(&self.header[MAGIC], Kind::Limiter)?)
+    }
+
+    #[inline(always)]
+    fn live_as(self, algorithm: Algorithm) -> Result<Live<'a>, Error> {
         let mut meter = Meter::without_log(algorithm);
         if algorithm == Algorithm::SlidingWindow {
             let words = addressable(ring_words(layout::fixed(&self.header[LOG_LENGTH]))).map_err(|_| Error::Damaged)?;

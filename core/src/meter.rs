@@ -21,7 +21,19 @@ impl Meter<'_> {
 
     /// What `call` does to a limiter at `count`.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
+    #[cfg_attr(not(target_has_atomic = "64"), inline(never))]
     pub(crate) fn decide(
+        self,
+        plan: Plan<'_, Word>,
+        count: u64,
+        call: Call,
+        witness: Witness<'_>,
+    ) -> Result<Outcome, Retry> {
+        self.decide_inline(plan, count, call, witness)
+    }
+
+    #[inline(always)]
+    pub(crate) fn decide_inline(
         self,
         plan: Plan<'_, Word>,
         count: u64,
@@ -54,6 +66,11 @@ impl Meter<'_> {
             Algorithm::Permits => FOREVER,
         };
         (since <= now && since != FOREVER).then_some(since)
+    }
+
+    /// Whether it is a bucket that has used more than its burst at `now`.
+    pub(crate) fn in_debt(self, plan: Plan<'_, Word>, count: u64, now: u64) -> bool {
+        self.algorithm == Algorithm::TokenBucket && bucket::in_debt(plan, count, now)
     }
 
     /// The count under `new` that keeps the usage at `now`.

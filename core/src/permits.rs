@@ -1,8 +1,9 @@
 //! A limit on how much is held at once. The limit and what is held share one word.
 
-use crate::atomic::{Ordering, Word, const_unless_loom};
+use crate::atomic::{Backoff, Ordering, Word, const_unless_loom};
 use crate::layout::{self, Kind};
-use crate::raw::{Call, Effect, Op, Outcome, Retry, persist};
+use crate::raw::{Call, Effect, Op, Outcome};
+use crate::store::{Retry, persist};
 use crate::{Claim, Error, Refusal, held};
 
 /// The [`Word`]s in a set of permits.
@@ -99,8 +100,7 @@ impl<M: AsRef<[Word]>> Permits<M> {
     /// A refusal's waits read [`FOREVER`](crate::FOREVER): only a release frees a permit. A cost over the limit is `Never`.
     #[inline]
     pub fn try_acquire(&self, n: u32) -> Result<Permit<'_>, Refusal> {
-        run(self.words(), Call::detailed(Op::TryAcquire, n.into(), 0))
-            .result()
+        run(self.words(), move || Call::detailed(Op::TryAcquire, n.into(), 0), Outcome::result)
             .map(|_| Permit { words: self.words(), n })
     }
 
@@ -166,26 +166,36 @@ impl Drop for Permit<'_> {
 
 #[inline(always)]
 fn release(words: &[Word], n: u32) -> Result<(), Error> {
-    run(words, Call::quiet(Op::Release, n.into(), 0)).done().map(drop)
+    run(words, move || Call::quiet(Op::Release, n.into(), 0), Outcome::done).map(drop)
 }
 
-#[cfg_attr(target_has_atomic = "64", inline(always))]
-pub(crate) fn run(words: &[Word], call: Call) -> Outcome {
-    let Some(word) = words.get(STATE) else { return Outcome::failed(Error::TooSmall) };
-    persist(
-        #[inline(always)]
-        || {
-            // Relaxed: only the swap orders anything.
-            let seen = word.load(Ordering::Relaxed);
-            let usage = Usage::unpack(seen);
-            let outcome = held::decide(usage.limit.into(), usage.held.into(), call);
-            let next = Usage { held: outcome.count as u32, ..usage }.pack();
-            // AcqRel: a holder's work happens before that of whoever takes its permits next.
-            if outcome.effect == Effect::None || word.replace(seen, next, Ordering::AcqRel) {
-                Ok(outcome)
-            } else {
-                Err(Retry::Lost)
-            }
-        },
-    )
+#[inline(always)]
+pub(crate) fn run<T>(words: &[Word], call: impl Fn() -> Call, read: impl Fn(&Outcome) -> T) -> T {
+    #[cold]
+    #[inline(never)]
+    fn contend<T>(word: &Word, call: impl Fn() -> Call, read: impl Fn(&Outcome) -> T) -> T {
+        Backoff::new().pause();
+        read(&persist(|| attempt(word, call())))
+    }
+
+    let Some(word) = words.get(STATE) else { return read(&Outcome::failed(Error::TooSmall)) };
+    match attempt(word, call()) {
+        Ok(outcome) => read(&outcome),
+        Err(_) => contend(word, call, read),
+    }
+}
+
+#[inline(always)]
+fn attempt(word: &Word, call: Call) -> Result<Outcome, Retry> {
+    // Relaxed: only the swap orders anything.
+    let seen = word.load(Ordering::Relaxed);
+    let usage = Usage::unpack(seen);
+    let outcome = held::decide(usage.limit.into(), usage.held.into(), call);
+    let next = Usage { held: outcome.count as u32, ..usage }.pack();
+    // AcqRel: a holder's work happens before that of whoever takes its permits next.
+    if outcome.effect == Effect::None || word.replace(seen, next, Ordering::AcqRel) {
+        Ok(outcome)
+    } else {
+        Err(Retry::Lost)
+    }
 }

@@ -5,7 +5,7 @@
 
 use crate::atomic::{Ordering, Word};
 use crate::quota::MAX_COUNT;
-use crate::ratio::{Ratio, divide, min, saturate};
+use crate::ratio::{Divisor, Ratio, divide, min, rarely, saturate};
 use crate::{Algorithm, Error, FOREVER, Quota};
 
 /// The largest count.
@@ -21,8 +21,10 @@ const CAPACITY: usize = 4;
 const TICK_IS_NANOSECOND: usize = 5;
 const TICKS_PER_NANOSECOND: usize = 6;
 const LAST_TICK: usize = 9;
+/// Just under the true ratio, so that a floor gives the ceiling.
 const NANOSECONDS_PER_TICK: usize = 10;
-const TOKENS_PER_TICK: usize = 13;
+const UNIT_DIVISOR: usize = 13;
+// Word 15 is spare.
 const LIMIT: usize = 16;
 const PERIOD: usize = 17;
 const BURST: usize = 18;
@@ -74,12 +76,12 @@ const fn prepare_window(plan: &mut [u64; PLAN_WORDS], quota: &Quota, grid: u64) 
     let phase = divide(since.wrapping_sub(grid) as u128, period).1 as u64;
     plan[ORIGIN] = since.saturating_sub(phase);
     plan[LEAD] = phase.saturating_sub(since);
-    plan[LIFE] = saturate(windows * period - 1);
+    plan[LIFE] = min(saturate(windows * period - 1), u64::MAX - plan[ORIGIN]);
     plan[UNIT] = stride;
     plan[GRID] = grid;
     plan[SINCE] = since;
     put::<TICKS_PER_NANOSECOND>(plan, Ratio::new(1, period));
-    put::<TOKENS_PER_TICK>(plan, Ratio::new(1, stride as u128));
+    [plan[UNIT_DIVISOR], plan[UNIT_DIVISOR + 1]] = Divisor::new(stride).0;
 }
 
 const fn prepare_bucket(plan: &mut [u64; PLAN_WORDS], quota: &Quota) {
@@ -87,11 +89,17 @@ const fn prepare_bucket(plan: &mut [u64; PLAN_WORDS], quota: &Quota) {
     let burst = if quota.burst == 0 { quota.limit } else { quota.burst };
     // A tick is at most a nanosecond of refill, unless the burst would then overflow.
     let fine_unit = if limit == 0 { PAUSED_UNIT } else { divide(period + limit - 1, limit).0 as u64 };
-    let widest_unit = if burst == 0 { MAX_COUNT } else { divide(MAX_COUNT as u128, burst as u128).0 as u64 };
-    let unit = min(fine_unit, widest_unit);
+    let unit = match fine_unit.checked_mul(burst) {
+        Some(..=MAX_COUNT) => min(fine_unit, MAX_COUNT),
+        _ => divide(MAX_COUNT as u128, burst as u128).0 as u64,
+    };
     let capacity = burst * unit;
     let ticks_per_period = limit * unit as u128;
-    let to_ticks = Ratio::new(ticks_per_period, period);
+    let (to_ticks, to_nanoseconds) = if ticks_per_period == period {
+        (Ratio::ONE, Ratio::ONE)
+    } else {
+        (Ratio::new(ticks_per_period, period), Ratio::new(period, ticks_per_period))
+    };
 
     let mut life = u64::MAX - plan[ORIGIN];
     if limit != 0 {
@@ -105,8 +113,8 @@ const fn prepare_bucket(plan: &mut [u64; PLAN_WORDS], quota: &Quota) {
     plan[TICK_IS_NANOSECOND] = (ticks_per_period == period) as u64;
     plan[LAST_TICK] = to_ticks.floor(life) as u64;
     put::<TICKS_PER_NANOSECOND>(plan, to_ticks);
-    put::<NANOSECONDS_PER_TICK>(plan, Ratio::new(period, ticks_per_period));
-    put::<TOKENS_PER_TICK>(plan, Ratio::new(1, unit as u128));
+    put::<NANOSECONDS_PER_TICK>(plan, to_nanoseconds.just_under());
+    [plan[UNIT_DIVISOR], plan[UNIT_DIVISOR + 1]] = Divisor::new(unit).0;
 }
 
 const fn put<const AT: usize>(plan: &mut [u64; PLAN_WORDS], ratio: Ratio) {
@@ -205,9 +213,12 @@ impl<F: Field> Plan<'_, F> {
     /// The tick at `now`, or an error past the plan's life.
     #[inline(always)]
     pub(crate) fn tick_at(self, now: u64) -> Result<u64, Error> {
-        let elapsed = now.saturating_sub(self.origin());
+        let origin = self.origin();
+        let elapsed = now.wrapping_sub(origin);
+        // No life runs past the end of time, so a time before the origin wraps to beyond it.
         if elapsed > self.0[LIFE].get() {
-            Err(Error::Range)
+            rarely();
+            if now < origin { Ok(0) } else { Err(Error::Range) }
         } else if self.tick_is_nanosecond() {
             Ok(elapsed)
         } else {
@@ -229,23 +240,27 @@ impl<F: Field> Plan<'_, F> {
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     #[cfg_attr(not(target_has_atomic = "64"), inline(never))]
     pub(crate) fn wait_for(self, tick: u64, now: u64) -> u64 {
-        let elapsed = if self.tick_is_nanosecond() {
-            u128::from(tick)
-        } else if self.limit() == 0 {
+        let ratio = || self.ratio::<NANOSECONDS_PER_TICK>();
+        // Within the plan's life nothing overflows. A microcontroller saves the flash of this shorter way.
+        if cfg!(target_has_atomic = "64") && tick <= self.last_tick() {
+            let elapsed = if self.tick_is_nanosecond() { tick } else { ratio().short_floor(tick).wrapping_add(1) };
+            return elapsed.wrapping_add(self.origin()).saturating_sub(now);
+        }
+        rarely();
+        if self.limit() == 0 {
             return FOREVER;
-        } else {
-            self.ratio::<NANOSECONDS_PER_TICK>().ceil(tick)
-        };
+        }
+        let elapsed = ratio().floor(tick) + 1;
         match u64::try_from(elapsed).ok().and_then(|elapsed| elapsed.checked_add(self.origin())) {
             Some(time) => time.saturating_sub(now),
             None => FOREVER,
         }
     }
 
-    /// The whole tokens in `ticks`.
+    /// The whole tokens in `ticks`, which is under 2^62.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     #[cfg_attr(not(target_has_atomic = "64"), inline(never))]
     pub(crate) fn tokens_in(self, ticks: u64) -> u64 {
-        self.ratio::<TOKENS_PER_TICK>().floor(ticks) as u64
+        Divisor([self.0[UNIT_DIVISOR].get(), self.0[UNIT_DIVISOR + 1].get()]).quotient(ticks)
     }
 }

@@ -4,8 +4,8 @@
 #![allow(missing_docs)]
 
 pub use crate::all::run_all;
-use crate::atomic::Backoff;
-use crate::{Decision, Error, FOREVER, Quota, Refusal};
+pub use crate::store::{Retry, run_again, run_hot};
+use crate::{Decision, Error, FOREVER, Refusal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
@@ -125,6 +125,12 @@ impl Outcome {
         }
     }
 
+    /// What an `AcquireUpTo` granted.
+    #[inline(always)]
+    pub(crate) fn granted(&self) -> Result<u64, Refusal> {
+        self.result().map(|_| self.value)
+    }
+
     /// Whether the call took effect, for operations that have no refusal of their own.
     #[inline(always)]
     pub(crate) const fn done(&self) -> Result<bool, Error> {
@@ -157,72 +163,4 @@ impl Receipt {
         let n = if now <= self.ready_at { self.n } else { 0 };
         Call::quiet(Op::Cancel { count: self.count, salt: self.salt }, n, now)
     }
-}
-
-/// Why an attempt has to start over.
-#[derive(Clone, Copy, Debug)]
-pub enum Retry {
-    /// It lost its swap to another call.
-    Lost,
-    /// Another call moved the state while it was reading, or it left the case to the general code.
-    Moved,
-}
-
-/// Repeats `attempt` until it has an outcome.
-#[inline(always)]
-pub(crate) fn persist(mut attempt: impl FnMut() -> Result<Outcome, Retry>) -> Outcome {
-    let mut backoff = Backoff::new();
-    loop {
-        match attempt() {
-            Ok(outcome) => return outcome,
-            Err(Retry::Lost) => backoff.pause(),
-            Err(Retry::Moved) => {}
-        }
-    }
-}
-
-/// Carries out a `TryAcquire`, with the common case inlined. Reading each path's outcome apart keeps the common one
-/// out of memory.
-#[inline(always)]
-pub(crate) fn run_hot<T>(store: &impl Store, call: Call, read: impl Fn(&Outcome) -> T) -> T {
-    match store.first_try(call) {
-        Ok(outcome) => read(&outcome),
-        Err(retry) => read(&run_again(store, call.n, call.now, call.detail, retry)),
-    }
-}
-
-/// Carries out a `TryAcquire` whose first try gave up. It takes scalars, so that callers keep theirs in registers.
-#[cold]
-#[inline(never)]
-pub fn run_again(store: &impl Store, n: u64, now: u64, detail: Detail, retry: Retry) -> Outcome {
-    if matches!(retry, Retry::Lost) {
-        Backoff::new().pause();
-    }
-    store.run(Call { op: Op::TryAcquire, n, now, detail })
-}
-
-/// Where a limiter's state lives, and the protocol that guards it.
-///
-/// Use it as the bound of code that takes any [`Limiter`](crate::Limiter). It is not for implementing.
-pub trait Store {
-    /// Carries out one call.
-    #[doc(hidden)]
-    fn run(&self, call: Call) -> Outcome;
-
-    /// One inlined try at the common case of a `TryAcquire`. If it gives up, [`run_again`] carries on.
-    #[doc(hidden)]
-    fn first_try(&self, call: Call) -> Result<Outcome, Retry>;
-
-    /// A value that changes with every grant, where one is cheap to read.
-    #[inline(always)]
-    #[doc(hidden)]
-    fn mark(&self) -> Option<u64> {
-        None
-    }
-
-    #[doc(hidden)]
-    fn quota(&self) -> Result<Quota, Error>;
-
-    #[doc(hidden)]
-    fn reset(&self, now: u64) -> Result<(), Error>;
 }

@@ -66,7 +66,7 @@ pub(crate) fn decide(plan: Plan<'_, impl Field>, count: u64, call: Call) -> Outc
         Op::Cancel { .. } => Outcome::storing(count.saturating_sub(n)),
         _ if n == 0 => admitted,
         Op::TryAcquire | Op::Peek => match (Step { floor, cost: n, ceiling: floor.wrapping_add(limit) }).apply(count) {
-            Ok(_) if op == Op::Peek => admitted,
+            Ok(_) if matches!(op, Op::Peek) => admitted,
             Ok(next) => Outcome::storing(next),
             Err(_) => Outcome::refused(count, if n > limit { FOREVER } else { until_end() }),
         },
@@ -89,6 +89,7 @@ pub(crate) fn step(plan: Plan<'_, impl Field>, count: u64, n: u64, now: u64) -> 
 }
 
 /// The time from which nothing is used.
+#[cfg_attr(target_has_atomic = "64", inline(always))]
 pub(crate) fn fresh_since(plan: Plan<'_, impl Field>, count: u64) -> u64 {
     let window = Window::new(plan, count, 0);
     if count == 0 { 0 } else { start(plan, window.index.wrapping_add((window.used != 0).into())) }

@@ -36,7 +36,7 @@ unsafe fn convert<'a>(
     // SAFETY: the crate's promise.
     unsafe {
         match (limiter.is_null(), permits.is_null(), table.is_null()) {
-            (_, true, true) => Ok(Claim::limiter(crate::limiter::words(limiter)?, n)),
+            (_, true, true) => Ok(Claim::limiter(crate::limiter::Memory::new(limiter)?.words(), n)),
             (true, true, false) => Ok(crate::key::target(table, key, key_len)?.claim(n)),
             (true, false, true) => {
                 let words = crate::permits::words(permits)?;

@@ -2,7 +2,7 @@
 
 use crate::calls::{self, Target};
 use crate::pointers::{input, items};
-use crate::status::done;
+use crate::status::{done, whether};
 use crate::table::view;
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status, pawl_table};
 use core::ffi::c_void;
@@ -19,15 +19,10 @@ unsafe fn bytes<'a>(key: *const c_void, key_len: usize) -> Result<&'a [u8], Erro
 }
 
 #[cfg_attr(target_has_atomic = "64", inline(always))]
-unsafe fn hot_target<'a>(table: *const pawl_table, key: *const c_void, key_len: usize) -> Target<Key<'a>> {
-    // SAFETY: the crate's promise.
-    Ok(unsafe { view(table)?.into_key(bytes(key, key_len)?) })
-}
-
-#[inline(never)]
+#[cfg_attr(not(target_has_atomic = "64"), inline(never))]
 pub(crate) unsafe fn target<'a>(table: *const pawl_table, key: *const c_void, key_len: usize) -> Target<Key<'a>> {
     // SAFETY: the crate's promise.
-    unsafe { hot_target(table, key, key_len) }
+    Ok(unsafe { view(table)?.into_key(bytes(key, key_len)?) })
 }
 
 /// See pawl_limiter_try_acquire. A new key can also get PAWL_ERR_FULL, or PAWL_ERR_NO_KEY in a table of rules alone.
@@ -41,7 +36,7 @@ pub unsafe extern "C" fn pawl_table_try_acquire(
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
     // SAFETY: the crate's promise.
-    unsafe { calls::try_acquire(hot_target(table, key, key_len), n, now_ns, out_or_null) }
+    unsafe { calls::try_acquire(target(table, key, key_len), n, now_ns, out_or_null) }
 }
 
 /// See pawl_limiter_acquire_up_to.
@@ -190,6 +185,20 @@ pub unsafe extern "C" fn pawl_table_add(
 ) -> pawl_status {
     // SAFETY: the crate's promise.
     done(|| unsafe { view(table)?.add(bytes(key, key_len)?, input(quota)?.try_into()?, now_ns) })
+}
+
+/// For code that reads a clock for its callers: add, but PAWL_LIMITED if the key's bucket is in debt at `now_ns`.
+/// See pawl_limiter_set_quota_unless_in_debt.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_add_unless_in_debt(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    quota: *const pawl_quota,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: the crate's promise.
+    whether(|| unsafe { view(table)?.add_unless_in_debt(bytes(key, key_len)?, input(quota)?.try_into()?, now_ns) })
 }
 
 /// Like add, but it forgets the key's usage and starts its fixed windows afresh.

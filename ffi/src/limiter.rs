@@ -2,8 +2,8 @@
 
 use crate::calls::{self, Target};
 use crate::pointers::{input, memory};
-use crate::status::{done, status};
-use crate::{PAWL_LIMITED, PAWL_OK, pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
+use crate::status::{done, whether};
+use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
 use pawl_core::{Error, LIMITER_WORDS, Limiter, Quota, Word};
 
 /// A rate limiter whose quota can change in use. Do not copy or move one that is in use.
@@ -18,18 +18,40 @@ const _: () = assert!(size_of::<pawl_limiter>() == size_of::<[Word; LIMITER_WORD
 /// load gives the same before the clock is read and after a refusal, that refusal was not caused by a stale reading.
 pub const PAWL_LIMITER_MARK: usize = 1;
 
-#[cfg_attr(target_has_atomic = "64", inline(always))]
-pub(crate) unsafe fn words<'a>(limiter: *const pawl_limiter) -> Result<&'a [Word], Error> {
-    // SAFETY: the crate's promise. A `pawl_limiter` has the layout of these words, and only atomics touch it.
-    let extent = Limiter::extent(unsafe { input(limiter.cast()) }?);
-    // SAFETY: the extent was recorded from, or checked against, a size that the caller gave.
-    Ok(unsafe { core::slice::from_raw_parts(limiter.cast(), extent) })
+/// A limiter's memory, for one call. Its length is looked up only by code that needs it, which a bucket's does not.
+pub(crate) struct Memory(*const [Word; LIMITER_WORDS]);
+
+impl Memory {
+    #[inline(always)]
+    pub(crate) unsafe fn new(limiter: *const pawl_limiter) -> Result<Self, Error> {
+        let start = limiter.cast();
+        // SAFETY: the crate's promise. A `pawl_limiter` has the layout of these words, and only atomics touch it.
+        unsafe { input(start) }.map(|_| Self(start))
+    }
+
+    /// # Safety
+    ///
+    /// The limiter lives for `'a`.
+    #[inline(always)]
+    pub(crate) unsafe fn words<'a>(&self) -> &'a [Word] {
+        // SAFETY: `new` checked the pointer. The extent was recorded from, or checked against, a size that the
+        // caller gave.
+        unsafe { core::slice::from_raw_parts(self.0.cast(), Limiter::extent(&*self.0)) }
+    }
+}
+
+impl AsRef<[Word]> for Memory {
+    #[inline(always)]
+    fn as_ref(&self) -> &[Word] {
+        // SAFETY: the limiter outlives the call that made `self`.
+        unsafe { self.words() }
+    }
 }
 
 #[inline(always)]
-pub(crate) unsafe fn target<'a>(limiter: *const pawl_limiter) -> Target<&'a [Word]> {
+pub(crate) unsafe fn target(limiter: *const pawl_limiter) -> Target<Memory> {
     // SAFETY: the crate's promise.
-    unsafe { words(limiter) }.map(Limiter::view)
+    unsafe { Memory::new(limiter) }.map(Limiter::view)
 }
 
 /// The bytes that a limiter with this quota needs: sizeof(pawl_limiter), or more for a sliding window.
@@ -209,11 +231,8 @@ pub unsafe extern "C" fn pawl_limiter_set_quota_unless_in_debt(
     quota: *const pawl_quota,
     now_ns: u64,
 ) -> pawl_status {
-    status(|| {
-        // SAFETY: the crate's promise.
-        let (limiter, quota) = unsafe { (target(limiter)?, input(quota)?) };
-        Ok(if limiter.set_quota_unless_in_debt(quota.try_into()?, now_ns)? { PAWL_OK } else { PAWL_LIMITED })
-    })
+    // SAFETY: the crate's promise.
+    whether(|| unsafe { target(limiter)?.set_quota_unless_in_debt(input(quota)?.try_into()?, now_ns) })
 }
 
 /// Forgets all usage. It is a setter, like set_quota.

@@ -103,3 +103,9 @@ pub(crate) fn status(body: impl FnOnce() -> Result<pawl_status, Error>) -> pawl_
 pub(crate) fn done(body: impl FnOnce() -> Result<(), Error>) -> pawl_status {
     status(|| body().map(|()| PAWL_OK))
 }
+
+/// PAWL_OK if `body` did its work, and PAWL_LIMITED if it declined.
+#[inline(always)]
+pub(crate) fn whether(body: impl FnOnce() -> Result<bool, Error>) -> pawl_status {
+    status(|| body().map(|done| if done { PAWL_OK } else { PAWL_LIMITED }))
+}

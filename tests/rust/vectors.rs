@@ -1,6 +1,6 @@
 //! Replays `tests/vectors` through the Rust API.
 
-use pawl_core::raw::Store;
+use pawl_core::Store;
 use pawl_core::{Algorithm, BareBucket, BareQuota, Decision, Error, Limiter, Permit, Permits, Quota};
 use pawl_core::{Refusal, Reservation, Table, TableConfig, Word, try_acquire_all};
 use std::{fs, path::Path};

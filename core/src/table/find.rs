@@ -5,20 +5,14 @@
 //! the other, so at most one goes live; and the lowest is never freed for a higher one, so one does.
 
 use super::config::{HORIZON, LANES};
-use super::slots::{CLAIMED, FREE, Line, Slot, Slots, Use, is_tag_of, next_tag, pending};
+use super::lookup::{candidates, home};
+use super::slots::{CLAIMED, FREE, Line, Slot, Slots, Use, next_tag, pending};
 use crate::Error;
 use crate::atomic::{Ordering, fence};
 use core::hint::select_unpredictable;
 
 /// A line takes a fourth key only as a last resort, which is what keeps room for all in the other three.
 const COMFORTABLE: usize = LANES - 1;
-
-/// The lanes of `line` whose tag fits `hash`, as bits. It has no branch to mispredict.
-#[cfg_attr(target_has_atomic = "64", inline(always))]
-pub(super) fn matches(line: &Line, hash: u64) -> u32 {
-    // Acquire: a tag that has changed brings with it the horizon that its evictor raised.
-    (0..LANES).fold(0, |bits, lane| bits | u32::from(is_tag_of(hash, line[lane].load(Ordering::Acquire))) << lane)
-}
 
 /// A slot that can be taken: a free one, or one whose key has been as new since this time.
 #[derive(Clone, Copy)]
@@ -41,52 +35,42 @@ struct Census {
 const BUSY: u64 = u64::MAX;
 const EMPTY: u64 = u64::MAX - 1;
 
+/// How many slots of `line` are not free, and a lane that is.
+#[inline(always)]
+fn room(line: &Line) -> (usize, usize) {
+    let (mut held, mut free_lane) = (0, 0);
+    for lane in 0..LANES {
+        // Relaxed: only a hint. Taking the slot is a swap from `FREE`.
+        let free = line[LANES + lane].load(Ordering::Relaxed) == FREE;
+        (held, free_lane) = (held + usize::from(!free), select_unpredictable(free, lane, free_lane));
+    }
+    (held, free_lane)
+}
+
 impl<'a> Slots<'a> {
-    /// The first of the slots tagged with `hash` that `wanted` accepts.
-    #[inline(always)]
-    fn scan(&self, hash: u64, mut wanted: impl FnMut(Slot<'a>) -> bool) -> Option<Slot<'a>> {
-        for number in self.candidates(hash) {
-            let line = self.lines.get(number)?;
-            let mut lanes = matches(line, hash);
-            while lanes != 0 {
-                let slot = Slot::read(line, number, lanes.trailing_zeros() as usize);
-                if is_tag_of(hash, slot.tag) && wanted(slot) {
-                    return Some(slot);
-                }
-                lanes &= lanes - 1;
-            }
-        }
-        None
-    }
-
-    /// The key's live or rule slot, or else its lowest pending one.
-    #[cfg_attr(target_has_atomic = "64", inline(always))]
-    pub(super) fn locate(&self, hash: u64) -> Option<Slot<'a>> {
-        let mut lowest: Option<Slot<'a>> = None;
-        let settled = self.scan(hash, |slot| {
-            if slot.usage() == Use::Pending && lowest.is_none_or(|lowest| slot.index < lowest.index) {
-                lowest = Some(slot);
-            }
-            matches!(slot.usage(), Use::Live | Use::Rule)
-        });
-        settled.or(lowest)
-    }
-
     /// Whether the pending slot `ours` may go live. If not, start over from [`locate`](Self::locate).
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn elect(&self, hash: u64, ours: Slot<'a>) -> bool {
         // SeqCst: pairs with a rival's fence here, and with the fence before a sweep.
         fence(Ordering::SeqCst);
+        // If the one tag is not ours, ours has been taken, and the swap that would make it live fails.
+        cfg!(target_has_atomic = "64") && self.count_tagged(hash) == 1 || self.unseat_rivals(hash, ours.index)
+    }
+
+    /// Frees the key's pending slots above the one at `index`. It says whether that leaves no rival.
+    #[cold]
+    fn unseat_rivals(self, hash: u64, index: usize) -> bool {
         let rival = self.scan(hash, |slot| match slot.usage() {
             Use::Free | Use::Claimed => false,
-            Use::Pending if slot.index == ours.index => false,
-            Use::Pending if slot.index > ours.index => !slot.replace(FREE),
+            Use::Pending if slot.index == index => false,
+            Use::Pending if slot.index > index => !slot.replace(FREE),
             _ => true,
         });
         rival.is_none()
     }
 
     /// The time before which a new key must not be dated: it may be an evicted one, coming back with a stale time.
+    #[inline]
     pub(super) fn horizon(&self) -> u64 {
         // Acquire: pairs with `evict`.
         self.header[HORIZON].load(Ordering::Acquire)
@@ -144,26 +128,22 @@ impl<'a> Slots<'a> {
     /// just by what is busy: otherwise a table that filled while quiet would refuse keys in the next rush.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn vacancy(&self, hash: u64, now: u64) -> Option<(Vacancy<'a>, Option<Vacancy<'a>>)> {
-        let candidates = self.candidates(hash);
-        let mut emptiest = (COMFORTABLE, 0, 0);
-        for (rank, number) in candidates.into_iter().enumerate() {
-            let line = self.lines.get(number)?;
-            let (mut held, mut free_lane) = (0, 0);
-            for lane in 0..LANES {
-                // Relaxed: only a hint. Taking the slot is a swap from `FREE`.
-                let free = line[LANES + lane].load(Ordering::Relaxed) == FREE;
-                (held, free_lane) = select_unpredictable(free, (held, lane), (held + 1, free_lane));
+        let mut number = home(self.lines, hash);
+        let (mut held, mut lane) = room(self.lines.get(number)?);
+        if held >= COMFORTABLE {
+            let [_, away @ ..] = candidates(self.lines, hash);
+            for candidate in away {
+                let (fewer, free) = room(self.lines.get(candidate)?);
+                (held, lane, number) =
+                    select_unpredictable(fewer < held, (fewer, free, candidate), (held, lane, number));
             }
-            // A comfortable home beats any other line.
-            let held = if rank == 0 && held < COMFORTABLE { 0 } else { held };
-            emptiest = select_unpredictable(held < emptiest.0, (held, number, free_lane), emptiest);
         }
-        if let (..COMFORTABLE, number, lane) = emptiest {
+        if held < COMFORTABLE {
             return Some((Vacancy { slot: Slot::unread(self.lines.get(number)?, number, lane), since: 0 }, None));
         }
 
         let mut best: Option<Census> = None;
-        for (rank, number) in candidates.into_iter().enumerate() {
+        for (rank, number) in candidates(self.lines, hash).into_iter().enumerate() {
             let census = self.census(number, now)?;
             if best.is_none_or(|best| census.busy < best.busy) {
                 best = Some(census);
@@ -219,23 +199,17 @@ impl<'a> Insertion<'a> {
         if found.is_none() {
             *self = Self { claimed: slots.claim(hash, now)? };
         }
-        Ok(found.or(self.claimed).filter(|&slot| slots.elect(hash, slot)))
+        let Some(slot) = found.or(self.claimed) else { return Ok(None) };
+        Ok(slots.elect(hash, slot).then_some(slot))
     }
 }
 
 impl Drop for Insertion<'_> {
+    #[inline]
     fn drop(&mut self) {
         // Relaxed: it only saves the swap when the slot has gone live.
         if let Some(slot) = self.claimed.filter(|slot| slot.word.load(Ordering::Relaxed) == slot.state) {
             slot.replace(FREE);
         }
-    }
-}
-
-#[cfg(all(test, loom))]
-impl super::Key<'_> {
-    /// The lines that may hold this key, so that models can pick keys that collide.
-    pub(crate) fn candidates(&self) -> Result<[usize; 4], Error> {
-        self.parts().map(|(slots, hash)| slots.candidates(hash))
     }
 }

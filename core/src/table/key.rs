@@ -1,19 +1,18 @@
 //! One key of a table, as the store of a limiter.
 
-use super::config::{KEYS, MAGIC, SEED};
-use super::find::{Insertion, matches};
-use super::slots::{FREE, Slot, Slots, Use, is_tag_of};
-use crate::layout::{self, Kind};
-use crate::live::Live;
-use crate::raw::{Call, Effect, Op, Outcome, Retry, Store, Verdict, persist};
+use super::config::{KEYS, SEED, TABLE_START_WORDS};
+use super::find::Insertion;
+use super::slots::{FREE, Slot, Slots, Use};
+use crate::layout;
+use crate::raw::{Call, Detail, Effect, Op, Outcome, Verdict};
+use crate::store::{Retry, Store, persist, run_hot};
 use crate::{Algorithm, Error, Limiter, Quota, Word};
 use core::hash::Hasher;
+use core::hint::select_unpredictable;
 use siphasher::sip::SipHasher13;
 
 /// The longest key, in bytes.
 pub const MAX_KEY_LEN: usize = 1 << 16;
-
-const BUCKETS: u64 = layout::magic(Kind::Table, Algorithm::TokenBucket as u8);
 
 /// SipHash-1-3 of `key`. Fed in integers, the hasher inlines and stays in registers, which its `hash` does not.
 #[inline(always)]
@@ -22,21 +21,25 @@ fn hash(first_seed: u64, second_seed: u64, key: &[u8]) -> u64 {
     if !cfg!(all(target_pointer_width = "64", target_endian = "little")) {
         return hasher.hash(key);
     }
-    let (words, mut tail) = key.as_chunks();
+    let (words, tail) = key.as_chunks();
     for &word in words {
         hasher.write_u64(u64::from_le_bytes(word));
     }
-    if let Some((&part, rest)) = tail.split_first_chunk() {
-        hasher.write_u32(u32::from_le_bytes(part));
-        tail = rest;
-    }
-    if let Some((&part, rest)) = tail.split_first_chunk() {
-        hasher.write_u16(u16::from_le_bytes(part));
-        tail = rest;
-    }
-    if let [last] = *tail {
-        hasher.write_u8(last);
-    }
+    let mut bytes = match key.last_chunk() {
+        _ if tail.is_empty() => return hasher.finish(),
+        Some(&last) => u64::from_le_bytes(last) >> (64 - 8 * tail.len()),
+        None => tail.iter().rfold(0, |bytes, &byte| bytes << 8 | u64::from(byte)),
+    };
+    // Lengths vary from key to key, so a branch for each part would be mispredicted.
+    let mut longer = hasher;
+    longer.write_u32(bytes as u32);
+    (hasher, bytes) = select_unpredictable(tail.len() & 4 != 0, (longer, bytes >> 32), (hasher, bytes));
+    longer = hasher;
+    longer.write_u16(bytes as u16);
+    (hasher, bytes) = select_unpredictable(tail.len() & 2 != 0, (longer, bytes >> 16), (hasher, bytes));
+    longer = hasher;
+    longer.write_u8(bytes as u8);
+    hasher = select_unpredictable(tail.len() & 1 != 0, longer, hasher);
     hasher.finish()
 }
 
@@ -58,10 +61,10 @@ impl<'a> Key<'a> {
     /// The table's magic number must have been checked.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn new(memory: &'a [Word], key: &[u8]) -> Self {
-        let hash = match memory.get(SEED..SEED + 2) {
+        let hash = match memory.first_chunk::<TABLE_START_WORDS>() {
             _ if key.len() > MAX_KEY_LEN => Err(Error::KeyTooLong),
-            Some([first, second]) => Ok(hash(layout::fixed(first), layout::fixed(second), key)),
-            _ => Err(Error::TooSmall),
+            Some(start) => Ok(hash(layout::fixed(&start[SEED]), layout::fixed(&start[SEED + 1]), key)),
+            None => Err(Error::TooSmall),
         };
         Self { memory, hash }
     }
@@ -74,38 +77,13 @@ impl<'a> Key<'a> {
     pub(crate) fn is(&self, other: &Self) -> bool {
         self.memory.as_ptr() == other.memory.as_ptr() && self.hash == other.hash
     }
-
-    /// The key's limiter and word in a table of buckets, if its first matching tag leads there.
-    #[inline(always)]
-    fn live_bucket(&self) -> Option<(Live<'a>, u64)> {
-        if layout::kind(self.memory.get(MAGIC)?) != BUCKETS {
-            return None;
-        }
-        let (slots, hash) = (Slots::of(self.memory, Algorithm::TokenBucket).ok()?, self.hash.ok()?);
-        let mut number = slots.home(hash);
-        let mut lanes = matches(slots.lines.get(number)?, hash);
-        if lanes == 0 {
-            // All three at once, so that their cache misses overlap.
-            let [_, away @ ..] = slots.candidates(hash);
-            for candidate in away {
-                let found = matches(slots.lines.get(candidate)?, hash);
-                (number, lanes) = core::hint::select_unpredictable(found != 0, (candidate, found), (number, lanes));
-            }
-        }
-        let slot = Slot::read(slots.lines.get(number)?, number, lanes.trailing_zeros() as usize);
-        match slot.usage() {
-            _ if !is_tag_of(hash, slot.tag) => None,
-            Use::Live => Some((slots.live(slot), slot.state)),
-            Use::Rule => slots.read_rule(slot).ok()?,
-            _ => None,
-        }
-    }
 }
 
 impl Limiter<Key<'_>> {
     /// Gives back `n` of a key's permits. More than are held is an error.
+    #[inline]
     pub fn release(&self, n: u64) -> Result<(), Error> {
-        self.0.run(Call::quiet(Op::Release, n, 0)).done().map(drop)
+        run_hot(&self.0, move || Call::quiet(Op::Release, n, 0), Outcome::done).map(drop)
     }
 }
 
@@ -117,18 +95,22 @@ impl Store for Key<'_> {
             Err(error) => return Outcome::failed(error),
         };
         let mut insertion = Insertion::default();
-        persist(
-            #[inline(always)]
-            || slots.attempt(hash, call, &mut insertion),
-        )
+        persist(|| match slots.locate(hash) {
+            Some(slot) if slot.is_settled() => slots.attempt_settled(slot, call),
+            pending => slots.attempt_absent(hash, pending, call, &mut insertion),
+        })
     }
 
-    #[inline(always)]
-    fn first_try(&self, call: Call) -> Result<Outcome, Retry> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn attempt(&self, algorithm: Algorithm, call: Call) -> Result<Outcome, Retry> {
         // On a microcontroller a second copy of the code costs more than it saves.
-        let found = if cfg!(target_has_atomic = "64") { self.live_bucket() } else { None };
-        let (live, seen) = found.ok_or(Retry::Moved)?;
-        live.attempt_bucket(seen, call)
+        let (true, Ok(hash)) = (cfg!(target_has_atomic = "64"), self.hash) else { return Err(Retry::Moved) };
+        let slots = Slots::at(self.memory, algorithm).ok_or(Retry::Algorithm)?;
+        match slots.first_tagged(hash) {
+            Some(slot) if slot.is_tagged(hash) && slot.is_settled() => slots.attempt_settled(slot, call),
+            None if matches!(call.op, Op::TryAcquire) => first_use(self.memory, hash, call.n, call.now, call.detail),
+            _ => Err(Retry::Moved),
+        }
     }
 
     fn quota(&self) -> Result<Quota, Error> {
@@ -164,49 +146,63 @@ macro_rules! or_fail {
     };
 }
 
+/// One try at a `TryAcquire` on a key that no tag fits. It takes scalars, so that callers keep theirs in registers.
+#[inline(never)]
+fn first_use(memory: &[Word], hash: u64, n: u64, now: u64, detail: Detail) -> Result<Outcome, Retry> {
+    let call = Call { op: Op::TryAcquire, n, now, detail };
+    or_fail!(Slots::new(memory)).attempt_absent(hash, None, call, &mut Insertion::default())
+}
+
 impl<'a> Slots<'a> {
+    #[inline]
     pub(super) fn admits_any_key(&self) -> Result<(), Error> {
         if self.setting(KEYS) == 0 { Err(Error::NoKey) } else { Ok(()) }
     }
 
+    /// One try on a key's live or rule slot.
     #[inline(always)]
-    fn attempt(&self, hash: u64, call: Call, insertion: &mut Insertion<'a>) -> Result<Outcome, Retry> {
-        let found = self.locate(hash);
-        let mut now = call.now;
-        let (live, seen, plan, count);
-        if let Some(slot) = found.filter(|slot| slot.usage() != Use::Pending) {
-            (live, seen) = match slot.usage() {
-                Use::Rule => or_fail!(self.read_rule(slot)).ok_or(Retry::Moved)?,
-                _ => (self.live(slot), slot.state),
-            };
-            (plan, count) = (live.plan(seen), live.count(seen));
-            // A slot's log cannot forgive a grant, but if that is all it ever held, the slot can go.
-            let sole_grant = Op::Cancel { count: call.n, salt: live.salt(plan) };
-            if self.algorithm == Algorithm::SlidingWindow
-                && call.op == sole_grant
-                && count == call.n
-                && slot.usage() == Use::Live
-            {
-                return slot.replace(FREE).then_some(Outcome::unchanged(Verdict::Admitted, 0)).ok_or(Retry::Lost);
-            }
-        } else {
-            or_fail!(self.admits_any_key());
-            let default = self.default();
-            let surely_stores = call.op == Op::TryAcquire && default.meter.fits(default.plan(default.load()), call.n);
-            if !surely_stores && let Some(outcome) = self.answer_absent(hash, found.is_some(), &call)? {
-                return Ok(outcome);
-            }
-            let slot = or_fail!(insertion.elect(self, hash, found, now)).ok_or(Retry::Moved)?;
-            // Only after the election are the plan and the horizon known to be recent enough.
-            (live, seen, plan, count) = (self.live(slot), slot.state, default.plan(default.load()), 0);
-            now = now.max(self.horizon());
+    fn attempt_settled(&self, slot: Slot<'a>, call: Call) -> Result<Outcome, Retry> {
+        let is_rule = slot.usage() == Use::Rule;
+        let (live, seen) =
+            if is_rule { or_fail!(self.read_rule(slot)).ok_or(Retry::Moved)? } else { (self.live(slot), slot.state) };
+        if self.algorithm != Algorithm::SlidingWindow {
+            return live.attempt_early(seen, call);
         }
-        let mut outcome = live.attempt_from(plan, seen, count, Call { now, ..call })?;
+        // A slot's log cannot forgive a grant, but if that is all it ever held, the slot can go.
+        if let Op::Cancel { count, salt } = call.op
+            && !is_rule
+            && (count, salt) == (live.count(seen), live.salt(live.plan(seen)))
+            && count == call.n
+        {
+            return slot.replace(FREE).then_some(Outcome::unchanged(Verdict::Admitted, 0)).ok_or(Retry::Lost);
+        }
+        let outcome = live.attempt(seen, call)?;
         // `del` leaves a record's word alone, and the slot's next tenant stamps the same ring.
-        let deleted = |slot: Slot<'a>| slot.usage() == Use::Rule && slot.again().state != slot.state;
-        if outcome.effect == Effect::None && found.is_some_and(deleted) {
-            return Err(Retry::Moved);
+        let deleted = is_rule && outcome.effect == Effect::None && slot.again().state != slot.state;
+        if deleted { Err(Retry::Moved) } else { Ok(outcome) }
+    }
+
+    /// One try on a key that has no slot, or only a `pending` one.
+    #[inline(always)]
+    fn attempt_absent(
+        &self,
+        hash: u64,
+        pending: Option<Slot<'a>>,
+        call: Call,
+        insertion: &mut Insertion<'a>,
+    ) -> Result<Outcome, Retry> {
+        or_fail!(self.admits_any_key());
+        let default = self.default();
+        let surely_stores =
+            matches!(call.op, Op::TryAcquire) && default.meter.fits(default.plan(default.load()), call.n);
+        if !surely_stores && let Some(outcome) = self.answer_absent(hash, pending.is_some(), call)? {
+            return Ok(outcome);
         }
+        let slot = or_fail!(insertion.elect(self, hash, pending, call.now)).ok_or(Retry::Moved)?;
+        // Only after the election are the plan and the horizon known to be recent enough.
+        let (live, plan) = (self.live(slot), default.plan(default.load()));
+        let now = call.now.max(self.horizon());
+        let mut outcome = live.attempt_from(plan, slot.state, 0, live.salt(plan), Call { now, ..call })?;
         if outcome.decision.reset_after_ns != 0 {
             outcome.decision.reset_after_ns = outcome.decision.reset_after_ns.saturating_add(now - call.now);
         }
@@ -215,11 +211,11 @@ impl<'a> Slots<'a> {
 
     /// The answer for an absent key, which equals a fresh one; `None` if the call needs a slot to store something.
     #[inline(never)]
-    fn answer_absent(&self, hash: u64, pending: bool, call: &Call) -> Result<Option<Outcome>, Retry> {
+    fn answer_absent(&self, hash: u64, pending: bool, call: Call) -> Result<Option<Outcome>, Retry> {
         let default = self.default();
         let seen = default.load();
         let (plan, witness) = (default.plan(seen), default.witness(seen));
-        let mut outcome = default.meter.decide(plan, 0, *call, witness)?;
+        let mut outcome = default.meter.decide(plan, 0, call, witness)?;
         if outcome.effect == Effect::Store {
             return Ok(None);
         }

@@ -3,6 +3,7 @@
 mod config;
 mod find;
 mod key;
+mod lookup;
 mod rules;
 mod slots;
 mod sweep;
@@ -11,12 +12,13 @@ pub use config::TableConfig;
 pub use key::{Key, MAX_KEY_LEN};
 
 use crate::atomic::{Word, const_unless_loom};
+use crate::clock::set_freshly;
 use crate::layout::{self, Kind};
 use crate::live::Setter;
 use crate::memory::addressable;
-use crate::{Error, Limiter, Quota};
+use crate::{Clock, Error, Limiter, Quota};
 use config::{EXTENT, KEYS, LINE_COUNT, LOCK, LOG_LENGTH, RULES, SEED, TABLE_START_WORDS};
-use rules::Usage;
+use rules::Carry;
 use slots::{Slots, Use};
 
 /// The lines that [`Table::usage`] looks at.
@@ -159,13 +161,27 @@ impl<M: AsRef<[Word]>> Table<M> {
     /// A rule's fixed windows start when it is created. A table's setters exclude each other with [`Error::Busy`].
     pub fn add(&self, key: impl AsRef<[u8]>, quota: Quota, now: u64) -> Result<(), Error> {
         let (slots, hash) = self.key(key).0.parts()?;
-        slots.put_rule(hash, quota, Usage::Keep, now)
+        slots.put_rule(hash, quota, Carry::Keep, now).map(drop)
+    }
+
+    /// [`add`](Self::add), reading `clock`. Prefer it for a key in use: seen from a stale time, what the key has been
+    /// granted since looks like debt.
+    pub fn add_with_clock(&self, key: impl AsRef<[u8]>, quota: Quota, clock: impl Clock) -> Result<(), Error> {
+        let key = key.as_ref();
+        set_freshly(&clock, |now| self.add_unless_in_debt(key, quota, now), |now| self.add(key, quota, now))
+    }
+
+    /// [`add`](Self::add), unless the key's bucket is in debt at `now`. It says whether it made the change.
+    #[doc(hidden)]
+    pub fn add_unless_in_debt(&self, key: &[u8], quota: Quota, now: u64) -> Result<bool, Error> {
+        let (slots, hash) = self.key(key).0.parts()?;
+        slots.put_rule(hash, quota, Carry::KeepUnlessInDebt, now)
     }
 
     /// [`add`](Self::add), but it forgets the key's usage and starts its fixed windows afresh.
     pub fn set(&self, key: impl AsRef<[u8]>, quota: Quota, now: u64) -> Result<(), Error> {
         let (slots, hash) = self.key(key).0.parts()?;
-        slots.put_rule(hash, quota, Usage::Forget, now)
+        slots.put_rule(hash, quota, Carry::Forget, now).map(drop)
     }
 
     /// Forgets the rule of `key`, and its usage.
@@ -188,7 +204,7 @@ impl<M: AsRef<[Word]>> Table<M> {
 
     /// [`set_quota`](Self::set_quota), reading `clock` as it goes. Prefer it for a large table in use: seen from one
     /// fixed time, what keys are granted during the change looks like debt.
-    pub fn set_quota_with_clock(&self, quota: Quota, clock: impl crate::Clock) -> Result<(), Error> {
+    pub fn set_quota_with_clock(&self, quota: Quota, clock: impl Clock) -> Result<(), Error> {
         let mut progress = 0;
         loop {
             progress = self.set_quota_slice(quota, clock.now_ns(), progress)?;

@@ -12,12 +12,13 @@ use crate::{Error, Quota};
 
 /// What becomes of a key's usage when it gets a rule.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Usage {
+pub(super) enum Carry {
     Keep,
+    /// As `Keep`, but a bucket that is in debt gets no new quota.
+    KeepUnlessInDebt,
     Forget,
 }
 
-const STATE: usize = 0;
 /// In a free record, the next free one's number plus 1.
 const LINK: usize = 1;
 const IN_USE: u64 = u64::MAX;
@@ -46,15 +47,15 @@ impl<'a> Slots<'a> {
 
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn record(&self, number: usize) -> Result<&'a [Word; RECORD_WORDS], Error> {
-        self.rest.as_chunks().0.get(number).filter(|_| (number as u64) < self.setting(RULES)).ok_or(Error::Damaged)
+        let record = self.rest.get(number.wrapping_mul(RECORD_WORDS)..).and_then(<[Word]>::first_chunk);
+        record.filter(|_| (number as u64) < self.setting(RULES)).ok_or(Error::Damaged)
     }
 
     /// The limiter of a rule's slot.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     fn rule(&self, slot: Slot<'a>) -> Result<Live<'a>, Error> {
-        let record = self.record(slot.record())?;
-        let (plans, _) = split_plans(&record[LINK + 1..]).ok_or(Error::Damaged)?;
-        Ok(Live { word: &record[STATE], plans, tenant: tenant(slot.state), meter: self.meter(slot.index) })
+        let ([word, _link], plans, _) = split_plans(self.record(slot.record())?).ok_or(Error::Damaged)?;
+        Ok(Live { word, plans, tenant: tenant(slot.state), meter: self.meter(slot.index) })
     }
 
     /// The limiter of a rule's slot and its word, unless the record may have gone to another key by then.
@@ -66,19 +67,20 @@ impl<'a> Slots<'a> {
         Ok((slot.word.load(Ordering::Relaxed) == slot.state).then_some((live, seen)))
     }
 
-    /// Gives the key a rule, or changes the one that it has.
-    pub(super) fn put_rule(&self, hash: u64, quota: Quota, usage: Usage, now: u64) -> Result<(), Error> {
+    /// Gives the key a rule, or changes the one that it has. It says whether `usage` allowed that.
+    pub(super) fn put_rule(&self, hash: u64, quota: Quota, usage: Carry, now: u64) -> Result<bool, Error> {
         let quota = self.checked(quota)?;
         let setter = self.lock()?;
         if let Some(slot) = self.locate(hash).filter(|slot| slot.usage() == Use::Rule) {
             let live = self.rule(slot)?;
-            let grid = (usage == Usage::Keep).then(|| live.current(&setter).grid());
-            change(&setter, live, &quota, usage, grid, now);
-            return Ok(());
+            let grid = (usage != Carry::Forget).then(|| live.current(&setter).grid());
+            return Ok(change(&setter, live, &quota, usage, grid, now));
         }
         let record = self.take_record()?;
-        self.install(&setter, hash, record, &quota, usage, now)
-            .or_else(|error| self.free_record(record).and(Err(error)))
+        match self.install(&setter, hash, record, &quota, usage, now) {
+            Ok(true) => Ok(true),
+            unused => self.free_record(record).and(unused),
+        }
     }
 
     fn install(
@@ -87,9 +89,9 @@ impl<'a> Slots<'a> {
         hash: u64,
         record: usize,
         quota: &Quota,
-        usage: Usage,
+        usage: Carry,
         now: u64,
-    ) -> Result<(), Error> {
+    ) -> Result<bool, Error> {
         let serial = get(&self.header[SERIAL]).wrapping_add(1);
         put(&self.header[SERIAL], serial);
         let state = rule(record, serial);
@@ -110,11 +112,11 @@ impl<'a> Slots<'a> {
             let new = to.stage(setter, quota, now, now);
             // Staged once, so that a busy key's decisions have only a short window in which to win.
             while slot.tag == tag {
-                let kept = slot.usage() == Use::Live && usage == Usage::Keep;
-                let count = if kept { carry(from, old, from.count(slot.state), new, now) } else { 0 };
+                let usage = if slot.usage() == Use::Live { usage } else { Carry::Forget };
+                let Some(count) = carry(usage, from, old, from.count(slot.state), new, now) else { return Ok(false) };
                 to.flip(new, |_| Some(count));
                 if slot.replace(state) {
-                    return Ok(());
+                    return Ok(true);
                 }
                 slot = slot.again();
                 if slot.usage() != Use::Live {
@@ -130,8 +132,7 @@ impl<'a> Slots<'a> {
         let Some((live, seen)) = self.read_rule(slot)? else { return Ok(false) };
         let old = live.plan(seen);
         let quota = old.checked_quota(self.algorithm)?;
-        change(&setter, live, &quota, Usage::Forget, Some(old.grid()), now);
-        Ok(true)
+        Ok(change(&setter, live, &quota, Carry::Forget, Some(old.grid()), now))
     }
 
     /// Forgets the key's rule and its usage.
@@ -192,14 +193,19 @@ impl<'a> Slots<'a> {
 }
 
 /// Changes a record's quota. With no `grid`, its fixed windows start afresh.
-fn change(setter: &Setter<'_>, live: Live<'_>, quota: &Quota, usage: Usage, grid: Option<u64>, now: u64) {
+fn change(setter: &Setter<'_>, live: Live<'_>, quota: &Quota, usage: Carry, grid: Option<u64>, now: u64) -> bool {
     let old = live.current(setter);
     let now = now.max(old.since(quota.algorithm));
     let new = live.stage(setter, quota, now, grid.unwrap_or(now));
-    live.flip(new, |count| Some(if usage == Usage::Keep { carry(live, old, count, new, now) } else { 0 }));
+    live.flip(new, |count| carry(usage, live, old, count, new, now)).is_some()
 }
 
 /// The count under `new`, which applies from `now`. An idle key equals an absent one, so it starts full.
-fn carry(live: Live<'_>, old: Plan<'_, Word>, count: u64, new: Plan<'_, Word>, now: u64) -> u64 {
-    if live.meter.fresh_since(old, count, now).is_some() { 0 } else { live.meter.convert(old, count, new, now) }
+fn carry(usage: Carry, live: Live<'_>, old: Plan<'_, Word>, count: u64, new: Plan<'_, Word>, now: u64) -> Option<u64> {
+    match usage {
+        Carry::Forget => Some(0),
+        Carry::KeepUnlessInDebt if live.meter.in_debt(old, count, now) => None,
+        _ if live.meter.fresh_since(old, count, now).is_some() => Some(0),
+        _ => Some(live.meter.convert(old, count, new, now)),
+    }
 }

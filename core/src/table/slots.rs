@@ -21,11 +21,12 @@ pub(super) const FREE: u64 = 0;
 pub(super) const CLAIMED: u64 = 0b1000;
 const TENANCY_BITS: u32 = 16;
 /// An odd multiplier that spreads every bit upwards.
-const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
+pub(super) const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 
 pub(super) type Line = [Word; LINE_WORDS];
 
 /// The next tag of a slot whose tag was `old`.
+#[inline]
 pub(super) fn next_tag(hash: u64, old: u64) -> u64 {
     hash << TENANCY_BITS | u64::from((old as u16).wrapping_add(1))
 }
@@ -35,6 +36,7 @@ pub(super) fn is_tag_of(hash: u64, tag: u64) -> bool {
     (tag ^ hash << TENANCY_BITS) >> TENANCY_BITS == 0
 }
 
+#[inline]
 pub(super) fn pending(tag: u64) -> u64 {
     tag << 3 | 0b100
 }
@@ -46,7 +48,7 @@ pub(super) fn rule(record: usize, serial: u64) -> u64 {
 /// Salt that differs for every `identity`, so that a stalled call cannot charge a word's next tenant.
 #[inline(always)]
 pub(super) fn tenant(identity: u64) -> u64 {
-    identity.wrapping_mul(SPREAD) << 2
+    identity.wrapping_mul(SPREAD << 2)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +83,11 @@ impl<'a> Slot<'a> {
         Self { index: number * LANES + lane, tag_word: &line[lane], word: &line[LANES + lane], tag: 0, state: FREE }
     }
 
+    #[inline(always)]
+    pub(super) fn is_tagged(self, hash: u64) -> bool {
+        is_tag_of(hash, self.tag)
+    }
+
     /// What the slot holds now.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn again(self) -> Self {
@@ -105,6 +112,12 @@ impl<'a> Slot<'a> {
         }
     }
 
+    /// Whether it is live or a rule.
+    #[inline(always)]
+    pub(super) fn is_settled(self) -> bool {
+        self.state & 0b11 != 0
+    }
+
     /// The number of a rule's record.
     #[inline(always)]
     pub(super) fn record(self) -> usize {
@@ -112,6 +125,7 @@ impl<'a> Slot<'a> {
     }
 
     /// Moves the state on from what was read.
+    #[inline]
     pub(super) fn replace(self, next: u64) -> bool {
         // Release: publishes a rule's record, and the horizon. Acquire: carries on the last tenant's release of permits.
         self.word.replace(self.state, next, Ordering::AcqRel)
@@ -135,11 +149,16 @@ impl<'a> Slots<'a> {
         Self::of(memory, layout::algorithm(memory.first().ok_or(Error::TooSmall)?, Kind::Table)?)
     }
 
-    /// The parts of a table whose magic number says `algorithm`.
-    #[cfg_attr(target_has_atomic = "64", inline(always))]
-    pub(super) fn of(memory: &'a [Word], algorithm: Algorithm) -> Result<Self, Error> {
-        let (header, rest) = memory.split_first_chunk().ok_or(Error::TooSmall)?;
-        let (plans, rest) = split_plans(rest).ok_or(Error::TooSmall)?;
+    /// The parts of a whole table of this `algorithm`.
+    #[inline(always)]
+    pub(super) fn at(memory: &'a [Word], algorithm: Algorithm) -> Option<Self> {
+        let magic = &memory.first_chunk::<TABLE_START_WORDS>()?[MAGIC];
+        if layout::is(magic, Kind::Table, algorithm) { Self::of(memory, algorithm).ok() } else { None }
+    }
+
+    #[inline(always)]
+    fn of(memory: &'a [Word], algorithm: Algorithm) -> Result<Self, Error> {
+        let (header, plans, rest) = split_plans(memory).ok_or(Error::TooSmall)?;
         let rest = rest.get(fixed(&header[PADDING]) as usize % LINE_WORDS..).ok_or(Error::TooSmall)?;
         let line_words = (fixed(&header[LINE_COUNT]) as u32 as usize).saturating_mul(LINE_WORDS);
         let (lines, rest) = rest.split_at_checked(line_words).ok_or(Error::TooSmall)?;
@@ -149,24 +168,6 @@ impl<'a> Slots<'a> {
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn setting(&self, index: usize) -> u64 {
         self.header.get(index).map_or(0, fixed)
-    }
-
-    /// The line that a key prefers. Its tag holds the hash's low bits, so this uses the high ones.
-    #[inline(always)]
-    pub(super) fn home(&self, hash: u64) -> usize {
-        scale(hash, self.lines.len())
-    }
-
-    /// The lines that may hold a key: its home, and then one in each other quarter. Quarters are interleaved.
-    #[cfg_attr(target_has_atomic = "64", inline(always))]
-    pub(super) fn candidates(&self, hash: u64) -> [usize; 4] {
-        let home = self.home(hash);
-        let mut mixed = hash;
-        let mut away = |step: usize| {
-            mixed = mixed.wrapping_mul(SPREAD);
-            scale(mixed, self.lines.len() / 4) * 4 + (home + step) % 4
-        };
-        [home, away(1), away(2), away(3)]
     }
 
     /// Every slot of line `number`.
@@ -203,10 +204,4 @@ impl<'a> Slots<'a> {
     pub(super) fn default(&self) -> Live<'a> {
         Live { word: &self.header[DEFAULT], plans: self.plans, tenant: 0, meter: Meter::without_log(self.algorithm) }
     }
-}
-
-/// The top 32 bits of `hash`, scaled to below `count`.
-#[inline(always)]
-fn scale(hash: u64, count: usize) -> usize {
-    (((hash >> 32) * u64::from(count as u32)) >> 32) as usize
 }

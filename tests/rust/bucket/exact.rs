@@ -5,7 +5,7 @@
 use super::model::{Exact, Model, exact};
 use crate::random::{self, for_each_seed, up_to};
 use fastrand::Rng;
-use pawl_core::raw::Store;
+use pawl_core::Store;
 use pawl_core::{BareBucket, BareQuota, Decision, Error, FOREVER, Limiter, Refusal, Reservation};
 
 struct Run<'a, S> {

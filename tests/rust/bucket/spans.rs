@@ -3,7 +3,7 @@
 use super::model::{Model, exact};
 use crate::random::{self, for_each_seed, up_to};
 use fastrand::Rng;
-use pawl_core::raw::Store;
+use pawl_core::Store;
 use pawl_core::{BareBucket, BareQuota, Error, FOREVER, Limiter, Refusal};
 
 /// Floods `limiter` around `start`, with times that often go back, and checks every span between two grants.
