@@ -221,11 +221,18 @@ func (t *trip) reroute(err error) bool {
 	if moved {
 		c.remap()
 	}
-	if port, ok := strings.CutPrefix(addr, ":"); ok && !strings.Contains(port, ":") { // On the same host.
-		host, _, _ := net.SplitHostPort(t.link.node.addr)
-		addr = net.JoinHostPort(host, port)
-	}
-	t.link, t.asking = t.limiter.linkTo(c.nodeAt(addr)), asking
+	t.link, t.asking = t.limiter.linkTo(c.nodeAt(redirectAddr(addr, t.link.node.addr))), asking
 	t.redirects++
 	return true
+}
+
+// redirectAddr makes the address in a redirect one that can be dialled. A server puts no brackets around an IPv6
+// host, and leaves the host out if it is that of from.
+func redirectAddr(addr, from string) string {
+	colon := strings.LastIndexByte(addr, ':')
+	host, port := strings.Trim(addr[:max(colon, 0)], "[]"), addr[colon+1:]
+	if host == "" {
+		host, _, _ = net.SplitHostPort(from) // It has just been dialled.
+	}
+	return net.JoinHostPort(host, port)
 }

@@ -8,11 +8,13 @@
 package redislimit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"example.com/pawl"
 	"example.com/pawl/internal/abi"
@@ -50,7 +52,8 @@ type Client struct {
 // Dial returns a client for a single server, for Sentinel if options has a MasterName, or for a cluster if it has
 // several Addrs or IsClusterMode. It connects on first use. If there is no address, [Client.NewLimiter] says so.
 //
-// Whatever options says, commands go to primaries, obey deadlines and are never resent.
+// Whatever options says, commands go to primaries, obey deadlines and are never resent. ConnMaxIdleTime is 30 s
+// unless it is set: keep it below the time after which the server, or a proxy, closes an idle connection.
 func Dial(options *redis.UniversalOptions) *Client {
 	c := new(Client)
 	c.life, c.end = context.WithCancelCause(context.Background())
@@ -65,6 +68,8 @@ func Dial(options *redis.UniversalOptions) *Client {
 	o.ReadOnly, o.RouteByLatency, o.RouteRandomly = false, false, false
 	o.ContextTimeoutEnabled = true
 	o.ReadTimeout, o.WriteTimeout = max(o.ReadTimeout, 0), max(o.WriteTimeout, 0) // -2 would turn deadlines off.
+	// Under TLS, go-redis learns that a connection was closed only by using it. With no resending, that is an outage.
+	o.ConnMaxIdleTime = cmp.Or(o.ConnMaxIdleTime, 30*time.Second)
 	o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	switch {
 	case o.MasterName != "":

@@ -89,6 +89,16 @@ func TestBadInputIsNamed(t *testing.T) {
 	wantTry(t, l, "k", 1, ErrClosed)
 }
 
+func TestIdleConnectionsAreDroppedSoon(t *testing.T) {
+	for given, want := range map[time.Duration]time.Duration{0: 30 * time.Second, time.Hour: time.Hour, -1: -1} {
+		client := Dial(&redis.UniversalOptions{Addrs: []string{"unused.invalid:1"}, ConnMaxIdleTime: given})
+		if got := client.only.redis.Options().ConnMaxIdleTime; got != want {
+			t.Errorf("%v became %v, want %v", given, got, want)
+		}
+		wantErr(t, client.Close(), nil)
+	}
+}
+
 func TestDecideAndPeek(t *testing.T) {
 	testserver.Each(t, func(t *testing.T, program string) {
 		client := dial(t, testserver.Start(t, program).Addr)
@@ -290,6 +300,21 @@ func TestAPausedNodeLeavesTheOthersServing(t *testing.T) {
 		group.Go(func() { wantTry(t, l, key, 1, want) })
 	}
 	group.Wait()
+}
+
+func TestARedirectCanBeDialled(t *testing.T) {
+	for addr, want := range map[string]string{
+		"192.0.2.1:7001":     "192.0.2.1:7001",
+		"node.example:7001":  "node.example:7001",
+		"2001:db8::1:7001":   "[2001:db8::1]:7001",
+		"::1:7001":           "[::1]:7001",
+		"[2001:db8::1]:7001": "[2001:db8::1]:7001",
+		":7001":              "[2001:db8::2]:7001",
+	} {
+		if got := redirectAddr(addr, "[2001:db8::2]:7000"); got != want {
+			t.Errorf("%q is %q, want %q", addr, got, want)
+		}
+	}
 }
 
 func TestCloseEndsAWaitOnTheLocalShare(t *testing.T) {
