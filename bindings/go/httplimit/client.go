@@ -16,6 +16,9 @@ const (
 	unknownPeer = "unknown"
 )
 
+// translated holds all of IPv4, for a server that has only IPv6 (RFC 6052). As one /64 it would be one client.
+var translated = netip.MustParsePrefix("64:ff9b::/96")
+
 // clients finds who sent a request.
 type clients struct {
 	ipv6Bits  int
@@ -72,6 +75,9 @@ func (c *clients) key(r *http.Request) string {
 	}
 	if trusted {
 		client = c.behind(client, r.Header[c.header])
+	}
+	if translated.Contains(client.addr) {
+		return netip.AddrFrom4([4]byte(client.addr.AsSlice()[12:])).String()
 	}
 	if client.addr.Is6() {
 		var room [len("ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff/128")]byte

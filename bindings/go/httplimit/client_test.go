@@ -27,6 +27,9 @@ func TestClientKeys(t *testing.T) {
 	}{
 		{"192.0.2.1", "[::ffff:192.0.2.1]:1", xff, nil},
 		{"192.0.2.1", "192.0.2.1", xff, []string{"192.0.2.9"}},
+		{"192.0.2.1", "[64:ff9b::c000:201]:1", xff, nil},
+		{"192.0.2.2", proxy, xff, []string{"64:ff9b::192.0.2.2"}},
+		{"10.0.0.1", "[64:ff9b::10.0.0.1]:1", xff, []string{"192.0.2.9"}},
 		{"fe80::/64", "[fe80::1%eth0]:1", xff, nil},
 		{"unknown", "pipe", xff, []string{"192.0.2.9"}},
 		{"10.0.0.1", proxy, xff, nil},
