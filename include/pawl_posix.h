@@ -189,6 +189,24 @@ static inline pawl_status pawl_open_table_(pawl_mapping *mapping, const void *co
                                                       pawl_now_ns());
 }
 
+// Sizes `file` in one step, in case the process dies. It then writes the zeros, because a hole would get its storage in
+// the middle of a decision, which is a SIGBUS if the file system is full.
+static inline pawl_status pawl_fill_(int file, size_t size) {
+  static const char zeros[4096] = {0};
+  if (ftruncate(file, (off_t)size) != 0) return PAWL_ERR_SYSTEM;
+  while (size > 0) {
+    const ssize_t written = write(file, zeros, size < sizeof zeros ? size : sizeof zeros);
+    if (written >= 0) {
+      size -= (size_t)written;
+    } else if (errno != EINTR) {
+      const int cause = errno;
+      if (ftruncate(file, 0) == 0) errno = cause;  // So that the next opener tries again.
+      return PAWL_ERR_SYSTEM;
+    }
+  }
+  return PAWL_OK;
+}
+
 // Locks `file`, gives it `size` bytes of zeros if it is empty, and maps all of it.
 static inline pawl_status pawl_lock_and_map_(pawl_mapping *mapping, int file, size_t size) {
   struct stat info;
@@ -199,7 +217,7 @@ static inline pawl_status pawl_lock_and_map_(pawl_mapping *mapping, int file, si
   if (info.st_size != 0) {
     size = (size_t)info.st_size;
     if ((off_t)size != info.st_size) return PAWL_ERR_TOO_LARGE;
-  } else if (ftruncate(file, (off_t)size) != 0) {
+  } else if (pawl_fill_(file, size) != PAWL_OK) {
     return PAWL_ERR_SYSTEM;
   }
   mapping->memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);

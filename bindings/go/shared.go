@@ -109,7 +109,8 @@ func mapFile(f *os.File, size uintptr) ([]byte, error) {
 	length := info.Size()
 	if length == 0 {
 		length = int64(size)
-		if err := f.Truncate(length); err != nil {
+		if err := fill(f, length); err != nil {
+			_ = f.Truncate(0) // So that the next opener tries again. The error in hand is the one that matters.
 			return nil, err
 		}
 	}
@@ -118,6 +119,17 @@ func mapFile(f *os.File, size uintptr) ([]byte, error) {
 		return nil, &os.PathError{Op: "mmap", Path: f.Name(), Err: err}
 	}
 	return bytes, nil
+}
+
+// fill sizes f in one step, in case the process dies. It then writes the zeros, because a hole would get
+// its storage in the middle of a decision, which is a SIGBUS if the file system is full.
+func fill(f *os.File, length int64) error {
+	err := f.Truncate(length)
+	zeros := make([]byte, min(length, 64<<10))
+	for ; length > 0 && err == nil; length -= int64(len(zeros)) {
+		_, err = f.Write(zeros[:min(length, int64(len(zeros)))])
+	}
+	return err
 }
 
 func flock(f *os.File, how int) error {

@@ -61,6 +61,18 @@ func TestAWrongOpenChangesNothing(t *testing.T) {
 	is(t, second(OpenPermits(short, 1)), ErrTooSmall)
 }
 
+// A hole would get its storage in the middle of a decision, which is a SIGBUS if the file system is full.
+func TestANewFileHasNoHoles(t *testing.T) {
+	dir, err := os.MkdirTemp("/dev/shm", "pawl") // It does not compress zeros away.
+	is(t, err, nil)
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "table")
+	is(t, second(OpenTable(path, TokenBucket(1, time.Hour), WithKeys(10_000))), nil)
+	var info syscall.Stat_t
+	is(t, syscall.Stat(path, &info), nil)
+	equal(t, info.Blocks*512 >= info.Size, true)
+}
+
 func TestOpenTakesOverFromADeadCreator(t *testing.T) {
 	path, quota := filepath.Join(t.TempDir(), "state"), TokenBucket(1, time.Hour)
 	image := make([]byte, unsafe.Sizeof(abi.Limiter{}))

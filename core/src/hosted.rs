@@ -3,7 +3,7 @@
 use crate::{Error, Limiter, PERMITS_WORDS, Permits, Quota, Table, TableConfig, Word};
 use std::boxed::Box;
 use std::fs::OpenOptions;
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 use std::vec::Vec;
 
@@ -23,7 +23,7 @@ fn seeded(config: TableConfig) -> Result<TableConfig, Error> {
 impl Limiter<Box<[Word]>> {
     /// A limiter of any algorithm, on the heap, created at `now`.
     pub fn allocate(quota: Quota, now: u64) -> Result<Self, Error> {
-        Self::open(zeros(quota.try_words()?)?, quota, now)
+        Self::init(zeros(quota.try_words()?)?, quota, now)
     }
 }
 
@@ -60,7 +60,14 @@ fn share<T>(
     let file = options.read(true).write(true).create(true).truncate(false).open(path)?;
     file.lock()?;
     if file.metadata()?.len() == 0 {
-        file.set_len((words * size_of::<Word>()) as u64)?;
+        let size = (words * size_of::<Word>()) as u64;
+        // Sized in one step, in case the process dies. The zeros are then written, because a hole would get its
+        // storage in the middle of a decision, which is a SIGBUS if the file system is full.
+        file.set_len(size)?;
+        if let Err(error) = io::copy(&mut io::repeat(0).take(size), &mut &file) {
+            file.set_len(0)?; // So that the next opener tries again.
+            return Err(error);
+        }
     }
     let map = || memmap2::MmapRaw::map_raw(&file).map(Mapping);
     let state = match open(map()?) {
@@ -110,5 +117,21 @@ impl Table<Mapping> {
     pub fn shared(path: impl AsRef<Path>, config: TableConfig, now: u64) -> io::Result<Self> {
         let config = seeded(config)?;
         share(path.as_ref(), config.try_words()?, |m| Self::open(m, config, now), |m| Self::init(m, config, now))
+    }
+}
+
+#[cfg(all(test, target_os = "linux", not(loom)))]
+mod tests {
+    use crate::{Quota, SECOND, Table, TableConfig};
+    use std::os::unix::fs::MetadataExt;
+
+    #[test]
+    fn a_new_file_has_no_holes() {
+        // This file system does not compress zeros away.
+        let path = std::format!("/dev/shm/pawl-{}", std::process::id());
+        Table::shared(&path, TableConfig::new(Quota::token_bucket(1, SECOND), 10_000), 0).unwrap();
+        let file = std::fs::metadata(&path).unwrap();
+        std::fs::remove_file(&path).unwrap();
+        assert!(file.blocks() * 512 >= file.len());
     }
 }

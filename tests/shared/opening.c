@@ -117,6 +117,21 @@ static void other_contents_are_left_alone(subject s) {
   passed(s.name, "other contents are left alone");
 }
 
+// A hole would get its storage in the middle of a decision, which is a SIGBUS if the file system is full.
+static void a_new_file_has_no_holes(void) {
+  char path[] = "/dev/shm/pawl-XXXXXX";  // It does not compress zeros away.
+  const int file = mkstemp(path);
+  pawl_table_config config = config_of((pawl_quota)PAWL_QUOTA_TOKEN_BUCKET(1, PAWL_HOUR, 0));
+  config.keys = 10000;
+  pawl_mapping mapping;
+  OK(pawl_table_shared(&mapping, path, &config));
+  struct stat info;
+  CHECK(unlink(path) == 0 && fstat(file, &info) == 0 && close(file) == 0);
+  CHECK(info.st_blocks * 512 >= info.st_size);
+  OK(pawl_unmap(&mapping));
+  passed("opening", "a new file has no holes");
+}
+
 static void errors_name_their_cause(void) {
   pawl_mapping mapping = {0};
   EXPECT(PAWL_ERR_SYSTEM, pawl_permits_shared(&mapping, "missing/state", 1));
@@ -135,6 +150,7 @@ static void errors_name_their_cause(void) {
 
 int main(void) {
   errors_name_their_cause();
+  a_new_file_has_no_holes();
   for (size_t i = 0; i < LENGTH(SUBJECTS); i++) racers_create_one_state(SUBJECTS[i]);
   for (size_t i = 0; i < LENGTH(SUBJECTS); i++) a_dead_creator_is_replaced(SUBJECTS[i]);
   for (size_t i = 0; i < LENGTH(SUBJECTS); i++) other_contents_are_left_alone(SUBJECTS[i]);
