@@ -28,9 +28,9 @@ void pawl_leave__define_with_PAWL_SINGLE_CORE_or_PAWL_CRITICAL_SECTION(uint32_t 
   void pawl_leave__define_with_PAWL_SINGLE_CORE_or_PAWL_CRITICAL_SECTION(uint32_t saved) { leave(saved); } \
   struct pawl_end_with_a_semicolon
 
-// For privileged code on one core: PAWL_SINGLE_CORE();
+// For privileged code (machine mode on RISC-V) on one core: PAWL_SINGLE_CORE();
 //
-// It masks interrupts. That does nothing in unprivileged code, keeps no second core out, and does not hold off an NMI.
+// It masks interrupts. That keeps out no second core and no NMI. In other modes it does nothing, or on RISC-V traps.
 #define PAWL_SINGLE_CORE() PAWL_CRITICAL_SECTION(pawl_mask_interrupts, pawl_restore_interrupts)
 
 #if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
