@@ -12,7 +12,7 @@
 
 use crate::atomic::{Ordering, Word, fence};
 use crate::meter::Meter;
-use crate::plan::{self, LABEL, PLAN_WORDS, Plan};
+use crate::plan::{self, Field, LABEL, PLAN_WORDS, Plan};
 use crate::raw::{Call, Effect, Op, Outcome, Retry, Verdict};
 use crate::{Algorithm, Error, Quota};
 
@@ -181,6 +181,20 @@ impl<'a> Live<'a> {
         loop {
             if let Some(quota) = self.quota_at(self.load()) {
                 return quota;
+            }
+        }
+    }
+
+    /// Checks all that follows from the quota in force. Any count is possible, so damage to that cannot be seen.
+    pub(crate) fn verify(self, log_length: u64) -> Result<(), Error> {
+        loop {
+            let seen = self.load();
+            // Copied first, so that a busy limiter's word has little time to move.
+            let plan = self.plan(seen).0.each_ref().map(Field::get);
+            let counted = (plan[LABEL] ^ seen) & 0b11 == 0 && self.meter.log.forgiven() <= self.count(seen);
+            if self.witness(seen).holds() {
+                let sound = counted && Plan(&plan).is_sound(self.meter.algorithm, log_length);
+                return if sound { Ok(()) } else { Err(Error::Damaged) };
             }
         }
     }

@@ -31,10 +31,17 @@ impl<'a> Log<'a> {
         self.ring.len() as u64 / 2
     }
 
+    /// The tickets that were forgiven.
+    #[inline(always)]
+    pub(crate) fn forgiven(self) -> u64 {
+        // Acquire: whoever sees tickets forgiven sees a head that has passed them.
+        self.forgiven.map_or(0, |word| word.load(Ordering::Acquire))
+    }
+
     /// Stops every ticket below `head` from counting.
     pub(crate) fn forgive_all(self, head: u64) {
         if let Some(forgiven) = self.forgiven {
-            // Release: pairs with the load in `history`.
+            // Release: pairs with the load in `forgiven`.
             forgiven.raise(head, Ordering::Release);
         }
     }
@@ -95,8 +102,7 @@ impl<'a> Log<'a> {
     #[inline(always)]
     fn history(self, plan: Plan<'_, Word>, head: u64, now: u64) -> History<'a> {
         let ring = Ring::new(self.ring, head);
-        // Acquire: whoever sees tickets forgiven sees a head that has passed them.
-        let forgiven = self.forgiven.map_or(0, |word| word.load(Ordering::Acquire));
+        let forgiven = self.forgiven();
         let newest = if head == 0 { 0 } else { ring.behind(1) };
         let tickets = head.saturating_sub(forgiven).min(self.length());
         History { ring, head, forgiven, tickets, period: plan.period(), date: now.max(newest).max(plan.origin()) }
@@ -111,7 +117,7 @@ impl<'a> Log<'a> {
         let target = head.wrapping_sub(history.live(tickets)).saturating_add(n).min(up_to).min(head);
         let Some(word) = self.forgiven.filter(|_| target > forgiven) else { return Ok(admitted) };
         witness.holds().then_some(()).ok_or(Retry::Moved)?;
-        // Release: pairs with the load in `history`.
+        // Release: pairs with the load in `forgiven`.
         word.replace(forgiven, target, Ordering::Release).then_some(()).ok_or(Retry::Lost)?;
         Ok(Outcome { effect: Effect::Done, ..admitted })
     }

@@ -148,7 +148,8 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     /// The limiter that was created in `memory`, whatever its quota.
     pub fn attach(memory: M) -> Result<Self, Error> {
         layout::algorithm(memory.as_ref().first().ok_or(Error::TooSmall)?, Kind::Limiter)?;
-        Parts::new(memory.as_ref())?.live()?;
+        let live = Parts::new(memory.as_ref())?.live()?;
+        live.verify(live.meter.log.length())?;
         Ok(Self(memory))
     }
 
@@ -158,9 +159,11 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     /// dead, call [`init`](Self::init).
     pub fn open(memory: M, quota: Quota, now: u64) -> Result<Self, Error> {
         let words = memory.as_ref();
-        let created = layout::create_once(words, image(quota, words.len(), now).as_ref().map(|image| &image[..]))?;
+        if layout::create_once(words, image(quota, words.len(), now).as_ref().map(|image| &image[..]))? {
+            return Ok(Self(memory));
+        }
         let limiter = Self::attach(memory)?;
-        if created || limiter.quota()?.agrees_with(&quota) { Ok(limiter) } else { Err(Error::Mismatch) }
+        if limiter.quota()?.agrees_with(&quota) { Ok(limiter) } else { Err(Error::Mismatch) }
     }
 
     /// Changes the quota from `now` on, while other threads go on deciding. The algorithm stays.

@@ -210,6 +210,14 @@ impl<F: Field> Plan<'_, F> {
         self.quota(algorithm).checked().map_err(|_| Error::Damaged)
     }
 
+    /// Whether this is what [`prepare`] makes of a quota that fits a log of `log_length`.
+    pub(crate) fn is_sound(self, algorithm: Algorithm, log_length: u64) -> bool {
+        self.quota(algorithm).checked_for(algorithm, log_length).is_ok_and(|quota| {
+            let expected = prepare(&quota, self.since(algorithm), self.grid());
+            self.0.iter().zip(expected).skip(LABEL + 1).all(|(field, value)| field.get() == value)
+        })
+    }
+
     /// The tick at `now`, or an error past the plan's life.
     #[inline(always)]
     pub(crate) fn tick_at(self, now: u64) -> Result<u64, Error> {

@@ -47,7 +47,13 @@ fn index_at(plan: Plan<'_, impl Field>, now: u64) -> u64 {
 pub(crate) fn decide(plan: Plan<'_, impl Field>, count: u64, call: Call) -> Outcome {
     let Call { op, n, now, detail } = call;
     let Window { index, floor, used } = match plan.tick_at(now.saturating_add(plan.lead())) {
-        Ok(index) => Window::new(plan, count, index),
+        Ok(current) => match Window::new(plan, count, current) {
+            // The count's own window can lie past the plan's life, where a grant would overflow the count.
+            window if window.index != current && window.floor.saturating_add(plan.unit()) > TOP + 1 => {
+                return Outcome::failed(Error::Range);
+            }
+            window => window,
+        },
         Err(error) => return Outcome::failed(error),
     };
     let limit = plan.limit();

@@ -1,10 +1,10 @@
 //! Attaching to a damaged mapping, and then using it.
 //!
 //! Usage has no checksum, so a damaged count is just another count. What must hold is that calls return and stay
-//! inside their memory.
+//! inside their memory, and that whatever is accepted still keeps to the quota that it reports.
 
 use crate::call::Op;
-use crate::inputs::{self, LOG, one_of, wild};
+use crate::inputs::{self, LOG, capacity, one_of, wild};
 use crate::memory::Memory;
 use crate::random::origin;
 use crate::runner::{fuzz, note};
@@ -80,6 +80,27 @@ pub fn exercise(rng: &mut Rng, subject: &Subject, algorithm: u32, clock: &mut u6
     }
 }
 
+fn assert_keeps_its_quota(subject: &Subject, now: u64) {
+    let Some((PAWL_OK, outputs)) = subject.try_call(Op::Quota, now) else { return };
+    let (quota, balance) = (outputs.quota.unwrap(), subject.call(Op::Balance, now).1.balance);
+    assert!(balance.is_none_or(|balance| balance.ticks_per_token != 0));
+    assert_ne!(subject.call(Op::Allow(capacity(quota) + 1), now).0, PAWL_OK);
+    // Each damaged time in a log can look like a period passing.
+    let most = if quota.algorithm == PAWL_SLIDING_WINDOW { 1 + 2 * LOG } else { 1 };
+    assert!((0..=most).any(|_| subject.call(Op::Allow(capacity(quota).max(1)), now).0 != PAWL_OK), "too much");
+}
+
+/// Attaching vouches for a limiter and for a table's new keys, and recovering for the rest of a table.
+fn check_answers(rng: &mut Rng, subject: &Subject, now: u64) {
+    if !matches!(subject.kind, Kind::Key(_)) {
+        return assert_keeps_its_quota(subject, now);
+    }
+    assert_keeps_its_quota(&subject.key(vec![1; 20]), now);
+    if subject.call(Op::Recover, now).0 == PAWL_OK {
+        (0..5).for_each(|_| assert_keeps_its_quota(&any_key(rng, subject), now));
+    }
+}
+
 fn case(rng: &mut Rng) {
     let (algorithm, mut clock) = (rng.u32(..4), origin(rng));
     let (keys, rules, seed) = (one_of(rng, &[0, 1, 8]), rng.u64(..5), [rng.u64(1..), rng.u64(..)]);
@@ -105,6 +126,9 @@ fn case(rng: &mut Rng) {
         (0..=rng.u8(..8) >> rng.u32(..4)).for_each(|_| damage(rng, &mut bytes));
         let subject = Subject { memory: Rc::new(Memory::holding(&bytes)), damaged: true, ..sound.clone() };
         if attach(&subject, &config, rng.bool(), clock) == PAWL_OK {
+            if rng.bool() {
+                check_answers(rng, &subject, clock);
+            }
             exercise(rng, &subject, algorithm, &mut clock.clone(), 40);
         }
     }

@@ -22,6 +22,7 @@ mod subject;
 
 // The targets.
 mod damage;
+mod found;
 mod rates;
 mod remote;
 mod saved;

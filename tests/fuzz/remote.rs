@@ -88,7 +88,7 @@ fn decide(rng: &mut Rng, remote: *const pawl_remote, quota: pawl_quota, word: u6
     let [time, floor, cost, ceiling] = [0, 12, 24, 36].map(|at| number(&step.request[at..]));
     assert!((time == now.into() || status != PAWL_OK) && step.decision.remaining <= capacity(quota));
     if status == PAWL_OK && n > 0 {
-        assert!(n <= capacity(quota) && step.delay_ns <= max_wait);
+        assert!(n <= capacity(quota) && step.delay_ns <= max_wait && step.word < WORDS);
         assert!(floor.max(word.into()) + cost == step.word.into() && ceiling >= step.word.into());
     } else {
         assert_eq!((step.word, cost), (word, 0));

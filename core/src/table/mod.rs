@@ -14,7 +14,7 @@ pub use key::{Key, MAX_KEY_LEN};
 use crate::atomic::{Word, const_unless_loom};
 use crate::clock::set_freshly;
 use crate::layout::{self, Kind};
-use crate::live::Setter;
+use crate::live::{FIRST_SALT, Setter};
 use crate::memory::addressable;
 use crate::{Clock, Error, Limiter, Quota};
 use config::{EXTENT, KEYS, LINE_COUNT, LOCK, LOG_LENGTH, RULES, SEED, TABLE_START_WORDS};
@@ -129,9 +129,12 @@ impl<M: AsRef<[Word]>> Table<M> {
         let table = Self(memory);
         let (slots, config) = (table.slots()?, table.config()?);
         let words = config.try_words().map_err(|_| Error::Damaged)?;
-        if words as u64 != slots.setting(EXTENT) || config.lines() != slots.setting(LINE_COUNT) {
+        let sizes_agree = words as u64 == slots.setting(EXTENT) && config.lines() == slots.setting(LINE_COUNT);
+        // Without this bit of the salt, a key's slot would not read as live.
+        if !sizes_agree || slots.default().load() & FIRST_SALT == 0 {
             return Err(Error::Damaged);
         }
+        slots.default().verify(config.max_log)?;
         if table.0.as_ref().len() < words { Err(Error::TooSmall) } else { Ok(table) }
     }
 
@@ -141,13 +144,15 @@ impl<M: AsRef<[Word]>> Table<M> {
     pub fn open(memory: M, config: TableConfig, now: u64) -> Result<Self, Error> {
         let words = memory.as_ref();
         let image = config.image(words.len(), words.as_ptr().addr(), now);
-        let created = layout::create_once(words, image.as_ref().map(|image| &image[..]))?;
+        if layout::create_once(words, image.as_ref().map(|image| &image[..]))? {
+            return Ok(Self(memory));
+        }
         let table = Self::attach(memory)?;
         let found = table.config()?;
         // With no max_log asked for, any log that holds the quota in force will do.
         let log_matches = config.max_log == 0 || config.log_length() == found.log_length();
         let sizes_match = (found.keys, found.rules) == (config.keys, config.rules) && log_matches;
-        if created || sizes_match && found.quota.agrees_with(&config.quota) { Ok(table) } else { Err(Error::Mismatch) }
+        if sizes_match && found.quota.agrees_with(&config.quota) { Ok(table) } else { Err(Error::Mismatch) }
     }
 
     /// The limiter of `key`, which is any bytes up to [`MAX_KEY_LEN`]. For an integer, pass `to_le_bytes()`.
@@ -221,11 +226,14 @@ impl<M: AsRef<[Word]>> Table<M> {
     }
 
     /// Finishes the work of a setter that died, and clears its [`Error::Busy`]. No setter may still be alive.
+    ///
+    /// It also checks each rule, which attaching does not: [`Error::Damaged`] stays until that rule is deleted or set.
     pub fn recover(&self, now: u64) -> Result<(), Error> {
         let slots = self.slots()?;
         let setter = Setter::inherit(&slots.header[LOCK]);
         slots.sweep(&setter, 0..slots.lines.len(), now);
-        slots.recount_records(&setter)
+        slots.recount_records(&setter)?;
+        slots.verify_rules(&setter)
     }
 
     /// How full the table is. It looks at 2,048 slots at most, so it is cheap at any size.

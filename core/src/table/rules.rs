@@ -171,14 +171,21 @@ impl<'a> Slots<'a> {
         Ok(())
     }
 
+    fn rule_slots(&self) -> impl Iterator<Item = Slot<'a>> {
+        (0..self.lines.len()).flat_map(|number| self.line(number)).filter(|slot| slot.usage() == Use::Rule)
+    }
+
+    pub(super) fn verify_rules(&self, _: &Setter<'_>) -> Result<(), Error> {
+        self.rule_slots().try_for_each(|slot| self.rule(slot)?.verify(self.setting(LOG_LENGTH)))
+    }
+
     /// Works out from the slots which records are free, after a setter died with one in hand.
     pub(super) fn recount_records(&self, _: &Setter<'_>) -> Result<(), Error> {
         let touched = get(&self.header[RECORDS_TOUCHED]);
         for number in 0..touched as usize {
             put(&self.record(number)?[LINK], 0);
         }
-        for slot in (0..self.lines.len()).flat_map(|number| self.line(number)).filter(|slot| slot.usage() == Use::Rule)
-        {
+        for slot in self.rule_slots() {
             put(&self.record(slot.record())?[LINK], IN_USE);
         }
         put(&self.header[FREE_RECORD], 0);
