@@ -4,7 +4,7 @@ CROSS_TOOLS := arm-none-eabi-gcc libnewlib-arm-none-eabi riscv64-unknown-elf-gcc
 export PATH := $(CURDIR)/build/tools/bin:$(PATH)
 
 .NOTPARALLEL:
-.PHONY: libraries demo demo-fleet install dist test lint test-rust test-c test-go test-fleet loom loom-bugs firmware bench header generate clean
+.PHONY: libraries demo demo-fleet install dist test lint test-rust test-c test-go test-fleet test-manual loom loom-bugs firmware bench header generate clean
 
 libraries: ## build/lib/libpawl.a and libpawl.so
 	@scripts/need cargo cc objcopy
@@ -27,7 +27,7 @@ dist: ## An archive for this machine and for each chip, in build/dist
 	@scripts/need cargo cc readelf jq
 	scripts/dist
 
-test: lint test-rust test-c test-go test-fleet loom firmware demo demo-fleet ## Everything but loom-bugs and bench
+test: lint test-rust test-c test-go test-fleet test-manual loom firmware demo demo-fleet ## Everything but loom-bugs and bench
 
 lint: libraries
 	@scripts/need go rustfmt clippy staticcheck shellcheck
@@ -58,6 +58,10 @@ test-fleet: libraries
 	go test -C bindings/go/redislimit -count=1 ./...
 	go test -C bindings/go/redislimit -count=1 -tags pawl_cgo -race .
 	tests/fleet/run
+
+test-manual: libraries
+	@scripts/need cargo rustfmt clippy go cc pkg-config cmake
+	tests/manual/run
 
 loom: ## Model-check the lock-free protocols
 	@scripts/need cargo cc

@@ -49,13 +49,8 @@ func (k Key) Release(n int) error {
 // SetQuota gives this key a quota of its own, as [Table.Add] does.
 func (k Key) SetQuota(quota Quota) error {
 	return k.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
-		add := func(now uint64) abi.Status { return abi.TableAdd(s.table, k.keyData(), k.keyLen(), q, now) }
-		return fresh.Change(s.base.now, func(now uint64) abi.Status {
-			// The core cannot check and add in one step, so a grant can still come between the two.
-			if balance, err := k.balance(now); err == nil && balance.Ticks < 0 {
-				return abi.Limited
-			}
-			return add(now)
-		}, add)
+		return fresh.Change(s.base.now,
+			func(now uint64) abi.Status { return abi.TableAddUnlessInDebt(s.table, k.keyData(), k.keyLen(), q, now) },
+			func(now uint64) abi.Status { return abi.TableAdd(s.table, k.keyData(), k.keyLen(), q, now) })
 	})
 }

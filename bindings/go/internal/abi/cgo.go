@@ -118,6 +118,10 @@ static inline pawl_status call_pawl_table_key_quota(char *table, char *key, size
 #cgo nocallback call_pawl_table_add
 static inline pawl_status call_pawl_table_add(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_add((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
 
+#cgo noescape call_pawl_table_add_unless_in_debt
+#cgo nocallback call_pawl_table_add_unless_in_debt
+static inline pawl_status call_pawl_table_add_unless_in_debt(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_add_unless_in_debt((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
+
 #cgo noescape call_pawl_table_set
 #cgo nocallback call_pawl_table_set
 static inline pawl_status call_pawl_table_set(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_set((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
@@ -310,7 +314,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "a61341a8f1baa86eb7ecd4670992c1b94a911f42b7df0c3f557f351df3ead4b4"
+const ArchivesHash = "5b2be9f1e0ff693b2a462330abcd66c0bb80337a6298c00d8c7fefc9720f9141"
 
 // TryAcquireAll calls pawl_try_acquire_all.
 func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
@@ -440,6 +444,11 @@ func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota)
 // TableAdd calls pawl_table_add.
 func TableAdd(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
 	return Status(C.call_pawl_table_add((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// TableAddUnlessInDebt calls pawl_table_add_unless_in_debt.
+func TableAddUnlessInDebt(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
+	return Status(C.call_pawl_table_add_unless_in_debt((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
 }
 
 // TableSet calls pawl_table_set.

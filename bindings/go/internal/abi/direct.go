@@ -139,6 +139,11 @@ func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota)
 //go:noescape
 func TableAdd(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
 
+// TableAddUnlessInDebt calls pawl_table_add_unless_in_debt.
+//
+//go:noescape
+func TableAddUnlessInDebt(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
+
 // TableSet calls pawl_table_set.
 //
 //go:noescape

@@ -4,8 +4,8 @@
 
 #include "funcdata.h"
 
-// pawl_try_acquire_all uses at most 3344 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3376-44
+// pawl_try_acquire_all uses at most 3656 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3688-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -13,7 +13,7 @@ TEXT ·TryAcquireAll(SB), 0, $3376-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3360(BX), AX
+	LEAQ 3672(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -21,14 +21,14 @@ TEXT ·TryAcquireAll(SB), 0, $3376-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_quota_init uses at most 512 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $544-28
+// pawl_bare_quota_init uses at most 544 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $576-28
 	NO_LOCAL_POINTERS
 	MOVQ prepared+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ originNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 528(BX), AX
+	LEAQ 560(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_quota_init(SB)
@@ -36,8 +36,8 @@ TEXT ·BareQuotaInit(SB), 0, $544-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_bare_try_acquire uses at most 264 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $296-44
+// pawl_bare_try_acquire uses at most 240 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $272-44
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -45,7 +45,7 @@ TEXT ·BareTryAcquire(SB), 0, $296-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 280(BX), AX
+	LEAQ 256(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_try_acquire(SB)
@@ -53,8 +53,8 @@ TEXT ·BareTryAcquire(SB), 0, $296-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 264 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $296-52
+// pawl_bare_acquire_up_to uses at most 368 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $400-52
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -63,7 +63,7 @@ TEXT ·BareAcquireUpTo(SB), 0, $296-52
 	MOVQ granted+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 280(BX), AX
+	LEAQ 384(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_acquire_up_to(SB)
@@ -71,8 +71,8 @@ TEXT ·BareAcquireUpTo(SB), 0, $296-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_bare_peek uses at most 248 bytes of stack.
-TEXT ·BarePeek(SB), 0, $280-44
+// pawl_bare_peek uses at most 40 bytes of stack.
+TEXT ·BarePeek(SB), 0, $72-44
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -80,7 +80,7 @@ TEXT ·BarePeek(SB), 0, $280-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 264(BX), AX
+	LEAQ 56(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_peek(SB)
@@ -88,8 +88,8 @@ TEXT ·BarePeek(SB), 0, $280-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 280 bytes of stack.
-TEXT ·BareReserve(SB), 0, $312-60
+// pawl_bare_reserve uses at most 384 bytes of stack.
+TEXT ·BareReserve(SB), 0, $416-60
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -99,7 +99,7 @@ TEXT ·BareReserve(SB), 0, $312-60
 	MOVQ reservation+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 296(BX), AX
+	LEAQ 400(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -108,15 +108,15 @@ TEXT ·BareReserve(SB), 0, $312-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_bare_refund uses at most 232 bytes of stack.
-TEXT ·BareRefund(SB), 0, $264-36
+// pawl_bare_refund uses at most 272 bytes of stack.
+TEXT ·BareRefund(SB), 0, $304-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 248(BX), AX
+	LEAQ 288(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_refund(SB)
@@ -124,15 +124,15 @@ TEXT ·BareRefund(SB), 0, $264-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_bare_charge uses at most 232 bytes of stack.
-TEXT ·BareCharge(SB), 0, $264-36
+// pawl_bare_charge uses at most 256 bytes of stack.
+TEXT ·BareCharge(SB), 0, $288-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 248(BX), AX
+	LEAQ 272(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_charge(SB)
@@ -140,15 +140,15 @@ TEXT ·BareCharge(SB), 0, $264-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_bare_balance uses at most 248 bytes of stack.
-TEXT ·BareBalance(SB), 0, $280-36
+// pawl_bare_balance uses at most 0 bytes of stack.
+TEXT ·BareBalance(SB), 0, $32-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 264(BX), AX
+	LEAQ 16(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_balance(SB)
@@ -170,14 +170,14 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_counter_init uses at most 96 bytes of stack.
-TEXT ·CounterInit(SB), 0, $128-20
+// pawl_counter_init uses at most 64 bytes of stack.
+TEXT ·CounterInit(SB), 0, $96-20
 	NO_LOCAL_POINTERS
 	MOVQ counter+0(FP), DI
 	MOVL bits+8(FP), SI
 	MOVL hz+12(FP), DX
 	MOVQ SP, BX
-	LEAQ 112(BX), AX
+	LEAQ 80(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_counter_init(SB)
@@ -226,8 +226,8 @@ TEXT ·CounterNs(SB), 0, $32-32
 	MOVQ AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1888 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1920-52
+// pawl_table_try_acquire uses at most 1976 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $2008-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -236,7 +236,7 @@ TEXT ·TableTryAcquire(SB), 0, $1920-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1904(BX), AX
+	LEAQ 1992(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -244,8 +244,8 @@ TEXT ·TableTryAcquire(SB), 0, $1920-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1760 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1792-60
+// pawl_table_acquire_up_to uses at most 1736 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1768-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -255,7 +255,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $1792-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 1776(BX), AX
+	LEAQ 1752(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -264,8 +264,8 @@ TEXT ·TableAcquireUpTo(SB), 0, $1792-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1744 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1776-52
+// pawl_table_peek uses at most 1864 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1896-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -274,7 +274,7 @@ TEXT ·TablePeek(SB), 0, $1776-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1760(BX), AX
+	LEAQ 1880(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_peek(SB)
@@ -282,8 +282,8 @@ TEXT ·TablePeek(SB), 0, $1776-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1760 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1792-68
+// pawl_table_reserve uses at most 1752 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1784-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -294,7 +294,7 @@ TEXT ·TableReserve(SB), 0, $1792-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1776(BX), AX
+	LEAQ 1768(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -304,8 +304,8 @@ TEXT ·TableReserve(SB), 0, $1792-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1760 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1792-44
+// pawl_table_cancel uses at most 1784 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1816-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -313,7 +313,7 @@ TEXT ·TableCancel(SB), 0, $1792-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1776(BX), AX
+	LEAQ 1800(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -321,8 +321,8 @@ TEXT ·TableCancel(SB), 0, $1792-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1712 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1744-52
+// pawl_table_refund uses at most 1800 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1832-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -331,7 +331,7 @@ TEXT ·TableRefund(SB), 0, $1744-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1728(BX), AX
+	LEAQ 1816(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -339,8 +339,8 @@ TEXT ·TableRefund(SB), 0, $1744-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1696 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1728-44
+// pawl_table_charge uses at most 1768 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1800-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -348,7 +348,7 @@ TEXT ·TableCharge(SB), 0, $1728-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1712(BX), AX
+	LEAQ 1784(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
@@ -356,8 +356,8 @@ TEXT ·TableCharge(SB), 0, $1728-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 1728 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1760-44
+// pawl_table_balance uses at most 1720 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1752-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -365,7 +365,7 @@ TEXT ·TableBalance(SB), 0, $1760-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ out+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1744(BX), AX
+	LEAQ 1736(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_balance(SB)
@@ -373,15 +373,15 @@ TEXT ·TableBalance(SB), 0, $1760-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1696 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1728-36
+// pawl_table_release uses at most 1720 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1752-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1712(BX), AX
+	LEAQ 1736(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -389,15 +389,15 @@ TEXT ·TableRelease(SB), 0, $1728-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 992 bytes of stack.
-TEXT ·TableReset(SB), 0, $1024-36
+// pawl_table_reset uses at most 960 bytes of stack.
+TEXT ·TableReset(SB), 0, $992-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1008(BX), AX
+	LEAQ 976(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset(SB)
@@ -405,15 +405,15 @@ TEXT ·TableReset(SB), 0, $1024-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 272 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $304-36
+// pawl_table_key_quota uses at most 376 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $408-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 288(BX), AX
+	LEAQ 392(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_key_quota(SB)
@@ -421,8 +421,8 @@ TEXT ·TableKeyQuota(SB), 0, $304-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add uses at most 1872 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1904-44
+// pawl_table_add uses at most 1888 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1920-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -430,7 +430,7 @@ TEXT ·TableAdd(SB), 0, $1904-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1888(BX), AX
+	LEAQ 1904(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_add(SB)
@@ -438,8 +438,8 @@ TEXT ·TableAdd(SB), 0, $1904-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_set uses at most 1872 bytes of stack.
-TEXT ·TableSet(SB), 0, $1904-44
+// pawl_table_add_unless_in_debt uses at most 1904 bytes of stack.
+TEXT ·TableAddUnlessInDebt(SB), 0, $1936-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -447,7 +447,24 @@ TEXT ·TableSet(SB), 0, $1904-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1888(BX), AX
+	LEAQ 1920(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_add_unless_in_debt(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_set uses at most 1888 bytes of stack.
+TEXT ·TableSet(SB), 0, $1920-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ quota+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1904(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -455,14 +472,14 @@ TEXT ·TableSet(SB), 0, $1904-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 264 bytes of stack.
-TEXT ·TableDel(SB), 0, $296-28
+// pawl_table_del uses at most 344 bytes of stack.
+TEXT ·TableDel(SB), 0, $376-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 280(BX), AX
+	LEAQ 360(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_del(SB)
@@ -515,13 +532,13 @@ TEXT ·LimiterOpen(SB), 0, $1440-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_attach uses at most 0 bytes of stack.
-TEXT ·LimiterAttach(SB), 0, $32-20
+// pawl_limiter_attach uses at most 896 bytes of stack.
+TEXT ·LimiterAttach(SB), 0, $928-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 16(BX), AX
+	LEAQ 912(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_attach(SB)
@@ -529,15 +546,15 @@ TEXT ·LimiterAttach(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 560 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $592-36
+// pawl_limiter_try_acquire uses at most 472 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $504-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 576(BX), AX
+	LEAQ 488(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_try_acquire(SB)
@@ -545,8 +562,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $592-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 560 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $592-44
+// pawl_limiter_acquire_up_to uses at most 488 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $520-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -554,7 +571,7 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $592-44
 	MOVQ granted+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 576(BX), AX
+	LEAQ 504(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_acquire_up_to(SB)
@@ -562,15 +579,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $592-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 544 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $576-36
+// pawl_limiter_peek uses at most 552 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $584-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 560(BX), AX
+	LEAQ 568(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -578,8 +595,8 @@ TEXT ·LimiterPeek(SB), 0, $576-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 576 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $608-52
+// pawl_limiter_reserve uses at most 504 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $536-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -588,7 +605,7 @@ TEXT ·LimiterReserve(SB), 0, $608-52
 	MOVQ reservation+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 592(BX), AX
+	LEAQ 520(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reserve(SB)
@@ -596,14 +613,14 @@ TEXT ·LimiterReserve(SB), 0, $608-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 576 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $608-28
+// pawl_limiter_cancel uses at most 456 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $488-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ reservation+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 592(BX), AX
+	LEAQ 472(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_cancel(SB)
@@ -611,15 +628,15 @@ TEXT ·LimiterCancel(SB), 0, $608-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 528 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $560-36
+// pawl_limiter_refund uses at most 504 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $536-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ grantedAtNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 544(BX), AX
+	LEAQ 520(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_refund(SB)
@@ -627,14 +644,14 @@ TEXT ·LimiterRefund(SB), 0, $560-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 528 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $560-28
+// pawl_limiter_charge uses at most 424 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $456-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 544(BX), AX
+	LEAQ 440(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_charge(SB)
@@ -642,14 +659,14 @@ TEXT ·LimiterCharge(SB), 0, $560-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 544 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $576-28
+// pawl_limiter_balance uses at most 408 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $440-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 560(BX), AX
+	LEAQ 424(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_balance(SB)
@@ -756,13 +773,13 @@ TEXT ·PermitsOpen(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_permits_try_acquire uses at most 16 bytes of stack.
-TEXT ·PermitsTryAcquire(SB), 0, $48-20
+// pawl_permits_try_acquire uses at most 72 bytes of stack.
+TEXT ·PermitsTryAcquire(SB), 0, $104-20
 	NO_LOCAL_POINTERS
 	MOVQ permits+0(FP), DI
 	MOVL n+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 32(BX), AX
+	LEAQ 88(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_permits_try_acquire(SB)
@@ -770,13 +787,13 @@ TEXT ·PermitsTryAcquire(SB), 0, $48-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_permits_release uses at most 0 bytes of stack.
-TEXT ·PermitsRelease(SB), 0, $32-20
+// pawl_permits_release uses at most 16 bytes of stack.
+TEXT ·PermitsRelease(SB), 0, $48-20
 	NO_LOCAL_POINTERS
 	MOVQ permits+0(FP), DI
 	MOVL n+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 16(BX), AX
+	LEAQ 32(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_permits_release(SB)
@@ -924,8 +941,8 @@ TEXT ·LimiterSave(SB), 0, $160-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_restore uses at most 896 bytes of stack.
-TEXT ·LimiterRestore(SB), 0, $928-44
+// pawl_limiter_restore uses at most 832 bytes of stack.
+TEXT ·LimiterRestore(SB), 0, $864-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ bytes+8(FP), SI
@@ -933,7 +950,7 @@ TEXT ·LimiterRestore(SB), 0, $928-44
 	MOVQ sleptNs+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 912(BX), AX
+	LEAQ 848(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_restore(SB)
@@ -1018,15 +1035,15 @@ TEXT ·TableInit(SB), 0, $2064-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1632 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1664-36
+// pawl_table_open uses at most 1680 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1712-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1648(BX), AX
+	LEAQ 1696(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_open(SB)
@@ -1034,13 +1051,13 @@ TEXT ·TableOpen(SB), 0, $1664-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_attach uses at most 176 bytes of stack.
-TEXT ·TableAttach(SB), 0, $208-20
+// pawl_table_attach uses at most 1040 bytes of stack.
+TEXT ·TableAttach(SB), 0, $1072-20
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 192(BX), AX
+	LEAQ 1056(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_attach(SB)
@@ -1093,13 +1110,13 @@ TEXT ·TableSetQuotaSlice(SB), 0, $928-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_recover uses at most 304 bytes of stack.
-TEXT ·TableRecover(SB), 0, $336-20
+// pawl_table_recover uses at most 1216 bytes of stack.
+TEXT ·TableRecover(SB), 0, $1248-20
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 320(BX), AX
+	LEAQ 1232(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_recover(SB)

@@ -4,8 +4,8 @@
 
 #include "funcdata.h"
 
-// pawl_try_acquire_all uses at most 3216 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3232-44
+// pawl_try_acquire_all uses at most 3392 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3408-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -13,29 +13,29 @@ TEXT ·TryAcquireAll(SB), 0, $3232-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $3232, R19, R9
+	ADD $3408, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_bare_quota_init uses at most 560 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $576-28
+// pawl_bare_quota_init uses at most 608 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $624-28
 	NO_LOCAL_POINTERS
 	MOVD prepared+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD originNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $576, R19, R9
+	ADD $624, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_quota_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_bare_try_acquire uses at most 224 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $240-44
+// pawl_bare_try_acquire uses at most 192 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $208-44
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -43,15 +43,15 @@ TEXT ·BareTryAcquire(SB), 0, $240-44
 	MOVD nowNs+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $240, R19, R9
+	ADD $208, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 224 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $240-52
+// pawl_bare_acquire_up_to uses at most 256 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $272-52
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -60,15 +60,15 @@ TEXT ·BareAcquireUpTo(SB), 0, $240-52
 	MOVD granted+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $240, R19, R9
+	ADD $272, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_bare_peek uses at most 208 bytes of stack.
-TEXT ·BarePeek(SB), 0, $224-44
+// pawl_bare_peek uses at most 0 bytes of stack.
+TEXT ·BarePeek(SB), 0, $16-44
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -76,15 +76,15 @@ TEXT ·BarePeek(SB), 0, $224-44
 	MOVD nowNs+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $224, R19, R9
+	ADD $16, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 240 bytes of stack.
-TEXT ·BareReserve(SB), 0, $256-60
+// pawl_bare_reserve uses at most 288 bytes of stack.
+TEXT ·BareReserve(SB), 0, $304-60
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -94,22 +94,22 @@ TEXT ·BareReserve(SB), 0, $256-60
 	MOVD reservation+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $256, R19, R9
+	ADD $304, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_bare_refund uses at most 208 bytes of stack.
-TEXT ·BareRefund(SB), 0, $224-36
+// pawl_bare_refund uses at most 240 bytes of stack.
+TEXT ·BareRefund(SB), 0, $256-36
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD n+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $224, R19, R9
+	ADD $256, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_refund(SB)
 	MOVD R19, RSP
@@ -131,15 +131,15 @@ TEXT ·BareCharge(SB), 0, $224-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_bare_balance uses at most 208 bytes of stack.
-TEXT ·BareBalance(SB), 0, $224-36
+// pawl_bare_balance uses at most 0 bytes of stack.
+TEXT ·BareBalance(SB), 0, $16-36
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD out+24(FP), R3
 	MOVD RSP, R19
-	ADD $224, R19, R9
+	ADD $16, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_balance(SB)
 	MOVD R19, RSP
@@ -159,14 +159,14 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_counter_init uses at most 144 bytes of stack.
-TEXT ·CounterInit(SB), 0, $160-20
+// pawl_counter_init uses at most 128 bytes of stack.
+TEXT ·CounterInit(SB), 0, $144-20
 	NO_LOCAL_POINTERS
 	MOVD counter+0(FP), R0
 	MOVWU bits+8(FP), R1
 	MOVWU hz+12(FP), R2
 	MOVD RSP, R19
-	ADD $160, R19, R9
+	ADD $144, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_counter_init(SB)
 	MOVD R19, RSP
@@ -211,8 +211,43 @@ TEXT ·CounterNs(SB), 0, $16-32
 	MOVD R0, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1648 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1664-52
+// pawl_table_try_acquire uses at most 1712 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1728-52
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD outOrNull+40(FP), R5
+	MOVD RSP, R19
+	ADD $1728, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_try_acquire(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
+// pawl_table_acquire_up_to uses at most 1552 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1568-60
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD granted+40(FP), R5
+	MOVD outOrNull+48(FP), R6
+	MOVD RSP, R19
+	ADD $1568, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_acquire_up_to(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+56(FP)
+	RET
+
+// pawl_table_peek uses at most 1648 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1664-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -223,48 +258,13 @@ TEXT ·TableTryAcquire(SB), 0, $1664-52
 	MOVD RSP, R19
 	ADD $1664, R19, R9
 	MOVD R9, RSP
-	CALL go_pawl_table_try_acquire(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+48(FP)
-	RET
-
-// pawl_table_acquire_up_to uses at most 1584 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1600-60
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD granted+40(FP), R5
-	MOVD outOrNull+48(FP), R6
-	MOVD RSP, R19
-	ADD $1600, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_acquire_up_to(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+56(FP)
-	RET
-
-// pawl_table_peek uses at most 1568 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1584-52
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD outOrNull+40(FP), R5
-	MOVD RSP, R19
-	ADD $1584, R19, R9
-	MOVD R9, RSP
 	CALL go_pawl_table_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1600 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1616-68
+// pawl_table_reserve uses at most 1568 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1584-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -275,15 +275,15 @@ TEXT ·TableReserve(SB), 0, $1616-68
 	MOVD reservation+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $1616, R19, R9
+	ADD $1584, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1600 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1616-44
+// pawl_table_cancel uses at most 1616 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1632-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -291,15 +291,15 @@ TEXT ·TableCancel(SB), 0, $1616-44
 	MOVD reservation+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1616, R19, R9
+	ADD $1632, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1536 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1552-52
+// pawl_table_refund uses at most 1632 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1648-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -308,15 +308,15 @@ TEXT ·TableRefund(SB), 0, $1552-52
 	MOVD grantedAtNs+32(FP), R4
 	MOVD nowNs+40(FP), R5
 	MOVD RSP, R19
-	ADD $1552, R19, R9
+	ADD $1648, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1536 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1552-44
+// pawl_table_charge uses at most 1584 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1600-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -324,15 +324,15 @@ TEXT ·TableCharge(SB), 0, $1552-44
 	MOVD n+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1552, R19, R9
+	ADD $1600, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 1568 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1584-44
+// pawl_table_balance uses at most 1552 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1568-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -340,60 +340,60 @@ TEXT ·TableBalance(SB), 0, $1584-44
 	MOVD nowNs+24(FP), R3
 	MOVD out+32(FP), R4
 	MOVD RSP, R19
-	ADD $1584, R19, R9
+	ADD $1568, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_balance(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1520 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1536-36
+// pawl_table_release uses at most 1568 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1584-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD n+24(FP), R3
 	MOVD RSP, R19
-	ADD $1536, R19, R9
+	ADD $1584, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_release(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 880 bytes of stack.
-TEXT ·TableReset(SB), 0, $896-36
+// pawl_table_reset uses at most 944 bytes of stack.
+TEXT ·TableReset(SB), 0, $960-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $896, R19, R9
+	ADD $960, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reset(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 160 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $176-36
+// pawl_table_key_quota uses at most 320 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $336-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD out+24(FP), R3
 	MOVD RSP, R19
-	ADD $176, R19, R9
+	ADD $336, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_key_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_add uses at most 1696 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1712-44
+// pawl_table_add uses at most 1760 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1776-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -401,15 +401,15 @@ TEXT ·TableAdd(SB), 0, $1712-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1712, R19, R9
+	ADD $1776, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_set uses at most 1696 bytes of stack.
-TEXT ·TableSet(SB), 0, $1712-44
+// pawl_table_add_unless_in_debt uses at most 1760 bytes of stack.
+TEXT ·TableAddUnlessInDebt(SB), 0, $1776-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -417,21 +417,37 @@ TEXT ·TableSet(SB), 0, $1712-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1712, R19, R9
+	ADD $1776, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_add_unless_in_debt(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_set uses at most 1760 bytes of stack.
+TEXT ·TableSet(SB), 0, $1776-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD quota+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $1776, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 176 bytes of stack.
-TEXT ·TableDel(SB), 0, $192-28
+// pawl_table_del uses at most 272 bytes of stack.
+TEXT ·TableDel(SB), 0, $288-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD RSP, R19
-	ADD $192, R19, R9
+	ADD $288, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_del(SB)
 	MOVD R19, RSP
@@ -450,66 +466,66 @@ TEXT ·LimiterSize(SB), 0, $16-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 1776 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $1792-36
+// pawl_limiter_init uses at most 1808 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $1824-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1792, R19, R9
+	ADD $1824, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1456 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1472-36
+// pawl_limiter_open uses at most 1472 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1488-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1472, R19, R9
+	ADD $1488, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_open(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_attach uses at most 0 bytes of stack.
-TEXT ·LimiterAttach(SB), 0, $16-20
+// pawl_limiter_attach uses at most 944 bytes of stack.
+TEXT ·LimiterAttach(SB), 0, $960-20
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD RSP, R19
-	ADD $16, R19, R9
+	ADD $960, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_attach(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 416 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $432-36
+// pawl_limiter_try_acquire uses at most 352 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $368-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $432, R19, R9
+	ADD $368, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 416 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $432-44
+// pawl_limiter_acquire_up_to uses at most 320 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $336-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -517,30 +533,30 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $432-44
 	MOVD granted+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $432, R19, R9
+	ADD $336, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 400 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $416-36
+// pawl_limiter_peek uses at most 352 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $368-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $416, R19, R9
+	ADD $368, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 432 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $448-52
+// pawl_limiter_reserve uses at most 352 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $368-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -549,64 +565,64 @@ TEXT ·LimiterReserve(SB), 0, $448-52
 	MOVD reservation+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $448, R19, R9
+	ADD $368, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 432 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $448-28
+// pawl_limiter_cancel uses at most 368 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $384-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $448, R19, R9
+	ADD $384, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 400 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $416-36
+// pawl_limiter_refund uses at most 384 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $400-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD grantedAtNs+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $416, R19, R9
+	ADD $400, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 400 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $416-28
+// pawl_limiter_charge uses at most 288 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $304-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $416, R19, R9
+	ADD $304, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 400 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $416-28
+// pawl_limiter_balance uses at most 320 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $336-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $416, R19, R9
+	ADD $336, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_balance(SB)
 	MOVD R19, RSP
@@ -626,41 +642,41 @@ TEXT ·LimiterQuota(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 800 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $816-28
+// pawl_limiter_set_quota uses at most 832 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $848-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $816, R19, R9
+	ADD $848, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_unless_in_debt uses at most 800 bytes of stack.
-TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $816-28
+// pawl_limiter_set_quota_unless_in_debt uses at most 832 bytes of stack.
+TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $848-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $816, R19, R9
+	ADD $848, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota_unless_in_debt(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_reset uses at most 800 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $816-20
+// pawl_limiter_reset uses at most 832 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $848-20
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD RSP, R19
-	ADD $816, R19, R9
+	ADD $848, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reset(SB)
 	MOVD R19, RSP
@@ -705,26 +721,26 @@ TEXT ·PermitsOpen(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_permits_try_acquire uses at most 0 bytes of stack.
-TEXT ·PermitsTryAcquire(SB), 0, $16-20
+// pawl_permits_try_acquire uses at most 48 bytes of stack.
+TEXT ·PermitsTryAcquire(SB), 0, $64-20
 	NO_LOCAL_POINTERS
 	MOVD permits+0(FP), R0
 	MOVWU n+8(FP), R1
 	MOVD RSP, R19
-	ADD $16, R19, R9
+	ADD $64, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_permits_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_permits_release uses at most 0 bytes of stack.
-TEXT ·PermitsRelease(SB), 0, $16-20
+// pawl_permits_release uses at most 16 bytes of stack.
+TEXT ·PermitsRelease(SB), 0, $32-20
 	NO_LOCAL_POINTERS
 	MOVD permits+0(FP), R0
 	MOVWU n+8(FP), R1
 	MOVD RSP, R19
-	ADD $16, R19, R9
+	ADD $32, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_permits_release(SB)
 	MOVD R19, RSP
@@ -768,13 +784,13 @@ TEXT ·rawRemoteScript(SB), 0, $16-8
 	MOVD R0, ret+0(FP)
 	RET
 
-// pawl_remote_init uses at most 656 bytes of stack.
-TEXT ·RemoteInit(SB), 0, $672-20
+// pawl_remote_init uses at most 688 bytes of stack.
+TEXT ·RemoteInit(SB), 0, $704-20
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD RSP, R19
-	ADD $672, R19, R9
+	ADD $704, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_init(SB)
 	MOVD R19, RSP
@@ -861,8 +877,8 @@ TEXT ·LimiterSave(SB), 0, $144-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_restore uses at most 816 bytes of stack.
-TEXT ·LimiterRestore(SB), 0, $832-44
+// pawl_limiter_restore uses at most 784 bytes of stack.
+TEXT ·LimiterRestore(SB), 0, $800-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD bytes+8(FP), R1
@@ -870,7 +886,7 @@ TEXT ·LimiterRestore(SB), 0, $832-44
 	MOVD sleptNs+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $832, R19, R9
+	ADD $800, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_restore(SB)
 	MOVD R19, RSP
@@ -934,43 +950,43 @@ TEXT ·TableSize(SB), 0, $16-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 2032 bytes of stack.
-TEXT ·TableInit(SB), 0, $2048-36
+// pawl_table_init uses at most 2064 bytes of stack.
+TEXT ·TableInit(SB), 0, $2080-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $2048, R19, R9
+	ADD $2080, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1664 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1680-36
+// pawl_table_open uses at most 1744 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1760-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1680, R19, R9
+	ADD $1760, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_open(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_attach uses at most 176 bytes of stack.
-TEXT ·TableAttach(SB), 0, $192-20
+// pawl_table_attach uses at most 1104 bytes of stack.
+TEXT ·TableAttach(SB), 0, $1120-20
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD RSP, R19
-	ADD $192, R19, R9
+	ADD $1120, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_attach(SB)
 	MOVD R19, RSP
@@ -990,42 +1006,42 @@ TEXT ·TableQuota(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_set_quota uses at most 928 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $944-28
+// pawl_table_set_quota uses at most 960 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $976-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $944, R19, R9
+	ADD $976, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 848 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $864-36
+// pawl_table_set_quota_slice uses at most 880 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $896-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $864, R19, R9
+	ADD $896, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_recover uses at most 368 bytes of stack.
-TEXT ·TableRecover(SB), 0, $384-20
+// pawl_table_recover uses at most 1296 bytes of stack.
+TEXT ·TableRecover(SB), 0, $1312-20
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD RSP, R19
-	ADD $384, R19, R9
+	ADD $1312, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_recover(SB)
 	MOVD R19, RSP

@@ -519,6 +519,14 @@ pawl_status pawl_table_add(pawl_table *table,
                            const pawl_quota *quota,
                            uint64_t now_ns);
 
+// For code that reads a clock for its callers: add, but PAWL_LIMITED if the key's bucket is in debt at `now_ns`.
+// See pawl_limiter_set_quota_unless_in_debt.
+pawl_status pawl_table_add_unless_in_debt(pawl_table *table,
+                                          const void *key,
+                                          size_t key_len,
+                                          const pawl_quota *quota,
+                                          uint64_t now_ns);
+
 // Like add, but it forgets the key's usage and starts its fixed windows afresh.
 pawl_status pawl_table_set(pawl_table *table,
                            const void *key,
@@ -708,6 +716,7 @@ pawl_status pawl_table_set_quota(pawl_table *table, const pawl_quota *quota, uin
 pawl_status pawl_table_set_quota_slice(pawl_table *table, const pawl_quota *quota, uint64_t now_ns, size_t *progress);
 
 // Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
+// It also checks each rule, which attaching does not: PAWL_ERR_DAMAGED stays until that rule is deleted or set.
 pawl_status pawl_table_recover(pawl_table *table, uint64_t now_ns);
 
 // Reads how full the table is. It looks at 2,048 slots at most, so it is cheap at any size.
