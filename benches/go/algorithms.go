@@ -67,7 +67,7 @@ func newPlain(p *plan, kind kind, limit int) plain {
 func (l *plain) wait(n int, now time.Duration) time.Duration {
 	switch l.kind {
 	case bucket:
-		return max(0, max(0, l.end-now)+time.Duration(n-l.limit)*l.span)
+		return l.bucketWait(n, now)
 	case fixed:
 		if now >= l.end {
 			l.end, l.used = now-now%l.span+l.span, 0
@@ -94,23 +94,33 @@ func (l *plain) wait(n int, now time.Duration) time.Duration {
 	return math.MaxInt64
 }
 
+func (l *plain) bucketWait(n int, now time.Duration) time.Duration {
+	return max(0, max(0, l.end-now)+time.Duration(n-l.limit)*l.span)
+}
+
 // take takes n regardless.
 func (l *plain) take(n int, now time.Duration) {
-	if l.kind == bucket {
+	if l.used += n; l.kind == bucket {
 		l.end = max(l.end, now) + time.Duration(n)*l.span
-		return
-	}
-	if l.used += n; l.kind == sliding {
+	} else if l.kind == sliding {
 		l.end = max(l.end, now+l.span)
 		l.log.push(grant{l.end, n})
 	}
 }
 
-// try takes n if the wait for it is at most maxWait, and returns the wait.
-func (l *plain) try(n int, maxWait, now time.Duration) time.Duration {
-	wait := l.wait(n, now)
-	if wait <= maxWait {
-		l.take(n, now)
+// try takes n if the wait for it is at most maxWait, and returns the wait. The common cases make no further call.
+func (l *plain) try(n int, maxWait, now time.Duration) (wait time.Duration) {
+	switch {
+	case l.kind == bucket:
+		if wait = l.bucketWait(n, now); wait <= maxWait {
+			l.end = max(l.end, now) + time.Duration(n)*l.span
+		}
+	case l.used+n <= l.limit && (l.kind == permits || l.kind == fixed && now < l.end):
+		l.used += n
+	default:
+		if wait = l.wait(n, now); wait <= maxWait {
+			l.take(n, now)
+		}
 	}
 	return wait
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"hash/maphash"
+	"math"
 	"sync"
 	"time"
 
@@ -19,15 +20,16 @@ type shard struct {
 // A store is a baseline: one limiter under a mutex, a map under one, or 64 such maps.
 type store struct {
 	*plan
-	kind   kind
-	seed   maphash.Seed
-	shards []shard
+	kind    kind
+	sharded bool
+	seed    maphash.Seed
+	shards  []shard
 }
 
 func newStore(p *plan, kind kind) *store {
 	s := &store{plan: p, kind: kind, shards: make([]shard, 1)}
 	if p.subject == "sharded" {
-		s.seed, s.shards = maphash.MakeSeed(), make([]shard, 64)
+		s.sharded, s.seed, s.shards = true, maphash.MakeSeed(), make([]shard, 64)
 	}
 	for i := range s.shards {
 		s.shards[i].limiters = make(map[string]*plain, p.capacity/len(s.shards))
@@ -36,11 +38,16 @@ func newStore(p *plan, kind kind) *store {
 }
 
 func (s *store) shard(key string) *shard {
-	if len(s.shards) == 1 {
-		return &s.shards[0]
+	if s.sharded {
+		return s.hashed(key)
 	}
-	return &s.shards[maphash.String(s.seed, key)%64]
+	return &s.shards[0]
 }
+
+// hashed is apart so that shard is inlined.
+//
+//go:noinline
+func (s *store) hashed(key string) *shard { return &s.shards[maphash.String(s.seed, key)%64] }
 
 // lock returns the limiter of key, and the shard to unlock.
 func (s *store) lock(key string) (*plain, *shard) {
@@ -82,56 +89,76 @@ func baseline(p *plan) loop {
 	if p.op == "all@clock" {
 		other = filled()
 	}
-	// with is inlined with its argument.
-	with := func(key string, do func(*plain)) bool {
+	add := func(key string, _ time.Time) bool {
+		now := time.Since(p.origin)
 		l, shard := s.lock(key)
-		do(l)
+		l.setLimit(p, changed(), now)
 		shard.Unlock()
 		return true
 	}
-	add := func(key string, _ time.Time) bool {
-		now := time.Since(p.origin)
-		return with(key, func(l *plain) { l.setLimit(p, changed(), now) })
+	give := func(key string) bool {
+		l, shard := s.lock(key)
+		l.give(1)
+		shard.Unlock()
+		return true
 	}
 	return p.each(map[string]call{
 		"allow":   func(key string, at time.Time) bool { return s.try(key, p.cost, 0, at.Sub(p.origin)) },
 		"reserve": func(key string, at time.Time) bool { return s.try(key, 1, p.maxWait, at.Sub(p.origin)) },
+		"refund":  func(key string, at time.Time) bool { return s.try(key, 1, 0, at.Sub(p.origin)) && give(key) },
+		"hold":    func(key string, _ time.Time) bool { return s.try(key, 1, 0, 0) && give(key) },
 		"decide": func(key string, at time.Time) bool {
-			now, d := at.Sub(p.origin), pawl.Decision{}
-			return with(key, func(l *plain) { d = l.decision(l.try(1, 0, now), now) }) && decided(d)
+			now := at.Sub(p.origin)
+			l, shard := s.lock(key)
+			d := l.decision(l.try(1, 0, now), now)
+			shard.Unlock()
+			return decided(d)
 		},
 		"peek": func(key string, at time.Time) bool {
-			now, d := at.Sub(p.origin), pawl.Decision{}
-			return with(key, func(l *plain) { d = l.decision(l.wait(1, now), now) }) && decided(d)
+			now := at.Sub(p.origin)
+			l, shard := s.lock(key)
+			d := l.decision(l.wait(1, now), now)
+			shard.Unlock()
+			return decided(d)
 		},
 		"upto": func(key string, at time.Time) bool {
-			now, n := at.Sub(p.origin), 0
-			return with(key, func(l *plain) { n = min(p.burst, l.remaining(now)); l.take(n, now) }) && n > 0
+			now := at.Sub(p.origin)
+			l, shard := s.lock(key)
+			n := min(p.burst, l.remaining(now))
+			l.take(n, now)
+			shard.Unlock()
+			return n > 0
 		},
 		"cancel": func(key string, at time.Time) bool {
-			now, mark, wait := at.Sub(p.origin), time.Duration(0), time.Duration(0)
-			with(key, func(l *plain) { wait = l.try(1, p.maxWait, now); mark = l.end })
-			return wait <= p.maxWait && with(key, func(l *plain) { l.give(count(l.end == mark)) })
-		},
-		"refund": func(key string, at time.Time) bool {
-			return s.try(key, 1, 0, at.Sub(p.origin)) && with(key, func(l *plain) { l.wait(0, at.Sub(p.origin)); l.give(1) })
-		},
-		"charge": func(key string, at time.Time) bool {
 			now := at.Sub(p.origin)
-			return with(key, func(l *plain) { l.wait(0, now); l.take(1, now) })
+			l, shard := s.lock(key)
+			wait := l.try(1, p.maxWait, now)
+			mark := l.end
+			shard.Unlock()
+			l, shard = s.lock(key)
+			l.give(count(l.end == mark))
+			shard.Unlock()
+			return wait <= p.maxWait
 		},
+		"charge": func(key string, at time.Time) bool { return s.try(key, 1, math.MaxInt64, at.Sub(p.origin)) },
 		"balance": func(key string, at time.Time) bool {
-			now, tokens := at.Sub(p.origin), 0
-			return with(key, func(l *plain) { tokens = l.remaining(now) }) && tokens == p.burst
+			now := at.Sub(p.origin)
+			l, shard := s.lock(key)
+			tokens := l.remaining(now)
+			shard.Unlock()
+			return tokens == p.burst
 		},
 		"reset": func(key string, at time.Time) bool {
-			return with(key, (*plain).reset) && s.try(key, 1, 0, at.Sub(p.origin))
-		},
-		"hold": func(key string, _ time.Time) bool {
-			return s.try(key, 1, 0, 0) && with(key, func(l *plain) { l.give(1) })
+			l, shard := s.lock(key)
+			l.reset()
+			shard.Unlock()
+			return s.try(key, 1, 0, at.Sub(p.origin))
 		},
 		"quota": func(key string, at time.Time) bool {
-			return with(key, func(l *plain) { l.setLimit(p, changed(), at.Sub(p.origin)) })
+			l, shard := s.lock(key)
+			l.setLimit(p, changed(), at.Sub(p.origin))
+			shard.Unlock()
+			return true
 		},
 		"create": func(key string, _ time.Time) bool {
 			if p.alone {
@@ -141,19 +168,25 @@ func baseline(p *plan) loop {
 		},
 
 		"allow@clock": func(key string, _ time.Time) bool { return s.try(key, 1, 0, time.Since(p.origin)) },
-		"all@clock": func(key string, _ time.Time) (both bool) {
+		"all@clock": func(key string, _ time.Time) bool {
 			now := time.Since(p.origin)
-			return with(key, func(l *plain) {
-				if both = l.wait(1, now) == 0 && other.try(key, 1, 0, now); both {
-					l.take(1, now)
-				}
-			}) && both
+			l, shard := s.lock(key)
+			both := l.wait(1, now) == 0 && other.try(key, 1, 0, now)
+			if both {
+				l.take(1, now)
+			}
+			shard.Unlock()
+			return both
 		},
 		"quota@clock": func(string, time.Time) bool { return s.setLimit(changed(), time.Since(p.origin)) == p.capacity },
 		"add@clock":   add,
 		"set@clock": func(key string, _ time.Time) bool {
 			now := time.Since(p.origin)
-			return with(key, func(l *plain) { l.reset(); l.setLimit(p, changed(), now) })
+			l, shard := s.lock(key)
+			l.reset()
+			l.setLimit(p, changed(), now)
+			shard.Unlock()
+			return true
 		},
 		"del@clock": func(key string, at time.Time) bool { return s.del(key) && add(key, at) },
 	}[p.op])

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"os"
 	"os/exec"
 	"strconv"
@@ -100,9 +101,12 @@ func (p *process) cpu() time.Duration {
 // calibrate warms the subject up, and returns how many calls of each thread take about so long.
 func (p *process) calibrate(length time.Duration) int {
 	for calls := 1; ; calls *= 4 {
-		p.ask(calls)
-		if each := p.figures["ns"] * float64(p.threads); each*float64(calls) > float64(length)/8 && calls > 1000 ||
-			each*float64(calls) > float64(length) {
+		each := math.Inf(1)
+		for range 2 { // One run may be interrupted.
+			p.ask(calls)
+			each = min(each, p.figures["ns"]*float64(p.threads))
+		}
+		if took := time.Duration(each * float64(calls)); took > length || took > length/16 && calls > 1000 {
 			return int(float64(length)/each) + 1
 		}
 	}

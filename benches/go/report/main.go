@@ -19,16 +19,17 @@ const page, chartPath = "docs/benchmarks.md", "docs/img/speed.svg"
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
-	m := meter{length: 16 * time.Millisecond, samples: map[job][]map[string]float64{}}
+	m := meter{samples: map[job][]map[string]float64{}}
 	flag.IntVar(&m.rounds, "rounds", 5, "how often each benchmark runs")
+	flag.DurationVar(&m.length, "length", 20*time.Millisecond, "how long each run is; on a busy machine, many short ones do better")
 	flag.BoolVar(&m.smoke, "smoke", false, "only check the answers, briefly and with few keys")
 	commands := flag.Bool("commands", false, "only print the command of each benchmark, as for a profiler")
 	machine := flag.String("machine", "", "the lines that describe the machine, the compilers and the peers")
 	flag.Parse()
 	filter, err := regexp.Compile(flag.Arg(0))
 	check(err)
-	if flag.NArg() > 1 || m.rounds < 1 {
-		log.Fatal("usage: scripts/bench [-smoke | -commands | -rounds N] [FILTER]")
+	if flag.NArg() > 1 || m.rounds < 1 || m.length < 100*time.Microsecond {
+		log.Fatal("usage: scripts/bench [-smoke | -commands | -rounds N -length TIME] [FILTER]")
 	}
 	sections := readRows("benches/rows.txt", filter)
 	if *commands {
@@ -38,7 +39,7 @@ func main() {
 		return
 	}
 	if m.smoke {
-		m.rounds, m.length = 1, 200*time.Microsecond
+		m.rounds, m.length = 1, 100*time.Microsecond
 	}
 	build(sections)
 	m.criterionHome, err = os.MkdirTemp("build/bench", "criterion")

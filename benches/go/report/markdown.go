@@ -39,7 +39,7 @@ func (c *cell) markdown() string {
 	if verdict = strings.TrimSpace(verdict); c.missed() {
 		verdict = "**" + cmp.Or(verdict, "missed") + "**"
 	}
-	if c.exempt && c.behind() {
+	if c.exempt && c.behind() && !c.missed() {
 		verdict += " †"
 	}
 	return strings.TrimSuffix(text+", "+verdict, ", ")
@@ -116,13 +116,15 @@ func losses(sections []section) string {
 // logMisses lists the missed targets, furthest behind first, under the names that a filter matches.
 func logMisses(sections []section) {
 	var missed []*cell
-	names := map[*cell]string{}
+	names, void := map[*cell]string{}, 0
 	for r, c := range cells(sections) {
 		if names[c] = c.ours.iface + "/" + r.name; c.missed() {
 			missed = append(missed, c)
-		} else if c.void {
-			log.Printf("void, for want of two free cores: %s", names[c])
 		}
+		void += bit(c.void)
+	}
+	if void > 0 {
+		log.Printf("%d cells are void, for want of two free cores", void)
 	}
 	slices.SortFunc(missed, func(a, b *cell) int { return cmp.Compare(b.ratio(), a.ratio()) })
 	for _, c := range missed {

@@ -80,10 +80,10 @@ func (m *meter) measureInTurn(jobs []job) {
 	}
 	for range m.rounds {
 		for i, p := range processes {
-			if p.underCriterion() && !m.smoke {
-				p.ask("criterion", int(m.length)*p.threads)
-			} else {
-				p.ask(calls[i])
+			p.ask(calls[i])
+			if cores := p.figures["cores"]; p.underCriterion() && !m.smoke {
+				p.ask(calls[i], "criterion", int(m.length))
+				p.figures["cores"] = cores // criterion's own sums keep only one busy.
 			}
 			m.samples[p.job] = append(m.samples[p.job], maps.Clone(p.figures))
 		}

@@ -1,5 +1,5 @@
 //! Sets up the benchmark that the environment describes, and times a run for each line of its input.
-//! A line is a number of calls, or `criterion NANOSECONDS`. `scripts/bench` drives it.
+//! A line is `CALLS`, or `CALLS criterion NANOSECONDS`. `scripts/bench` drives it.
 
 mod keys;
 mod ops;
@@ -23,10 +23,12 @@ fn main() {
     let mut rig = Rig::new(&plan, batch);
     for line in std::io::stdin().lines() {
         let line = line.expect("cannot read the input");
-        let number = |text: &str| text.parse().expect("a line must end in a number");
-        match line.strip_prefix("criterion ") {
-            Some(time) => println!("= {} ns", rig.criterion(Duration::from_nanos(number(time)))),
-            None => println!("= {}", rig.run(number(&line))),
+        let number = |text: &str| text.parse().expect("that is not a number");
+        match line.split(' ').collect::<Vec<_>>()[..] {
+            [calls, "criterion", time] => {
+                println!("= {} ns", rig.criterion(number(calls), Duration::from_nanos(number(time))));
+            }
+            _ => println!("= {}", rig.run(number(&line))),
         }
     }
 }

@@ -57,18 +57,24 @@ impl Rig {
         format!("{time} ns {share} share {tail} p99.9")
     }
 
-    /// criterion's median for a call, in nanoseconds. Its files keep more digits than it prints.
-    pub fn criterion(&mut self, time: Duration) -> f64 {
-        let criterion = Criterion::default().warm_up_time(time / 8).measurement_time(time);
+    /// criterion's median for a call, in nanoseconds, from about `goal` calls that take about `time`.
+    pub fn criterion(&mut self, goal: u64, time: Duration) -> f64 {
+        // An iteration is many calls, or criterion would size its samples by the time that threads take to start.
+        let calls = goal.div_ceil(16);
+        let criterion = Criterion::default().warm_up_time(time / 32).measurement_time(time / 2);
         let mut criterion = criterion.sample_size(10).nresamples(1001).save_baseline("last".into());
         criterion.benchmark_group("one").sampling_mode(SamplingMode::Flat).bench_function("call", |bencher| {
-            bencher.iter_custom(|calls| Duration::from_secs_f64(calls as f64 * seconds_per_call(&self.race(calls))));
+            bencher.iter_custom(|iterations| {
+                let calls = iterations * calls;
+                Duration::from_secs_f64(calls as f64 * seconds_per_call(&self.race(calls)))
+            });
         });
+        // Its files keep more digits than it prints.
         let results = std::env::var("CRITERION_HOME").expect("CRITERION_HOME is not set") + "/one";
         let estimates = std::fs::read(format!("{results}/call/new/estimates.json")).expect("criterion wrote nothing");
         std::fs::remove_dir_all(results).expect("cannot clear criterion's files");
         let estimates: serde_json::Value = serde_json::from_slice(&estimates).expect("criterion wrote no JSON");
-        estimates["median"]["point_estimate"].as_f64().expect("criterion wrote no median")
+        estimates["median"]["point_estimate"].as_f64().expect("criterion wrote no median") / calls as f64
     }
 
     /// Runs until any thread has made `goal` calls, so that no thread has the limiter to itself at the end.
