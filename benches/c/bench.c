@@ -38,7 +38,8 @@ INLINE pawl_status allow_now(kind kind, void *s, key k, uint64_t n) {
 }
 
 INLINE pawl_status release(kind kind, void *s, key k) {
-  return kind == PERMITS ? pawl_permits_release(s, 1) : EITHER(pawl_table_release(s, k.bytes, k.len, 1), RIVAL(release, 1));
+  return kind == PERMITS ? pawl_permits_release(s, 1)
+                         : EITHER(pawl_table_release(s, k.bytes, k.len, 1), RIVAL(release, 1));
 }
 
 INLINE pawl_status reserve(kind kind, void *s, key k, uint64_t now, pawl_reservation *booked) {
@@ -52,11 +53,13 @@ INLINE pawl_status add(kind kind, void *s, key k, size_t which, uint64_t now) {
 INLINE pawl_status set_quota(kind kind, void *s, size_t which, uint64_t now) {
   return kind == PERMITS ? pawl_permits_set_limit(s, (uint32_t)quotas[which].limit)
          : kind == TABLE ? pawl_table_set_quota(s, &quotas[which], now)
-                         : EITHER(pawl_limiter_set_quota(s, &quotas[which], now), peer.set_quota(s, peer_quotas[which], now));
+         : kind < PEER   ? pawl_limiter_set_quota(s, &quotas[which], now)
+                         : peer.set_quota(s, peer_quotas[which], now);
 }
 
 INLINE pawl_claim claim(kind kind, void *s, key k) {
-  return kind == TABLE ? (pawl_claim){.table = s, .key = k.bytes, .key_len = k.len, .n = 1} : (pawl_claim){.limiter = s, .n = 1};
+  return kind == TABLE ? (pawl_claim){.table = s, .key = k.bytes, .key_len = k.len, .n = 1}
+                       : (pawl_claim){.limiter = s, .n = 1};
 }
 
 INLINE bool answered(pawl_status status, const pawl_decision *decision) {
@@ -82,13 +85,15 @@ INLINE bool perform(operation op, kind kind, key k, uint64_t now, size_t which) 
     return answered(EITHER(PAWL(peek, 1, now, &decision), RIVAL(peek, 1, now, &decision)), &decision);
   case UP_TO: {
     uint64_t granted;
-    return EITHER(PAWL(acquire_up_to, plan.burst, now, &granted, NULL), RIVAL(up_to, plan.burst, now, &granted)) == plan.expected &&
-           (granted > 0) == (plan.expected == PAWL_OK);
+    pawl_status status =
+        EITHER(PAWL(acquire_up_to, plan.burst, now, &granted, NULL), RIVAL(up_to, plan.burst, now, &granted));
+    return status == plan.expected && (granted > 0) == (status == PAWL_OK);
   }
   case RESERVE:
     return reserve(kind, s, k, now, &booked) == plan.expected;
   case CANCEL:
-    return reserve(kind, s, k, now, &booked) == PAWL_OK && EITHER(PAWL(cancel, &booked, now), RIVAL(cancel, &booked, now)) == PAWL_OK;
+    return reserve(kind, s, k, now, &booked) == PAWL_OK &&
+           EITHER(PAWL(cancel, &booked, now), RIVAL(cancel, &booked, now)) == PAWL_OK;
   case REFUND:
     return allow(kind, s, k, plan.cost, now) == PAWL_OK &&
            EITHER(PAWL(refund, plan.cost, now, now), RIVAL(refund, plan.cost, now)) == PAWL_OK;
@@ -107,16 +112,19 @@ INLINE bool perform(operation op, kind kind, key k, uint64_t now, size_t which) 
   }
   case ALL: {
     pawl_claim claims[] = {claim(kind, s, k), claim(kind, second_subject, k)};
-    return EITHER(pawl_try_acquire_all(claims, 2, now, NULL, NULL), RIVAL(all, second_subject, 1, now)) == plan.expected;
+    return plan.expected ==
+           EITHER(pawl_try_acquire_all(claims, 2, now, NULL, NULL), RIVAL(all, second_subject, 1, now));
   }
   case QUOTA:
     return set_quota(kind, s, which, now) == PAWL_OK;
   case ADD:
     return add(kind, s, k, which, now) == PAWL_OK;
   case SET:
-    return EITHER(pawl_table_set(s, k.bytes, k.len, &quotas[which], now), RIVAL(set, peer_quotas[which], now)) == PAWL_OK;
+    return PAWL_OK ==
+           EITHER(pawl_table_set(s, k.bytes, k.len, &quotas[which], now), RIVAL(set, peer_quotas[which], now));
   case DEL:
-    return EITHER(pawl_table_del(s, k.bytes, k.len), peer.del(s, k.bytes, k.len)) == PAWL_OK && add(kind, s, k, which, now) == PAWL_OK;
+    return EITHER(pawl_table_del(s, k.bytes, k.len), peer.del(s, k.bytes, k.len)) == PAWL_OK &&
+           add(kind, s, k, which, now) == PAWL_OK;
   case CREATE: {
     subject made = make(kind);
     pawl_status status = allow(kind, made.state, k, 1, 0);
@@ -190,8 +198,9 @@ int main(void) {
   require(loop != NULL, "there is no such operation");
   first_subject = filled(kind);
   second_subject = is("OP", "all") ? filled(kind) : NULL;
+  unsigned threads = (unsigned)number("THREADS");
   for (uint64_t first = plan.filled, goal; scanf("%" SCNu64, &goal) == 1; first += goal) {
-    run(&(race){.loop = loop, .threads = (unsigned)number("THREADS"), .tail = number("TAIL"), .first = first, .goal = goal});
+    run(&(race){.loop = loop, .threads = threads, .tail = number("TAIL"), .first = first, .goal = goal});
   }
   return 0;
 }

@@ -64,11 +64,11 @@ static kind read_plan(void) {
   plan.filled = number("FILLED"), plan.fill_cost = number("FILL_COST"), plan.in_turn = number("IN_TURN");
   plan.expected = number("ADMITS") ? PAWL_OK : PAWL_LIMITED;
   for (size_t i = 0; i < 2; i++) {
-    uint64_t limit = number("LIMIT") - i, period = number("PERIOD");
+    uint64_t limit = number("LIMIT") - i, period = number("PERIOD"), queue = number("QUEUE");
     quotas[i] = is("ALGORITHM", "fixed")     ? (pawl_quota)PAWL_QUOTA_FIXED_WINDOW(limit, period)
                 : is("ALGORITHM", "sliding") ? (pawl_quota)PAWL_QUOTA_SLIDING_WINDOW(limit, period)
                 : is("ALGORITHM", "permits") ? (pawl_quota)PAWL_QUOTA_PERMITS(limit)
-                                             : (pawl_quota){PAWL_TOKEN_BUCKET, limit, period, plan.burst, number("QUEUE")};
+                                             : (pawl_quota){PAWL_TOKEN_BUCKET, limit, period, plan.burst, queue};
     peer_quotas[i] = peer_plan(i);
   }
   snprintf(quota_text, sizeof quota_text, "%s/s", setting("LIMIT"));

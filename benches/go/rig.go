@@ -126,10 +126,11 @@ func allocations() int {
 	return int(stats.Mallocs)
 }
 
-var kept any
+// Kept is exported so that nothing takes it for unused.
+var Kept any
 
 // keep puts a new limiter on the heap, where a program's would be.
 func keep[T any](limiter T) T {
-	kept = limiter
+	Kept = limiter
 	return limiter
 }

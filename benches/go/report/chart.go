@@ -28,7 +28,7 @@ func chart(sections []section) string {
 		fmt.Fprintf(&body, "<text x=\"%.0f\" y=\"%.0f\" %s>%s</text>\n", x, y, attributes, html.EscapeString(content))
 	}
 	text(20, 30, `class="strong"`, "Time for one call")
-	text(left, 30, `class="faint"`, "Shorter is better. Each pair has its own scale.")
+	text(left, 30, `class="faint"`, "Each pair has its own scale. Within 10% is a tie. Rust is given the time.")
 	y := float64(top)
 	for _, iface := range interfaces {
 		for _, c := range cells(sections) {

@@ -20,7 +20,10 @@ impl<K: Keys> Visit<K::Key> for Prepare<K> {
         let changes: &[Plan; 2] = Box::leak(Box::new(plan.changes()));
         let changed = move |index: u64| black_box(&changes[(index % 2) as usize]);
         let right = move |(admitted, decision): (bool, Decision)| {
-            admitted == admits && (black_box(decision).retry_after_ns == 0) == admits
+            // One by one, since copying the whole would be timed too.
+            black_box(decision.remaining);
+            black_box(decision.reset_after_ns);
+            admitted == admits && (black_box(decision.retry_after_ns) == 0) == admits
         };
         let subject: &S = self.filled();
         // The cost is a constant where it is 1, as it is in most programs.
@@ -32,7 +35,7 @@ impl<K: Keys> Visit<K::Key> for Prepare<K> {
             "peek" => self.each(subject, move |s, key, now, _| right(s.peek(key, 1, now))),
             "upto" => self.each(subject, move |s, key, now, _| (s.up_to(key, burst, now) > 0) == admits),
             "reserve" => self
-                .each(subject, move |s, key, now, _| black_box(s.reserve(key, 1, max_wait, now)).is_some() == admits),
+                .each(subject, move |s, key, now, _| black_box(&s.reserve(key, 1, max_wait, now)).is_some() == admits),
             "cancel" => self.each(subject, move |s, key, now, _| {
                 s.reserve(key, 1, max_wait, now).is_some_and(|booked| s.cancel(key, booked, now))
             }),
