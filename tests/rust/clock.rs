@@ -67,7 +67,7 @@ fn a_wait_ends_by_the_clock_and_only_if_it_fits() {
         let clocked = Limiter::new(quota).with_clock(|| ticking(&readings, 1)() / 20 * 100);
         assert_eq!(clocked.wait(1, 0), Ok(()));
         assert!(matches!(clocked.wait(1, 99), Err(Refusal::Limited(_))));
-        assert_eq!((clocked.wait(1, 200), clocked.now_ns()), (Ok(()), 100));
+        assert_eq!((clocked.wait(1, 100), clocked.now_ns()), (Ok(()), 100));
     }
     let table = Table::allocate(TableConfig::new(Quota::permits(1), 8), 0).unwrap();
     let permits = table.key("ada").with_clock(|| 0);

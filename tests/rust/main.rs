@@ -6,6 +6,7 @@ mod all;
 mod bucket;
 mod clock;
 mod counter;
+mod edges;
 mod hosted;
 mod images;
 mod ledger;

@@ -1,7 +1,7 @@
 //! Real threads and real clocks.
 
 use pawl_core::{BareBucket, BareQuota, Clock, Error, FOREVER, HOUR, Limiter, MILLISECOND, Monotonic, Permits};
-use pawl_core::{Quota, Refusal, SECOND};
+use pawl_core::{LIMITER_WORDS, Quota, Refusal, SECOND, Store, Table, TableConfig, Word};
 use std::cell::Cell;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
@@ -102,15 +102,14 @@ fn threads_released_together_on_a_full_bucket_all_pass() {
 
 #[test]
 fn a_stale_reading_is_not_a_refusal() {
-    let prepared = BareQuota::new(Quota::token_bucket(1, SECOND).with_burst(2));
-    for call in 0..5 {
-        let (bucket, overtaken) = (BareBucket::new(), Cell::new(false));
+    fn check(limiter: Limiter<impl Store + Copy>, call: u8) {
+        let overtaken = Cell::new(false);
         // Between the first reading and its decision, somebody else takes a token at a later time.
-        let clocked = bucket.under(&prepared).with_clock(|| {
+        let clocked = limiter.with_clock(|| {
             if overtaken.replace(true) {
                 return 20;
             }
-            assert!(bucket.under(&prepared).allow(1, 20));
+            assert!(limiter.allow(1, 20));
             10
         });
         let passed = match call {
@@ -122,6 +121,12 @@ fn a_stale_reading_is_not_a_refusal() {
         };
         assert!(passed, "call {call}");
         assert!(!clocked.allow(2));
+    }
+    let quota = Quota::token_bucket(1, SECOND).with_burst(2);
+    for call in 0..5 {
+        check(BareBucket::new().under(&BareQuota::new(quota)), call);
+        check(Limiter::init(&[const { Word::new() }; LIMITER_WORDS], quota, 0).unwrap(), call);
+        check(Table::allocate(TableConfig::new(quota, 8), 0).unwrap().key("ada"), call);
     }
 }
 
@@ -144,7 +149,7 @@ fn a_wait_that_is_too_long_takes_nothing() {
 
 #[test]
 fn a_stale_setter_makes_no_debt() {
-    let memory = [const { pawl_core::Word::new() }; pawl_core::LIMITER_WORDS];
+    let memory = [const { Word::new() }; LIMITER_WORDS];
     let limiter = Limiter::init(&memory, Quota::token_bucket(1_000_000, SECOND).with_burst(10), 0).unwrap();
     let readings = std::cell::Cell::new(0);
     let later = SECOND / 1000;

@@ -45,6 +45,10 @@ fn past_capacity_old_keys_are_unharmed() {
         let (admitted, refused): (Vec<u64>, Vec<u64>) = (0..1000).partition(|&number| key(number).allow(1, 0));
         assert!(refused[0] >= 100);
         assert!(refused.iter().all(|&number| key(number).try_acquire(1, 0) == Err(Refusal::Error(Error::Full))));
+        // What would store nothing needs no room.
+        assert!(key(refused[0]).allow(0, 0) && matches!(key(refused[0]).try_acquire(3, 0), Err(Refusal::Never(_))));
+        assert_eq!(key(refused[0]).peek(1, 0), Err(Refusal::Error(Error::Full)));
+        assert_eq!([0, 3].map(|n| key(refused[0]).peek(n, 0)), [0, 3].map(|n| key(refused[0]).try_acquire(n, 0)));
         assert!(admitted.iter().all(|&number| key(number).allow(1, 0) && !key(number).allow(1, 0)));
         assert_eq!(table.usage(0).unwrap().busy_keys, admitted.len() as u64);
     }
