@@ -32,6 +32,14 @@ func (j job) program() string {
 // once says that a run uses its subject up, so that each needs a new process.
 func (j job) once() bool { return j.newKeys() > 0 || oneOf(j.op, "pace crowd redis") }
 
+// warmUp is enough calls to touch all of a table's memory, unless each call does so alone.
+func (j job) warmUp() int {
+	if oneOf(j.op, "create quota quota@clock") {
+		return 1
+	}
+	return min(j.keys, 1_000_000)
+}
+
 func (j job) underCriterion() bool {
 	return j.iface == "rust" && j.alone() && j.unit == "ns" && (j.bucket() || j.algorithm == "permits")
 }

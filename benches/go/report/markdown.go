@@ -28,7 +28,7 @@ func (c *cell) markdown() string {
 		return text + ", void"
 	}
 	verdict := ""
-	if c.peer > 0 && c.target.kind != "" {
+	if min(c.pawl, c.peer) > 0 && c.target.kind != "" {
 		verdict = fmt.Sprintf("%.*f×", 2+bit(c.ratio() < 0.01), c.ratio())
 	}
 	if c.target != notBehind {
@@ -47,7 +47,7 @@ func (c *cell) markdown() string {
 
 // figure has about three digits.
 func figure(value float64) string {
-	if value >= 100 || value == 0 {
+	if value >= 100 || value == math.Round(value) {
 		return commas(int(math.Round(value)))
 	}
 	return fmt.Sprintf("%.*f", 1+bit(value < 10), value)

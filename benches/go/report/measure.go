@@ -62,6 +62,8 @@ func (m *meter) measure(r row) {
 			c.ours.threads == 2 && m.median(c.ours, "cores") < 1.4}
 		if best.subject == "pawl" {
 			c.peerName = "pawl at " + commas(best.limit)
+		} else if best.op == "parse" && best.subject == "mutex" {
+			c.peerName = "split"
 		}
 	}
 }
@@ -72,7 +74,7 @@ func (m *meter) measureInTurn(jobs []job) {
 		processes[i] = j.start(m.criterionHome)
 	}
 	for _, p := range processes {
-		p.ask(1) // Nothing is timed until all are set up.
+		p.ask(p.warmUp()) // Nothing is timed until all are set up.
 	}
 	for i, p := range processes {
 		// A percentile needs more calls than a mean.
