@@ -2,8 +2,7 @@
 
 use super::harness::{DEEP, MEDIUM, Preemptions, check, race, spawn};
 use super::{full, one_per, tokens};
-use crate::raw::Store;
-use crate::{BareBucket, BareQuota, Limiter};
+use crate::{BareBucket, BareQuota, Limiter, Store};
 use loom::sync::atomic::{AtomicU64, Ordering};
 use std::sync::Arc;
 

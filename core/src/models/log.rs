@@ -1,6 +1,6 @@
 //! The sliding window's log. Its ring is as short as the limit allows, so that calls lap each other.
 
-use super::harness::{MEDIUM, ONE_THREAD, Preemptions, check, check_every_step, race, stop_at};
+use super::harness::{MEDIUM, ONE_THREAD, Preemptions, SHALLOW, check, check_every_step, race, spawn, stop_at};
 use super::remaining;
 use crate::{LIMITER_WORDS, Limiter, Quota, Word};
 use std::sync::Arc;
@@ -109,5 +109,16 @@ fn wild_head_forgives_nothing() {
         let (reached, log) = with_a_wild_head(step, |log| log.refund(1, 100, 107).unwrap());
         assert_eq!(remaining(&log, 107), 1);
         reached
+    });
+}
+
+/// A reset forgives a grant that lands in the middle of it. More tickets forgiven than granted would be damage.
+#[test]
+fn reset_never_looks_like_damage() {
+    check(SHALLOW, || {
+        let log = two_per_ten(0);
+        let granter = spawn(&log, |log| log.allow(1, 0));
+        let results = race(&log, |log| log.reset(0), |log| Limiter::attach(log.store()).map(drop));
+        assert_eq!((granter.join().unwrap(), results), (true, (Ok(()), Ok(()))));
     });
 }
