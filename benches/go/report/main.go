@@ -21,7 +21,7 @@ func main() {
 	log.SetPrefix("bench: ")
 	m := meter{samples: map[job][]map[string]float64{}}
 	flag.IntVar(&m.rounds, "rounds", 5, "how often each benchmark runs")
-	flag.DurationVar(&m.length, "length", 20*time.Millisecond, "how long each run is; on a busy machine, many short ones do better")
+	flag.DurationVar(&m.length, "length", 16*time.Millisecond, "how long each run is; on a busy machine, many short ones do better")
 	flag.BoolVar(&m.smoke, "smoke", false, "only check the answers, briefly and with few keys")
 	commands := flag.Bool("commands", false, "only print the command of each benchmark, as for a profiler")
 	machine := flag.String("machine", "", "the lines that describe the machine, the compilers and the peers")
