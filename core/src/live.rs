@@ -185,7 +185,7 @@ impl<'a> Live<'a> {
         }
     }
 
-    /// Checks all that follows from the quota in force. Any count is possible, so damage to that cannot be seen.
+    /// Checks all that follows from the quota in force. Damage that leaves another valid quota, origin or count passes.
     pub(crate) fn verify(self, log_length: u64) -> Result<(), Error> {
         loop {
             let seen = self.load();

@@ -149,6 +149,9 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     pub fn attach(memory: M) -> Result<Self, Error> {
         layout::algorithm(memory.as_ref().first().ok_or(Error::TooSmall)?, Kind::Limiter)?;
         let live = Parts::new(memory.as_ref())?.live()?;
+        if live.meter.algorithm == Algorithm::Permits {
+            return Err(Error::Damaged);
+        }
         live.verify(live.meter.log.length())?;
         Ok(Self(memory))
     }

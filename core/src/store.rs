@@ -4,7 +4,9 @@
 //!
 //! 1. One try on a bucket is inlined into the caller, with the operation known.
 //! 2. One try on each other algorithm is out of line, also with the operation known.
-//! 3. The general code takes what is left: races, errors and rare cases. A microcontroller has little but this.
+//! 3. The general code takes what is left: races, errors and rare cases.
+//!
+//! A microcontroller has only the third, and for `TryAcquire` one inlined copy that never gives up.
 
 use crate::atomic::Backoff;
 use crate::ratio::rarely;
@@ -19,7 +21,8 @@ pub trait Store {
     #[doc(hidden)]
     fn run(&self, call: Call) -> Outcome;
 
-    /// One inlined try at the common case of `call`, if the limiter is of this `algorithm`.
+    /// One inlined try at the common case of `call`, if the limiter is of this `algorithm`. A store may go further,
+    /// and answer for another algorithm or after several tries.
     #[doc(hidden)]
     fn attempt(&self, algorithm: Algorithm, call: Call) -> Result<Outcome, Retry>;
 

@@ -22,6 +22,9 @@ pub const PAWL_LIMITER_MARK: usize = 1;
 pub(crate) struct Memory(*const [Word; LIMITER_WORDS]);
 
 impl Memory {
+    /// # Safety
+    ///
+    /// The crate's promise holds of `limiter` for as long as the result lives.
     #[inline(always)]
     pub(crate) unsafe fn new(limiter: *const pawl_limiter) -> Result<Self, Error> {
         let start = limiter.cast();

@@ -148,7 +148,7 @@ pub unsafe extern "C" fn pawl_table_set_quota_slice(
 }
 
 /// Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
-/// It also checks each rule, which attaching does not: PAWL_ERR_DAMAGED stays until that rule is deleted or set.
+/// It also checks each rule, which attaching does not: PAWL_ERR_DAMAGED stays until that rule is deleted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_recover(table: *mut pawl_table, now_ns: u64) -> pawl_status {
     // SAFETY: the crate's promise.

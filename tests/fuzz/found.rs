@@ -40,11 +40,14 @@ fn with_free_tokens(sound: &Subject) -> Subject {
 }
 
 #[test]
-fn a_limiter_that_would_admit_without_end_is_damaged() {
+fn a_limiter_that_would_not_keep_its_quota_is_damaged() {
     watch(0..1, |_| {
         let [bucket, sliding] = [BUCKET, SLIDING].map(|quota| Subject::limiter(quota.into(), 5, 0));
-        // A log shorter than its limit, and one that has forgiven grants still to come.
-        for Subject { memory, .. } in [with_free_tokens(&bucket), with_word(&sliding, 3, 4), with_word(&sliding, 4, 1)]
+        // Permits, which no limiter is; a log shorter than its limit; and one that has forgiven grants still to come.
+        let magic = u64::from_ne_bytes(*sliding.memory.bytes().first_chunk().unwrap());
+        let permits = with_word(&sliding, 0, magic | u64::from(PAWL_PERMITS) << 56);
+        for Subject { memory, .. } in
+            [permits, with_free_tokens(&bucket), with_word(&sliding, 3, 4), with_word(&sliding, 4, 1)]
         {
             // SAFETY: the pointer is valid, and so is the size.
             assert_eq!(unsafe { pawl_limiter_attach(memory.at(), memory.size) }, PAWL_ERR_DAMAGED);
@@ -67,13 +70,13 @@ fn a_table_that_would_admit_without_end_is_damaged() {
 }
 
 #[test]
-fn recover_reports_a_damaged_rule_until_it_is_set() {
+fn recover_reports_a_damaged_rule_until_it_is_deleted() {
     watch(0..1, |_| {
         let key = table(Quota::token_bucket(1, 10));
         key.ok(Op::Set(BUCKET.into()), 0);
         let key = with_free_tokens(&key);
         assert_eq!(key.call(Op::Recover, 0).0, PAWL_ERR_DAMAGED);
-        key.ok(Op::Set(BUCKET.into()), 0);
+        key.ok(Op::Del, 0);
         key.ok(Op::Recover, 0);
     });
 }

@@ -173,7 +173,7 @@ impl<'a> Slots<'a> {
         let slot = vacancy.slot;
         // Relaxed: only a claimer writes the tag, and the swap above has acquired the last one's write.
         let tag = next_tag(hash, slot.tag_word.load(Ordering::Relaxed));
-        // Release, both: they pair with `Slot::again` and `matches`.
+        // Release, both: they pair with `Slot::again` and `fits`.
         slot.tag_word.store(tag, Ordering::Release);
         slot.word.store(pending(tag), Ordering::Release);
         Ok(Some(Slot { tag, state: pending(tag), ..slot }))

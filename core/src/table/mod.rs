@@ -227,7 +227,7 @@ impl<M: AsRef<[Word]>> Table<M> {
 
     /// Finishes the work of a setter that died, and clears its [`Error::Busy`]. No setter may still be alive.
     ///
-    /// It also checks each rule, which attaching does not: [`Error::Damaged`] stays until that rule is deleted or set.
+    /// It also checks each rule, which attaching does not: [`Error::Damaged`] stays until that rule is deleted.
     pub fn recover(&self, now: u64) -> Result<(), Error> {
         let slots = self.slots()?;
         let setter = Setter::inherit(&slots.header[LOCK]);
