@@ -61,7 +61,7 @@ __attribute__((always_inline)) static inline void pawl_restore_interrupts(uint32
 #endif
 
 // The time by a wrapping hardware counter, which `read` returns. It is safe from interrupts.
-static inline uint64_t pawl_counter_now(pawl_counter *counter, uint32_t (*read)(void)) {
+static inline uint64_t pawl_counter_now_ns(pawl_counter *counter, uint32_t (*read)(void)) {
   uint64_t mark = pawl_counter_mark(counter);
   return pawl_counter_ns(counter, mark, read());
 }

@@ -136,6 +136,15 @@ static inline pawl_status pawl_table_try_acquire_now(pawl_table *table, const vo
   return pawl_decide_now_(&claim, 0, NULL, out_or_null);
 }
 
+// pawl_limiter_set_quota on the monotonic clock. It takes no grant that came after its reading for debt.
+static inline pawl_status pawl_limiter_set_quota_now(pawl_limiter *limiter, const pawl_quota *quota) {
+  for (int reading = 0; reading < 2; reading++) {  // Debt that is still there at a third reading is real.
+    const pawl_status status = pawl_limiter_set_quota_unless_in_debt(limiter, quota, pawl_now_ns());
+    if (status != PAWL_LIMITED) return status;
+  }
+  return pawl_limiter_set_quota(limiter, quota, pawl_now_ns());
+}
+
 // Blocks until `n` is granted. A bucket serves callers in the order of their calls; a window lets them race.
 // It refuses, taking nothing, as soon as it knows that the wait would be over `max_wait_ns`, or if the queue is full.
 static inline pawl_status pawl_limiter_wait(pawl_limiter *limiter, uint64_t n, uint64_t max_wait_ns) {

@@ -43,7 +43,8 @@ func (b budget) Reserve(n int, maxWait time.Duration) (Reservation, error) {
 func (b budget) Cancel(r *Reservation) (bool, error) { return b.cancelReservation(r, b.now()) }
 
 // Refund gives back n of what was granted at grantedAt, when the real cost was lower. It stops at full.
-// A window gives nothing back once that grant has stopped counting, and a key's sliding window has no refund.
+// A bucket ignores grantedAt. For a window, read the clock before acquiring: nothing is given back once
+// that grant has stopped counting. A key's sliding window has no refund.
 func (b budget) Refund(n int, grantedAt time.Time) error { return b.refund(n, grantedAt, b.now()) }
 
 // Charge takes n regardless, when the real cost was higher. A bucket goes into debt;

@@ -12,7 +12,8 @@ const Forever time.Duration = math.MaxInt64
 type Decision struct {
 	// Remaining is the largest cost that would be admitted next.
 	Remaining int
-	// RetryAfter is the least wait after which the same call succeeds: 0 if it did, Forever if it never will.
+	// RetryAfter is the least wait after which the same call succeeds: 0 if it did, Forever if
+	// waiting alone cannot help. Permits always say that, since only a release frees one.
 	RetryAfter time.Duration
 	// ResetAfter is the wait until the limiter is as new, or Forever.
 	ResetAfter time.Duration

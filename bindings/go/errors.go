@@ -41,7 +41,7 @@ const (
 	ErrFull          Error = abi.ErrFull          // The table has no room for another key or rule.
 	ErrNoKey         Error = abi.ErrNoKey         // The table has rules alone, and none for this key.
 	ErrKeyTooLong    Error = abi.ErrKeyTooLong    // The key is over [MaxKeyLen] bytes.
-	ErrTooSmall      Error = abi.ErrTooSmall      // The log, or the file, is too small for this quota.
+	ErrTooSmall      Error = abi.ErrTooSmall      // The log, or the file, is too small.
 	ErrTooLarge      Error = abi.ErrTooLarge      // The table or the log needs too much memory.
 	ErrTooManyClaims Error = abi.ErrTooManyClaims // There are over [MaxClaims] claims.
 	ErrBusy          Error = abi.ErrBusy          // A setter is at work in another mapping of the file, or died there.

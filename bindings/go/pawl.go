@@ -1,8 +1,8 @@
 // Package pawl provides exact, lock-free rate limiters and concurrency permits.
 //
 // A [Limiter] admits costs under a [Quota]; a [Table] has a limiter for each key; [Permits] cap
-// how much is held at once. [TryAcquireAll] takes from several together, and [OpenLimiter],
-// [OpenTable] and [OpenPermits] share them between processes. All are safe for concurrent use,
+// how much is held at once. [TryAcquireAll] takes from several together, and [SharedLimiter],
+// [SharedTable] and [SharedPermits] share them between processes. All are safe for concurrent use,
 // allocate nothing per decision, keep no goroutine and need no Close.
 //
 // A quota is a [TokenBucket] for an average rate with bursts, a [Pacer] for evenly spaced calls, a

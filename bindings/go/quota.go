@@ -34,9 +34,9 @@ type Quota struct {
 	// Limit is how much is admitted each Period: up to 2^60, and 10^11 a second. 0 never refills.
 	Limit  int
 	Period time.Duration
-	// Burst is how much a bucket saves up. 0 means Limit.
+	// Burst is how much a bucket saves up. 0 means Limit. Other algorithms ignore it.
 	Burst int
-	// Queue is how much a bucket may owe to reservations and waiters. 0 means no bound.
+	// Queue is how much a bucket may owe to reservations and waiters. 0 means no bound. Others ignore it.
 	Queue int
 }
 

@@ -10,24 +10,24 @@ import (
 	"example.com/pawl/internal/abi"
 )
 
-// OpenLimiter creates the limiter in the file at path, or attaches to the one there, which must
+// SharedLimiter creates the limiter in the file at path, or attaches to the one there, which must
 // have quota in force. Processes in Go, Rust and C can share it. It is safe when they race, and
 // when one dies half way.
 //
 // Put the file where a reboot clears it, such as /dev/shm, because CLOCK_MONOTONIC starts again
 // then. Every process that can write to it is trusted: one that truncates it crashes the others.
 // The file is unmapped some time after nothing refers to the result any more.
-func OpenLimiter(path string, quota Quota, options ...Option) (*Limiter, error) {
+func SharedLimiter(path string, quota Quota, options ...Option) (*Limiter, error) {
 	return makeLimiter(file(path), quota, options)
 }
 
-// OpenTable creates or attaches, as [OpenLimiter] does. The numbers of keys and rules must match too.
-func OpenTable(path string, quota Quota, options ...Option) (*Table, error) {
+// SharedTable creates or attaches, as [SharedLimiter] does. The numbers of keys and rules must match too.
+func SharedTable(path string, quota Quota, options ...Option) (*Table, error) {
 	return makeTable(file(path), quota, options)
 }
 
-// OpenPermits creates or attaches, as [OpenLimiter] does. A process that dies keeps the permits that it held.
-func OpenPermits(path string, limit int) (*Permits, error) {
+// SharedPermits creates or attaches, as [SharedLimiter] does. A process that dies keeps the permits that it held.
+func SharedPermits(path string, limit int) (*Permits, error) {
 	if err := checkPermits(limit, ErrPermitLimit); err != nil {
 		return nil, err
 	}

@@ -22,9 +22,9 @@ func TestRacingOpenersShareOneBudget(t *testing.T) {
 	dir := t.TempDir()
 	var passed atomic.Int64
 	together(8, func() {
-		l, err1 := OpenLimiter(filepath.Join(dir, "limiter"), SlidingWindow(100, time.Hour))
-		table, err2 := OpenTable(filepath.Join(dir, "table"), FixedWindow(20, time.Hour), WithKeys(10))
-		permits, err3 := OpenPermits(filepath.Join(dir, "permits"), 3)
+		l, err1 := SharedLimiter(filepath.Join(dir, "limiter"), SlidingWindow(100, time.Hour))
+		table, err2 := SharedTable(filepath.Join(dir, "table"), FixedWindow(20, time.Hour), WithKeys(10))
+		permits, err3 := SharedPermits(filepath.Join(dir, "permits"), 3)
 		if err1 != nil || err2 != nil || err3 != nil {
 			t.Error(err1, err2, err3)
 			return
@@ -41,24 +41,24 @@ func TestRacingOpenersShareOneBudget(t *testing.T) {
 
 func TestAWrongOpenChangesNothing(t *testing.T) {
 	path, quota := filepath.Join(t.TempDir(), "state"), TokenBucket(1, time.Hour)
-	l, err := OpenLimiter(path, quota)
+	l, err := SharedLimiter(path, quota)
 	is(t, err, nil)
 	is(t, third(TryAcquireAll(l.Claim(1), newLimiter(t, quota).Claim(1))), nil)
 	before, _ := os.ReadFile(path)
-	is(t, second(OpenLimiter(path, TokenBucket(2, time.Hour))), ErrMismatch)
-	is(t, second(OpenTable(path, quota)), ErrMismatch)
-	is(t, second(OpenPermits(path, 1)), ErrMismatch)
-	is(t, second(OpenLimiter(path, quota, WithAlignedWindows())), ErrOption)
-	is(t, second(OpenLimiter(path, quota, WithClock(clockFunc(time.Now)))), ErrOption)
-	synctest.Test(t, func(t *testing.T) { is(t, second(OpenLimiter(path, quota)), ErrOption) })
+	is(t, second(SharedLimiter(path, TokenBucket(2, time.Hour))), ErrMismatch)
+	is(t, second(SharedTable(path, quota)), ErrMismatch)
+	is(t, second(SharedPermits(path, 1)), ErrMismatch)
+	is(t, second(SharedLimiter(path, quota, WithAlignedWindows())), ErrOption)
+	is(t, second(SharedLimiter(path, quota, WithClock(clockFunc(time.Now)))), ErrOption)
+	synctest.Test(t, func(t *testing.T) { is(t, second(SharedLimiter(path, quota)), ErrOption) })
 	after, _ := os.ReadFile(path)
 	equal(t, bytes.Equal(before, after), true)
 
 	short := path + "-short"
 	is(t, os.WriteFile(short, make([]byte, 8), 0o600), nil)
-	is(t, second(OpenLimiter(short, quota)), ErrTooSmall)
-	is(t, second(OpenTable(short, quota)), ErrTooSmall)
-	is(t, second(OpenPermits(short, 1)), ErrTooSmall)
+	is(t, second(SharedLimiter(short, quota)), ErrTooSmall)
+	is(t, second(SharedTable(short, quota)), ErrTooSmall)
+	is(t, second(SharedPermits(short, 1)), ErrTooSmall)
 }
 
 // A hole would get its storage in the middle of a decision, which is a SIGBUS if the file system is full.
@@ -67,7 +67,7 @@ func TestANewFileHasNoHoles(t *testing.T) {
 	is(t, err, nil)
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "table")
-	is(t, second(OpenTable(path, TokenBucket(1, time.Hour), WithKeys(10_000))), nil)
+	is(t, second(SharedTable(path, TokenBucket(1, time.Hour), WithKeys(10_000))), nil)
 	var info syscall.Stat_t
 	is(t, syscall.Stat(path, &info), nil)
 	equal(t, info.Blocks*512 >= info.Size, true)
@@ -83,13 +83,13 @@ func TestOpenTakesOverFromADeadCreator(t *testing.T) {
 	q, _ := convert.Quota(quota)
 	is(t, errorOf(abi.LimiterOpen(&state, unsafe.Sizeof(state), &q, 0)), ErrBusy)
 	is(t, os.WriteFile(path, image, 0o600), nil)
-	l, err := OpenLimiter(path, quota)
+	l, err := SharedLimiter(path, quota)
 	is(t, err, nil)
 	equal(t, l.Allow() && !l.Allow(), true)
 }
 
 func TestRecoverClearsADeadSetter(t *testing.T) {
-	table, err := OpenTable(filepath.Join(t.TempDir(), "state"), FixedWindow(1, time.Hour), WithKeys(10_000), WithRules(1))
+	table, err := SharedTable(filepath.Join(t.TempDir(), "state"), FixedWindow(1, time.Hour), WithKeys(10_000), WithRules(1))
 	is(t, err, nil)
 	equal(t, table.Key("a").Allow(), true)
 	q, _ := convert.Quota(FixedWindow(2, time.Hour))
@@ -117,10 +117,10 @@ func staysMapped(t *testing.T, path string, patience time.Duration) bool {
 func TestAFileIsMappedForAsLongAsItCanBeUsed(t *testing.T) {
 	quota := TokenBucket(1, time.Hour)
 	for name, open := range map[string]func(path string) (Claim, error){
-		"limiter": func(path string) (Claim, error) { l, err := OpenLimiter(path, quota); return l.Claim(1), err },
-		"permits": func(path string) (Claim, error) { p, err := OpenPermits(path, 1); return p.Claim(1), err },
+		"limiter": func(path string) (Claim, error) { l, err := SharedLimiter(path, quota); return l.Claim(1), err },
+		"permits": func(path string) (Claim, error) { p, err := SharedPermits(path, 1); return p.Claim(1), err },
 		"table": func(path string) (Claim, error) {
-			table, err := OpenTable(path, quota, WithKeys(1))
+			table, err := SharedTable(path, quota, WithKeys(1))
 			return table.Key("k").Claim(1), err
 		},
 	} {

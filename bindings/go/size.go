@@ -39,7 +39,10 @@ func (l layout) fault() error {
 
 func limiterLayout(quota Quota, o options) (layout, error) {
 	if o.keys != nil || o.rules != 0 {
-		return layout{}, fmt.Errorf("%w: WithKeys and WithRules are for NewTable and OpenTable", ErrOption)
+		return layout{}, fmt.Errorf("%w: WithKeys and WithRules are for NewTable and SharedTable", ErrOption)
+	}
+	if quota.Algorithm == AlgorithmPermits {
+		return layout{}, fmt.Errorf("%w: PermitsPerKey is for a table; for one set of permits use NewPermits", ErrAlgorithm)
 	}
 	q, err := convert.Quota(quota)
 	if err != nil {

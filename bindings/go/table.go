@@ -17,8 +17,8 @@ type Table struct {
 	store *store
 }
 
-// TableUsage is how full a table is.
-type TableUsage struct {
+// Occupancy is how full a table is.
+type Occupancy struct {
 	// BusyKeys differ from a fresh one, leaving aside rules. Over 1,000 keys and rules, it is an estimate.
 	BusyKeys int
 	// Keys is how many busy keys the table was made for.
@@ -108,7 +108,11 @@ func (t *Table) Quota() (Quota, error) {
 
 // SetQuota changes the quota of every key with no rule, as [Limiter.SetQuota] does. Idle keys start
 // full. It visits the whole table in short steps, and each key changes at once when its turn comes.
+// A table of rules alone has no such quota, and gives [ErrNoKey].
 func (t *Table) SetQuota(quota Quota) error {
+	if t.store.orNone().rulesAlone {
+		return ErrNoKey
+	}
 	return t.store.changeQuota(quota, func(s *store, q *abi.Quota) error {
 		return s.aheadOfAllQueues(func() error {
 			var progress uintptr
@@ -122,11 +126,11 @@ func (t *Table) SetQuota(quota Quota) error {
 }
 
 // Usage returns how full the table is. It is cheap at any size.
-func (t *Table) Usage() (TableUsage, error) {
+func (t *Table) Usage() (Occupancy, error) {
 	var u abi.Occupancy
 	s := t.store.orNone()
 	status := abi.TableUsage(s.table, s.base.now(), &u)
-	return TableUsage{convert.Count(u.BusyKeys), convert.Count(u.Keys), convert.Count(u.RulesInUse), convert.Count(u.Rules)}, s.errorOf(status)
+	return Occupancy{convert.Count(u.BusyKeys), convert.Count(u.Keys), convert.Count(u.RulesInUse), convert.Count(u.Rules)}, s.errorOf(status)
 }
 
 // Recover finishes the work of a process that died in a setter, and clears its [ErrBusy]. Call it only

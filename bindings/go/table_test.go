@@ -122,7 +122,7 @@ func TestDefaultCapacity(t *testing.T) {
 	for quota, keys := range map[Quota]int{TokenBucket(1, time.Second): 1_048_544, SlidingWindow(100, time.Second): 10_360} {
 		u, err := newTable(t, quota).Usage()
 		is(t, err, nil)
-		equal(t, u, TableUsage{Keys: keys})
+		equal(t, u, Occupancy{Keys: keys})
 	}
 	rules, err := NewRules(AlgorithmSlidingWindow, 100)
 	is(t, err, nil)
@@ -156,7 +156,7 @@ func TestAlignedWindows(t *testing.T) {
 
 func TestEveryWayToAPermitGuardsPlainMemory(t *testing.T) {
 	key := newTable(t, PermitsPerKey(1), WithKeys(1)).Key("a")
-	shared, err := OpenPermits(t.TempDir()+"/permits", 1)
+	shared, err := SharedPermits(t.TempDir()+"/permits", 1)
 	is(t, err, nil)
 	for _, c := range []struct {
 		acquire func() bool
@@ -246,4 +246,5 @@ func TestRuleErrorsNameTheRemedy(t *testing.T) {
 	rules, err := NewRules(AlgorithmTokenBucket, 1)
 	is(t, err, nil)
 	is(t, second(rules.Quota()), ErrNoKey)
+	is(t, rules.SetQuota(TokenBucket(1, time.Second)), ErrNoKey)
 }

@@ -63,7 +63,8 @@ func (q *Quota) UnmarshalText(text []byte) error {
 	return q.Set(string(text))
 }
 
-// MarshalText returns [Quota.String], or nothing for the zero value.
+// MarshalText returns [Quota.String], or nothing for the zero value. It omits the algorithm, so a window
+// that is decoded into a zero Quota comes back as a token bucket.
 func (q Quota) MarshalText() ([]byte, error) {
 	if q == (Quota{}) {
 		return nil, nil

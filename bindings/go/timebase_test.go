@@ -18,7 +18,7 @@ func TestWithoutTheSystemScaleOnlySharedFilesAreRefused(t *testing.T) {
 	equal(t, limiter.Allow(), false)
 	equal(t, limiter.At(time.Now().Add(time.Hour)).AllowN(1), true)
 
-	if _, err := OpenLimiter(filepath.Join(t.TempDir(), "limiter"), quota); err == nil {
+	if _, err := SharedLimiter(filepath.Join(t.TempDir(), "limiter"), quota); err == nil {
 		t.Error("a shared file was opened on a clock that other processes do not have")
 	}
 }

@@ -92,9 +92,9 @@ func TestNoWakeUpIsLost(t *testing.T) {
 
 func TestAReleaseInAnotherMappingIsNoticed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "permits")
-	here, err := OpenPermits(path, 1)
+	here, err := SharedPermits(path, 1)
 	is(t, err, nil)
-	there, err := OpenPermits(path, 1)
+	there, err := SharedPermits(path, 1)
 	is(t, err, nil)
 	is(t, there.TryAcquire(1), nil)
 	time.AfterFunc(20*ms, func() { _ = there.Release(1) })

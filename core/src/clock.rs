@@ -2,7 +2,7 @@
 
 use crate::raw::{Call, Op, Outcome, Verdict};
 use crate::store::{Store, run_hot};
-use crate::{Decision, Error, FOREVER, LIMITER_WORDS, Limiter, Quota, Refusal, Reservation, Word};
+use crate::{Balance, Decision, Error, FOREVER, Key, LIMITER_WORDS, Limiter, Quota, Refusal, Reservation, Word};
 
 /// A source of nanoseconds that does not go back. Any `Fn() -> u64` is one.
 pub trait Clock {
@@ -68,7 +68,7 @@ impl<S> Limiter<S> {
 }
 
 impl<C: Clock, S: Store> Clocked<C, S> {
-    /// The limiter, for the calls that take a time.
+    /// The limiter, for the calls that take a time or need none.
     pub const fn limiter(&self) -> &Limiter<S> {
         &self.limiter
     }
@@ -121,6 +121,11 @@ impl<C: Clock, S: Store> Clocked<C, S> {
     /// See [`Limiter::charge`].
     pub fn charge(&self, n: u64) -> Result<(), Error> {
         self.limiter.charge(n, self.now_ns())
+    }
+
+    /// See [`Limiter::balance`].
+    pub fn balance(&self) -> Result<Balance, Error> {
+        self.limiter.balance(self.now_ns())
     }
 
     /// See [`Limiter::reset`].
@@ -199,6 +204,13 @@ impl<C: Clock, M: AsRef<[Word]>> Clocked<C, M> {
             |now| limiter.set_quota_unless_in_debt(quota, now),
             |now| limiter.set_quota(quota, now),
         )
+    }
+}
+
+impl<C> Clocked<C, Key<'_>> {
+    /// See [`Limiter::release`].
+    pub fn release(&self, n: u64) -> Result<(), Error> {
+        self.limiter.release(n)
     }
 }
 

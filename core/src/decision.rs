@@ -22,7 +22,7 @@ pub struct Decision {
 /// Why a call was not admitted. Nothing was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
-    /// Not now. The same call succeeds after [`Decision::retry_after_ns`].
+    /// Not now. The same call succeeds after [`Decision::retry_after_ns`], or for permits after a release.
     Limited(Decision),
     /// No wait can satisfy this cost under this quota.
     Never(Decision),

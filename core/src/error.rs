@@ -32,7 +32,7 @@ macro_rules! errors {
 errors! {
     Null = -1 "a required pointer is null",
     Misaligned = -2 "the memory is misaligned",
-    TooSmall = -3 "the memory, or a table's max_log, is too small for this quota",
+    TooSmall = -3 "the memory, or a table's max_log, is too small",
     Uninitialized = -4 "the memory was never initialised",
     Version = -5 "the memory holds another layout version",
     Mismatch = -6 "the memory holds another kind of state, or another configuration",
@@ -48,7 +48,7 @@ errors! {
     Full = -16 "the table has no room for another key or rule",
     NoKey = -17 "the table has no rule for this key",
     KeyTooLong = -18 "the key is over 65536 bytes",
-    Seed = -19 "the table's seed is zero",
+    Seed = -19 "the table's seed is zero, or none could be drawn",
     TooLarge = -20 "the table or the log needs more memory than can be had",
     TooManyClaims = -21 "there are over 16 claims",
     Damaged = -22 "the memory is damaged",

@@ -22,6 +22,8 @@ fn seeded(config: TableConfig) -> Result<TableConfig, Error> {
 
 impl Limiter<Box<[Word]>> {
     /// A limiter of any algorithm, on the heap, created at `now`.
+    ///
+    /// A sliding window's limit cannot rise above this one. Allocate for the largest, and lower it with `set_quota`.
     pub fn allocate(quota: Quota, now: u64) -> Result<Self, Error> {
         Self::init(zeros(quota.try_words()?)?, quota, now)
     }

@@ -113,3 +113,10 @@ pub(crate) fn fixed(word: &Word) -> u64 {
     // Relaxed: the caller has loaded the magic number with Acquire.
     word.load(Ordering::Relaxed)
 }
+
+pub(crate) const MOST_WORDS: u64 = isize::MAX as u64 / 8;
+
+/// `words`, if that many can be addressed.
+pub(crate) const fn addressable(words: u64) -> Result<usize, Error> {
+    if words <= MOST_WORDS { Ok(words as usize) } else { Err(Error::TooLarge) }
+}

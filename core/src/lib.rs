@@ -19,7 +19,8 @@
 //! | Several of these together | [`try_acquire_all`] |
 //! | How many run at once | [`Permits`] |
 //!
-//! [`Limiter::with_clock`] gives calls that read a [`Clock`] themselves. [`Counter`] makes one of a hardware timer.
+//! [`Limiter::with_clock`] and [`Table::with_clock`] give calls that read a [`Clock`] themselves. [`Counter`] makes one
+//! of a hardware timer.
 //!
 //! # Features
 //!
@@ -37,6 +38,11 @@
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
+// rustdoc lists methods in the order of these lines.
+mod memory;
+
+mod limiter;
+
 mod all;
 mod atomic;
 mod bare;
@@ -49,10 +55,8 @@ mod held;
 #[cfg(all(feature = "std", not(loom)))]
 mod hosted;
 mod layout;
-mod limiter;
 mod live;
 mod log;
-mod memory;
 mod meter;
 #[cfg(all(test, loom))]
 mod models;
@@ -88,5 +92,5 @@ pub use permits::{PERMITS_WORDS, Permit, Permits, Usage};
 pub use quota::{Algorithm, HOUR, MILLISECOND, MINUTE, Quota, SECOND};
 pub use saved::SAVED_SIZE;
 pub use store::Store;
-pub use table::{Key, MAX_KEY_LEN, Table, TableConfig, TableUsage};
+pub use table::{ClockedTable, Key, MAX_KEY_LEN, Occupancy, Table, TableConfig};
 pub use text::{MAX_TEXT_LEN, ParseError};

@@ -7,10 +7,18 @@ use crate::{Balance, Decision, Error, LIMITER_WORDS, Quota, Refusal, Reservation
 /// A rate limiter that any number of threads and interrupts can share.
 ///
 /// Every call takes `now`, in nanoseconds from any origin. Times may arrive out of order: in a decision an older one
-/// never creates capacity, and one before the limiter's creation counts as its creation. A cost `n` is granted whole or not at all.
+/// never creates capacity, and one before the limiter's creation counts as its creation. A cost `n` is granted whole
+/// or not at all. An operation that the algorithm lacks is [`Error::Unsupported`].
 ///
-/// `S` is where the state lives: in the limiter itself by default, in other memory, or under a [`Key`](crate::Key)
-/// of a table. An operation that the algorithm lacks is [`Error::Unsupported`].
+/// `S` is where the state lives:
+///
+/// | From | Type | Holds |
+/// |---|---|---|
+/// | [`new`](Self::new), [`try_new`](Self::try_new) | `Limiter` | A bucket or a fixed window |
+/// | [`with_log`](Limiter::with_log) | `Limiter<[Word; N]>` | A sliding window, with no allocation |
+/// | `allocate` (`std`) | `Limiter<Box<[Word]>>` | Any of them, on the heap |
+/// | `shared` (`std`) | `Limiter<Mapping>` | Any of them, in a file that processes share |
+/// | [`Table::key`](crate::Table::key) | `Limiter<Key>` | One key of a table |
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
 pub struct Limiter<S = [Word; LIMITER_WORDS]>(pub(crate) S);
@@ -60,8 +68,8 @@ impl<S: Store> Limiter<S> {
 
     /// Gives back `n` of what was granted at `granted_at`, when the real cost was lower. It stops at full.
     ///
-    /// A window gives nothing back once that grant has stopped counting. A sliding window forgives its oldest live
-    /// grants, and in a table has no refund.
+    /// A bucket ignores `granted_at`. A window gives nothing back once that grant has stopped counting; with a clock,
+    /// read it before acquiring. A sliding window forgives its oldest live grants, and in a table has no refund.
     #[inline]
     pub fn refund(&self, n: u64, granted_at: u64, now: u64) -> Result<(), Error> {
         run_hot(&self.0, move || Call::quiet(Op::Refund { granted_at }, n, now), Outcome::done).map(drop)

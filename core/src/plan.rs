@@ -4,7 +4,7 @@
 //! For a fixed window a tick is one window, and the unit is the stretch of the count that each window owns.
 
 use crate::atomic::{Ordering, Word};
-use crate::quota::MAX_COUNT;
+use crate::quota::MAX_LIMIT;
 use crate::ratio::{Divisor, Ratio, divide, min, rarely, saturate};
 use crate::{Algorithm, Error, FOREVER, Quota};
 
@@ -90,8 +90,8 @@ const fn prepare_bucket(plan: &mut [u64; PLAN_WORDS], quota: &Quota) {
     // A tick is at most a nanosecond of refill, unless the burst would then overflow.
     let fine_unit = if limit == 0 { PAUSED_UNIT } else { divide(period + limit - 1, limit).0 as u64 };
     let unit = match fine_unit.checked_mul(burst) {
-        Some(..=MAX_COUNT) => min(fine_unit, MAX_COUNT),
-        _ => divide(MAX_COUNT as u128, burst as u128).0 as u64,
+        Some(..=MAX_LIMIT) => min(fine_unit, MAX_LIMIT),
+        _ => divide(MAX_LIMIT as u128, burst as u128).0 as u64,
     };
     let capacity = burst * unit;
     let ticks_per_period = limit * unit as u128;

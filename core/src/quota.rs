@@ -12,7 +12,7 @@ pub const MINUTE: u64 = 60 * SECOND;
 pub const HOUR: u64 = 60 * MINUTE;
 
 /// The largest limit or burst.
-pub(crate) const MAX_COUNT: u64 = 1 << 60;
+pub(crate) const MAX_LIMIT: u64 = 1 << 60;
 const MAX_PER_NANOSECOND: u64 = 100;
 
 /// How a limiter counts.
@@ -52,9 +52,9 @@ pub struct Quota {
     pub limit: u64,
     /// The period, at least 1 ns. Permits have none.
     pub period_ns: u64,
-    /// How much a bucket saves up: up to 2^60. 0 means `limit`.
+    /// How much a bucket saves up: up to 2^60. 0 means `limit`. Other algorithms ignore it.
     pub burst: u64,
-    /// How much a bucket may owe to reservations. 0 means no bound.
+    /// How much a bucket may owe to reservations. 0 means no bound. Other algorithms ignore it.
     pub queue: u64,
 }
 
@@ -107,9 +107,9 @@ impl Quota {
         let timed = !matches!(self.algorithm, Algorithm::Permits);
         if timed && self.period_ns == 0 {
             Err(Error::Period)
-        } else if self.limit > MAX_COUNT {
+        } else if self.limit > MAX_LIMIT {
             Err(Error::Limit)
-        } else if self.burst > MAX_COUNT {
+        } else if self.burst > MAX_LIMIT {
             Err(Error::Burst)
         } else if timed && self.limit > self.period_ns.saturating_mul(MAX_PER_NANOSECOND) {
             Err(Error::Rate)

@@ -1,4 +1,4 @@
--- Raises a word to a floor, adds a cost, and stores the result if that is within a ceiling.
+-- Raises a count to a floor, adds a cost, and stores the result if that is within a ceiling.
 -- Lua's numbers are exact only to 2^53, so every number travels as billions and a rest.
 local B = 1e9
 local nh, nl, fh, fl, ch, cl, th, tl, life, span = struct.unpack('<I8I4I8I4I8I4I8I4I8I8', ARGV[1])
@@ -20,12 +20,12 @@ elseif ch + cl > 0 then
   if l >= B then h, l = h + 1, l - B end
   if (h - th) * B + l - tl <= 0 then
     result = 0
-    local word = h > 0 and string.format('%d%09d', h, l) or string.format('%d', l)
+    local count = h > 0 and string.format('%d%09d', h, l) or string.format('%d', l)
     if life > 0 then
       local used = ((h - fh) * B + l - fl) / ((th - fh) * B + tl - fl)
-      redis.call('SET', KEYS[1], word, 'PX', string.format('%d', life + span * used))
+      redis.call('SET', KEYS[1], count, 'PX', string.format('%d', life + span * used))
     else
-      redis.call('SET', KEYS[1], word)
+      redis.call('SET', KEYS[1], count)
     end
   end
 end

@@ -88,20 +88,20 @@ impl Remote {
         Ok(name.length)
     }
 
-    /// What `call` does to a limiter whose count on the server is `word`.
-    pub fn decide(&self, word: u64, call: Call) -> Outcome {
+    /// What `call` does to a limiter whose count on the server is `count`.
+    pub fn decide(&self, count: u64, call: Call) -> Outcome {
         match self.plan() {
             // A server's clock that is this far out would never refill anything.
             Ok(_) if call.now < EPOCH => Outcome::failed(Error::Range),
-            Ok(_) if word > TOP => Outcome::failed(Error::Damaged),
-            Ok((Algorithm::TokenBucket, plan)) => bucket::decide(plan, word, call),
-            Ok((_, plan)) => window::decide(plan, word, call),
+            Ok(_) if count > TOP => Outcome::failed(Error::Damaged),
+            Ok((Algorithm::TokenBucket, plan)) => bucket::decide(plan, count, call),
+            Ok((_, plan)) => window::decide(plan, count, call),
             Err(error) => Outcome::failed(error),
         }
     }
 
-    /// The request that repeats, on the server's own count, what `call` did to `word`. If that stored nothing, it reads.
-    pub fn request(&self, word: u64, call: Call, outcome: &Outcome) -> [u8; REQUEST_SIZE] {
+    /// The request that repeats, on the server's own count, what `call` did to `count`. If that stored nothing, it reads.
+    pub fn request(&self, count: u64, call: Call, outcome: &Outcome) -> [u8; REQUEST_SIZE] {
         let (mut step, mut life, mut span) = (Step { floor: 0, cost: 0, ceiling: 0 }, 0, 0);
         if let (Effect::Store, Ok((algorithm, plan))) = (outcome.effect, self.plan()) {
             // A value is needed for `life`, and for as much of `span` as it is on the way from floor to ceiling.
@@ -110,7 +110,7 @@ impl Remote {
                 let step = bucket::step(plan, call.n, max_wait, call.now);
                 (step, 0, plan.wait_for(step.ceiling, call.now))
             } else {
-                (window::step(plan, word, call.n, call.now), outcome.decision.reset_after_ns, 0)
+                (window::step(plan, count, call.n, call.now), outcome.decision.reset_after_ns, 0)
             };
             let milliseconds = |ns: u64| divide(ns.into(), MILLISECOND.into()).0 as u64 + 1;
             let endless = life == FOREVER || span == FOREVER;
@@ -136,7 +136,7 @@ pub struct Reply {
     /// 0 if it stored, 1 if it had nothing to store or no room, 2 if the request's time was off.
     pub result: u8,
     /// The count before the call.
-    pub word: u64,
+    pub count: u64,
     /// The server's time.
     pub now: u64,
 }
@@ -151,10 +151,10 @@ impl Reply {
                 .checked_add(u32::from_le_bytes(rest.try_into().ok()?).into())
         };
         let reply = bytes.split_first().and_then(|(&result, rest)| {
-            let (word, now) = rest.split_at_checked(12)?;
-            Some(Self { result, word: number(word)?, now: number(now)? })
+            let (count, now) = rest.split_at_checked(12)?;
+            Some(Self { result, count: number(count)?, now: number(now)? })
         });
-        reply.filter(|reply| reply.result <= 2 && reply.word <= TOP).ok_or(Error::Damaged)
+        reply.filter(|reply| reply.result <= 2 && reply.count <= TOP).ok_or(Error::Damaged)
     }
 }
 

@@ -12,7 +12,7 @@ use pawl_core::{Claim, Error, MAX_CLAIMS, Permits};
 pub const PAWL_MAX_CLAIMS: usize = 16;
 const _: () = assert!(PAWL_MAX_CLAIMS == MAX_CLAIMS);
 
-/// A cost on one limiter, key or set of permits. Set exactly one of the three.
+/// A cost on one limiter, key or set of permits. Set exactly one of the three: more is PAWL_ERR_MISMATCH.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct pawl_claim {

@@ -5,7 +5,7 @@ use crate::pointers::{input, output};
 use crate::status::done;
 use pawl_core::Counter;
 
-/// Turns a wrapping hardware counter into nanoseconds, with no drift. Read it with pawl_counter_now, from
+/// Turns a wrapping hardware counter into nanoseconds, with no drift. Read it with pawl_counter_now_ns, from
 /// pawl_firmware.h. One that is null, or still all zeros, stands at time 0, so its limiters never refill.
 #[repr(C, align(8))]
 pub struct pawl_counter {
@@ -36,14 +36,14 @@ pub unsafe extern "C" fn pawl_counter_wrap_ns(counter: *const pawl_counter) -> u
     unsafe { read(counter, Counter::wrap_ns) }
 }
 
-/// The first half of pawl_counter_now: call it before reading the hardware.
+/// The first half of pawl_counter_now_ns: call it before reading the hardware.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_counter_mark(counter: *const pawl_counter) -> u64 {
     // SAFETY: the crate's promise.
     unsafe { read(counter, Counter::mark) }
 }
 
-/// The second half of pawl_counter_now: the time of a reading that was taken after `mark`.
+/// The second half of pawl_counter_now_ns: the time of a reading that was taken after `mark`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_counter_ns(counter: *mut pawl_counter, mark: u64, reading: u32) -> u64 {
     // SAFETY: the crate's promise.

@@ -7,22 +7,29 @@
 #![no_std]
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
+// The header lists functions in the order of these lines.
+mod limiter;
+
+mod permits;
+mod table;
+
+mod key;
+
 mod all;
 mod bare;
-mod calls;
+mod text;
+
 mod counter;
+mod saved;
+
+mod remote;
+mod status;
+
+mod calls;
 /// cbindgen:ignore
 #[cfg(feature = "critical-hooks")]
 mod hooks;
-mod key;
-mod limiter;
-mod permits;
 mod pointers;
-mod remote;
-mod saved;
-mod status;
-mod table;
-mod text;
 mod types;
 
 pub use all::*;

@@ -176,7 +176,7 @@ pub unsafe extern "C" fn pawl_limiter_cancel(
 }
 
 /// Gives back `n` of what was granted at `granted_at_ns`, when the real cost was lower. It stops at full.
-/// A window gives nothing back once that grant has stopped counting.
+/// A bucket ignores that time. A window gives nothing back once that grant has stopped counting.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_refund(
     limiter: *mut pawl_limiter,

@@ -9,7 +9,7 @@ use pawl_core::raw::{Call, Op, Verdict};
 use pawl_core::remote::{EPOCH, REQUEST_SIZE, Remote, Reply, SCRIPT};
 use pawl_core::{Error, MAX_KEY_LEN, SECOND};
 
-/// The quota of a bucket or fixed window whose count, its "word", is kept in Redis or Valkey. It can be copied.
+/// The quota of a bucket or fixed window whose count is kept in Redis or Valkey. It can be copied.
 ///
 /// These calls keep no state and do no I/O. Times are the server's: the time in a reply, plus the monotonic time since
 /// it arrived. Never send a request twice, unless the server has said that it did not run it.
@@ -24,20 +24,20 @@ const _: () = assert!(size_of::<pawl_remote>() == size_of::<Remote>());
 pub const PAWL_REMOTE_EPOCH_SECONDS: u32 = 1798761600;
 const _: () = assert!(PAWL_REMOTE_EPOCH_SECONDS as u64 * SECOND == EPOCH);
 
-/// The bytes in a request. That many zeros read the word and the server's time.
+/// The bytes in a request. That many zeros read the count and the server's time.
 pub const PAWL_REMOTE_REQUEST_SIZE: usize = 64;
 const _: () = assert!(PAWL_REMOTE_REQUEST_SIZE == REQUEST_SIZE);
 /// A name needs at most this, plus the prefix, plus three times the key.
 pub const PAWL_REMOTE_NAME_SIZE: usize = 96;
 
-/// Granted. For the numbers, decide on the reply's word, with the same cost, wait and time.
+/// Granted. For the numbers, decide on the reply's count, with the same cost, wait and time.
 pub const PAWL_REMOTE_STORED: u32 = 0;
-/// Nothing was stored. Decide on the reply's word with a fresh time, and send again if that admits.
+/// Nothing was stored. Decide on the reply's count with a fresh time, and send again if that admits.
 pub const PAWL_REMOTE_UNCHANGED: u32 = 1;
 /// The time was over 5 ms ahead of the server's, or over 1 s behind. Go on as for PAWL_REMOTE_UNCHANGED.
 pub const PAWL_REMOTE_CLOCK: u32 = 2;
 
-/// A decision on a known word, and the request that asks the server for the same.
+/// A decision on a known count, and the request that asks the server for the same.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct pawl_remote_step {
@@ -45,8 +45,8 @@ pub struct pawl_remote_step {
     pub decision: pawl_decision,
     /// How long to wait before acting.
     pub delay_ns: u64,
-    /// The word that the call leaves.
-    pub word: u64,
+    /// The count that the call leaves.
+    pub count: u64,
     /// The script's one argument.
     pub request: [u8; 64],
 }
@@ -55,8 +55,8 @@ pub struct pawl_remote_step {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct pawl_remote_reply {
-    /// The word before the call.
-    pub word: u64,
+    /// The count before the call.
+    pub count: u64,
     /// The server's time.
     pub server_now_ns: u64,
     /// PAWL_REMOTE_STORED, PAWL_REMOTE_UNCHANGED or PAWL_REMOTE_CLOCK.
@@ -83,6 +83,7 @@ pub unsafe extern "C" fn pawl_remote_init(remote: *mut pawl_remote, quota: *cons
 
 /// Writes the server's name for `key`, with no NUL. `*len` is the room in `name`, and then the name's length.
 /// The name holds the format's version and the quota, and no key can reach another prefix or choose a cluster slot.
+/// After an error `name` holds nothing useful.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_remote_name(
     remote: *const pawl_remote,
@@ -116,12 +117,13 @@ pub unsafe extern "C" fn pawl_remote_name(
     })
 }
 
-/// Decides on the last `word` that is known for a key, or 0. Words only rise, so a refusal stands with no round trip.
-/// On PAWL_OK, send `out->request`. With a `max_wait_ns` it books, as reserve does. With an `n` of 0 it only reads.
+/// Decides on the last `count` that is known for a key, or 0. Counts only rise, so a refusal stands with no round trip.
+/// On PAWL_OK, send `out->request`. With a `max_wait_ns` a bucket books, as reserve does.
+/// With an `n` of 0 it only reads.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_remote_decide(
     remote: *const pawl_remote,
-    word: u64,
+    count: u64,
     n: u64,
     max_wait_ns: u64,
     now_ns: u64,
@@ -135,16 +137,16 @@ pub unsafe extern "C" fn pawl_remote_decide(
             n,
             now_ns,
         );
-        let outcome = remote.decide(word, call);
+        let outcome = remote.decide(count, call);
         let request = match outcome.verdict {
             Verdict::Failed(error) => return Err(error),
-            Verdict::Admitted => remote.request(word, call, &outcome),
+            Verdict::Admitted => remote.request(count, call, &outcome),
             _ => [0; REQUEST_SIZE],
         };
         out.write(pawl_remote_step {
             decision: outcome.decision.into(),
             delay_ns: outcome.value,
-            word: outcome.count,
+            count: outcome.count,
             request,
         });
         Ok(of_verdict(outcome.verdict))
@@ -155,18 +157,18 @@ pub unsafe extern "C" fn pawl_remote_decide(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_remote_peek(
     remote: *const pawl_remote,
-    word: u64,
+    count: u64,
     n: u64,
     now_ns: u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
     // SAFETY: the crate's promise.
     status(|| unsafe {
-        Ok(report(&target(remote)?.decide(word, Call::detailed(Op::Peek, n, now_ns)), optional_output(out_or_null)?))
+        Ok(report(&target(remote)?.decide(count, Call::detailed(Op::Peek, n, now_ns)), optional_output(out_or_null)?))
     })
 }
 
-/// Reads the script's reply. A value on the server that is not a word is PAWL_ERR_DAMAGED.
+/// Reads the script's reply. A value on the server that is not a count is PAWL_ERR_DAMAGED.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_remote_read(
     bytes: *const c_void,
@@ -176,8 +178,8 @@ pub unsafe extern "C" fn pawl_remote_read(
     done(|| {
         // SAFETY: the crate's promise.
         let (bytes, out) = unsafe { (items(bytes.cast(), len, REQUEST_SIZE, Error::Damaged)?, output(out)?) };
-        let Reply { result, word, now } = Reply::read(bytes)?;
-        out.write(pawl_remote_reply { word, server_now_ns: now, result: result.into() });
+        let Reply { result, count, now } = Reply::read(bytes)?;
+        out.write(pawl_remote_reply { count, server_now_ns: now, result: result.into() });
         Ok(())
     })
 }

@@ -17,7 +17,7 @@ pub const PAWL_NEVER: pawl_status = 2;
 pub const PAWL_ERR_NULL: pawl_status = -1;
 /// The memory is misaligned.
 pub const PAWL_ERR_MISALIGNED: pawl_status = -2;
-/// The memory, or a table's max_log, is too small for this quota.
+/// The memory, or a table's max_log, is too small.
 pub const PAWL_ERR_TOO_SMALL: pawl_status = -3;
 /// The memory was never initialised.
 pub const PAWL_ERR_UNINITIALIZED: pawl_status = -4;
@@ -49,7 +49,7 @@ pub const PAWL_ERR_FULL: pawl_status = -16;
 pub const PAWL_ERR_NO_KEY: pawl_status = -17;
 /// The key is over PAWL_MAX_KEY_LEN bytes.
 pub const PAWL_ERR_KEY_TOO_LONG: pawl_status = -18;
-/// The table's seed is zero.
+/// The table's seed is zero, or none could be drawn.
 pub const PAWL_ERR_SEED: pawl_status = -19;
 /// The table or the log needs more memory than can be had.
 pub const PAWL_ERR_TOO_LARGE: pawl_status = -20;

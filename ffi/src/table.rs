@@ -3,7 +3,7 @@
 use crate::pointers::{input, memory, output};
 use crate::status::done;
 use crate::{pawl_quota, pawl_status};
-use pawl_core::{Error, Table, TableConfig, TableUsage, Word};
+use pawl_core::{Error, Occupancy, Table, TableConfig, Word};
 
 /// The start of a table: a limiter for each key, all of one algorithm, in pawl_table_size bytes and with no sweeper.
 /// A key appears on first use, and its room is reused only once it equals a fresh one. All callers must share a clock.
@@ -165,7 +165,7 @@ pub unsafe extern "C" fn pawl_table_usage(
     done(|| {
         // SAFETY: the crate's promise.
         let (table, out) = unsafe { (view(table)?, output(out)?) };
-        let TableUsage { busy_keys, keys, rules_in_use, rules } = table.usage(now_ns)?;
+        let Occupancy { busy_keys, keys, rules_in_use, rules } = table.usage(now_ns)?;
         out.write(pawl_occupancy { busy_keys, keys, rules_in_use, rules });
         Ok(())
     })

@@ -25,11 +25,11 @@ pub struct pawl_quota {
     pub algorithm: u32,
     /// How much is admitted each period: up to 2^60, and 10^11 a second. 0 never refills.
     pub limit: u64,
-    /// At least 1.
+    /// At least 1. Permits have none.
     pub period_ns: u64,
-    /// How much a bucket saves up: up to 2^60. 0 means `limit`.
+    /// How much a bucket saves up: up to 2^60. 0 means `limit`. Other algorithms ignore it.
     pub burst: u64,
-    /// How much a bucket may owe to reservations. 0 means no bound.
+    /// How much a bucket may owe to reservations. 0 means no bound. Other algorithms ignore it.
     pub queue: u64,
 }
 

@@ -42,9 +42,9 @@ int first_failure(uint32_t limit) {
 
   pawl_counter counter;
   CHECK(pawl_counter_init(&counter, 16, 32768) == PAWL_OK);
-  const uint64_t start = pawl_counter_now(&counter, read_ticks);
+  const uint64_t start = pawl_counter_now_ns(&counter, read_ticks);
   ticks += 32768;
-  CHECK(pawl_counter_now(&counter, read_ticks) - start == PAWL_SECOND);
+  CHECK(pawl_counter_now_ns(&counter, read_ticks) - start == PAWL_SECOND);
 
   unsigned char saved[PAWL_SAVED_SIZE];
   CHECK(pawl_limiter_init(limiter, sizeof limiter, &quotas[0], 0) == PAWL_OK);

@@ -9,7 +9,7 @@ static uint32_t read_counter(void) { return reading; }
 
 static uint64_t now_at(uint32_t value) {
   reading = value;
-  return pawl_counter_now(&counter, read_counter);
+  return pawl_counter_now_ns(&counter, read_counter);
 }
 
 static void an_event_just_after_the_wrap_is_admitted(void) {

@@ -106,7 +106,7 @@ static uint32_t low_16_bits(void) { return ticks() & 0xFFFF; }
 static int read_clock(context who) {
   uint64_t before = ticks();
   begin_call(who);
-  uint64_t ns = pawl_counter_now(&shared.counter, low_16_bits);
+  uint64_t ns = pawl_counter_now_ns(&shared.counter, low_16_bits);
   end_call(who, PAWL_OK);
   uint64_t after = ticks();
   CHECK(before * PAWL_SECOND < (ns + 1) * board_counter_hz && ns * board_counter_hz <= after * PAWL_SECOND);

@@ -1,7 +1,7 @@
 //! Inputs that more than one target draws.
 
 use crate::call::Op;
-use crate::random::{MAX_COUNT, bucket_quota, up_to};
+use crate::random::{MAX_LIMIT, bucket_quota, up_to};
 use fastrand::Rng;
 use pawl_ffi::*;
 
@@ -48,7 +48,7 @@ pub fn capacity(quota: pawl_quota) -> u64 {
 
 /// `good` with one fault, and the error that names it.
 pub fn bad_quota(rng: &mut Rng, good: pawl_quota) -> (pawl_quota, pawl_status) {
-    let over = MAX_COUNT + 1 + up_to(rng, u64::MAX - MAX_COUNT - 1);
+    let over = MAX_LIMIT + 1 + up_to(rng, u64::MAX - MAX_LIMIT - 1);
     let timed = good.algorithm != PAWL_PERMITS;
     match rng.u8(..7) {
         0 => (pawl_quota { limit: over, ..good }, PAWL_ERR_LIMIT),

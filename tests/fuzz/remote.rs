@@ -1,4 +1,4 @@
-//! The calls for a limit on a server, with any reply, word and key.
+//! The calls for a limit on a server, with any reply, count and key.
 
 use crate::inputs::{self, capacity, one_of, wild};
 use crate::memory::{Memory, Out};
@@ -8,7 +8,7 @@ use fastrand::Rng;
 use pawl_core::SECOND;
 use pawl_ffi::*;
 
-const WORDS: u64 = 1 << 62;
+const COUNTS: u64 = 1 << 62;
 
 /// A number on the wire: 8 bytes of billions, and 4 of the rest.
 fn number(bytes: &[u8]) -> u128 {
@@ -23,17 +23,17 @@ fn read(rng: &mut Rng) {
         bytes.extend((wild(rng) as u32).to_le_bytes());
     }
     let sound = |bytes: &[u8]| {
-        let (word, server_now_ns) = (number(&bytes[1..]).try_into().ok()?, number(&bytes[13..]).try_into().ok()?);
-        (bytes[0] <= 2 && word < WORDS).then_some((PAWL_OK, word, server_now_ns, bytes[0].into()))
+        let (count, server_now_ns) = (number(&bytes[1..]).try_into().ok()?, number(&bytes[13..]).try_into().ok()?);
+        (bytes[0] <= 2 && count < COUNTS).then_some((PAWL_OK, count, server_now_ns, bytes[0].into()))
     };
     bytes.resize(if rng.u8(..4) == 0 { rng.usize(..40) } else { 25 }, 0);
     note(format_args!("reply {bytes:?}"));
-    let (memory, mut reply) = (Memory::holding(&bytes), pawl_remote_reply { word: 7, server_now_ns: 7, result: 7 });
+    let (memory, mut reply) = (Memory::holding(&bytes), pawl_remote_reply { count: 7, server_now_ns: 7, result: 7 });
     // SAFETY: the pointers are valid.
     let status = unsafe { pawl_remote_read(memory.at(), memory.size, &mut reply) };
     let expected = (bytes.len() == 25).then(|| sound(&bytes)).flatten();
     assert_eq!(
-        (status, reply.word, reply.server_now_ns, reply.result),
+        (status, reply.count, reply.server_now_ns, reply.result),
         expected.unwrap_or((PAWL_ERR_DAMAGED, 7, 7, 7))
     );
 }
@@ -65,35 +65,35 @@ fn name(rng: &mut Rng, remote: *const pawl_remote) {
     }
 }
 
-/// A decision on any word. A server that holds that word must come to the same one. It returns the next word.
-fn decide(rng: &mut Rng, remote: *const pawl_remote, quota: pawl_quota, word: u64, now: u64) -> u64 {
+/// A decision on any count. A server that holds that count must come to the same one. It returns the next count.
+fn decide(rng: &mut Rng, remote: *const pawl_remote, quota: pawl_quota, count: u64, now: u64) -> u64 {
     let n = if rng.u8(..4) == 0 { wild(rng) } else { up_to(rng, capacity(quota)) };
     let max_wait = if rng.bool() { 0 } else { wild(rng) };
-    note(format_args!("{n} on word {word} at {now}, waiting {max_wait}"));
-    let mut step = pawl_remote_step { decision: Default::default(), delay_ns: 0, word: u64::MAX, request: [0; _] };
+    note(format_args!("{n} on count {count} at {now}, waiting {max_wait}"));
+    let mut step = pawl_remote_step { decision: Default::default(), delay_ns: 0, count: u64::MAX, request: [0; _] };
     let mut peeked = Out::new();
     // SAFETY: the pointers are valid.
     let (status, peek) = unsafe {
         (
-            pawl_remote_decide(remote, word, n, max_wait, now, &mut step),
-            pawl_remote_peek(remote, word, n, now, peeked.at()),
+            pawl_remote_decide(remote, count, n, max_wait, now, &mut step),
+            pawl_remote_peek(remote, count, n, now, peeked.at()),
         )
     };
     assert!(max_wait != 0 || status == peek);
-    assert!(status < 0 || word < WORDS && now / SECOND >= PAWL_REMOTE_EPOCH_SECONDS.into());
-    assert_eq!((step.word == u64::MAX, peeked.get().is_none()), (status < 0, peek < 0));
+    assert!(status < 0 || count < COUNTS && now / SECOND >= PAWL_REMOTE_EPOCH_SECONDS.into());
+    assert_eq!((step.count == u64::MAX, peeked.get().is_none()), (status < 0, peek < 0));
     if status < 0 {
         return 0;
     }
     let [time, floor, cost, ceiling] = [0, 12, 24, 36].map(|at| number(&step.request[at..]));
     assert!((time == now.into() || status != PAWL_OK) && step.decision.remaining <= capacity(quota));
     if status == PAWL_OK && n > 0 {
-        assert!(n <= capacity(quota) && step.delay_ns <= max_wait && step.word < WORDS);
-        assert!(floor.max(word.into()) + cost == step.word.into() && ceiling >= step.word.into());
+        assert!(n <= capacity(quota) && step.delay_ns <= max_wait && step.count < COUNTS);
+        assert!(floor.max(count.into()) + cost == step.count.into() && ceiling >= step.count.into());
     } else {
-        assert_eq!((step.word, cost), (word, 0));
+        assert_eq!((step.count, cost), (count, 0));
     }
-    step.word
+    step.count
 }
 
 fn case(rng: &mut Rng) {
@@ -104,11 +104,11 @@ fn case(rng: &mut Rng) {
     assert_eq!(unsafe { pawl_remote_init(remote.at(), &quota) }, PAWL_OK);
     read(rng);
     name(rng, remote.at());
-    let (mut word, mut clock) = (0, u64::from(PAWL_REMOTE_EPOCH_SECONDS) * SECOND + up_to(rng, 1 << 60));
+    let (mut count, mut clock) = (0, u64::from(PAWL_REMOTE_EPOCH_SECONDS) * SECOND + up_to(rng, 1 << 60));
     for _ in 0..30 {
-        let choices = [word, word, wild(rng), WORDS - up_to(rng, 1 << 61)];
+        let choices = [count, count, wild(rng), COUNTS - up_to(rng, 1 << 61)];
         let (known, now) = (one_of(rng, &choices), inputs::time(rng, &mut clock));
-        word = decide(rng, remote.at(), quota, known, now);
+        count = decide(rng, remote.at(), quota, known, now);
     }
 }
 

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use pawl_core::{HOUR, Quota, SECOND};
 
-pub const MAX_COUNT: u64 = 1 << 60;
+pub const MAX_LIMIT: u64 = 1 << 60;
 
 /// Runs `check` on `PAWL_SEEDS` seeds, or on `default` many, and names the one that fails.
 pub fn for_each_seed(default: u64, mut check: impl FnMut(&mut Rng)) {
@@ -27,8 +27,8 @@ pub fn up_to(rng: &mut Rng, max: u64) -> u64 {
 /// Any valid bucket quota, with its burst filled in.
 pub fn bucket_quota(rng: &mut Rng) -> Quota {
     let period = [SECOND, 24 * HOUR, up_to(rng, u64::MAX), up_to(rng, u64::MAX)][rng.usize(..4)].max(1);
-    let limit = up_to(rng, period.saturating_mul(100).min(MAX_COUNT));
-    let burst = [limit, rng.u64(1..10), up_to(rng, MAX_COUNT).max(1)][rng.usize(..3)];
+    let limit = up_to(rng, period.saturating_mul(100).min(MAX_LIMIT));
+    let burst = [limit, rng.u64(1..10), up_to(rng, MAX_LIMIT).max(1)][rng.usize(..3)];
     let queue = if rng.bool() { 0 } else { up_to(rng, burst * 4) };
     Quota::token_bucket(limit, period).with_burst(burst).with_queue(queue)
 }

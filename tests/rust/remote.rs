@@ -18,19 +18,19 @@ fn prepare(quota: Quota) -> Result<pawl_remote, pawl_status> {
     }
 }
 
-fn decide(remote: &pawl_remote, word: u64, n: u64, max_wait: u64, now: u64) -> (pawl_status, pawl_remote_step) {
+fn decide(remote: &pawl_remote, count: u64, n: u64, max_wait: u64, now: u64) -> (pawl_status, pawl_remote_step) {
     // SAFETY: a step is plain numbers, and both pointers are valid.
     unsafe {
         let mut step = zeroed();
-        (pawl_remote_decide(remote, word, n, max_wait, now, &mut step), step)
+        (pawl_remote_decide(remote, count, n, max_wait, now, &mut step), step)
     }
 }
 
 fn read(bytes: &[u8]) -> Result<(u32, u64, u64), pawl_status> {
-    let mut reply = pawl_remote_reply { word: 0, server_now_ns: 0, result: 0 };
+    let mut reply = pawl_remote_reply { count: 0, server_now_ns: 0, result: 0 };
     // SAFETY: both pointers are valid.
     match unsafe { pawl_remote_read(bytes.as_ptr().cast(), bytes.len(), &mut reply) } {
-        PAWL_OK => Ok((reply.result, reply.word, reply.server_now_ns)),
+        PAWL_OK => Ok((reply.result, reply.count, reply.server_now_ns)),
         error => Err(error),
     }
 }
@@ -45,15 +45,15 @@ fn name(quota: Quota, prefix: &str, key: &str, mut room: usize) -> Result<String
     }
 }
 
-fn reply(result: u8, word: u64, now: u64) -> Vec<u8> {
+fn reply(result: u8, count: u64, now: u64) -> Vec<u8> {
     let split = |number: u64| [&(number / SECOND).to_le_bytes()[..], &(number % SECOND).to_le_bytes()[..4]].concat();
-    [vec![result], split(word), split(now)].concat()
+    [vec![result], split(count), split(now)].concat()
 }
 
 /// One key on the server.
 #[derive(Default)]
 struct Server {
-    word: u64,
+    count: u64,
     expires: u64,
 }
 
@@ -63,13 +63,13 @@ impl Server {
         let [time, floor, cost, ceiling] = [0, 12, 24, 36].map(|at| field(at, 8) * SECOND + field(at + 8, 4));
         let (life, span) = (field(48, 8), field(56, 8));
         assert_eq!(time, now);
-        let before = if now < self.expires { self.word } else { 0 };
-        let word = before.max(floor) + cost;
-        if cost == 0 || word > ceiling {
+        let before = if now < self.expires { self.count } else { 0 };
+        let count = before.max(floor) + cost;
+        if cost == 0 || count > ceiling {
             return reply(1, before, now);
         }
-        let share = (u128::from(span) * u128::from(word - floor) / u128::from(ceiling - floor)) as u64;
-        *self = Self { word, expires: if life == 0 { FOREVER } else { now + (life + share) * MILLISECOND } };
+        let share = (u128::from(span) * u128::from(count - floor) / u128::from(ceiling - floor)) as u64;
+        *self = Self { count, expires: if life == 0 { FOREVER } else { now + (life + share) * MILLISECOND } };
         reply(0, before, now)
     }
 }
@@ -89,10 +89,10 @@ fn clients_with_stale_words_answer_as_one_local_limiter() {
             let (mut status, mut step) = decide(&remote, *known, n, max_wait, now);
             let asked = status == PAWL_OK;
             if asked {
-                let (result, word, time) = read(&server.run(&step.request, now)).unwrap();
-                (status, step) = decide(&remote, word, n, max_wait, time);
+                let (result, count, time) = read(&server.run(&step.request, now)).unwrap();
+                (status, step) = decide(&remote, count, n, max_wait, time);
                 assert_eq!(result == PAWL_REMOTE_STORED, status == PAWL_OK && n != 0);
-                *known = step.word;
+                *known = step.count;
             }
             let expected = match max_wait {
                 0 => local.try_acquire(n, now).map(|decision| (decision, 0)),
@@ -114,7 +114,7 @@ fn clients_with_stale_words_answer_as_one_local_limiter() {
             }
             let mut seen = pawl_decision::default();
             // SAFETY: both pointers are valid.
-            assert_eq!(unsafe { pawl_remote_peek(&remote, server.word, 0, now, &mut seen) }, PAWL_OK);
+            assert_eq!(unsafe { pawl_remote_peek(&remote, server.count, 0, now, &mut seen) }, PAWL_OK);
             assert_eq!(seen, local.peek(0, now).unwrap().into());
             now += rng.u64(..period) >> rng.u32(..6);
         }

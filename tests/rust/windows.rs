@@ -1,7 +1,7 @@
 //! Both windows, against a plain list of grants.
 
 use crate::ledger::Ledger;
-use crate::random::{MAX_COUNT, for_each_seed, origin, up_to};
+use crate::random::{MAX_LIMIT, for_each_seed, origin, up_to};
 use fastrand::Rng;
 use pawl_core::{Algorithm, Clock, Error, FOREVER, HOUR, Limiter, MILLISECOND, MINUTE, Monotonic, Quota};
 use pawl_core::{Refusal, SECOND, Word};
@@ -22,7 +22,7 @@ fn snapshot(memory: &[Word]) -> Vec<u64> {
 
 fn any_quota(rng: &mut Rng, algorithm: Algorithm, small: bool) -> Quota {
     let period = if small { rng.u64(1..200) } else { up_to(rng, u64::MAX).max(1) };
-    let most = if small || algorithm == Algorithm::SlidingWindow { LOG } else { MAX_COUNT };
+    let most = if small || algorithm == Algorithm::SlidingWindow { LOG } else { MAX_LIMIT };
     Quota { algorithm, ..Quota::fixed_window(up_to(rng, most.min(period.saturating_mul(100))), period) }
 }
 
@@ -137,7 +137,7 @@ fn retry_time_is_not_the_whole_window() {
 #[test]
 fn a_log_that_does_not_fit_is_an_error() {
     assert_eq!(Limiter::try_new(Quota::sliding_window(1, 1), 0).err(), Some(Error::TooSmall));
-    assert_eq!(Limiter::allocate(Quota::sliding_window(MAX_COUNT, u64::MAX), 0).err(), Some(Error::TooLarge));
+    assert_eq!(Limiter::allocate(Quota::sliding_window(MAX_LIMIT, u64::MAX), 0).err(), Some(Error::TooLarge));
 }
 
 #[test]

@@ -40,6 +40,17 @@ static void a_stale_reading_does_not_refuse(subject s) {
   passed(s.name, "a stale reading does not refuse");
 }
 
+static void a_stale_reading_makes_no_debt(subject s) {
+  OK(init(&state, quota_of(s, 1, PERIOD), pawl_now_ns()));
+  const pawl_quota slow = quota_of(s, 1, PAWL_HOUR);
+  rival_is_due = true;
+  OK(pawl_limiter_set_quota_now(state.limiter, &slow));
+  pawl_decision decision;
+  OK(pawl_limiter_peek(state.limiter, 0, pawl_now_ns(), &decision));
+  CHECK(decision.reset_after_ns <= PAWL_HOUR);
+  passed(s.name, "a stale reading makes no debt");
+}
+
 static void waits_last_through_signals(subject s) {
   const uint64_t start = pawl_now_ns();
   OK(init(&state, quota_of(s, 2, PERIOD), start));
@@ -78,6 +89,7 @@ int main(void) {
     if (s.algorithm == PAWL_PERMITS && !s.keyed) continue;
     OK(share(&state, s, "state", quota_of(s, 2, PERIOD)));
     if (s.algorithm == PAWL_TOKEN_BUCKET) a_stale_reading_does_not_refuse(s);
+    if (s.algorithm == PAWL_TOKEN_BUCKET && !s.keyed) a_stale_reading_makes_no_debt(s);
     if (s.algorithm != PAWL_PERMITS) waits_last_through_signals(s);
     hopeless_waits_refuse(s);
     OK(pawl_unmap(&state));

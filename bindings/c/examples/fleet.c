@@ -22,7 +22,7 @@ typedef struct {
   pawl_remote remote;
   char name[PAWL_REMOTE_NAME_SIZE + sizeof prefix + 3 * MAX_KEY];
   size_t name_len;
-  uint64_t word, server_ns, arrived_ns;
+  uint64_t count, server_ns, arrived_ns;
 } limit;
 
 static void require(int holds, const char *problem) {
@@ -53,7 +53,7 @@ static pawl_remote_reply ask(limit *self, const uint8_t *request) {
   pawl_remote_reply reply;
   require_ok(pawl_remote_read(raw->str, (size_t)raw->len, &reply));
   freeReplyObject(raw);
-  self->word = reply.word;
+  self->count = reply.count;
   self->server_ns = reply.server_now_ns;
   self->arrived_ns = pawl_now_ns();
   return reply;
@@ -77,19 +77,19 @@ static void open_limit(limit *self, const char *host, int port, const char *key)
   ask(self, read_only);
 }
 
-// A grant takes one round trip, and a refusal on the known word takes none.
+// A grant takes one round trip, and a refusal on the known count takes none.
 static pawl_status try_acquire(limit *self, uint64_t n, pawl_remote_step *step) {
   for (int trips = 0;; trips++) {
     uint64_t now_ns = self->server_ns + (pawl_now_ns() - self->arrived_ns);
-    pawl_status status = pawl_remote_decide(&self->remote, self->word, n, 0, now_ns, step);
+    pawl_status status = pawl_remote_decide(&self->remote, self->count, n, 0, now_ns, step);
     if (status != PAWL_OK) {
       return status;
     }
     require(trips < MAX_TRIPS, "the server keeps turning the request down: is its clock steady?");
     pawl_remote_reply reply = ask(self, step->request);
     if (reply.result == PAWL_REMOTE_STORED) {
-      require_ok(pawl_remote_decide(&self->remote, reply.word, n, 0, now_ns, step));
-      self->word = step->word;
+      require_ok(pawl_remote_decide(&self->remote, reply.count, n, 0, now_ns, step));
+      self->count = step->count;
       return PAWL_OK;
     }
   }

@@ -10,7 +10,7 @@ static pawl_counter uptime;
 static pawl_limiter logs;
 
 // board_counter reads a timer of yours: here 32 bits, counting up at board_counter_hz.
-static uint64_t now_ns(void) { return pawl_counter_now(&uptime, board_counter); }
+static uint64_t now_ns(void) { return pawl_counter_now_ns(&uptime, board_counter); }
 
 // Call this before enabling the interrupts that log.
 static bool throttle_init(void) {

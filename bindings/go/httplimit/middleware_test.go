@@ -185,7 +185,7 @@ func TestARemoteIsAskedLastAndLocalCostsComeBack(t *testing.T) {
 func TestTwoMiddlewaresShareAFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "table")
 	for _, status := range []int{200, 429} {
-		table, err := pawl.OpenTable(path, oneAnHour, pawl.WithKeys(16))
+		table, err := pawl.SharedTable(path, oneAnHour, pawl.WithKeys(16))
 		if err != nil {
 			t.Fatal(err)
 		}

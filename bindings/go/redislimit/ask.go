@@ -49,7 +49,7 @@ func (l *Limiter) ask(ctx context.Context, q question) (answer, error) {
 	if !q.peek && q.bookBy == 0 {
 		now := l.elapsed()
 		if s := l.exhausted.find(key, now); s != nil {
-			if decision, err := l.peekAt(s.word, q.n, now+s.offset); err != nil {
+			if decision, err := l.peekAt(s.count, q.n, now+s.offset); err != nil {
 				return answer{decision: decision, at: now}, err
 			}
 		}
@@ -99,7 +99,7 @@ type trip struct {
 	redirects int
 }
 
-// settle asks until the server grants q or its word refuses it. The answer is out if a round trip failed.
+// settle asks until the server grants q or its count refuses it. The answer is out if a round trip failed.
 func (t *trip) settle(ctx context.Context, q question, key fingerprint) (answer, error) {
 	l := t.limiter
 	if err := t.route(ctx); err != nil {
@@ -113,9 +113,9 @@ func (t *trip) settle(ctx context.Context, q question, key fingerprint) (answer,
 			return answer{out: true}, *outage
 		}
 		at, offset := l.elapsed(), t.link.offset.Load()
-		t.argument = [abi.RemoteRequestSize]byte{} // Reads the word and the clock.
+		t.argument = [abi.RemoteRequestSize]byte{} // Reads the count and the clock.
 		if !onlyReads && offset != unknownOffset {
-			status := l.decide(seen.word, q, at, offset, &step)
+			status := l.decide(seen.count, q, at, offset, &step)
 			if status == abi.OK {
 				t.argument = step.Request
 			} else if heard {
@@ -129,7 +129,7 @@ func (t *trip) settle(ctx context.Context, q question, key fingerprint) (answer,
 			if !t.reroute(err) {
 				return answer{out: true}, err
 			}
-			seen.word, heard = 0, false
+			seen.count, heard = 0, false
 			continue
 		}
 		reply, err := readReply(bytes)
@@ -137,24 +137,24 @@ func (t *trip) settle(ctx context.Context, q question, key fingerprint) (answer,
 			return answer{out: true}, err
 		}
 		arrived := l.elapsed()
-		seen.word, seen.asked, seen.offset = reply.Word, at, t.link.observe(reply.ServerNowNs, at, arrived)
+		seen.count, seen.asked, seen.offset = reply.Count, at, t.link.observe(reply.ServerNowNs, at, arrived)
 		heard, t.whole = true, false
 
 		switch {
 		case onlyReads:
-			decision, err := l.peekAt(seen.word, q.n, arrived+seen.offset)
+			decision, err := l.peekAt(seen.count, q.n, arrived+seen.offset)
 			return answer{decision: decision, at: arrived}, err
 		case reply.Result == abi.RemoteStored:
-			l.decide(seen.word, q, at, offset, &step) // Only for the numbers: the server has decided.
+			l.decide(seen.count, q, at, offset, &step) // Only for the numbers: the server has decided.
 			a := answer{decision: convert.Decision(&step.Decision), at: at, delay: convert.Duration(step.DelayNs)}
 			if a.decision.Remaining < q.n {
-				seen.word = step.Word
+				seen.count = step.Count
 				l.exhausted.keep(seen)
 			}
 			return a, nil
 		case reply.Result == abi.RemoteUnchanged:
 			if losses++; losses >= maxLosses {
-				if status := l.decide(seen.word, q, at, offset, &step); status != abi.OK {
+				if status := l.decide(seen.count, q, at, offset, &step); status != abi.OK {
 					seen.offset = offset
 					return l.refuse(seen, q, at, status)
 				}
@@ -163,21 +163,21 @@ func (t *trip) settle(ctx context.Context, q question, key fingerprint) (answer,
 	}
 }
 
-func (l *Limiter) decide(word uint64, q question, at, offset int64, step *abi.RemoteStep) abi.Status {
+func (l *Limiter) decide(count uint64, q question, at, offset int64, step *abi.RemoteStep) abi.Status {
 	var maxWait uint64
 	if q.bookBy != 0 {
 		maxWait = uint64(max(q.bookBy-at, 0))
 	}
-	return abi.RemoteDecide(&l.remote, word, uint64(q.n), maxWait, uint64(at+offset), step)
+	return abi.RemoteDecide(&l.remote, count, uint64(q.n), maxWait, uint64(at+offset), step)
 }
 
-// refuse reports status, and remembers the word if that is a refusal.
+// refuse reports status, and remembers the count if that is a refusal.
 func (l *Limiter) refuse(seen sighting, q question, at int64, status abi.Status) (answer, error) {
 	if status != abi.Limited && status != abi.Never {
 		return answer{}, errorOf(status)
 	}
 	l.exhausted.keep(seen)
-	decision, _ := l.peekAt(seen.word, q.n, at+seen.offset)
+	decision, _ := l.peekAt(seen.count, q.n, at+seen.offset)
 	return answer{decision: decision, at: at}, errorOf(status)
 }
 

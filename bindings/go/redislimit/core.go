@@ -49,9 +49,9 @@ func readReply(bytes string) (abi.RemoteReply, error) {
 	return reply, errorOf(status)
 }
 
-func (l *Limiter) peekAt(word uint64, n int, now int64) (pawl.Decision, error) {
+func (l *Limiter) peekAt(count uint64, n int, now int64) (pawl.Decision, error) {
 	var decision abi.Decision
-	status := abi.RemotePeek(&l.remote, word, uint64(n), uint64(now), &decision)
+	status := abi.RemotePeek(&l.remote, count, uint64(n), uint64(now), &decision)
 	return convert.Decision(&decision), errorOf(status)
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// trust is how long a word is believed. Words only rise, unless the server loses them.
+	// trust is how long a count is believed. Counts only rise, unless the server loses them.
 	trust = time.Second
 	// With 48 bytes to a sighting, these come to 3.5 MiB at most.
 	sets, ways = 1 << 13, 8
@@ -16,15 +16,15 @@ const (
 // fingerprint stands for a key of any length. Its 128 bits are seeded at random, so two keys do not share one.
 type fingerprint [2]uint64
 
-// sighting is a key's word as a server reported it. It is never changed once shared.
+// sighting is a key's count as a server reported it. It is never changed once shared.
 type sighting struct {
 	key    fingerprint
-	word   uint64
+	count  uint64
 	asked  int64 // The limiter's elapsed time when it asked.
 	offset int64 // Of that server's clock.
 }
 
-// exhausted remembers the words of keys that have run out. Losing one costs a round trip and nothing else.
+// exhausted remembers the counts of keys that have run out. Losing one costs a round trip and nothing else.
 type exhausted struct {
 	seeds [2]maphash.Seed
 	sets  [sets][ways]atomic.Pointer[sighting]

@@ -210,7 +210,7 @@ func TestLoadSurvivesARestartThatForgets(t *testing.T) {
 			t.Errorf("without the server a new key got %d, want its share of %d", share, want)
 		}
 		server.Restart()
-		testserver.Eventually(t, "the client stops trusting the forgotten word", func() bool {
+		testserver.Eventually(t, "the client stops trusting the forgotten count", func() bool {
 			return l.scarceGranted.Load() > int64(scarceQuota.Burst+share)
 		})
 		l.finish(1)

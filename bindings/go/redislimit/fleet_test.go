@@ -173,7 +173,7 @@ func floodAsChild(t *testing.T, order string) {
 	}
 }
 
-// scripted drives the real script with times of the test's choosing, as a client that remembers no word would.
+// scripted drives the real script with times of the test's choosing, as a client that remembers no count would.
 type scripted struct {
 	t      *testing.T
 	server *redis.Client
@@ -193,7 +193,7 @@ func newScripted(t *testing.T, server *testserver.Server, name string, quota paw
 	return s
 }
 
-// acquire leaves the verdict to the script: its request is made on a word of 0, which admits all that ever fits.
+// acquire leaves the verdict to the script: its request is made on a count of 0, which admits all that ever fits.
 func (s *scripted) acquire(n int, now time.Time) (result uint32, decision pawl.Decision, err error) {
 	s.t.Helper()
 	var step abi.RemoteStep
@@ -206,7 +206,7 @@ func (s *scripted) acquire(n int, now time.Time) (result uint32, decision pawl.D
 	if status := abi.RemoteRead(unsafe.Pointer(unsafe.StringData(bytes)), uintptr(len(bytes)), &reply); status != abi.OK {
 		s.t.Fatal(pawl.Error(status))
 	}
-	if status := abi.RemoteDecide(&s.remote, reply.Word, uint64(n), 0, uint64(now.UnixNano()), &step); status != abi.OK {
+	if status := abi.RemoteDecide(&s.remote, reply.Count, uint64(n), 0, uint64(now.UnixNano()), &step); status != abi.OK {
 		err = pawl.Error(status)
 	}
 	return reply.Result, pawl.Decision{

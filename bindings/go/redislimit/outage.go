@@ -130,7 +130,7 @@ func (l *Limiter) probe(name string) error {
 			return err
 		}
 	}
-	// A replica or a full server still reads. A word of 0 is the same as none, so this write changes no answer.
+	// A replica or a full server still reads. A count of 0 is the same as none, so this write changes no answer.
 	pipe := t.link.node.redis.Pipeline()
 	if t.asking {
 		pipe.Do(ctx, "asking")

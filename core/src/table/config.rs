@@ -5,10 +5,9 @@
 //! ```
 
 use crate::error::const_try;
-use crate::layout::{self, Kind};
+use crate::layout::{self, Kind, addressable};
 use crate::live::FIRST_SALT;
 use crate::log::ring_words;
-use crate::memory::addressable;
 use crate::plan::{self, LABEL, PLAN_WORDS};
 use crate::{Algorithm, Error, Quota};
 

@@ -1,47 +1,16 @@
 //! One key of a table, as the store of a limiter.
 
 use super::config::{KEYS, SEED, TABLE_START_WORDS};
-use super::find::Insertion;
+use super::hash::hash;
+use super::insert::Insertion;
 use super::slots::{FREE, Slot, Slots, Use};
 use crate::layout;
 use crate::raw::{Call, Detail, Effect, Op, Outcome, Verdict};
 use crate::store::{Retry, Store, persist, run_hot};
 use crate::{Algorithm, Error, Limiter, Quota, Word};
-use core::hash::Hasher;
-use core::hint::select_unpredictable;
-use siphasher::sip::SipHasher13;
 
 /// The longest key, in bytes.
 pub const MAX_KEY_LEN: usize = 1 << 16;
-
-/// SipHash-1-3 of `key`. Fed in integers, the hasher inlines and stays in registers, which its `hash` does not.
-#[inline(always)]
-fn hash(first_seed: u64, second_seed: u64, key: &[u8]) -> u64 {
-    let mut hasher = SipHasher13::new_with_keys(first_seed, second_seed);
-    if !cfg!(all(target_pointer_width = "64", target_endian = "little")) {
-        return hasher.hash(key);
-    }
-    let (words, tail) = key.as_chunks();
-    for &word in words {
-        hasher.write_u64(u64::from_le_bytes(word));
-    }
-    let mut bytes = match key.last_chunk() {
-        _ if tail.is_empty() => return hasher.finish(),
-        Some(&last) => u64::from_le_bytes(last) >> (64 - 8 * tail.len()),
-        None => tail.iter().rfold(0, |bytes, &byte| bytes << 8 | u64::from(byte)),
-    };
-    // Lengths vary from key to key, so a branch for each part would be mispredicted.
-    let mut longer = hasher;
-    longer.write_u32(bytes as u32);
-    (hasher, bytes) = select_unpredictable(tail.len() & 4 != 0, (longer, bytes >> 32), (hasher, bytes));
-    longer = hasher;
-    longer.write_u16(bytes as u16);
-    (hasher, bytes) = select_unpredictable(tail.len() & 2 != 0, (longer, bytes >> 16), (hasher, bytes));
-    longer = hasher;
-    longer.write_u8(bytes as u8);
-    hasher = select_unpredictable(tail.len() & 1 != 0, longer, hasher);
-    hasher.finish()
-}
 
 /// Where the state of [`Table::key`](crate::Table::key) lives.
 #[derive(Clone, Copy)]
@@ -224,14 +193,5 @@ impl<'a> Slots<'a> {
             outcome = self.locate(hash).map_or(Ok(Outcome::failed(Error::Full)), |_| Err(Retry::Moved))?;
         }
         if witness.holds() { Ok(Some(outcome)) } else { Err(Retry::Moved) }
-    }
-}
-
-#[cfg(all(test, not(loom)))]
-#[test]
-fn hash_is_siphash_1_3() {
-    let bytes: [u8; 40] = core::array::from_fn(|i| (i * 37 + 1) as u8);
-    for len in 0..bytes.len() {
-        assert_eq!(hash(3, 5, &bytes[..len]), SipHasher13::new_with_keys(3, 5).hash(&bytes[..len]));
     }
 }

@@ -1,21 +1,22 @@
 //! A limiter for each key, in fixed memory.
 
+mod clocked;
 mod config;
-mod find;
+mod hash;
+mod insert;
 mod key;
 mod lookup;
 mod rules;
 mod slots;
 mod sweep;
 
+pub use clocked::ClockedTable;
 pub use config::TableConfig;
 pub use key::{Key, MAX_KEY_LEN};
 
 use crate::atomic::{Word, const_unless_loom};
-use crate::clock::set_freshly;
-use crate::layout::{self, Kind};
+use crate::layout::{self, Kind, addressable};
 use crate::live::{FIRST_SALT, Setter};
-use crate::memory::addressable;
 use crate::{Clock, Error, Limiter, Quota};
 use config::{EXTENT, KEYS, LINE_COUNT, LOCK, LOG_LENGTH, RULES, SEED, TABLE_START_WORDS};
 use rules::Carry;
@@ -28,6 +29,8 @@ const SAMPLE_LINES: usize = 512;
 ///
 /// A key appears on first use, and its room is reused only once it equals a fresh one: no debt is ever forgotten.
 /// With more keys busy than [`TableConfig::keys`], a new one may get [`Error::Full`]. All callers must share one clock.
+///
+/// With the feature `std`, `Table::allocate` and `Table::shared` make a `Table<Mapping>`.
 ///
 /// ```
 /// use pawl_core::{Quota, SECOND, Table, TableConfig, Word};
@@ -55,7 +58,7 @@ impl<M> core::fmt::Debug for Table<M> {
 
 /// How full a table is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TableUsage {
+pub struct Occupancy {
     /// The keys that differ from a fresh one, leaving aside rules. Over 1,000 keys and rules, it is an estimate.
     pub busy_keys: u64,
     /// The busy keys that the table was made for.
@@ -156,6 +159,8 @@ impl<M: AsRef<[Word]>> Table<M> {
     }
 
     /// The limiter of `key`, which is any bytes up to [`MAX_KEY_LEN`]. For an integer, pass `to_le_bytes()`.
+    ///
+    /// It has the calls of any limiter, but its quota changes with [`add`](Self::add).
     #[inline(always)]
     pub fn key(&self, key: impl AsRef<[u8]>) -> Limiter<Key<'_>> {
         Limiter(Key::new(self.0.as_ref(), key.as_ref()))
@@ -163,17 +168,11 @@ impl<M: AsRef<[Word]>> Table<M> {
 
     /// Gives `key` a quota of its own, or changes it, keeping the key's usage.
     ///
-    /// A rule's fixed windows start when it is created. A table's setters exclude each other with [`Error::Busy`].
+    /// It needs room from [`TableConfig::with_rules`], or is [`Error::Full`]. A rule's fixed windows start when it is
+    /// created. A table's setters exclude each other with [`Error::Busy`].
     pub fn add(&self, key: impl AsRef<[u8]>, quota: Quota, now: u64) -> Result<(), Error> {
         let (slots, hash) = self.key(key).0.parts()?;
         slots.put_rule(hash, quota, Carry::Keep, now).map(drop)
-    }
-
-    /// [`add`](Self::add), reading `clock`. Prefer it for a key in use: seen from a stale time, what the key has been
-    /// granted since looks like debt.
-    pub fn add_with_clock(&self, key: impl AsRef<[u8]>, quota: Quota, clock: impl Clock) -> Result<(), Error> {
-        let key = key.as_ref();
-        set_freshly(&clock, |now| self.add_unless_in_debt(key, quota, now), |now| self.add(key, quota, now))
     }
 
     /// [`add`](Self::add), unless the key's bucket is in debt at `now`. It says whether it made the change.
@@ -202,14 +201,13 @@ impl<M: AsRef<[Word]>> Table<M> {
 
     /// Changes the quota of every key with no rule, as [`Limiter::set_quota`] does. Idle keys start full.
     ///
-    /// It visits the whole table, and each key changes at once when its turn comes.
+    /// It visits the whole table, and each key changes at once when its turn comes. Seen from one fixed time, what
+    /// keys are granted meanwhile looks like debt, so for a large table in use prefer [`ClockedTable::set_quota`].
     pub fn set_quota(&self, quota: Quota, now: u64) -> Result<(), Error> {
-        self.set_quota_with_clock(quota, || now)
+        self.set_quota_as_time_passes(quota, &|| now)
     }
 
-    /// [`set_quota`](Self::set_quota), reading `clock` as it goes. Prefer it for a large table in use: seen from one
-    /// fixed time, what keys are granted during the change looks like debt.
-    pub fn set_quota_with_clock(&self, quota: Quota, clock: impl Clock) -> Result<(), Error> {
+    fn set_quota_as_time_passes(&self, quota: Quota, clock: &impl Clock) -> Result<(), Error> {
         let mut progress = 0;
         loop {
             progress = self.set_quota_slice(quota, clock.now_ns(), progress)?;
@@ -236,13 +234,13 @@ impl<M: AsRef<[Word]>> Table<M> {
         slots.verify_rules(&setter)
     }
 
-    /// How full the table is. It looks at 2,048 slots at most, so it is cheap at any size.
-    pub fn usage(&self, now: u64) -> Result<TableUsage, Error> {
+    /// How full the table is. It samples, so it is cheap at any size.
+    pub fn usage(&self, now: u64) -> Result<Occupancy, Error> {
         let slots = self.slots()?;
         let sample = slots.lines.len().min(SAMPLE_LINES);
         let sampled = (0..sample).flat_map(|number| slots.line(number));
         let busy = sampled.filter(|&slot| slot.usage() == Use::Live && slots.idle(slot, now).is_none()).count() as u64;
-        Ok(TableUsage {
+        Ok(Occupancy {
             busy_keys: if sample < SAMPLE_LINES { busy } else { busy * slots.lines.len() as u64 / SAMPLE_LINES as u64 },
             keys: slots.setting(KEYS),
             rules_in_use: slots.rules_in_use(),

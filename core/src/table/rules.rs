@@ -3,7 +3,7 @@
 //! One lock covers all of a table's setters. A record changes hands only through a flip, so its salts keep advancing.
 
 use super::config::*;
-use super::find::Insertion;
+use super::insert::Insertion;
 use super::slots::{FREE, Slot, Slots, Use, rule, tenant};
 use crate::atomic::{Ordering, Word};
 use crate::live::{Live, Setter, split_plans};
@@ -67,17 +67,17 @@ impl<'a> Slots<'a> {
         Ok((slot.word.load(Ordering::Relaxed) == slot.state).then_some((live, seen)))
     }
 
-    /// Gives the key a rule, or changes the one that it has. It says whether `usage` allowed that.
-    pub(super) fn put_rule(&self, hash: u64, quota: Quota, usage: Carry, now: u64) -> Result<bool, Error> {
+    /// Gives the key a rule, or changes the one that it has. It says whether `carry` allowed that.
+    pub(super) fn put_rule(&self, hash: u64, quota: Quota, carry: Carry, now: u64) -> Result<bool, Error> {
         let quota = self.checked(quota)?;
         let setter = self.lock()?;
         if let Some(slot) = self.locate(hash).filter(|slot| slot.usage() == Use::Rule) {
             let live = self.rule(slot)?;
-            let grid = (usage != Carry::Forget).then(|| live.current(&setter).grid());
-            return Ok(change(&setter, live, &quota, usage, grid, now));
+            let grid = (carry != Carry::Forget).then(|| live.current(&setter).grid());
+            return Ok(change(&setter, live, &quota, carry, grid, now));
         }
         let record = self.take_record()?;
-        match self.install(&setter, hash, record, &quota, usage, now) {
+        match self.install(&setter, hash, record, &quota, carry, now) {
             Ok(true) => Ok(true),
             unused => self.free_record(record).and(unused),
         }
@@ -89,7 +89,7 @@ impl<'a> Slots<'a> {
         hash: u64,
         record: usize,
         quota: &Quota,
-        usage: Carry,
+        carry: Carry,
         now: u64,
     ) -> Result<bool, Error> {
         let serial = get(&self.header[SERIAL]).wrapping_add(1);
@@ -112,8 +112,8 @@ impl<'a> Slots<'a> {
             let new = to.stage(setter, quota, now, now);
             // Staged once, so that a busy key's decisions have only a short window in which to win.
             while slot.tag == tag {
-                let usage = if slot.usage() == Use::Live { usage } else { Carry::Forget };
-                let Some(count) = carry(usage, from, old, from.count(slot.state), new, now) else { return Ok(false) };
+                let carry = if slot.usage() == Use::Live { carry } else { Carry::Forget };
+                let Some(count) = carried(carry, from, old, from.count(slot.state), new, now) else { return Ok(false) };
                 to.flip(new, |_| Some(count));
                 if slot.replace(state) {
                     return Ok(true);
@@ -200,16 +200,23 @@ impl<'a> Slots<'a> {
 }
 
 /// Changes a record's quota. With no `grid`, its fixed windows start afresh.
-fn change(setter: &Setter<'_>, live: Live<'_>, quota: &Quota, usage: Carry, grid: Option<u64>, now: u64) -> bool {
+fn change(setter: &Setter<'_>, live: Live<'_>, quota: &Quota, carry: Carry, grid: Option<u64>, now: u64) -> bool {
     let old = live.current(setter);
     let now = now.max(old.since(quota.algorithm));
     let new = live.stage(setter, quota, now, grid.unwrap_or(now));
-    live.flip(new, |count| carry(usage, live, old, count, new, now)).is_some()
+    live.flip(new, |count| carried(carry, live, old, count, new, now)).is_some()
 }
 
 /// The count under `new`, which applies from `now`. An idle key equals an absent one, so it starts full.
-fn carry(usage: Carry, live: Live<'_>, old: Plan<'_, Word>, count: u64, new: Plan<'_, Word>, now: u64) -> Option<u64> {
-    match usage {
+fn carried(
+    carry: Carry,
+    live: Live<'_>,
+    old: Plan<'_, Word>,
+    count: u64,
+    new: Plan<'_, Word>,
+    now: u64,
+) -> Option<u64> {
+    match carry {
         Carry::Forget => Some(0),
         Carry::KeepUnlessInDebt if live.meter.in_debt(old, count, now) => None,
         _ if live.meter.fresh_since(old, count, now).is_some() => Some(0),

@@ -20,11 +20,11 @@ fn supplied_time() -> Result<(), Refusal> {
 
 fn keys() -> Result<(), Refusal> {
     let config = TableConfig::new(Quota::sliding_window(5, 15 * MINUTE), 10_000);
-    let logins = Table::allocate(config, Monotonic.now_ns())?;
+    let logins = Table::allocate(config, Monotonic.now_ns())?.with_clock(Monotonic);
 
-    let ada = logins.key("ada").with_clock(Monotonic);
+    let ada = logins.key("ada");
     assert!(ada.allow(5) && !ada.allow(1));
-    assert!(logins.key("grace").with_clock(Monotonic).allow(5));
+    assert!(logins.key("grace").allow(5));
     Ok(())
 }
 

@@ -18,9 +18,9 @@ func must[T any](value T, err error) T {
 
 func main() {
 	quota := pawl.FixedWindow(2500, 1000*time.Hour)
-	rate := must(pawl.OpenLimiter("limiter", quota))
-	users := must(pawl.OpenTable("table", quota, pawl.WithKeys(64), pawl.WithRules(2)))
-	slots := must(pawl.OpenPermits("permits", 2500))
+	rate := must(pawl.SharedLimiter("limiter", quota))
+	users := must(pawl.SharedTable("table", quota, pawl.WithKeys(64), pawl.WithRules(2)))
+	slots := must(pawl.SharedPermits("permits", 2500))
 	var granted [3]int
 	for range 1000 {
 		for i, ok := range []bool{rate.Allow(), users.Key("ada").Allow(), slots.TryAcquire(1) == nil} {

@@ -14,122 +14,6 @@ package abi
 // Pointers cross as char *, so that cgo does not search their objects for other pointers.
 // The library keeps none of them after it returns.
 
-#cgo noescape call_pawl_try_acquire_all
-#cgo nocallback call_pawl_try_acquire_all
-static inline pawl_status call_pawl_try_acquire_all(char *claims, size_t count, uint64_t now_ns, char *index_or_null, char *out_or_null) { return pawl_try_acquire_all((void *)claims, count, now_ns, (void *)index_or_null, (void *)out_or_null); }
-
-#cgo noescape call_pawl_bare_quota_init
-#cgo nocallback call_pawl_bare_quota_init
-static inline pawl_status call_pawl_bare_quota_init(char *prepared, char *quota, uint64_t origin_ns) { return pawl_bare_quota_init((void *)prepared, (void *)quota, origin_ns); }
-
-#cgo noescape call_pawl_bare_try_acquire
-#cgo nocallback call_pawl_bare_try_acquire
-static inline pawl_status call_pawl_bare_try_acquire(char *bare, char *quota, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_bare_try_acquire((void *)bare, (void *)quota, n, now_ns, (void *)out_or_null); }
-
-#cgo noescape call_pawl_bare_acquire_up_to
-#cgo nocallback call_pawl_bare_acquire_up_to
-static inline pawl_status call_pawl_bare_acquire_up_to(char *bare, char *quota, uint64_t n, uint64_t now_ns, char *granted, char *out_or_null) { return pawl_bare_acquire_up_to((void *)bare, (void *)quota, n, now_ns, (void *)granted, (void *)out_or_null); }
-
-#cgo noescape call_pawl_bare_peek
-#cgo nocallback call_pawl_bare_peek
-static inline pawl_status call_pawl_bare_peek(char *bare, char *quota, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_bare_peek((void *)bare, (void *)quota, n, now_ns, (void *)out_or_null); }
-
-#cgo noescape call_pawl_bare_reserve
-#cgo nocallback call_pawl_bare_reserve
-static inline pawl_status call_pawl_bare_reserve(char *bare, char *quota, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *reservation, char *out_or_null) { return pawl_bare_reserve((void *)bare, (void *)quota, n, max_wait_ns, now_ns, (void *)reservation, (void *)out_or_null); }
-
-#cgo noescape call_pawl_bare_refund
-#cgo nocallback call_pawl_bare_refund
-static inline pawl_status call_pawl_bare_refund(char *bare, char *quota, uint64_t n, uint64_t now_ns) { return pawl_bare_refund((void *)bare, (void *)quota, n, now_ns); }
-
-#cgo noescape call_pawl_bare_charge
-#cgo nocallback call_pawl_bare_charge
-static inline pawl_status call_pawl_bare_charge(char *bare, char *quota, uint64_t n, uint64_t now_ns) { return pawl_bare_charge((void *)bare, (void *)quota, n, now_ns); }
-
-#cgo noescape call_pawl_bare_balance
-#cgo nocallback call_pawl_bare_balance
-static inline pawl_status call_pawl_bare_balance(char *bare, char *quota, uint64_t now_ns, char *out) { return pawl_bare_balance((void *)bare, (void *)quota, now_ns, (void *)out); }
-
-#cgo noescape call_pawl_bare_reset
-#cgo nocallback call_pawl_bare_reset
-static inline pawl_status call_pawl_bare_reset(char *bare, char *quota) { return pawl_bare_reset((void *)bare, (void *)quota); }
-
-#cgo noescape call_pawl_counter_init
-#cgo nocallback call_pawl_counter_init
-static inline pawl_status call_pawl_counter_init(char *counter, uint32_t bits, uint32_t hz) { return pawl_counter_init((void *)counter, bits, hz); }
-
-#cgo noescape call_pawl_counter_wrap_ns
-#cgo nocallback call_pawl_counter_wrap_ns
-static inline uint64_t call_pawl_counter_wrap_ns(char *counter) { return pawl_counter_wrap_ns((void *)counter); }
-
-#cgo noescape call_pawl_counter_mark
-#cgo nocallback call_pawl_counter_mark
-static inline uint64_t call_pawl_counter_mark(char *counter) { return pawl_counter_mark((void *)counter); }
-
-#cgo noescape call_pawl_counter_ns
-#cgo nocallback call_pawl_counter_ns
-static inline uint64_t call_pawl_counter_ns(char *counter, uint64_t mark, uint32_t reading) { return pawl_counter_ns((void *)counter, mark, reading); }
-
-#cgo noescape call_pawl_table_try_acquire
-#cgo nocallback call_pawl_table_try_acquire
-static inline pawl_status call_pawl_table_try_acquire(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_table_try_acquire((void *)table, (void *)key, key_len, n, now_ns, (void *)out_or_null); }
-
-#cgo noescape call_pawl_table_acquire_up_to
-#cgo nocallback call_pawl_table_acquire_up_to
-static inline pawl_status call_pawl_table_acquire_up_to(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *granted, char *out_or_null) { return pawl_table_acquire_up_to((void *)table, (void *)key, key_len, n, now_ns, (void *)granted, (void *)out_or_null); }
-
-#cgo noescape call_pawl_table_peek
-#cgo nocallback call_pawl_table_peek
-static inline pawl_status call_pawl_table_peek(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_table_peek((void *)table, (void *)key, key_len, n, now_ns, (void *)out_or_null); }
-
-#cgo noescape call_pawl_table_reserve
-#cgo nocallback call_pawl_table_reserve
-static inline pawl_status call_pawl_table_reserve(char *table, char *key, size_t key_len, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *reservation, char *out_or_null) { return pawl_table_reserve((void *)table, (void *)key, key_len, n, max_wait_ns, now_ns, (void *)reservation, (void *)out_or_null); }
-
-#cgo noescape call_pawl_table_cancel
-#cgo nocallback call_pawl_table_cancel
-static inline pawl_status call_pawl_table_cancel(char *table, char *key, size_t key_len, char *reservation, uint64_t now_ns) { return pawl_table_cancel((void *)table, (void *)key, key_len, (void *)reservation, now_ns); }
-
-#cgo noescape call_pawl_table_refund
-#cgo nocallback call_pawl_table_refund
-static inline pawl_status call_pawl_table_refund(char *table, char *key, size_t key_len, uint64_t n, uint64_t granted_at_ns, uint64_t now_ns) { return pawl_table_refund((void *)table, (void *)key, key_len, n, granted_at_ns, now_ns); }
-
-#cgo noescape call_pawl_table_charge
-#cgo nocallback call_pawl_table_charge
-static inline pawl_status call_pawl_table_charge(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns) { return pawl_table_charge((void *)table, (void *)key, key_len, n, now_ns); }
-
-#cgo noescape call_pawl_table_balance
-#cgo nocallback call_pawl_table_balance
-static inline pawl_status call_pawl_table_balance(char *table, char *key, size_t key_len, uint64_t now_ns, char *out) { return pawl_table_balance((void *)table, (void *)key, key_len, now_ns, (void *)out); }
-
-#cgo noescape call_pawl_table_release
-#cgo nocallback call_pawl_table_release
-static inline pawl_status call_pawl_table_release(char *table, char *key, size_t key_len, uint64_t n) { return pawl_table_release((void *)table, (void *)key, key_len, n); }
-
-#cgo noescape call_pawl_table_reset
-#cgo nocallback call_pawl_table_reset
-static inline pawl_status call_pawl_table_reset(char *table, char *key, size_t key_len, uint64_t now_ns) { return pawl_table_reset((void *)table, (void *)key, key_len, now_ns); }
-
-#cgo noescape call_pawl_table_key_quota
-#cgo nocallback call_pawl_table_key_quota
-static inline pawl_status call_pawl_table_key_quota(char *table, char *key, size_t key_len, char *out) { return pawl_table_key_quota((void *)table, (void *)key, key_len, (void *)out); }
-
-#cgo noescape call_pawl_table_add
-#cgo nocallback call_pawl_table_add
-static inline pawl_status call_pawl_table_add(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_add((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
-
-#cgo noescape call_pawl_table_add_unless_in_debt
-#cgo nocallback call_pawl_table_add_unless_in_debt
-static inline pawl_status call_pawl_table_add_unless_in_debt(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_add_unless_in_debt((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
-
-#cgo noescape call_pawl_table_set
-#cgo nocallback call_pawl_table_set
-static inline pawl_status call_pawl_table_set(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_set((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
-
-#cgo noescape call_pawl_table_del
-#cgo nocallback call_pawl_table_del
-static inline pawl_status call_pawl_table_del(char *table, char *key, size_t key_len) { return pawl_table_del((void *)table, (void *)key, key_len); }
-
 #cgo noescape call_pawl_limiter_size
 #cgo nocallback call_pawl_limiter_size
 static inline size_t call_pawl_limiter_size(char *quota) { return pawl_limiter_size((void *)quota); }
@@ -141,10 +25,6 @@ static inline pawl_status call_pawl_limiter_init(char *limiter, size_t size, cha
 #cgo noescape call_pawl_limiter_open
 #cgo nocallback call_pawl_limiter_open
 static inline pawl_status call_pawl_limiter_open(char *limiter, size_t size, char *quota, uint64_t now_ns) { return pawl_limiter_open((void *)limiter, size, (void *)quota, now_ns); }
-
-#cgo noescape call_pawl_limiter_attach
-#cgo nocallback call_pawl_limiter_attach
-static inline pawl_status call_pawl_limiter_attach(char *limiter, size_t size) { return pawl_limiter_attach((void *)limiter, size); }
 
 #cgo noescape call_pawl_limiter_try_acquire
 #cgo nocallback call_pawl_limiter_try_acquire
@@ -222,6 +102,102 @@ static inline pawl_status call_pawl_permits_set_limit(char *permits, uint32_t li
 #cgo nocallback call_pawl_permits_usage
 static inline pawl_status call_pawl_permits_usage(char *permits, char *out) { return pawl_permits_usage((void *)permits, (void *)out); }
 
+#cgo noescape call_pawl_table_size
+#cgo nocallback call_pawl_table_size
+static inline size_t call_pawl_table_size(char *config) { return pawl_table_size((void *)config); }
+
+#cgo noescape call_pawl_table_init
+#cgo nocallback call_pawl_table_init
+static inline pawl_status call_pawl_table_init(char *table, size_t size, char *config, uint64_t now_ns) { return pawl_table_init((void *)table, size, (void *)config, now_ns); }
+
+#cgo noescape call_pawl_table_open
+#cgo nocallback call_pawl_table_open
+static inline pawl_status call_pawl_table_open(char *table, size_t size, char *config, uint64_t now_ns) { return pawl_table_open((void *)table, size, (void *)config, now_ns); }
+
+#cgo noescape call_pawl_table_quota
+#cgo nocallback call_pawl_table_quota
+static inline pawl_status call_pawl_table_quota(char *table, char *out) { return pawl_table_quota((void *)table, (void *)out); }
+
+#cgo noescape call_pawl_table_set_quota_slice
+#cgo nocallback call_pawl_table_set_quota_slice
+static inline pawl_status call_pawl_table_set_quota_slice(char *table, char *quota, uint64_t now_ns, char *progress) { return pawl_table_set_quota_slice((void *)table, (void *)quota, now_ns, (void *)progress); }
+
+#cgo noescape call_pawl_table_recover
+#cgo nocallback call_pawl_table_recover
+static inline pawl_status call_pawl_table_recover(char *table, uint64_t now_ns) { return pawl_table_recover((void *)table, now_ns); }
+
+#cgo noescape call_pawl_table_usage
+#cgo nocallback call_pawl_table_usage
+static inline pawl_status call_pawl_table_usage(char *table, uint64_t now_ns, char *out) { return pawl_table_usage((void *)table, now_ns, (void *)out); }
+
+#cgo noescape call_pawl_table_try_acquire
+#cgo nocallback call_pawl_table_try_acquire
+static inline pawl_status call_pawl_table_try_acquire(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_table_try_acquire((void *)table, (void *)key, key_len, n, now_ns, (void *)out_or_null); }
+
+#cgo noescape call_pawl_table_acquire_up_to
+#cgo nocallback call_pawl_table_acquire_up_to
+static inline pawl_status call_pawl_table_acquire_up_to(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *granted, char *out_or_null) { return pawl_table_acquire_up_to((void *)table, (void *)key, key_len, n, now_ns, (void *)granted, (void *)out_or_null); }
+
+#cgo noescape call_pawl_table_peek
+#cgo nocallback call_pawl_table_peek
+static inline pawl_status call_pawl_table_peek(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_table_peek((void *)table, (void *)key, key_len, n, now_ns, (void *)out_or_null); }
+
+#cgo noescape call_pawl_table_reserve
+#cgo nocallback call_pawl_table_reserve
+static inline pawl_status call_pawl_table_reserve(char *table, char *key, size_t key_len, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *reservation, char *out_or_null) { return pawl_table_reserve((void *)table, (void *)key, key_len, n, max_wait_ns, now_ns, (void *)reservation, (void *)out_or_null); }
+
+#cgo noescape call_pawl_table_cancel
+#cgo nocallback call_pawl_table_cancel
+static inline pawl_status call_pawl_table_cancel(char *table, char *key, size_t key_len, char *reservation, uint64_t now_ns) { return pawl_table_cancel((void *)table, (void *)key, key_len, (void *)reservation, now_ns); }
+
+#cgo noescape call_pawl_table_refund
+#cgo nocallback call_pawl_table_refund
+static inline pawl_status call_pawl_table_refund(char *table, char *key, size_t key_len, uint64_t n, uint64_t granted_at_ns, uint64_t now_ns) { return pawl_table_refund((void *)table, (void *)key, key_len, n, granted_at_ns, now_ns); }
+
+#cgo noescape call_pawl_table_charge
+#cgo nocallback call_pawl_table_charge
+static inline pawl_status call_pawl_table_charge(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns) { return pawl_table_charge((void *)table, (void *)key, key_len, n, now_ns); }
+
+#cgo noescape call_pawl_table_balance
+#cgo nocallback call_pawl_table_balance
+static inline pawl_status call_pawl_table_balance(char *table, char *key, size_t key_len, uint64_t now_ns, char *out) { return pawl_table_balance((void *)table, (void *)key, key_len, now_ns, (void *)out); }
+
+#cgo noescape call_pawl_table_release
+#cgo nocallback call_pawl_table_release
+static inline pawl_status call_pawl_table_release(char *table, char *key, size_t key_len, uint64_t n) { return pawl_table_release((void *)table, (void *)key, key_len, n); }
+
+#cgo noescape call_pawl_table_reset
+#cgo nocallback call_pawl_table_reset
+static inline pawl_status call_pawl_table_reset(char *table, char *key, size_t key_len, uint64_t now_ns) { return pawl_table_reset((void *)table, (void *)key, key_len, now_ns); }
+
+#cgo noescape call_pawl_table_key_quota
+#cgo nocallback call_pawl_table_key_quota
+static inline pawl_status call_pawl_table_key_quota(char *table, char *key, size_t key_len, char *out) { return pawl_table_key_quota((void *)table, (void *)key, key_len, (void *)out); }
+
+#cgo noescape call_pawl_table_add
+#cgo nocallback call_pawl_table_add
+static inline pawl_status call_pawl_table_add(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_add((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
+
+#cgo noescape call_pawl_table_add_unless_in_debt
+#cgo nocallback call_pawl_table_add_unless_in_debt
+static inline pawl_status call_pawl_table_add_unless_in_debt(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_add_unless_in_debt((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
+
+#cgo noescape call_pawl_table_set
+#cgo nocallback call_pawl_table_set
+static inline pawl_status call_pawl_table_set(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_set((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
+
+#cgo noescape call_pawl_table_del
+#cgo nocallback call_pawl_table_del
+static inline pawl_status call_pawl_table_del(char *table, char *key, size_t key_len) { return pawl_table_del((void *)table, (void *)key, key_len); }
+
+#cgo noescape call_pawl_try_acquire_all
+#cgo nocallback call_pawl_try_acquire_all
+static inline pawl_status call_pawl_try_acquire_all(char *claims, size_t count, uint64_t now_ns, char *index_or_null, char *out_or_null) { return pawl_try_acquire_all((void *)claims, count, now_ns, (void *)index_or_null, (void *)out_or_null); }
+
+#cgo noescape call_pawl_quota_parse
+#cgo nocallback call_pawl_quota_parse
+static inline pawl_status call_pawl_quota_parse(uint32_t algorithm, char *text, size_t text_len, char *out, char *error_at_or_null) { return pawl_quota_parse(algorithm, (void *)text, text_len, (void *)out, (void *)error_at_or_null); }
+
 #cgo noescape call_pawl_remote_script
 #cgo nocallback call_pawl_remote_script
 static inline const char *call_pawl_remote_script(void) { return pawl_remote_script(); }
@@ -236,75 +212,19 @@ static inline pawl_status call_pawl_remote_name(char *remote, char *prefix, size
 
 #cgo noescape call_pawl_remote_decide
 #cgo nocallback call_pawl_remote_decide
-static inline pawl_status call_pawl_remote_decide(char *remote, uint64_t word, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *out) { return pawl_remote_decide((void *)remote, word, n, max_wait_ns, now_ns, (void *)out); }
+static inline pawl_status call_pawl_remote_decide(char *remote, uint64_t count, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *out) { return pawl_remote_decide((void *)remote, count, n, max_wait_ns, now_ns, (void *)out); }
 
 #cgo noescape call_pawl_remote_peek
 #cgo nocallback call_pawl_remote_peek
-static inline pawl_status call_pawl_remote_peek(char *remote, uint64_t word, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_remote_peek((void *)remote, word, n, now_ns, (void *)out_or_null); }
+static inline pawl_status call_pawl_remote_peek(char *remote, uint64_t count, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_remote_peek((void *)remote, count, n, now_ns, (void *)out_or_null); }
 
 #cgo noescape call_pawl_remote_read
 #cgo nocallback call_pawl_remote_read
 static inline pawl_status call_pawl_remote_read(char *bytes, size_t len, char *out) { return pawl_remote_read((void *)bytes, len, (void *)out); }
 
-#cgo noescape call_pawl_limiter_save
-#cgo nocallback call_pawl_limiter_save
-static inline pawl_status call_pawl_limiter_save(char *limiter, uint64_t now_ns, char *bytes, size_t size) { return pawl_limiter_save((void *)limiter, now_ns, (void *)bytes, size); }
-
-#cgo noescape call_pawl_limiter_restore
-#cgo nocallback call_pawl_limiter_restore
-static inline pawl_status call_pawl_limiter_restore(char *limiter, char *bytes, size_t size, uint64_t slept_ns, uint64_t now_ns) { return pawl_limiter_restore((void *)limiter, (void *)bytes, size, slept_ns, now_ns); }
-
-#cgo noescape call_pawl_bare_save
-#cgo nocallback call_pawl_bare_save
-static inline pawl_status call_pawl_bare_save(char *bare, char *quota, uint64_t now_ns, char *bytes, size_t size) { return pawl_bare_save((void *)bare, (void *)quota, now_ns, (void *)bytes, size); }
-
-#cgo noescape call_pawl_bare_restore
-#cgo nocallback call_pawl_bare_restore
-static inline pawl_status call_pawl_bare_restore(char *bare, char *quota, char *bytes, size_t size, uint64_t slept_ns, uint64_t now_ns) { return pawl_bare_restore((void *)bare, (void *)quota, (void *)bytes, size, slept_ns, now_ns); }
-
 #cgo noescape call_pawl_status_text
 #cgo nocallback call_pawl_status_text
 static inline const char *call_pawl_status_text(pawl_status status) { return pawl_status_text(status); }
-
-#cgo noescape call_pawl_table_size
-#cgo nocallback call_pawl_table_size
-static inline size_t call_pawl_table_size(char *config) { return pawl_table_size((void *)config); }
-
-#cgo noescape call_pawl_table_init
-#cgo nocallback call_pawl_table_init
-static inline pawl_status call_pawl_table_init(char *table, size_t size, char *config, uint64_t now_ns) { return pawl_table_init((void *)table, size, (void *)config, now_ns); }
-
-#cgo noescape call_pawl_table_open
-#cgo nocallback call_pawl_table_open
-static inline pawl_status call_pawl_table_open(char *table, size_t size, char *config, uint64_t now_ns) { return pawl_table_open((void *)table, size, (void *)config, now_ns); }
-
-#cgo noescape call_pawl_table_attach
-#cgo nocallback call_pawl_table_attach
-static inline pawl_status call_pawl_table_attach(char *table, size_t size) { return pawl_table_attach((void *)table, size); }
-
-#cgo noescape call_pawl_table_quota
-#cgo nocallback call_pawl_table_quota
-static inline pawl_status call_pawl_table_quota(char *table, char *out) { return pawl_table_quota((void *)table, (void *)out); }
-
-#cgo noescape call_pawl_table_set_quota
-#cgo nocallback call_pawl_table_set_quota
-static inline pawl_status call_pawl_table_set_quota(char *table, char *quota, uint64_t now_ns) { return pawl_table_set_quota((void *)table, (void *)quota, now_ns); }
-
-#cgo noescape call_pawl_table_set_quota_slice
-#cgo nocallback call_pawl_table_set_quota_slice
-static inline pawl_status call_pawl_table_set_quota_slice(char *table, char *quota, uint64_t now_ns, char *progress) { return pawl_table_set_quota_slice((void *)table, (void *)quota, now_ns, (void *)progress); }
-
-#cgo noescape call_pawl_table_recover
-#cgo nocallback call_pawl_table_recover
-static inline pawl_status call_pawl_table_recover(char *table, uint64_t now_ns) { return pawl_table_recover((void *)table, now_ns); }
-
-#cgo noescape call_pawl_table_usage
-#cgo nocallback call_pawl_table_usage
-static inline pawl_status call_pawl_table_usage(char *table, uint64_t now_ns, char *out) { return pawl_table_usage((void *)table, now_ns, (void *)out); }
-
-#cgo noescape call_pawl_quota_parse
-#cgo nocallback call_pawl_quota_parse
-static inline pawl_status call_pawl_quota_parse(uint32_t algorithm, char *text, size_t text_len, char *out, char *error_at_or_null) { return pawl_quota_parse(algorithm, (void *)text, text_len, (void *)out, (void *)error_at_or_null); }
 */
 import "C"
 
@@ -314,152 +234,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "5b2be9f1e0ff693b2a462330abcd66c0bb80337a6298c00d8c7fefc9720f9141"
-
-// TryAcquireAll calls pawl_try_acquire_all.
-func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
-	return Status(C.call_pawl_try_acquire_all((*C.char)(unsafe.Pointer(claims)), C.size_t(count), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(indexOrNull)), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
-// BareQuotaInit calls pawl_bare_quota_init.
-func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
-	return Status(C.call_pawl_bare_quota_init((*C.char)(unsafe.Pointer(prepared)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(originNs)))
-}
-
-// BareTryAcquire calls pawl_bare_try_acquire.
-func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	return Status(C.call_pawl_bare_try_acquire((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
-// BareAcquireUpTo calls pawl_bare_acquire_up_to.
-func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
-	return Status(C.call_pawl_bare_acquire_up_to((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(granted)), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
-// BarePeek calls pawl_bare_peek.
-func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	return Status(C.call_pawl_bare_peek((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
-// BareReserve calls pawl_bare_reserve.
-func BareReserve(bare *Bare, quota *BareQuota, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
-	return Status(C.call_pawl_bare_reserve((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(reservation)), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
-// BareRefund calls pawl_bare_refund.
-func BareRefund(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
-	return Status(C.call_pawl_bare_refund((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(nowNs)))
-}
-
-// BareCharge calls pawl_bare_charge.
-func BareCharge(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
-	return Status(C.call_pawl_bare_charge((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(nowNs)))
-}
-
-// BareBalance calls pawl_bare_balance.
-func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Status {
-	return Status(C.call_pawl_bare_balance((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
-}
-
-// BareReset calls pawl_bare_reset.
-func BareReset(bare *Bare, quota *BareQuota) Status {
-	return Status(C.call_pawl_bare_reset((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota))))
-}
-
-// CounterInit calls pawl_counter_init.
-func CounterInit(counter *Counter, bits uint32, hz uint32) Status {
-	return Status(C.call_pawl_counter_init((*C.char)(unsafe.Pointer(counter)), C.uint32_t(bits), C.uint32_t(hz)))
-}
-
-// CounterWrapNs calls pawl_counter_wrap_ns.
-func CounterWrapNs(counter *Counter) uint64 {
-	return uint64(C.call_pawl_counter_wrap_ns((*C.char)(unsafe.Pointer(counter))))
-}
-
-// CounterMark calls pawl_counter_mark.
-func CounterMark(counter *Counter) uint64 {
-	return uint64(C.call_pawl_counter_mark((*C.char)(unsafe.Pointer(counter))))
-}
-
-// CounterNs calls pawl_counter_ns.
-func CounterNs(counter *Counter, mark uint64, reading uint32) uint64 {
-	return uint64(C.call_pawl_counter_ns((*C.char)(unsafe.Pointer(counter)), C.uint64_t(mark), C.uint32_t(reading)))
-}
-
-// TableTryAcquire calls pawl_table_try_acquire.
-func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	return Status(C.call_pawl_table_try_acquire((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
-// TableAcquireUpTo calls pawl_table_acquire_up_to.
-func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
-	return Status(C.call_pawl_table_acquire_up_to((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(granted)), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
-// TablePeek calls pawl_table_peek.
-func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	return Status(C.call_pawl_table_peek((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
-// TableReserve calls pawl_table_reserve.
-func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
-	return Status(C.call_pawl_table_reserve((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(reservation)), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
-// TableCancel calls pawl_table_cancel.
-func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *Reservation, nowNs uint64) Status {
-	return Status(C.call_pawl_table_cancel((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(reservation)), C.uint64_t(nowNs)))
-}
-
-// TableRefund calls pawl_table_refund.
-func TableRefund(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, grantedAtNs uint64, nowNs uint64) Status {
-	return Status(C.call_pawl_table_refund((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(grantedAtNs), C.uint64_t(nowNs)))
-}
-
-// TableCharge calls pawl_table_charge.
-func TableCharge(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64) Status {
-	return Status(C.call_pawl_table_charge((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs)))
-}
-
-// TableBalance calls pawl_table_balance.
-func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *Balance) Status {
-	return Status(C.call_pawl_table_balance((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
-}
-
-// TableRelease calls pawl_table_release.
-func TableRelease(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64) Status {
-	return Status(C.call_pawl_table_release((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n)))
-}
-
-// TableReset calls pawl_table_reset.
-func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) Status {
-	return Status(C.call_pawl_table_reset((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(nowNs)))
-}
-
-// TableKeyQuota calls pawl_table_key_quota.
-func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status {
-	return Status(C.call_pawl_table_key_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(out))))
-}
-
-// TableAdd calls pawl_table_add.
-func TableAdd(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
-	return Status(C.call_pawl_table_add((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
-}
-
-// TableAddUnlessInDebt calls pawl_table_add_unless_in_debt.
-func TableAddUnlessInDebt(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
-	return Status(C.call_pawl_table_add_unless_in_debt((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
-}
-
-// TableSet calls pawl_table_set.
-func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
-	return Status(C.call_pawl_table_set((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
-}
-
-// TableDel calls pawl_table_del.
-func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status {
-	return Status(C.call_pawl_table_del((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen)))
-}
+const ArchivesHash = "31734e49162136dd8487a8069e81c2cb72c152026bf91646ab684d4ff55db94e"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
@@ -474,11 +249,6 @@ func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 // LimiterOpen calls pawl_limiter_open.
 func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
 	return Status(C.call_pawl_limiter_open((*C.char)(unsafe.Pointer(limiter)), C.size_t(size), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
-}
-
-// LimiterAttach calls pawl_limiter_attach.
-func LimiterAttach(limiter *Limiter, size uintptr) Status {
-	return Status(C.call_pawl_limiter_attach((*C.char)(unsafe.Pointer(limiter)), C.size_t(size)))
 }
 
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
@@ -576,61 +346,6 @@ func PermitsUsage(permits *Permits, out *Usage) Status {
 	return Status(C.call_pawl_permits_usage((*C.char)(unsafe.Pointer(permits)), (*C.char)(unsafe.Pointer(out))))
 }
 
-// RemoteScript calls pawl_remote_script.
-func RemoteScript() string {
-	return staticText((*byte)(unsafe.Pointer(C.call_pawl_remote_script())))
-}
-
-// RemoteInit calls pawl_remote_init.
-func RemoteInit(remote *Remote, quota *Quota) Status {
-	return Status(C.call_pawl_remote_init((*C.char)(unsafe.Pointer(remote)), (*C.char)(unsafe.Pointer(quota))))
-}
-
-// RemoteName calls pawl_remote_name.
-func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Pointer, keyLen uintptr, name *byte, len *uintptr) Status {
-	return Status(C.call_pawl_remote_name((*C.char)(unsafe.Pointer(remote)), (*C.char)(unsafe.Pointer(prefix)), C.size_t(prefixLen), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(name)), (*C.char)(unsafe.Pointer(len))))
-}
-
-// RemoteDecide calls pawl_remote_decide.
-func RemoteDecide(remote *Remote, word uint64, n uint64, maxWaitNs uint64, nowNs uint64, out *RemoteStep) Status {
-	return Status(C.call_pawl_remote_decide((*C.char)(unsafe.Pointer(remote)), C.uint64_t(word), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
-}
-
-// RemotePeek calls pawl_remote_peek.
-func RemotePeek(remote *Remote, word uint64, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	return Status(C.call_pawl_remote_peek((*C.char)(unsafe.Pointer(remote)), C.uint64_t(word), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
-// RemoteRead calls pawl_remote_read.
-func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
-	return Status(C.call_pawl_remote_read((*C.char)(bytes), C.size_t(len), (*C.char)(unsafe.Pointer(out))))
-}
-
-// LimiterSave calls pawl_limiter_save.
-func LimiterSave(limiter *Limiter, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status {
-	return Status(C.call_pawl_limiter_save((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(nowNs), (*C.char)(bytes), C.size_t(size)))
-}
-
-// LimiterRestore calls pawl_limiter_restore.
-func LimiterRestore(limiter *Limiter, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status {
-	return Status(C.call_pawl_limiter_restore((*C.char)(unsafe.Pointer(limiter)), (*C.char)(bytes), C.size_t(size), C.uint64_t(sleptNs), C.uint64_t(nowNs)))
-}
-
-// BareSave calls pawl_bare_save.
-func BareSave(bare *Bare, quota *BareQuota, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status {
-	return Status(C.call_pawl_bare_save((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(bytes), C.size_t(size)))
-}
-
-// BareRestore calls pawl_bare_restore.
-func BareRestore(bare *Bare, quota *BareQuota, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status {
-	return Status(C.call_pawl_bare_restore((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), (*C.char)(bytes), C.size_t(size), C.uint64_t(sleptNs), C.uint64_t(nowNs)))
-}
-
-// StatusText calls pawl_status_text.
-func StatusText(status Status) string {
-	return staticText((*byte)(unsafe.Pointer(C.call_pawl_status_text(C.pawl_status(status)))))
-}
-
 // TableSize calls pawl_table_size.
 func TableSize(config *TableConfig) uintptr {
 	return uintptr(C.call_pawl_table_size((*C.char)(unsafe.Pointer(config))))
@@ -646,19 +361,9 @@ func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) St
 	return Status(C.call_pawl_table_open((*C.char)(unsafe.Pointer(table)), C.size_t(size), (*C.char)(unsafe.Pointer(config)), C.uint64_t(nowNs)))
 }
 
-// TableAttach calls pawl_table_attach.
-func TableAttach(table *Table, size uintptr) Status {
-	return Status(C.call_pawl_table_attach((*C.char)(unsafe.Pointer(table)), C.size_t(size)))
-}
-
 // TableQuota calls pawl_table_quota.
 func TableQuota(table *Table, out *Quota) Status {
 	return Status(C.call_pawl_table_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(out))))
-}
-
-// TableSetQuota calls pawl_table_set_quota.
-func TableSetQuota(table *Table, quota *Quota, nowNs uint64) Status {
-	return Status(C.call_pawl_table_set_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
 }
 
 // TableSetQuotaSlice calls pawl_table_set_quota_slice.
@@ -676,9 +381,124 @@ func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status {
 	return Status(C.call_pawl_table_usage((*C.char)(unsafe.Pointer(table)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
 }
 
+// TableTryAcquire calls pawl_table_try_acquire.
+func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_table_try_acquire((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// TableAcquireUpTo calls pawl_table_acquire_up_to.
+func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_table_acquire_up_to((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(granted)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// TablePeek calls pawl_table_peek.
+func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_table_peek((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// TableReserve calls pawl_table_reserve.
+func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
+	return Status(C.call_pawl_table_reserve((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(reservation)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// TableCancel calls pawl_table_cancel.
+func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *Reservation, nowNs uint64) Status {
+	return Status(C.call_pawl_table_cancel((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(reservation)), C.uint64_t(nowNs)))
+}
+
+// TableRefund calls pawl_table_refund.
+func TableRefund(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, grantedAtNs uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_table_refund((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(grantedAtNs), C.uint64_t(nowNs)))
+}
+
+// TableCharge calls pawl_table_charge.
+func TableCharge(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_table_charge((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs)))
+}
+
+// TableBalance calls pawl_table_balance.
+func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *Balance) Status {
+	return Status(C.call_pawl_table_balance((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
+}
+
+// TableRelease calls pawl_table_release.
+func TableRelease(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64) Status {
+	return Status(C.call_pawl_table_release((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n)))
+}
+
+// TableReset calls pawl_table_reset.
+func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) Status {
+	return Status(C.call_pawl_table_reset((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(nowNs)))
+}
+
+// TableKeyQuota calls pawl_table_key_quota.
+func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status {
+	return Status(C.call_pawl_table_key_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(out))))
+}
+
+// TableAdd calls pawl_table_add.
+func TableAdd(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
+	return Status(C.call_pawl_table_add((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// TableAddUnlessInDebt calls pawl_table_add_unless_in_debt.
+func TableAddUnlessInDebt(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
+	return Status(C.call_pawl_table_add_unless_in_debt((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// TableSet calls pawl_table_set.
+func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
+	return Status(C.call_pawl_table_set((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// TableDel calls pawl_table_del.
+func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status {
+	return Status(C.call_pawl_table_del((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen)))
+}
+
+// TryAcquireAll calls pawl_try_acquire_all.
+func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
+	return Status(C.call_pawl_try_acquire_all((*C.char)(unsafe.Pointer(claims)), C.size_t(count), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(indexOrNull)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
 // QuotaParse calls pawl_quota_parse.
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status {
 	return Status(C.call_pawl_quota_parse(C.uint32_t(algorithm), (*C.char)(unsafe.Pointer(text)), C.size_t(textLen), (*C.char)(unsafe.Pointer(out)), (*C.char)(unsafe.Pointer(errorAtOrNull))))
+}
+
+// RemoteScript calls pawl_remote_script.
+func RemoteScript() string {
+	return staticText((*byte)(unsafe.Pointer(C.call_pawl_remote_script())))
+}
+
+// RemoteInit calls pawl_remote_init.
+func RemoteInit(remote *Remote, quota *Quota) Status {
+	return Status(C.call_pawl_remote_init((*C.char)(unsafe.Pointer(remote)), (*C.char)(unsafe.Pointer(quota))))
+}
+
+// RemoteName calls pawl_remote_name.
+func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Pointer, keyLen uintptr, name *byte, len *uintptr) Status {
+	return Status(C.call_pawl_remote_name((*C.char)(unsafe.Pointer(remote)), (*C.char)(unsafe.Pointer(prefix)), C.size_t(prefixLen), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(name)), (*C.char)(unsafe.Pointer(len))))
+}
+
+// RemoteDecide calls pawl_remote_decide.
+func RemoteDecide(remote *Remote, count uint64, n uint64, maxWaitNs uint64, nowNs uint64, out *RemoteStep) Status {
+	return Status(C.call_pawl_remote_decide((*C.char)(unsafe.Pointer(remote)), C.uint64_t(count), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
+}
+
+// RemotePeek calls pawl_remote_peek.
+func RemotePeek(remote *Remote, count uint64, n uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_remote_peek((*C.char)(unsafe.Pointer(remote)), C.uint64_t(count), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// RemoteRead calls pawl_remote_read.
+func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
+	return Status(C.call_pawl_remote_read((*C.char)(bytes), C.size_t(len), (*C.char)(unsafe.Pointer(out))))
+}
+
+// StatusText calls pawl_status_text.
+func StatusText(status Status) string {
+	return staticText((*byte)(unsafe.Pointer(C.call_pawl_status_text(C.pawl_status(status)))))
 }
 
 // These compile only if Go and the C compiler agree on every constant and layout.
@@ -688,17 +508,17 @@ var (
 	_ [0]int                            = [Minute - C.PAWL_MINUTE]int{}
 	_ [0]int                            = [Hour - C.PAWL_HOUR]int{}
 	_ [0]int                            = [Forever - C.PAWL_FOREVER]int{}
-	_ [0]int                            = [MaxClaims - C.PAWL_MAX_CLAIMS]int{}
-	_ [0]int                            = [MaxKeyLen - C.PAWL_MAX_KEY_LEN]int{}
 	_ [0]int                            = [LimiterMark - C.PAWL_LIMITER_MARK]int{}
+	_ [0]int                            = [MaxKeyLen - C.PAWL_MAX_KEY_LEN]int{}
+	_ [0]int                            = [MaxClaims - C.PAWL_MAX_CLAIMS]int{}
+	_ [0]int                            = [MaxTextLen - C.PAWL_MAX_TEXT_LEN]int{}
+	_ [0]int                            = [SavedSize - C.PAWL_SAVED_SIZE]int{}
 	_ [0]int                            = [RemoteEpochSeconds - C.PAWL_REMOTE_EPOCH_SECONDS]int{}
 	_ [0]int                            = [RemoteRequestSize - C.PAWL_REMOTE_REQUEST_SIZE]int{}
 	_ [0]int                            = [RemoteNameSize - C.PAWL_REMOTE_NAME_SIZE]int{}
 	_ [0]int                            = [RemoteStored - C.PAWL_REMOTE_STORED]int{}
 	_ [0]int                            = [RemoteUnchanged - C.PAWL_REMOTE_UNCHANGED]int{}
 	_ [0]int                            = [RemoteClock - C.PAWL_REMOTE_CLOCK]int{}
-	_ [0]int                            = [SavedSize - C.PAWL_SAVED_SIZE]int{}
-	_ [0]int                            = [MaxTextLen - C.PAWL_MAX_TEXT_LEN]int{}
 	_ [0]int                            = [LayoutVersion - C.PAWL_LAYOUT_VERSION]int{}
 	_ [0]int                            = [TokenBucket - C.PAWL_TOKEN_BUCKET]int{}
 	_ [0]int                            = [FixedWindow - C.PAWL_FIXED_WINDOW]int{}
@@ -738,21 +558,21 @@ var (
 	_ [0]int                            = [ErrTextTooLong - C.PAWL_ERR_TEXT_TOO_LONG]int{}
 	_ [0]int                            = [ErrCounter - C.PAWL_ERR_COUNTER]int{}
 	_ [0]int                            = [ErrPrefix - C.PAWL_ERR_PREFIX]int{}
-	_ [unsafe.Sizeof(Limiter{})]int     = [C.sizeof_pawl_limiter]int{}
-	_ [unsafe.Sizeof(Permits{})]int     = [C.sizeof_pawl_permits]int{}
-	_ [unsafe.Sizeof(Table{})]int       = [C.sizeof_pawl_table]int{}
-	_ [unsafe.Sizeof(Claim{})]int       = [C.sizeof_pawl_claim]int{}
-	_ [unsafe.Sizeof(Decision{})]int    = [C.sizeof_pawl_decision]int{}
-	_ [unsafe.Sizeof(BareQuota{})]int   = [C.sizeof_pawl_bare_quota]int{}
 	_ [unsafe.Sizeof(Quota{})]int       = [C.sizeof_pawl_quota]int{}
-	_ [unsafe.Sizeof(Bare{})]int        = [C.sizeof_pawl_bare]int{}
+	_ [unsafe.Sizeof(Limiter{})]int     = [C.sizeof_pawl_limiter]int{}
+	_ [unsafe.Sizeof(Decision{})]int    = [C.sizeof_pawl_decision]int{}
 	_ [unsafe.Sizeof(Reservation{})]int = [C.sizeof_pawl_reservation]int{}
 	_ [unsafe.Sizeof(Balance{})]int     = [C.sizeof_pawl_balance]int{}
-	_ [unsafe.Sizeof(Counter{})]int     = [C.sizeof_pawl_counter]int{}
+	_ [unsafe.Sizeof(Permits{})]int     = [C.sizeof_pawl_permits]int{}
 	_ [unsafe.Sizeof(Usage{})]int       = [C.sizeof_pawl_usage]int{}
+	_ [unsafe.Sizeof(TableConfig{})]int = [C.sizeof_pawl_table_config]int{}
+	_ [unsafe.Sizeof(Table{})]int       = [C.sizeof_pawl_table]int{}
+	_ [unsafe.Sizeof(Occupancy{})]int   = [C.sizeof_pawl_occupancy]int{}
+	_ [unsafe.Sizeof(Claim{})]int       = [C.sizeof_pawl_claim]int{}
+	_ [unsafe.Sizeof(BareQuota{})]int   = [C.sizeof_pawl_bare_quota]int{}
+	_ [unsafe.Sizeof(Bare{})]int        = [C.sizeof_pawl_bare]int{}
+	_ [unsafe.Sizeof(Counter{})]int     = [C.sizeof_pawl_counter]int{}
 	_ [unsafe.Sizeof(Remote{})]int      = [C.sizeof_pawl_remote]int{}
 	_ [unsafe.Sizeof(RemoteStep{})]int  = [C.sizeof_pawl_remote_step]int{}
 	_ [unsafe.Sizeof(RemoteReply{})]int = [C.sizeof_pawl_remote_reply]int{}
-	_ [unsafe.Sizeof(TableConfig{})]int = [C.sizeof_pawl_table_config]int{}
-	_ [unsafe.Sizeof(Occupancy{})]int   = [C.sizeof_pawl_occupancy]int{}
 )

@@ -9,151 +9,6 @@ import "unsafe"
 // Transport names the way that this build calls the library.
 const Transport = "direct"
 
-// TryAcquireAll calls pawl_try_acquire_all.
-//
-//go:noescape
-func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status
-
-// BareQuotaInit calls pawl_bare_quota_init.
-//
-//go:noescape
-func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status
-
-// BareTryAcquire calls pawl_bare_try_acquire.
-//
-//go:noescape
-func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status
-
-// BareAcquireUpTo calls pawl_bare_acquire_up_to.
-//
-//go:noescape
-func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status
-
-// BarePeek calls pawl_bare_peek.
-//
-//go:noescape
-func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status
-
-// BareReserve calls pawl_bare_reserve.
-//
-//go:noescape
-func BareReserve(bare *Bare, quota *BareQuota, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status
-
-// BareRefund calls pawl_bare_refund.
-//
-//go:noescape
-func BareRefund(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status
-
-// BareCharge calls pawl_bare_charge.
-//
-//go:noescape
-func BareCharge(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status
-
-// BareBalance calls pawl_bare_balance.
-//
-//go:noescape
-func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Status
-
-// BareReset calls pawl_bare_reset.
-//
-//go:noescape
-func BareReset(bare *Bare, quota *BareQuota) Status
-
-// CounterInit calls pawl_counter_init.
-//
-//go:noescape
-func CounterInit(counter *Counter, bits uint32, hz uint32) Status
-
-// CounterWrapNs calls pawl_counter_wrap_ns.
-//
-//go:noescape
-func CounterWrapNs(counter *Counter) uint64
-
-// CounterMark calls pawl_counter_mark.
-//
-//go:noescape
-func CounterMark(counter *Counter) uint64
-
-// CounterNs calls pawl_counter_ns.
-//
-//go:noescape
-func CounterNs(counter *Counter, mark uint64, reading uint32) uint64
-
-// TableTryAcquire calls pawl_table_try_acquire.
-//
-//go:noescape
-func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status
-
-// TableAcquireUpTo calls pawl_table_acquire_up_to.
-//
-//go:noescape
-func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status
-
-// TablePeek calls pawl_table_peek.
-//
-//go:noescape
-func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status
-
-// TableReserve calls pawl_table_reserve.
-//
-//go:noescape
-func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status
-
-// TableCancel calls pawl_table_cancel.
-//
-//go:noescape
-func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *Reservation, nowNs uint64) Status
-
-// TableRefund calls pawl_table_refund.
-//
-//go:noescape
-func TableRefund(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, grantedAtNs uint64, nowNs uint64) Status
-
-// TableCharge calls pawl_table_charge.
-//
-//go:noescape
-func TableCharge(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64) Status
-
-// TableBalance calls pawl_table_balance.
-//
-//go:noescape
-func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *Balance) Status
-
-// TableRelease calls pawl_table_release.
-//
-//go:noescape
-func TableRelease(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64) Status
-
-// TableReset calls pawl_table_reset.
-//
-//go:noescape
-func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) Status
-
-// TableKeyQuota calls pawl_table_key_quota.
-//
-//go:noescape
-func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status
-
-// TableAdd calls pawl_table_add.
-//
-//go:noescape
-func TableAdd(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
-
-// TableAddUnlessInDebt calls pawl_table_add_unless_in_debt.
-//
-//go:noescape
-func TableAddUnlessInDebt(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
-
-// TableSet calls pawl_table_set.
-//
-//go:noescape
-func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
-
-// TableDel calls pawl_table_del.
-//
-//go:noescape
-func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status
-
 // LimiterSize calls pawl_limiter_size.
 //
 //go:noescape
@@ -168,11 +23,6 @@ func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 //
 //go:noescape
 func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status
-
-// LimiterAttach calls pawl_limiter_attach.
-//
-//go:noescape
-func LimiterAttach(limiter *Limiter, size uintptr) Status
 
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
 //
@@ -269,6 +119,126 @@ func PermitsSetLimit(permits *Permits, limit uint32) Status
 //go:noescape
 func PermitsUsage(permits *Permits, out *Usage) Status
 
+// TableSize calls pawl_table_size.
+//
+//go:noescape
+func TableSize(config *TableConfig) uintptr
+
+// TableInit calls pawl_table_init.
+//
+//go:noescape
+func TableInit(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status
+
+// TableOpen calls pawl_table_open.
+//
+//go:noescape
+func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status
+
+// TableQuota calls pawl_table_quota.
+//
+//go:noescape
+func TableQuota(table *Table, out *Quota) Status
+
+// TableSetQuotaSlice calls pawl_table_set_quota_slice.
+//
+//go:noescape
+func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status
+
+// TableRecover calls pawl_table_recover.
+//
+//go:noescape
+func TableRecover(table *Table, nowNs uint64) Status
+
+// TableUsage calls pawl_table_usage.
+//
+//go:noescape
+func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status
+
+// TableTryAcquire calls pawl_table_try_acquire.
+//
+//go:noescape
+func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status
+
+// TableAcquireUpTo calls pawl_table_acquire_up_to.
+//
+//go:noescape
+func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status
+
+// TablePeek calls pawl_table_peek.
+//
+//go:noescape
+func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status
+
+// TableReserve calls pawl_table_reserve.
+//
+//go:noescape
+func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status
+
+// TableCancel calls pawl_table_cancel.
+//
+//go:noescape
+func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *Reservation, nowNs uint64) Status
+
+// TableRefund calls pawl_table_refund.
+//
+//go:noescape
+func TableRefund(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, grantedAtNs uint64, nowNs uint64) Status
+
+// TableCharge calls pawl_table_charge.
+//
+//go:noescape
+func TableCharge(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64) Status
+
+// TableBalance calls pawl_table_balance.
+//
+//go:noescape
+func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *Balance) Status
+
+// TableRelease calls pawl_table_release.
+//
+//go:noescape
+func TableRelease(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64) Status
+
+// TableReset calls pawl_table_reset.
+//
+//go:noescape
+func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) Status
+
+// TableKeyQuota calls pawl_table_key_quota.
+//
+//go:noescape
+func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status
+
+// TableAdd calls pawl_table_add.
+//
+//go:noescape
+func TableAdd(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
+
+// TableAddUnlessInDebt calls pawl_table_add_unless_in_debt.
+//
+//go:noescape
+func TableAddUnlessInDebt(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
+
+// TableSet calls pawl_table_set.
+//
+//go:noescape
+func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
+
+// TableDel calls pawl_table_del.
+//
+//go:noescape
+func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status
+
+// TryAcquireAll calls pawl_try_acquire_all.
+//
+//go:noescape
+func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status
+
+// QuotaParse calls pawl_quota_parse.
+//
+//go:noescape
+func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status
+
 // RemoteScript calls pawl_remote_script.
 func RemoteScript() string {
 	return staticText(rawRemoteScript())
@@ -290,37 +260,17 @@ func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Poin
 // RemoteDecide calls pawl_remote_decide.
 //
 //go:noescape
-func RemoteDecide(remote *Remote, word uint64, n uint64, maxWaitNs uint64, nowNs uint64, out *RemoteStep) Status
+func RemoteDecide(remote *Remote, count uint64, n uint64, maxWaitNs uint64, nowNs uint64, out *RemoteStep) Status
 
 // RemotePeek calls pawl_remote_peek.
 //
 //go:noescape
-func RemotePeek(remote *Remote, word uint64, n uint64, nowNs uint64, outOrNull *Decision) Status
+func RemotePeek(remote *Remote, count uint64, n uint64, nowNs uint64, outOrNull *Decision) Status
 
 // RemoteRead calls pawl_remote_read.
 //
 //go:noescape
 func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status
-
-// LimiterSave calls pawl_limiter_save.
-//
-//go:noescape
-func LimiterSave(limiter *Limiter, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status
-
-// LimiterRestore calls pawl_limiter_restore.
-//
-//go:noescape
-func LimiterRestore(limiter *Limiter, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status
-
-// BareSave calls pawl_bare_save.
-//
-//go:noescape
-func BareSave(bare *Bare, quota *BareQuota, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status
-
-// BareRestore calls pawl_bare_restore.
-//
-//go:noescape
-func BareRestore(bare *Bare, quota *BareQuota, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status
 
 // StatusText calls pawl_status_text.
 func StatusText(status Status) string {
@@ -329,53 +279,3 @@ func StatusText(status Status) string {
 
 //go:noescape
 func rawStatusText(status Status) *byte
-
-// TableSize calls pawl_table_size.
-//
-//go:noescape
-func TableSize(config *TableConfig) uintptr
-
-// TableInit calls pawl_table_init.
-//
-//go:noescape
-func TableInit(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status
-
-// TableOpen calls pawl_table_open.
-//
-//go:noescape
-func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status
-
-// TableAttach calls pawl_table_attach.
-//
-//go:noescape
-func TableAttach(table *Table, size uintptr) Status
-
-// TableQuota calls pawl_table_quota.
-//
-//go:noescape
-func TableQuota(table *Table, out *Quota) Status
-
-// TableSetQuota calls pawl_table_set_quota.
-//
-//go:noescape
-func TableSetQuota(table *Table, quota *Quota, nowNs uint64) Status
-
-// TableSetQuotaSlice calls pawl_table_set_quota_slice.
-//
-//go:noescape
-func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status
-
-// TableRecover calls pawl_table_recover.
-//
-//go:noescape
-func TableRecover(table *Table, nowNs uint64) Status
-
-// TableUsage calls pawl_table_usage.
-//
-//go:noescape
-func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status
-
-// QuotaParse calls pawl_quota_parse.
-//
-//go:noescape
-func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status

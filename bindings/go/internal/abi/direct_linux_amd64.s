@@ -4,489 +4,6 @@
 
 #include "funcdata.h"
 
-// pawl_try_acquire_all uses at most 3656 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3688-44
-	NO_LOCAL_POINTERS
-	MOVQ claims+0(FP), DI
-	MOVQ count+8(FP), SI
-	MOVQ nowNs+16(FP), DX
-	MOVQ indexOrNull+24(FP), CX
-	MOVQ outOrNull+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 3672(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_try_acquire_all(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_bare_quota_init uses at most 544 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $576-28
-	NO_LOCAL_POINTERS
-	MOVQ prepared+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ originNs+16(FP), DX
-	MOVQ SP, BX
-	LEAQ 560(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_bare_quota_init(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+24(FP)
-	RET
-
-// pawl_bare_try_acquire uses at most 240 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $272-44
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ n+16(FP), DX
-	MOVQ nowNs+24(FP), CX
-	MOVQ outOrNull+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 256(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_bare_try_acquire(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_bare_acquire_up_to uses at most 368 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $400-52
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ n+16(FP), DX
-	MOVQ nowNs+24(FP), CX
-	MOVQ granted+32(FP), R8
-	MOVQ outOrNull+40(FP), R9
-	MOVQ SP, BX
-	LEAQ 384(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_bare_acquire_up_to(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+48(FP)
-	RET
-
-// pawl_bare_peek uses at most 40 bytes of stack.
-TEXT ·BarePeek(SB), 0, $72-44
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ n+16(FP), DX
-	MOVQ nowNs+24(FP), CX
-	MOVQ outOrNull+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 56(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_bare_peek(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_bare_reserve uses at most 384 bytes of stack.
-TEXT ·BareReserve(SB), 0, $416-60
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ n+16(FP), DX
-	MOVQ maxWaitNs+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ reservation+40(FP), R9
-	MOVQ outOrNull+48(FP), R10
-	MOVQ SP, BX
-	LEAQ 400(BX), AX
-	ANDQ $-16, AX
-	MOVQ R10, 0(AX)
-	MOVQ AX, SP
-	CALL go_pawl_bare_reserve(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+56(FP)
-	RET
-
-// pawl_bare_refund uses at most 272 bytes of stack.
-TEXT ·BareRefund(SB), 0, $304-36
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ n+16(FP), DX
-	MOVQ nowNs+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 288(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_bare_refund(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_bare_charge uses at most 256 bytes of stack.
-TEXT ·BareCharge(SB), 0, $288-36
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ n+16(FP), DX
-	MOVQ nowNs+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 272(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_bare_charge(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_bare_balance uses at most 0 bytes of stack.
-TEXT ·BareBalance(SB), 0, $32-36
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ nowNs+16(FP), DX
-	MOVQ out+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 16(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_bare_balance(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_bare_reset uses at most 0 bytes of stack.
-TEXT ·BareReset(SB), 0, $32-20
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ SP, BX
-	LEAQ 16(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_bare_reset(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+16(FP)
-	RET
-
-// pawl_counter_init uses at most 64 bytes of stack.
-TEXT ·CounterInit(SB), 0, $96-20
-	NO_LOCAL_POINTERS
-	MOVQ counter+0(FP), DI
-	MOVL bits+8(FP), SI
-	MOVL hz+12(FP), DX
-	MOVQ SP, BX
-	LEAQ 80(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_counter_init(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+16(FP)
-	RET
-
-// pawl_counter_wrap_ns uses at most 0 bytes of stack.
-TEXT ·CounterWrapNs(SB), 0, $32-16
-	NO_LOCAL_POINTERS
-	MOVQ counter+0(FP), DI
-	MOVQ SP, BX
-	LEAQ 16(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_counter_wrap_ns(SB)
-	MOVQ BX, SP
-	MOVQ AX, ret+8(FP)
-	RET
-
-// pawl_counter_mark uses at most 0 bytes of stack.
-TEXT ·CounterMark(SB), 0, $32-16
-	NO_LOCAL_POINTERS
-	MOVQ counter+0(FP), DI
-	MOVQ SP, BX
-	LEAQ 16(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_counter_mark(SB)
-	MOVQ BX, SP
-	MOVQ AX, ret+8(FP)
-	RET
-
-// pawl_counter_ns uses at most 0 bytes of stack.
-TEXT ·CounterNs(SB), 0, $32-32
-	NO_LOCAL_POINTERS
-	MOVQ counter+0(FP), DI
-	MOVQ mark+8(FP), SI
-	MOVL reading+16(FP), DX
-	MOVQ SP, BX
-	LEAQ 16(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_counter_ns(SB)
-	MOVQ BX, SP
-	MOVQ AX, ret+24(FP)
-	RET
-
-// pawl_table_try_acquire uses at most 1976 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $2008-52
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ n+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ outOrNull+40(FP), R9
-	MOVQ SP, BX
-	LEAQ 1992(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_try_acquire(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+48(FP)
-	RET
-
-// pawl_table_acquire_up_to uses at most 1736 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1768-60
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ n+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ granted+40(FP), R9
-	MOVQ outOrNull+48(FP), R10
-	MOVQ SP, BX
-	LEAQ 1752(BX), AX
-	ANDQ $-16, AX
-	MOVQ R10, 0(AX)
-	MOVQ AX, SP
-	CALL go_pawl_table_acquire_up_to(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+56(FP)
-	RET
-
-// pawl_table_peek uses at most 1864 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1896-52
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ n+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ outOrNull+40(FP), R9
-	MOVQ SP, BX
-	LEAQ 1880(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_peek(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+48(FP)
-	RET
-
-// pawl_table_reserve uses at most 1752 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1784-68
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ n+24(FP), CX
-	MOVQ maxWaitNs+32(FP), R8
-	MOVQ nowNs+40(FP), R9
-	MOVQ reservation+48(FP), R10
-	MOVQ outOrNull+56(FP), R11
-	MOVQ SP, BX
-	LEAQ 1768(BX), AX
-	ANDQ $-16, AX
-	MOVQ R10, 0(AX)
-	MOVQ R11, 8(AX)
-	MOVQ AX, SP
-	CALL go_pawl_table_reserve(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+64(FP)
-	RET
-
-// pawl_table_cancel uses at most 1784 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1816-44
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ reservation+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 1800(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_cancel(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_table_refund uses at most 1800 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1832-52
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ n+24(FP), CX
-	MOVQ grantedAtNs+32(FP), R8
-	MOVQ nowNs+40(FP), R9
-	MOVQ SP, BX
-	LEAQ 1816(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_refund(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+48(FP)
-	RET
-
-// pawl_table_charge uses at most 1768 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1800-44
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ n+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 1784(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_charge(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_table_balance uses at most 1720 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1752-44
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ nowNs+24(FP), CX
-	MOVQ out+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 1736(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_balance(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_table_release uses at most 1720 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1752-36
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ n+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 1736(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_release(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_table_reset uses at most 960 bytes of stack.
-TEXT ·TableReset(SB), 0, $992-36
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ nowNs+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 976(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_reset(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_table_key_quota uses at most 376 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $408-36
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ out+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 392(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_key_quota(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_table_add uses at most 1888 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1920-44
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ quota+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 1904(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_add(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_table_add_unless_in_debt uses at most 1904 bytes of stack.
-TEXT ·TableAddUnlessInDebt(SB), 0, $1936-44
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ quota+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 1920(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_add_unless_in_debt(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_table_set uses at most 1888 bytes of stack.
-TEXT ·TableSet(SB), 0, $1920-44
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ quota+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 1904(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_set(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_table_del uses at most 344 bytes of stack.
-TEXT ·TableDel(SB), 0, $376-28
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ SP, BX
-	LEAQ 360(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_del(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+24(FP)
-	RET
-
 // pawl_limiter_size uses at most 0 bytes of stack.
 TEXT ·LimiterSize(SB), 0, $32-16
 	NO_LOCAL_POINTERS
@@ -530,20 +47,6 @@ TEXT ·LimiterOpen(SB), 0, $1440-36
 	CALL go_pawl_limiter_open(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_limiter_attach uses at most 896 bytes of stack.
-TEXT ·LimiterAttach(SB), 0, $928-20
-	NO_LOCAL_POINTERS
-	MOVQ limiter+0(FP), DI
-	MOVQ size+8(FP), SI
-	MOVQ SP, BX
-	LEAQ 912(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_limiter_attach(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+16(FP)
 	RET
 
 // pawl_limiter_try_acquire uses at most 472 bytes of stack.
@@ -829,6 +332,405 @@ TEXT ·PermitsUsage(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
+// pawl_table_size uses at most 8 bytes of stack.
+TEXT ·TableSize(SB), 0, $40-16
+	NO_LOCAL_POINTERS
+	MOVQ config+0(FP), DI
+	MOVQ SP, BX
+	LEAQ 24(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_size(SB)
+	MOVQ BX, SP
+	MOVQ AX, ret+8(FP)
+	RET
+
+// pawl_table_init uses at most 2032 bytes of stack.
+TEXT ·TableInit(SB), 0, $2064-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ config+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 2048(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_init(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_open uses at most 1680 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1712-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ config+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 1696(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_open(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_quota uses at most 8 bytes of stack.
+TEXT ·TableQuota(SB), 0, $40-20
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ out+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 24(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_quota(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_table_set_quota_slice uses at most 896 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $928-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ progress+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 912(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_set_quota_slice(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_recover uses at most 1216 bytes of stack.
+TEXT ·TableRecover(SB), 0, $1248-20
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ nowNs+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 1232(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_recover(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_table_usage uses at most 112 bytes of stack.
+TEXT ·TableUsage(SB), 0, $144-28
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ nowNs+8(FP), SI
+	MOVQ out+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 128(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_usage(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
+	RET
+
+// pawl_table_try_acquire uses at most 1976 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $2008-52
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ outOrNull+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 1992(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_try_acquire(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
+	RET
+
+// pawl_table_acquire_up_to uses at most 1736 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1768-60
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ granted+40(FP), R9
+	MOVQ outOrNull+48(FP), R10
+	MOVQ SP, BX
+	LEAQ 1752(BX), AX
+	ANDQ $-16, AX
+	MOVQ R10, 0(AX)
+	MOVQ AX, SP
+	CALL go_pawl_table_acquire_up_to(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+56(FP)
+	RET
+
+// pawl_table_peek uses at most 1864 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1896-52
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ outOrNull+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 1880(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_peek(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
+	RET
+
+// pawl_table_reserve uses at most 1752 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1784-68
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ maxWaitNs+32(FP), R8
+	MOVQ nowNs+40(FP), R9
+	MOVQ reservation+48(FP), R10
+	MOVQ outOrNull+56(FP), R11
+	MOVQ SP, BX
+	LEAQ 1768(BX), AX
+	ANDQ $-16, AX
+	MOVQ R10, 0(AX)
+	MOVQ R11, 8(AX)
+	MOVQ AX, SP
+	CALL go_pawl_table_reserve(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+64(FP)
+	RET
+
+// pawl_table_cancel uses at most 1784 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1816-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ reservation+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1800(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_cancel(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_refund uses at most 1800 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1832-52
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ grantedAtNs+32(FP), R8
+	MOVQ nowNs+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 1816(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_refund(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
+	RET
+
+// pawl_table_charge uses at most 1768 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1800-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1784(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_charge(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_balance uses at most 1720 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1752-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ out+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1736(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_balance(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_release uses at most 1720 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1752-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 1736(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_release(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_reset uses at most 960 bytes of stack.
+TEXT ·TableReset(SB), 0, $992-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 976(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_reset(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_key_quota uses at most 376 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $408-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ out+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 392(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_key_quota(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_add uses at most 1888 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1920-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ quota+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1904(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_add(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_add_unless_in_debt uses at most 1904 bytes of stack.
+TEXT ·TableAddUnlessInDebt(SB), 0, $1936-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ quota+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1920(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_add_unless_in_debt(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_set uses at most 1888 bytes of stack.
+TEXT ·TableSet(SB), 0, $1920-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ quota+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1904(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_set(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_del uses at most 344 bytes of stack.
+TEXT ·TableDel(SB), 0, $376-28
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 360(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_del(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
+	RET
+
+// pawl_try_acquire_all uses at most 3656 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3688-44
+	NO_LOCAL_POINTERS
+	MOVQ claims+0(FP), DI
+	MOVQ count+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ indexOrNull+24(FP), CX
+	MOVQ outOrNull+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 3672(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_try_acquire_all(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_quota_parse uses at most 400 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $432-44
+	NO_LOCAL_POINTERS
+	MOVL algorithm+0(FP), DI
+	MOVQ text+8(FP), SI
+	MOVQ textLen+16(FP), DX
+	MOVQ out+24(FP), CX
+	MOVQ errorAtOrNull+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 416(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_quota_parse(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
 // pawl_remote_script uses at most 0 bytes of stack.
 TEXT ·rawRemoteScript(SB), 0, $32-8
 	NO_LOCAL_POINTERS
@@ -879,7 +781,7 @@ TEXT ·RemoteName(SB), 0, $312-60
 TEXT ·RemoteDecide(SB), 0, $320-52
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
-	MOVQ word+8(FP), SI
+	MOVQ count+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ maxWaitNs+24(FP), CX
 	MOVQ nowNs+32(FP), R8
@@ -897,7 +799,7 @@ TEXT ·RemoteDecide(SB), 0, $320-52
 TEXT ·RemotePeek(SB), 0, $240-44
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
-	MOVQ word+8(FP), SI
+	MOVQ count+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
@@ -925,74 +827,6 @@ TEXT ·RemoteRead(SB), 0, $32-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_save uses at most 128 bytes of stack.
-TEXT ·LimiterSave(SB), 0, $160-36
-	NO_LOCAL_POINTERS
-	MOVQ limiter+0(FP), DI
-	MOVQ nowNs+8(FP), SI
-	MOVQ bytes+16(FP), DX
-	MOVQ size+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 144(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_limiter_save(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_limiter_restore uses at most 832 bytes of stack.
-TEXT ·LimiterRestore(SB), 0, $864-44
-	NO_LOCAL_POINTERS
-	MOVQ limiter+0(FP), DI
-	MOVQ bytes+8(FP), SI
-	MOVQ size+16(FP), DX
-	MOVQ sleptNs+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 848(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_limiter_restore(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_bare_save uses at most 144 bytes of stack.
-TEXT ·BareSave(SB), 0, $176-44
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ nowNs+16(FP), DX
-	MOVQ bytes+24(FP), CX
-	MOVQ size+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 160(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_bare_save(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_bare_restore uses at most 112 bytes of stack.
-TEXT ·BareRestore(SB), 0, $144-52
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ bytes+16(FP), DX
-	MOVQ size+24(FP), CX
-	MOVQ sleptNs+32(FP), R8
-	MOVQ nowNs+40(FP), R9
-	MOVQ SP, BX
-	LEAQ 128(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_bare_restore(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+48(FP)
-	RET
-
 // pawl_status_text uses at most 0 bytes of stack.
 TEXT ·rawStatusText(SB), 0, $32-16
 	NO_LOCAL_POINTERS
@@ -1004,154 +838,4 @@ TEXT ·rawStatusText(SB), 0, $32-16
 	CALL go_pawl_status_text(SB)
 	MOVQ BX, SP
 	MOVQ AX, ret+8(FP)
-	RET
-
-// pawl_table_size uses at most 8 bytes of stack.
-TEXT ·TableSize(SB), 0, $40-16
-	NO_LOCAL_POINTERS
-	MOVQ config+0(FP), DI
-	MOVQ SP, BX
-	LEAQ 24(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_size(SB)
-	MOVQ BX, SP
-	MOVQ AX, ret+8(FP)
-	RET
-
-// pawl_table_init uses at most 2032 bytes of stack.
-TEXT ·TableInit(SB), 0, $2064-36
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ size+8(FP), SI
-	MOVQ config+16(FP), DX
-	MOVQ nowNs+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 2048(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_init(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_table_open uses at most 1680 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1712-36
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ size+8(FP), SI
-	MOVQ config+16(FP), DX
-	MOVQ nowNs+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 1696(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_open(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_table_attach uses at most 1040 bytes of stack.
-TEXT ·TableAttach(SB), 0, $1072-20
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ size+8(FP), SI
-	MOVQ SP, BX
-	LEAQ 1056(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_attach(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+16(FP)
-	RET
-
-// pawl_table_quota uses at most 8 bytes of stack.
-TEXT ·TableQuota(SB), 0, $40-20
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ out+8(FP), SI
-	MOVQ SP, BX
-	LEAQ 24(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_quota(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+16(FP)
-	RET
-
-// pawl_table_set_quota uses at most 976 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $1008-28
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ nowNs+16(FP), DX
-	MOVQ SP, BX
-	LEAQ 992(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_set_quota(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+24(FP)
-	RET
-
-// pawl_table_set_quota_slice uses at most 896 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $928-36
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ nowNs+16(FP), DX
-	MOVQ progress+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 912(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_set_quota_slice(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_table_recover uses at most 1216 bytes of stack.
-TEXT ·TableRecover(SB), 0, $1248-20
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ nowNs+8(FP), SI
-	MOVQ SP, BX
-	LEAQ 1232(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_recover(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+16(FP)
-	RET
-
-// pawl_table_usage uses at most 112 bytes of stack.
-TEXT ·TableUsage(SB), 0, $144-28
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ nowNs+8(FP), SI
-	MOVQ out+16(FP), DX
-	MOVQ SP, BX
-	LEAQ 128(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_usage(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+24(FP)
-	RET
-
-// pawl_quota_parse uses at most 400 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $432-44
-	NO_LOCAL_POINTERS
-	MOVL algorithm+0(FP), DI
-	MOVQ text+8(FP), SI
-	MOVQ textLen+16(FP), DX
-	MOVQ out+24(FP), CX
-	MOVQ errorAtOrNull+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 416(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_quota_parse(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
 	RET

@@ -4,456 +4,6 @@
 
 #include "funcdata.h"
 
-// pawl_try_acquire_all uses at most 3392 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3408-44
-	NO_LOCAL_POINTERS
-	MOVD claims+0(FP), R0
-	MOVD count+8(FP), R1
-	MOVD nowNs+16(FP), R2
-	MOVD indexOrNull+24(FP), R3
-	MOVD outOrNull+32(FP), R4
-	MOVD RSP, R19
-	ADD $3408, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_try_acquire_all(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_bare_quota_init uses at most 608 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $624-28
-	NO_LOCAL_POINTERS
-	MOVD prepared+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD originNs+16(FP), R2
-	MOVD RSP, R19
-	ADD $624, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_bare_quota_init(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+24(FP)
-	RET
-
-// pawl_bare_try_acquire uses at most 192 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $208-44
-	NO_LOCAL_POINTERS
-	MOVD bare+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD n+16(FP), R2
-	MOVD nowNs+24(FP), R3
-	MOVD outOrNull+32(FP), R4
-	MOVD RSP, R19
-	ADD $208, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_bare_try_acquire(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_bare_acquire_up_to uses at most 256 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $272-52
-	NO_LOCAL_POINTERS
-	MOVD bare+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD n+16(FP), R2
-	MOVD nowNs+24(FP), R3
-	MOVD granted+32(FP), R4
-	MOVD outOrNull+40(FP), R5
-	MOVD RSP, R19
-	ADD $272, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_bare_acquire_up_to(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+48(FP)
-	RET
-
-// pawl_bare_peek uses at most 0 bytes of stack.
-TEXT ·BarePeek(SB), 0, $16-44
-	NO_LOCAL_POINTERS
-	MOVD bare+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD n+16(FP), R2
-	MOVD nowNs+24(FP), R3
-	MOVD outOrNull+32(FP), R4
-	MOVD RSP, R19
-	ADD $16, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_bare_peek(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_bare_reserve uses at most 288 bytes of stack.
-TEXT ·BareReserve(SB), 0, $304-60
-	NO_LOCAL_POINTERS
-	MOVD bare+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD n+16(FP), R2
-	MOVD maxWaitNs+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD reservation+40(FP), R5
-	MOVD outOrNull+48(FP), R6
-	MOVD RSP, R19
-	ADD $304, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_bare_reserve(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+56(FP)
-	RET
-
-// pawl_bare_refund uses at most 240 bytes of stack.
-TEXT ·BareRefund(SB), 0, $256-36
-	NO_LOCAL_POINTERS
-	MOVD bare+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD n+16(FP), R2
-	MOVD nowNs+24(FP), R3
-	MOVD RSP, R19
-	ADD $256, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_bare_refund(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_bare_charge uses at most 208 bytes of stack.
-TEXT ·BareCharge(SB), 0, $224-36
-	NO_LOCAL_POINTERS
-	MOVD bare+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD n+16(FP), R2
-	MOVD nowNs+24(FP), R3
-	MOVD RSP, R19
-	ADD $224, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_bare_charge(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_bare_balance uses at most 0 bytes of stack.
-TEXT ·BareBalance(SB), 0, $16-36
-	NO_LOCAL_POINTERS
-	MOVD bare+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD nowNs+16(FP), R2
-	MOVD out+24(FP), R3
-	MOVD RSP, R19
-	ADD $16, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_bare_balance(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_bare_reset uses at most 0 bytes of stack.
-TEXT ·BareReset(SB), 0, $16-20
-	NO_LOCAL_POINTERS
-	MOVD bare+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD RSP, R19
-	ADD $16, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_bare_reset(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+16(FP)
-	RET
-
-// pawl_counter_init uses at most 128 bytes of stack.
-TEXT ·CounterInit(SB), 0, $144-20
-	NO_LOCAL_POINTERS
-	MOVD counter+0(FP), R0
-	MOVWU bits+8(FP), R1
-	MOVWU hz+12(FP), R2
-	MOVD RSP, R19
-	ADD $144, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_counter_init(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+16(FP)
-	RET
-
-// pawl_counter_wrap_ns uses at most 0 bytes of stack.
-TEXT ·CounterWrapNs(SB), 0, $16-16
-	NO_LOCAL_POINTERS
-	MOVD counter+0(FP), R0
-	MOVD RSP, R19
-	ADD $16, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_counter_wrap_ns(SB)
-	MOVD R19, RSP
-	MOVD R0, ret+8(FP)
-	RET
-
-// pawl_counter_mark uses at most 0 bytes of stack.
-TEXT ·CounterMark(SB), 0, $16-16
-	NO_LOCAL_POINTERS
-	MOVD counter+0(FP), R0
-	MOVD RSP, R19
-	ADD $16, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_counter_mark(SB)
-	MOVD R19, RSP
-	MOVD R0, ret+8(FP)
-	RET
-
-// pawl_counter_ns uses at most 0 bytes of stack.
-TEXT ·CounterNs(SB), 0, $16-32
-	NO_LOCAL_POINTERS
-	MOVD counter+0(FP), R0
-	MOVD mark+8(FP), R1
-	MOVWU reading+16(FP), R2
-	MOVD RSP, R19
-	ADD $16, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_counter_ns(SB)
-	MOVD R19, RSP
-	MOVD R0, ret+24(FP)
-	RET
-
-// pawl_table_try_acquire uses at most 1712 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1728-52
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD outOrNull+40(FP), R5
-	MOVD RSP, R19
-	ADD $1728, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_try_acquire(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+48(FP)
-	RET
-
-// pawl_table_acquire_up_to uses at most 1552 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1568-60
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD granted+40(FP), R5
-	MOVD outOrNull+48(FP), R6
-	MOVD RSP, R19
-	ADD $1568, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_acquire_up_to(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+56(FP)
-	RET
-
-// pawl_table_peek uses at most 1648 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1664-52
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD outOrNull+40(FP), R5
-	MOVD RSP, R19
-	ADD $1664, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_peek(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+48(FP)
-	RET
-
-// pawl_table_reserve uses at most 1568 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1584-68
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD maxWaitNs+32(FP), R4
-	MOVD nowNs+40(FP), R5
-	MOVD reservation+48(FP), R6
-	MOVD outOrNull+56(FP), R7
-	MOVD RSP, R19
-	ADD $1584, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_reserve(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+64(FP)
-	RET
-
-// pawl_table_cancel uses at most 1616 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1632-44
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD reservation+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD RSP, R19
-	ADD $1632, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_cancel(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_table_refund uses at most 1632 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1648-52
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD grantedAtNs+32(FP), R4
-	MOVD nowNs+40(FP), R5
-	MOVD RSP, R19
-	ADD $1648, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_refund(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+48(FP)
-	RET
-
-// pawl_table_charge uses at most 1584 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1600-44
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD RSP, R19
-	ADD $1600, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_charge(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_table_balance uses at most 1552 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1568-44
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD nowNs+24(FP), R3
-	MOVD out+32(FP), R4
-	MOVD RSP, R19
-	ADD $1568, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_balance(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_table_release uses at most 1568 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1584-36
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD RSP, R19
-	ADD $1584, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_release(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_table_reset uses at most 944 bytes of stack.
-TEXT ·TableReset(SB), 0, $960-36
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD nowNs+24(FP), R3
-	MOVD RSP, R19
-	ADD $960, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_reset(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_table_key_quota uses at most 320 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $336-36
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD out+24(FP), R3
-	MOVD RSP, R19
-	ADD $336, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_key_quota(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_table_add uses at most 1760 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1776-44
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD quota+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD RSP, R19
-	ADD $1776, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_add(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_table_add_unless_in_debt uses at most 1760 bytes of stack.
-TEXT ·TableAddUnlessInDebt(SB), 0, $1776-44
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD quota+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD RSP, R19
-	ADD $1776, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_add_unless_in_debt(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_table_set uses at most 1760 bytes of stack.
-TEXT ·TableSet(SB), 0, $1776-44
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD quota+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD RSP, R19
-	ADD $1776, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_set(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_table_del uses at most 272 bytes of stack.
-TEXT ·TableDel(SB), 0, $288-28
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD RSP, R19
-	ADD $288, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_del(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+24(FP)
-	RET
-
 // pawl_limiter_size uses at most 0 bytes of stack.
 TEXT ·LimiterSize(SB), 0, $16-16
 	NO_LOCAL_POINTERS
@@ -494,19 +44,6 @@ TEXT ·LimiterOpen(SB), 0, $1488-36
 	CALL go_pawl_limiter_open(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_limiter_attach uses at most 944 bytes of stack.
-TEXT ·LimiterAttach(SB), 0, $960-20
-	NO_LOCAL_POINTERS
-	MOVD limiter+0(FP), R0
-	MOVD size+8(FP), R1
-	MOVD RSP, R19
-	ADD $960, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_limiter_attach(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+16(FP)
 	RET
 
 // pawl_limiter_try_acquire uses at most 352 bytes of stack.
@@ -773,6 +310,378 @@ TEXT ·PermitsUsage(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
+// pawl_table_size uses at most 0 bytes of stack.
+TEXT ·TableSize(SB), 0, $16-16
+	NO_LOCAL_POINTERS
+	MOVD config+0(FP), R0
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_size(SB)
+	MOVD R19, RSP
+	MOVD R0, ret+8(FP)
+	RET
+
+// pawl_table_init uses at most 2064 bytes of stack.
+TEXT ·TableInit(SB), 0, $2080-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD config+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD RSP, R19
+	ADD $2080, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_init(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_open uses at most 1744 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1760-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD config+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD RSP, R19
+	ADD $1760, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_open(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_quota uses at most 0 bytes of stack.
+TEXT ·TableQuota(SB), 0, $16-20
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD out+8(FP), R1
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_quota(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_table_set_quota_slice uses at most 880 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $896-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD progress+24(FP), R3
+	MOVD RSP, R19
+	ADD $896, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_set_quota_slice(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_recover uses at most 1296 bytes of stack.
+TEXT ·TableRecover(SB), 0, $1312-20
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD nowNs+8(FP), R1
+	MOVD RSP, R19
+	ADD $1312, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_recover(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_table_usage uses at most 64 bytes of stack.
+TEXT ·TableUsage(SB), 0, $80-28
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD nowNs+8(FP), R1
+	MOVD out+16(FP), R2
+	MOVD RSP, R19
+	ADD $80, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_usage(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
+	RET
+
+// pawl_table_try_acquire uses at most 1712 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1728-52
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD outOrNull+40(FP), R5
+	MOVD RSP, R19
+	ADD $1728, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_try_acquire(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
+// pawl_table_acquire_up_to uses at most 1552 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1568-60
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD granted+40(FP), R5
+	MOVD outOrNull+48(FP), R6
+	MOVD RSP, R19
+	ADD $1568, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_acquire_up_to(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+56(FP)
+	RET
+
+// pawl_table_peek uses at most 1648 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1664-52
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD outOrNull+40(FP), R5
+	MOVD RSP, R19
+	ADD $1664, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_peek(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
+// pawl_table_reserve uses at most 1568 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1584-68
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD maxWaitNs+32(FP), R4
+	MOVD nowNs+40(FP), R5
+	MOVD reservation+48(FP), R6
+	MOVD outOrNull+56(FP), R7
+	MOVD RSP, R19
+	ADD $1584, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_reserve(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+64(FP)
+	RET
+
+// pawl_table_cancel uses at most 1616 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1632-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD reservation+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $1632, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_cancel(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_refund uses at most 1632 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1648-52
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD grantedAtNs+32(FP), R4
+	MOVD nowNs+40(FP), R5
+	MOVD RSP, R19
+	ADD $1648, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_refund(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
+// pawl_table_charge uses at most 1584 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1600-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $1600, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_charge(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_balance uses at most 1552 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1568-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD out+32(FP), R4
+	MOVD RSP, R19
+	ADD $1568, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_balance(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_release uses at most 1568 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1584-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD RSP, R19
+	ADD $1584, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_release(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_reset uses at most 944 bytes of stack.
+TEXT ·TableReset(SB), 0, $960-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD RSP, R19
+	ADD $960, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_reset(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_key_quota uses at most 320 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $336-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD out+24(FP), R3
+	MOVD RSP, R19
+	ADD $336, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_key_quota(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_add uses at most 1760 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1776-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD quota+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $1776, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_add(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_add_unless_in_debt uses at most 1760 bytes of stack.
+TEXT ·TableAddUnlessInDebt(SB), 0, $1776-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD quota+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $1776, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_add_unless_in_debt(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_set uses at most 1760 bytes of stack.
+TEXT ·TableSet(SB), 0, $1776-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD quota+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $1776, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_set(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_del uses at most 272 bytes of stack.
+TEXT ·TableDel(SB), 0, $288-28
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD RSP, R19
+	ADD $288, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_del(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
+	RET
+
+// pawl_try_acquire_all uses at most 3392 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3408-44
+	NO_LOCAL_POINTERS
+	MOVD claims+0(FP), R0
+	MOVD count+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD indexOrNull+24(FP), R3
+	MOVD outOrNull+32(FP), R4
+	MOVD RSP, R19
+	ADD $3408, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_try_acquire_all(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_quota_parse uses at most 448 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $464-44
+	NO_LOCAL_POINTERS
+	MOVWU algorithm+0(FP), R0
+	MOVD text+8(FP), R1
+	MOVD textLen+16(FP), R2
+	MOVD out+24(FP), R3
+	MOVD errorAtOrNull+32(FP), R4
+	MOVD RSP, R19
+	ADD $464, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_quota_parse(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
 // pawl_remote_script uses at most 0 bytes of stack.
 TEXT ·rawRemoteScript(SB), 0, $16-8
 	NO_LOCAL_POINTERS
@@ -819,7 +728,7 @@ TEXT ·RemoteName(SB), 0, $240-60
 TEXT ·RemoteDecide(SB), 0, $240-52
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
-	MOVD word+8(FP), R1
+	MOVD count+8(FP), R1
 	MOVD n+16(FP), R2
 	MOVD maxWaitNs+24(FP), R3
 	MOVD nowNs+32(FP), R4
@@ -836,7 +745,7 @@ TEXT ·RemoteDecide(SB), 0, $240-52
 TEXT ·RemotePeek(SB), 0, $144-44
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
-	MOVD word+8(FP), R1
+	MOVD count+8(FP), R1
 	MOVD n+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD outOrNull+32(FP), R4
@@ -862,70 +771,6 @@ TEXT ·RemoteRead(SB), 0, $16-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_save uses at most 128 bytes of stack.
-TEXT ·LimiterSave(SB), 0, $144-36
-	NO_LOCAL_POINTERS
-	MOVD limiter+0(FP), R0
-	MOVD nowNs+8(FP), R1
-	MOVD bytes+16(FP), R2
-	MOVD size+24(FP), R3
-	MOVD RSP, R19
-	ADD $144, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_limiter_save(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_limiter_restore uses at most 784 bytes of stack.
-TEXT ·LimiterRestore(SB), 0, $800-44
-	NO_LOCAL_POINTERS
-	MOVD limiter+0(FP), R0
-	MOVD bytes+8(FP), R1
-	MOVD size+16(FP), R2
-	MOVD sleptNs+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD RSP, R19
-	ADD $800, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_limiter_restore(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_bare_save uses at most 160 bytes of stack.
-TEXT ·BareSave(SB), 0, $176-44
-	NO_LOCAL_POINTERS
-	MOVD bare+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD nowNs+16(FP), R2
-	MOVD bytes+24(FP), R3
-	MOVD size+32(FP), R4
-	MOVD RSP, R19
-	ADD $176, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_bare_save(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_bare_restore uses at most 128 bytes of stack.
-TEXT ·BareRestore(SB), 0, $144-52
-	NO_LOCAL_POINTERS
-	MOVD bare+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD bytes+16(FP), R2
-	MOVD size+24(FP), R3
-	MOVD sleptNs+32(FP), R4
-	MOVD nowNs+40(FP), R5
-	MOVD RSP, R19
-	ADD $144, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_bare_restore(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+48(FP)
-	RET
-
 // pawl_status_text uses at most 0 bytes of stack.
 TEXT ·rawStatusText(SB), 0, $16-16
 	NO_LOCAL_POINTERS
@@ -936,144 +781,4 @@ TEXT ·rawStatusText(SB), 0, $16-16
 	CALL go_pawl_status_text(SB)
 	MOVD R19, RSP
 	MOVD R0, ret+8(FP)
-	RET
-
-// pawl_table_size uses at most 0 bytes of stack.
-TEXT ·TableSize(SB), 0, $16-16
-	NO_LOCAL_POINTERS
-	MOVD config+0(FP), R0
-	MOVD RSP, R19
-	ADD $16, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_size(SB)
-	MOVD R19, RSP
-	MOVD R0, ret+8(FP)
-	RET
-
-// pawl_table_init uses at most 2064 bytes of stack.
-TEXT ·TableInit(SB), 0, $2080-36
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD size+8(FP), R1
-	MOVD config+16(FP), R2
-	MOVD nowNs+24(FP), R3
-	MOVD RSP, R19
-	ADD $2080, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_init(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_table_open uses at most 1744 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1760-36
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD size+8(FP), R1
-	MOVD config+16(FP), R2
-	MOVD nowNs+24(FP), R3
-	MOVD RSP, R19
-	ADD $1760, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_open(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_table_attach uses at most 1104 bytes of stack.
-TEXT ·TableAttach(SB), 0, $1120-20
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD size+8(FP), R1
-	MOVD RSP, R19
-	ADD $1120, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_attach(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+16(FP)
-	RET
-
-// pawl_table_quota uses at most 0 bytes of stack.
-TEXT ·TableQuota(SB), 0, $16-20
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD out+8(FP), R1
-	MOVD RSP, R19
-	ADD $16, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_quota(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+16(FP)
-	RET
-
-// pawl_table_set_quota uses at most 960 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $976-28
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD nowNs+16(FP), R2
-	MOVD RSP, R19
-	ADD $976, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_set_quota(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+24(FP)
-	RET
-
-// pawl_table_set_quota_slice uses at most 880 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $896-36
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD quota+8(FP), R1
-	MOVD nowNs+16(FP), R2
-	MOVD progress+24(FP), R3
-	MOVD RSP, R19
-	ADD $896, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_set_quota_slice(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_table_recover uses at most 1296 bytes of stack.
-TEXT ·TableRecover(SB), 0, $1312-20
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD nowNs+8(FP), R1
-	MOVD RSP, R19
-	ADD $1312, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_recover(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+16(FP)
-	RET
-
-// pawl_table_usage uses at most 64 bytes of stack.
-TEXT ·TableUsage(SB), 0, $80-28
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD nowNs+8(FP), R1
-	MOVD out+16(FP), R2
-	MOVD RSP, R19
-	ADD $80, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_usage(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+24(FP)
-	RET
-
-// pawl_quota_parse uses at most 448 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $464-44
-	NO_LOCAL_POINTERS
-	MOVWU algorithm+0(FP), R0
-	MOVD text+8(FP), R1
-	MOVD textLen+16(FP), R2
-	MOVD out+24(FP), R3
-	MOVD errorAtOrNull+32(FP), R4
-	MOVD RSP, R19
-	ADD $464, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_quota_parse(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
 	RET

@@ -5,7 +5,11 @@
 //   creates capacity. Setters apply from their own time, so give them a fresh one.
 // - Every call but *_init is safe from any thread, signal handler or interrupt, and never blocks.
 // - Only PAWL_OK admits. Compare with it: every other status, errors included, is nonzero.
-// - An error changes nothing and writes no output. Pointers must not be null unless they are named *_or_null.
+// - An error changes nothing, and writes no output unless its call says so.
+// - Pointers must not be null unless they are named *_or_null.
+//
+// Start with pawl_limiter_init and pawl_limiter_try_acquire. pawl_posix.h adds a clock, waits and shared files.
+// Microcontrollers need pawl_firmware.h.
 
 #ifndef PAWL_H
 #define PAWL_H
@@ -31,11 +35,13 @@
 #define PAWL_QUOTA_SLIDING_WINDOW(limit, period_ns) {PAWL_SLIDING_WINDOW, (limit), (period_ns), 0, 0}
 #define PAWL_QUOTA_PERMITS(limit) {PAWL_PERMITS, (limit), 0, 0, 0}
 
-// pawl_limiter_size and pawl_table_size, at compile time. max_log is 0 for all but sliding windows.
+// pawl_limiter_size and pawl_table_size, at compile time. Here max_log is the largest limit of a sliding window,
+// which 0 does not stand for; it is 0 for the other algorithms.
 #define PAWL_SLIDING_WINDOW_SIZE(limit) (sizeof(pawl_limiter) + 16 * (size_t)(limit))
 #define PAWL_TABLE_SIZE(keys, rules, max_log) \
   (512 + 336 * (size_t)(rules) + (((size_t)(keys) + (size_t)(rules) + 7) / 8 + 2) * 256 * (1 + (size_t)(max_log)))
-// The length of an array of `type` that has `size` bytes: static pawl_table t[PAWL_COUNT(pawl_table, PAWL_TABLE_SIZE(...))];
+// The length of an array of `type` that has `size` bytes:
+//   static pawl_table t[PAWL_COUNT(pawl_table, PAWL_TABLE_SIZE(...))];
 #define PAWL_COUNT(type, size) (((size) + sizeof(type) - 1) / sizeof(type))
 
 // Times, in nanoseconds.
@@ -46,39 +52,39 @@
 // The wait that never ends.
 #define PAWL_FOREVER UINT64_MAX
 
-// The most claims in one pawl_try_acquire_all.
-#define PAWL_MAX_CLAIMS 16
-
-// The longest key, in bytes. A key is any bytes, and may be null if it is empty.
-#define PAWL_MAX_KEY_LEN 65536
-
 // For code that reads a clock for its callers: `opaque[PAWL_LIMITER_MARK]` changes with every grant. If an atomic
 // load gives the same before the clock is read and after a refusal, that refusal was not caused by a stale reading.
 #define PAWL_LIMITER_MARK 1
 
+// The longest key, in bytes. A key is any bytes, and may be null if it is empty.
+#define PAWL_MAX_KEY_LEN 65536
+
+// The most claims in one pawl_try_acquire_all.
+#define PAWL_MAX_CLAIMS 16
+
+// The longest text of a quota, in bytes.
+#define PAWL_MAX_TEXT_LEN 256
+
+// The bytes in a saved limiter. They carry a version and a checksum, and need no alignment.
+#define PAWL_SAVED_SIZE 28
+
 // 2027-01-01, from which a remote limiter's life counts. An earlier time is PAWL_ERR_RANGE.
 #define PAWL_REMOTE_EPOCH_SECONDS 1798761600
 
-// The bytes in a request. That many zeros read the word and the server's time.
+// The bytes in a request. That many zeros read the count and the server's time.
 #define PAWL_REMOTE_REQUEST_SIZE 64
 
 // A name needs at most this, plus the prefix, plus three times the key.
 #define PAWL_REMOTE_NAME_SIZE 96
 
-// Granted. For the numbers, decide on the reply's word, with the same cost, wait and time.
+// Granted. For the numbers, decide on the reply's count, with the same cost, wait and time.
 #define PAWL_REMOTE_STORED 0
 
-// Nothing was stored. Decide on the reply's word with a fresh time, and send again if that admits.
+// Nothing was stored. Decide on the reply's count with a fresh time, and send again if that admits.
 #define PAWL_REMOTE_UNCHANGED 1
 
 // The time was over 5 ms ahead of the server's, or over 1 s behind. Go on as for PAWL_REMOTE_UNCHANGED.
 #define PAWL_REMOTE_CLOCK 2
-
-// The bytes in a saved limiter. They carry a version and a checksum, and need no alignment.
-#define PAWL_SAVED_SIZE 28
-
-// The longest text of a quota, in bytes.
-#define PAWL_MAX_TEXT_LEN 256
 
 // The version of everything that pawl keeps in memory.
 #define PAWL_LAYOUT_VERSION 1
@@ -96,6 +102,20 @@
 // `limit` held at once, for each key of a table. It has no period.
 #define PAWL_PERMITS 3
 
+// What a limiter admits.
+typedef struct {
+  // PAWL_TOKEN_BUCKET, PAWL_FIXED_WINDOW, PAWL_SLIDING_WINDOW or PAWL_PERMITS.
+  uint32_t algorithm;
+  // How much is admitted each period: up to 2^60, and 10^11 a second. 0 never refills.
+  uint64_t limit;
+  // At least 1. Permits have none.
+  uint64_t period_ns;
+  // How much a bucket saves up: up to 2^60. 0 means `limit`. Other algorithms ignore it.
+  uint64_t burst;
+  // How much a bucket may owe to reservations. 0 means no bound. Other algorithms ignore it.
+  uint64_t queue;
+} pawl_quota;
+
 // PAWL_OK, a refusal (positive), or a PAWL_ERR_* (negative).
 typedef int32_t pawl_status;
 
@@ -104,35 +124,6 @@ typedef struct PAWL_ALIGNED(8) {
   // Private, but for PAWL_LIMITER_MARK.
   uint64_t opaque[46];
 } pawl_limiter;
-
-// At most `limit` permits held at once. What a holder did before releasing is visible to the next one to acquire.
-typedef struct PAWL_ALIGNED(8) {
-  // Private.
-  uint64_t opaque[2];
-} pawl_permits;
-
-// The start of a table: a limiter for each key, all of one algorithm, in pawl_table_size bytes and with no sweeper.
-// A key appears on first use, and its room is reused only once it equals a fresh one. All callers must share a clock.
-typedef struct PAWL_ALIGNED(8) {
-  // Private.
-  uint64_t opaque[1];
-} pawl_table;
-
-// A cost on one limiter, key or set of permits. Set exactly one of the three.
-typedef struct {
-  // A limiter, or null.
-  pawl_limiter *limiter;
-  // Permits, or null.
-  pawl_permits *permits;
-  // A table, or null.
-  pawl_table *table;
-  // The key in `table`.
-  const void *key;
-  // The bytes in `key`.
-  size_t key_len;
-  // The cost.
-  uint64_t n;
-} pawl_claim;
 
 // Where a limiter stands after a call.
 typedef struct {
@@ -144,33 +135,6 @@ typedef struct {
   // The wait until the limiter is as new, or PAWL_FOREVER.
   uint64_t reset_after_ns;
 } pawl_decision;
-
-// A token bucket's quota, prepared once for any number of pawl_bare. It can be copied.
-typedef struct PAWL_ALIGNED(8) {
-  // Private.
-  uint64_t opaque[20];
-} pawl_bare_quota;
-
-// What a limiter admits.
-typedef struct {
-  // PAWL_TOKEN_BUCKET, PAWL_FIXED_WINDOW, PAWL_SLIDING_WINDOW or PAWL_PERMITS.
-  uint32_t algorithm;
-  // How much is admitted each period: up to 2^60, and 10^11 a second. 0 never refills.
-  uint64_t limit;
-  // At least 1.
-  uint64_t period_ns;
-  // How much a bucket saves up: up to 2^60. 0 means `limit`.
-  uint64_t burst;
-  // How much a bucket may owe to reservations. 0 means no bound.
-  uint64_t queue;
-} pawl_quota;
-
-// A token bucket in 8 bytes, to put inside your own structs. All zeros is a full bucket, so it needs no init.
-// Use it under the same pawl_bare_quota all its life. It has no cancel or set_quota.
-typedef struct PAWL_ALIGNED(8) {
-  // Private.
-  uint64_t opaque[1];
-} pawl_bare;
 
 // Tokens booked for a later time. Do not cancel two copies of one reservation.
 typedef struct {
@@ -192,12 +156,11 @@ typedef struct {
   uint64_t ticks_per_token;
 } pawl_balance;
 
-// Turns a wrapping hardware counter into nanoseconds, with no drift. Read it with pawl_counter_now, from
-// pawl_firmware.h. One that is null, or still all zeros, stands at time 0, so its limiters never refill.
+// At most `limit` permits held at once. What a holder did before releasing is visible to the next one to acquire.
 typedef struct PAWL_ALIGNED(8) {
   // Private.
-  uint64_t opaque[5];
-} pawl_counter;
+  uint64_t opaque[2];
+} pawl_permits;
 
 // Where permits stand.
 typedef struct {
@@ -208,37 +171,6 @@ typedef struct {
   // The largest `n` that would be admitted.
   uint32_t remaining;
 } pawl_usage;
-
-// The quota of a bucket or fixed window whose count, its "word", is kept in Redis or Valkey. It can be copied.
-//
-// These calls keep no state and do no I/O. Times are the server's: the time in a reply, plus the monotonic time since
-// it arrived. Never send a request twice, unless the server has said that it did not run it.
-typedef struct PAWL_ALIGNED(8) {
-  // Private.
-  uint64_t opaque[20];
-} pawl_remote;
-
-// A decision on a known word, and the request that asks the server for the same.
-typedef struct {
-  // Where the limiter then stands.
-  pawl_decision decision;
-  // How long to wait before acting.
-  uint64_t delay_ns;
-  // The word that the call leaves.
-  uint64_t word;
-  // The script's one argument.
-  uint8_t request[64];
-} pawl_remote_step;
-
-// What the script answered.
-typedef struct {
-  // The word before the call.
-  uint64_t word;
-  // The server's time.
-  uint64_t server_now_ns;
-  // PAWL_REMOTE_STORED, PAWL_REMOTE_UNCHANGED or PAWL_REMOTE_CLOCK.
-  uint32_t result;
-} pawl_remote_reply;
 
 // What a table holds.
 typedef struct {
@@ -254,6 +186,13 @@ typedef struct {
   uint64_t seed[2];
 } pawl_table_config;
 
+// The start of a table: a limiter for each key, all of one algorithm, in pawl_table_size bytes and with no sweeper.
+// A key appears on first use, and its room is reused only once it equals a fresh one. All callers must share a clock.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[1];
+} pawl_table;
+
 // How full a table is.
 typedef struct {
   // The keys that differ from a fresh one, leaving aside rules. Over 1,000 keys and rules, it is an estimate.
@@ -265,6 +204,73 @@ typedef struct {
   // The rules that the table was made for.
   uint64_t rules;
 } pawl_occupancy;
+
+// A cost on one limiter, key or set of permits. Set exactly one of the three: more is PAWL_ERR_MISMATCH.
+typedef struct {
+  // A limiter, or null.
+  pawl_limiter *limiter;
+  // Permits, or null.
+  pawl_permits *permits;
+  // A table, or null.
+  pawl_table *table;
+  // The key in `table`.
+  const void *key;
+  // The bytes in `key`.
+  size_t key_len;
+  // The cost.
+  uint64_t n;
+} pawl_claim;
+
+// A token bucket's quota, prepared once for any number of pawl_bare. It can be copied.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[20];
+} pawl_bare_quota;
+
+// A token bucket in 8 bytes, to put inside your own structs. All zeros is a full bucket, so it needs no init.
+// Use it under the same pawl_bare_quota all its life. It has no cancel or set_quota.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[1];
+} pawl_bare;
+
+// Turns a wrapping hardware counter into nanoseconds, with no drift. Read it with pawl_counter_now_ns, from
+// pawl_firmware.h. One that is null, or still all zeros, stands at time 0, so its limiters never refill.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[5];
+} pawl_counter;
+
+// The quota of a bucket or fixed window whose count is kept in Redis or Valkey. It can be copied.
+//
+// These calls keep no state and do no I/O. Times are the server's: the time in a reply, plus the monotonic time since
+// it arrived. Never send a request twice, unless the server has said that it did not run it.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[20];
+} pawl_remote;
+
+// A decision on a known count, and the request that asks the server for the same.
+typedef struct {
+  // Where the limiter then stands.
+  pawl_decision decision;
+  // How long to wait before acting.
+  uint64_t delay_ns;
+  // The count that the call leaves.
+  uint64_t count;
+  // The script's one argument.
+  uint8_t request[64];
+} pawl_remote_step;
+
+// What the script answered.
+typedef struct {
+  // The count before the call.
+  uint64_t count;
+  // The server's time.
+  uint64_t server_now_ns;
+  // PAWL_REMOTE_STORED, PAWL_REMOTE_UNCHANGED or PAWL_REMOTE_CLOCK.
+  uint32_t result;
+} pawl_remote_reply;
 
 // Admitted, or done.
 #define PAWL_OK 0
@@ -281,7 +287,7 @@ typedef struct {
 // The memory is misaligned.
 #define PAWL_ERR_MISALIGNED -2
 
-// The memory, or a table's max_log, is too small for this quota.
+// The memory, or a table's max_log, is too small.
 #define PAWL_ERR_TOO_SMALL -3
 
 // The memory was never initialised.
@@ -329,7 +335,7 @@ typedef struct {
 // The key is over PAWL_MAX_KEY_LEN bytes.
 #define PAWL_ERR_KEY_TOO_LONG -18
 
-// The table's seed is zero.
+// The table's seed is zero, or none could be drawn.
 #define PAWL_ERR_SEED -19
 
 // The table or the log needs more memory than can be had.
@@ -372,75 +378,126 @@ typedef struct {
 extern "C" {
 #endif // __cplusplus
 
-// Takes every claim, or none. The outputs name one claim and give its decision: after a refusal the one with the
-// longest wait, and after success the one with the least remaining. Unlike other outputs, the index
-// is written after an error too.
-//
-// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost until they refill.
-// So put the most contended one last. No limit is ever exceeded. All the limiters must be on one clock.
-pawl_status pawl_try_acquire_all(const pawl_claim *claims,
-                                 size_t count,
+// The bytes that a limiter with this quota needs: sizeof(pawl_limiter), or more for a sliding window.
+// It is 0 if the quota is invalid, and init then says why.
+size_t pawl_limiter_size(const pawl_quota *quota);
+
+// Creates a limiter at `now_ns` in `size` bytes of memory that nobody else is using. A sliding window uses them all,
+// so more than pawl_limiter_size leaves room to raise its limit.
+pawl_status pawl_limiter_init(pawl_limiter *limiter, size_t size, const pawl_quota *quota, uint64_t now_ns);
+
+// Creates a limiter if the memory is all zeros, or else checks that it holds one with this quota in force.
+// Callers may race: while one is creating, the others get PAWL_ERR_BUSY. If it is known to be dead, call init.
+pawl_status pawl_limiter_open(pawl_limiter *limiter, size_t size, const pawl_quota *quota, uint64_t now_ns);
+
+// Checks that `size` bytes hold a whole limiter, whatever its quota. Memory from elsewhere needs this or open first.
+pawl_status pawl_limiter_attach(const pawl_limiter *limiter, size_t size);
+
+// Takes `n`, whole or not at all: PAWL_OK, PAWL_LIMITED or PAWL_NEVER. It is faster with no output.
+pawl_status pawl_limiter_try_acquire(pawl_limiter *limiter, uint64_t n, uint64_t now_ns, pawl_decision *out_or_null);
+
+// Takes as much of `n` as a bucket has. An empty bucket grants 0, and refuses as for a cost of 1.
+pawl_status pawl_limiter_acquire_up_to(pawl_limiter *limiter,
+                                       uint64_t n,
+                                       uint64_t now_ns,
+                                       uint64_t *granted,
+                                       pawl_decision *out_or_null);
+
+// What try_acquire would answer, taking nothing. The numbers describe the untouched limiter.
+pawl_status pawl_limiter_peek(const pawl_limiter *limiter, uint64_t n, uint64_t now_ns, pawl_decision *out_or_null);
+
+// Books a bucket's earliest slot for `n`, if that is at most `max_wait_ns` away and the queue has room.
+// On PAWL_OK, wait `reservation->delay_ns` and then act.
+pawl_status pawl_limiter_reserve(pawl_limiter *limiter,
+                                 uint64_t n,
+                                 uint64_t max_wait_ns,
                                  uint64_t now_ns,
-                                 size_t *index_or_null,
+                                 pawl_reservation *reservation,
                                  pawl_decision *out_or_null);
 
-// Prepares a token bucket's quota. Its life counts from `origin_ns`: pass 0, or the time now.
-pawl_status pawl_bare_quota_init(pawl_bare_quota *prepared, const pawl_quota *quota, uint64_t origin_ns);
+// Gives back a reservation that this limiter made and that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the
+// tokens stay taken, if its time has passed, something later is still booked, or the quota has changed.
+// Either way a second cancel does nothing.
+pawl_status pawl_limiter_cancel(pawl_limiter *limiter, pawl_reservation *reservation, uint64_t now_ns);
 
-// See pawl_limiter_try_acquire.
-pawl_status pawl_bare_try_acquire(pawl_bare *bare,
-                                  const pawl_bare_quota *quota,
-                                  uint64_t n,
-                                  uint64_t now_ns,
-                                  pawl_decision *out_or_null);
+// Gives back `n` of what was granted at `granted_at_ns`, when the real cost was lower. It stops at full.
+// A bucket ignores that time. A window gives nothing back once that grant has stopped counting.
+pawl_status pawl_limiter_refund(pawl_limiter *limiter, uint64_t n, uint64_t granted_at_ns, uint64_t now_ns);
 
-// See pawl_limiter_acquire_up_to.
-pawl_status pawl_bare_acquire_up_to(pawl_bare *bare,
-                                    const pawl_bare_quota *quota,
-                                    uint64_t n,
-                                    uint64_t now_ns,
-                                    uint64_t *granted,
-                                    pawl_decision *out_or_null);
+// Takes `n` regardless, when the real cost was higher. A bucket goes into debt; a window is blocked for one period
+// at most.
+pawl_status pawl_limiter_charge(pawl_limiter *limiter, uint64_t n, uint64_t now_ns);
 
-// See pawl_limiter_peek.
-pawl_status pawl_bare_peek(const pawl_bare *bare,
-                           const pawl_bare_quota *quota,
-                           uint64_t n,
-                           uint64_t now_ns,
-                           pawl_decision *out_or_null);
+// Reads a bucket's exact balance, debt included.
+pawl_status pawl_limiter_balance(const pawl_limiter *limiter, uint64_t now_ns, pawl_balance *out);
 
-// See pawl_limiter_reserve.
-pawl_status pawl_bare_reserve(pawl_bare *bare,
-                              const pawl_bare_quota *quota,
-                              uint64_t n,
-                              uint64_t max_wait_ns,
-                              uint64_t now_ns,
-                              pawl_reservation *reservation,
-                              pawl_decision *out_or_null);
+// Reads the quota in force.
+pawl_status pawl_limiter_quota(const pawl_limiter *limiter, pawl_quota *out);
 
-// See pawl_limiter_refund.
-pawl_status pawl_bare_refund(pawl_bare *bare, const pawl_bare_quota *quota, uint64_t n, uint64_t now_ns);
+// Changes the quota from `now_ns` on, while others go on deciding. Tokens are kept up to the new burst, and debt is
+// kept; so is what was granted after `now_ns`. The algorithm stays. Two setters exclude each other with PAWL_ERR_BUSY.
+pawl_status pawl_limiter_set_quota(pawl_limiter *limiter, const pawl_quota *quota, uint64_t now_ns);
 
-// See pawl_limiter_charge.
-pawl_status pawl_bare_charge(pawl_bare *bare, const pawl_bare_quota *quota, uint64_t n, uint64_t now_ns);
+// For code that reads a clock for its callers: set_quota, but PAWL_LIMITED if a bucket is in debt at `now_ns`.
+// Seen from a stale time a later grant looks like debt, so read the clock again before falling back on set_quota.
+pawl_status pawl_limiter_set_quota_unless_in_debt(pawl_limiter *limiter, const pawl_quota *quota, uint64_t now_ns);
 
-// See pawl_limiter_balance.
-pawl_status pawl_bare_balance(const pawl_bare *bare, const pawl_bare_quota *quota, uint64_t now_ns, pawl_balance *out);
+// Forgets all usage. It is a setter, like set_quota.
+pawl_status pawl_limiter_reset(pawl_limiter *limiter, uint64_t now_ns);
 
-// Fills the bucket. It does not renew the quota's life.
-pawl_status pawl_bare_reset(pawl_bare *bare, const pawl_bare_quota *quota);
+// Clears the PAWL_ERR_BUSY left by a thread or process that died in a setter. Its change took effect wholly or not at
+// all. Call this only when no setter is still alive.
+pawl_status pawl_limiter_recover(pawl_limiter *limiter);
 
-// For a counter of 1 to 32 `bits` that counts up `hz` times a second. For one that counts down, read `~value`.
-pawl_status pawl_counter_init(pawl_counter *counter, uint32_t bits, uint32_t hz);
+// Creates `limit` permits, none held, in memory that nobody else is using.
+pawl_status pawl_permits_init(pawl_permits *permits, uint32_t limit);
 
-// How long the counter takes to wrap. Read it more often than this, or it loses whole wraps, and limiters refill late.
-uint64_t pawl_counter_wrap_ns(const pawl_counter *counter);
+// Creates or checks, as pawl_limiter_open does. To attach whatever the limit, see whether pawl_permits_usage succeeds.
+pawl_status pawl_permits_open(pawl_permits *permits, uint32_t limit);
 
-// The first half of pawl_counter_now: call it before reading the hardware.
-uint64_t pawl_counter_mark(const pawl_counter *counter);
+// Takes `n` permits: PAWL_OK, PAWL_LIMITED, or PAWL_NEVER if `n` is over the limit.
+pawl_status pawl_permits_try_acquire(pawl_permits *permits, uint32_t n);
 
-// The second half of pawl_counter_now: the time of a reading that was taken after `mark`.
-uint64_t pawl_counter_ns(pawl_counter *counter, uint64_t mark, uint32_t reading);
+// Gives back `n` permits. More than are held is PAWL_ERR_NOT_HELD.
+pawl_status pawl_permits_release(pawl_permits *permits, uint32_t n);
+
+// Changes the limit. Below what is held, it admits nobody until enough are released.
+pawl_status pawl_permits_set_limit(pawl_permits *permits, uint32_t limit);
+
+// Reads the limit and what is held, at one instant.
+pawl_status pawl_permits_usage(const pawl_permits *permits, pawl_usage *out);
+
+// The bytes that this table needs. It is 0 if the configuration is invalid, and init then says why.
+size_t pawl_table_size(const pawl_table_config *config);
+
+// Creates a table at `now_ns` in `size` bytes of memory that nobody else is using.
+pawl_status pawl_table_init(pawl_table *table, size_t size, const pawl_table_config *config, uint64_t now_ns);
+
+// Creates or checks, as pawl_limiter_open does. All of `config` but its seed must match.
+// It takes no time that grows with the table, and leaves unused memory untouched.
+pawl_status pawl_table_open(pawl_table *table, size_t size, const pawl_table_config *config, uint64_t now_ns);
+
+// Checks that `size` bytes hold a whole table, whatever its configuration.
+pawl_status pawl_table_attach(const pawl_table *table, size_t size);
+
+// Reads the quota of a key with no rule.
+pawl_status pawl_table_quota(const pawl_table *table, pawl_quota *out);
+
+// Changes the quota of every key with no rule, as pawl_limiter_set_quota does. Idle keys start full.
+// It visits the whole table, and each key changes at once when its turn comes.
+pawl_status pawl_table_set_quota(pawl_table *table, const pawl_quota *quota, uint64_t now_ns);
+
+// A short part of set_quota. Start with `*progress` at 0, and call it with a fresh time until that is 0 again; other
+// setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
+// during the change looks like debt. Any other `*progress` is PAWL_ERR_MISMATCH, and recover finishes an abandoned one.
+pawl_status pawl_table_set_quota_slice(pawl_table *table, const pawl_quota *quota, uint64_t now_ns, size_t *progress);
+
+// Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
+// It also checks each rule, which attaching does not: PAWL_ERR_DAMAGED stays until that rule is deleted.
+pawl_status pawl_table_recover(pawl_table *table, uint64_t now_ns);
+
+// Reads how full the table is. It looks at 2,048 slots at most, so it is cheap at any size.
+pawl_status pawl_table_usage(const pawl_table *table, uint64_t now_ns, pawl_occupancy *out);
 
 // See pawl_limiter_try_acquire. A new key can also get PAWL_ERR_FULL, or PAWL_ERR_NO_KEY in a table of rules alone.
 pawl_status pawl_table_try_acquire(pawl_table *table,
@@ -537,129 +594,84 @@ pawl_status pawl_table_set(pawl_table *table,
 // Forgets a key's rule and its usage.
 pawl_status pawl_table_del(pawl_table *table, const void *key, size_t key_len);
 
-// The bytes that a limiter with this quota needs: sizeof(pawl_limiter), or more for a sliding window.
-// It is 0 if the quota is invalid, and init then says why.
-size_t pawl_limiter_size(const pawl_quota *quota);
-
-// Creates a limiter at `now_ns` in `size` bytes of memory that nobody else is using. A sliding window uses them all,
-// so more than pawl_limiter_size leaves room to raise its limit.
-pawl_status pawl_limiter_init(pawl_limiter *limiter, size_t size, const pawl_quota *quota, uint64_t now_ns);
-
-// Creates a limiter if the memory is all zeros, or else checks that it holds one with this quota in force.
-// Callers may race: while one is creating, the others get PAWL_ERR_BUSY. If it is known to be dead, call init.
-pawl_status pawl_limiter_open(pawl_limiter *limiter, size_t size, const pawl_quota *quota, uint64_t now_ns);
-
-// Checks that `size` bytes hold a whole limiter, whatever its quota. Memory from elsewhere needs this or open first.
-pawl_status pawl_limiter_attach(const pawl_limiter *limiter, size_t size);
-
-// Takes `n`, whole or not at all: PAWL_OK, PAWL_LIMITED or PAWL_NEVER. It is faster with no output.
-pawl_status pawl_limiter_try_acquire(pawl_limiter *limiter, uint64_t n, uint64_t now_ns, pawl_decision *out_or_null);
-
-// Takes as much of `n` as a bucket has. An empty bucket grants 0, and refuses as for a cost of 1.
-pawl_status pawl_limiter_acquire_up_to(pawl_limiter *limiter,
-                                       uint64_t n,
-                                       uint64_t now_ns,
-                                       uint64_t *granted,
-                                       pawl_decision *out_or_null);
-
-// What try_acquire would answer, taking nothing. The numbers describe the untouched limiter.
-pawl_status pawl_limiter_peek(const pawl_limiter *limiter, uint64_t n, uint64_t now_ns, pawl_decision *out_or_null);
-
-// Books a bucket's earliest slot for `n`, if that is at most `max_wait_ns` away and the queue has room.
-// On PAWL_OK, wait `reservation->delay_ns` and then act.
-pawl_status pawl_limiter_reserve(pawl_limiter *limiter,
-                                 uint64_t n,
-                                 uint64_t max_wait_ns,
+// Takes every claim, or none. The outputs name one claim and give its decision: after a refusal the one with the
+// longest wait, and after success the one with the least remaining. Unlike other outputs, the index
+// is written after an error too.
+//
+// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost until they refill.
+// So put the most contended one last. No limit is ever exceeded. All the limiters must be on one clock.
+pawl_status pawl_try_acquire_all(const pawl_claim *claims,
+                                 size_t count,
                                  uint64_t now_ns,
-                                 pawl_reservation *reservation,
+                                 size_t *index_or_null,
                                  pawl_decision *out_or_null);
 
-// Gives back a reservation that this limiter made and that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the
-// tokens stay taken, if its time has passed, something later is still booked, or the quota has changed.
-// Either way a second cancel does nothing.
-pawl_status pawl_limiter_cancel(pawl_limiter *limiter, pawl_reservation *reservation, uint64_t now_ns);
+// Prepares a token bucket's quota. Its life counts from `origin_ns`: pass 0, or the time now.
+pawl_status pawl_bare_quota_init(pawl_bare_quota *prepared, const pawl_quota *quota, uint64_t origin_ns);
 
-// Gives back `n` of what was granted at `granted_at_ns`, when the real cost was lower. It stops at full.
-// A window gives nothing back once that grant has stopped counting.
-pawl_status pawl_limiter_refund(pawl_limiter *limiter, uint64_t n, uint64_t granted_at_ns, uint64_t now_ns);
+// See pawl_limiter_try_acquire.
+pawl_status pawl_bare_try_acquire(pawl_bare *bare,
+                                  const pawl_bare_quota *quota,
+                                  uint64_t n,
+                                  uint64_t now_ns,
+                                  pawl_decision *out_or_null);
 
-// Takes `n` regardless, when the real cost was higher. A bucket goes into debt; a window is blocked for one period
-// at most.
-pawl_status pawl_limiter_charge(pawl_limiter *limiter, uint64_t n, uint64_t now_ns);
-
-// Reads a bucket's exact balance, debt included.
-pawl_status pawl_limiter_balance(const pawl_limiter *limiter, uint64_t now_ns, pawl_balance *out);
-
-// Reads the quota in force.
-pawl_status pawl_limiter_quota(const pawl_limiter *limiter, pawl_quota *out);
-
-// Changes the quota from `now_ns` on, while others go on deciding. Tokens are kept up to the new burst, and debt is
-// kept; so is what was granted after `now_ns`. The algorithm stays. Two setters exclude each other with PAWL_ERR_BUSY.
-pawl_status pawl_limiter_set_quota(pawl_limiter *limiter, const pawl_quota *quota, uint64_t now_ns);
-
-// For code that reads a clock for its callers: set_quota, but PAWL_LIMITED if a bucket is in debt at `now_ns`.
-// Seen from a stale time a later grant looks like debt, so read the clock again before falling back on set_quota.
-pawl_status pawl_limiter_set_quota_unless_in_debt(pawl_limiter *limiter, const pawl_quota *quota, uint64_t now_ns);
-
-// Forgets all usage. It is a setter, like set_quota.
-pawl_status pawl_limiter_reset(pawl_limiter *limiter, uint64_t now_ns);
-
-// Clears the PAWL_ERR_BUSY left by a thread or process that died in a setter. Its change took effect wholly or not at
-// all. Call this only when no setter is still alive.
-pawl_status pawl_limiter_recover(pawl_limiter *limiter);
-
-// Creates `limit` permits, none held, in memory that nobody else is using.
-pawl_status pawl_permits_init(pawl_permits *permits, uint32_t limit);
-
-// Creates or checks, as pawl_limiter_open does. To attach whatever the limit, see whether pawl_permits_usage succeeds.
-pawl_status pawl_permits_open(pawl_permits *permits, uint32_t limit);
-
-// Takes `n` permits: PAWL_OK, PAWL_LIMITED, or PAWL_NEVER if `n` is over the limit.
-pawl_status pawl_permits_try_acquire(pawl_permits *permits, uint32_t n);
-
-// Gives back `n` permits. More than are held is PAWL_ERR_NOT_HELD.
-pawl_status pawl_permits_release(pawl_permits *permits, uint32_t n);
-
-// Changes the limit. Below what is held, it admits nobody until enough are released.
-pawl_status pawl_permits_set_limit(pawl_permits *permits, uint32_t limit);
-
-// Reads the limit and what is held, at one instant.
-pawl_status pawl_permits_usage(const pawl_permits *permits, pawl_usage *out);
-
-// The server's Lua script. It takes a name as its one key and a request as its one argument, and returns a reply.
-const char *pawl_remote_script(void);
-
-// Prepares the quota of a bucket or a fixed window. Windows start at multiples of the period in Unix time.
-pawl_status pawl_remote_init(pawl_remote *remote, const pawl_quota *quota);
-
-// Writes the server's name for `key`, with no NUL. `*len` is the room in `name`, and then the name's length.
-// The name holds the format's version and the quota, and no key can reach another prefix or choose a cluster slot.
-pawl_status pawl_remote_name(const pawl_remote *remote,
-                             const char *prefix,
-                             size_t prefix_len,
-                             const void *key,
-                             size_t key_len,
-                             char *name,
-                             size_t *len);
-
-// Decides on the last `word` that is known for a key, or 0. Words only rise, so a refusal stands with no round trip.
-// On PAWL_OK, send `out->request`. With a `max_wait_ns` it books, as reserve does. With an `n` of 0 it only reads.
-pawl_status pawl_remote_decide(const pawl_remote *remote,
-                               uint64_t word,
-                               uint64_t n,
-                               uint64_t max_wait_ns,
-                               uint64_t now_ns,
-                               pawl_remote_step *out);
+// See pawl_limiter_acquire_up_to.
+pawl_status pawl_bare_acquire_up_to(pawl_bare *bare,
+                                    const pawl_bare_quota *quota,
+                                    uint64_t n,
+                                    uint64_t now_ns,
+                                    uint64_t *granted,
+                                    pawl_decision *out_or_null);
 
 // See pawl_limiter_peek.
-pawl_status pawl_remote_peek(const pawl_remote *remote,
-                             uint64_t word,
-                             uint64_t n,
-                             uint64_t now_ns,
-                             pawl_decision *out_or_null);
+pawl_status pawl_bare_peek(const pawl_bare *bare,
+                           const pawl_bare_quota *quota,
+                           uint64_t n,
+                           uint64_t now_ns,
+                           pawl_decision *out_or_null);
 
-// Reads the script's reply. A value on the server that is not a word is PAWL_ERR_DAMAGED.
-pawl_status pawl_remote_read(const void *bytes, size_t len, pawl_remote_reply *out);
+// See pawl_limiter_reserve.
+pawl_status pawl_bare_reserve(pawl_bare *bare,
+                              const pawl_bare_quota *quota,
+                              uint64_t n,
+                              uint64_t max_wait_ns,
+                              uint64_t now_ns,
+                              pawl_reservation *reservation,
+                              pawl_decision *out_or_null);
+
+// See pawl_limiter_refund.
+pawl_status pawl_bare_refund(pawl_bare *bare, const pawl_bare_quota *quota, uint64_t n, uint64_t now_ns);
+
+// See pawl_limiter_charge.
+pawl_status pawl_bare_charge(pawl_bare *bare, const pawl_bare_quota *quota, uint64_t n, uint64_t now_ns);
+
+// See pawl_limiter_balance.
+pawl_status pawl_bare_balance(const pawl_bare *bare, const pawl_bare_quota *quota, uint64_t now_ns, pawl_balance *out);
+
+// Fills the bucket. It does not renew the quota's life.
+pawl_status pawl_bare_reset(pawl_bare *bare, const pawl_bare_quota *quota);
+
+// Reads a quota such as "100/s", "5 per 15m" or "10MiB/s burst 1MiB". Permits are just a number.
+// The text gives the numbers, and you name the algorithm. Letter case, spaces and the spelling of units do not matter.
+// After an error, `*error_at_or_null` is the byte at which the trouble starts.
+pawl_status pawl_quota_parse(uint32_t algorithm,
+                             const char *text,
+                             size_t text_len,
+                             pawl_quota *out,
+                             size_t *error_at_or_null);
+
+// For a counter of 1 to 32 `bits` that counts up `hz` times a second. For one that counts down, read `~value`.
+pawl_status pawl_counter_init(pawl_counter *counter, uint32_t bits, uint32_t hz);
+
+// How long the counter takes to wrap. Read it more often than this, or it loses whole wraps, and limiters refill late.
+uint64_t pawl_counter_wrap_ns(const pawl_counter *counter);
+
+// The first half of pawl_counter_now_ns: call it before reading the hardware.
+uint64_t pawl_counter_mark(const pawl_counter *counter);
+
+// The second half of pawl_counter_now_ns: the time of a reading that was taken after `mark`.
+uint64_t pawl_counter_ns(pawl_counter *counter, uint64_t mark, uint32_t reading);
 
 // Writes the usage of a bucket or a fixed window into `bytes`, to carry it across a reboot.
 pawl_status pawl_limiter_save(const pawl_limiter *limiter, uint64_t now_ns, void *bytes, size_t size);
@@ -687,49 +699,45 @@ pawl_status pawl_bare_restore(pawl_bare *bare,
                               uint64_t slept_ns,
                               uint64_t now_ns);
 
+// The server's Lua script. It takes a name as its one key and a request as its one argument, and returns a reply.
+const char *pawl_remote_script(void);
+
+// Prepares the quota of a bucket or a fixed window. Windows start at multiples of the period in Unix time.
+pawl_status pawl_remote_init(pawl_remote *remote, const pawl_quota *quota);
+
+// Writes the server's name for `key`, with no NUL. `*len` is the room in `name`, and then the name's length.
+// The name holds the format's version and the quota, and no key can reach another prefix or choose a cluster slot.
+// After an error `name` holds nothing useful.
+pawl_status pawl_remote_name(const pawl_remote *remote,
+                             const char *prefix,
+                             size_t prefix_len,
+                             const void *key,
+                             size_t key_len,
+                             char *name,
+                             size_t *len);
+
+// Decides on the last `count` that is known for a key, or 0. Counts only rise, so a refusal stands with no round trip.
+// On PAWL_OK, send `out->request`. With a `max_wait_ns` a bucket books, as reserve does.
+// With an `n` of 0 it only reads.
+pawl_status pawl_remote_decide(const pawl_remote *remote,
+                               uint64_t count,
+                               uint64_t n,
+                               uint64_t max_wait_ns,
+                               uint64_t now_ns,
+                               pawl_remote_step *out);
+
+// See pawl_limiter_peek.
+pawl_status pawl_remote_peek(const pawl_remote *remote,
+                             uint64_t count,
+                             uint64_t n,
+                             uint64_t now_ns,
+                             pawl_decision *out_or_null);
+
+// Reads the script's reply. A value on the server that is not a count is PAWL_ERR_DAMAGED.
+pawl_status pawl_remote_read(const void *bytes, size_t len, pawl_remote_reply *out);
+
 // A status in words. The text is never null, and lives for ever.
 const char *pawl_status_text(pawl_status status);
-
-// The bytes that this table needs. It is 0 if the configuration is invalid, and init then says why.
-size_t pawl_table_size(const pawl_table_config *config);
-
-// Creates a table at `now_ns` in `size` bytes of memory that nobody else is using.
-pawl_status pawl_table_init(pawl_table *table, size_t size, const pawl_table_config *config, uint64_t now_ns);
-
-// Creates or checks, as pawl_limiter_open does. All of `config` but its seed must match.
-// It takes no time that grows with the table, and leaves unused memory untouched.
-pawl_status pawl_table_open(pawl_table *table, size_t size, const pawl_table_config *config, uint64_t now_ns);
-
-// Checks that `size` bytes hold a whole table, whatever its configuration.
-pawl_status pawl_table_attach(const pawl_table *table, size_t size);
-
-// Reads the quota of a key with no rule.
-pawl_status pawl_table_quota(const pawl_table *table, pawl_quota *out);
-
-// Changes the quota of every key with no rule, as pawl_limiter_set_quota does. Idle keys start full.
-// It visits the whole table, and each key changes at once when its turn comes.
-pawl_status pawl_table_set_quota(pawl_table *table, const pawl_quota *quota, uint64_t now_ns);
-
-// A short part of set_quota. Start with `*progress` at 0, and call it with a fresh time until that is 0 again; other
-// setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
-// during the change looks like debt. Any other `*progress` is PAWL_ERR_MISMATCH, and recover finishes an abandoned one.
-pawl_status pawl_table_set_quota_slice(pawl_table *table, const pawl_quota *quota, uint64_t now_ns, size_t *progress);
-
-// Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
-// It also checks each rule, which attaching does not: PAWL_ERR_DAMAGED stays until that rule is deleted or set.
-pawl_status pawl_table_recover(pawl_table *table, uint64_t now_ns);
-
-// Reads how full the table is. It looks at 2,048 slots at most, so it is cheap at any size.
-pawl_status pawl_table_usage(const pawl_table *table, uint64_t now_ns, pawl_occupancy *out);
-
-// Reads a quota such as "100/s", "5 per 15m" or "10MiB/s burst 1MiB". Permits are just a number.
-// The text gives the numbers, and you name the algorithm. Letter case, spaces and the spelling of units do not matter.
-// After an error, `*error_at_or_null` is the byte at which the trouble starts.
-pawl_status pawl_quota_parse(uint32_t algorithm,
-                             const char *text,
-                             size_t text_len,
-                             pawl_quota *out,
-                             size_t *error_at_or_null);
 
 #ifdef __cplusplus
 }  // extern "C"

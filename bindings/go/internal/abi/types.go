@@ -11,17 +11,17 @@ const (
 	Minute             = 60000000000
 	Hour               = 3600000000000
 	Forever            = 18446744073709551615
-	MaxClaims          = 16
-	MaxKeyLen          = 65536
 	LimiterMark        = 1
+	MaxKeyLen          = 65536
+	MaxClaims          = 16
+	MaxTextLen         = 256
+	SavedSize          = 28
 	RemoteEpochSeconds = 1798761600
 	RemoteRequestSize  = 64
 	RemoteNameSize     = 96
 	RemoteStored       = 0
 	RemoteUnchanged    = 1
 	RemoteClock        = 2
-	SavedSize          = 28
-	MaxTextLen         = 256
 	LayoutVersion      = 1
 	TokenBucket        = 0
 	FixedWindow        = 1
@@ -63,46 +63,6 @@ const (
 	ErrPrefix          = -31
 )
 
-// Status is pawl_status.
-type Status int32
-
-// Limiter is pawl_limiter.
-type Limiter struct {
-	Opaque [46]uint64
-}
-
-// Permits is pawl_permits.
-type Permits struct {
-	Opaque [2]uint64
-}
-
-// Table is pawl_table.
-type Table struct {
-	Opaque [1]uint64
-}
-
-// Claim is pawl_claim.
-type Claim struct {
-	Limiter *Limiter
-	Permits *Permits
-	Table   *Table
-	Key     unsafe.Pointer
-	KeyLen  uintptr
-	N       uint64
-}
-
-// Decision is pawl_decision.
-type Decision struct {
-	Remaining    uint64
-	RetryAfterNs uint64
-	ResetAfterNs uint64
-}
-
-// BareQuota is pawl_bare_quota.
-type BareQuota struct {
-	Opaque [20]uint64
-}
-
 // Quota is pawl_quota.
 type Quota struct {
 	Algorithm uint32
@@ -112,9 +72,19 @@ type Quota struct {
 	Queue     uint64
 }
 
-// Bare is pawl_bare.
-type Bare struct {
-	Opaque [1]uint64
+// Status is pawl_status.
+type Status int32
+
+// Limiter is pawl_limiter.
+type Limiter struct {
+	Opaque [46]uint64
+}
+
+// Decision is pawl_decision.
+type Decision struct {
+	Remaining    uint64
+	RetryAfterNs uint64
+	ResetAfterNs uint64
 }
 
 // Reservation is pawl_reservation.
@@ -131,9 +101,9 @@ type Balance struct {
 	TicksPerToken uint64
 }
 
-// Counter is pawl_counter.
-type Counter struct {
-	Opaque [5]uint64
+// Permits is pawl_permits.
+type Permits struct {
+	Opaque [2]uint64
 }
 
 // Usage is pawl_usage.
@@ -141,26 +111,6 @@ type Usage struct {
 	Limit     uint32
 	Held      uint32
 	Remaining uint32
-}
-
-// Remote is pawl_remote.
-type Remote struct {
-	Opaque [20]uint64
-}
-
-// RemoteStep is pawl_remote_step.
-type RemoteStep struct {
-	Decision Decision
-	DelayNs  uint64
-	Word     uint64
-	Request  [64]uint8
-}
-
-// RemoteReply is pawl_remote_reply.
-type RemoteReply struct {
-	Word        uint64
-	ServerNowNs uint64
-	Result      uint32
 }
 
 // TableConfig is pawl_table_config.
@@ -172,10 +122,60 @@ type TableConfig struct {
 	Seed   [2]uint64
 }
 
+// Table is pawl_table.
+type Table struct {
+	Opaque [1]uint64
+}
+
 // Occupancy is pawl_occupancy.
 type Occupancy struct {
 	BusyKeys   uint64
 	Keys       uint64
 	RulesInUse uint64
 	Rules      uint64
+}
+
+// Claim is pawl_claim.
+type Claim struct {
+	Limiter *Limiter
+	Permits *Permits
+	Table   *Table
+	Key     unsafe.Pointer
+	KeyLen  uintptr
+	N       uint64
+}
+
+// BareQuota is pawl_bare_quota.
+type BareQuota struct {
+	Opaque [20]uint64
+}
+
+// Bare is pawl_bare.
+type Bare struct {
+	Opaque [1]uint64
+}
+
+// Counter is pawl_counter.
+type Counter struct {
+	Opaque [5]uint64
+}
+
+// Remote is pawl_remote.
+type Remote struct {
+	Opaque [20]uint64
+}
+
+// RemoteStep is pawl_remote_step.
+type RemoteStep struct {
+	Decision Decision
+	DelayNs  uint64
+	Count    uint64
+	Request  [64]uint8
+}
+
+// RemoteReply is pawl_remote_reply.
+type RemoteReply struct {
+	Count       uint64
+	ServerNowNs uint64
+	Result      uint32
 }

@@ -1,0 +1,152 @@
+//! Creating a limiter, and attaching to one.
+
+use super::{LIMITER_WORDS, LOG_LENGTH, MAGIC, PLANS, Parts, STATE};
+use crate::atomic::{Word, const_unless_loom};
+use crate::error::const_try;
+use crate::layout::{self, Kind, MOST_WORDS, addressable};
+use crate::live::FIRST_SALT;
+use crate::log::ring_words;
+use crate::plan::{self, LABEL};
+use crate::{Algorithm, Error, Limiter, Quota};
+
+const SLIDING: u64 = layout::magic(Kind::Limiter, Algorithm::SlidingWindow as u8);
+
+impl Quota {
+    /// The [`Word`]s that a limiter with this quota needs.
+    ///
+    /// # Panics
+    ///
+    /// If the quota is invalid, which in an array's length is a compile error.
+    pub const fn words(&self) -> usize {
+        match self.try_words() {
+            Ok(words) => words,
+            Err(error) => error.fail(),
+        }
+    }
+
+    /// [`words`](Self::words), for a quota known only at run time.
+    pub const fn try_words(&self) -> Result<usize, Error> {
+        if matches!(const_try!(self.checked()).algorithm, Algorithm::Permits) {
+            return Err(Error::Algorithm);
+        }
+        addressable(LIMITER_WORDS as u64 + ring_words(self.log_length()))
+    }
+}
+
+/// The start of a new limiter in `words` of memory. The rest is zeros.
+const fn image(quota: Quota, words: usize, now: u64) -> Result<[u64; LIMITER_WORDS], Error> {
+    if words < const_try!(quota.try_words()) {
+        return Err(Error::TooSmall);
+    }
+    let mut image = [0; LIMITER_WORDS];
+    image[MAGIC] = layout::magic(Kind::Limiter, quota.algorithm as u8);
+    image[STATE] = FIRST_SALT;
+    if image[MAGIC] == SLIDING {
+        image[LOG_LENGTH] = (words - LIMITER_WORDS) as u64 / 2;
+    }
+    layout::embed(&mut image, PLANS, &plan::prepare(&quota, now, now));
+    image[PLANS + LABEL] = FIRST_SALT;
+    Ok(image)
+}
+
+impl Limiter {
+    const_unless_loom! {
+        /// A bucket or a fixed window created at time 0, for a `static`.
+        ///
+        /// # Panics
+        ///
+        /// If the quota is invalid. In a `static` that is a compile error; for a quota known only at run time,
+        /// use [`try_new`](Self::try_new).
+        ///
+        /// ```compile_fail,E0080
+        /// use pawl_core::{Limiter, Quota};
+        /// static NO_PERIOD: Limiter = Limiter::new(Quota::token_bucket(10, 0));
+        /// ```
+        pub fn new(quota: Quota) -> Self {
+            assert!(quota.log_length() == 0, "a sliding window needs room for its log: use Limiter::with_log or allocate");
+            Self::with_log(quota)
+        }
+    }
+
+    /// A bucket or a fixed window created at `now`. A sliding window needs [`with_log`](Limiter::with_log) or `allocate`.
+    pub fn try_new(quota: Quota, now: u64) -> Result<Self, Error> {
+        Ok(Self(Word::array(&image(quota, LIMITER_WORDS, now)?)))
+    }
+}
+
+impl<const WORDS: usize> Limiter<[Word; WORDS]> {
+    const_unless_loom! {
+        /// [`new`](Limiter::new), with room for a sliding window's log. It panics as `new` does.
+        ///
+        /// ```
+        /// use pawl_core::{Limiter, MINUTE, Quota, Word};
+        ///
+        /// const QUOTA: Quota = Quota::sliding_window(5, 15 * MINUTE);
+        /// static LOGINS: Limiter<[Word; QUOTA.words()]> = Limiter::with_log(QUOTA);
+        ///
+        /// assert!(LOGINS.allow(5, 0));
+        /// assert!(!LOGINS.allow(1, 14 * MINUTE));
+        /// ```
+        pub fn with_log(quota: Quota) -> Self {
+            match image(quota, WORDS, 0) {
+                Ok(image) => Self(Word::array(&image)),
+                Err(error) => error.fail(),
+            }
+        }
+    }
+}
+
+impl Limiter {
+    /// The words in the limiter that starts with `start`.
+    #[doc(hidden)]
+    #[cfg_attr(target_has_atomic = "64", inline(always))]
+    pub fn extent(start: &[Word; LIMITER_WORDS]) -> usize {
+        let length = if layout::kind(&start[MAGIC]) == SLIDING { layout::fixed(&start[LOG_LENGTH]) } else { 0 };
+        // Damage that no address could hold is left for the call to report.
+        LIMITER_WORDS + if length < MOST_WORDS / 2 - LIMITER_WORDS as u64 { ring_words(length) as usize } else { 0 }
+    }
+}
+
+impl<M: AsRef<[Word]>> Limiter<M> {
+    /// The limiter in `memory`, unexamined: each call checks the magic number.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn view(memory: M) -> Self {
+        Self(memory)
+    }
+
+    /// Creates a limiter in `memory`, which nobody else may be using.
+    ///
+    /// A sliding window uses all of it, so more than [`Quota::words`] leaves room to raise its limit.
+    pub fn init(memory: M, quota: Quota, now: u64) -> Result<Self, Error> {
+        let words = memory.as_ref();
+        let image = image(quota, words.len(), now)?;
+        let extent = LIMITER_WORDS + ring_words(image[LOG_LENGTH]) as usize;
+        layout::create(words.get(..extent).unwrap_or(words), &image);
+        Ok(Self(memory))
+    }
+
+    /// The limiter that was created in `memory`, whatever its quota.
+    pub fn attach(memory: M) -> Result<Self, Error> {
+        layout::algorithm(memory.as_ref().first().ok_or(Error::TooSmall)?, Kind::Limiter)?;
+        let live = Parts::new(memory.as_ref())?.live()?;
+        if live.meter.algorithm == Algorithm::Permits {
+            return Err(Error::Damaged);
+        }
+        live.verify(live.meter.log.length())?;
+        Ok(Self(memory))
+    }
+
+    /// Creates a limiter if `memory` is all zeros, or else attaches to the one that is there, which must have `quota`.
+    ///
+    /// Callers may race: those that come while another is creating get [`Error::Busy`]. If that creator is known to be
+    /// dead, call [`init`](Self::init).
+    pub fn open(memory: M, quota: Quota, now: u64) -> Result<Self, Error> {
+        let words = memory.as_ref();
+        if layout::create_once(words, image(quota, words.len(), now).as_ref().map(|image| &image[..]))? {
+            return Ok(Self(memory));
+        }
+        let limiter = Self::attach(memory)?;
+        if limiter.quota()?.agrees_with(&quota) { Ok(limiter) } else { Err(Error::Mismatch) }
+    }
+}
