@@ -79,7 +79,7 @@ firmware: ## Build for every chip, and run on emulated boards
 
 bench: libraries ## Time pawl beside its peers; ONLY=group picks rows
 	@scripts/need go redis-server
-	scripts/bench $(ONLY)
+	scripts/bench '$(ONLY)'
 
 header: ## Remake include/pawl.h
 	PAWL_WRITE_HEADER=1 cargo test --quiet -p pawl-ffi --test header

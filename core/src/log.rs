@@ -20,8 +20,17 @@ pub(crate) const fn ring_words(length: u64) -> u64 {
 #[derive(Clone, Copy)]
 pub(crate) struct Log<'a> {
     pub(crate) ring: &'a [Word],
-    /// Tickets below this no longer count. A table's slots have no room for it.
-    pub(crate) forgiven: Option<&'a Word>,
+    /// A table's slots have no room for this.
+    pub(crate) pardon: Option<Pardon<'a>>,
+}
+
+/// What refunds and resets have forgiven.
+#[derive(Clone, Copy)]
+pub(crate) struct Pardon<'a> {
+    /// Tickets below this no longer count.
+    pub(crate) tickets: &'a Word,
+    /// The time of the last refund. It passed over the tickets that had expired by then, so no call is dated earlier.
+    pub(crate) date: &'a Word,
 }
 
 impl<'a> Log<'a> {
@@ -34,15 +43,15 @@ impl<'a> Log<'a> {
     /// The tickets that were forgiven.
     #[inline(always)]
     pub(crate) fn forgiven(self) -> u64 {
-        // Acquire: whoever sees tickets forgiven sees a head that has passed them.
-        self.forgiven.map_or(0, |word| word.load(Ordering::Acquire))
+        // Acquire: pairs with `forgive`. Whoever sees tickets forgiven sees the date of that.
+        self.pardon.map_or(0, |pardon| pardon.tickets.load(Ordering::Acquire))
     }
 
     /// Stops every ticket below `head` from counting.
     pub(crate) fn forgive_all(self, head: u64) {
-        if let Some(forgiven) = self.forgiven {
+        if let Some(pardon) = self.pardon {
             // Release: pairs with the load in `forgiven`.
-            forgiven.raise(head, Ordering::Release);
+            pardon.tickets.raise(head, Ordering::Release);
         }
     }
 
@@ -67,7 +76,7 @@ impl<'a> Log<'a> {
         let (mut outcome, taken) = match op {
             Op::Cancel { .. } if n == 0 => return Ok(admitted),
             Op::Cancel { count, .. } => return self.forgive(history, n, count, witness),
-            Op::Refund { granted_at } if self.forgiven.is_some() => {
+            Op::Refund { granted_at } if self.pardon.is_some() => {
                 let owed = n != 0 && history.counts(granted_at);
                 return if owed { self.forgive(history, n, head, witness) } else { Ok(admitted) };
             }
@@ -104,8 +113,11 @@ impl<'a> Log<'a> {
         let ring = Ring::new(self.ring, head);
         let forgiven = self.forgiven();
         let newest = if head == 0 { 0 } else { ring.behind(1) };
+        // Relaxed: ordered by the load in `forgiven`.
+        let refunded = self.pardon.map_or(0, |pardon| pardon.date.load(Ordering::Relaxed));
+        let date = now.max(newest).max(plan.origin()).max(refunded);
         let tickets = head.saturating_sub(forgiven).min(self.length());
-        History { ring, head, forgiven, tickets, period: plan.period(), date: now.max(newest).max(plan.origin()) }
+        History { ring, head, forgiven, tickets, period: plan.period(), date }
     }
 
     /// Stops the `n` oldest live tickets from counting, but none from ticket `up_to` on. That is safe where taking
@@ -115,10 +127,12 @@ impl<'a> Log<'a> {
         let History { head, forgiven, tickets, .. } = history;
         let admitted = Outcome::unchanged(Verdict::Admitted, head);
         let target = head.wrapping_sub(history.live(tickets)).saturating_add(n).min(up_to).min(head);
-        let Some(word) = self.forgiven.filter(|_| target > forgiven) else { return Ok(admitted) };
+        let Some(pardon) = self.pardon.filter(|_| target > forgiven) else { return Ok(admitted) };
         witness.holds().then_some(()).ok_or(Retry::Moved)?;
+        // Relaxed: published by the swap below.
+        pardon.date.raise(history.date, Ordering::Relaxed);
         // Release: pairs with the load in `forgiven`.
-        word.replace(forgiven, target, Ordering::Release).then_some(()).ok_or(Retry::Lost)?;
+        pardon.tickets.replace(forgiven, target, Ordering::Release).then_some(()).ok_or(Retry::Lost)?;
         Ok(Outcome { effect: Effect::Done, ..admitted })
     }
 }

@@ -16,7 +16,7 @@ pub(crate) struct Meter<'a> {
 impl Meter<'_> {
     #[inline(always)]
     pub(crate) const fn without_log(algorithm: Algorithm) -> Self {
-        Self { algorithm, log: Log { ring: &[], forgiven: None } }
+        Self { algorithm, log: Log { ring: &[], pardon: None } }
     }
 
     /// What `call` does to a limiter at `count`.

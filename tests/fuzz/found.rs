@@ -80,3 +80,12 @@ fn recover_reports_a_damaged_rule_until_it_is_deleted() {
         key.ok(Op::Recover, 0);
     });
 }
+
+#[test]
+fn a_refund_leaves_an_older_time_no_more_than_it_gave() {
+    let log = Limiter::allocate(Quota::sliding_window(5, 100), 0).unwrap();
+    assert!(log.allow(4, 0) && log.allow(1, 90));
+    log.refund(1, 90, 101).unwrap();
+    // At 99 the first four would still count, so this grant is dated at the refund.
+    assert_eq!(log.try_acquire(5, 99).unwrap().reset_after_ns, 102);
+}

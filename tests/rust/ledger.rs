@@ -119,7 +119,10 @@ impl Ledger {
             Algorithm::TokenBucket => self.grants.truncate(self.grants.len() - n.min(used) as usize),
             _ if self.expiry(granted_at.max(self.grid)) <= time.into() => {}
             // The oldest go first, so that nothing stops counting early.
-            Algorithm::SlidingWindow => drop(self.grants.drain(..self.grants.len() - used.saturating_sub(n) as usize)),
+            Algorithm::SlidingWindow if !self.grants.is_empty() => {
+                self.grants.drain(..self.grants.len() - used.saturating_sub(n) as usize);
+                self.newest = time;
+            }
             _ if used == 0 => {}
             _ => self.grants = vec![(self.grants.last().unwrap().0, used.saturating_sub(n))],
         }

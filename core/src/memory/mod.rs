@@ -6,7 +6,7 @@ mod change;
 
 use crate::layout::{self, Kind, addressable};
 use crate::live::{Live, Plans, split_plans};
-use crate::log::{Log, ring_words};
+use crate::log::{Log, Pardon, ring_words};
 use crate::meter::Meter;
 use crate::plan::PLAN_WORDS;
 use crate::raw::{Call, Op, Outcome};
@@ -18,6 +18,7 @@ const STATE: usize = 1;
 const LOCK: usize = 2;
 const LOG_LENGTH: usize = 3;
 const FORGIVEN: usize = 4;
+const REFUNDED_AT: usize = 5;
 const PLANS: usize = 6;
 
 /// The [`Word`]s in a limiter, leaving aside a sliding window's log.
@@ -110,8 +111,8 @@ impl<'a> Parts<'a> {
         let mut meter = Meter::without_log(algorithm);
         if algorithm == Algorithm::SlidingWindow {
             let words = addressable(ring_words(layout::fixed(&self.header[LOG_LENGTH]))).map_err(|_| Error::Damaged)?;
-            meter.log =
-                Log { ring: self.rest.get(..words).ok_or(Error::TooSmall)?, forgiven: Some(&self.header[FORGIVEN]) };
+            let pardon = Some(Pardon { tickets: &self.header[FORGIVEN], date: &self.header[REFUNDED_AT] });
+            meter.log = Log { ring: self.rest.get(..words).ok_or(Error::TooSmall)?, pardon };
         }
         Ok(self.with(meter))
     }

@@ -85,6 +85,17 @@ fn refund_is_not_seen_before_its_grant() {
     });
 }
 
+/// The refund passes over a grant that still counts at 9, so whoever sees it must be dated no earlier than it was.
+#[test]
+fn refund_dates_a_stale_grant() {
+    check(MEDIUM, || {
+        let log = two_per_ten(1);
+        assert!(log.allow(1, 5));
+        let ((), granted) = race(&log, |log| log.refund(1, 5, 10).unwrap(), |log| log.allow(2, 9));
+        assert_eq!(remaining(&log, 19), if granted { 0 } else { 2 });
+    });
+}
+
 /// Runs `call` on a log with grants at 100 and 105. At `step`, two changes overwrite its salt, so its head is wild.
 fn with_a_wild_head(step: usize, call: fn(&TwoPerTen)) -> (bool, Arc<TwoPerTen>) {
     let log = two_per_ten(0);

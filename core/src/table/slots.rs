@@ -188,7 +188,7 @@ impl<'a> Slots<'a> {
             let start =
                 (self.setting(RULES) as usize).wrapping_mul(RECORD_WORDS).wrapping_add(index.wrapping_mul(words));
             let ring = self.rest.get(start..).and_then(|rest| rest.get(..words));
-            meter.log = Log { ring: ring.unwrap_or_default(), forgiven: None };
+            meter.log = Log { ring: ring.unwrap_or_default(), pardon: None };
         }
         meter
     }

@@ -26,6 +26,10 @@ static inline pawl_status call_pawl_limiter_init(char *limiter, size_t size, cha
 #cgo nocallback call_pawl_limiter_open
 static inline pawl_status call_pawl_limiter_open(char *limiter, size_t size, char *quota, uint64_t now_ns) { return pawl_limiter_open((void *)limiter, size, (void *)quota, now_ns); }
 
+#cgo noescape call_pawl_limiter_attach
+#cgo nocallback call_pawl_limiter_attach
+static inline pawl_status call_pawl_limiter_attach(char *limiter, size_t size) { return pawl_limiter_attach((void *)limiter, size); }
+
 #cgo noescape call_pawl_limiter_try_acquire
 #cgo nocallback call_pawl_limiter_try_acquire
 static inline pawl_status call_pawl_limiter_try_acquire(char *limiter, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_limiter_try_acquire((void *)limiter, n, now_ns, (void *)out_or_null); }
@@ -114,9 +118,17 @@ static inline pawl_status call_pawl_table_init(char *table, size_t size, char *c
 #cgo nocallback call_pawl_table_open
 static inline pawl_status call_pawl_table_open(char *table, size_t size, char *config, uint64_t now_ns) { return pawl_table_open((void *)table, size, (void *)config, now_ns); }
 
+#cgo noescape call_pawl_table_attach
+#cgo nocallback call_pawl_table_attach
+static inline pawl_status call_pawl_table_attach(char *table, size_t size) { return pawl_table_attach((void *)table, size); }
+
 #cgo noescape call_pawl_table_quota
 #cgo nocallback call_pawl_table_quota
 static inline pawl_status call_pawl_table_quota(char *table, char *out) { return pawl_table_quota((void *)table, (void *)out); }
+
+#cgo noescape call_pawl_table_set_quota
+#cgo nocallback call_pawl_table_set_quota
+static inline pawl_status call_pawl_table_set_quota(char *table, char *quota, uint64_t now_ns) { return pawl_table_set_quota((void *)table, (void *)quota, now_ns); }
 
 #cgo noescape call_pawl_table_set_quota_slice
 #cgo nocallback call_pawl_table_set_quota_slice
@@ -194,9 +206,77 @@ static inline pawl_status call_pawl_table_del(char *table, char *key, size_t key
 #cgo nocallback call_pawl_try_acquire_all
 static inline pawl_status call_pawl_try_acquire_all(char *claims, size_t count, uint64_t now_ns, char *index_or_null, char *out_or_null) { return pawl_try_acquire_all((void *)claims, count, now_ns, (void *)index_or_null, (void *)out_or_null); }
 
+#cgo noescape call_pawl_bare_quota_init
+#cgo nocallback call_pawl_bare_quota_init
+static inline pawl_status call_pawl_bare_quota_init(char *prepared, char *quota, uint64_t origin_ns) { return pawl_bare_quota_init((void *)prepared, (void *)quota, origin_ns); }
+
+#cgo noescape call_pawl_bare_try_acquire
+#cgo nocallback call_pawl_bare_try_acquire
+static inline pawl_status call_pawl_bare_try_acquire(char *bare, char *quota, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_bare_try_acquire((void *)bare, (void *)quota, n, now_ns, (void *)out_or_null); }
+
+#cgo noescape call_pawl_bare_acquire_up_to
+#cgo nocallback call_pawl_bare_acquire_up_to
+static inline pawl_status call_pawl_bare_acquire_up_to(char *bare, char *quota, uint64_t n, uint64_t now_ns, char *granted, char *out_or_null) { return pawl_bare_acquire_up_to((void *)bare, (void *)quota, n, now_ns, (void *)granted, (void *)out_or_null); }
+
+#cgo noescape call_pawl_bare_peek
+#cgo nocallback call_pawl_bare_peek
+static inline pawl_status call_pawl_bare_peek(char *bare, char *quota, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_bare_peek((void *)bare, (void *)quota, n, now_ns, (void *)out_or_null); }
+
+#cgo noescape call_pawl_bare_reserve
+#cgo nocallback call_pawl_bare_reserve
+static inline pawl_status call_pawl_bare_reserve(char *bare, char *quota, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *reservation, char *out_or_null) { return pawl_bare_reserve((void *)bare, (void *)quota, n, max_wait_ns, now_ns, (void *)reservation, (void *)out_or_null); }
+
+#cgo noescape call_pawl_bare_refund
+#cgo nocallback call_pawl_bare_refund
+static inline pawl_status call_pawl_bare_refund(char *bare, char *quota, uint64_t n, uint64_t now_ns) { return pawl_bare_refund((void *)bare, (void *)quota, n, now_ns); }
+
+#cgo noescape call_pawl_bare_charge
+#cgo nocallback call_pawl_bare_charge
+static inline pawl_status call_pawl_bare_charge(char *bare, char *quota, uint64_t n, uint64_t now_ns) { return pawl_bare_charge((void *)bare, (void *)quota, n, now_ns); }
+
+#cgo noescape call_pawl_bare_balance
+#cgo nocallback call_pawl_bare_balance
+static inline pawl_status call_pawl_bare_balance(char *bare, char *quota, uint64_t now_ns, char *out) { return pawl_bare_balance((void *)bare, (void *)quota, now_ns, (void *)out); }
+
+#cgo noescape call_pawl_bare_reset
+#cgo nocallback call_pawl_bare_reset
+static inline pawl_status call_pawl_bare_reset(char *bare, char *quota) { return pawl_bare_reset((void *)bare, (void *)quota); }
+
 #cgo noescape call_pawl_quota_parse
 #cgo nocallback call_pawl_quota_parse
 static inline pawl_status call_pawl_quota_parse(uint32_t algorithm, char *text, size_t text_len, char *out, char *error_at_or_null) { return pawl_quota_parse(algorithm, (void *)text, text_len, (void *)out, (void *)error_at_or_null); }
+
+#cgo noescape call_pawl_counter_init
+#cgo nocallback call_pawl_counter_init
+static inline pawl_status call_pawl_counter_init(char *counter, uint32_t bits, uint32_t hz) { return pawl_counter_init((void *)counter, bits, hz); }
+
+#cgo noescape call_pawl_counter_wrap_ns
+#cgo nocallback call_pawl_counter_wrap_ns
+static inline uint64_t call_pawl_counter_wrap_ns(char *counter) { return pawl_counter_wrap_ns((void *)counter); }
+
+#cgo noescape call_pawl_counter_mark
+#cgo nocallback call_pawl_counter_mark
+static inline uint64_t call_pawl_counter_mark(char *counter) { return pawl_counter_mark((void *)counter); }
+
+#cgo noescape call_pawl_counter_ns
+#cgo nocallback call_pawl_counter_ns
+static inline uint64_t call_pawl_counter_ns(char *counter, uint64_t mark, uint32_t reading) { return pawl_counter_ns((void *)counter, mark, reading); }
+
+#cgo noescape call_pawl_limiter_save
+#cgo nocallback call_pawl_limiter_save
+static inline pawl_status call_pawl_limiter_save(char *limiter, uint64_t now_ns, char *bytes, size_t size) { return pawl_limiter_save((void *)limiter, now_ns, (void *)bytes, size); }
+
+#cgo noescape call_pawl_limiter_restore
+#cgo nocallback call_pawl_limiter_restore
+static inline pawl_status call_pawl_limiter_restore(char *limiter, char *bytes, size_t size, uint64_t slept_ns, uint64_t now_ns) { return pawl_limiter_restore((void *)limiter, (void *)bytes, size, slept_ns, now_ns); }
+
+#cgo noescape call_pawl_bare_save
+#cgo nocallback call_pawl_bare_save
+static inline pawl_status call_pawl_bare_save(char *bare, char *quota, uint64_t now_ns, char *bytes, size_t size) { return pawl_bare_save((void *)bare, (void *)quota, now_ns, (void *)bytes, size); }
+
+#cgo noescape call_pawl_bare_restore
+#cgo nocallback call_pawl_bare_restore
+static inline pawl_status call_pawl_bare_restore(char *bare, char *quota, char *bytes, size_t size, uint64_t slept_ns, uint64_t now_ns) { return pawl_bare_restore((void *)bare, (void *)quota, (void *)bytes, size, slept_ns, now_ns); }
 
 #cgo noescape call_pawl_remote_script
 #cgo nocallback call_pawl_remote_script
@@ -234,7 +314,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "31734e49162136dd8487a8069e81c2cb72c152026bf91646ab684d4ff55db94e"
+const ArchivesHash = "e680ac82e1eb4ce57a4a167bc80a0104e5017111b4a354d601a2f91c34acea62"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
@@ -249,6 +329,11 @@ func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 // LimiterOpen calls pawl_limiter_open.
 func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
 	return Status(C.call_pawl_limiter_open((*C.char)(unsafe.Pointer(limiter)), C.size_t(size), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// LimiterAttach calls pawl_limiter_attach.
+func LimiterAttach(limiter *Limiter, size uintptr) Status {
+	return Status(C.call_pawl_limiter_attach((*C.char)(unsafe.Pointer(limiter)), C.size_t(size)))
 }
 
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
@@ -361,9 +446,19 @@ func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) St
 	return Status(C.call_pawl_table_open((*C.char)(unsafe.Pointer(table)), C.size_t(size), (*C.char)(unsafe.Pointer(config)), C.uint64_t(nowNs)))
 }
 
+// TableAttach calls pawl_table_attach.
+func TableAttach(table *Table, size uintptr) Status {
+	return Status(C.call_pawl_table_attach((*C.char)(unsafe.Pointer(table)), C.size_t(size)))
+}
+
 // TableQuota calls pawl_table_quota.
 func TableQuota(table *Table, out *Quota) Status {
 	return Status(C.call_pawl_table_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(out))))
+}
+
+// TableSetQuota calls pawl_table_set_quota.
+func TableSetQuota(table *Table, quota *Quota, nowNs uint64) Status {
+	return Status(C.call_pawl_table_set_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
 }
 
 // TableSetQuotaSlice calls pawl_table_set_quota_slice.
@@ -461,9 +556,94 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 	return Status(C.call_pawl_try_acquire_all((*C.char)(unsafe.Pointer(claims)), C.size_t(count), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(indexOrNull)), (*C.char)(unsafe.Pointer(outOrNull))))
 }
 
+// BareQuotaInit calls pawl_bare_quota_init.
+func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
+	return Status(C.call_pawl_bare_quota_init((*C.char)(unsafe.Pointer(prepared)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(originNs)))
+}
+
+// BareTryAcquire calls pawl_bare_try_acquire.
+func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_bare_try_acquire((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// BareAcquireUpTo calls pawl_bare_acquire_up_to.
+func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_bare_acquire_up_to((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(granted)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// BarePeek calls pawl_bare_peek.
+func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_bare_peek((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// BareReserve calls pawl_bare_reserve.
+func BareReserve(bare *Bare, quota *BareQuota, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
+	return Status(C.call_pawl_bare_reserve((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(reservation)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// BareRefund calls pawl_bare_refund.
+func BareRefund(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_bare_refund((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(nowNs)))
+}
+
+// BareCharge calls pawl_bare_charge.
+func BareCharge(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_bare_charge((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(n), C.uint64_t(nowNs)))
+}
+
+// BareBalance calls pawl_bare_balance.
+func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Status {
+	return Status(C.call_pawl_bare_balance((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
+}
+
+// BareReset calls pawl_bare_reset.
+func BareReset(bare *Bare, quota *BareQuota) Status {
+	return Status(C.call_pawl_bare_reset((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota))))
+}
+
 // QuotaParse calls pawl_quota_parse.
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status {
 	return Status(C.call_pawl_quota_parse(C.uint32_t(algorithm), (*C.char)(unsafe.Pointer(text)), C.size_t(textLen), (*C.char)(unsafe.Pointer(out)), (*C.char)(unsafe.Pointer(errorAtOrNull))))
+}
+
+// CounterInit calls pawl_counter_init.
+func CounterInit(counter *Counter, bits uint32, hz uint32) Status {
+	return Status(C.call_pawl_counter_init((*C.char)(unsafe.Pointer(counter)), C.uint32_t(bits), C.uint32_t(hz)))
+}
+
+// CounterWrapNs calls pawl_counter_wrap_ns.
+func CounterWrapNs(counter *Counter) uint64 {
+	return uint64(C.call_pawl_counter_wrap_ns((*C.char)(unsafe.Pointer(counter))))
+}
+
+// CounterMark calls pawl_counter_mark.
+func CounterMark(counter *Counter) uint64 {
+	return uint64(C.call_pawl_counter_mark((*C.char)(unsafe.Pointer(counter))))
+}
+
+// CounterNs calls pawl_counter_ns.
+func CounterNs(counter *Counter, mark uint64, reading uint32) uint64 {
+	return uint64(C.call_pawl_counter_ns((*C.char)(unsafe.Pointer(counter)), C.uint64_t(mark), C.uint32_t(reading)))
+}
+
+// LimiterSave calls pawl_limiter_save.
+func LimiterSave(limiter *Limiter, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status {
+	return Status(C.call_pawl_limiter_save((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(nowNs), (*C.char)(bytes), C.size_t(size)))
+}
+
+// LimiterRestore calls pawl_limiter_restore.
+func LimiterRestore(limiter *Limiter, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_limiter_restore((*C.char)(unsafe.Pointer(limiter)), (*C.char)(bytes), C.size_t(size), C.uint64_t(sleptNs), C.uint64_t(nowNs)))
+}
+
+// BareSave calls pawl_bare_save.
+func BareSave(bare *Bare, quota *BareQuota, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status {
+	return Status(C.call_pawl_bare_save((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(bytes), C.size_t(size)))
+}
+
+// BareRestore calls pawl_bare_restore.
+func BareRestore(bare *Bare, quota *BareQuota, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_bare_restore((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), (*C.char)(bytes), C.size_t(size), C.uint64_t(sleptNs), C.uint64_t(nowNs)))
 }
 
 // RemoteScript calls pawl_remote_script.

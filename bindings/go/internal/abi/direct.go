@@ -24,6 +24,11 @@ func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 //go:noescape
 func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status
 
+// LimiterAttach calls pawl_limiter_attach.
+//
+//go:noescape
+func LimiterAttach(limiter *Limiter, size uintptr) Status
+
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
 //
 //go:noescape
@@ -134,10 +139,20 @@ func TableInit(table *Table, size uintptr, config *TableConfig, nowNs uint64) St
 //go:noescape
 func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status
 
+// TableAttach calls pawl_table_attach.
+//
+//go:noescape
+func TableAttach(table *Table, size uintptr) Status
+
 // TableQuota calls pawl_table_quota.
 //
 //go:noescape
 func TableQuota(table *Table, out *Quota) Status
+
+// TableSetQuota calls pawl_table_set_quota.
+//
+//go:noescape
+func TableSetQuota(table *Table, quota *Quota, nowNs uint64) Status
 
 // TableSetQuotaSlice calls pawl_table_set_quota_slice.
 //
@@ -234,10 +249,95 @@ func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status
 //go:noescape
 func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status
 
+// BareQuotaInit calls pawl_bare_quota_init.
+//
+//go:noescape
+func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status
+
+// BareTryAcquire calls pawl_bare_try_acquire.
+//
+//go:noescape
+func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status
+
+// BareAcquireUpTo calls pawl_bare_acquire_up_to.
+//
+//go:noescape
+func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status
+
+// BarePeek calls pawl_bare_peek.
+//
+//go:noescape
+func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status
+
+// BareReserve calls pawl_bare_reserve.
+//
+//go:noescape
+func BareReserve(bare *Bare, quota *BareQuota, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status
+
+// BareRefund calls pawl_bare_refund.
+//
+//go:noescape
+func BareRefund(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status
+
+// BareCharge calls pawl_bare_charge.
+//
+//go:noescape
+func BareCharge(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status
+
+// BareBalance calls pawl_bare_balance.
+//
+//go:noescape
+func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Status
+
+// BareReset calls pawl_bare_reset.
+//
+//go:noescape
+func BareReset(bare *Bare, quota *BareQuota) Status
+
 // QuotaParse calls pawl_quota_parse.
 //
 //go:noescape
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status
+
+// CounterInit calls pawl_counter_init.
+//
+//go:noescape
+func CounterInit(counter *Counter, bits uint32, hz uint32) Status
+
+// CounterWrapNs calls pawl_counter_wrap_ns.
+//
+//go:noescape
+func CounterWrapNs(counter *Counter) uint64
+
+// CounterMark calls pawl_counter_mark.
+//
+//go:noescape
+func CounterMark(counter *Counter) uint64
+
+// CounterNs calls pawl_counter_ns.
+//
+//go:noescape
+func CounterNs(counter *Counter, mark uint64, reading uint32) uint64
+
+// LimiterSave calls pawl_limiter_save.
+//
+//go:noescape
+func LimiterSave(limiter *Limiter, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status
+
+// LimiterRestore calls pawl_limiter_restore.
+//
+//go:noescape
+func LimiterRestore(limiter *Limiter, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status
+
+// BareSave calls pawl_bare_save.
+//
+//go:noescape
+func BareSave(bare *Bare, quota *BareQuota, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status
+
+// BareRestore calls pawl_bare_restore.
+//
+//go:noescape
+func BareRestore(bare *Bare, quota *BareQuota, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status
 
 // RemoteScript calls pawl_remote_script.
 func RemoteScript() string {

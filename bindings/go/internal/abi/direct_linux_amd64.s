@@ -49,15 +49,29 @@ TEXT ·LimiterOpen(SB), 0, $1440-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 472 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $504-36
+// pawl_limiter_attach uses at most 896 bytes of stack.
+TEXT ·LimiterAttach(SB), 0, $928-20
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 912(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_attach(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_limiter_try_acquire uses at most 480 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $512-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 488(BX), AX
+	LEAQ 496(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_try_acquire(SB)
@@ -65,8 +79,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $504-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 488 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $520-44
+// pawl_limiter_acquire_up_to uses at most 496 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $528-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -74,7 +88,7 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $520-44
 	MOVQ granted+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 504(BX), AX
+	LEAQ 512(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_acquire_up_to(SB)
@@ -82,15 +96,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $520-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 552 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $584-36
+// pawl_limiter_peek uses at most 560 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $592-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 568(BX), AX
+	LEAQ 576(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -98,8 +112,8 @@ TEXT ·LimiterPeek(SB), 0, $584-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 504 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $536-52
+// pawl_limiter_reserve uses at most 512 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $544-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -108,7 +122,7 @@ TEXT ·LimiterReserve(SB), 0, $536-52
 	MOVQ reservation+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 520(BX), AX
+	LEAQ 528(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reserve(SB)
@@ -116,14 +130,14 @@ TEXT ·LimiterReserve(SB), 0, $536-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 456 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $488-28
+// pawl_limiter_cancel uses at most 464 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $496-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ reservation+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 472(BX), AX
+	LEAQ 480(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_cancel(SB)
@@ -131,15 +145,15 @@ TEXT ·LimiterCancel(SB), 0, $488-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 504 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $536-36
+// pawl_limiter_refund uses at most 496 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $528-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ grantedAtNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 520(BX), AX
+	LEAQ 512(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_refund(SB)
@@ -147,14 +161,14 @@ TEXT ·LimiterRefund(SB), 0, $536-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 424 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $456-28
+// pawl_limiter_charge uses at most 432 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $464-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 440(BX), AX
+	LEAQ 448(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_charge(SB)
@@ -162,14 +176,14 @@ TEXT ·LimiterCharge(SB), 0, $456-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 408 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $440-28
+// pawl_limiter_balance uses at most 416 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $448-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 424(BX), AX
+	LEAQ 432(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_balance(SB)
@@ -377,6 +391,20 @@ TEXT ·TableOpen(SB), 0, $1712-36
 	MOVL AX, ret+32(FP)
 	RET
 
+// pawl_table_attach uses at most 1040 bytes of stack.
+TEXT ·TableAttach(SB), 0, $1072-20
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 1056(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_attach(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
 // pawl_table_quota uses at most 8 bytes of stack.
 TEXT ·TableQuota(SB), 0, $40-20
 	NO_LOCAL_POINTERS
@@ -389,6 +417,21 @@ TEXT ·TableQuota(SB), 0, $40-20
 	CALL go_pawl_table_quota(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_table_set_quota uses at most 976 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $1008-28
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 992(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_set_quota(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
 	RET
 
 // pawl_table_set_quota_slice uses at most 896 bytes of stack.
@@ -407,13 +450,13 @@ TEXT ·TableSetQuotaSlice(SB), 0, $928-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_recover uses at most 1216 bytes of stack.
-TEXT ·TableRecover(SB), 0, $1248-20
+// pawl_table_recover uses at most 1232 bytes of stack.
+TEXT ·TableRecover(SB), 0, $1264-20
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 1232(BX), AX
+	LEAQ 1248(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_recover(SB)
@@ -599,15 +642,15 @@ TEXT ·TableRelease(SB), 0, $1752-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 960 bytes of stack.
-TEXT ·TableReset(SB), 0, $992-36
+// pawl_table_reset uses at most 976 bytes of stack.
+TEXT ·TableReset(SB), 0, $1008-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 976(BX), AX
+	LEAQ 992(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset(SB)
@@ -714,6 +757,155 @@ TEXT ·TryAcquireAll(SB), 0, $3688-44
 	MOVL AX, ret+40(FP)
 	RET
 
+// pawl_bare_quota_init uses at most 544 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $576-28
+	NO_LOCAL_POINTERS
+	MOVQ prepared+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ originNs+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 560(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_quota_init(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
+	RET
+
+// pawl_bare_try_acquire uses at most 240 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $272-44
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ n+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ outOrNull+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 256(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_try_acquire(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_bare_acquire_up_to uses at most 368 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $400-52
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ n+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ granted+32(FP), R8
+	MOVQ outOrNull+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 384(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_acquire_up_to(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
+	RET
+
+// pawl_bare_peek uses at most 40 bytes of stack.
+TEXT ·BarePeek(SB), 0, $72-44
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ n+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ outOrNull+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 56(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_peek(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_bare_reserve uses at most 384 bytes of stack.
+TEXT ·BareReserve(SB), 0, $416-60
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ n+16(FP), DX
+	MOVQ maxWaitNs+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ reservation+40(FP), R9
+	MOVQ outOrNull+48(FP), R10
+	MOVQ SP, BX
+	LEAQ 400(BX), AX
+	ANDQ $-16, AX
+	MOVQ R10, 0(AX)
+	MOVQ AX, SP
+	CALL go_pawl_bare_reserve(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+56(FP)
+	RET
+
+// pawl_bare_refund uses at most 272 bytes of stack.
+TEXT ·BareRefund(SB), 0, $304-36
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ n+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 288(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_refund(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_bare_charge uses at most 256 bytes of stack.
+TEXT ·BareCharge(SB), 0, $288-36
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ n+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 272(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_charge(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_bare_balance uses at most 0 bytes of stack.
+TEXT ·BareBalance(SB), 0, $32-36
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ out+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_balance(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_bare_reset uses at most 0 bytes of stack.
+TEXT ·BareReset(SB), 0, $32-20
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_reset(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
 // pawl_quota_parse uses at most 400 bytes of stack.
 TEXT ·QuotaParse(SB), 0, $432-44
 	NO_LOCAL_POINTERS
@@ -729,6 +921,130 @@ TEXT ·QuotaParse(SB), 0, $432-44
 	CALL go_pawl_quota_parse(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_counter_init uses at most 64 bytes of stack.
+TEXT ·CounterInit(SB), 0, $96-20
+	NO_LOCAL_POINTERS
+	MOVQ counter+0(FP), DI
+	MOVL bits+8(FP), SI
+	MOVL hz+12(FP), DX
+	MOVQ SP, BX
+	LEAQ 80(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_counter_init(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_counter_wrap_ns uses at most 0 bytes of stack.
+TEXT ·CounterWrapNs(SB), 0, $32-16
+	NO_LOCAL_POINTERS
+	MOVQ counter+0(FP), DI
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_counter_wrap_ns(SB)
+	MOVQ BX, SP
+	MOVQ AX, ret+8(FP)
+	RET
+
+// pawl_counter_mark uses at most 0 bytes of stack.
+TEXT ·CounterMark(SB), 0, $32-16
+	NO_LOCAL_POINTERS
+	MOVQ counter+0(FP), DI
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_counter_mark(SB)
+	MOVQ BX, SP
+	MOVQ AX, ret+8(FP)
+	RET
+
+// pawl_counter_ns uses at most 0 bytes of stack.
+TEXT ·CounterNs(SB), 0, $32-32
+	NO_LOCAL_POINTERS
+	MOVQ counter+0(FP), DI
+	MOVQ mark+8(FP), SI
+	MOVL reading+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_counter_ns(SB)
+	MOVQ BX, SP
+	MOVQ AX, ret+24(FP)
+	RET
+
+// pawl_limiter_save uses at most 128 bytes of stack.
+TEXT ·LimiterSave(SB), 0, $160-36
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ nowNs+8(FP), SI
+	MOVQ bytes+16(FP), DX
+	MOVQ size+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 144(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_save(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_limiter_restore uses at most 832 bytes of stack.
+TEXT ·LimiterRestore(SB), 0, $864-44
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ bytes+8(FP), SI
+	MOVQ size+16(FP), DX
+	MOVQ sleptNs+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 848(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_restore(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_bare_save uses at most 144 bytes of stack.
+TEXT ·BareSave(SB), 0, $176-44
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ bytes+24(FP), CX
+	MOVQ size+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 160(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_save(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_bare_restore uses at most 112 bytes of stack.
+TEXT ·BareRestore(SB), 0, $144-52
+	NO_LOCAL_POINTERS
+	MOVQ bare+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ bytes+16(FP), DX
+	MOVQ size+24(FP), CX
+	MOVQ sleptNs+32(FP), R8
+	MOVQ nowNs+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 128(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_bare_restore(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
 	RET
 
 // pawl_remote_script uses at most 0 bytes of stack.

@@ -46,23 +46,36 @@ TEXT ·LimiterOpen(SB), 0, $1488-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 352 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $368-36
+// pawl_limiter_attach uses at most 944 bytes of stack.
+TEXT ·LimiterAttach(SB), 0, $960-20
+	NO_LOCAL_POINTERS
+	MOVD limiter+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD RSP, R19
+	ADD $960, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_limiter_attach(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_limiter_try_acquire uses at most 368 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $384-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $368, R19, R9
+	ADD $384, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 320 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $336-44
+// pawl_limiter_acquire_up_to uses at most 336 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $352-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -70,30 +83,30 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $336-44
 	MOVD granted+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $336, R19, R9
+	ADD $352, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 352 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $368-36
+// pawl_limiter_peek uses at most 368 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $384-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $368, R19, R9
+	ADD $384, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 352 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $368-52
+// pawl_limiter_reserve uses at most 368 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $384-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -102,64 +115,64 @@ TEXT ·LimiterReserve(SB), 0, $368-52
 	MOVD reservation+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $368, R19, R9
+	ADD $384, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 368 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $384-28
+// pawl_limiter_cancel uses at most 384 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $400-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $384, R19, R9
+	ADD $400, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 384 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $400-36
+// pawl_limiter_refund uses at most 400 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $416-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD grantedAtNs+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $400, R19, R9
+	ADD $416, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 288 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $304-28
+// pawl_limiter_charge uses at most 304 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $320-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $304, R19, R9
+	ADD $320, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 320 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $336-28
+// pawl_limiter_balance uses at most 336 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $352-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $336, R19, R9
+	ADD $352, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_balance(SB)
 	MOVD R19, RSP
@@ -352,6 +365,19 @@ TEXT ·TableOpen(SB), 0, $1760-36
 	MOVW R0, ret+32(FP)
 	RET
 
+// pawl_table_attach uses at most 1104 bytes of stack.
+TEXT ·TableAttach(SB), 0, $1120-20
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD RSP, R19
+	ADD $1120, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_attach(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
 // pawl_table_quota uses at most 0 bytes of stack.
 TEXT ·TableQuota(SB), 0, $16-20
 	NO_LOCAL_POINTERS
@@ -363,6 +389,20 @@ TEXT ·TableQuota(SB), 0, $16-20
 	CALL go_pawl_table_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_table_set_quota uses at most 960 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $976-28
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD RSP, R19
+	ADD $976, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_set_quota(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
 	RET
 
 // pawl_table_set_quota_slice uses at most 880 bytes of stack.
@@ -558,15 +598,15 @@ TEXT ·TableRelease(SB), 0, $1584-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 944 bytes of stack.
-TEXT ·TableReset(SB), 0, $960-36
+// pawl_table_reset uses at most 960 bytes of stack.
+TEXT ·TableReset(SB), 0, $976-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $960, R19, R9
+	ADD $976, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reset(SB)
 	MOVD R19, RSP
@@ -666,6 +706,145 @@ TEXT ·TryAcquireAll(SB), 0, $3408-44
 	MOVW R0, ret+40(FP)
 	RET
 
+// pawl_bare_quota_init uses at most 608 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $624-28
+	NO_LOCAL_POINTERS
+	MOVD prepared+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD originNs+16(FP), R2
+	MOVD RSP, R19
+	ADD $624, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_quota_init(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
+	RET
+
+// pawl_bare_try_acquire uses at most 192 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $208-44
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD outOrNull+32(FP), R4
+	MOVD RSP, R19
+	ADD $208, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_try_acquire(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_bare_acquire_up_to uses at most 256 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $272-52
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD granted+32(FP), R4
+	MOVD outOrNull+40(FP), R5
+	MOVD RSP, R19
+	ADD $272, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_acquire_up_to(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
+// pawl_bare_peek uses at most 0 bytes of stack.
+TEXT ·BarePeek(SB), 0, $16-44
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD outOrNull+32(FP), R4
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_peek(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_bare_reserve uses at most 288 bytes of stack.
+TEXT ·BareReserve(SB), 0, $304-60
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD maxWaitNs+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD reservation+40(FP), R5
+	MOVD outOrNull+48(FP), R6
+	MOVD RSP, R19
+	ADD $304, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_reserve(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+56(FP)
+	RET
+
+// pawl_bare_refund uses at most 240 bytes of stack.
+TEXT ·BareRefund(SB), 0, $256-36
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD RSP, R19
+	ADD $256, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_refund(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_bare_charge uses at most 208 bytes of stack.
+TEXT ·BareCharge(SB), 0, $224-36
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD RSP, R19
+	ADD $224, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_charge(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_bare_balance uses at most 0 bytes of stack.
+TEXT ·BareBalance(SB), 0, $16-36
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD out+24(FP), R3
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_balance(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_bare_reset uses at most 0 bytes of stack.
+TEXT ·BareReset(SB), 0, $16-20
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_reset(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
 // pawl_quota_parse uses at most 448 bytes of stack.
 TEXT ·QuotaParse(SB), 0, $464-44
 	NO_LOCAL_POINTERS
@@ -680,6 +859,122 @@ TEXT ·QuotaParse(SB), 0, $464-44
 	CALL go_pawl_quota_parse(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_counter_init uses at most 128 bytes of stack.
+TEXT ·CounterInit(SB), 0, $144-20
+	NO_LOCAL_POINTERS
+	MOVD counter+0(FP), R0
+	MOVWU bits+8(FP), R1
+	MOVWU hz+12(FP), R2
+	MOVD RSP, R19
+	ADD $144, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_counter_init(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_counter_wrap_ns uses at most 0 bytes of stack.
+TEXT ·CounterWrapNs(SB), 0, $16-16
+	NO_LOCAL_POINTERS
+	MOVD counter+0(FP), R0
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_counter_wrap_ns(SB)
+	MOVD R19, RSP
+	MOVD R0, ret+8(FP)
+	RET
+
+// pawl_counter_mark uses at most 0 bytes of stack.
+TEXT ·CounterMark(SB), 0, $16-16
+	NO_LOCAL_POINTERS
+	MOVD counter+0(FP), R0
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_counter_mark(SB)
+	MOVD R19, RSP
+	MOVD R0, ret+8(FP)
+	RET
+
+// pawl_counter_ns uses at most 0 bytes of stack.
+TEXT ·CounterNs(SB), 0, $16-32
+	NO_LOCAL_POINTERS
+	MOVD counter+0(FP), R0
+	MOVD mark+8(FP), R1
+	MOVWU reading+16(FP), R2
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_counter_ns(SB)
+	MOVD R19, RSP
+	MOVD R0, ret+24(FP)
+	RET
+
+// pawl_limiter_save uses at most 128 bytes of stack.
+TEXT ·LimiterSave(SB), 0, $144-36
+	NO_LOCAL_POINTERS
+	MOVD limiter+0(FP), R0
+	MOVD nowNs+8(FP), R1
+	MOVD bytes+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD RSP, R19
+	ADD $144, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_limiter_save(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_limiter_restore uses at most 784 bytes of stack.
+TEXT ·LimiterRestore(SB), 0, $800-44
+	NO_LOCAL_POINTERS
+	MOVD limiter+0(FP), R0
+	MOVD bytes+8(FP), R1
+	MOVD size+16(FP), R2
+	MOVD sleptNs+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $800, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_limiter_restore(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_bare_save uses at most 160 bytes of stack.
+TEXT ·BareSave(SB), 0, $176-44
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD bytes+24(FP), R3
+	MOVD size+32(FP), R4
+	MOVD RSP, R19
+	ADD $176, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_save(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_bare_restore uses at most 128 bytes of stack.
+TEXT ·BareRestore(SB), 0, $144-52
+	NO_LOCAL_POINTERS
+	MOVD bare+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD bytes+16(FP), R2
+	MOVD size+24(FP), R3
+	MOVD sleptNs+32(FP), R4
+	MOVD nowNs+40(FP), R5
+	MOVD RSP, R19
+	ADD $144, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_bare_restore(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
 	RET
 
 // pawl_remote_script uses at most 0 bytes of stack.
