@@ -1,9 +1,8 @@
 //! Calls that read a clock, on one that the test controls. `threads.rs` races them.
 
-use pawl_core::{BareBucket, BareQuota, Clock, Decision, FOREVER, Limiter, MILLISECOND, Monotonic, Quota, Refusal};
-use pawl_core::{Store, Table, TableConfig};
+use pawl_core::{BareBucket, BareQuota, Decision, FOREVER, HOUR, LIMITER_WORDS, Limiter, Quota, Refusal, SECOND};
+use pawl_core::{Store, Table, TableConfig, Word};
 use std::cell::Cell;
-use std::time::{Duration, Instant};
 
 /// Reads `next`, which then moves on by `step`.
 fn ticking(next: &Cell<u64>, step: u64) -> impl Fn() -> u64 {
@@ -75,9 +74,49 @@ fn a_wait_ends_by_the_clock_and_only_if_it_fits() {
 }
 
 #[test]
-fn the_systems_clock_counts_nanoseconds() {
-    let (outer, start) = (Instant::now(), Monotonic.now_ns());
-    std::thread::sleep(Duration::from_millis(2));
-    let elapsed = Monotonic.now_ns() - start;
-    assert!((2 * MILLISECOND..=outer.elapsed().as_nanos() as u64).contains(&elapsed));
+fn the_time_that_a_decision_takes_counts_as_waiting() {
+    let table = Table::allocate(TableConfig::new(Quota::fixed_window(1, 100), 8), 0).unwrap();
+    let next = Cell::new(0);
+    assert!(table.key("ada").allow(1, 0));
+    assert!(matches!(table.key("ada").with_clock(ticking(&next, 10)).wait(1, 85), Err(Refusal::Limited(_))));
+}
+
+/// Calls `set` with a clock whose first `stalls` readings are each overtaken by a grant a second later.
+fn assert_no_false_debt(limiter: Limiter<impl Store>, stalls: u64, set: impl Fn(Quota, &dyn Fn() -> u64)) {
+    let (slow, now) = (Quota::token_bucket(10, HOUR), Cell::new(0));
+    set(slow, &|| {
+        let reading = now.replace((now.get() + SECOND).min(stalls * SECOND));
+        assert!(reading == now.get() || limiter.allow(1, now.get()));
+        reading
+    });
+    assert_eq!((limiter.quota(), limiter.acquire_up_to(10, now.get())), (Ok(slow), Ok(10 - stalls.min(1))));
+}
+
+#[test]
+fn a_stale_setter_makes_no_debt() {
+    let fast = Quota::token_bucket(1, 100).with_burst(10);
+    for stalls in 0..3 {
+        let memory = [const { Word::new() }; LIMITER_WORDS];
+        let limiter = Limiter::init(&memory, fast, 0).unwrap();
+        assert_no_false_debt(limiter, stalls, |quota, clock| limiter.with_clock(clock).set_quota(quota).unwrap());
+        let table = Table::allocate(TableConfig::new(fast, 8).with_rules(2), 0).unwrap();
+        table.add("ruled", fast, 0).unwrap();
+        for key in ["ruled", "plain"] {
+            assert_no_false_debt(table.key(key), stalls, |quota, clock| {
+                table.add_with_clock(key, quota, clock).unwrap()
+            });
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_systems_clock_is_the_one_that_c_reads() {
+    let from_c = || {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the pointer is valid.
+        assert_eq!(unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) }, 0);
+        time.tv_sec as u64 * SECOND + time.tv_nsec as u64
+    };
+    assert!([from_c(), pawl_core::Clock::now_ns(&pawl_core::Monotonic), from_c()].is_sorted());
 }

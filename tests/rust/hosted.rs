@@ -60,4 +60,6 @@ fn a_table_keeps_the_seed_it_is_given_or_draws_its_own() {
     };
     let differ = |seed| (0..20).any(|_| admitted(seed) != admitted(seed));
     assert_eq!([[0, 0], [0, 1], [1, 0]].map(differ), [true, false, false]);
+    // Each half counts.
+    assert!(admitted([1, 2]) != admitted([3, 2]) && admitted([1, 2]) != admitted([1, 3]));
 }

@@ -146,17 +146,3 @@ fn a_wait_that_is_too_long_takes_nothing() {
     assert!(matches!(clocked.wait(2, FOREVER), Err(Refusal::Never(_))));
     assert_eq!(clocked.limiter().balance(0).unwrap().ticks, 0);
 }
-
-#[test]
-fn a_stale_setter_makes_no_debt() {
-    let memory = [const { Word::new() }; LIMITER_WORDS];
-    let limiter = Limiter::init(&memory, Quota::token_bucket(1_000_000, SECOND).with_burst(10), 0).unwrap();
-    let readings = std::cell::Cell::new(0);
-    let later = SECOND / 1000;
-    let stalls_once = || match readings.replace(1) {
-        0 => u64::from(!limiter.allow(1, later)),
-        _ => later,
-    };
-    limiter.with_clock(stalls_once).set_quota(Quota::token_bucket(10, SECOND)).unwrap();
-    assert_eq!(limiter.peek(1, later).unwrap().remaining, 9);
-}

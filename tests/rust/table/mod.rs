@@ -4,6 +4,7 @@ mod capacity;
 mod map;
 mod soak;
 mod threads;
+mod upkeep;
 
 use pawl_core::{Mapping, Quota, Table, TableConfig};
 

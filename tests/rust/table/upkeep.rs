@@ -1,0 +1,84 @@
+//! Sizing a table, seeing how full it is, and mending it.
+
+use super::{boxed, config};
+use crate::opening::{values, words};
+use pawl_core::{Error, HOUR, Quota, Table, TableConfig, Word};
+
+const QUOTA: Quota = Quota::token_bucket(5, HOUR);
+
+// Words of the header.
+const LINE_COUNT: usize = 3;
+const EXTENT: usize = 5;
+const DEFAULT: usize = 9;
+const LOCK: usize = 10;
+const RULES_IN_USE: usize = 12;
+const RECORDS_TOUCHED: usize = 13;
+
+/// The words of a table with room for 3 rules, once `prepare` has used it.
+fn image(prepare: impl Fn(Table<&Vec<Word>>)) -> Vec<u64> {
+    let config = config(QUOTA, 8).with_rules(3);
+    let memory = words(vec![0; config.words()]);
+    prepare(Table::init(&memory, config, 0).unwrap());
+    values(&memory)
+}
+
+#[test]
+fn sizes_are_as_documented() {
+    let bytes = |quota, keys, rules| TableConfig::new(quota, keys).with_rules(rules).try_words().map(|words| words * 8);
+    let (empty, most) = (bytes(QUOTA, 0, 0).unwrap(), 1 << 31);
+    assert_eq!(bytes(QUOTA, 800, 80), Ok(empty + 800 * 32 + 80 * 368));
+    let log = |keys| bytes(Quota::sliding_window(5, HOUR), keys, 0).unwrap();
+    assert_eq!(log(800) - log(0), 800 * (32 + 5 * 32));
+    assert!(bytes(QUOTA, most, most).is_ok());
+    assert_eq!([bytes(QUOTA, most + 1, 0), bytes(QUOTA, 0, most + 1)], [Err(Error::TooLarge); 2]);
+}
+
+#[test]
+fn a_large_table_estimates_its_busy_keys() {
+    let table = boxed(config(QUOTA, 3000));
+    assert!((0..2000_u16).all(|key| table.key(key.to_le_bytes()).allow(1, 0)));
+    assert!((1800..2200).contains(&table.usage(0).unwrap().busy_keys));
+}
+
+#[test]
+fn attach_refuses_a_header_that_disagrees_with_itself() {
+    for (index, flipped) in [(LINE_COUNT, 0b10000), (EXTENT, 1), (DEFAULT, 0b10)] {
+        let mut image = image(|_| {});
+        image[index] ^= flipped;
+        assert_eq!(Table::attach(words(image)).err(), Some(Error::Damaged), "word {index}");
+    }
+}
+
+#[test]
+fn recovery_finishes_an_abandoned_change() {
+    let (table, smaller) = (boxed(config(QUOTA, 2000)), Quota::token_bucket(2, HOUR));
+    assert!((0..100).all(|key| table.key([key]).allow(1, 0)));
+    let progress = table.set_quota_slice(smaller, 0, 0).unwrap();
+    assert_eq!(table.set_quota_slice(smaller, 0, progress + 1), Err(Error::Mismatch));
+    assert!(table.set_quota_slice(smaller, 0, progress).unwrap() > progress);
+    assert_eq!((table.del("ada"), table.recover(0), table.del("ada")), (Err(Error::Busy), Ok(()), Ok(())));
+    assert!((0..100).all(|key| table.key([key]).acquire_up_to(5, 0) == Ok(2)));
+}
+
+#[test]
+fn recovery_frees_the_record_that_a_dead_setter_held() {
+    let rule = |limit| Quota::token_bucket(limit, HOUR);
+    let mut image = image(|table| {
+        [1, 2].into_iter().for_each(|key| table.add([key], rule(key.into()), 0).unwrap());
+        table.del([1]).unwrap();
+    });
+    (image[LOCK], image[RULES_IN_USE], image[RECORDS_TOUCHED]) = (1, 2, 3);
+    let table = Table::attach(words(image)).unwrap();
+    assert_eq!((table.recover(0), table.usage(0).unwrap().rules_in_use), (Ok(()), 1));
+    assert_eq!([3, 4, 5].map(|key| table.add([key], rule(key.into()), 0)), [Ok(()), Ok(()), Err(Error::Full)]);
+    assert_eq!([2, 3, 4].map(|key| table.key([key]).quota()), [2, 3, 4].map(|limit| Ok(rule(limit))));
+}
+
+#[test]
+fn recovery_reports_a_damaged_rule_until_it_is_deleted() {
+    let limit = 123_456;
+    let mut image = image(|table| table.add("ada", Quota::token_bucket(limit, HOUR), 0).unwrap());
+    *image.iter_mut().find(|word| **word == limit).unwrap() += 1;
+    let table = Table::attach(words(image)).unwrap();
+    assert_eq!((table.recover(0), table.del("ada"), table.recover(0)), (Err(Error::Damaged), Ok(()), Ok(())));
+}
