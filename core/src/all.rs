@@ -1,6 +1,6 @@
 //! Several limits at once: look at all, take from each, and undo if a race spoils that.
 
-use crate::raw::{Call, Op, Outcome, Verdict};
+use crate::raw::{Call, Detail, Op, Outcome, Verdict};
 use crate::store::{Store, run_hot};
 use crate::{Decision, Error, Key, Limiter, Refusal, Word, permits};
 use core::fmt;
@@ -36,14 +36,14 @@ impl<'a> Claim<'a> {
     }
 
     #[inline(always)]
-    fn run(&self, call: impl Fn() -> Call) -> Outcome {
+    fn run<T>(&self, call: impl Fn() -> Call, read: impl Fn(&Outcome) -> T) -> T {
         if !cfg!(target_has_atomic = "64") {
-            return self.run_any(call());
+            return read(&self.run_any(call()));
         }
         match self.target {
-            Target::Limiter(memory) => run_hot(&memory, call, Outcome::clone),
-            Target::Key(key) => run_hot(&key, call, Outcome::clone),
-            Target::Permits(memory) => permits::run(memory, call, Outcome::clone),
+            Target::Limiter(memory) => run_hot(&memory, call, read),
+            Target::Key(key) => run_hot(&key, call, read),
+            Target::Permits(memory) => permits::run(memory, call, read),
         }
     }
 
@@ -56,6 +56,7 @@ impl<'a> Claim<'a> {
         }
     }
 
+    #[inline]
     fn shares_budget(&self, other: &Self) -> bool {
         match (self.target, other.target) {
             (Target::Limiter(a), Target::Limiter(b)) | (Target::Permits(a), Target::Permits(b)) => {
@@ -114,77 +115,98 @@ impl core::error::Error for ClaimRefused {}
 /// assert_eq!(try_acquire_all(&[requests.claim(1), bytes.claim(800)], 0).unwrap_err().index, 1);
 /// assert_eq!(requests.peek(0, 0).unwrap().remaining, 59);
 /// ```
+#[inline]
 pub fn try_acquire_all(claims: &[Claim<'_>], now: u64) -> Result<(usize, Decision), ClaimRefused> {
-    let (index, outcome) = run_all(claims, now);
-    outcome.result().map(|decision| (index, decision)).map_err(|refusal| ClaimRefused { index, refusal })
+    let Answer { index, verdict, decision } = run_all(claims, now);
+    verdict.result(decision).map(|decision| (index, decision)).map_err(|refusal| ClaimRefused { index, refusal })
 }
 
-/// What one claim takes, and then what it takes to undo that.
+/// What one of the claims got.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Answer {
+    pub index: usize,
+    pub verdict: Verdict,
+    pub decision: Decision,
+}
+
+impl Answer {
+    fn severity(&self) -> (u8, u64) {
+        match self.verdict {
+            Verdict::Admitted => (0, 0),
+            Verdict::Limited => (1, self.decision.retry_after_ns),
+            Verdict::Never => (2, 0),
+            Verdict::Failed(_) => (3, 0),
+        }
+    }
+}
+
+/// Positions of claims, as bits. The upper half repeats them, for those that come after all of the lower.
 #[derive(Clone, Copy, Default)]
-struct Take {
-    /// Claims on one budget are added up under the first of them, and the rest are `None`.
-    n: Option<u64>,
-    /// A key with no slot yet. These go first: they can find the table full, and they can always be undone.
-    absent: bool,
-    taken: bool,
-    count: u64,
-    salt: u64,
+struct Set(u32);
+
+impl Iterator for Set {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let lowest = (self.0 != 0).then_some(self.0.trailing_zeros() as usize % MAX_CLAIMS);
+        self.0 &= self.0.wrapping_sub(1);
+        lowest
+    }
 }
 
-/// [`try_acquire_all`], as a position and an outcome.
-pub fn run_all(claims: &[Claim<'_>], now: u64) -> (usize, Outcome) {
-    let mut takes = [Take::default(); MAX_CLAIMS];
-    let Some(takes) = takes.get_mut(..claims.len()) else { return (MAX_CLAIMS, Outcome::failed(Error::TooManyClaims)) };
-    for claim in claims {
-        if let Some((_, take)) = claims.iter().zip(&mut *takes).find(|(first, _)| first.shares_budget(claim)) {
-            take.n = Some(take.n.unwrap_or(0).saturating_add(claim.n));
-        }
+/// [`try_acquire_all`], as plain data.
+pub fn run_all(claims: &[Claim<'_>], now: u64) -> Answer {
+    let mut answer = Answer { index: 0, verdict: Verdict::Admitted, decision: Decision::default() };
+    if claims.len() > MAX_CLAIMS {
+        return Answer { index: MAX_CLAIMS, verdict: Verdict::Failed(Error::TooManyClaims), ..answer };
+    }
+    // Claims on one budget are added up under the first of them.
+    let (mut costs, mut budgets) = ([0u64; MAX_CLAIMS], Set::default());
+    for (index, claim) in claims.iter().enumerate() {
+        let first = claims.iter().take(index).position(|earlier| earlier.shares_budget(claim)).unwrap_or(index);
+        costs[first % MAX_CLAIMS] = costs[first % MAX_CLAIMS].saturating_add(claim.n);
+        budgets.0 |= 1 << (first % MAX_CLAIMS);
     }
 
-    let mut refusal: Option<(usize, Outcome)> = None;
-    for (index, (claim, take)) in claims.iter().zip(&mut *takes).enumerate() {
-        let Some(n) = take.n else { continue };
-        let outcome = claim.run(move || Call::detailed(Op::Peek, n, now));
-        take.absent = matches!(claim.target, Target::Key(_)) && outcome.salt == 0;
-        if severity(&outcome) > refusal.map_or((0, 0), |(_, worst)| severity(&worst)) {
-            refusal = Some((index, outcome));
+    let mut absent = Set::default();
+    for index in budgets {
+        let (Some(claim), n) = (claims.get(index), costs[index]) else { break };
+        let call = move || Call { op: Op::Peek, n, now, detail: Detail::Refusal };
+        let (verdict, decision, salt) = claim.run(call, |outcome| (outcome.verdict, outcome.decision, outcome.salt));
+        absent.0 |= u32::from(matches!(claim.target, Target::Key(_)) && salt == 0) << index;
+        let refusal = Answer { index, verdict, decision };
+        if verdict != Verdict::Admitted && refusal.severity() > answer.severity() {
+            answer = refusal;
         }
     }
-    if let Some(refusal) = refusal {
-        return refusal;
-    }
+    if answer.verdict == Verdict::Admitted { take_all(claims, &costs, budgets, absent, now) } else { answer }
+}
 
-    let mut tightest = (0, Outcome::unchanged(Verdict::Admitted, 0));
-    tightest.1.decision.remaining = u64::MAX;
-    for absent in [true, false] {
-        for (index, claim) in claims.iter().enumerate() {
-            let Some(take) = takes.get_mut(index).filter(|take| take.absent == absent) else { continue };
-            let Some(n) = take.n else { continue };
-            let outcome = claim.run(move || Call::detailed(Op::TryAcquire, n, now));
-            if outcome.verdict != Verdict::Admitted {
-                for (claim, take) in claims.iter().zip(&*takes).filter(|(_, take)| take.taken) {
-                    claim.run_any(Call::quiet(
-                        Op::Cancel { count: take.count, salt: take.salt },
-                        take.n.unwrap_or(0),
-                        now,
-                    ));
-                }
-                return (index, outcome);
+/// Keys with no slot yet go first: they can find the table full, and they can always be undone.
+#[inline(always)]
+fn take_all(claims: &[Claim<'_>], costs: &[u64; MAX_CLAIMS], budgets: Set, absent: Set, now: u64) -> Answer {
+    let decision = Decision { remaining: u64::MAX, ..Decision::default() };
+    let mut tightest = Answer { index: 0, verdict: Verdict::Admitted, decision };
+    let (mut receipts, mut taken) = ([(0, 0); MAX_CLAIMS], Set::default());
+    for index in Set(absent.0 | (budgets.0 & !absent.0) << MAX_CLAIMS) {
+        let (Some(claim), n) = (claims.get(index), costs[index]) else { break };
+        let call = move || Call::detailed(Op::TryAcquire, n, now);
+        let (verdict, decision, receipt) =
+            claim.run(call, |outcome| (outcome.verdict, outcome.decision, (outcome.count, outcome.salt)));
+        if verdict != Verdict::Admitted {
+            for earlier in taken {
+                let (Some(claim), (count, salt)) = (claims.get(earlier), receipts[earlier]) else { break };
+                claim.run_any(Call::quiet(Op::Cancel { count, salt }, costs[earlier], now));
             }
-            (take.taken, take.count, take.salt) = (true, outcome.count, outcome.salt);
-            if (outcome.decision.remaining, index) < (tightest.1.decision.remaining, tightest.0) {
-                tightest = (index, outcome);
-            }
+            return Answer { index, verdict, decision };
+        }
+        receipts[index] = receipt;
+        taken.0 |= 1 << index;
+        if (decision.remaining, index) < (tightest.decision.remaining, tightest.index) {
+            tightest = Answer { index, verdict, decision };
         }
     }
     tightest
-}
-
-fn severity(outcome: &Outcome) -> (u8, u64) {
-    match outcome.verdict {
-        Verdict::Admitted => (0, 0),
-        Verdict::Limited => (1, outcome.decision.retry_after_ns),
-        Verdict::Never => (2, 0),
-        Verdict::Failed(_) => (3, 0),
-    }
 }

@@ -110,7 +110,7 @@ impl<F: Field> Bucket<'_, F> {
             Op::Refund { .. } => Outcome::storing(self.count.saturating_sub(self.ticks(n)).max(self.floor)),
             Op::Charge => Outcome::storing(self.count.max(self.floor).saturating_add(self.ticks(n)).min(TOP)),
         };
-        if detail == Detail::Decision {
+        if detail.wants_decision(outcome.verdict) {
             outcome.decision.remaining = self.remaining(outcome.count);
             outcome.decision.reset_after_ns = self.wait_for(outcome.count);
         }
@@ -152,7 +152,7 @@ impl<F: Field> Bucket<'_, F> {
             };
         }
         let Op::Reserve { max_wait } = self.call.op else {
-            let wanted = self.call.detail == Detail::Decision;
+            let wanted = self.call.detail.wants_decision(Verdict::Limited);
             return self.refused(Verdict::Limited, if wanted { plan.wait_for(due, now) } else { 0 });
         };
         let delay = plan.wait_for(due, now);

@@ -9,7 +9,7 @@ use crate::atomic::{Ordering, Word};
 use crate::live::Witness;
 use crate::plan::{Plan, TOP};
 use crate::ratio::divide;
-use crate::raw::{Call, Detail, Effect, Op, Outcome, Retry, Verdict};
+use crate::raw::{Call, Effect, Op, Outcome, Retry, Verdict};
 use crate::{Error, FOREVER};
 
 /// The words of a ring that serves limits up to `length`.
@@ -94,7 +94,7 @@ impl<'a> Log<'a> {
         if outcome.count > TOP {
             return Ok(Outcome::failed(Error::Range));
         }
-        if detail == Detail::Decision {
+        if detail.wants_decision(outcome.verdict) {
             let room = limit.saturating_sub(taken);
             outcome.decision.remaining = room.saturating_sub(history.live(room));
             let newest = if taken == 0 { history.live_stamp(1) } else { Some(history.date) };

@@ -3,7 +3,7 @@
 //! This is public for the C ABI's sake only, and can change in any release.
 #![allow(missing_docs)]
 
-pub use crate::all::run_all;
+pub use crate::all::{Answer, run_all};
 pub use crate::store::{Retry, run_again, run_hot};
 use crate::{Decision, Error, FOREVER, Refusal};
 
@@ -42,7 +42,17 @@ pub enum Detail {
     /// Only whether it was admitted: any refusal may read as `Limited`.
     Admission,
     Verdict,
+    /// The verdict, and the decision only of a refusal.
+    Refusal,
     Decision,
+}
+
+impl Detail {
+    /// Whether the caller will look at the decision that comes with `verdict`.
+    #[inline(always)]
+    pub(crate) const fn wants_decision(self, verdict: Verdict) -> bool {
+        matches!((self, verdict), (Self::Decision, _) | (Self::Refusal, Verdict::Limited | Verdict::Never))
+    }
 }
 
 impl Call {
@@ -63,6 +73,18 @@ pub enum Verdict {
     Limited,
     Never,
     Failed(Error),
+}
+
+impl Verdict {
+    #[inline(always)]
+    pub(crate) const fn result(self, decision: Decision) -> Result<Decision, Refusal> {
+        match self {
+            Self::Admitted => Ok(decision),
+            Self::Limited => Err(Refusal::Limited(decision)),
+            Self::Never => Err(Refusal::Never(decision)),
+            Self::Failed(error) => Err(Refusal::Error(error)),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -117,12 +139,7 @@ impl Outcome {
 
     #[inline(always)]
     pub(crate) const fn result(&self) -> Result<Decision, Refusal> {
-        match self.verdict {
-            Verdict::Admitted => Ok(self.decision),
-            Verdict::Limited => Err(Refusal::Limited(self.decision)),
-            Verdict::Never => Err(Refusal::Never(self.decision)),
-            Verdict::Failed(error) => Err(Refusal::Error(error)),
-        }
+        self.verdict.result(self.decision)
     }
 
     /// What an `AcquireUpTo` granted.

@@ -67,7 +67,12 @@ pub fn run_hot<T>(store: &impl Store, call: impl Fn() -> Call, read: impl Fn(&Ou
         Err(_) if !cfg!(target_has_atomic = "64") => read(&store.run(call())),
         Err(retry) => {
             rarely();
-            apart(store, call, retry, read)
+            // A large answer that came back through memory would drag the common path's there too.
+            if size_of::<T>() <= size_of::<u128>() {
+                apart(store, call, retry, read)
+            } else {
+                read(&apart(store, call, retry, Outcome::clone))
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use crate::bucket::Step;
 use crate::plan::{Field, Plan, TOP};
 use crate::ratio::divide;
-use crate::raw::{Call, Detail, Op, Outcome, Verdict};
+use crate::raw::{Call, Op, Outcome, Verdict};
 use crate::saved::Saved;
 use crate::{Error, FOREVER};
 
@@ -80,7 +80,7 @@ pub(crate) fn decide(plan: Plan<'_, impl Field>, count: u64, call: Call) -> Outc
         Op::Refund { granted_at } if used == 0 || granted_at < start(plan, index) && !is_first() => admitted,
         Op::Refund { .. } => leaving(used.saturating_sub(n)),
     };
-    if detail == Detail::Decision {
+    if detail.wants_decision(outcome.verdict) {
         let used = outcome.count.saturating_sub(floor);
         outcome.decision.remaining = limit.saturating_sub(used);
         outcome.decision.reset_after_ns = if used == 0 { 0 } else { until_end() };

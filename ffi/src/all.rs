@@ -1,11 +1,12 @@
 //! `pawl_try_acquire_all`.
 
-use crate::calls::report;
+use crate::calls::answer;
 use crate::pointers::{items, optional_output};
 use crate::status::status;
 use crate::{pawl_decision, pawl_limiter, pawl_permits, pawl_status, pawl_table};
 use core::ffi::c_void;
-use pawl_core::raw::run_all;
+use core::mem::MaybeUninit;
+use pawl_core::raw::{Answer, run_all};
 use pawl_core::{Claim, Error, MAX_CLAIMS, Permits};
 
 /// The most claims in one pawl_try_acquire_all.
@@ -71,19 +72,22 @@ pub unsafe extern "C" fn pawl_try_acquire_all(
             )
         };
         let name = |index: usize| _ = index_out.map(|out| out.write(index));
-        let mut converted = [Claim::limiter(&[], 0); MAX_CLAIMS];
+        // Left unwritten past `count`: filling all of it took as long as the decisions.
+        let mut converted = [const { MaybeUninit::uninit() }; MAX_CLAIMS];
         for (index, (to, from)) in converted.iter_mut().zip(claims).enumerate() {
             // SAFETY: the crate's promise.
             match unsafe { convert(from) } {
-                Ok(claim) => *to = claim,
+                Ok(claim) => _ = to.write(claim),
                 Err(error) => {
                     name(index);
                     return Err(error);
                 }
             }
         }
-        let (index, outcome) = run_all(converted.get(..count).unwrap_or_default(), now_ns);
+        // SAFETY: `items` held `count` to the array's length, and the loop has written that many.
+        let converted = unsafe { core::slice::from_raw_parts(converted.as_ptr().cast::<Claim<'_>>(), count) };
+        let Answer { index, verdict, decision } = run_all(converted, now_ns);
         name(index);
-        Ok(report(&outcome, out))
+        Ok(answer(verdict, decision, out))
     })
 }

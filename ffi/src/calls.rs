@@ -8,7 +8,7 @@ use crate::status::{done, of_verdict, status};
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
 use core::mem::MaybeUninit;
 use pawl_core::raw::{Call, Detail, Op, Outcome, Receipt, Retry, Verdict, run_again, run_hot};
-use pawl_core::{Algorithm, Balance, Error, Limiter, Store};
+use pawl_core::{Algorithm, Balance, Decision, Error, Limiter, Store};
 
 /// A limiter, or what was wrong with the pointers to it.
 pub(crate) type Target<S> = Result<Limiter<S>, Error>;
@@ -22,11 +22,16 @@ fn detail(out: &Out<'_>) -> Detail {
 }
 
 #[inline(always)]
-pub(crate) fn report(outcome: &Outcome, out: Out<'_>) -> pawl_status {
-    if let (Some(out), false) = (out, matches!(outcome.verdict, Verdict::Failed(_))) {
-        out.write(outcome.decision.into());
+pub(crate) fn answer(verdict: Verdict, decision: Decision, out: Out<'_>) -> pawl_status {
+    if let (Some(out), false) = (out, matches!(verdict, Verdict::Failed(_))) {
+        out.write(decision.into());
     }
-    of_verdict(outcome.verdict)
+    of_verdict(verdict)
+}
+
+#[inline(always)]
+pub(crate) fn report(outcome: &Outcome, out: Out<'_>) -> pawl_status {
+    answer(outcome.verdict, outcome.decision, out)
 }
 
 /// Carries out `call`, in as much detail as `out` asks for.

@@ -102,6 +102,12 @@ impl<'a> Slots<'a> {
 
     /// The key's live or rule slot, or else its lowest pending one.
     pub(super) fn locate(&self, hash: u64) -> Option<Slot<'a>> {
+        if cfg!(target_has_atomic = "64") {
+            let first = self.first_tagged(hash)?;
+            if first.is_tagged(hash) && first.is_settled() {
+                return Some(first);
+            }
+        }
         let mut lowest: Option<Slot<'a>> = None;
         let settled = self.scan(hash, |slot| {
             if slot.usage() == Use::Pending && lowest.is_none_or(|lowest| slot.index < lowest.index) {

@@ -136,11 +136,11 @@ fn read_period(reader: &mut Reader<'_>) -> Result<u64, Error> {
 }
 
 fn read_time_unit(reader: &mut Reader<'_>) -> Result<u64, Error> {
-    // Three spellings of each.
-    const UNITS: &[u8] = "ns nsec nanosecond us usec microsecond \u{b5}s \u{3bc}s micro ms msec millisecond \
-        s sec second m min minute h hr hour d dy day w wk week"
+    // Three spellings of each, with the usual units first.
+    const UNITS: &[u8] = "s sec second m min minute h hr hour d dy day w wk week \
+        ms msec millisecond us usec microsecond \u{b5}s \u{3bc}s micro ns nsec nanosecond"
         .as_bytes();
-    const LENGTHS: [u64; 9] = [1, 1000, 1000, MILLISECOND, SECOND, MINUTE, HOUR, 24 * HOUR, 7 * 24 * HOUR];
+    const LENGTHS: [u64; 9] = [SECOND, MINUTE, HOUR, 24 * HOUR, 7 * 24 * HOUR, MILLISECOND, 1000, 1000, 1];
     reader.take_word(UNITS).and_then(|position| LENGTHS.get(position as usize / 3).copied()).ok_or(Error::TextPeriod)
 }
 

@@ -16,6 +16,9 @@ impl Fraction {
     /// The product, unless it overflows.
     pub(super) fn times(mut self, mut factor: u64) -> Option<Self> {
         for part in [&mut factor, &mut self.numerator] {
+            if self.denominator == 1 {
+                break;
+            }
             let (mut common, mut other) = (u128::from(self.denominator), u128::from(*part));
             while other != 0 {
                 (common, other) = (other, divide(common, other).1);
@@ -100,7 +103,7 @@ impl<'a> Reader<'a> {
 
     /// Reads the next word if it is in `list`, in any case and perhaps in the plural, and gives its position there.
     pub(super) fn take_word(&mut self, list: &[u8]) -> Option<u32> {
-        let word = self.word();
+        let word = Some(self.word()).filter(|word| !word.is_empty())?;
         // A single letter has no plural: `ms` is not minutes.
         let singular = match word {
             [stem @ .., b's' | b'S'] if stem.len() > 1 => stem,
