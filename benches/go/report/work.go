@@ -41,7 +41,7 @@ func parseWork(name string) work {
 }
 
 func (w work) alone() bool   { return w.keyType == "alone" }
-func (w work) clocked() bool { return strings.HasSuffix(w.op, "@clock") }
+func (w work) clocked() bool { return strings.Contains(w.op, "@") }
 func (w work) bucket() bool  { return oneOf(w.algorithm, "bucket bare dropin pacer") }
 
 func oneOf(word, words string) bool { return strings.Contains(" "+words+" ", " "+word+" ") }
@@ -52,14 +52,14 @@ func (w work) peers(iface string) string {
 	if iface == "go" || iface == "cgo" {
 		return w.goPeers(iface)
 	}
-	if w.algorithm == "dropin" || w.clocked() && w.op != "allow@clock" || oneOf(w.op, "wait serve pace crowd redis") {
+	if w.algorithm == "dropin" || w.clocked() && !strings.HasPrefix(w.op, "allow@") || oneOf(w.op, "wait serve pace crowd redis") {
 		return ""
 	}
 	real, baseline := "", "sharded"
 	if w.alone() {
 		baseline = "mutex"
 	}
-	if oneOf(w.algorithm, "bucket bare") && w.keyType != "rules" && oneOf(w.op, "allow allow@clock decide create") {
+	if oneOf(w.algorithm, "bucket bare") && w.keyType != "rules" && oneOf(w.op, "allow allow@clock allow@counter decide create") {
 		real = "governor"
 	} else if w.algorithm == "permits" && w.alone() && oneOf(w.op, "hold create") {
 		real = "tokio"
@@ -106,7 +106,7 @@ func (w work) goPeers(iface string) string {
 
 // label says the work in words. It leaves out the usual: a cost of 1, admitting, and one thread.
 func (w work) label() string {
-	op, _ := strings.CutSuffix(w.op, "@clock")
+	op, clock, _ := strings.Cut(w.op, "@")
 	op = cmp.Or(map[string]string{
 		"decide": "try_acquire", "upto": "acquire_up_to", "cancel": "reserve + cancel", "refund": "allow + refund",
 		"reset": "reset + allow", "hold": "take + release", "all": "try_acquire_all of two", "quota": "set_quota",
@@ -128,7 +128,7 @@ func (w work) label() string {
 		"refuse": "refusing", "new": "all new", "churn": "all new, after as many went idle", "full": "new keys at a full table",
 	}[w.answer])
 	add(w.threads > 1, fmt.Sprint(w.threads, " threads"))
-	add(w.clocked(), "own clock")
+	add(w.clocked(), map[string]string{"clock": "own clock", "counter": "quanta's clock"}[clock])
 	add(w.unit != "ns", w.unit)
 	return strings.Join(parts, ", ")
 }

@@ -31,6 +31,10 @@ impl<K: Keys> Visit<K::Key> for Prepare<K> {
             "allow" if cost == 1 => self.each(subject, move |s, key, now, _| s.allow(key, 1, now) == admits),
             "allow" => self.each(subject, move |s, key, now, _| s.allow(key, cost, now) == admits),
             "allow@clock" => self.each(subject, move |s, key, _, _| s.allow_now(key, 1) == admits),
+            "allow@counter" => {
+                let counter: &quanta::Clock = Box::leak(Box::default());
+                self.each(subject, move |s, key, _, _| s.allow_counted(key, 1, counter) == admits)
+            }
             "decide" => self.each(subject, move |s, key, now, _| right(s.decide(key, 1, now))),
             "peek" => self.each(subject, move |s, key, now, _| right(s.peek(key, 1, now))),
             "upto" => self.each(subject, move |s, key, now, _| (s.up_to(key, burst, now) > 0) == admits),
@@ -73,6 +77,7 @@ impl<K: Keys> Prepare<K> {
                 assert!(!plan.rules || subject.add(key, plan, 0), "a rule was refused");
                 match plan.op {
                     "allow@clock" => subject.allow_now(key, plan.fill_cost),
+                    "allow@counter" => subject.allow_counted(key, plan.fill_cost, &quanta::Clock::new()),
                     _ => subject.allow(key, plan.fill_cost, 0),
                 }
             });

@@ -107,6 +107,10 @@ macro_rules! limiter_subject {
                 self.0.allow(n)
             }
             #[inline(always)]
+            fn allow_counted(&self, (): &(), n: u64, counter: &quanta::Clock) -> bool {
+                Limiter::view(self.0.limiter().store()).with_clock(|| counter.delta_as_nanos(0, counter.raw())).allow(n)
+            }
+            #[inline(always)]
             fn all(&self, other: &Self, (): &(), n: u64, now: u64) -> bool {
                 try_acquire_all(&[self.0.limiter().claim(n), other.0.limiter().claim(n)], now).is_ok()
             }
@@ -145,6 +149,10 @@ impl<K: Bytes> Subject<K> for Pawl<Table<Mapping>> {
     #[inline(always)]
     fn allow_now(&self, key: &K, n: u64) -> bool {
         self.0.key(key.bytes()).with_clock(Monotonic).allow(n)
+    }
+    #[inline(always)]
+    fn allow_counted(&self, key: &K, n: u64, counter: &quanta::Clock) -> bool {
+        self.0.key(key.bytes()).with_clock(|| counter.delta_as_nanos(0, counter.raw())).allow(n)
     }
     #[inline(always)]
     fn release(&self, key: &K, n: u64) -> bool {

@@ -18,6 +18,13 @@ fn supplied_time() -> Result<(), Refusal> {
     Ok(())
 }
 
+fn counted() {
+    let counter = quanta::Clock::new();
+    let limiter = Limiter::new(Quota::token_bucket(10, SECOND)).with_clock(|| counter.delta_as_nanos(0, counter.raw()));
+    assert!(limiter.allow(10));
+    assert_eq!(limiter.wait(1, SECOND), Ok(()));
+}
+
 fn keys() -> Result<(), Refusal> {
     let config = TableConfig::new(Quota::sliding_window(5, 15 * MINUTE), 10_000);
     let logins = Table::allocate(config, Monotonic.now_ns())?.with_clock(Monotonic);
@@ -58,6 +65,7 @@ fn exactness() {
 }
 
 fn main() -> Result<(), Refusal> {
+    counted();
     assert_eq!((0..20).filter(|_| admitted()).count(), 10);
     exactness();
     supplied_time()?;

@@ -36,6 +36,11 @@ pub trait Subject<K>: Sync + 'static {
     fn allow_now(&self, key: &K, n: u64) -> bool {
         lacks()
     }
+    /// `allow`, on the processor's counter.
+    #[inline(always)]
+    fn allow_counted(&self, key: &K, n: u64, _: &quanta::Clock) -> bool {
+        self.allow_now(key, n)
+    }
     fn decide(&self, key: &K, n: u64, now: u64) -> (bool, Decision) {
         lacks()
     }
@@ -112,7 +117,9 @@ impl<K: Hash + Eq + Clone + Send + Sync + 'static> Key for K {}
 pub fn alone<V: Visit<()>>(plan: &Plan, visitor: V) -> V::Output {
     match (plan.subject, plan.op, plan.algorithm) {
         ("tokio", ..) => visitor.visit::<Tokio>(),
-        ("governor", "allow@clock", _) => visitor.visit::<Governor<crates::Direct, QuantaClock, Plain<QuantaClock>>>(),
+        ("governor", "allow@clock" | "allow@counter", _) => {
+            visitor.visit::<Governor<crates::Direct, QuantaClock, Plain<QuantaClock>>>()
+        }
         ("governor", "decide", _) => visitor.visit::<Governor<crates::Direct, Supplied, Informative>>(),
         ("governor", ..) => visitor.visit::<Governor<crates::Direct, Supplied, Plain<Supplied>>>(),
         ("mutex", _, "fixed") => visitor.visit::<Baseline<Locked<Fixed>>>(),
@@ -130,7 +137,9 @@ pub fn keyed<K: Key, V: Visit<K>>(plan: &Plan, visitor: V) -> V::Output {
     }
     type Map<K> = crates::Keyed<K>;
     match (plan.subject, plan.op, plan.algorithm) {
-        ("governor", "allow@clock", _) => visitor.visit::<Governor<Map<K>, QuantaClock, Plain<QuantaClock>>>(),
+        ("governor", "allow@clock" | "allow@counter", _) => {
+            visitor.visit::<Governor<Map<K>, QuantaClock, Plain<QuantaClock>>>()
+        }
         ("governor", "decide", _) => visitor.visit::<Governor<Map<K>, Supplied, Informative>>(),
         ("governor", ..) => visitor.visit::<Governor<Map<K>, Supplied, Plain<Supplied>>>(),
         ("sharded", _, "fixed") => sharded::<K, Fixed, V>(visitor),
