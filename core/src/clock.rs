@@ -1,6 +1,6 @@
 //! Calls that read a clock themselves, and blocking waits.
 
-use crate::raw::{Call, Op, Outcome, Verdict};
+use crate::raw::{Call, Detail, Op, Outcome, Verdict};
 use crate::store::{Store, run_hot};
 use crate::{Balance, Decision, Error, FOREVER, Key, LIMITER_WORDS, Limiter, Quota, Refusal, Reservation, Word};
 
@@ -82,29 +82,34 @@ impl<C: Clock, S: Store> Clocked<C, S> {
     #[inline]
     #[must_use]
     pub fn allow(&self, n: u64) -> bool {
-        let store = self.limiter.store();
-        let mark = store.mark();
-        self.limiter.allow(n, self.now_ns()) || !unmoved(store, mark) && self.try_acquire(n).is_ok()
+        let (store, call) =
+            (self.limiter.store(), move |now| Call { op: Op::TryAcquire, n, now, detail: Detail::Refusal });
+        match store.mark() {
+            // A refusal needs its wait worked out only if it may be stale.
+            Some(_) if self.limiter.allow(n, self.now_ns()) => true,
+            mark @ Some(_) if unmoved(store, mark) => false,
+            _ => self.run(call).1.verdict == Verdict::Admitted,
+        }
     }
 
     /// See [`Limiter::try_acquire`].
     pub fn try_acquire(&self, n: u64) -> Result<Decision, Refusal> {
-        self.run(move || Op::TryAcquire, n).1.result()
+        self.run(move |now| Call::detailed(Op::TryAcquire, n, now)).1.result()
     }
 
     /// See [`Limiter::acquire_up_to`].
     pub fn acquire_up_to(&self, n: u64) -> Result<u64, Refusal> {
-        self.run(move || Op::AcquireUpTo, n).1.granted()
+        self.run(move |now| Call::detailed(Op::AcquireUpTo, n, now)).1.granted()
     }
 
     /// See [`Limiter::peek`].
     pub fn peek(&self, n: u64) -> Result<Decision, Refusal> {
-        self.run(move || Op::Peek, n).1.result()
+        self.run(move |now| Call::detailed(Op::Peek, n, now)).1.result()
     }
 
     /// See [`Limiter::reserve`].
     pub fn reserve(&self, n: u64, max_wait_ns: u64) -> Result<Reservation, Refusal> {
-        let (call, outcome) = self.run(move || Op::Reserve { max_wait: max_wait_ns }, n);
+        let (call, outcome) = self.run(move |now| Call::detailed(Op::Reserve { max_wait: max_wait_ns }, n, now));
         Reservation::new(&call, &outcome)
     }
 
@@ -156,7 +161,7 @@ impl<C: Clock, S: Store> Clocked<C, S> {
     #[cfg(feature = "std")]
     fn retry_until(&self, n: u64, deadline: u64) -> Result<(), Refusal> {
         loop {
-            let (call, outcome) = self.run(|| Op::TryAcquire, n);
+            let (call, outcome) = self.run(move |now| Call::detailed(Op::TryAcquire, n, now));
             match outcome.result() {
                 Err(Refusal::Limited(Decision { retry_after_ns: wait, .. }))
                     if wait != FOREVER && wait <= deadline.saturating_sub(call.now) =>
@@ -171,12 +176,12 @@ impl<C: Clock, S: Store> Clocked<C, S> {
     /// Another thread can commit with a later reading between our reading and our decision, and ours then looks
     /// too early. So a refusal stands only if nothing moved, or if its wait is still not over at a second reading.
     #[inline(always)]
-    fn run(&self, op: impl Fn() -> Op + Copy, n: u64) -> (Call, Outcome) {
+    fn run(&self, call_at: impl Fn(u64) -> Call + Copy) -> (Call, Outcome) {
         let store = self.limiter.store();
         let mut mark = store.mark();
         let mut now = self.now_ns();
         loop {
-            let call = move || Call::detailed(op(), n, now);
+            let call = move || call_at(now);
             let (call, mut outcome) = (call(), run_hot(store, call, Outcome::clone));
             if outcome.verdict != Verdict::Limited || unmoved(store, mark) {
                 return (call, outcome);

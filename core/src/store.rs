@@ -26,7 +26,7 @@ pub trait Store {
     #[doc(hidden)]
     fn attempt(&self, algorithm: Algorithm, call: Call) -> Result<Outcome, Retry>;
 
-    /// A value that changes with every grant, where one is cheap to read.
+    /// A value that changes with every grant that could make an older time look too early, where one is cheap to read.
     #[inline(always)]
     #[doc(hidden)]
     fn mark(&self) -> Option<u64> {

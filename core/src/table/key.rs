@@ -82,6 +82,12 @@ impl Store for Key<'_> {
         }
     }
 
+    #[inline(always)]
+    fn mark(&self) -> Option<u64> {
+        // Only a bucket minds a stale time: a window charges it to the newest time that it knows.
+        Slots::at(self.memory, Algorithm::TokenBucket).is_none().then_some(0)
+    }
+
     fn quota(&self) -> Result<Quota, Error> {
         let (slots, hash) = self.parts()?;
         while let Some(slot) = slots.locate(hash).filter(|slot| slot.usage() == Use::Rule) {
