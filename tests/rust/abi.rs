@@ -1,6 +1,6 @@
-//! The C ABI's constants against the core's errors. Its calls are tested from C, in `tests/c`.
+//! The C ABI's constants against the core's errors, and the calls that `tests/fuzz` does not pin down.
 
-use pawl_core::Error;
+use pawl_core::{Error, HOUR, Quota};
 use pawl_ffi::*;
 use std::collections::HashSet;
 use std::ffi::CStr;
@@ -59,5 +59,28 @@ fn each_status_has_its_own_text() {
     assert_eq!((texts.len(), text(PAWL_OK)), (ERRORS.len() + 3, "ok"));
     for unknown in [i32::MIN, lowest - 1, PAWL_NEVER + 1, i32::MAX] {
         assert!(text(unknown) == "unknown status" && !texts.contains(text(unknown)));
+    }
+}
+
+#[test]
+fn permits_open_once_and_then_only_under_their_limit() {
+    let mut permits = pawl_permits { opaque: [0; 2] };
+    // SAFETY: the pointer is valid.
+    let statuses = [2, 2, 3].map(|limit| unsafe { pawl_permits_open(&mut permits, limit) });
+    assert_eq!(statuses, [PAWL_OK, PAWL_OK, PAWL_ERR_MISMATCH]);
+}
+
+#[test]
+fn a_key_in_debt_gets_no_rule_from_add_unless_in_debt() {
+    let quota = Quota::token_bucket(1, HOUR).into();
+    let config = pawl_table_config { quota, keys: 1, rules: 1, max_log: 0, seed: [1, 2] };
+    let mut memory = [0_u64; 512];
+    let (table, key) = (memory.as_mut_ptr().cast(), std::ptr::null());
+    // SAFETY: each pointer is valid, and an empty key may be null.
+    unsafe {
+        assert_eq!(pawl_table_init(table, size_of_val(&memory), &config, 0), PAWL_OK);
+        assert_eq!(pawl_table_charge(table, key, 0, 2, 0), PAWL_OK);
+        let statuses = [HOUR - 1, HOUR].map(|now| pawl_table_add_unless_in_debt(table, key, 0, &quota, now));
+        assert_eq!(statuses, [PAWL_LIMITED, PAWL_OK]);
     }
 }

@@ -99,11 +99,13 @@ fn a_stale_setter_makes_no_debt() {
         let memory = [const { Word::new() }; LIMITER_WORDS];
         let limiter = Limiter::init(&memory, fast, 0).unwrap();
         assert_no_false_debt(limiter, stalls, |quota, clock| limiter.with_clock(clock).set_quota(quota).unwrap());
-        let table = Table::allocate(TableConfig::new(fast, 8).with_rules(2), 0).unwrap();
+        let config = TableConfig::new(fast, 8).with_rules(2).with_seed([1, 2]);
+        let memory = crate::opening::words(vec![0; config.words()]);
+        let table = Table::init(&memory, config, 0).unwrap();
         table.add("ruled", fast, 0).unwrap();
         for key in ["ruled", "plain"] {
             assert_no_false_debt(table.key(key), stalls, |quota, clock| {
-                table.add_with_clock(key, quota, clock).unwrap()
+                table.with_clock(clock).add(key, quota).unwrap()
             });
         }
     }

@@ -49,6 +49,14 @@ fn undoing_a_claim_gives_back_its_cost_and_no_more() {
         take(&limiter, 0)();
         assert_eq!(remaining(&limiter), 4, "{quota:?}");
     }
+    // After a later grant, only a log can still tell the two apart.
+    for (quota, left) in TIMED.into_iter().zip([2, 2, 3]) {
+        let limiter = Limiter::allocate(quota, 0).unwrap();
+        let undo = take(&limiter, 1);
+        assert!(limiter.allow(2, 0));
+        undo();
+        assert_eq!(remaining(&limiter), left, "{quota:?}");
+    }
     // A log whose grant was refunded meanwhile has nothing left to undo.
     let log = Limiter::allocate(TIMED[2], 0).unwrap();
     let undo = take(&log, 1);

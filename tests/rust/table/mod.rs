@@ -2,6 +2,7 @@
 
 mod capacity;
 mod map;
+mod placement;
 mod soak;
 mod threads;
 mod upkeep;
