@@ -22,37 +22,42 @@ func (b budget) now() uint64 { return b.store.orNone().base.now() }
 
 // TryAcquire takes n if it is there, or refuses with [ErrLimited] or [ErrNever].
 // Either way it says where the limiter stands.
-func (b budget) TryAcquire(n int) (Decision, error) { return b.tryAcquire(n, present) }
+func (b budget) TryAcquire(n int) (Decision, error) { return Moment{b, present}.TryAcquire(n) }
 
 // AcquireUpTo takes as much of n as a bucket has, and returns how much that was.
 // An empty bucket refuses as for a cost of 1.
-func (b budget) AcquireUpTo(n int) (int, Decision, error) { return b.acquireUpTo(n, present) }
+func (b budget) AcquireUpTo(n int) (int, Decision, error) {
+	return Moment{b, present}.AcquireUpTo(n)
+}
 
 // Peek answers as [Limiter.TryAcquire] would, taking nothing. The numbers describe the untouched limiter.
-func (b budget) Peek(n int) (Decision, error) { return b.peek(n, present) }
+func (b budget) Peek(n int) (Decision, error) { return Moment{b, present}.Peek(n) }
 
 // Reserve books a bucket's earliest slot for n, if that is at most maxWait away and the queue has
 // room. Wait for [Reservation.Delay], and then act. maxWait may be [Forever].
-func (b budget) Reserve(n int, maxWait time.Duration) (Reservation, error) {
-	return b.newReservation(n, maxWait, present)
+func (b budget) Reserve(n int, maxWait time.Duration) (r Reservation, err error) {
+	err = Moment{b, present}.reserve(&r, n, maxWait)
+	return
 }
 
 // Cancel gives back a reservation that was not acted on, and says whether it could. It can if the
 // reservation's time has not passed, nothing later is still booked, and the quota is unchanged.
 // Either way a second Cancel does nothing, and nor does cancelling a refused reservation.
-func (b budget) Cancel(r *Reservation) (bool, error) { return b.cancelReservation(r, b.now()) }
+func (b budget) Cancel(r *Reservation) (bool, error) { return Moment{b, present}.Cancel(r) }
 
 // Refund gives back n of what was granted at grantedAt, when the real cost was lower. It stops at full.
 // A bucket ignores grantedAt. For a window, read the clock before acquiring: nothing is given back once
 // that grant has stopped counting. A key's sliding window has no refund.
-func (b budget) Refund(n int, grantedAt time.Time) error { return b.refund(n, grantedAt, b.now()) }
+func (b budget) Refund(n int, grantedAt time.Time) error {
+	return Moment{b, present}.Refund(n, grantedAt)
+}
 
 // Charge takes n regardless, when the real cost was higher. A bucket goes into debt;
 // a window is blocked for one period at most.
-func (b budget) Charge(n int) error { return b.charge(n, b.now()) }
+func (b budget) Charge(n int) error { return Moment{b, present}.Charge(n) }
 
 // Balance returns a bucket's exact balance, debt included.
-func (b budget) Balance() (Balance, error) { return b.balance(b.now()) }
+func (b budget) Balance() (Balance, error) { return Moment{b, present}.Balance() }
 
 // Quota returns the quota in force. A key's is its rule, or else its table's.
 func (b budget) Quota() (Quota, error) {
@@ -68,20 +73,4 @@ func (b budget) Quota() (Quota, error) {
 }
 
 // Reset forgets all usage. A key keeps its rule.
-func (b budget) Reset() error {
-	return b.change(func(s *store) abi.Status { return b.reset(s, s.base.now()) })
-}
-
-// change is the store's, for a setter that concerns the waiters of this limiter or key.
-func (b budget) change(setter func(s *store) abi.Status) error {
-	return b.store.change(func(s *store) error {
-		return b.aheadOfQueue(func() error { return s.errorOf(setter(s)) })
-	})
-}
-
-// changeQuota is change for a setter that takes a quota.
-func (b budget) changeQuota(quota Quota, setter func(s *store, q *abi.Quota) abi.Status) error {
-	return b.store.changeQuota(quota, func(s *store, q *abi.Quota) error {
-		return b.aheadOfQueue(func() error { return s.errorOf(setter(s, q)) })
-	})
-}
+func (b budget) Reset() error { return Moment{b, present}.Reset() }

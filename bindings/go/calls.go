@@ -1,36 +1,44 @@
 package pawl
 
 import (
+	"runtime"
 	"time"
 
 	"example.com/pawl/internal/abi"
 	"example.com/pawl/internal/convert"
+	"example.com/pawl/internal/fresh"
 )
 
-// This file makes each call to the core, for a limiter or for a key. In those that can be refused, now may be present.
+// This file makes each call to the core, for a limiter or for a key. The methods that read the clock
+// are these at the present, and they inline, so either way there is one frame before the core.
 
-// allow takes no notice of a stale time, so now must not be present.
-func (b budget) allow(n int, now uint64) bool {
-	s := b.store.orNone()
+// Allow is [Limiter.Allow] at this moment.
+func (m Moment) Allow() bool { return m.AllowN(1) }
+
+// AllowN is [Limiter.AllowN] at this moment.
+func (m Moment) AllowN(n int) bool {
+	s := m.of.store.orNone()
+	now := s.base.after(m.sinceEpoch) // Never the present: Limiter and Key have their own ways with a stale reading.
 	// A negative n converts to a cost over any limit, which the core refuses.
 	if s.table == nil {
 		return s.admits(abi.LimiterTryAcquire(s.limiter, uint64(n), now, nil))
 	}
-	status := abi.TableTryAcquire(s.table, b.keyData(), b.keyLen(), uint64(n), now, nil)
+	status := abi.TableTryAcquire(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), now, nil)
 	raceAcquireIf(status, s.raceName)
 	return s.admits(status)
 }
 
-func (b budget) tryAcquire(n int, now uint64) (Decision, error) {
+// TryAcquire is [Limiter.TryAcquire] at this moment.
+func (m Moment) TryAcquire(n int) (Decision, error) {
 	if n < 0 {
 		return Decision{}, ErrNegative
 	}
 	var d abi.Decision
 	var status abi.Status
-	s := b.store.orNone()
-	for r := s.read(now); ; {
+	s := m.of.store.orNone()
+	for r := s.read(m.sinceEpoch); ; {
 		if s.table != nil {
-			status = abi.TableTryAcquire(s.table, b.keyData(), b.keyLen(), uint64(n), r.Now, &d)
+			status = abi.TableTryAcquire(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), r.Now, &d)
 			raceAcquireIf(status, s.raceName)
 		} else {
 			status = abi.LimiterTryAcquire(s.limiter, uint64(n), r.Now, &d)
@@ -41,17 +49,18 @@ func (b budget) tryAcquire(n int, now uint64) (Decision, error) {
 	}
 }
 
-func (b budget) acquireUpTo(n int, now uint64) (int, Decision, error) {
+// AcquireUpTo is [Limiter.AcquireUpTo] at this moment.
+func (m Moment) AcquireUpTo(n int) (int, Decision, error) {
 	if n < 0 {
 		return 0, Decision{}, ErrNegative
 	}
 	var granted uint64
 	var d abi.Decision
 	var status abi.Status
-	s := b.store.orNone()
-	for r := s.read(now); ; {
+	s := m.of.store.orNone()
+	for r := s.read(m.sinceEpoch); ; {
 		if s.table != nil {
-			status = abi.TableAcquireUpTo(s.table, b.keyData(), b.keyLen(), uint64(n), r.Now, &granted, &d)
+			status = abi.TableAcquireUpTo(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), r.Now, &granted, &d)
 		} else {
 			status = abi.LimiterAcquireUpTo(s.limiter, uint64(n), r.Now, &granted, &d)
 		}
@@ -61,16 +70,17 @@ func (b budget) acquireUpTo(n int, now uint64) (int, Decision, error) {
 	}
 }
 
-func (b budget) peek(n int, now uint64) (Decision, error) {
+// Peek is [Limiter.Peek] at this moment.
+func (m Moment) Peek(n int) (Decision, error) {
 	if n < 0 {
 		return Decision{}, ErrNegative
 	}
 	var d abi.Decision
 	var status abi.Status
-	s := b.store.orNone()
-	for r := s.read(now); ; {
+	s := m.of.store.orNone()
+	for r := s.read(m.sinceEpoch); ; {
 		if s.table != nil {
-			status = abi.TablePeek(s.table, b.keyData(), b.keyLen(), uint64(n), r.Now, &d)
+			status = abi.TablePeek(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), r.Now, &d)
 		} else {
 			status = abi.LimiterPeek(s.limiter, uint64(n), r.Now, &d)
 		}
@@ -80,73 +90,146 @@ func (b budget) peek(n int, now uint64) (Decision, error) {
 	}
 }
 
-func (b budget) reserve(n int, maxWait time.Duration, now uint64, booked *abi.Reservation) (Decision, error) {
-	var d abi.Decision
+// Reserve is [Limiter.Reserve] at this moment.
+func (m Moment) Reserve(n int, maxWait time.Duration) (r Reservation, err error) {
+	err = m.reserve(&r, n, maxWait) // In place, since copying a Reservation costs as much as making it.
+	return
+}
+
+// reserve fills in the zero value booking.
+func (m Moment) reserve(booking *Reservation, n int, maxWait time.Duration) error {
+	if n < 0 || maxWait < 0 {
+		return ErrNegative
+	}
 	var status abi.Status
-	s, maxWaitNs := b.store.orNone(), convert.Nanos(maxWait)
-	for r := s.read(now); ; {
+	s, maxWaitNs, receipt, d := m.of.store.orNone(), convert.Nanos(maxWait), &booking.booked, &booking.decision
+	for r, again := s.read(m.sinceEpoch), true; again; again = !s.stands(status, &r, d) {
 		if s.table != nil {
-			status = abi.TableReserve(s.table, b.keyData(), b.keyLen(), uint64(n), maxWaitNs, r.Now, booked, &d)
+			status = abi.TableReserve(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), maxWaitNs, r.Now, receipt, d)
 		} else {
-			status = abi.LimiterReserve(s.limiter, uint64(n), maxWaitNs, r.Now, booked, &d)
-		}
-		if s.stands(status, &r, &d) {
-			return convert.Decision(&d), s.errorOf(status)
+			status = abi.LimiterReserve(s.limiter, uint64(n), maxWaitNs, r.Now, receipt, d)
 		}
 	}
+	if status == abi.OK {
+		booking.store, booking.keyHash = s.self, m.of.keyHash()
+	}
+	return s.errorOf(status)
+}
+
+// Cancel is [Limiter.Cancel] at this moment.
+func (m Moment) Cancel(r *Reservation) (bool, error) {
+	s := m.of.store
+	switch {
+	case r == nil || r.store == nil:
+		return false, nil
+	case r.store != s || r.keyHash != m.of.keyHash():
+		return false, ErrOtherLimiter
+	case r.cancelled.Swap(true): // One of any number of callers gets to try.
+		return false, nil
+	}
+	now := s.read(m.sinceEpoch).Now
+	paused := s.pause(m.of.key)
+	status := m.of.cancel(&r.booked, now)
+	s.resume(m.of.key, paused)
+	if status == abi.OK || status == abi.Limited {
+		return status == abi.OK, nil
+	}
+	r.cancelled.Store(false) // A fault changes nothing.
+	return false, errorOf(status)
 }
 
 // cancel spends only its own copy of booked, so one that is refused can be tried again.
-func (b budget) cancel(booked abi.Reservation, now uint64) error {
-	s := b.store
+func (b budget) cancel(booked *abi.Reservation, now uint64) (status abi.Status) {
+	s, receipt := b.store, *booked
 	if s.table != nil {
-		return s.errorOf(abi.TableCancel(s.table, b.keyData(), b.keyLen(), &booked, now))
+		status = abi.TableCancel(s.table, b.keyData(), b.keyLen(), &receipt, now)
+	} else {
+		status = abi.LimiterCancel(s.limiter, &receipt, now)
 	}
-	return s.errorOf(abi.LimiterCancel(s.limiter, &booked, now))
+	runtime.KeepAlive(s) // Its file must stay mapped.
+	return status
 }
 
-func (b budget) refund(n int, grantedAt time.Time, now uint64) error {
+// Refund is [Limiter.Refund] at this moment.
+func (m Moment) Refund(n int, grantedAt time.Time) error {
 	if n < 0 {
 		return ErrNegative
 	}
-	s := b.store.orNone()
-	granted := s.base.at(grantedAt)
-	return b.aheadOfQueue(func() error {
-		if s.table != nil {
-			return s.errorOf(abi.TableRefund(s.table, b.keyData(), b.keyLen(), uint64(n), granted, now))
-		}
-		return s.errorOf(abi.LimiterRefund(s.limiter, uint64(n), granted, now))
-	})
+	var status abi.Status
+	s := m.of.store.orNone()
+	granted, now := s.base.at(grantedAt), s.read(m.sinceEpoch).Now
+	paused := s.pause(m.of.key)
+	if s.table != nil {
+		status = abi.TableRefund(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), granted, now)
+	} else {
+		status = abi.LimiterRefund(s.limiter, uint64(n), granted, now)
+	}
+	s.resume(m.of.key, paused)
+	return s.errorOf(status)
 }
 
-func (b budget) charge(n int, now uint64) error {
+// Charge is [Limiter.Charge] at this moment.
+func (m Moment) Charge(n int) error {
 	if n < 0 {
 		return ErrNegative
 	}
-	s := b.store.orNone()
-	return b.aheadOfQueue(func() error {
-		if s.table != nil {
-			return s.errorOf(abi.TableCharge(s.table, b.keyData(), b.keyLen(), uint64(n), now))
-		}
-		return s.errorOf(abi.LimiterCharge(s.limiter, uint64(n), now))
-	})
+	var status abi.Status
+	s := m.of.store.orNone()
+	now := s.read(m.sinceEpoch).Now
+	paused := s.pause(m.of.key)
+	if s.table != nil {
+		status = abi.TableCharge(s.table, m.of.keyData(), m.of.keyLen(), uint64(n), now)
+	} else {
+		status = abi.LimiterCharge(s.limiter, uint64(n), now)
+	}
+	s.resume(m.of.key, paused)
+	return s.errorOf(status)
 }
 
-func (b budget) balance(now uint64) (Balance, error) {
+// Balance is [Limiter.Balance] at this moment.
+func (m Moment) Balance() (Balance, error) {
 	var balance abi.Balance
 	var status abi.Status
-	s := b.store.orNone()
-	if s.table != nil {
-		status = abi.TableBalance(s.table, b.keyData(), b.keyLen(), now, &balance)
+	s := m.of.store.orNone()
+	if now := s.read(m.sinceEpoch).Now; s.table != nil {
+		status = abi.TableBalance(s.table, m.of.keyData(), m.of.keyLen(), now, &balance)
 	} else {
 		status = abi.LimiterBalance(s.limiter, now, &balance)
 	}
 	return Balance(balance), s.errorOf(status)
 }
 
-func (b budget) reset(s *store, now uint64) abi.Status {
-	if s.table != nil {
-		return abi.TableReset(s.table, b.keyData(), b.keyLen(), now)
+// SetQuota is [Limiter.SetQuota] or [Key.SetQuota] at this moment.
+func (m Moment) SetQuota(quota Quota) error {
+	var q abi.Quota
+	if err := convert.Quota(quota, &q); err != nil {
+		return err
 	}
-	return abi.LimiterReset(s.limiter, now)
+	var status abi.Status
+	s, key, keyLen := m.of.store.orNone(), m.of.keyData(), m.of.keyLen()
+	defer s.endSetter(m.of.key, s.beginSetter(m.of.key))
+	switch {
+	case s.table == nil && m.sinceEpoch == present:
+		status = fresh.SetQuota(s.limiter, &q, s.base.now)
+	case s.table == nil:
+		status = abi.LimiterSetQuota(s.limiter, &q, s.base.after(m.sinceEpoch))
+	case m.sinceEpoch == present:
+		status = fresh.Change(s.base.now,
+			func(now uint64) abi.Status { return abi.TableAddUnlessInDebt(s.table, key, keyLen, &q, now) },
+			func(now uint64) abi.Status { return abi.TableAdd(s.table, key, keyLen, &q, now) })
+	default:
+		status = abi.TableAdd(s.table, key, keyLen, &q, s.base.after(m.sinceEpoch))
+	}
+	return s.quotaErrorOf(status, &q)
+}
+
+// Reset is [Limiter.Reset] at this moment.
+func (m Moment) Reset() error {
+	s := m.of.store.orNone()
+	defer s.endSetter(m.of.key, s.beginSetter(m.of.key))
+	now := s.read(m.sinceEpoch).Now
+	if s.table != nil {
+		return s.errorOf(abi.TableReset(s.table, m.of.keyData(), m.of.keyLen(), now))
+	}
+	return s.errorOf(abi.LimiterReset(s.limiter, now))
 }

@@ -42,7 +42,7 @@ func TryAcquireAll(claims ...Claim) (int, Decision, error) {
 			if c.permits != nil && c.permits.state != nil {
 				c.permits.lane.permits.wake() // By way of its own pointer, so that the caller's keys do not escape.
 			} else if c.budget.store.orNone().algorithm == AlgorithmPermits {
-				c.budget.wake()
+				c.budget.store.wake(c.budget.key)
 			}
 		}
 	}
@@ -55,6 +55,7 @@ func takeAll(claims []Claim) (int, Decision, error) {
 		return MaxClaims, Decision{}, ErrTooManyClaims
 	}
 	var converted [MaxClaims]abi.Claim
+	var marks [MaxClaims]fresh.Mark
 	clocked := &noStore // The first that a claim has.
 	for i := range claims {
 		c := &claims[i]
@@ -68,9 +69,10 @@ func takeAll(claims []Claim) (int, Decision, error) {
 		} else if s := c.budget.store; s != nil {
 			if clocked == &noStore {
 				clocked = s
-			} else if clocked.base.scale != s.base.scale {
+			} else if !clocked.base.sameScale(&s.base) {
 				return i, Decision{}, ErrOtherClock
 			}
+			marks[i] = fresh.MarkOf(s.markWord)
 			converted[i].Limiter, converted[i].Table = s.limiter, s.table
 			converted[i].Key, converted[i].KeyLen = c.budget.keyData(), c.budget.keyLen()
 		}
@@ -81,10 +83,14 @@ func takeAll(claims []Claim) (int, Decision, error) {
 	var status abi.Status
 	var r fresh.Reading
 	if clocked != &noStore { // Permits have no clock.
-		r = fresh.Reading{Now: clocked.base.now(), CanStale: true}
+		r.Now = clocked.base.now()
 	}
 	for again := true; again; again = !clocked.stands(status, &r, &d) {
-		status = abi.TryAcquireClaims(converted[:len(claims)], r.Now, &index, &d)
+		if status = abi.TryAcquireClaims(converted[:len(claims)], r.Now, &index, &d); status == abi.Limited {
+			// One true refusal is enough, so only the claim that is named need be fresh.
+			s := claims[index].budget.store
+			r.CanStale, r.Mark = s != nil && s.algorithm == AlgorithmTokenBucket, marks[index]
+		}
 	}
 	runtime.KeepAlive(claims) // Their files must stay mapped.
 	for i := range claims {

@@ -34,6 +34,10 @@ func takeOne(quota Quota) map[string]func(taker) bool {
 		"TryAcquire":    func(l taker) bool { return second(l.TryAcquire(1)) == nil },
 		"Peek":          func(l taker) bool { return second(l.Peek(1)) == nil },
 		"TryAcquireAll": func(l taker) bool { return third(TryAcquireAll(l.Claim(1))) == nil },
+		"TryAcquireAll of two": func(l taker) bool {
+			permits, _ := NewPermits(1)
+			return third(TryAcquireAll(permits.Claim(1), l.Claim(1))) == nil
+		},
 	}
 	if quota.Algorithm == AlgorithmTokenBucket {
 		calls["AcquireUpTo"] = func(l taker) bool { n, _, _ := l.AcquireUpTo(1); return n == 1 }

@@ -69,7 +69,7 @@ func (b budget) shortfall(cost int, now uint64) (quota Quota, tokens int, wait t
 	if quota, err = b.Quota(); err != nil {
 		return quota, 0, 0, err
 	}
-	balance, err := b.balance(now)
+	balance, err := b.atNs(now).Balance()
 	if err != nil {
 		return quota, 0, 0, err
 	}

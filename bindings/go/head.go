@@ -84,9 +84,8 @@ func (q *queue) book(w *waiter, from, now uint64) (time.Duration, error) {
 	if maxWait != Forever {
 		maxWait = convert.Duration(uint64(maxWait) + uint64(convert.Duration(now-from)))
 	}
-	var receipt abi.Reservation
-	d, err := q.budget.reserve(w.n, maxWait, from, &receipt)
-	switch {
+	r, err := q.budget.atNs(from).Reserve(w.n, maxWait)
+	switch receipt := r.booked; {
 	case err == nil:
 		q.booking = booking{held: true, receipt: receipt, readyAt: receipt.ReadyAtNs}
 		if receipt.ReadyAtNs > now {
@@ -96,13 +95,13 @@ func (q *queue) book(w *waiter, from, now uint64) (time.Duration, error) {
 	case err != ErrLimited:
 		return 0, err
 	}
-	if peeked, _ := q.budget.peek(w.n, now); outlasts(w.ctx, peeked.RetryAfter) { // A fault shows at the next try.
+	if peeked, _ := q.budget.atNs(now).Peek(w.n); outlasts(w.ctx, peeked.RetryAfter) { // A fault shows at the next try.
 		return 0, ErrDeadline
 	}
 	if from < now {
-		return q.book(w, from+min(convert.Nanos(d.RetryAfter), now-from), now)
+		return q.book(w, from+min(r.decision.RetryAfterNs, now-from), now)
 	}
-	return d.RetryAfter, nil
+	return r.Decision().RetryAfter, nil
 }
 
 // unbook gives the head's booking back, if the core allows it.
@@ -111,7 +110,7 @@ func (q *queue) unbook() {
 		return
 	}
 	now := q.budget.now()
-	if q.budget.cancel(q.booking.receipt, now) == nil {
+	if q.budget.cancel(&q.booking.receipt, now) == abi.OK {
 		q.booking, q.lastSlot = booking{}, now
 	}
 }
@@ -126,7 +125,7 @@ func (q *queue) giveUp() {
 	if q.booking.held {
 		// Nobody acted on the slot, so it can go back even if a late timer let its time pass.
 		// If the core refuses, something is booked behind it, and its tokens are lost.
-		_ = q.budget.cancel(q.booking.receipt, min(q.lastSlot, q.booking.receipt.ReadyAtNs))
+		_ = q.budget.cancel(&q.booking.receipt, min(q.lastSlot, q.booking.receipt.ReadyAtNs))
 	}
 }
 

@@ -21,8 +21,11 @@ func (k Key) Allow() bool { return k.AllowN(1) }
 // So does a full table: watch [Table.Usage], or use TryAcquire to tell [ErrFull] apart.
 func (k Key) AllowN(n int) bool {
 	s := k.store.orNone()
-	if s.algorithm != AlgorithmTokenBucket {
-		return k.allow(n, s.readClock().Now)
+	switch s.algorithm {
+	case AlgorithmPermits: // They have no use for the time.
+		return Moment{of: k.budget}.AllowN(n)
+	case AlgorithmFixedWindow, AlgorithmSlidingWindow:
+		return Moment{k.budget, s.base.since(s.base.epoch)}.AllowN(n)
 	}
 	var d abi.Decision // Only its wait can show that a refusal came from a stale reading.
 	for r := (fresh.Reading{Now: s.base.now(), CanStale: true}); ; {
@@ -42,15 +45,9 @@ func (k Key) Release(n int) error {
 	s := k.store.orNone()
 	abi.RaceRelease(s.raceName)
 	status := abi.TableRelease(s.table, k.keyData(), k.keyLen(), uint64(n))
-	k.wake()
+	s.wake(k.key)
 	return s.errorOf(status)
 }
 
 // SetQuota gives this key a quota of its own, as [Table.Add] does.
-func (k Key) SetQuota(quota Quota) error {
-	return k.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
-		return fresh.Change(s.base.now,
-			func(now uint64) abi.Status { return abi.TableAddUnlessInDebt(s.table, k.keyData(), k.keyLen(), q, now) },
-			func(now uint64) abi.Status { return abi.TableAdd(s.table, k.keyData(), k.keyLen(), q, now) })
-	})
-}
+func (k Key) SetQuota(quota Quota) error { return Moment{k.budget, present}.SetQuota(quota) }

@@ -19,13 +19,19 @@ func NewLimiter(quota Quota, options ...Option) (*Limiter, error) {
 }
 
 func makeLimiter(where place, quota Quota, options []Option) (*Limiter, error) {
-	s, memory, err := newStore(where, limiterLayout, quota, options)
+	made := new(struct { // One allocation for both.
+		limiter Limiter
+		store   store
+	})
+	s := &made.store
+	memory, err := s.open(where, limiterLayout, quota, options)
 	if err != nil {
 		return nil, err
 	}
 	s.limiter = (*abi.Limiter)(memory.start) // The core has checked that the memory holds one.
 	s.markWord = fresh.Word(s.limiter)
-	return &Limiter{budget{store: s.withLanes(1)}}, nil
+	made.limiter.store = s
+	return &made.limiter, nil
 }
 
 // Allow takes 1 if it is there.
@@ -46,12 +52,13 @@ func (l *Limiter) AllowN(n int) bool {
 
 // SetQuota changes the quota while others go on deciding. Tokens are kept up to the new burst, and
 // debt is kept. The algorithm stays.
-func (l *Limiter) SetQuota(quota Quota) error {
-	return l.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status { return fresh.SetQuota(s.limiter, q, s.base.now) })
-}
+func (l *Limiter) SetQuota(quota Quota) error { return Moment{l.budget, present}.SetQuota(quota) }
 
 // Recover clears the [ErrBusy] left by a process that died in a setter, whose change took effect
 // wholly or not at all. Call it only when no other process can be in a setter.
 func (l *Limiter) Recover() error {
-	return l.store.change(func(s *store) error { return s.errorOf(abi.LimiterRecover(s.limiter)) })
+	s := l.store.orNone()
+	s.setter.Lock()
+	defer s.setter.Unlock()
+	return s.errorOf(abi.LimiterRecover(s.limiter))
 }

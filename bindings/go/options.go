@@ -19,6 +19,8 @@ type options struct {
 	maxLog, maxBytes int
 }
 
+var defaultOptions = options{maxBytes: defaultMaxBytes}
+
 // WithClock makes a limiter read clock. The default, or nil, is the monotonic clock of package
 // time, which testing/synctest controls.
 //
@@ -67,10 +69,13 @@ func WithMaxBytes(n int) Option {
 	return func(o *options) { o.maxBytes = n }
 }
 
-func (o options) rulesAlone() bool { return o.keys != nil && *o.keys == 0 }
+func (o *options) rulesAlone() bool { return o.keys != nil && *o.keys == 0 }
 
 func optionsOf(list []Option) (options, error) {
-	o := options{maxBytes: defaultMaxBytes}
+	if len(list) == 0 { // Applying any would move o to the heap.
+		return defaultOptions, nil
+	}
+	o := defaultOptions
 	for _, apply := range list {
 		if apply != nil {
 			apply(&o)

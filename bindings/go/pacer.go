@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/pawl/internal/abi"
 	"example.com/pawl/internal/convert"
 )
 
@@ -35,19 +34,22 @@ type arrears struct {
 }
 
 func (b budget) take(ctx context.Context) (uint64, error) {
-	now, keyHash := b.store.base.now(), b.keyHash()
+	now := b.store.base.now()
+	if b.store.self.lanes.Load() == nil && b.atNs(now).Allow() { // Nobody has ever waited, or overslept.
+		return now, nil
+	}
+	keyHash := b.keyHash()
 	l := b.store.laneOf(keyHash)
 	a, since, queued := &l.arrears, now, l.waiting.Load() != 0
 	if now < a.until.Load() && a.keyHash.Load() == keyHash {
 		since = min(a.lastSlot.Load(), now)
-		var booked abi.Reservation
 		if !queued {
-			if _, err := b.reserve(1, convert.Duration(now-since), since, &booked); err == nil {
-				a.lastSlot.Store(booked.ReadyAtNs)
-				return booked.ReadyAtNs, nil
+			if r, err := b.atNs(since).Reserve(1, convert.Duration(now-since)); err == nil {
+				a.lastSlot.Store(r.booked.ReadyAtNs)
+				return r.booked.ReadyAtNs, nil
 			}
 		}
-	} else if !queued && b.allow(1, now) {
+	} else if !queued && b.atNs(now).Allow() {
 		return now, nil
 	}
 	slot, err := l.wait(ctx, b.key, 1, since)

@@ -18,9 +18,9 @@ type Permits struct {
 	lane     lane
 }
 
-// permitsIn needs memory in which the core has made or checked permits.
-func permitsIn(m memory) *Permits {
-	p := &Permits{state: (*abi.Permits)(m.start), mapping: m.mapping, raceName: m.raceName()}
+// in sets p up on memory in which the core has made or checked permits.
+func (p *Permits) in(m memory) *Permits {
+	p.state, p.mapping, p.raceName = (*abi.Permits)(m.start), m.mapping, m.raceName()
 	p.lane.permits = p
 	return p
 }
@@ -48,15 +48,17 @@ func NewPermits(limit int) (*Permits, error) {
 	if err := checkPermits(limit, ErrPermitLimit); err != nil {
 		return nil, err
 	}
-	// The state gets a cache line to itself, so that its writes do not slow its neighbours.
-	line := new(struct {
-		state abi.Permits
-		_     [cacheLine - unsafe.Sizeof(abi.Permits{})]byte
+	// One allocation of two cache lines. The first has all that calls read while nobody waits, so
+	// writes to the state slow neither them nor its neighbours.
+	made := new(struct {
+		permits Permits
+		_       [2*cacheLine - unsafe.Sizeof(Permits{}) - unsafe.Sizeof(abi.Permits{})]byte
+		state   abi.Permits
 	})
-	if err := errorOf(abi.PermitsInit(&line.state, uint32(limit))); err != nil {
+	if err := errorOf(abi.PermitsInit(&made.state, uint32(limit))); err != nil {
 		return nil, err
 	}
-	return permitsIn(memory{start: unsafe.Pointer(&line.state)}), nil
+	return made.permits.in(memory{start: unsafe.Pointer(&made.state)}), nil
 }
 
 // TryAcquire takes n permits, or refuses with [ErrLimited], or [ErrNever] if n is over the limit.
@@ -107,8 +109,13 @@ func (p *Permits) SetLimit(limit int) error {
 	if err := checkPermits(limit, ErrPermitLimit); err != nil {
 		return err
 	}
-	// The core's change is relaxed, so only the lock orders it against a waiter that is just arriving.
-	return p.lane.aheadOfQueue("", func() error { return p.errorOf(abi.PermitsSetLimit(p.state, uint32(limit))) })
+	status := abi.PermitsSetLimit(p.state, uint32(limit))
+	// The core's change is relaxed, so a load of the count could pass it. Adding 0 cannot: a waiter
+	// that counts itself later sees the new limit, and one that did so earlier is seen here.
+	if p.lane.waiting.Add(0) != 0 {
+		p.lane.wake("")
+	}
+	return p.errorOf(status)
 }
 
 func (p *Permits) wake() {

@@ -5,7 +5,7 @@ import "unsafe"
 // place is where state lives.
 type place interface {
 	// accepts says why state on this clock cannot live here, if it cannot.
-	accepts(base timebase) error
+	accepts(base *timebase) error
 	// hold returns memory in which the state is ready. If it is new, it is created at now.
 	hold(l layout, now uint64) (memory, error)
 }
@@ -27,31 +27,30 @@ func (m memory) raceName() unsafe.Pointer {
 	return m.start
 }
 
-// newStore checks everything, and only then gets memory. It leaves its caller to say what the memory holds.
-func newStore(where place, plan func(Quota, options) (layout, error), quota Quota, list []Option) (*store, memory, error) {
+// open checks everything, and only then gets memory for a new store. It leaves its caller to say what the memory holds.
+func (s *store) open(where place, plan func(Quota, options) (layout, error), quota Quota, list []Option) (memory, error) {
 	o, err := optionsOf(list)
 	if err != nil {
-		return nil, memory{}, err
+		return memory{}, err
 	}
 	l, err := plan(quota, o)
 	if err != nil {
-		return nil, memory{}, err
+		return memory{}, err
 	}
-	base, now := newTimebase(quota, o)
-	if err := where.accepts(base); err != nil {
-		return nil, memory{}, err
+	now := s.base.start(quota, &o)
+	if err := where.accepts(&s.base); err != nil {
+		return memory{}, err
 	}
 	m, err := where.hold(l, now)
-	if err != nil {
-		return nil, memory{}, err
-	}
-	return &store{mapping: m.mapping, base: base, algorithm: quota.Algorithm, rules: o.rules, rulesAlone: o.rulesAlone()}, m, nil
+	s.self, s.mapping, s.algorithm = s, m.mapping, quota.Algorithm
+	s.rules, s.rulesAlone = o.rules, o.rulesAlone()
+	return m, err
 }
 
 // heap is Go's own memory.
 type heap struct{}
 
-func (heap) accepts(timebase) error { return nil }
+func (heap) accepts(*timebase) error { return nil }
 
 // hold opens fresh zeros, whose pages stay untouched until they are used.
 func (heap) hold(l layout, now uint64) (memory, error) {

@@ -48,19 +48,35 @@ type waiter struct {
 	err          error
 }
 
-func (s *store) withLanes(n int) *store {
-	s.lanes = make([]lane, n)
-	for i := range s.lanes {
-		s.lanes[i].store = s
-	}
-	return s
-}
-
 // lane must not be called on a zero value.
 func (b budget) lane() *lane { return b.store.laneOf(b.keyHash()) }
 
 // laneOf relies on the number of lanes being a power of two.
-func (s *store) laneOf(keyHash uint64) *lane { return &s.lanes[keyHash&uint64(len(s.lanes)-1)] }
+func (s *store) laneOf(keyHash uint64) *lane {
+	lanes := s.self.lanes.Load()
+	if lanes == nil {
+		lanes = s.self.makeLanes()
+	}
+	return &(*lanes)[keyHash&uint64(len(*lanes)-1)]
+}
+
+// makeLanes waits for any setter. None gets here itself: it looks for a lane only if somebody waits in one.
+func (s *store) makeLanes() *[]lane {
+	s.setter.Lock()
+	defer s.setter.Unlock()
+	if s.lanes.Load() == nil {
+		n := 1
+		if s.table != nil {
+			n = tableLanes
+		}
+		lanes := make([]lane, n)
+		for i := range lanes {
+			lanes[i].store = s
+		}
+		s.lanes.Store(&lanes)
+	}
+	return s.lanes.Load()
+}
 
 // mayHaveQueue is one load while nobody waits. It can be true for a key that only shares a lane with a queue.
 func (b budget) mayHaveQueue() bool {
@@ -207,15 +223,6 @@ func (l *lane) wait(ctx context.Context, key string, n int, since uint64) (uint6
 		}
 	}
 	return w.slot, w.err
-}
-
-// wake serves key's queue, if it has one, after capacity came back.
-func (l *lane) wake(key string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if q := l.queues[key]; q != nil {
-		q.changed()
-	}
 }
 
 func signal(ready chan<- struct{}) {

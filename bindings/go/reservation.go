@@ -15,7 +15,7 @@ type Reservation struct {
 	store     *store // Nil if refused.
 	keyHash   uint64 // The key itself may be bytes that the caller goes on to reuse.
 	booked    abi.Reservation
-	decision  Decision
+	decision  abi.Decision
 	cancelled atomic.Bool // Also what makes go vet report copies.
 }
 
@@ -29,30 +29,8 @@ func (b budget) keyHash() uint64 {
 	return maphash.String(keySeed, b.key)
 }
 
-func (b budget) newReservation(n int, maxWait time.Duration, now uint64) (r Reservation, err error) {
-	if n < 0 || maxWait < 0 {
-		return Reservation{}, ErrNegative
-	}
-	if r.decision, err = b.reserve(n, maxWait, now, &r.booked); err == nil {
-		r.store, r.keyHash = b.store, b.keyHash()
-	}
-	return
-}
-
-func (b budget) cancelReservation(r *Reservation, now uint64) (bool, error) {
-	switch {
-	case r == nil || r.store == nil:
-		return false, nil
-	case r.store != b.store || r.keyHash != b.keyHash():
-		return false, ErrOtherLimiter
-	}
-	return r.cancelOnce(func(booked abi.Reservation) error {
-		return b.aheadOfQueue(func() error { return b.cancel(booked, now) })
-	})
-}
-
 // Decision returns where the limiter stood after Reserve. If that refused, it says when to try again.
-func (r *Reservation) Decision() Decision { return r.decision }
+func (r *Reservation) Decision() Decision { return convert.Decision(&r.decision) }
 
 // Delay returns how long to wait before acting, from the time of Reserve. It is [Forever] if that refused.
 func (r *Reservation) Delay() time.Duration {
@@ -68,17 +46,4 @@ func (r *Reservation) ReadyAt() time.Time {
 		return time.Now().Add(Forever)
 	}
 	return r.store.base.timeOf(r.booked.ReadyAtNs)
-}
-
-// cancelOnce lets one of any number of callers try to give the booking back.
-func (r *Reservation) cancelOnce(cancel func(abi.Reservation) error) (bool, error) {
-	if r.cancelled.Swap(true) {
-		return false, nil
-	}
-	err := cancel(r.booked)
-	if err == nil || err == ErrLimited {
-		return err == nil, nil
-	}
-	r.cancelled.Store(false) // A fault changes nothing.
-	return false, err
 }

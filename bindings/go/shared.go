@@ -31,29 +31,21 @@ func SharedPermits(path string, limit int) (*Permits, error) {
 	if err := checkPermits(limit, ErrPermitLimit); err != nil {
 		return nil, err
 	}
-	sized := func(call func(*abi.Permits, uint32) abi.Status) func(unsafe.Pointer, uintptr, uint64) abi.Status {
-		return func(memory unsafe.Pointer, size uintptr, _ uint64) abi.Status {
-			if size < unsafe.Sizeof(abi.Permits{}) { // These calls take no size, so the core cannot check it.
-				return abi.ErrTooSmall
-			}
-			return call((*abi.Permits)(memory), uint32(limit))
-		}
-	}
-	memory, err := file(path).hold(layout{unsafe.Sizeof(abi.Permits{}), sized(abi.PermitsOpen), sized(abi.PermitsInit)}, 0)
+	memory, err := file(path).hold(permitsLayout(limit), 0)
 	if err != nil {
 		return nil, err
 	}
-	return permitsIn(memory), nil
+	return new(Permits).in(memory), nil
 }
 
 // file is the path of a file that processes share.
 type file string
 
-func (file) accepts(base timebase) error {
+func (file) accepts(base *timebase) error {
 	if errSystemScale != nil {
 		return errSystemScale
 	}
-	if base.scale != systemScale {
+	if !base.sameScale(&systemScale) {
 		return fmt.Errorf("%w: a shared file is on CLOCK_MONOTONIC, so it cannot be used WithClock, WithStart, "+
 			"WithAlignedWindows or under synctest", ErrOption)
 	}

@@ -80,7 +80,8 @@ func TestOpenTakesOverFromADeadCreator(t *testing.T) {
 	binary.NativeEndian.PutUint64(image, creating)
 	var state abi.Limiter
 	state.Opaque[0] = creating
-	q, _ := convert.Quota(quota)
+	var q abi.Quota
+	is(t, convert.Quota(quota, &q), nil)
 	is(t, errorOf(abi.LimiterOpen(&state, unsafe.Sizeof(state), &q, 0)), ErrBusy)
 	is(t, os.WriteFile(path, image, 0o600), nil)
 	l, err := SharedLimiter(path, quota)
@@ -92,7 +93,8 @@ func TestRecoverClearsADeadSetter(t *testing.T) {
 	table, err := SharedTable(filepath.Join(t.TempDir(), "state"), FixedWindow(1, time.Hour), WithKeys(10_000), WithRules(1))
 	is(t, err, nil)
 	equal(t, table.Key("a").Allow(), true)
-	q, _ := convert.Quota(FixedWindow(2, time.Hour))
+	var q abi.Quota
+	is(t, convert.Quota(FixedWindow(2, time.Hour), &q), nil)
 	var progress uintptr // A setter that stops after its first slice.
 	is(t, errorOf(abi.TableSetQuotaSlice(table.store.table, &q, table.store.base.now(), &progress)), nil)
 	is(t, table.Add("b", FixedWindow(5, time.Hour)), ErrBusy)

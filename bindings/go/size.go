@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"sort"
-	"unsafe"
 
 	"example.com/pawl/internal/abi"
 	"example.com/pawl/internal/convert"
@@ -23,20 +22,6 @@ const (
 	shortestDefaultLog = 100
 )
 
-// layout is state that has been checked and sized, but has no memory yet.
-type layout struct {
-	size uintptr
-	// open needs zeros, or the same state. init overwrites, in a time that grows with the size.
-	open, init func(memory unsafe.Pointer, size uintptr, now uint64) abi.Status
-}
-
-// fault asks the core why it gave a size of 0.
-func (l layout) fault() error {
-	l.size = 1 << 10 // Enough for any header, so that the complaint is about the configuration.
-	_, err := heap{}.hold(l, 0)
-	return err
-}
-
 func limiterLayout(quota Quota, o options) (layout, error) {
 	if o.keys != nil || o.rules != 0 {
 		return layout{}, fmt.Errorf("%w: WithKeys and WithRules are for NewTable and SharedTable", ErrOption)
@@ -44,23 +29,14 @@ func limiterLayout(quota Quota, o options) (layout, error) {
 	if quota.Algorithm == AlgorithmPermits {
 		return layout{}, fmt.Errorf("%w: PermitsPerKey is for a table; for one set of permits use NewPermits", ErrAlgorithm)
 	}
-	q, err := convert.Quota(quota)
-	if err != nil {
+	var l layout
+	if err := convert.Quota(quota, &l.quota); err != nil {
 		return layout{}, err
-	}
-	l := layout{
-		size: abi.LimiterSize(&q),
-		open: func(p unsafe.Pointer, size uintptr, now uint64) abi.Status {
-			return abi.LimiterOpen((*abi.Limiter)(p), size, &q, now)
-		},
-		init: func(p unsafe.Pointer, size uintptr, now uint64) abi.Status {
-			return abi.LimiterInit((*abi.Limiter)(p), size, &q, now)
-		},
 	}
 	if err := checkLog(quota, o.maxLog); err != nil {
 		return layout{}, err
 	}
-	if l.size == 0 {
+	if l.size = abi.LimiterSize(&l.quota); l.size == 0 {
 		return layout{}, l.fault()
 	}
 	if quota.Algorithm == AlgorithmSlidingWindow && o.maxLog != 0 {
@@ -82,22 +58,14 @@ func checkLog(quota Quota, maxLog int) error {
 }
 
 func tableLayout(quota Quota, o options) (layout, error) {
-	q, err := convert.Quota(quota)
-	if err != nil {
+	config := abi.TableConfig{MaxLog: uint64(o.maxLog), Seed: randomSeed()}
+	if err := convert.Quota(quota, &config.Quota); err != nil {
 		return layout{}, err
 	}
 	if err := checkLog(quota, o.maxLog); err != nil {
 		return layout{}, err
 	}
-	config := abi.TableConfig{Quota: q, MaxLog: uint64(o.maxLog), Seed: randomSeed()}
-	l := layout{
-		open: func(p unsafe.Pointer, size uintptr, now uint64) abi.Status {
-			return abi.TableOpen((*abi.Table)(p), size, &config, now)
-		},
-		init: func(p unsafe.Pointer, size uintptr, now uint64) abi.Status {
-			return abi.TableInit((*abi.Table)(p), size, &config, now)
-		},
-	}
+	l := layout{table: &config}
 	if abi.TableSize(&config) == 0 {
 		return layout{}, l.fault()
 	}

@@ -58,7 +58,8 @@ func NewRules(algorithm Algorithm, n int, options ...Option) (*Table, error) {
 }
 
 func makeTable(where place, quota Quota, options []Option) (*Table, error) {
-	s, memory, err := newStore(where, tableLayout, quota, options)
+	s := new(store)
+	memory, err := s.open(where, tableLayout, quota, options)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +67,7 @@ func makeTable(where place, quota Quota, options []Option) (*Table, error) {
 	if quota.Algorithm == AlgorithmPermits {
 		s.raceName = memory.raceName()
 	}
-	return &Table{s.withLanes(tableLanes)}, nil
+	return &Table{s}, nil
 }
 
 // Key returns the limiter of key, which is any bytes up to [MaxKeyLen]. It does no work.
@@ -83,16 +84,20 @@ func (t *Table) Add(key string, quota Quota) error { return t.Key(key).SetQuota(
 
 // Set is [Table.Add], but it forgets the key's usage and starts its fixed windows afresh.
 func (t *Table) Set(key string, quota Quota) error {
-	k := t.Key(key)
-	return k.changeQuota(quota, func(s *store, q *abi.Quota) abi.Status {
-		return abi.TableSet(s.table, k.keyData(), k.keyLen(), q, s.base.now())
-	})
+	var q abi.Quota
+	if err := convert.Quota(quota, &q); err != nil {
+		return err
+	}
+	s, k := t.store.orNone(), t.Key(key)
+	defer s.endSetter(key, s.beginSetter(key))
+	return s.quotaErrorOf(abi.TableSet(s.table, k.keyData(), k.keyLen(), &q, s.base.now()), &q)
 }
 
 // Del forgets the rule of key, and its usage.
 func (t *Table) Del(key string) error {
-	k := t.Key(key)
-	return k.change(func(s *store) abi.Status { return abi.TableDel(s.table, k.keyData(), k.keyLen()) })
+	s, k := t.store.orNone(), t.Key(key)
+	defer s.endSetter(key, s.beginSetter(key))
+	return s.errorOf(abi.TableDel(s.table, k.keyData(), k.keyLen()))
 }
 
 // Quota returns the quota of a key with no rule, or [ErrNoKey] for a table of rules alone.
@@ -110,19 +115,21 @@ func (t *Table) Quota() (Quota, error) {
 // full. It visits the whole table in short steps, and each key changes at once when its turn comes.
 // A table of rules alone has no such quota, and gives [ErrNoKey].
 func (t *Table) SetQuota(quota Quota) error {
-	if t.store.orNone().rulesAlone {
+	s := t.store.orNone()
+	if s.rulesAlone {
 		return ErrNoKey
 	}
-	return t.store.changeQuota(quota, func(s *store, q *abi.Quota) error {
-		return s.aheadOfAllQueues(func() error {
-			var progress uintptr
-			for {
-				if status := abi.TableSetQuotaSlice(s.table, q, s.base.now(), &progress); status != abi.OK || progress == 0 {
-					return s.errorOf(status)
-				}
-			}
-		})
-	})
+	var q abi.Quota
+	if err := convert.Quota(quota, &q); err != nil {
+		return err
+	}
+	defer s.endTableSetter(s.beginTableSetter())
+	var progress uintptr
+	for {
+		if status := abi.TableSetQuotaSlice(s.table, &q, s.base.now(), &progress); status != abi.OK || progress == 0 {
+			return s.quotaErrorOf(status, &q)
+		}
+	}
 }
 
 // Usage returns how full the table is. It is cheap at any size.
@@ -136,5 +143,8 @@ func (t *Table) Usage() (Occupancy, error) {
 // Recover finishes the work of a process that died in a setter, and clears its [ErrBusy]. Call it only
 // when no other process can be in a setter. It visits the whole table in one call that cannot be preempted.
 func (t *Table) Recover() error {
-	return t.store.change(func(s *store) error { return s.errorOf(abi.TableRecover(s.table, s.base.now())) })
+	s := t.store.orNone()
+	s.setter.Lock()
+	defer s.setter.Unlock()
+	return s.errorOf(abi.TableRecover(s.table, s.base.now()))
 }

@@ -14,16 +14,16 @@ type Clock interface {
 
 // timebase converts between Go's times and the core's nanoseconds.
 type timebase struct {
-	clock Clock                         // Nil for package time.
-	since func(time.Time) time.Duration // On that clock.
-	scale
+	epoch   time.Time
+	offset  time.Duration                 // The core's time 0 is epoch + offset. Never positive.
+	since   func(time.Time) time.Duration // On the clock.
+	clock   Clock                         // Nil for package time.
+	clockID any
 }
 
-// scale is equal for limiters that can be given the same number as the time.
-type scale struct {
-	clockID any
-	epoch   time.Time
-	offset  time.Duration // The core's time 0 is epoch + offset. Never positive.
+// sameScale says whether limiters on b and other can be given the same number as the time.
+func (b *timebase) sameScale(other *timebase) bool {
+	return b.epoch == other.epoch && b.offset == other.offset && b.clockID == other.clockID
 }
 
 // These are read at start-up, which is outside any synctest bubble. Only shared files need systemScale.
@@ -32,8 +32,8 @@ var (
 	systemScale, errSystemScale = readSystemScale()
 )
 
-// newTimebase returns the timebase of a new limiter, and the time at which to create it.
-func newTimebase(quota Quota, o options) (b timebase, created uint64) {
+// start sets up the timebase of a new limiter, and returns the time at which to create it.
+func (b *timebase) start(quota Quota, o *options) uint64 {
 	now := time.Now()
 	b.since = time.Since // Unlike time.Now, it does not read the wall clock.
 	if clock := o.clock; clock != nil {
@@ -49,15 +49,15 @@ func newTimebase(quota Quota, o options) (b timebase, created uint64) {
 	}
 	monotonic := now != now.Round(0) // Not so under synctest, or for most made-up clocks.
 	if errSystemScale == nil && monotonic && o.clock == nil && o.start == nil && !o.aligned {
-		b.scale = systemScale
-		return b, b.at(start)
+		b.epoch, b.offset = systemScale.epoch, systemScale.offset
+		return b.at(start)
 	}
 	// CLOCK_MONOTONIC has no times before boot. So here the epoch is in the middle of the core's range.
-	b.scale = scale{o.clockID, eraOf(start), -math.MaxInt64}
+	b.epoch, b.offset, b.clockID = eraOf(start), -math.MaxInt64, o.clockID
 	if monotonic && b.epoch.Equal(eraOf(now)) {
 		b.epoch = processEpoch
 	}
-	return b, b.at(start)
+	return b.at(start)
 }
 
 // eraOf returns an epoch within a century of t, which limiters made at different times agree on.

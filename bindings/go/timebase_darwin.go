@@ -7,7 +7,7 @@ import (
 
 // readSystemScale fails, because here package time stops while the machine sleeps and CLOCK_MONOTONIC
 // does not. No fixed offset joins them, so processes would come to disagree about the time.
-func readSystemScale() (scale, error) {
-	return scale{}, fmt.Errorf("pawl: on macOS Go's clock is not CLOCK_MONOTONIC, so a limiter or table "+
+func readSystemScale() (timebase, error) {
+	return timebase{}, fmt.Errorf("pawl: on macOS Go's clock is not CLOCK_MONOTONIC, so a limiter or table "+
 		"cannot be in a shared file; use NewLimiter or NewTable: %w", errors.ErrUnsupported)
 }

@@ -9,8 +9,8 @@ import (
 
 // This is the state of affairs on macOS.
 func TestWithoutTheSystemScaleOnlySharedFilesAreRefused(t *testing.T) {
-	defer func(s scale, err error) { systemScale, errSystemScale = s, err }(systemScale, errSystemScale)
-	systemScale, errSystemScale = scale{}, errors.ErrUnsupported
+	defer func(s timebase, err error) { systemScale, errSystemScale = s, err }(systemScale, errSystemScale)
+	systemScale, errSystemScale = timebase{}, errors.ErrUnsupported
 
 	quota := TokenBucket(1, time.Hour)
 	limiter := newLimiter(t, quota)

@@ -69,7 +69,10 @@ func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
 		}
 	case "table_init":
 		if a[8] == 0 { // The package always draws a seed, so only the ABI can be given none.
-			q, _ := convert.Quota(quota())
+			var q abi.Quota
+			if err := convert.Quota(quota(), &q); err != nil {
+				return reply(statusOf(err))
+			}
 			var memory [768]abi.Table
 			config := abi.TableConfig{Quota: q, Keys: a[5], Rules: a[6], MaxLog: a[7]}
 			return reply(abi.TableOpen(&memory[0], unsafe.Sizeof(memory), &config, a[9]))

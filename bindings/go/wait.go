@@ -23,7 +23,7 @@ func (b budget) WaitN(ctx context.Context, n int) error {
 	}
 	now := b.store.base.now()
 	// The queue finds the cause of a refusal, and puts right one that came from a stale reading.
-	if (n == 0 || !b.mayHaveQueue()) && b.allow(n, now) {
+	if (n == 0 || !b.mayHaveQueue()) && b.atNs(now).AllowN(n) {
 		return nil
 	}
 	_, err := b.lane().wait(ctx, b.key, n, now)

@@ -59,6 +59,47 @@ func TestPermitsThatARefusalGaveBackWakeWaiters(t *testing.T) {
 	})
 }
 
+// The clock lets a waiter in after the setter has found nobody waiting, and before it calls the core.
+func TestAWaiterThatComesDuringAChangeIsServed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		clock := new(stallingClock)
+		l := newLimiter(t, FixedWindow(1, time.Hour), WithClock(clock))
+		equal(t, l.Allow(), true)
+		defer isIdle(t, l.lane())
+		var late *call
+		clock.stall = func() { late = l.begin(t, 1) }
+		is(t, l.SetQuota(FixedWindow(2, time.Hour)), nil)
+		late.ends(t, 0, nil)
+	})
+}
+
+func TestATablesFirstWaiterWaitsForItsSetQuota(t *testing.T) {
+	clock := new(stallingClock)
+	table := newTable(t, TokenBucket(1, time.Hour), WithClock(clock), WithKeys(10))
+	found := make(chan *lane)
+	clock.stall = func() {
+		go func() { found <- table.Key("k").lane() }()
+		select {
+		case <-found:
+			t.Fatal("a lane was found in the middle of the change")
+		case <-time.After(20 * ms):
+		}
+	}
+	is(t, table.SetQuota(TokenBucket(2, time.Hour)), nil)
+	equal(t, <-found, table.Key("k").lane())
+}
+
+func TestRaisingALimitWakesAWaiterThatIsJustArriving(t *testing.T) {
+	for range 2000 {
+		p := newPermits(t, 1)
+		is(t, p.TryAcquire(1), nil)
+		done := make(chan error)
+		go func() { done <- p.SetLimit(2) }()
+		is(t, p.Acquire(within(t, time.Minute), 1), nil)
+		is(t, <-done, nil)
+	}
+}
+
 func TestMixedWaitsKeepToTheQuota(t *testing.T) {
 	const burst, gap = 10, 100 * ms
 	whenEmpty(t, tenASecond, func(t *testing.T, b budget, setQuota func(Quota) error) {

@@ -94,7 +94,7 @@ func (p *party) gather(claims []Claim) (int, error) {
 			l = c.budget.lane()
 			if p.base == &noStore.base {
 				p.base = l.timebase()
-			} else if p.base.scale != l.timebase().scale {
+			} else if !p.base.sameScale(l.timebase()) {
 				return i, ErrOtherClock
 			}
 		default:

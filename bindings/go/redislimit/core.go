@@ -11,11 +11,11 @@ import (
 
 // prepare has the core check quota and make it ready.
 func prepare(quota pawl.Quota, remote *abi.Remote) error {
-	q, err := convert.Quota(quota)
-	if err != nil {
+	var q abi.Quota
+	if err := convert.Quota(quota, &q); err != nil {
 		return err
 	}
-	err = errorOf(abi.RemoteInit(remote, &q))
+	err := errorOf(abi.RemoteInit(remote, &q))
 	if err == pawl.ErrAlgorithm {
 		return fmt.Errorf("redislimit: a server keeps a token bucket or a fixed window, not a %v: %w", quota.Algorithm, err)
 	}

@@ -28,21 +28,27 @@ type decision = struct {
 	RetryAfter, ResetAfter time.Duration
 }
 
-// Quota converts a pawl.Quota, or says which of its fields is negative. The core checks the rest.
-func Quota[Algorithm ~uint32](q quota[Algorithm]) (abi.Quota, error) {
-	for i, value := range [...]int64{int64(q.Limit), int64(q.Period), int64(q.Burst), int64(q.Queue)} {
-		if value < 0 {
-			field := [...]string{"limit", "period", "burst or slack", "queue"}[i]
-			return abi.Quota{}, fmt.Errorf("%w: the quota's %s is %d", ErrNegative, field, value)
-		}
+// Quota converts a pawl.Quota into out, or says which of its fields is negative. The core checks the rest.
+//
+// It writes field by field: a copy of the whole, so soon after those writes, would stall.
+func Quota[Algorithm ~uint32](q quota[Algorithm], out *abi.Quota) error {
+	switch {
+	case q.Limit < 0:
+		return negative("limit", q.Limit)
+	case q.Period < 0:
+		return negative("period", int(q.Period))
+	case q.Burst < 0:
+		return negative("burst or slack", q.Burst)
+	case q.Queue < 0:
+		return negative("queue", q.Queue)
 	}
-	return abi.Quota{
-		Algorithm: uint32(q.Algorithm),
-		Limit:     uint64(q.Limit),
-		PeriodNs:  uint64(q.Period),
-		Burst:     uint64(q.Burst),
-		Queue:     uint64(q.Queue),
-	}, nil
+	out.Algorithm, out.Limit, out.PeriodNs = uint32(q.Algorithm), uint64(q.Limit), uint64(q.Period)
+	out.Burst, out.Queue = uint64(q.Burst), uint64(q.Queue)
+	return nil
+}
+
+func negative(field string, value int) error {
+	return fmt.Errorf("%w: the quota's %s is %d", ErrNegative, field, value)
 }
 
 // Decision returns a pawl.Decision.
