@@ -34,11 +34,13 @@ func (p *plan) quota() pawl.Quota {
 }
 
 // quotas returns the two quotas that a setter goes between, one at each call.
-func (p *plan) quotas() func() pawl.Quota {
-	quota, next := p.quota(), p.limits()
-	return func() pawl.Quota {
-		quota.Limit = next()
-		return quota
+func (p *plan) quotas() func() *pawl.Quota {
+	// Made beforehand: copying a quota just after changing one field would stall, which no peer's number does.
+	quotas, limit, turn := [2]pawl.Quota{p.quota(), p.quota()}, p.limits(), 1
+	quotas[0].Limit, quotas[1].Limit = limit(), limit()
+	return func() *pawl.Quota {
+		turn ^= 1
+		return &quotas[turn&1]
 	}
 }
 
@@ -53,7 +55,10 @@ func (p *plan) options(more ...pawl.Option) []pawl.Option {
 // These reduce a result to whether it admitted. One that contradicts itself gives the unexpected answer.
 
 func (p *plan) decided(d pawl.Decision, err error) bool {
-	return err == nil && d.RetryAfter == 0 || !p.admits && (err != pawl.ErrLimited || d.RetryAfter == 0)
+	if p.admits {
+		return err == nil && d.RetryAfter == 0
+	}
+	return err == nil || d.RetryAfter == 0 || d.RetryAfter == pawl.Forever // Only ErrLimited comes with a wait that ends.
 }
 func (p *plan) full(b pawl.Balance, err error) bool {
 	return err == nil && b.Ticks == int64(p.burst)*int64(b.TicksPerToken)
@@ -97,7 +102,7 @@ func pawlLimiter(p *plan) loop {
 		"charge":  func(_ string, now time.Time) bool { return l.At(now).Charge(1) == nil },
 		"balance": func(_ string, now time.Time) bool { return p.full(l.At(now).Balance()) },
 		"reset":   func(_ string, now time.Time) bool { return l.At(now).Reset() == nil && l.At(now).Allow() },
-		"quota":   func(_ string, now time.Time) bool { return l.At(now).SetQuota(changed()) == nil },
+		"quota":   func(_ string, now time.Time) bool { return l.At(now).SetQuota(*changed()) == nil },
 		"create":  func(_ string, now time.Time) bool { return keep(must(pawl.NewLimiter(quota))).At(now).Allow() },
 		"parse": func(string, time.Time) bool {
 			return must(pawl.ParseQuota(pawl.AlgorithmTokenBucket, text)).Limit == p.limit
@@ -154,10 +159,10 @@ func pawlTable(p *plan) loop {
 		"allow@clock":   func(key string, _ time.Time) bool { return t.Key(key).Allow() },
 		"decide@clock":  func(key string, _ time.Time) bool { return p.decided(t.Key(key).TryAcquire(1)) },
 		"reserve@clock": func(key string, _ time.Time) bool { _, err := t.Key(key).Reserve(1, p.maxWait); return err == nil },
-		"quota@clock":   func(string, time.Time) bool { return t.SetQuota(changed()) == nil },
-		"add@clock":     func(key string, _ time.Time) bool { return t.Add(key, changed()) == nil },
-		"set@clock":     func(key string, _ time.Time) bool { return t.Set(key, changed()) == nil },
-		"del@clock":     func(key string, _ time.Time) bool { return t.Del(key) == nil && t.Add(key, changed()) == nil },
+		"quota@clock":   func(string, time.Time) bool { return t.SetQuota(*changed()) == nil },
+		"add@clock":     func(key string, _ time.Time) bool { return t.Add(key, *changed()) == nil },
+		"set@clock":     func(key string, _ time.Time) bool { return t.Set(key, *changed()) == nil },
+		"del@clock":     func(key string, _ time.Time) bool { return t.Del(key) == nil && t.Add(key, *changed()) == nil },
 	}[p.op])
 }
 
