@@ -38,20 +38,23 @@ fn a_refusal_that_met_no_race_reads_the_clock_once() {
     }
     let quota = Quota::token_bucket(1, 100);
     assert_eq!([readings(Limiter::new(quota)), readings(BareBucket::new().under(&BareQuota::new(quota)))], [3, 3]);
+    assert_eq!(readings(Table::allocate(TableConfig::new(Quota::fixed_window(1, 100), 8), 0).unwrap().key("ada")), 3);
 }
 
 #[test]
 fn a_refusal_that_may_be_stale_counts_from_a_second_reading() {
-    let limited = |wait| Err(Refusal::Limited(Decision { remaining: 0, retry_after_ns: wait, reset_after_ns: wait }));
+    let limited = |retry_after_ns, reset_after_ns| {
+        Err(Refusal::Limited(Decision { remaining: 0, retry_after_ns, reset_after_ns }))
+    };
     for (quota, step, expected) in [
-        (Quota::token_bucket(1, 100), 30, limited(70)),
+        (Quota::token_bucket(1, 100), 30, limited(70, 70)),
         (Quota::token_bucket(1, 100), 100, Ok(())),
-        (Quota::permits(1), 30, limited(FOREVER)),
+        (Quota::token_bucket(1, 1 << 63).with_burst(2), 30, limited((1 << 63) - 30, FOREVER)),
     ] {
         // The time passes while somebody else takes the last token.
         let (table, next) = (Table::allocate(TableConfig::new(quota, 8), 0).unwrap(), Cell::new(0));
         let clocked = table.key("ada").with_clock(|| {
-            assert!(next.get() != 0 || table.key("ada").allow(1, 0));
+            assert!(next.get() != 0 || table.key("ada").acquire_up_to(2, 0).is_ok());
             ticking(&next, step)()
         });
         assert_eq!((clocked.try_acquire(1).map(drop), next.get()), (expected, 2 * step));
@@ -75,10 +78,14 @@ fn a_wait_ends_by_the_clock_and_only_if_it_fits() {
 
 #[test]
 fn the_time_that_a_decision_takes_counts_as_waiting() {
-    let table = Table::allocate(TableConfig::new(Quota::fixed_window(1, 100), 8), 0).unwrap();
-    let next = Cell::new(0);
-    assert!(table.key("ada").allow(1, 0));
-    assert!(matches!(table.key("ada").with_clock(ticking(&next, 10)).wait(1, 85), Err(Refusal::Limited(_))));
+    let (memory, next) = ([const { Word::new() }; LIMITER_WORDS], Cell::new(0));
+    let limiter = Limiter::init(&memory, Quota::fixed_window(1, 100), 0).unwrap();
+    // The wait starts at 10. A rival wins just before the decision at 20, so the clock is read again at 30.
+    let clock = || {
+        assert!(next.get() != 20 || limiter.allow(1, 20));
+        ticking(&next, 10)()
+    };
+    assert!(matches!(limiter.with_clock(clock).wait(1, 85), Err(Refusal::Limited(_))));
 }
 
 /// Calls `set` with a clock whose first `stalls` readings are each overtaken by a grant a second later.
