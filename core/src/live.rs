@@ -48,7 +48,8 @@ impl Witness<'_> {
     /// Whether everything read since the word was seen belongs together.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(crate) fn holds(self) -> bool {
-        // Acquire: pairs with the fence in `stage`. Whoever read a newer plan's field now sees a newer word.
+        // Acquire: pairs with the fence in `stage`, and with a log's writes. Whoever read a newer stamp,
+        // forgiven count or plan's field now sees a newer word.
         fence(Ordering::Acquire);
         // Relaxed: ordered by the fence.
         self.word.load(Ordering::Relaxed) == self.seen
@@ -250,15 +251,15 @@ impl<'a> Setter<'a> {
 
     /// Leaves the lock held, for a [`resume`](Self::resume) with the same nonzero `progress`.
     pub(crate) fn suspend(self, progress: usize) {
-        // Release: pairs with `resume`.
+        // Release: whoever resumes, and so every later setter, sees the slots that this slice moved.
         self.0.store((progress as u64) << 1, Ordering::Release);
         core::mem::forget(self);
     }
 
     pub(crate) fn resume(lock: &'a Word, progress: usize) -> Result<Self, Error> {
         let suspended = (progress as u64).saturating_mul(2);
-        // Acquire: pairs with `suspend`.
-        if lock.replace(suspended, 1, Ordering::Acquire) { Ok(Self(lock)) } else { Err(Error::Mismatch) }
+        // Relaxed: the caller goes on to `sweep`, whose fence pairs with `suspend`.
+        if lock.replace(suspended, 1, Ordering::Relaxed) { Ok(Self(lock)) } else { Err(Error::Mismatch) }
     }
 }
 

@@ -206,8 +206,8 @@ impl<'a> Ring<'a> {
     fn behind(self, back: u64) -> u64 {
         let index =
             self.head.checked_sub(back as usize).unwrap_or((self.head + self.words.len()).wrapping_sub(back as usize));
-        // Acquire: pairs with `stamp`. Whoever reads a stamp from a later lap sees the head of that lap.
-        self.words.get(index).map_or(0, |word| word.load(Ordering::Acquire))
+        // Relaxed: the head was loaded with Acquire, and a witness or a swap of it then rules out a later lap.
+        self.words.get(index).map_or(0, |word| word.load(Ordering::Relaxed))
     }
 
     /// Dates the next `tickets`.
@@ -217,7 +217,7 @@ impl<'a> Ring<'a> {
         for _ in 0..tickets.min(self.words.len() as u64) {
             index = if index < self.words.len() { index } else { 0 };
             if let Some(word) = self.words.get(index) {
-                // Release: pairs with `behind`.
+                // Release: pairs with `holds`. Whoever reads a stamp from a later lap sees the head of that lap.
                 word.raise(date, Ordering::Release);
             }
             index += 1;

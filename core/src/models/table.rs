@@ -3,7 +3,7 @@
 use super::harness::{LONG, ONE_THREAD, SHALLOW, check, check_each, check_every_step, race, stop_at};
 use super::keys::{PERIOD, Small, find_rivals, kinds, rival, table};
 use super::{one_per, remaining};
-use crate::Quota;
+use crate::{Error, Quota};
 use std::sync::Arc;
 
 #[test]
@@ -110,5 +110,25 @@ fn setter_dies_at_any_step() {
             let _ = (table.set_quota(unfinished, 0), table.add("b", old, 0), table.add("c", old, 0), table.del("c"));
         };
         stop_at(step, setter, aftermath)
+    });
+}
+
+/// Another thread takes the change's last slice and then changes again, which overwrites the first plan.
+#[test]
+fn change_in_slices_reaches_every_key() {
+    const KEYS: [&str; 4] = ["a", "b", "c", "d"];
+    check(SHALLOW, || {
+        let [old, sliced, next] = [PERIOD, 20, 70].map(|period| one_per(period, 2));
+        let table = table(old);
+        assert!(KEYS.iter().all(|key| table.key(key).allow(1, 0)));
+        let progress = table.set_quota_slice(old, 0, 0).unwrap();
+        assert_eq!(table.set_quota(next, 0), Err(Error::Busy), "the lock is held between slices");
+        assert_eq!(table.set_quota_slice(old, 0, progress), Ok(0));
+
+        let finish =
+            move |table: &Small| table.set_quota_slice(sliced, 0, progress).and_then(|_| table.set_quota(next, 0));
+        let (begun, finished) = race(&table, |table| table.set_quota_slice(sliced, 0, 0), finish);
+        assert_eq!((begun, finished.or_else(|_| finish(&table))), (Ok(progress), Ok(())));
+        assert_eq!(KEYS.map(|key| table.key(key).peek(0, 0).unwrap().reset_after_ns), [70; 4]);
     });
 }

@@ -72,15 +72,15 @@ impl<'a> Slots<'a> {
     /// The time before which a new key must not be dated: it may be an evicted one, coming back with a stale time.
     #[inline]
     pub(super) fn horizon(&self) -> u64 {
-        // Acquire: pairs with `evict`.
-        self.header[HORIZON].load(Ordering::Acquire)
+        // Relaxed: the election has acquired the slot that the key was evicted from.
+        self.header[HORIZON].load(Ordering::Relaxed)
     }
 
     /// Takes a vacancy from its tenant.
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn evict(&self, Vacancy { slot, since }: Vacancy<'a>, next: u64) -> bool {
-        // Release: pairs with `horizon`.
-        self.header[HORIZON].raise(since, Ordering::Release);
+        // Relaxed: published by the swap below.
+        self.header[HORIZON].raise(since, Ordering::Relaxed);
         slot.replace(next)
     }
 

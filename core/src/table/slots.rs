@@ -92,10 +92,11 @@ impl<'a> Slot<'a> {
     #[cfg_attr(target_has_atomic = "64", inline(always))]
     pub(super) fn again(self) -> Self {
         loop {
-            // Acquire, all three: they pair with the stores in `claim`, so a state between two equal tags is theirs.
+            // Acquire, both: they pair with the stores in `claim`, so a state between two equal tags is theirs.
             let tag = self.tag_word.load(Ordering::Acquire);
             let state = self.word.load(Ordering::Acquire);
-            if self.tag_word.load(Ordering::Acquire) == tag {
+            // Relaxed: the load above keeps it after, and an equal tag has been acquired already.
+            if self.tag_word.load(Ordering::Relaxed) == tag {
                 return Self { tag, state, ..self };
             }
         }

@@ -7,8 +7,8 @@ use crate::live::Setter;
 use crate::{Error, Quota};
 use core::ops::Range;
 
-/// A slice takes some tens of microseconds.
-const LINES_PER_SLICE: usize = 256;
+/// A slice takes some tens of microseconds. In the models, the smallest table takes two.
+const LINES_PER_SLICE: usize = if cfg!(all(test, loom)) { 8 } else { 256 };
 
 impl<'a> Slots<'a> {
     /// One slice of a change, from line `progress`. It returns where to go on, or 0 when the change is complete.
