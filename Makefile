@@ -4,7 +4,7 @@ CROSS_TOOLS := arm-none-eabi-gcc libnewlib-arm-none-eabi riscv64-unknown-elf-gcc
 export PATH := $(CURDIR)/build/tools/bin:$(PATH)
 
 .NOTPARALLEL:
-.PHONY: libraries demo demo-fleet install dist test lint test-rust test-c test-go test-fleet test-manual loom loom-bugs firmware bench header generate clean
+.PHONY: libraries demo demo-fleet install dist test lint test-rust test-c test-go test-fleet test-manual loom loom-bugs loom-orderings mutants fuzz firmware bench header generate clean
 
 libraries: ## build/lib/libpawl.a and libpawl.so
 	@scripts/need cargo cc objcopy
@@ -20,14 +20,14 @@ demo-fleet: ## Several servers behind one limit, on a Redis of their own
 	@scripts/need go redis-server
 	bindings/go/redislimit/examples/run
 
-install: libraries ## The header, both libraries and pawl.pc, under PREFIX
+install: libraries ## The headers, both libraries and pawl.pc, under PREFIX
 	scripts/install "$(PREFIX)" "$(DESTDIR)"
 
 dist: ## An archive for this machine and for each chip, in build/dist
 	@scripts/need cargo cc readelf jq
 	scripts/dist
 
-test: lint test-rust test-c test-go test-fleet test-manual loom firmware demo demo-fleet ## Everything but loom-bugs and bench
+test: lint test-rust test-c test-go test-fleet test-manual loom firmware demo demo-fleet ## Every quick check
 
 lint: libraries
 	@scripts/need go rustfmt clippy staticcheck shellcheck
@@ -70,6 +70,16 @@ loom: ## Model-check the lock-free protocols
 loom-bugs: ## Plant a bug under each model, and see it fail
 	scripts/loom-bugs
 
+loom-orderings: ## Weaken each memory ordering, and see a model fail
+	scripts/loom-orderings
+
+mutants: ## Plant every bug that cargo-mutants can make, and see a test fail
+	@scripts/need cargo cc cargo-mutants
+	scripts/mutants
+
+fuzz: ## Fuzz the C ABI on new seeds
+	scripts/fuzz
+
 firmware: ## Build for every chip, and run on emulated boards
 	@scripts/need cargo cc readelf $(CROSS_TOOLS) qemu-system-arm qemu-system-riscv32
 	scripts/firmware-archives
@@ -77,7 +87,7 @@ firmware: ## Build for every chip, and run on emulated boards
 	bindings/firmware/examples/run
 	scripts/firmware-figures m4
 
-bench: libraries ## Time pawl beside its peers; ONLY=group picks rows
+bench: libraries ## Time pawl beside its peers; ONLY=regex picks rows
 	@scripts/need go redis-server
 	scripts/bench '$(ONLY)'
 
