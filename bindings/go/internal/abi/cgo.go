@@ -314,7 +314,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "e680ac82e1eb4ce57a4a167bc80a0104e5017111b4a354d601a2f91c34acea62"
+const ArchivesHash = "9c9100d2811081fdb77d211941f1a1cc292fefd242ebb38803305ba44a335072"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

@@ -63,15 +63,15 @@ TEXT ·LimiterAttach(SB), 0, $928-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 480 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $512-36
+// pawl_limiter_try_acquire uses at most 472 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $504-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 496(BX), AX
+	LEAQ 488(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_try_acquire(SB)
@@ -79,8 +79,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $512-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 496 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $528-44
+// pawl_limiter_acquire_up_to uses at most 488 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $520-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -88,7 +88,7 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $528-44
 	MOVQ granted+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 512(BX), AX
+	LEAQ 504(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_acquire_up_to(SB)
@@ -96,15 +96,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $528-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 560 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $592-36
+// pawl_limiter_peek uses at most 552 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $584-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 576(BX), AX
+	LEAQ 568(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -112,8 +112,8 @@ TEXT ·LimiterPeek(SB), 0, $592-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 512 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $544-52
+// pawl_limiter_reserve uses at most 504 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $536-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -122,7 +122,7 @@ TEXT ·LimiterReserve(SB), 0, $544-52
 	MOVQ reservation+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 528(BX), AX
+	LEAQ 520(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reserve(SB)
@@ -130,14 +130,14 @@ TEXT ·LimiterReserve(SB), 0, $544-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 464 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $496-28
+// pawl_limiter_cancel uses at most 456 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $488-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ reservation+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 480(BX), AX
+	LEAQ 472(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_cancel(SB)
@@ -145,15 +145,15 @@ TEXT ·LimiterCancel(SB), 0, $496-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 496 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $528-36
+// pawl_limiter_refund uses at most 488 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $520-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ grantedAtNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 512(BX), AX
+	LEAQ 504(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_refund(SB)
@@ -161,14 +161,14 @@ TEXT ·LimiterRefund(SB), 0, $528-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 432 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $464-28
+// pawl_limiter_charge uses at most 424 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $456-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 448(BX), AX
+	LEAQ 440(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_charge(SB)
@@ -176,14 +176,14 @@ TEXT ·LimiterCharge(SB), 0, $464-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 416 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $448-28
+// pawl_limiter_balance uses at most 376 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $408-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 432(BX), AX
+	LEAQ 392(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_balance(SB)
@@ -479,8 +479,8 @@ TEXT ·TableUsage(SB), 0, $144-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1976 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $2008-52
+// pawl_table_try_acquire uses at most 1992 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $2024-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -489,7 +489,7 @@ TEXT ·TableTryAcquire(SB), 0, $2008-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1992(BX), AX
+	LEAQ 2008(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -497,8 +497,8 @@ TEXT ·TableTryAcquire(SB), 0, $2008-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1736 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1768-60
+// pawl_table_acquire_up_to uses at most 1752 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1784-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -508,7 +508,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $1768-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 1752(BX), AX
+	LEAQ 1768(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -517,8 +517,8 @@ TEXT ·TableAcquireUpTo(SB), 0, $1768-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1864 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1896-52
+// pawl_table_peek uses at most 1880 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1912-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -527,7 +527,7 @@ TEXT ·TablePeek(SB), 0, $1896-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1880(BX), AX
+	LEAQ 1896(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_peek(SB)
@@ -535,8 +535,8 @@ TEXT ·TablePeek(SB), 0, $1896-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1752 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1784-68
+// pawl_table_reserve uses at most 1784 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1816-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -547,7 +547,7 @@ TEXT ·TableReserve(SB), 0, $1784-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1768(BX), AX
+	LEAQ 1800(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -557,8 +557,8 @@ TEXT ·TableReserve(SB), 0, $1784-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1784 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1816-44
+// pawl_table_cancel uses at most 1800 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1832-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -566,7 +566,7 @@ TEXT ·TableCancel(SB), 0, $1816-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1800(BX), AX
+	LEAQ 1816(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -574,8 +574,8 @@ TEXT ·TableCancel(SB), 0, $1816-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1800 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1832-52
+// pawl_table_refund uses at most 1816 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1848-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -584,7 +584,7 @@ TEXT ·TableRefund(SB), 0, $1832-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1816(BX), AX
+	LEAQ 1832(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -592,8 +592,8 @@ TEXT ·TableRefund(SB), 0, $1832-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1768 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1800-44
+// pawl_table_charge uses at most 1784 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1816-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -601,7 +601,7 @@ TEXT ·TableCharge(SB), 0, $1800-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1784(BX), AX
+	LEAQ 1800(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
@@ -609,8 +609,8 @@ TEXT ·TableCharge(SB), 0, $1800-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 1720 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1752-44
+// pawl_table_balance uses at most 1688 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1720-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -618,7 +618,7 @@ TEXT ·TableBalance(SB), 0, $1752-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ out+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1736(BX), AX
+	LEAQ 1704(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_balance(SB)
@@ -626,15 +626,15 @@ TEXT ·TableBalance(SB), 0, $1752-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1720 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1752-36
+// pawl_table_release uses at most 1736 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1768-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1736(BX), AX
+	LEAQ 1752(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -658,15 +658,15 @@ TEXT ·TableReset(SB), 0, $1008-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 376 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $408-36
+// pawl_table_key_quota uses at most 392 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $424-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 392(BX), AX
+	LEAQ 408(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_key_quota(SB)
@@ -674,25 +674,8 @@ TEXT ·TableKeyQuota(SB), 0, $408-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add uses at most 1888 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1920-44
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ quota+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 1904(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_add(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_table_add_unless_in_debt uses at most 1904 bytes of stack.
-TEXT ·TableAddUnlessInDebt(SB), 0, $1936-44
+// pawl_table_add uses at most 1904 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1936-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -703,13 +686,13 @@ TEXT ·TableAddUnlessInDebt(SB), 0, $1936-44
 	LEAQ 1920(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
-	CALL go_pawl_table_add_unless_in_debt(SB)
+	CALL go_pawl_table_add(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_set uses at most 1888 bytes of stack.
-TEXT ·TableSet(SB), 0, $1920-44
+// pawl_table_add_unless_in_debt uses at most 1920 bytes of stack.
+TEXT ·TableAddUnlessInDebt(SB), 0, $1952-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -717,7 +700,24 @@ TEXT ·TableSet(SB), 0, $1920-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1904(BX), AX
+	LEAQ 1936(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_add_unless_in_debt(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_set uses at most 1904 bytes of stack.
+TEXT ·TableSet(SB), 0, $1936-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ quota+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1920(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -725,14 +725,14 @@ TEXT ·TableSet(SB), 0, $1920-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 344 bytes of stack.
-TEXT ·TableDel(SB), 0, $376-28
+// pawl_table_del uses at most 360 bytes of stack.
+TEXT ·TableDel(SB), 0, $392-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 360(BX), AX
+	LEAQ 376(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_del(SB)
@@ -740,8 +740,8 @@ TEXT ·TableDel(SB), 0, $376-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3656 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3688-44
+// pawl_try_acquire_all uses at most 3304 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3336-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -749,7 +749,7 @@ TEXT ·TryAcquireAll(SB), 0, $3688-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3672(BX), AX
+	LEAQ 3320(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -906,8 +906,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_quota_parse uses at most 400 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $432-44
+// pawl_quota_parse uses at most 384 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $416-44
 	NO_LOCAL_POINTERS
 	MOVL algorithm+0(FP), DI
 	MOVQ text+8(FP), SI
@@ -915,7 +915,7 @@ TEXT ·QuotaParse(SB), 0, $432-44
 	MOVQ out+24(FP), CX
 	MOVQ errorAtOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 416(BX), AX
+	LEAQ 400(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_quota_parse(SB)

@@ -165,14 +165,14 @@ TEXT ·LimiterCharge(SB), 0, $320-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 336 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $352-28
+// pawl_limiter_balance uses at most 304 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $320-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $352, R19, R9
+	ADD $320, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_balance(SB)
 	MOVD R19, RSP
@@ -447,8 +447,8 @@ TEXT ·TableUsage(SB), 0, $80-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1712 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1728-52
+// pawl_table_try_acquire uses at most 1744 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1760-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -457,15 +457,15 @@ TEXT ·TableTryAcquire(SB), 0, $1728-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1728, R19, R9
+	ADD $1760, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1552 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1568-60
+// pawl_table_acquire_up_to uses at most 1584 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1600-60
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -475,15 +475,15 @@ TEXT ·TableAcquireUpTo(SB), 0, $1568-60
 	MOVD granted+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $1568, R19, R9
+	ADD $1600, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1648 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1664-52
+// pawl_table_peek uses at most 1680 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1696-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -492,15 +492,15 @@ TEXT ·TablePeek(SB), 0, $1664-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1664, R19, R9
+	ADD $1696, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1568 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1584-68
+// pawl_table_reserve uses at most 1600 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1616-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -511,15 +511,15 @@ TEXT ·TableReserve(SB), 0, $1584-68
 	MOVD reservation+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $1584, R19, R9
+	ADD $1616, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1616 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1632-44
+// pawl_table_cancel uses at most 1648 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1664-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -527,15 +527,15 @@ TEXT ·TableCancel(SB), 0, $1632-44
 	MOVD reservation+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1632, R19, R9
+	ADD $1664, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1632 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1648-52
+// pawl_table_refund uses at most 1664 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1680-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -544,15 +544,15 @@ TEXT ·TableRefund(SB), 0, $1648-52
 	MOVD grantedAtNs+32(FP), R4
 	MOVD nowNs+40(FP), R5
 	MOVD RSP, R19
-	ADD $1648, R19, R9
+	ADD $1680, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1584 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1600-44
+// pawl_table_charge uses at most 1616 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1632-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -560,7 +560,7 @@ TEXT ·TableCharge(SB), 0, $1600-44
 	MOVD n+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1600, R19, R9
+	ADD $1632, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_charge(SB)
 	MOVD R19, RSP
@@ -583,15 +583,15 @@ TEXT ·TableBalance(SB), 0, $1568-44
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1568 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1584-36
+// pawl_table_release uses at most 1600 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1616-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD n+24(FP), R3
 	MOVD RSP, R19
-	ADD $1584, R19, R9
+	ADD $1616, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_release(SB)
 	MOVD R19, RSP
@@ -628,8 +628,8 @@ TEXT ·TableKeyQuota(SB), 0, $336-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_add uses at most 1760 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1776-44
+// pawl_table_add uses at most 1776 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1792-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -637,15 +637,15 @@ TEXT ·TableAdd(SB), 0, $1776-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1776, R19, R9
+	ADD $1792, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_add_unless_in_debt uses at most 1760 bytes of stack.
-TEXT ·TableAddUnlessInDebt(SB), 0, $1776-44
+// pawl_table_add_unless_in_debt uses at most 1776 bytes of stack.
+TEXT ·TableAddUnlessInDebt(SB), 0, $1792-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -653,15 +653,15 @@ TEXT ·TableAddUnlessInDebt(SB), 0, $1776-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1776, R19, R9
+	ADD $1792, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add_unless_in_debt(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_set uses at most 1760 bytes of stack.
-TEXT ·TableSet(SB), 0, $1776-44
+// pawl_table_set uses at most 1776 bytes of stack.
+TEXT ·TableSet(SB), 0, $1792-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -669,7 +669,7 @@ TEXT ·TableSet(SB), 0, $1776-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1776, R19, R9
+	ADD $1792, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set(SB)
 	MOVD R19, RSP
@@ -690,8 +690,8 @@ TEXT ·TableDel(SB), 0, $288-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3392 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3408-44
+// pawl_try_acquire_all uses at most 3040 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3056-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -699,7 +699,7 @@ TEXT ·TryAcquireAll(SB), 0, $3408-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $3408, R19, R9
+	ADD $3056, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
@@ -720,8 +720,8 @@ TEXT ·BareQuotaInit(SB), 0, $624-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_bare_try_acquire uses at most 192 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $208-44
+// pawl_bare_try_acquire uses at most 208 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $224-44
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -729,15 +729,15 @@ TEXT ·BareTryAcquire(SB), 0, $208-44
 	MOVD nowNs+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $208, R19, R9
+	ADD $224, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 256 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $272-52
+// pawl_bare_acquire_up_to uses at most 272 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $288-52
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -746,7 +746,7 @@ TEXT ·BareAcquireUpTo(SB), 0, $272-52
 	MOVD granted+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $272, R19, R9
+	ADD $288, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_acquire_up_to(SB)
 	MOVD R19, RSP
@@ -769,8 +769,8 @@ TEXT ·BarePeek(SB), 0, $16-44
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 288 bytes of stack.
-TEXT ·BareReserve(SB), 0, $304-60
+// pawl_bare_reserve uses at most 304 bytes of stack.
+TEXT ·BareReserve(SB), 0, $320-60
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -780,37 +780,37 @@ TEXT ·BareReserve(SB), 0, $304-60
 	MOVD reservation+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $304, R19, R9
+	ADD $320, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_bare_refund uses at most 240 bytes of stack.
-TEXT ·BareRefund(SB), 0, $256-36
+// pawl_bare_refund uses at most 256 bytes of stack.
+TEXT ·BareRefund(SB), 0, $272-36
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD n+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $256, R19, R9
+	ADD $272, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_bare_charge uses at most 208 bytes of stack.
-TEXT ·BareCharge(SB), 0, $224-36
+// pawl_bare_charge uses at most 224 bytes of stack.
+TEXT ·BareCharge(SB), 0, $240-36
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD n+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $224, R19, R9
+	ADD $240, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_charge(SB)
 	MOVD R19, RSP
@@ -845,8 +845,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_quota_parse uses at most 448 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $464-44
+// pawl_quota_parse uses at most 432 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $448-44
 	NO_LOCAL_POINTERS
 	MOVWU algorithm+0(FP), R0
 	MOVD text+8(FP), R1
@@ -854,7 +854,7 @@ TEXT ·QuotaParse(SB), 0, $464-44
 	MOVD out+24(FP), R3
 	MOVD errorAtOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $464, R19, R9
+	ADD $448, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_quota_parse(SB)
 	MOVD R19, RSP
