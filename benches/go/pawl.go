@@ -119,7 +119,8 @@ func pawlTable(p *plan) loop {
 	filled := func() *pawl.Table {
 		t := must(pawl.NewTable(quota, options...))
 		p.fill(func(key string, n int, now time.Time) bool {
-			return (!p.rules || t.Add(key, quota) == nil) && t.Key(key).At(now).AllowN(n)
+			at := t.Key(key).At(now) // A rule added by the clock could start after the times of the first calls.
+			return (!p.rules || at.SetQuota(quota) == nil) && at.AllowN(n)
 		})
 		return t
 	}
