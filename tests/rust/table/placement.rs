@@ -8,6 +8,8 @@ use crate::opening::{values, words};
 use pawl_core::{Error, Quota, Refusal, Table, Word};
 use std::collections::BTreeSet;
 
+/// At one token a nanosecond, an entry's count is the time from which it is idle.
+const QUOTA: Quota = Quota::token_bucket(1, 1);
 const NOW: u64 = 10;
 const PADDING: usize = 4;
 const LINES_START: usize = 56;
@@ -21,8 +23,7 @@ struct Board {
 
 impl Board {
     fn new() -> Self {
-        // At one token a nanosecond, an entry's count is the time from which it is idle.
-        let config = config(Quota::token_bucket(1, 1), 8);
+        let config = config(QUOTA, 6).with_rules(2);
         let memory = words(vec![0; config.words()]);
         Table::init(&memory, config, 0).unwrap();
         let mut board = Self { empty: values(&memory), lines: vec![], tag: 0 };
@@ -91,7 +92,14 @@ fn a_new_key_keeps_lines_under_four_entries_where_it_can() {
         assert!(table.key("ada").peek(1, NOW).is_ok() && board.picture(&memory) == before, "{before}");
         assert!(table.key("ada").allow(1, NOW) && !table.key("ada").allow(1, NOW), "{before}");
         assert_eq!(board.picture(&memory), after);
+        let memory = board.draw(before);
+        Table::attach(&memory).unwrap().add("ada", QUOTA, NOW).unwrap();
+        assert_eq!(board.picture(&memory), after, "with a rule");
     }
+    assert!(board.lines.iter().any(|&line| line < board.lines[0]), "home must not be the lowest line");
+    let memory = board.draw("p p p p");
+    assert!(Table::attach(&memory).unwrap().key("ada").allow(1, NOW));
+    assert_eq!(board.picture(&memory).replace(['.', ' '], ""), "K");
     let full = Table::attach(board.draw("#### #### #### ####")).unwrap();
     assert_eq!(full.key("ada").try_acquire(1, NOW), Err(Refusal::Error(Error::Full)));
 }
@@ -100,7 +108,8 @@ fn a_new_key_keeps_lines_under_four_entries_where_it_can() {
 fn a_stale_call_is_dated_from_the_last_eviction() {
     let table = Table::attach(Board::new().draw("##7. ###. ###. ###.")).unwrap();
     assert!(table.key("ada").allow(1, NOW));
-    assert_eq!(table.key("grace").try_acquire(1, 2).unwrap().reset_after_ns, 7 + 1 - 2);
+    table.add("edsger", QUOTA, 2).unwrap();
+    assert_eq!(["grace", "edsger"].map(|key| table.key(key).try_acquire(1, 2).unwrap().reset_after_ns), [7 + 1 - 2; 2]);
 }
 
 #[test]

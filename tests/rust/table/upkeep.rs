@@ -13,6 +13,7 @@ const DEFAULT: usize = 9;
 const LOCK: usize = 10;
 const RULES_IN_USE: usize = 12;
 const RECORDS_TOUCHED: usize = 13;
+const FREE_RECORD: usize = 14;
 
 /// The words of a table with room for 3 rules, once `prepare` has used it.
 fn image(prepare: impl Fn(Table<&Vec<Word>>)) -> Vec<u64> {
@@ -81,4 +82,14 @@ fn recovery_reports_a_damaged_rule_until_it_is_deleted() {
     *image.iter_mut().find(|word| **word == limit).unwrap() += 1;
     let table = Table::attach(words(image)).unwrap();
     assert_eq!((table.recover(0), table.del("ada"), table.recover(0)), (Err(Error::Damaged), Ok(()), Ok(())));
+}
+
+#[test]
+fn a_record_past_the_last_is_damage_even_where_logs_follow() {
+    let config = config(Quota::sliding_window(5, HOUR), 8).with_rules(3);
+    let memory = words(vec![0; config.words()]);
+    Table::init(&memory, config, 0).unwrap();
+    let mut image = values(&memory);
+    image[FREE_RECORD] = 3 + 1;
+    assert_eq!(Table::attach(words(image)).unwrap().add("ada", config.quota, 0), Err(Error::Damaged));
 }
