@@ -78,6 +78,7 @@ fn a_key_in_debt_gets_no_rule_from_add_unless_in_debt() {
     let (table, key) = (memory.as_mut_ptr().cast(), std::ptr::null());
     // SAFETY: each pointer is valid, and an empty key may be null.
     unsafe {
+        assert_eq!(pawl_table_charge(table, key, 0, 2, 0), PAWL_ERR_UNINITIALIZED);
         assert_eq!(pawl_table_init(table, size_of_val(&memory), &config, 0), PAWL_OK);
         assert_eq!(pawl_table_charge(table, key, 0, 2, 0), PAWL_OK);
         let statuses = [HOUR - 1, HOUR].map(|now| pawl_table_add_unless_in_debt(table, key, 0, &quota, now));

@@ -67,14 +67,19 @@ fn fill_a_table(global_quota: Quota, key_quota: Quota) {
     for_each_seed(20, |rng| {
         let config = TableConfig::new(key_quota, 8).with_seed([rng.u64(1..), 0]);
         let (table, global) = (Table::allocate(config, 0).unwrap(), Limiter::allocate(global_quota, 0).unwrap());
+        // A key's log cannot give a grant back, so this claim has to wait until the new keys have their room.
+        let logs = Table::allocate(TableConfig::new(Quota::sliding_window(200, HOUR), 1), 0).unwrap();
+        let old = logs.key("old");
+        assert!(old.allow(1, 0));
         let mut granted = 0;
         for number in 0..100 {
             let claims = [0, 1, 2, 3, 4].map(|part| table.key([number, part]).claim(1));
-            match try_acquire_all(&[&[global.claim(1)], &claims[..]].concat(), 0) {
+            match try_acquire_all(&[&[old.claim(1), global.claim(1)], &claims[..]].concat(), 0) {
                 Ok(_) => granted += 1,
                 Err(refused) => assert_eq!(refused.refusal, Refusal::Error(Error::Full)),
             }
             assert_eq!(global.peek(0, 0).unwrap().remaining, global_quota.limit - granted, "{global_quota:?}");
+            assert_eq!(old.peek(0, 0).unwrap().remaining, 199 - granted);
             assert_eq!(table.usage(0).unwrap().busy_keys, 5 * granted, "{key_quota:?}");
         }
         assert!((1..100).contains(&granted));
@@ -99,7 +104,10 @@ fn a_full_table_of_logs_charges_nothing() {
 fn too_many_claims_charge_nothing() {
     let limiter = Limiter::new(Quota::token_bucket(16, HOUR));
     let claims = [limiter.claim(1); MAX_CLAIMS + 1];
-    assert_eq!(try_acquire_all(&claims, 0).unwrap_err().refusal, Refusal::Error(Error::TooManyClaims));
+    assert_eq!(
+        try_acquire_all(&claims, 0),
+        Err(ClaimRefused { index: MAX_CLAIMS, refusal: Error::TooManyClaims.into() })
+    );
     assert_eq!(try_acquire_all(&claims[1..], 0).unwrap().1.remaining, 0);
 }
 

@@ -74,6 +74,7 @@ fn a_wait_ends_by_the_clock_and_only_if_it_fits() {
     let table = Table::allocate(TableConfig::new(Quota::permits(1), 8), 0).unwrap();
     let permits = table.key("ada").with_clock(|| 0);
     assert!(permits.allow(1) && matches!(permits.wait(1, FOREVER), Err(Refusal::Limited(_))));
+    assert_eq!((permits.release(1), permits.wait(1, 0)), (Ok(()), Ok(())));
 }
 
 #[test]
@@ -86,6 +87,7 @@ fn the_time_that_a_decision_takes_counts_as_waiting() {
         ticking(&next, 10)()
     };
     assert!(matches!(limiter.with_clock(clock).wait(1, 85), Err(Refusal::Limited(_))));
+    assert_eq!(next.get(), 40, "it slept although it knew");
 }
 
 /// Calls `set` with a clock whose first `stalls` readings are each overtaken by a grant a second later.

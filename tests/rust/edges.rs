@@ -30,6 +30,8 @@ fn calls_that_change_nothing_write_nothing() {
             assert_eq!([limiter.charge(0, now), limiter.refund(0, now, now)], [Ok(()); 2]);
         }
         limiter.refund(1, 0, 2 * HOUR).unwrap();
+        let free = limiter.store().run(Call::detailed(Op::TryAcquire, 0, 2 * HOUR));
+        limiter.store().run(Call::quiet(Op::Cancel { count: free.count, salt: free.salt }, 0, 2 * HOUR));
         assert_eq!(values(&memory), before, "{quota:?}");
     }
 }
@@ -46,7 +48,6 @@ fn undoing_a_claim_gives_back_its_cost_and_no_more() {
         let limiter = Limiter::allocate(quota, 0).unwrap();
         assert!(limiter.allow(1, 0));
         take(&limiter, 2)();
-        take(&limiter, 0)();
         assert_eq!(remaining(&limiter), 4, "{quota:?}");
     }
     // After a later grant, only a log can still tell the two apart.

@@ -77,7 +77,7 @@ impl Server {
 #[test]
 fn clients_with_stale_words_answer_as_one_local_limiter() {
     for_each_seed(300, |rng| {
-        let (limit, period) = (rng.u64(..9), rng.u64(MILLISECOND..9 * SECOND));
+        let (limit, period) = (rng.u64(..9) >> rng.u8(..2), rng.u64(MILLISECOND..9 * SECOND));
         let bucket = Quota::token_bucket(limit, period).with_burst(rng.u64(..9)).with_queue(rng.u64(..9));
         let (quota, origin) =
             [(bucket, EPOCH), (Quota::fixed_window(limit, period), EPOCH / period * period)][rng.usize(..2)];

@@ -1,7 +1,8 @@
 //! Which slot a new key takes. The odds of `Full` rest on these choices, and are too small for a test to measure.
 //!
 //! A picture shows the key's four lines, home first, with one letter for each slot: `.` free, `#` busy, a digit for an
-//! entry that has been idle since that time, `p` left pending for this key by a stalled call, and `K` the key itself.
+//! entry that has been idle since that time, `c` and `p` left claimed and pending for this key by a stalled call,
+//! and `K` the key itself.
 
 use super::config;
 use crate::opening::{values, words};
@@ -43,6 +44,7 @@ impl Board {
     fn slot(&self, letter: char) -> (u64, u64) {
         match letter {
             '.' => (0, 0),
+            'c' => (self.tag, 0b1000),
             'p' => (self.tag, self.tag << 3 | 0b100),
             _ => (0, u64::from(letter.to_digit(10).unwrap_or(99)) << 2 | 0b10),
         }
@@ -60,7 +62,8 @@ impl Board {
 
     fn picture(&self, memory: &[Word]) -> String {
         let image = values(memory);
-        let letter = |at: usize| ".#p123456789".chars().find(|&letter| self.slot(letter).1 == image[at]).unwrap_or('K');
+        let letter =
+            |at: usize| ".#cp123456789".chars().find(|&letter| self.slot(letter).1 == image[at]).unwrap_or('K');
         self.lines.iter().map(|line| (line + 4..line + 8).map(letter).collect()).collect::<Vec<String>>().join(" ")
     }
 }
@@ -85,6 +88,7 @@ fn a_new_key_keeps_lines_under_four_entries_where_it_can() {
         ("#### ###. .### ####", "#### ###K .### ####"),
         // It finishes what a stalled call began, in the lowest such slot.
         ("##p# #### #### ####", "##K# #### #### ####"),
+        ("c... .... .... ....", "c..K .... .... ...."),
         (".ppp .... .... ....", ".K.. .... .... ...."),
     ] {
         let memory = board.draw(before);
@@ -115,9 +119,9 @@ fn a_stale_call_is_dated_from_the_last_eviction() {
 #[test]
 fn a_change_frees_what_a_stalled_call_left_pending() {
     let board = Board::new();
-    let memory = board.draw("..p.");
+    let memory = board.draw("c.p.");
     Table::attach(&memory).unwrap().set_quota(Quota::token_bucket(2, 2), 0).unwrap();
-    assert_eq!(board.picture(&memory), ".... .... .... ....");
+    assert_eq!(board.picture(&memory), "c... .... .... ....");
 }
 
 #[test]

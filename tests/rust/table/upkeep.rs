@@ -14,6 +14,7 @@ const LOCK: usize = 10;
 const RULES_IN_USE: usize = 12;
 const RECORDS_TOUCHED: usize = 13;
 const FREE_RECORD: usize = 14;
+const SALT: usize = 16;
 
 /// The words of a table with room for 3 rules, once `prepare` has used it.
 fn image(prepare: impl Fn(Table<&Vec<Word>>)) -> Vec<u64> {
@@ -43,10 +44,12 @@ fn a_large_table_estimates_its_busy_keys() {
 
 #[test]
 fn attach_refuses_a_header_that_disagrees_with_itself() {
-    for (index, flipped) in [(LINE_COUNT, 0b10000), (EXTENT, 1), (DEFAULT, 0b10)] {
+    for (indices, flipped) in
+        [(&[LINE_COUNT][..], 0b10000), (&[EXTENT], 1), (&[DEFAULT], 0b10), (&[DEFAULT, SALT], 0b10), (&[SALT], 1)]
+    {
         let mut image = image(|_| {});
-        image[index] ^= flipped;
-        assert_eq!(Table::attach(words(image)).err(), Some(Error::Damaged), "word {index}");
+        indices.iter().for_each(|&index| image[index] ^= flipped);
+        assert_eq!(Table::attach(words(image)).err(), Some(Error::Damaged), "words {indices:?}");
     }
 }
 
