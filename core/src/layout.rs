@@ -98,15 +98,6 @@ fn publish(memory: &[Word], image: &[u64]) {
     magic_word.store(magic, Ordering::Release);
 }
 
-/// Copies `part` into `image` from word `at`.
-pub(crate) const fn embed(image: &mut [u64], at: usize, part: &[u64]) {
-    let mut i = 0;
-    while i < part.len() && at + i < image.len() {
-        image[at + i] = part[i];
-        i += 1;
-    }
-}
-
 /// A word that was written before the magic number, and never since.
 #[inline(always)]
 pub(crate) fn fixed(word: &Word) -> u64 {

@@ -40,32 +40,40 @@ const PAUSED_UNIT: u64 = 1 << 30;
 
 /// Prepares a checked quota that applies from `since`. Fixed windows start at `grid` + k × period.
 /// `grid` is not after `since`; after a reboot it can be before time 0, and has then wrapped around.
-#[inline(never)]
+#[inline(always)]
 pub(crate) const fn prepare(quota: &Quota, since: u64, grid: u64) -> [u64; PLAN_WORDS] {
-    let mut plan = describe(quota, since);
+    let mut plan = [0; PLAN_WORDS];
+    prepare_at(&mut plan, 0, quota, since, grid);
+    plan
+}
+
+/// [`prepare`], in place, over the zeros from word `at` of `image`.
+#[inline(never)]
+pub(crate) const fn prepare_at(image: &mut [u64], at: usize, quota: &Quota, since: u64, grid: u64) {
+    let Some((_, rest)) = image.split_at_mut_checked(at) else { return };
+    let Some(plan) = rest.first_chunk_mut() else { return };
+    describe(plan, quota, since);
     match quota.algorithm {
-        Algorithm::TokenBucket => prepare_bucket(&mut plan, quota),
-        Algorithm::FixedWindow => prepare_window(&mut plan, quota, grid),
+        Algorithm::TokenBucket => prepare_bucket(plan, quota),
+        Algorithm::FixedWindow => prepare_window(plan, quota, grid),
         Algorithm::SlidingWindow | Algorithm::Permits => {}
     }
-    plan
 }
 
 /// [`prepare`] for a bucket, which links in no other algorithm.
 pub(crate) const fn prepare_only_bucket(quota: &Quota, since: u64) -> [u64; PLAN_WORDS] {
-    let mut plan = describe(quota, since);
+    let mut plan = [0; PLAN_WORDS];
+    describe(&mut plan, quota, since);
     prepare_bucket(&mut plan, quota);
     plan
 }
 
-const fn describe(quota: &Quota, since: u64) -> [u64; PLAN_WORDS] {
-    let mut plan = [0; PLAN_WORDS];
+const fn describe(plan: &mut [u64; PLAN_WORDS], quota: &Quota, since: u64) {
     plan[ORIGIN] = since;
     plan[LIMIT] = quota.limit;
     plan[PERIOD] = quota.period_ns;
     plan[BURST] = quota.burst;
     plan[QUEUE] = quota.queue;
-    plan
 }
 
 const fn prepare_window(plan: &mut [u64; PLAN_WORDS], quota: &Quota, grid: u64) {

@@ -111,6 +111,10 @@ const fn multiply_by_halves(a: u64, b: u64) -> u128 {
 
 /// Quotient and remainder; zeros if `b` is zero. `b` must be under 2^127.
 pub(crate) const fn divide(a: u128, b: u128) -> (u128, u128) {
+    // A narrow division is one instruction, where a wide one is a call.
+    if cfg!(target_pointer_width = "64") && (a | b) >> 64 == 0 && b != 0 {
+        return ((a as u64 / b as u64) as u128, (a as u64 % b as u64) as u128);
+    }
     match a.checked_div(if cfg!(target_pointer_width = "64") { b } else { 0 }) {
         Some(quotient) => (quotient, a - quotient * b),
         None if b == 0 => (0, 0),

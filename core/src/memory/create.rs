@@ -34,6 +34,7 @@ impl Quota {
 }
 
 /// The start of a new limiter in `words` of memory. The rest is zeros.
+#[cfg_attr(target_has_atomic = "64", inline(always))]
 const fn image(quota: Quota, words: usize, now: u64) -> Result<[u64; LIMITER_WORDS], Error> {
     if words < const_try!(quota.try_words()) {
         return Err(Error::TooSmall);
@@ -44,7 +45,7 @@ const fn image(quota: Quota, words: usize, now: u64) -> Result<[u64; LIMITER_WOR
     if image[MAGIC] == SLIDING {
         image[LOG_LENGTH] = (words - LIMITER_WORDS) as u64 / 2;
     }
-    layout::embed(&mut image, PLANS, &plan::prepare(&quota, now, now));
+    plan::prepare_at(&mut image, PLANS, &quota, now, now);
     image[PLANS + LABEL] = FIRST_SALT;
     Ok(image)
 }

@@ -143,7 +143,7 @@ impl TableConfig {
         image[KEYS] = self.keys;
         image[RULES] = self.rules;
         image[DEFAULT] = FIRST_SALT;
-        layout::embed(&mut image, HEADER_WORDS, &plan::prepare(&self.quota, now, now));
+        plan::prepare_at(&mut image, HEADER_WORDS, &self.quota, now, now);
         image[HEADER_WORDS + LABEL] = FIRST_SALT;
         Ok(image)
     }
