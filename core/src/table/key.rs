@@ -76,7 +76,10 @@ impl Store for Key<'_> {
         let (true, Ok(hash)) = (cfg!(target_has_atomic = "64"), self.hash) else { return Err(Retry::Moved) };
         let slots = Slots::at(self.memory, algorithm).ok_or(Retry::Algorithm)?;
         match slots.first_tagged(hash) {
-            Some(slot) if slot.is_tagged(hash) && slot.is_settled() => slots.attempt_settled(slot, call),
+            // Callers that meet on a key seldom meet again, so only a second loss is worth a pause.
+            Some(slot) if slot.is_tagged(hash) && slot.is_settled() => {
+                slots.attempt_settled(slot, call).or(Err(Retry::Moved))
+            }
             None if matches!(call.op, Op::TryAcquire) => first_use(self.memory, hash, call.n, call.now, call.detail),
             _ => Err(Retry::Moved),
         }
