@@ -71,5 +71,6 @@ fn c_calls_refuse_bad_input() {
         assert_eq!([counter, null_mut(), counter.byte_add(1)].map(read), [(0, 0); 3]);
         assert_eq!([1, 32, 16].map(|bits| pawl_counter_init(counter, bits, 1)), [PAWL_OK; 3]);
         assert_eq!(read(counter), (7 * SECOND, 65_536 * SECOND));
+        assert_eq!(pawl_counter_ns(counter, pawl_counter_mark(counter), 6), 65_542 * SECOND, "it has wrapped");
     }
 }

@@ -102,3 +102,14 @@ fn a_log_that_runs_out_of_tickets_is_an_error_and_never_wraps() {
     assert!(limiter.allow(1, HOUR));
     assert_eq!([1, 2].map(|n| limiter.try_acquire(n, HOUR)), [Err(Refusal::Error(Error::Range)); 2]);
 }
+
+#[test]
+fn a_damaged_log_length_never_makes_an_extent_that_no_address_could_hold() {
+    const LOG_LENGTH: usize = 3;
+    let most = isize::MAX as usize / 8;
+    for (length, ring) in [(5, 10), (most / 4, most / 4 * 2), (most / 2, 0), (usize::MAX, 0)] {
+        let mut image = values(&created(TIMED[2]));
+        image[LOG_LENGTH] = length as u64;
+        assert_eq!(Limiter::extent(words(image).first_chunk().unwrap()), pawl_core::LIMITER_WORDS + ring);
+    }
+}

@@ -6,6 +6,7 @@ use pawl_ffi::*;
 use std::ffi::CStr;
 use std::mem::zeroed;
 
+const UNWRITTEN: u64 = 7;
 const EPOCH: u64 = PAWL_REMOTE_EPOCH_SECONDS as u64 * SECOND;
 const LARGEST_WORD: u64 = (1 << 62) - 1;
 
@@ -21,7 +22,7 @@ fn prepare(quota: Quota) -> Result<pawl_remote, pawl_status> {
 fn decide(remote: &pawl_remote, count: u64, n: u64, max_wait: u64, now: u64) -> (pawl_status, pawl_remote_step) {
     // SAFETY: a step is plain numbers, and both pointers are valid.
     unsafe {
-        let mut step = zeroed();
+        let mut step = pawl_remote_step { delay_ns: UNWRITTEN, ..zeroed() };
         (pawl_remote_decide(remote, count, n, max_wait, now, &mut step), step)
     }
 }
@@ -149,7 +150,8 @@ fn bad_input_names_its_cause() {
     assert_eq!(prepare(Quota::sliding_window(1, SECOND)).err(), Some(PAWL_ERR_ALGORITHM));
     assert_eq!(decide(&pawl_remote { opaque: [0; 20] }, 0, 1, 0, EPOCH).0, PAWL_ERR_UNINITIALIZED);
     let remote = prepare(Quota::token_bucket(1, SECOND)).unwrap();
-    assert_eq!(decide(&remote, 0, 1, 0, EPOCH - 1).0, PAWL_ERR_RANGE);
+    let (status, step) = decide(&remote, 0, 1, 0, EPOCH - 1);
+    assert_eq!((status, step.delay_ns), (PAWL_ERR_RANGE, UNWRITTEN));
     assert_eq!(decide(&remote, LARGEST_WORD, 0, 0, EPOCH).0, PAWL_OK);
     assert_eq!(decide(&remote, LARGEST_WORD + 1, 0, 0, EPOCH).0, PAWL_ERR_DAMAGED);
 
