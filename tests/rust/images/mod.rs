@@ -59,3 +59,11 @@ fn table() {
     assert_state(&table.key("vip"), Quota::token_bucket(20, MINUTE), 9, SECOND);
     assert_state(&table.key("new"), quota, 5, 12 * SECOND);
 }
+
+/// A limit of 0 with a burst of 5 took 3. With no rate, its plan holds what dividing by zero gives.
+#[test]
+fn paused() {
+    let limiter = Limiter::attach(memory(include_str!("paused.txt"))).unwrap();
+    assert_eq!(limiter.quota(), Ok(Quota::token_bucket(0, MINUTE).with_burst(5)));
+    assert_eq!(limiter.acquire_up_to(5, NOW), Ok(2));
+}

@@ -132,3 +132,11 @@ fn an_entry_that_is_idle_only_at_the_end_of_time_is_not_taken_for_a_free_slot() 
     (0..100).for_each(|key| _ = table.key([key, 0]).allow(1, start + 100));
     assert!(old.iter().all(|&key| matches!(table.key([key]).peek(1, start), Err(Refusal::Limited(_)))));
 }
+
+#[test]
+fn a_call_that_fails_gives_up_the_slot_that_it_claimed() {
+    let board = Board::new();
+    let memory = board.draw("");
+    assert_eq!(Table::attach(&memory).unwrap().key("ada").try_acquire(1, u64::MAX), Err(Refusal::Error(Error::Range)));
+    assert_eq!(board.picture(&memory), ".... .... .... ....");
+}
