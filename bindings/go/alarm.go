@@ -1,6 +1,10 @@
 package pawl
 
-import "time"
+import (
+	"time"
+
+	"example.com/pawl/internal/convert"
+)
 
 // TimerClock is a [Clock] that also times waits. With any other clock, waits sleep in real time.
 type TimerClock interface {
@@ -21,15 +25,20 @@ func (a *alarm) set(base *timebase, now uint64, wait time.Duration, ring func())
 	if wait == Forever {
 		return true
 	}
+	untilDue := func() time.Duration { return wait - convert.Duration(max(base.now(), now)-now) }
+	sleep := untilDue() // If now is stale, the whole wait would end late.
+	if sleep <= 0 {
+		return false
+	}
 	clock, ok := base.clock.(TimerClock)
 	if !ok {
-		a.stop = time.AfterFunc(wait, ring).Stop
+		a.stop = time.AfterFunc(sleep, ring).Stop
 		return true
 	}
 	// The clock may hold a lock of its own while it calls, and ring reads the clock.
-	a.stop = clock.AfterFunc(wait, func() { go ring() })
+	a.stop = clock.AfterFunc(sleep, func() { go ring() })
 	// A made-up clock can jump past the time before the timer is set, and then stand still.
-	if max(base.now(), now)-now >= uint64(wait) {
+	if untilDue() <= 0 {
 		a.clear()
 		return false
 	}

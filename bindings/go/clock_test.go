@@ -186,3 +186,18 @@ func TestStaleReadingDoesNotRefuseClaims(t *testing.T) {
 	}
 	is(t, third(TryAcquireAll(other.Claim(1), l.Claim(1))), nil)
 }
+
+func TestAFaultAfterAStaleRefusalHasNoDecision(t *testing.T) {
+	clock := new(stallingClock)
+	rules, err := NewRules(AlgorithmTokenBucket, 1, WithClock(clock))
+	is(t, err, nil)
+	is(t, rules.Add("k", TokenBucket(1, time.Second)), nil)
+	equal(t, rules.Key("k").Allow(), true)
+	clock.stall = func() {
+		clock.now = clock.now.Add(time.Second)
+		clock.stall = func() { is(t, rules.Del("k"), nil) }
+	}
+	d, err := rules.Key("k").TryAcquire(1)
+	is(t, err, ErrNoKey)
+	equal(t, d, Decision{})
+}

@@ -14,9 +14,11 @@ import (
 // maxQueuedCost keeps sums of costs from overflowing.
 const maxQueuedCost = math.MaxInt >> 1
 
-// outlasts says whether ctx ends before a wait does. Only permits wait Forever, and nobody knows for how long.
-func outlasts(ctx context.Context, wait time.Duration) bool {
-	return wait > 0 && wait != Forever && wait >= convert.TimeLeft(ctx)
+// outlasts says whether a wait takes all the time that is left. Only permits wait Forever, and nobody knows for how long.
+//
+// Find what is left before reading the clock for the wait, or a stall between the two would count twice.
+func outlasts(left, wait time.Duration) bool {
+	return wait > 0 && wait != Forever && wait >= left
 }
 
 // admits says why a waiter for n should not join, if it should not.
@@ -29,38 +31,54 @@ func (q *queue) admits(ctx context.Context, n int) error {
 		return err
 	}
 	// A call to the core would grow the stack of each of thousands of new goroutines.
-	fits := n <= maxQueuedCost-q.cost
-	if fits && n <= q.welcome && convert.TimeLeft(ctx) == Forever {
+	fits, left := n <= maxQueuedCost-q.cost, convert.TimeLeft(ctx)
+	if fits && n <= q.welcome && left == Forever {
 		return nil
 	}
 	d, err := q.budget.Peek(n)
 	switch {
 	case err != nil && err != ErrLimited:
 		return err
-	case outlasts(ctx, d.RetryAfter):
+	case outlasts(left, d.RetryAfter):
 		return ErrDeadline
 	case !fits:
 		return ErrQueueFull
 	case !q.isBucket():
-		q.welcome = max(q.welcome, n)
+		q.welcomeUpTo(n)
 		return nil
 	}
 	unbooked := q.cost + n
 	if q.booking.held {
 		unbooked -= q.head.n
 	}
-	quota, owed, wait, err := q.budget.shortfall(unbooked, q.budget.now())
+	now := q.budget.now()
+	quota, owed, wait, err := q.budget.shortfall(unbooked, now)
 	switch {
 	case err != nil:
 		return err
-	case quota.Queue != 0 && owed > quota.Queue:
+	case quota.Queue != 0 && owed > quota.Queue && q.budget.isStillShort(unbooked-quota.Queue, now):
 		return ErrQueueFull
-	case outlasts(ctx, min(wait, Forever-1)): // Here Forever is only very long.
+	case outlasts(left, min(wait, Forever-1)): // Here Forever is only very long.
 		return ErrDeadline
 	case quota.Queue == 0:
-		q.welcome = max(q.welcome, n)
+		q.welcomeUpTo(n)
 	}
 	return nil
+}
+
+// welcomeUpTo remembers that n may join, if the queue would hear of a change. It would not hear from
+// another process, nor from a setter that finds nobody waiting yet.
+func (q *queue) welcomeUpTo(n int) {
+	if q.head != nil && q.lane.store.mapping == nil {
+		q.welcome = max(q.welcome, n)
+	}
+}
+
+// isStillShort says whether a bucket that was short of cost at now is so at a second reading.
+// Seen from a stale now, a later grant looks like debt.
+func (b budget) isStillShort(cost int, now uint64) bool {
+	_, _, wait, err := b.shortfall(cost, now)
+	return err != nil || convert.Nanos(wait) > max(b.now(), now)-now
 }
 
 // shortfall returns a bucket's quota, how many tokens it is short of cost, and how long those take to come.

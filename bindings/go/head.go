@@ -24,13 +24,13 @@ func (q *queue) isBucket() bool {
 	return q.lane.store != nil && q.lane.store.algorithm == AlgorithmTokenBucket
 }
 
-// try serves the head, or refuses it, or returns how long it has still to wait.
-func (q *queue) try(w *waiter, now uint64) (time.Duration, error) {
+// try serves the head, or refuses it, or returns how long it has still to wait. left is the life of its context.
+func (q *queue) try(w *waiter, left time.Duration, now uint64) (time.Duration, error) {
 	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
 	if q.isBucket() {
-		return q.tryBucket(w, now)
+		return q.tryBucket(w, left, now)
 	}
 	var d Decision
 	var err error
@@ -42,7 +42,7 @@ func (q *queue) try(w *waiter, now uint64) (time.Duration, error) {
 	if w.slot = now; err != ErrLimited {
 		return 0, err
 	}
-	if outlasts(w.ctx, d.RetryAfter) {
+	if outlasts(left, d.RetryAfter) {
 		return 0, ErrDeadline
 	}
 	return min(d.RetryAfter, q.lane.longestSleep()), nil
@@ -55,10 +55,10 @@ func (l *lane) longestSleep() time.Duration {
 	return Forever
 }
 
-func (q *queue) tryBucket(w *waiter, now uint64) (time.Duration, error) {
+func (q *queue) tryBucket(w *waiter, left time.Duration, now uint64) (time.Duration, error) {
 	if !q.booking.held {
 		// Booking from when its turn came, and not from when a timer fired, keeps late timers from lowering the rate.
-		wait, err := q.book(w, min(max(w.since, q.lastSlot), now), now)
+		wait, err := q.book(w, left, min(max(w.since, q.lastSlot), now), now)
 		if !q.booking.held {
 			return wait, err
 		}
@@ -71,7 +71,7 @@ func (q *queue) tryBucket(w *waiter, now uint64) (time.Duration, error) {
 	switch wait := convert.Duration(readyAt - now); {
 	case readyAt == abi.Forever:
 		return 0, ErrNever
-	case outlasts(w.ctx, wait):
+	case outlasts(left, wait):
 		return 0, ErrDeadline
 	default:
 		return wait, nil
@@ -79,8 +79,8 @@ func (q *queue) tryBucket(w *waiter, now uint64) (time.Duration, error) {
 }
 
 // book books the head's slot as of from. If the core's own bound on debt refuses, it returns when to try again.
-func (q *queue) book(w *waiter, from, now uint64) (time.Duration, error) {
-	maxWait := max(convert.TimeLeft(w.ctx), 0)
+func (q *queue) book(w *waiter, left time.Duration, from, now uint64) (time.Duration, error) {
+	maxWait := max(left, 0)
 	if maxWait != Forever {
 		maxWait = convert.Duration(uint64(maxWait) + uint64(convert.Duration(now-from)))
 	}
@@ -95,11 +95,11 @@ func (q *queue) book(w *waiter, from, now uint64) (time.Duration, error) {
 	case err != ErrLimited:
 		return 0, err
 	}
-	if peeked, _ := q.budget.atNs(now).Peek(w.n); outlasts(w.ctx, peeked.RetryAfter) { // A fault shows at the next try.
+	if peeked, _ := q.budget.atNs(now).Peek(w.n); outlasts(left, peeked.RetryAfter) { // A fault shows at the next try.
 		return 0, ErrDeadline
 	}
 	if from < now {
-		return q.book(w, from+min(r.decision.RetryAfterNs, now-from), now)
+		return q.book(w, left, from+min(r.decision.RetryAfterNs, now-from), now)
 	}
 	return r.Decision().RetryAfter, nil
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"example.com/pawl/internal/convert"
 )
 
 // tableLanes spreads a table's queues, so that one key's waiters seldom make another key take a lock.
@@ -174,8 +176,8 @@ func (q *queue) serve() {
 			return
 		}
 		base := q.lane.timebase()
-		now := base.now()
-		wait, err := q.try(w, now)
+		left, now := convert.TimeLeft(w.ctx), base.now()
+		wait, err := q.try(w, left, now)
 		if wait > 0 {
 			if q.alarm.set(base, now, wait, q.ring) {
 				return

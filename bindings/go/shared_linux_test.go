@@ -103,6 +103,24 @@ func TestRecoverClearsADeadSetter(t *testing.T) {
 	equal(t, table.Key("a").Allow() && !table.Key("a").Allow(), true)
 }
 
+func TestABoundSetThroughAnotherMappingHolds(t *testing.T) {
+	path, quota := filepath.Join(t.TempDir(), "state"), Pacer(1, time.Hour, 0)
+	l, err := SharedLimiter(path, quota)
+	is(t, err, nil)
+	other, err := SharedLimiter(path, quota)
+	is(t, err, nil)
+	equal(t, l.Allow(), true)
+	arrive := func() error {
+		l.lane().mu.Lock()
+		defer l.lane().mu.Unlock()
+		return l.lane().join("", &waiter{ctx: t.Context(), n: 1})
+	}
+	is(t, arrive(), nil)
+	is(t, arrive(), nil)
+	is(t, other.SetQuota(quota.WithQueue(2)), nil)
+	is(t, arrive(), ErrQueueFull)
+}
+
 // staysMapped collects garbage until path is unmapped, for patience at most.
 func staysMapped(t *testing.T, path string, patience time.Duration) bool {
 	for start := time.Now(); time.Since(start) < patience; time.Sleep(time.Millisecond) {

@@ -177,3 +177,17 @@ func TestAHolderOfPermitsCanWaitBehindWaitAll(t *testing.T) {
 		is(t, <-done, nil)
 	})
 }
+
+// A setter can come and go between the first waiter's look at the quota and its being counted. So it
+// tells the queue nothing, as this test's call to the core does not.
+func TestABoundSetAsTheFirstWaiterArrivesHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLimiter(t, Pacer(1, time.Second, 0))
+		equal(t, l.Allow(), true)
+		first := l.begin(t, 1)
+		bounded := abi.Quota{Limit: 1, PeriodNs: abi.Second, Burst: 1, Queue: 1}
+		is(t, errorOf(abi.LimiterSetQuota(l.store.limiter, &bounded, l.now())), nil)
+		l.begin(t, 1).ends(t, 0, ErrQueueFull)
+		first.ends(t, time.Second, nil)
+	})
+}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"example.com/pawl/internal/convert"
 )
 
 // WaitAll takes every claim, or none, waiting until it can. It answers as [TryAcquireAll] does, and
@@ -151,7 +153,7 @@ func (p *party) wait() (int, Decision, error) {
 	var timer alarm
 	defer timer.clear()
 	for p.ctx.Err() == nil {
-		now := p.base.now()
+		left, now := convert.TimeLeft(p.ctx), p.base.now()
 		index, d, err := p.advance()
 		if err != ErrLimited && err != errBehind {
 			return index, d, err
@@ -160,7 +162,7 @@ func (p *party) wait() (int, Decision, error) {
 		forPermits := blocked == keyPermits || blocked == sharedPermits
 		p.leave(func(s *seat) bool { return s.stage > blocked || forPermits && s.stage == keyRates })
 		if err == ErrLimited {
-			if outlasts(p.ctx, d.RetryAfter) {
+			if outlasts(left, d.RetryAfter) {
 				return index, d, ErrDeadline
 			}
 			ready := p.ready

@@ -52,7 +52,7 @@ func (r *Reading) Renew(clock func() uint64, d *abi.Decision) bool {
 		d.RetryAfterNs, d.ResetAfterNs = shorten(d.RetryAfterNs, elapsed), shorten(d.ResetAfterNs, elapsed)
 		return false
 	}
-	r.Now = later
+	r.Now, *d = later, abi.Decision{} // A fault in the next call would leave d as it is.
 	return true
 }
 
