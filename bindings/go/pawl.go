@@ -17,5 +17,5 @@ package pawl
 
 import "example.com/pawl/internal/abi"
 
-// Transport is how this build calls pawl's core: "direct", or "cgo" with the build tag pawl_cgo.
+// Transport is how this build calls pawl's core: "direct", or "cgo" on macOS and with the build tag pawl_cgo.
 const Transport = abi.Transport

@@ -113,6 +113,7 @@ func (t *Table) Quota() (Quota, error) {
 
 // SetQuota changes the quota of every key with no rule, as [Limiter.SetQuota] does. Idle keys start
 // full. It visits the whole table in short steps, and each key changes at once when its turn comes.
+// A bucket can be left owing what its old rate gave during one step.
 // A table of rules alone has no such quota, and gives [ErrNoKey].
 func (t *Table) SetQuota(quota Quota) error {
 	s := t.store.orNone()

@@ -10,7 +10,7 @@ func (b budget) Wait(ctx context.Context) error { return b.WaitN(ctx, 1) }
 // It fails at once with [ErrDeadline] if the wait would outlast ctx, with [ErrQueueFull] if the
 // quota's Queue has no room, and with [ErrNever] if no wait can help. If ctx ends, it returns
 // ctx.Err(). After any error nothing is taken, except that a bucket keeps the booking of its first
-// waiter if a [Limiter.Reserve] or another process has booked behind it.
+// waiter if a [Limiter.Reserve] or another process has booked behind it, or if it came during a change.
 func (b budget) WaitN(ctx context.Context, n int) error {
 	if err := ctx.Err(); err != nil {
 		return err
