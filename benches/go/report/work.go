@@ -122,7 +122,8 @@ func (w work) label() string {
 			parts = append(parts, text)
 		}
 	}
-	add(!w.alone(), commas(w.keys)+map[string]string{"int": " integer keys", "str": " keys", "rules": " rules"}[w.keyType])
+	add(!w.alone() && w.keys == 1, "1 key")
+	add(w.keys > 1, commas(w.keys)+map[string]string{"int": " integer keys", "str": " keys", "rules": " rules"}[w.keyType])
 	add(w.keyLen > 0, commas(w.keyLen)+" bytes each")
 	add(w.answer != "admit", map[string]string{
 		"refuse": "refusing", "new": "all new", "churn": "all new, after as many went idle", "full": "new keys at a full table",
