@@ -314,7 +314,13 @@ impl World {
         let Ledger { quota: old, grid, .. } = self.absent.ledger;
         let quota = small_quota(rng, old.algorithm, old.period_ns);
         let op = one_of(rng, &[Op::SetTableQuota(quota.into()), Op::SetTableQuotaSlice(quota.into(), 0)]);
-        assert_eq!(self.absent.subject.call(op, self.clock), plain(PAWL_OK));
+        let mut answer = self.absent.subject.call(op, self.clock);
+        // Keys in debt end a slice early.
+        while let Some(progress @ 1..) = answer.1.progress {
+            answer = self.absent.subject.call(Op::SetTableQuotaSlice(quota.into(), progress), self.clock);
+        }
+        answer.1.progress = answer.1.progress.filter(|&progress| progress != 0);
+        assert_eq!(answer, plain(PAWL_OK));
         let keys = self.budgets.values_mut().filter(|budget| budget.keyed() && !budget.ruled);
         keys.chain([&mut self.absent]).for_each(|budget| budget.change(quota, grid, true, self.clock));
     }

@@ -59,7 +59,7 @@ impl<C: Clock, M: AsRef<[Word]>> ClockedTable<C, M> {
         self.table.del(key)
     }
 
-    /// See [`Table::set_quota`]. It reads the clock again every few hundred keys.
+    /// See [`Table::set_quota`]. It reads the clock again every few hundred keys, and at a key in debt.
     pub fn set_quota(&self, quota: Quota) -> Result<(), Error> {
         self.table.set_quota_as_time_passes(quota, &self.clock)
     }
@@ -95,6 +95,23 @@ mod tests {
             clocked.add("ada", SLOW).unwrap();
             assert_eq!(clocked.key("ada").peek(0).unwrap().reset_after_ns, 1000);
             assert_eq!(clocked.usage().unwrap().rules_in_use, 1);
+        }
+    }
+
+    #[test]
+    fn set_quota_takes_no_later_grant_for_debt() {
+        for stalls in 0..3 {
+            let (memory, readings) = ([const { Word::new() }; CONFIG.words()], Cell::new(0));
+            let table = Table::init(&memory, CONFIG, 0).unwrap();
+            // A rival is granted 50 later, just after each stalled reading.
+            let clock = || {
+                let reading = readings.replace(readings.get() + 1).min(stalls);
+                assert!(reading == stalls || table.key("ada").allow(1, 50 * (reading + 1)));
+                50 * reading
+            };
+            let clocked = table.with_clock(clock);
+            clocked.set_quota(SLOW).unwrap();
+            assert_eq!(clocked.key("ada").peek(0).unwrap().reset_after_ns, 1000 * stalls.min(1));
         }
     }
 

@@ -229,7 +229,7 @@ impl<M: AsRef<[Word]>> Table<M> {
     pub fn recover(&self, now: u64) -> Result<(), Error> {
         let slots = self.slots()?;
         let setter = Setter::inherit(&slots.header[LOCK]);
-        slots.sweep(&setter, 0..slots.lines.len(), now);
+        slots.sweep(&setter, 0..slots.lines.len(), now, |_| true);
         slots.recount_records(&setter)?;
         slots.verify_rules(&setter)
     }

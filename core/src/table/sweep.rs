@@ -10,18 +10,27 @@ use core::ops::Range;
 /// A slice takes some tens of microseconds. In the models, the smallest table takes two.
 const LINES_PER_SLICE: usize = if cfg!(all(test, loom)) { 8 } else { 256 };
 
+/// Seen from a stale time, a later grant looks like debt. So a slice ends at a line with debt, and the next one brings
+/// a new time. Debt that is still there at this many readings is real.
+const READINGS: usize = 3;
+
 impl<'a> Slots<'a> {
-    /// One slice of a change, from line `progress`. It returns where to go on, or 0 when the change is complete.
+    /// One slice of a change. It returns where to go on, or 0 when the change is complete.
+    ///
+    /// `progress` is the next line times [`READINGS`], plus the readings that have shown debt there.
     pub(super) fn change_slice(&self, quota: Quota, now: u64, progress: usize) -> Result<usize, Error> {
         let setter =
             if progress == 0 { self.begin_change(quota, now)? } else { Setter::resume(&self.header[LOCK], progress)? };
-        let end = progress.saturating_add(LINES_PER_SLICE).min(self.lines.len());
-        self.sweep(&setter, progress..end, now);
-        if end == self.lines.len() {
-            return Ok(0);
-        }
-        setter.suspend(end);
-        Ok(end)
+        let start = progress / READINGS;
+        let end = start.saturating_add(LINES_PER_SLICE).min(self.lines.len());
+        let debt_is_real = |number| number == start && progress % READINGS == READINGS - 1;
+        let next = match self.sweep(&setter, start..end, now, debt_is_real) {
+            None if end == self.lines.len() => return Ok(0),
+            None => end * READINGS,
+            Some(number) => (number * READINGS).max(progress) + 1,
+        };
+        setter.suspend(next);
+        Ok(next)
     }
 
     fn begin_change(&self, quota: Quota, now: u64) -> Result<Setter<'a>, Error> {
@@ -35,33 +44,50 @@ impl<'a> Slots<'a> {
     }
 
     /// Leaves no slot in `lines` under the old plan, or able to go live under it. Doing it twice does no harm.
-    pub(super) fn sweep(&self, setter: &Setter<'_>, lines: Range<usize>, now: u64) {
+    ///
+    /// It stops at a line with debt that may not be real, and returns its number.
+    pub(super) fn sweep(
+        &self,
+        setter: &Setter<'_>,
+        lines: Range<usize>,
+        now: u64,
+        debt_is_real: impl Fn(usize) -> bool,
+    ) -> Option<usize> {
         // SeqCst: pairs with `elect`. Either an insertion sees the new plan, or this sees its pending slot.
         fence(Ordering::SeqCst);
-        for mut slot in lines.flat_map(|number| self.line(number)) {
-            while !self.move_over(setter, slot, now) {
-                slot = slot.again();
+        for number in lines {
+            for mut slot in self.line(number) {
+                loop {
+                    match self.move_over(setter, slot, now, debt_is_real(number)) {
+                        Some(true) => break,
+                        Some(false) => slot = slot.again(),
+                        None => return Some(number),
+                    }
+                }
             }
         }
+        None
     }
 
-    fn move_over(&self, setter: &Setter<'_>, slot: Slot<'a>, now: u64) -> bool {
-        match slot.usage() {
+    /// Whether `slot` has moved over, or `None` if its debt needs another reading.
+    fn move_over(&self, setter: &Setter<'_>, slot: Slot<'a>, now: u64, debt_is_real: bool) -> Option<bool> {
+        Some(match slot.usage() {
             Use::Pending => slot.replace(FREE),
             Use::Live => {
                 let live = self.live(slot);
                 let (old, new) = (live.plan(slot.state), self.default().current(setter));
                 if core::ptr::eq(old.0, new.0) {
-                    return true;
+                    return Some(true);
                 }
-                let now = now.max(new.since(self.algorithm));
+                let (count, now) = (live.count(slot.state), now.max(new.since(self.algorithm)));
                 match self.idle(slot, now) {
                     // Converted, it would count as busy under a larger burst or a longer period.
                     Some(idle) => self.evict(idle, FREE),
-                    None => live.swap_under(slot.state, live.meter.convert(old, live.count(slot.state), new, now), new),
+                    None if !debt_is_real && live.meter.in_debt(old, count, now) => return None,
+                    None => live.swap_under(slot.state, live.meter.convert(old, count, new, now), new),
                 }
             }
             _ => true,
-        }
+        })
     }
 }

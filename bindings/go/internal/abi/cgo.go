@@ -314,7 +314,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "9c9100d2811081fdb77d211941f1a1cc292fefd242ebb38803305ba44a335072"
+const ArchivesHash = "7ca3b84f6d9cbc7bdd079e37d6179c498b660269a7a46a3b1c81034edc22911e"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

@@ -17,15 +17,15 @@ TEXT ·LimiterSize(SB), 0, $32-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 1744 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $1776-36
+// pawl_limiter_init uses at most 992 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $1024-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1760(BX), AX
+	LEAQ 1008(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_init(SB)
@@ -33,15 +33,15 @@ TEXT ·LimiterInit(SB), 0, $1776-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1408 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1440-36
+// pawl_limiter_open uses at most 1504 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1536-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1424(BX), AX
+	LEAQ 1520(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_open(SB)
@@ -49,13 +49,13 @@ TEXT ·LimiterOpen(SB), 0, $1440-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_attach uses at most 896 bytes of stack.
-TEXT ·LimiterAttach(SB), 0, $928-20
+// pawl_limiter_attach uses at most 672 bytes of stack.
+TEXT ·LimiterAttach(SB), 0, $704-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 912(BX), AX
+	LEAQ 688(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_attach(SB)
@@ -205,14 +205,14 @@ TEXT ·LimiterQuota(SB), 0, $40-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 832 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $864-28
+// pawl_limiter_set_quota uses at most 608 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $640-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 848(BX), AX
+	LEAQ 624(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota(SB)
@@ -220,14 +220,14 @@ TEXT ·LimiterSetQuota(SB), 0, $864-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_unless_in_debt uses at most 832 bytes of stack.
-TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $864-28
+// pawl_limiter_set_quota_unless_in_debt uses at most 608 bytes of stack.
+TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $640-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 848(BX), AX
+	LEAQ 624(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota_unless_in_debt(SB)
@@ -235,13 +235,13 @@ TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $864-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_reset uses at most 832 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $864-20
+// pawl_limiter_reset uses at most 608 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $640-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 848(BX), AX
+	LEAQ 624(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reset(SB)
@@ -359,15 +359,15 @@ TEXT ·TableSize(SB), 0, $40-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 2032 bytes of stack.
-TEXT ·TableInit(SB), 0, $2064-36
+// pawl_table_init uses at most 1792 bytes of stack.
+TEXT ·TableInit(SB), 0, $1824-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 2048(BX), AX
+	LEAQ 1808(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_init(SB)
@@ -375,15 +375,15 @@ TEXT ·TableInit(SB), 0, $2064-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1680 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1712-36
+// pawl_table_open uses at most 1456 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1488-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1696(BX), AX
+	LEAQ 1472(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_open(SB)
@@ -391,13 +391,13 @@ TEXT ·TableOpen(SB), 0, $1712-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_attach uses at most 1040 bytes of stack.
-TEXT ·TableAttach(SB), 0, $1072-20
+// pawl_table_attach uses at most 816 bytes of stack.
+TEXT ·TableAttach(SB), 0, $848-20
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 1056(BX), AX
+	LEAQ 832(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_attach(SB)
@@ -419,14 +419,14 @@ TEXT ·TableQuota(SB), 0, $40-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_set_quota uses at most 976 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $1008-28
+// pawl_table_set_quota uses at most 752 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $784-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 992(BX), AX
+	LEAQ 768(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota(SB)
@@ -434,15 +434,15 @@ TEXT ·TableSetQuota(SB), 0, $1008-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 896 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $928-36
+// pawl_table_set_quota_slice uses at most 672 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $704-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 912(BX), AX
+	LEAQ 688(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota_slice(SB)
@@ -450,13 +450,13 @@ TEXT ·TableSetQuotaSlice(SB), 0, $928-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_recover uses at most 1232 bytes of stack.
-TEXT ·TableRecover(SB), 0, $1264-20
+// pawl_table_recover uses at most 1152 bytes of stack.
+TEXT ·TableRecover(SB), 0, $1184-20
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 1248(BX), AX
+	LEAQ 1168(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_recover(SB)
@@ -479,8 +479,8 @@ TEXT ·TableUsage(SB), 0, $144-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1992 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $2024-52
+// pawl_table_try_acquire uses at most 1960 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1992-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -489,7 +489,7 @@ TEXT ·TableTryAcquire(SB), 0, $2024-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 2008(BX), AX
+	LEAQ 1976(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -535,8 +535,8 @@ TEXT ·TablePeek(SB), 0, $1912-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1784 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1816-68
+// pawl_table_reserve uses at most 1768 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1800-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -547,7 +547,7 @@ TEXT ·TableReserve(SB), 0, $1816-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1800(BX), AX
+	LEAQ 1784(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -557,8 +557,8 @@ TEXT ·TableReserve(SB), 0, $1816-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1800 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1832-44
+// pawl_table_cancel uses at most 1784 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1816-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -566,7 +566,7 @@ TEXT ·TableCancel(SB), 0, $1832-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1816(BX), AX
+	LEAQ 1800(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -642,15 +642,15 @@ TEXT ·TableRelease(SB), 0, $1768-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 976 bytes of stack.
-TEXT ·TableReset(SB), 0, $1008-36
+// pawl_table_reset uses at most 752 bytes of stack.
+TEXT ·TableReset(SB), 0, $784-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 992(BX), AX
+	LEAQ 768(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset(SB)
@@ -674,8 +674,8 @@ TEXT ·TableKeyQuota(SB), 0, $424-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add uses at most 1904 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1936-44
+// pawl_table_add uses at most 1680 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1712-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -683,7 +683,7 @@ TEXT ·TableAdd(SB), 0, $1936-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1920(BX), AX
+	LEAQ 1696(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_add(SB)
@@ -691,8 +691,8 @@ TEXT ·TableAdd(SB), 0, $1936-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_add_unless_in_debt uses at most 1920 bytes of stack.
-TEXT ·TableAddUnlessInDebt(SB), 0, $1952-44
+// pawl_table_add_unless_in_debt uses at most 1696 bytes of stack.
+TEXT ·TableAddUnlessInDebt(SB), 0, $1728-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -700,7 +700,7 @@ TEXT ·TableAddUnlessInDebt(SB), 0, $1952-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1936(BX), AX
+	LEAQ 1712(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_add_unless_in_debt(SB)
@@ -708,8 +708,8 @@ TEXT ·TableAddUnlessInDebt(SB), 0, $1952-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_set uses at most 1904 bytes of stack.
-TEXT ·TableSet(SB), 0, $1936-44
+// pawl_table_set uses at most 1680 bytes of stack.
+TEXT ·TableSet(SB), 0, $1712-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -717,7 +717,7 @@ TEXT ·TableSet(SB), 0, $1936-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1920(BX), AX
+	LEAQ 1696(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -740,8 +740,8 @@ TEXT ·TableDel(SB), 0, $392-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3304 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3336-44
+// pawl_try_acquire_all uses at most 3288 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3320-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -749,7 +749,7 @@ TEXT ·TryAcquireAll(SB), 0, $3336-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3320(BX), AX
+	LEAQ 3304(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -906,8 +906,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_quota_parse uses at most 384 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $416-44
+// pawl_quota_parse uses at most 304 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $336-44
 	NO_LOCAL_POINTERS
 	MOVL algorithm+0(FP), DI
 	MOVQ text+8(FP), SI
@@ -915,7 +915,7 @@ TEXT ·QuotaParse(SB), 0, $416-44
 	MOVQ out+24(FP), CX
 	MOVQ errorAtOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 400(BX), AX
+	LEAQ 320(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_quota_parse(SB)
@@ -995,8 +995,8 @@ TEXT ·LimiterSave(SB), 0, $160-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_restore uses at most 832 bytes of stack.
-TEXT ·LimiterRestore(SB), 0, $864-44
+// pawl_limiter_restore uses at most 576 bytes of stack.
+TEXT ·LimiterRestore(SB), 0, $608-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ bytes+8(FP), SI
@@ -1004,7 +1004,7 @@ TEXT ·LimiterRestore(SB), 0, $864-44
 	MOVQ sleptNs+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 848(BX), AX
+	LEAQ 592(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_restore(SB)
@@ -1059,13 +1059,13 @@ TEXT ·rawRemoteScript(SB), 0, $32-8
 	MOVQ AX, ret+0(FP)
 	RET
 
-// pawl_remote_init uses at most 624 bytes of stack.
-TEXT ·RemoteInit(SB), 0, $656-20
+// pawl_remote_init uses at most 560 bytes of stack.
+TEXT ·RemoteInit(SB), 0, $592-20
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 640(BX), AX
+	LEAQ 576(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_init(SB)

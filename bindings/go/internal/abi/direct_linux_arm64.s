@@ -16,43 +16,43 @@ TEXT ·LimiterSize(SB), 0, $16-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 1808 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $1824-36
+// pawl_limiter_init uses at most 1072 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $1088-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1824, R19, R9
+	ADD $1088, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1472 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1488-36
+// pawl_limiter_open uses at most 1568 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1584-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1488, R19, R9
+	ADD $1584, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_open(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_attach uses at most 944 bytes of stack.
-TEXT ·LimiterAttach(SB), 0, $960-20
+// pawl_limiter_attach uses at most 720 bytes of stack.
+TEXT ·LimiterAttach(SB), 0, $736-20
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD RSP, R19
-	ADD $960, R19, R9
+	ADD $736, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_attach(SB)
 	MOVD R19, RSP
@@ -192,41 +192,41 @@ TEXT ·LimiterQuota(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 832 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $848-28
+// pawl_limiter_set_quota uses at most 608 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $624-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $848, R19, R9
+	ADD $624, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_unless_in_debt uses at most 832 bytes of stack.
-TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $848-28
+// pawl_limiter_set_quota_unless_in_debt uses at most 608 bytes of stack.
+TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $624-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $848, R19, R9
+	ADD $624, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota_unless_in_debt(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_reset uses at most 832 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $848-20
+// pawl_limiter_reset uses at most 608 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $624-20
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD RSP, R19
-	ADD $848, R19, R9
+	ADD $624, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reset(SB)
 	MOVD R19, RSP
@@ -335,43 +335,43 @@ TEXT ·TableSize(SB), 0, $16-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 2064 bytes of stack.
-TEXT ·TableInit(SB), 0, $2080-36
+// pawl_table_init uses at most 1824 bytes of stack.
+TEXT ·TableInit(SB), 0, $1840-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $2080, R19, R9
+	ADD $1840, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1744 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1760-36
+// pawl_table_open uses at most 1520 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1536-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1760, R19, R9
+	ADD $1536, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_open(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_attach uses at most 1104 bytes of stack.
-TEXT ·TableAttach(SB), 0, $1120-20
+// pawl_table_attach uses at most 880 bytes of stack.
+TEXT ·TableAttach(SB), 0, $896-20
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD RSP, R19
-	ADD $1120, R19, R9
+	ADD $896, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_attach(SB)
 	MOVD R19, RSP
@@ -391,42 +391,42 @@ TEXT ·TableQuota(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_set_quota uses at most 960 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $976-28
+// pawl_table_set_quota uses at most 800 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $816-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $976, R19, R9
+	ADD $816, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 880 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $896-36
+// pawl_table_set_quota_slice uses at most 720 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $736-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $896, R19, R9
+	ADD $736, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_recover uses at most 1296 bytes of stack.
-TEXT ·TableRecover(SB), 0, $1312-20
+// pawl_table_recover uses at most 1200 bytes of stack.
+TEXT ·TableRecover(SB), 0, $1216-20
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD RSP, R19
-	ADD $1312, R19, R9
+	ADD $1216, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_recover(SB)
 	MOVD R19, RSP
@@ -598,15 +598,15 @@ TEXT ·TableRelease(SB), 0, $1616-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 960 bytes of stack.
-TEXT ·TableReset(SB), 0, $976-36
+// pawl_table_reset uses at most 736 bytes of stack.
+TEXT ·TableReset(SB), 0, $752-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $976, R19, R9
+	ADD $752, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reset(SB)
 	MOVD R19, RSP
@@ -628,8 +628,8 @@ TEXT ·TableKeyQuota(SB), 0, $336-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_add uses at most 1776 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1792-44
+// pawl_table_add uses at most 1568 bytes of stack.
+TEXT ·TableAdd(SB), 0, $1584-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -637,15 +637,15 @@ TEXT ·TableAdd(SB), 0, $1792-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1792, R19, R9
+	ADD $1584, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_add_unless_in_debt uses at most 1776 bytes of stack.
-TEXT ·TableAddUnlessInDebt(SB), 0, $1792-44
+// pawl_table_add_unless_in_debt uses at most 1568 bytes of stack.
+TEXT ·TableAddUnlessInDebt(SB), 0, $1584-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -653,15 +653,15 @@ TEXT ·TableAddUnlessInDebt(SB), 0, $1792-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1792, R19, R9
+	ADD $1584, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add_unless_in_debt(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_set uses at most 1776 bytes of stack.
-TEXT ·TableSet(SB), 0, $1792-44
+// pawl_table_set uses at most 1568 bytes of stack.
+TEXT ·TableSet(SB), 0, $1584-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -669,7 +669,7 @@ TEXT ·TableSet(SB), 0, $1792-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1792, R19, R9
+	ADD $1584, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set(SB)
 	MOVD R19, RSP
@@ -845,8 +845,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_quota_parse uses at most 432 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $448-44
+// pawl_quota_parse uses at most 288 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $304-44
 	NO_LOCAL_POINTERS
 	MOVWU algorithm+0(FP), R0
 	MOVD text+8(FP), R1
@@ -854,7 +854,7 @@ TEXT ·QuotaParse(SB), 0, $448-44
 	MOVD out+24(FP), R3
 	MOVD errorAtOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $448, R19, R9
+	ADD $304, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_quota_parse(SB)
 	MOVD R19, RSP
@@ -928,8 +928,8 @@ TEXT ·LimiterSave(SB), 0, $144-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_restore uses at most 784 bytes of stack.
-TEXT ·LimiterRestore(SB), 0, $800-44
+// pawl_limiter_restore uses at most 576 bytes of stack.
+TEXT ·LimiterRestore(SB), 0, $592-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD bytes+8(FP), R1
@@ -937,7 +937,7 @@ TEXT ·LimiterRestore(SB), 0, $800-44
 	MOVD sleptNs+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $800, R19, R9
+	ADD $592, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_restore(SB)
 	MOVD R19, RSP
@@ -988,13 +988,13 @@ TEXT ·rawRemoteScript(SB), 0, $16-8
 	MOVD R0, ret+0(FP)
 	RET
 
-// pawl_remote_init uses at most 688 bytes of stack.
-TEXT ·RemoteInit(SB), 0, $704-20
+// pawl_remote_init uses at most 624 bytes of stack.
+TEXT ·RemoteInit(SB), 0, $640-20
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD RSP, R19
-	ADD $704, R19, R9
+	ADD $640, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_init(SB)
 	MOVD R19, RSP
