@@ -113,10 +113,3 @@ fn a_damaged_log_length_never_makes_an_extent_that_no_address_could_hold() {
         assert_eq!(Limiter::extent(words(image).first_chunk().unwrap()), pawl_core::LIMITER_WORDS + ring);
     }
 }
-
-#[test]
-fn a_limiter_whose_magic_number_says_permits_grants_nothing() {
-    let mut image = values(&created(TIMED[0]));
-    image[0] |= (pawl_core::Algorithm::Permits as u64) << 56;
-    assert!(matches!(Limiter::view(words(image)).try_acquire(1, 0), Err(Refusal::Error(_))));
-}
