@@ -9,6 +9,7 @@ use crate::{Balance, Decision, Error, LIMITER_WORDS, Quota, Refusal, Reservation
 /// Every call takes `now`, in nanoseconds from any origin. Times may arrive out of order: in a decision an older one
 /// never creates capacity, and one before the limiter's creation counts as its creation. A cost `n` is granted whole
 /// or not at all. An operation that the algorithm lacks is [`Error::Unsupported`].
+/// [`with_clock`](Self::with_clock) gives calls that read the time themselves, and a blocking `wait`.
 ///
 /// `S` is where the state lives:
 ///

@@ -132,3 +132,30 @@ fn change_in_slices_reaches_every_key() {
         assert_eq!(KEYS.map(|key| table.key(key).peek(0, 0).unwrap().reset_after_ns), [70; 4]);
     });
 }
+
+/// A reset that loses its swap to a grant must try again.
+#[test]
+fn reset_against_a_grant() {
+    check_each(SHALLOW, kinds(2), |quota| {
+        let table = table(quota);
+        assert!(table.key("a").allow(1, 0));
+        assert_eq!(race(&table, |table| table.key("a").reset(0), |table| table.key("a").allow(1, 0)), (Ok(()), true));
+        assert!(remaining(&table.key("a"), 0) >= 1);
+    });
+}
+
+/// The next rule gets the same slot and the same record, so only the serial tells them apart.
+#[test]
+fn stalled_call_spares_the_next_rule() {
+    find_rivals();
+    check_every_step(ONE_THREAD, |step| {
+        let quota = one_per(PERIOD, 2);
+        let table = table(quota);
+        table.add(rival(0), quota, 0).unwrap();
+        let other = Arc::clone(&table);
+        let replace = move || other.del(rival(0)).and_then(|()| other.add(rival(1), quota, 0)).unwrap();
+        let stopped = stop_at(step, || assert!(table.key(rival(0)).allow(1, 0)), replace);
+        assert_eq!(remaining(&table.key(rival(1)), 0), 2);
+        stopped
+    });
+}
