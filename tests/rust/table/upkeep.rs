@@ -96,3 +96,15 @@ fn a_record_past_the_last_is_damage_even_where_logs_follow() {
     image[FREE_RECORD] = 3 + 1;
     assert_eq!(Table::attach(words(image)).unwrap().add("ada", config.quota, 0), Err(Error::Damaged));
 }
+
+#[test]
+fn a_change_reads_the_clock_once_a_slice_and_a_few_times_for_each_debtor() {
+    let (readings, debtors) = (std::cell::Cell::new(0), 5);
+    // Its 1,008 lines make four slices.
+    let table = boxed(config(QUOTA, 2000)).with_clock(|| {
+        assert!(readings.replace(readings.get() + 1) < 4 + 3 * debtors);
+        0
+    });
+    (0..debtors).for_each(|key| table.table().key([key]).charge(6, 0).unwrap());
+    assert_eq!(table.set_quota(Quota::token_bucket(2, HOUR)), Ok(()));
+}
