@@ -27,11 +27,8 @@ pub trait Store {
     fn attempt(&self, algorithm: Algorithm, call: Call) -> Result<Outcome, Retry>;
 
     /// A value that changes with every grant that could make an older time look too early, where one is cheap to read.
-    #[inline(always)]
     #[doc(hidden)]
-    fn mark(&self) -> Option<u64> {
-        None
-    }
+    fn mark(&self) -> Option<u64>;
 
     #[doc(hidden)]
     fn quota(&self) -> Result<Quota, Error>;

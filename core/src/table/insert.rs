@@ -61,7 +61,7 @@ impl<'a> Slots<'a> {
     #[cold]
     fn unseat_rivals(self, hash: u64, index: usize) -> bool {
         let rival = self.scan(hash, |slot| match slot.usage() {
-            Use::Free | Use::Claimed => false,
+            Use::Keyless => false,
             Use::Pending if slot.index == index => false,
             Use::Pending if slot.index > index => !slot.replace(FREE),
             _ => true,

@@ -18,7 +18,7 @@ use crate::atomic::{Word, const_unless_loom};
 use crate::layout::{self, Kind, addressable};
 use crate::live::{FIRST_SALT, Setter};
 use crate::{Clock, Error, Limiter, Quota};
-use config::{EXTENT, KEYS, LINE_COUNT, LOCK, LOG_LENGTH, RULES, SEED, TABLE_START_WORDS};
+use config::{EXTENT, KEYS, LINE_COUNT, LOCK, LOG_LENGTH, RULES, TABLE_START_WORDS};
 use rules::Carry;
 use slots::{Slots, Use};
 
@@ -248,16 +248,11 @@ impl<M: AsRef<[Word]>> Table<M> {
         })
     }
 
+    /// The configuration, less its seed.
     fn config(&self) -> Result<TableConfig, Error> {
         let slots = self.slots()?;
         let [keys, rules, max_log] = [KEYS, RULES, LOG_LENGTH].map(|index| slots.setting(index));
-        Ok(TableConfig {
-            quota: slots.default().quota(),
-            keys,
-            rules,
-            max_log,
-            seed: [SEED, SEED + 1].map(|i| slots.setting(i)),
-        })
+        Ok(TableConfig::new(slots.default().quota(), keys).with_rules(rules).with_max_log(max_log))
     }
 
     fn slots(&self) -> Result<Slots<'_>, Error> {

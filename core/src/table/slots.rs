@@ -53,8 +53,8 @@ pub(super) fn tenant(identity: u64) -> u64 {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Use {
-    Free,
-    Claimed,
+    /// Free, or claimed and not yet tagged.
+    Keyless,
     Pending,
     Live,
     Rule,
@@ -107,9 +107,8 @@ impl<'a> Slot<'a> {
         match self.state {
             state if state & 0b10 != 0 => Use::Live,
             state if state & 0b01 != 0 => Use::Rule,
-            FREE => Use::Free,
             state if state == pending(self.tag) => Use::Pending,
-            _ => Use::Claimed,
+            _ => Use::Keyless,
         }
     }
 

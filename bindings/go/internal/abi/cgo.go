@@ -314,7 +314,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "7ca3b84f6d9cbc7bdd079e37d6179c498b660269a7a46a3b1c81034edc22911e"
+const ArchivesHash = "8e721ba214dc7acd37e430f7f3d6968143701a381183898ad68c98032f1c8c0f"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

@@ -479,8 +479,8 @@ TEXT ·TableUsage(SB), 0, $144-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1960 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1992-52
+// pawl_table_try_acquire uses at most 1976 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $2008-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -489,7 +489,7 @@ TEXT ·TableTryAcquire(SB), 0, $1992-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1976(BX), AX
+	LEAQ 1992(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -592,8 +592,8 @@ TEXT ·TableRefund(SB), 0, $1848-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1784 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1816-44
+// pawl_table_charge uses at most 1768 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1800-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -601,7 +601,7 @@ TEXT ·TableCharge(SB), 0, $1816-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1800(BX), AX
+	LEAQ 1784(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
