@@ -125,6 +125,9 @@ static inline pawl_status pawl_wait_(const pawl_claim *claim, uint64_t max_wait_
 
 // pawl_limiter_try_acquire on the monotonic clock. It never refuses because its reading went stale.
 static inline pawl_status pawl_limiter_try_acquire_now(pawl_limiter *limiter, uint64_t n, pawl_decision *out_or_null) {
+  const uint64_t mark = pawl_mark_(limiter);
+  const pawl_status status = pawl_limiter_try_acquire(limiter, n, pawl_now_ns(), out_or_null);
+  if (status != PAWL_LIMITED || pawl_mark_(limiter) == mark) return status;
   const pawl_claim claim = {limiter, NULL, NULL, NULL, 0, n};
   return pawl_decide_now_(&claim, 0, NULL, out_or_null);
 }

@@ -1,10 +1,11 @@
 //! Changing the table's quota: name a new plan for new keys, and then move every live key over to it.
 
-use super::config::LOCK;
+use super::config::{LANES, LOCK};
 use super::slots::{FREE, Slot, Slots, Use};
 use crate::atomic::{Ordering, fence};
 use crate::live::Setter;
-use crate::{Error, Quota};
+use crate::plan::Plan;
+use crate::{Error, Quota, Word};
 use core::ops::Range;
 
 /// A slice takes some tens of microseconds. In the models, the smallest table takes two.
@@ -55,10 +56,14 @@ impl<'a> Slots<'a> {
     ) -> Option<usize> {
         // SeqCst: pairs with `elect`. Either an insertion sees the new plan, or this sees its pending slot.
         fence(Ordering::SeqCst);
+        let new = self.default().current(setter);
+        let now = now.max(new.since(self.algorithm));
         for number in lines {
-            for mut slot in self.line(number) {
+            let line = self.lines.get(number)?;
+            for lane in 0..LANES {
+                let mut slot = Slot::read(line, number, lane);
                 loop {
-                    match self.move_over(setter, slot, now, debt_is_real(number)) {
+                    match self.move_over(new, slot, now, debt_is_real(number)) {
                         Some(true) => break,
                         Some(false) => slot = slot.again(),
                         None => return Some(number),
@@ -70,16 +75,17 @@ impl<'a> Slots<'a> {
     }
 
     /// Whether `slot` has moved over, or `None` if its debt needs another reading.
-    fn move_over(&self, setter: &Setter<'_>, slot: Slot<'a>, now: u64, debt_is_real: bool) -> Option<bool> {
+    #[inline(always)]
+    fn move_over(&self, new: Plan<'_, Word>, slot: Slot<'a>, now: u64, debt_is_real: bool) -> Option<bool> {
         Some(match slot.usage() {
             Use::Pending => slot.replace(FREE),
             Use::Live => {
                 let live = self.live(slot);
-                let (old, new) = (live.plan(slot.state), self.default().current(setter));
+                let old = live.plan(slot.state);
                 if core::ptr::eq(old.0, new.0) {
                     return Some(true);
                 }
-                let (count, now) = (live.count(slot.state), now.max(new.since(self.algorithm)));
+                let count = live.count(slot.state);
                 match self.idle(slot, now) {
                     // Converted, it would count as busy under a larger burst or a longer period.
                     Some(idle) => self.evict(idle, FREE),

@@ -314,7 +314,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "8e721ba214dc7acd37e430f7f3d6968143701a381183898ad68c98032f1c8c0f"
+const ArchivesHash = "f32c1e20718845ab52146c82f96346609f369369682706655d09c4421587187a"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

@@ -419,14 +419,14 @@ TEXT ·TableQuota(SB), 0, $40-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_set_quota uses at most 752 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $784-28
+// pawl_table_set_quota uses at most 816 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $848-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 768(BX), AX
+	LEAQ 832(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota(SB)
@@ -434,15 +434,15 @@ TEXT ·TableSetQuota(SB), 0, $784-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 672 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $704-36
+// pawl_table_set_quota_slice uses at most 736 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $768-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 688(BX), AX
+	LEAQ 752(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota_slice(SB)
@@ -450,13 +450,13 @@ TEXT ·TableSetQuotaSlice(SB), 0, $704-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_recover uses at most 1152 bytes of stack.
-TEXT ·TableRecover(SB), 0, $1184-20
+// pawl_table_recover uses at most 1168 bytes of stack.
+TEXT ·TableRecover(SB), 0, $1200-20
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 1168(BX), AX
+	LEAQ 1184(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_recover(SB)

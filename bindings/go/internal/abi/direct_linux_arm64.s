@@ -391,42 +391,42 @@ TEXT ·TableQuota(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_set_quota uses at most 800 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $816-28
+// pawl_table_set_quota uses at most 896 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $912-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $816, R19, R9
+	ADD $912, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 720 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $736-36
+// pawl_table_set_quota_slice uses at most 816 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $832-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $736, R19, R9
+	ADD $832, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_recover uses at most 1200 bytes of stack.
-TEXT ·TableRecover(SB), 0, $1216-20
+// pawl_table_recover uses at most 1264 bytes of stack.
+TEXT ·TableRecover(SB), 0, $1280-20
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD RSP, R19
-	ADD $1216, R19, R9
+	ADD $1280, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_recover(SB)
 	MOVD R19, RSP
