@@ -30,7 +30,7 @@ impl Step {
 }
 
 /// What `call` does to a bucket at `count`.
-#[inline(always)]
+#[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
 pub(crate) fn decide<F: Field>(plan: Plan<'_, F>, count: u64, call: Call) -> Outcome {
     match plan.tick_at(call.now) {
         Ok(floor) => Bucket { plan, count, floor, call }.decide(),

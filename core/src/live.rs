@@ -112,7 +112,7 @@ impl<'a> Live<'a> {
         self.attempt_under(self.plan(seen), seen, call)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
     fn attempt_under(self, plan: Plan<'_, Word>, seen: u64, call: Call) -> Result<Outcome, Retry> {
         let salt = self.salt(plan);
         self.attempt_from(plan, seen, count_in(seen, salt), salt, call)

@@ -62,7 +62,7 @@ impl<'a> Log<'a> {
     }
 
     /// What `call` does to a log at `head`. It writes to the log only once `witness` vouches for the head.
-    #[inline(always)]
+    #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
     pub(crate) fn decide(
         self,
         plan: Plan<'_, Word>,

@@ -32,7 +32,7 @@ impl Meter<'_> {
         self.decide_inline(plan, count, call, witness)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
     pub(crate) fn decide_inline(
         self,
         plan: Plan<'_, Word>,

@@ -7,6 +7,9 @@
 //! 3. The general code takes what is left: races, errors and rare cases.
 //!
 //! A microcontroller has only the third, and for `TryAcquire` one inlined copy that never gives up.
+//!
+//! Unoptimised, inlined copies share no stack, and would overflow a small one such as a loom thread's. So the large
+//! functions are forced inline only where neither `debug_assertions` nor `loom` is set.
 
 use crate::atomic::Backoff;
 use crate::ratio::rarely;

@@ -43,7 +43,7 @@ fn index_at(plan: Plan<'_, impl Field>, now: u64) -> u64 {
 }
 
 /// What `call` does to a window at `count`.
-#[inline(always)]
+#[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
 pub(crate) fn decide(plan: Plan<'_, impl Field>, count: u64, call: Call) -> Outcome {
     let Call { op, n, now, detail } = call;
     let Window { index, floor, used } = match plan.tick_at(now.saturating_add(plan.lead())) {

@@ -69,7 +69,7 @@ fn acquire(memory: &[Word], call: Call) -> Outcome {
     }
 }
 
-#[cfg_attr(not(debug_assertions), inline(always))]
+#[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
 fn attempt(memory: &[Word], algorithm: Algorithm, call: Call) -> Result<Outcome, Retry> {
     if !cfg!(target_has_atomic = "64") {
         return if matches!(call.op, Op::TryAcquire) { Ok(acquire(memory, call)) } else { Err(Retry::Moved) };

@@ -96,7 +96,7 @@ impl<'a> Slots<'a> {
         Some(Vacancy { slot, since })
     }
 
-    #[cfg_attr(target_has_atomic = "64", inline(always))]
+    #[cfg_attr(all(target_has_atomic = "64", not(any(debug_assertions, loom))), inline(always))]
     fn census(&self, number: usize, now: u64) -> Option<Census> {
         let line = self.lines.get(number)?;
         let mut census = Census { number, busy: 0, free: 0, states: [FREE; LANES], ranks: [BUSY; LANES] };
@@ -126,7 +126,7 @@ impl<'a> Slots<'a> {
     ///
     /// Idle entries can all become busy again where they are. So lines are kept comfortable by what they hold, not
     /// just by what is busy: otherwise a table that filled while quiet would refuse keys in the next rush.
-    #[cfg_attr(target_has_atomic = "64", inline(always))]
+    #[cfg_attr(all(target_has_atomic = "64", not(any(debug_assertions, loom))), inline(always))]
     pub(super) fn vacancy(&self, hash: u64, now: u64) -> Option<(Vacancy<'a>, Option<Vacancy<'a>>)> {
         let mut number = home(self.lines, hash);
         let (mut held, mut lane) = room(self.lines.get(number)?);
@@ -188,7 +188,7 @@ pub(super) struct Insertion<'a> {
 
 impl<'a> Insertion<'a> {
     /// A pending slot that may go live, given the one that `locate` found, if any. `None` means start over.
-    #[cfg_attr(target_has_atomic = "64", inline(always))]
+    #[cfg_attr(all(target_has_atomic = "64", not(any(debug_assertions, loom))), inline(always))]
     pub(super) fn elect(
         &mut self,
         slots: &Slots<'a>,

@@ -70,7 +70,7 @@ impl Store for Key<'_> {
         })
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
     fn attempt(&self, algorithm: Algorithm, call: Call) -> Result<Outcome, Retry> {
         // On a microcontroller a second copy of the code costs more than it saves.
         let (true, Ok(hash)) = (cfg!(target_has_atomic = "64"), self.hash) else { return Err(Retry::Moved) };
@@ -138,7 +138,7 @@ impl<'a> Slots<'a> {
     }
 
     /// One try on a key's live or rule slot.
-    #[inline(always)]
+    #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
     fn attempt_settled(&self, slot: Slot<'a>, call: Call) -> Result<Outcome, Retry> {
         let is_rule = slot.usage() == Use::Rule;
         let (live, seen) =
@@ -161,7 +161,7 @@ impl<'a> Slots<'a> {
     }
 
     /// One try on a key that has no slot, or only a `pending` one.
-    #[inline(always)]
+    #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
     fn attempt_absent(
         &self,
         hash: u64,

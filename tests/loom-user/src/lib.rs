@@ -52,3 +52,16 @@ mod models {
         check(|gate| gate.rate.allow(1, 0) && gate.running.try_acquire(1).is_ok());
     }
 }
+
+#[cfg(all(test, loom))]
+#[test]
+fn a_tables_calls_fit_the_stack_of_a_loom_thread() {
+    use pawl_core::{Table, TableConfig, Word};
+
+    const CONFIG: TableConfig = TableConfig::new(Quota::sliding_window(1, SECOND), 1).with_seed([1, 2]);
+    loom::model(|| {
+        let memory: Vec<_> = (0..CONFIG.words()).map(|_| Word::new()).collect();
+        let table = Table::open(memory, CONFIG, 0).unwrap();
+        assert_eq!([0, 0, SECOND].map(|now| table.key("ada").try_acquire(1, now).is_ok()), [true, false, true]);
+    });
+}
