@@ -1,7 +1,9 @@
 package pawl
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -12,7 +14,7 @@ import (
 //
 // The text gives the numbers, and you name the algorithm. Letter case, spaces and the spelling of
 // units do not matter. Text that could mean two things, such as "1.000/s" or "10Mb/s", is an error.
-// Every error wraps [ErrText].
+// So is text that names another algorithm, as "5/15m sliding window" can. Every error wraps [ErrText].
 func ParseQuota(algorithm Algorithm, text string) (Quota, error) {
 	var q abi.Quota
 	var at uintptr
@@ -25,6 +27,8 @@ func ParseQuota(algorithm Algorithm, text string) (Quota, error) {
 	}
 	return quotaOf(q), nil
 }
+
+var windows = []Algorithm{AlgorithmFixedWindow, AlgorithmSlidingWindow}
 
 // ErrText is the text of a quota that cannot be read. The error that wraps it says why.
 const ErrText Error = abi.ErrText
@@ -45,16 +49,21 @@ func (e textError) Error() string {
 func (e textError) Unwrap() []error { return []error{e.cause, ErrText} }
 
 // Set reads text as [ParseQuota] does, and keeps q's algorithm. It makes *Quota a [flag.Value].
+// The zero Quota becomes the window that the text names, or else a token bucket.
 func (q *Quota) Set(text string) error {
 	parsed, err := ParseQuota(q.Algorithm, text)
+	for _, window := range windows {
+		if *q == (Quota{}) && errors.Is(err, Error(abi.ErrTextAlgorithm)) {
+			parsed, err = ParseQuota(window, text)
+		}
+	}
 	if err == nil {
 		*q = parsed
 	}
 	return err
 }
 
-// UnmarshalText is [Quota.Set], for JSON and the like. Set the algorithm before you decode:
-// the text does not hold it, and the zero value is a token bucket.
+// UnmarshalText is [Quota.Set], for JSON and the like.
 func (q *Quota) UnmarshalText(text []byte) error {
 	if len(text) == 0 {
 		*q = Quota{Algorithm: q.Algorithm} // Still unset, so no limiter will take it.
@@ -63,11 +72,13 @@ func (q *Quota) UnmarshalText(text []byte) error {
 	return q.Set(string(text))
 }
 
-// MarshalText returns [Quota.String], or nothing for the zero value. It omits the algorithm, so a window
-// that is decoded into a zero Quota comes back as a token bucket.
+// MarshalText returns [Quota.String], or nothing if q is unset. It names a window, so that none is read back as a bucket.
 func (q Quota) MarshalText() ([]byte, error) {
-	if q == (Quota{}) {
+	switch {
+	case q == (Quota{Algorithm: q.Algorithm}) && q.Algorithm != AlgorithmPermits:
 		return nil, nil
+	case slices.Contains(windows, q.Algorithm):
+		return fmt.Appendf(nil, "%v %v", q, q.Algorithm), nil
 	}
 	return []byte(q.String()), nil
 }

@@ -25,10 +25,27 @@ func TestQuotaTextRoundTrips(t *testing.T) {
 }
 
 func TestAnUnsetQuotaSurvivesJSON(t *testing.T) {
-	encoded, _ := json.Marshal(Quota{})
-	decoded := TokenBucket(1, time.Second)
-	if err := json.Unmarshal(encoded, &decoded); err != nil || decoded != (Quota{}) {
-		t.Errorf("%s read as %#v, %v", encoded, decoded, err)
+	for _, decoded := range []Quota{TokenBucket(1, time.Second), SlidingWindow(1, time.Second)} {
+		unset := Quota{Algorithm: decoded.Algorithm}
+		encoded, _ := json.Marshal(unset)
+		if err := json.Unmarshal(encoded, &decoded); err != nil || decoded != unset {
+			t.Errorf("%s read as %#v, %v", encoded, decoded, err)
+		}
+	}
+}
+
+func TestAWindowNeverComesBackFromJSONAsABucket(t *testing.T) {
+	for _, window := range []Quota{FixedWindow(5, 15*time.Minute), SlidingWindow(5, 15*time.Minute)} {
+		encoded, _ := json.Marshal(window)
+		for _, decoded := range []Quota{{}, {Algorithm: window.Algorithm}} {
+			if err := json.Unmarshal(encoded, &decoded); err != nil || decoded != window {
+				t.Errorf("%s read as %#v, %v", encoded, decoded, err)
+			}
+		}
+		bucket := TokenBucket(1, time.Second)
+		if err := json.Unmarshal(encoded, &bucket); !errors.Is(err, ErrText) || bucket != TokenBucket(1, time.Second) {
+			t.Errorf("%s read over a bucket as %#v, %v", encoded, bucket, err)
+		}
 	}
 }
 

@@ -32,7 +32,7 @@ macro_rules! errors {
 errors! {
     Null = -1 "a required pointer is null",
     Misaligned = -2 "the memory is misaligned",
-    TooSmall = -3 "the memory, or a table's max_log, is too small",
+    TooSmall = -3 "the memory is too small, or a sliding window's log has no room for its limit",
     Uninitialized = -4 "the memory was never initialised",
     Version = -5 "the memory holds another layout version",
     Mismatch = -6 "the memory holds another kind of state, or another configuration",
@@ -61,6 +61,7 @@ errors! {
     TextTooLong = -29 "the text is over 256 bytes",
     Counter = -30 "a counter has 1 to 32 bits, and at least 1 Hz",
     Prefix = -31 "a prefix has at most 65536 bytes, and no brace or vertical bar",
+    TextAlgorithm = -32 "the text names another algorithm than the program uses",
 }
 
 impl Error {

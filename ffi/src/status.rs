@@ -17,7 +17,7 @@ pub const PAWL_NEVER: pawl_status = 2;
 pub const PAWL_ERR_NULL: pawl_status = -1;
 /// The memory is misaligned.
 pub const PAWL_ERR_MISALIGNED: pawl_status = -2;
-/// The memory, or a table's max_log, is too small.
+/// The memory is too small, or a sliding window's log has no room for its limit.
 pub const PAWL_ERR_TOO_SMALL: pawl_status = -3;
 /// The memory was never initialised.
 pub const PAWL_ERR_UNINITIALIZED: pawl_status = -4;
@@ -75,6 +75,8 @@ pub const PAWL_ERR_TEXT_TOO_LONG: pawl_status = -29;
 pub const PAWL_ERR_COUNTER: pawl_status = -30;
 /// A prefix has at most 65536 bytes, and no brace or vertical bar.
 pub const PAWL_ERR_PREFIX: pawl_status = -31;
+/// The text names another algorithm than the program uses.
+pub const PAWL_ERR_TEXT_ALGORITHM: pawl_status = -32;
 
 /// A status in words. The text is never null, and lives for ever.
 #[unsafe(no_mangle)]

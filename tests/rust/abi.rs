@@ -37,6 +37,7 @@ const ERRORS: &[(pawl_status, Error)] = &[
     (PAWL_ERR_TEXT_TOO_LONG, Error::TextTooLong),
     (PAWL_ERR_COUNTER, Error::Counter),
     (PAWL_ERR_PREFIX, Error::Prefix),
+    (PAWL_ERR_TEXT_ALGORITHM, Error::TextAlgorithm),
 ];
 
 fn text(status: pawl_status) -> &'static str {

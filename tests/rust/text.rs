@@ -40,6 +40,9 @@ fn every_spelling_reads_like_the_clean_form() {
         (bucket(7, HOUR), &["7 rph", &format!("{:256}", "7/h")]),
         (bucket(0, SECOND), &["0/s", "0.0/s"]),
         (Quota::sliding_window(1500, 7 * 24 * HOUR), &["1.5k/week"]),
+        (Quota::sliding_window(5, MINUTE), &["5/m sliding window", "5 per minute (Sliding)", "5/m, sliding windows"]),
+        (Quota::fixed_window(5, MINUTE), &["5/m fixed window", "5 rpm FIXED"]),
+        (bucket(5, MINUTE).with_burst(2), &["5/m token bucket with burst 2", "5/m burst 2, token bucket"]),
         (Quota::permits(8), &["8", " 8 connections\n"]),
     ];
     for (quota, texts) in cases {
@@ -72,6 +75,13 @@ fn anything_else_names_its_cause_and_place() {
         (TokenBucket, "1,000,0/s", Error::TextNumber, 0),
         (TokenBucket, "1000,000/s", Error::TextNumber, 0),
         (TokenBucket, "10Mb/s", Error::TextBits, 2),
+        (TokenBucket, "10Mib/s", Error::TextBits, 2),
+        (TokenBucket, "1MB/s burst 8 Kib", Error::TextBits, 14),
+        (TokenBucket, "5/m sliding window", Error::TextAlgorithm, 4),
+        (SlidingWindow, "5/m fixed window", Error::TextAlgorithm, 4),
+        (FixedWindow, "5/m token bucket", Error::TextAlgorithm, 4),
+        (FixedWindow, "5/m fixed bucket", Error::Text, 10),
+        (FixedWindow, "5 fixed window", Error::TextPeriod, 2),
         (TokenBucket, "10 Mbps", Error::TextBits, 3),
         (TokenBucket, "1/0.5ns", Error::TextFraction, 5),
         (FixedWindow, "2.5/s", Error::TextFraction, 3),

@@ -38,7 +38,8 @@ impl Quota {
     /// Reads a quota such as `100/s`, `5 per 15m` or `10MiB/s burst 1MiB`. Permits are just a number.
     ///
     /// The text gives the numbers, and you name the algorithm. Letter case, spaces and the spelling of units do not
-    /// matter. Text that could mean two things, such as `1.000/s` or `10Mb/s`, is an error.
+    /// matter. Text that could mean two things, such as `1.000/s` or `10Mb/s`, is an error. So is text that names
+    /// another algorithm, as `5/15m sliding window` can.
     ///
     /// ```
     /// use pawl_core::{Algorithm, MINUTE, Quota};
@@ -74,6 +75,14 @@ fn read_quota(reader: &mut Reader<'_>, algorithm: Algorithm) -> Result<Quota, Er
     let default_burst = if amount.denominator == 1 { 0 } else { amount.whole_part().max(1) };
 
     while !reader.at_end() {
+        // In the order of the algorithms' numbers.
+        if let Some(number) = reader.take_word(b"token fixed sliding") {
+            if number != algorithm as u32 {
+                return Err(Error::TextAlgorithm);
+            }
+            reader.take_word(if algorithm == Algorithm::TokenBucket { b"bucket" } else { b"window" });
+            continue;
+        }
         reader.take_word(b"with and");
         let is_burst = reader.take_word(b"burst queue").ok_or(Error::Text)? == 0;
         let field = if is_burst { &mut quota.burst } else { &mut quota.queue };
@@ -91,9 +100,12 @@ fn read_quota(reader: &mut Reader<'_>, algorithm: Algorithm) -> Result<Quota, Er
 /// A number, its scale and what it counts: `10`, `1.5k requests`, `10 MiB`.
 fn read_amount(reader: &mut Reader<'_>, too_large: Error) -> Result<Fraction, Error> {
     let number = reader.take_number(too_large)?.ok_or(Error::Text)?;
-    // By convention this one spelling is bits, though many mean bytes by it.
-    if matches!(reader.word(), [b'K' | b'M' | b'G' | b'T', b'b']) || reader.take_word(BITS).is_some() {
-        return Err(Error::TextBits);
+    match reader.word() {
+        [] => return Ok(number),
+        // By convention these spellings are bits, though many mean bytes by them.
+        [b'K' | b'M' | b'G' | b'T', rest @ ..] if matches!(rest, b"b" | b"ib") => return Err(Error::TextBits),
+        _ if reader.take_word(BITS).is_some() => return Err(Error::TextBits),
+        _ => {}
     }
     let scale = if let Some(position) = reader.take_word(BYTES) {
         1000u64.wrapping_pow(position / 2)
@@ -110,20 +122,17 @@ fn read_amount(reader: &mut Reader<'_>, too_large: Error) -> Result<Fraction, Er
 
 /// `/s`, `per 15 minutes`, `every 1h30m`, `rps`.
 fn read_period(reader: &mut Reader<'_>) -> Result<u64, Error> {
-    if let Some(position) = reader.take_word(b"rps qps tps hz rpm qpm tpm rph rpd tpd") {
-        return Ok(match position {
-            0..4 => SECOND,
-            4..7 => MINUTE,
-            7 => HOUR,
-            _ => 24 * HOUR,
-        });
-    }
     if !reader.take_slash() && reader.take_word(b"per every each in a an").is_none() {
-        return Err(if reader.word().is_empty() || reader.word().eq_ignore_ascii_case(b"burst") {
-            Error::TextPeriod
-        } else {
-            Error::Text
-        });
+        return match reader.take_word(b"rps qps tps hz rpm qpm tpm rph rpd tpd") {
+            Some(0..4) => Ok(SECOND),
+            Some(4..7) => Ok(MINUTE),
+            Some(7) => Ok(HOUR),
+            Some(_) => Ok(24 * HOUR),
+            None if reader.word().is_empty() || reader.take_word(b"burst fixed sliding").is_some() => {
+                Err(Error::TextPeriod)
+            }
+            None => Err(Error::Text),
+        };
     }
     let mut number = reader.take_number(Error::TextPeriod)?.or(Some(Fraction::ONE));
     let mut period = 0u64;

@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
 
     /// Skips spaces, and `also`. Quotes count as spaces, since files of environment variables often keep them.
     fn skip(&mut self, also: &[u8]) {
-        while let Some(first) = self.rest.first() {
+        while let Some(first) = self.rest.first().filter(|first| !first.is_ascii_alphanumeric()) {
             let quote = matches!(first, b'"' | b'\'');
             match space(self.rest).max(usize::from(quote || also.iter().any(|byte| byte == first))) {
                 0 => break,
