@@ -145,6 +145,14 @@ impl Answer {
 #[derive(Clone, Copy, Default)]
 struct Set(u32);
 
+impl Set {
+    /// The same positions, with those that are in `last` after the others.
+    #[inline(always)]
+    fn ending_with(self, last: Self) -> Self {
+        Self(self.0 & !last.0 | (self.0 & last.0) << MAX_CLAIMS)
+    }
+}
+
 impl Iterator for Set {
     type Item = usize;
 
@@ -156,53 +164,75 @@ impl Iterator for Set {
     }
 }
 
+/// The cost on one budget, and then what it takes to undo the grant.
+#[derive(Clone, Copy, Default)]
+struct Part {
+    cost: u64,
+    count: u64,
+    salt: u64,
+}
+
+/// Most calls have no more claims than this, and clearing room for all would take as long as deciding.
+const FEW_CLAIMS: usize = 3;
+
 /// [`try_acquire_all`], as plain data.
 pub fn run_all(claims: &[Claim<'_>], now: u64) -> Answer {
     let mut answer = Answer { index: 0, verdict: Verdict::Admitted, decision: Decision::default() };
-    if claims.len() > MAX_CLAIMS {
-        return Answer { index: MAX_CLAIMS, verdict: Verdict::Failed(Error::TooManyClaims), ..answer };
-    }
+    let parts: &mut [Part] = match claims.len() {
+        ..=FEW_CLAIMS => &mut [Part::default(); FEW_CLAIMS],
+        ..=MAX_CLAIMS => &mut [Part::default(); MAX_CLAIMS],
+        _ => return Answer { index: MAX_CLAIMS, verdict: Verdict::Failed(Error::TooManyClaims), ..answer },
+    };
     // Claims on one budget are added up under the first of them.
-    let (mut costs, mut budgets) = ([0u64; MAX_CLAIMS], Set::default());
+    let mut budgets = Set::default();
     for (index, claim) in claims.iter().enumerate() {
         let first = claims.iter().take(index).position(|earlier| earlier.shares_budget(claim)).unwrap_or(index);
-        costs[first % MAX_CLAIMS] = costs[first % MAX_CLAIMS].saturating_add(claim.n);
-        budgets.0 |= 1 << (first % MAX_CLAIMS);
+        let Some(part) = parts.get_mut(first) else { break };
+        part.cost = part.cost.saturating_add(claim.n);
+        budgets.0 |= 1 << first;
     }
 
     let mut absent = Set::default();
-    for index in budgets {
-        let (Some(claim), n) = (claims.get(index), costs[index]) else { break };
+    for index in budgets.ending_with(Set(1)) {
+        // Taking from the first budget before any other is as good as looking at it.
+        if index == 0 && answer.verdict == Verdict::Admitted && absent.0 == 0 {
+            break;
+        }
+        let (Some(claim), Some(&Part { cost: n, .. })) = (claims.get(index), parts.get(index)) else { break };
         let call = move || Call { op: Op::Peek, n, now, detail: Detail::Refusal };
         let (verdict, decision, salt) = claim.run(call, |outcome| (outcome.verdict, outcome.decision, outcome.salt));
         absent.0 |= u32::from(matches!(claim.target, Target::Key(_)) && salt == 0) << index;
         let refusal = Answer { index, verdict, decision };
-        if verdict != Verdict::Admitted && refusal.severity() > answer.severity() {
+        if verdict != Verdict::Admitted && (refusal.severity(), answer.index) > (answer.severity(), index) {
             answer = refusal;
         }
     }
-    if answer.verdict == Verdict::Admitted { take_all(claims, &costs, budgets, absent, now) } else { answer }
+    if answer.verdict != Verdict::Admitted {
+        return answer;
+    }
+    // Keys with no slot yet go first: they can find the table full, and they can always be undone.
+    take_all(claims, parts, budgets.ending_with(Set(!absent.0)), now)
 }
 
-/// Keys with no slot yet go first: they can find the table full, and they can always be undone.
 #[inline(always)]
-fn take_all(claims: &[Claim<'_>], costs: &[u64; MAX_CLAIMS], budgets: Set, absent: Set, now: u64) -> Answer {
+fn take_all(claims: &[Claim<'_>], parts: &mut [Part], order: Set, now: u64) -> Answer {
     let decision = Decision { remaining: u64::MAX, ..Decision::default() };
     let mut tightest = Answer { index: 0, verdict: Verdict::Admitted, decision };
-    let (mut receipts, mut taken) = ([(0, 0); MAX_CLAIMS], Set::default());
-    for index in Set(absent.0 | (budgets.0 & !absent.0) << MAX_CLAIMS) {
-        let (Some(claim), n) = (claims.get(index), costs[index]) else { break };
+    let mut taken = Set::default();
+    for index in order {
+        let (Some(claim), Some(part)) = (claims.get(index), parts.get_mut(index)) else { break };
+        let n = part.cost;
         let call = move || Call::detailed(Op::TryAcquire, n, now);
-        let (verdict, decision, receipt) =
-            claim.run(call, |outcome| (outcome.verdict, outcome.decision, (outcome.count, outcome.salt)));
+        let (verdict, decision, count, salt) =
+            claim.run(call, |outcome| (outcome.verdict, outcome.decision, outcome.count, outcome.salt));
         if verdict != Verdict::Admitted {
             for earlier in taken {
-                let (Some(claim), (count, salt)) = (claims.get(earlier), receipts[earlier]) else { break };
-                claim.run_any(Call::quiet(Op::Cancel { count, salt }, costs[earlier], now));
+                let (Some(claim), Some(part)) = (claims.get(earlier), parts.get(earlier)) else { break };
+                claim.run_any(Call::quiet(Op::Cancel { count: part.count, salt: part.salt }, part.cost, now));
             }
             return Answer { index, verdict, decision };
         }
-        receipts[index] = receipt;
+        (part.count, part.salt) = (count, salt);
         taken.0 |= 1 << index;
         if (decision.remaining, index) < (tightest.decision.remaining, tightest.index) {
             tightest = Answer { index, verdict, decision };

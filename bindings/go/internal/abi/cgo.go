@@ -314,7 +314,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "f32c1e20718845ab52146c82f96346609f369369682706655d09c4421587187a"
+const ArchivesHash = "61f18b26ded5dac90166f23e3b4f013791d82b66ce7bdd0504c0f5e0d74d1981"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
@@ -738,6 +738,7 @@ var (
 	_ [0]int                            = [ErrTextTooLong - C.PAWL_ERR_TEXT_TOO_LONG]int{}
 	_ [0]int                            = [ErrCounter - C.PAWL_ERR_COUNTER]int{}
 	_ [0]int                            = [ErrPrefix - C.PAWL_ERR_PREFIX]int{}
+	_ [0]int                            = [ErrTextAlgorithm - C.PAWL_ERR_TEXT_ALGORITHM]int{}
 	_ [unsafe.Sizeof(Quota{})]int       = [C.sizeof_pawl_quota]int{}
 	_ [unsafe.Sizeof(Limiter{})]int     = [C.sizeof_pawl_limiter]int{}
 	_ [unsafe.Sizeof(Decision{})]int    = [C.sizeof_pawl_decision]int{}

@@ -479,8 +479,8 @@ TEXT ·TableUsage(SB), 0, $144-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1976 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $2008-52
+// pawl_table_try_acquire uses at most 1992 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $2024-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -489,7 +489,7 @@ TEXT ·TableTryAcquire(SB), 0, $2008-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1992(BX), AX
+	LEAQ 2008(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -497,8 +497,8 @@ TEXT ·TableTryAcquire(SB), 0, $2008-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1752 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1784-60
+// pawl_table_acquire_up_to uses at most 1768 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1800-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -508,7 +508,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $1784-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 1768(BX), AX
+	LEAQ 1784(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -517,8 +517,8 @@ TEXT ·TableAcquireUpTo(SB), 0, $1784-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1880 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1912-52
+// pawl_table_peek uses at most 1896 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1928-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -527,7 +527,7 @@ TEXT ·TablePeek(SB), 0, $1912-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1896(BX), AX
+	LEAQ 1912(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_peek(SB)
@@ -535,8 +535,8 @@ TEXT ·TablePeek(SB), 0, $1912-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1768 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1800-68
+// pawl_table_reserve uses at most 1784 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1816-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -547,7 +547,7 @@ TEXT ·TableReserve(SB), 0, $1800-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1784(BX), AX
+	LEAQ 1800(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -557,8 +557,8 @@ TEXT ·TableReserve(SB), 0, $1800-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1784 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1816-44
+// pawl_table_cancel uses at most 1800 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1832-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -566,7 +566,7 @@ TEXT ·TableCancel(SB), 0, $1816-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1800(BX), AX
+	LEAQ 1816(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -574,8 +574,8 @@ TEXT ·TableCancel(SB), 0, $1816-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1816 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1848-52
+// pawl_table_refund uses at most 1832 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1864-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -584,7 +584,7 @@ TEXT ·TableRefund(SB), 0, $1848-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1832(BX), AX
+	LEAQ 1848(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -592,8 +592,8 @@ TEXT ·TableRefund(SB), 0, $1848-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1768 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1800-44
+// pawl_table_charge uses at most 1784 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1816-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -601,7 +601,7 @@ TEXT ·TableCharge(SB), 0, $1800-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1784(BX), AX
+	LEAQ 1800(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
@@ -609,8 +609,8 @@ TEXT ·TableCharge(SB), 0, $1800-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 1688 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1720-44
+// pawl_table_balance uses at most 1704 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1736-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -618,7 +618,7 @@ TEXT ·TableBalance(SB), 0, $1720-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ out+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1704(BX), AX
+	LEAQ 1720(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_balance(SB)
@@ -626,15 +626,15 @@ TEXT ·TableBalance(SB), 0, $1720-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1736 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1768-36
+// pawl_table_release uses at most 1752 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1784-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1752(BX), AX
+	LEAQ 1768(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -740,8 +740,8 @@ TEXT ·TableDel(SB), 0, $392-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3288 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3320-44
+// pawl_try_acquire_all uses at most 3320 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3352-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -749,7 +749,7 @@ TEXT ·TryAcquireAll(SB), 0, $3320-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3304(BX), AX
+	LEAQ 3336(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -906,8 +906,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_quota_parse uses at most 304 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $336-44
+// pawl_quota_parse uses at most 368 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $400-44
 	NO_LOCAL_POINTERS
 	MOVL algorithm+0(FP), DI
 	MOVQ text+8(FP), SI
@@ -915,7 +915,7 @@ TEXT ·QuotaParse(SB), 0, $336-44
 	MOVQ out+24(FP), CX
 	MOVQ errorAtOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 320(BX), AX
+	LEAQ 384(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_quota_parse(SB)

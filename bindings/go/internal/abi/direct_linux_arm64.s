@@ -845,8 +845,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_quota_parse uses at most 288 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $304-44
+// pawl_quota_parse uses at most 304 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $320-44
 	NO_LOCAL_POINTERS
 	MOVWU algorithm+0(FP), R0
 	MOVD text+8(FP), R1
@@ -854,7 +854,7 @@ TEXT ·QuotaParse(SB), 0, $304-44
 	MOVD out+24(FP), R3
 	MOVD errorAtOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $304, R19, R9
+	ADD $320, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_quota_parse(SB)
 	MOVD R19, RSP

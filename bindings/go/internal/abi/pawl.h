@@ -287,7 +287,7 @@ typedef struct {
 // The memory is misaligned.
 #define PAWL_ERR_MISALIGNED -2
 
-// The memory, or a table's max_log, is too small.
+// The memory is too small, or a sliding window's log has no room for its limit.
 #define PAWL_ERR_TOO_SMALL -3
 
 // The memory was never initialised.
@@ -373,6 +373,9 @@ typedef struct {
 
 // A prefix has at most 65536 bytes, and no brace or vertical bar.
 #define PAWL_ERR_PREFIX -31
+
+// The text names another algorithm than the program uses.
+#define PAWL_ERR_TEXT_ALGORITHM -32
 
 #ifdef __cplusplus
 extern "C" {

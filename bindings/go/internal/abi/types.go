@@ -61,6 +61,7 @@ const (
 	ErrTextTooLong     = -29
 	ErrCounter         = -30
 	ErrPrefix          = -31
+	ErrTextAlgorithm   = -32
 )
 
 // Quota is pawl_quota.
