@@ -11,6 +11,7 @@ type layout struct {
 	size  uintptr
 	quota abi.Quota        // Of a limiter, or of permits.
 	table *abi.TableConfig // Nil for those.
+	dense bool             // Whether most of it is expected to be used.
 }
 
 func permitsLayout(limit int) layout {

@@ -54,7 +54,7 @@ func WithMaxLog(n int) Option {
 }
 
 // WithKeys makes a table for n keys that are busy at once. An idle key takes no room.
-// The default is as many as fit in 32 MiB, and 0 means rules alone.
+// The default is as many as fit in 32 MiB, which are touched only as they are used. 0 means rules alone.
 func WithKeys(n int) Option {
 	return func(o *options) { o.keys = &n }
 }

@@ -56,5 +56,8 @@ func (heap) accepts(*timebase) error { return nil }
 func (heap) hold(l layout, now uint64) (memory, error) {
 	// The words are 8-aligned and hold no pointers, as the core needs.
 	start := unsafe.Pointer(unsafe.SliceData(make([]uint64, (l.size+7)/8)))
+	if l.dense {
+		preferHugePages(unsafe.Slice((*byte)(start), l.size))
+	}
 	return memory{start: start}, errorOf(l.open(start, l.size, now))
 }

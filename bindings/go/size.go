@@ -65,7 +65,7 @@ func tableLayout(quota Quota, o options) (layout, error) {
 	if err := checkLog(quota, o.maxLog); err != nil {
 		return layout{}, err
 	}
-	l := layout{table: &config}
+	l := layout{table: &config, dense: o.keys != nil}
 	if abi.TableSize(&config) == 0 {
 		return layout{}, l.fault()
 	}

@@ -30,7 +30,7 @@ type Occupancy struct {
 }
 
 // NewTable returns a table in which each key has quota. It takes 32 MiB, which is about a million
-// keys or fewer sliding windows, unless it is made [WithKeys]. Memory is touched only as it is used.
+// keys or fewer sliding windows, unless it is made [WithKeys].
 func NewTable(quota Quota, options ...Option) (*Table, error) {
 	return makeTable(heap{}, quota, options)
 }

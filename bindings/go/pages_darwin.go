@@ -1,0 +1,4 @@
+package pawl
+
+// preferHugePages has no such advice to give on macOS.
+func preferHugePages([]byte) {}
