@@ -40,7 +40,9 @@ static uint64_t number(const char *name) { return strtoull(setting(name), NULL, 
 
 static bool is(const char *name, const char *value) { return strcmp(setting(name), value) == 0; }
 
-static void require_ok(pawl_status status) { require(status == PAWL_OK, pawl_posix_status_text(status)); }
+static void require_ok(pawl_status status) {
+  if (status != PAWL_OK) require(false, pawl_posix_status_text(status));  // Finding the text would be timed too.
+}
 
 // Distinct IPv4 addresses of 7 to 15 bytes, padded in front to `least` bytes.
 static void make_texts(size_t least) {

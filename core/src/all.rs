@@ -36,14 +36,12 @@ impl<'a> Claim<'a> {
     }
 
     #[inline(always)]
-    fn run<T>(&self, call: impl Fn() -> Call, read: impl Fn(&Outcome) -> T) -> T {
-        if !cfg!(target_has_atomic = "64") {
-            return read(&self.run_any(call()));
-        }
+    fn run(&self, call: impl Fn() -> Call) -> Outcome {
         match self.target {
-            Target::Limiter(memory) => run_hot(&memory, call, read),
-            Target::Key(key) => run_hot(&key, call, read),
-            Target::Permits(memory) => permits::run(memory, call, read),
+            _ if !cfg!(target_has_atomic = "64") => self.run_any(call()),
+            Target::Limiter(memory) => run_hot(&memory, call, Outcome::unpacked),
+            Target::Key(key) => run_hot(&key, call, Outcome::unpacked),
+            Target::Permits(memory) => permits::run(memory, call, Outcome::unpacked).unpacked(),
         }
     }
 
@@ -199,8 +197,7 @@ pub fn run_all(claims: &[Claim<'_>], now: u64) -> Answer {
             break;
         }
         let (Some(claim), Some(&Part { cost: n, .. })) = (claims.get(index), parts.get(index)) else { break };
-        let call = move || Call { op: Op::Peek, n, now, detail: Detail::Refusal };
-        let (verdict, decision, salt) = claim.run(call, |outcome| (outcome.verdict, outcome.decision, outcome.salt));
+        let Outcome { verdict, decision, salt, .. } = claim.run(move || Call { op: Op::Peek, n, now, detail: Detail::Refusal });
         absent.0 |= u32::from(matches!(claim.target, Target::Key(_)) && salt == 0) << index;
         let refusal = Answer { index, verdict, decision };
         if verdict != Verdict::Admitted && (refusal.severity(), answer.index) > (answer.severity(), index) {
@@ -222,9 +219,7 @@ fn take_all(claims: &[Claim<'_>], parts: &mut [Part], order: Set, now: u64) -> A
     for index in order {
         let (Some(claim), Some(part)) = (claims.get(index), parts.get_mut(index)) else { break };
         let n = part.cost;
-        let call = move || Call::detailed(Op::TryAcquire, n, now);
-        let (verdict, decision, count, salt) =
-            claim.run(call, |outcome| (outcome.verdict, outcome.decision, outcome.count, outcome.salt));
+        let Outcome { verdict, decision, count, salt, .. } = claim.run(move || Call::detailed(Op::TryAcquire, n, now));
         if verdict != Verdict::Admitted {
             for earlier in taken {
                 let (Some(claim), Some(part)) = (claims.get(earlier), parts.get(earlier)) else { break };

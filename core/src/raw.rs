@@ -101,7 +101,9 @@ pub struct Outcome {
 }
 
 /// What the store still has to do for an outcome to stand.
+// As wide as a verdict, so that an outcome has no padding to copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub(crate) enum Effect {
     /// Check that what was read belongs together.
     None,
@@ -135,6 +137,14 @@ impl Outcome {
     #[inline(always)]
     pub const fn failed(error: Error) -> Self {
         Self::unchanged(Verdict::Failed(error), 0)
+    }
+
+    /// A copy made number by number, of an outcome that came back through memory. Copied whole, it would drag there
+    /// the outcomes of the paths that it joins, which then stall on being read back.
+    #[inline(always)]
+    pub(crate) const fn unpacked(&self) -> Self {
+        let Decision { remaining, retry_after_ns, reset_after_ns } = self.decision;
+        Self { decision: Decision { remaining, retry_after_ns, reset_after_ns }, ..*self }
     }
 
     #[inline(always)]

@@ -71,7 +71,7 @@ pub fn run_hot<T>(store: &impl Store, call: impl Fn() -> Call, read: impl Fn(&Ou
             if size_of::<T>() <= size_of::<u128>() {
                 apart(store, call, retry, read)
             } else {
-                read(&apart(store, call, retry, Outcome::clone))
+                read(&apart(store, call, retry, Outcome::clone).unpacked())
             }
         }
     }
@@ -97,7 +97,7 @@ pub fn run_again<T>(store: &impl Store, call: impl Fn() -> Call, mut retry: Retr
         Backoff::new().pause();
     }
     rarely();
-    read(&store.run(call()))
+    read(&store.run(call()).unpacked())
 }
 
 /// Repeats `attempt` until it has an outcome.

@@ -138,12 +138,11 @@ pub(crate) unsafe fn reserve<S: Store>(
 pub(crate) unsafe fn cancel<S: Store>(target: Target<S>, reservation: *mut pawl_reservation, now: u64) -> pawl_status {
     status(|| {
         // SAFETY: the crate's promise.
-        let booked = *unsafe { input(reservation) }?;
-        let receipt = booked.receipt();
+        let receipt = unsafe { input(reservation) }?.receipt();
         // SAFETY: there is no output.
         let outcome = unsafe { run(target, move || receipt.cancellation(now), core::ptr::null_mut()) }?;
-        // SAFETY: the crate's promise; the shared reference above has ended.
-        unsafe { output(reservation) }?.write(pawl_reservation { n: 0, ..booked });
+        // SAFETY: `input` checked the pointer, and its shared reference has ended.
+        unsafe { (*reservation).n = 0 };
         Ok(of_verdict(outcome.verdict))
     })
 }

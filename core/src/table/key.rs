@@ -80,7 +80,9 @@ impl Store for Key<'_> {
             Some(slot) if slot.is_tagged(hash) && slot.is_settled() => {
                 slots.attempt_settled(slot, call).or(Err(Retry::Moved))
             }
-            None if matches!(call.op, Op::TryAcquire) => first_use(self.memory, hash, call.n, call.now, call.detail),
+            None if matches!(call.op, Op::TryAcquire) => {
+                Ok(first_use(self.memory, hash, call.n, call.now, call.detail)?.unpacked())
+            }
             _ => Err(Retry::Moved),
         }
     }

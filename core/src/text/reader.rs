@@ -67,15 +67,24 @@ impl<'a> Reader<'a> {
     }
 
     /// Skips spaces, and `also`. Quotes count as spaces, since files of environment variables often keep them.
+    #[inline]
     fn skip(&mut self, also: &[u8]) {
-        while let Some(first) = self.rest.first().filter(|first| !first.is_ascii_alphanumeric()) {
+        // Most texts have nothing to skip.
+        if self.rest.first().is_some_and(|first| !matches!(first, b'/'..=b'9' | b'A'..=b'z')) {
+            self.skip_all(also);
+        }
+        self.left_at_blame = self.rest.len();
+    }
+
+    #[inline(never)]
+    fn skip_all(&mut self, also: &[u8]) {
+        while let Some(first) = self.rest.first() {
             let quote = matches!(first, b'"' | b'\'');
             match space(self.rest).max(usize::from(quote || also.iter().any(|byte| byte == first))) {
                 0 => break,
                 count => self.rest = after(self.rest, count),
             }
         }
-        self.left_at_blame = self.rest.len();
     }
 
     pub(super) fn skip_punctuation(&mut self) {

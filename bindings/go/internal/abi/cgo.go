@@ -314,7 +314,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "61f18b26ded5dac90166f23e3b4f013791d82b66ce7bdd0504c0f5e0d74d1981"
+const ArchivesHash = "afc788da804a0b1dfc9cf9dd83a72eda2f7179d86b629d043945267915728cd7"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

@@ -359,15 +359,15 @@ TEXT ·TableSize(SB), 0, $40-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 1792 bytes of stack.
-TEXT ·TableInit(SB), 0, $1824-36
+// pawl_table_init uses at most 1776 bytes of stack.
+TEXT ·TableInit(SB), 0, $1808-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1808(BX), AX
+	LEAQ 1792(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_init(SB)
@@ -375,15 +375,15 @@ TEXT ·TableInit(SB), 0, $1824-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1456 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1488-36
+// pawl_table_open uses at most 1440 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1472-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1472(BX), AX
+	LEAQ 1456(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_open(SB)
@@ -479,8 +479,8 @@ TEXT ·TableUsage(SB), 0, $144-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1992 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $2024-52
+// pawl_table_try_acquire uses at most 1960 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1992-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -489,7 +489,7 @@ TEXT ·TableTryAcquire(SB), 0, $2024-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 2008(BX), AX
+	LEAQ 1976(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -497,8 +497,8 @@ TEXT ·TableTryAcquire(SB), 0, $2024-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1768 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1800-60
+// pawl_table_acquire_up_to uses at most 1752 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1784-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -508,7 +508,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $1800-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 1784(BX), AX
+	LEAQ 1768(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -517,8 +517,8 @@ TEXT ·TableAcquireUpTo(SB), 0, $1800-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1896 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1928-52
+// pawl_table_peek uses at most 1880 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1912-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -527,7 +527,7 @@ TEXT ·TablePeek(SB), 0, $1928-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1912(BX), AX
+	LEAQ 1896(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_peek(SB)
@@ -535,8 +535,8 @@ TEXT ·TablePeek(SB), 0, $1928-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1784 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1816-68
+// pawl_table_reserve uses at most 1768 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1800-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -547,7 +547,7 @@ TEXT ·TableReserve(SB), 0, $1816-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1800(BX), AX
+	LEAQ 1784(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -557,8 +557,8 @@ TEXT ·TableReserve(SB), 0, $1816-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1800 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1832-44
+// pawl_table_cancel uses at most 1784 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1816-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -566,7 +566,7 @@ TEXT ·TableCancel(SB), 0, $1832-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1816(BX), AX
+	LEAQ 1800(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -574,8 +574,8 @@ TEXT ·TableCancel(SB), 0, $1832-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1832 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1864-52
+// pawl_table_refund uses at most 1816 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1848-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -584,7 +584,7 @@ TEXT ·TableRefund(SB), 0, $1864-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1848(BX), AX
+	LEAQ 1832(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -626,15 +626,15 @@ TEXT ·TableBalance(SB), 0, $1736-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1752 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1784-36
+// pawl_table_release uses at most 1736 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1768-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1768(BX), AX
+	LEAQ 1752(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -642,15 +642,15 @@ TEXT ·TableRelease(SB), 0, $1784-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 752 bytes of stack.
-TEXT ·TableReset(SB), 0, $784-36
+// pawl_table_reset uses at most 768 bytes of stack.
+TEXT ·TableReset(SB), 0, $800-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 768(BX), AX
+	LEAQ 784(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset(SB)
@@ -658,15 +658,15 @@ TEXT ·TableReset(SB), 0, $784-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 392 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $424-36
+// pawl_table_key_quota uses at most 376 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $408-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 408(BX), AX
+	LEAQ 392(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_key_quota(SB)
@@ -740,8 +740,8 @@ TEXT ·TableDel(SB), 0, $392-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3320 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3352-44
+// pawl_try_acquire_all uses at most 3192 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3224-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -749,7 +749,7 @@ TEXT ·TryAcquireAll(SB), 0, $3352-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3336(BX), AX
+	LEAQ 3208(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -772,8 +772,8 @@ TEXT ·BareQuotaInit(SB), 0, $576-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_bare_try_acquire uses at most 240 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $272-44
+// pawl_bare_try_acquire uses at most 248 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $280-44
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -781,7 +781,7 @@ TEXT ·BareTryAcquire(SB), 0, $272-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 256(BX), AX
+	LEAQ 264(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_try_acquire(SB)
@@ -789,8 +789,8 @@ TEXT ·BareTryAcquire(SB), 0, $272-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 368 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $400-52
+// pawl_bare_acquire_up_to uses at most 376 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $408-52
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -799,7 +799,7 @@ TEXT ·BareAcquireUpTo(SB), 0, $400-52
 	MOVQ granted+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 384(BX), AX
+	LEAQ 392(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_acquire_up_to(SB)
@@ -824,8 +824,8 @@ TEXT ·BarePeek(SB), 0, $72-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 384 bytes of stack.
-TEXT ·BareReserve(SB), 0, $416-60
+// pawl_bare_reserve uses at most 392 bytes of stack.
+TEXT ·BareReserve(SB), 0, $424-60
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -835,7 +835,7 @@ TEXT ·BareReserve(SB), 0, $416-60
 	MOVQ reservation+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 400(BX), AX
+	LEAQ 408(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -844,15 +844,15 @@ TEXT ·BareReserve(SB), 0, $416-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_bare_refund uses at most 272 bytes of stack.
-TEXT ·BareRefund(SB), 0, $304-36
+// pawl_bare_refund uses at most 280 bytes of stack.
+TEXT ·BareRefund(SB), 0, $312-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 288(BX), AX
+	LEAQ 296(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_refund(SB)
@@ -860,15 +860,15 @@ TEXT ·BareRefund(SB), 0, $304-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_bare_charge uses at most 256 bytes of stack.
-TEXT ·BareCharge(SB), 0, $288-36
+// pawl_bare_charge uses at most 264 bytes of stack.
+TEXT ·BareCharge(SB), 0, $296-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 272(BX), AX
+	LEAQ 280(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_charge(SB)
@@ -906,8 +906,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_quota_parse uses at most 368 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $400-44
+// pawl_quota_parse uses at most 352 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $384-44
 	NO_LOCAL_POINTERS
 	MOVL algorithm+0(FP), DI
 	MOVQ text+8(FP), SI
@@ -915,7 +915,7 @@ TEXT ·QuotaParse(SB), 0, $400-44
 	MOVQ out+24(FP), CX
 	MOVQ errorAtOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 384(BX), AX
+	LEAQ 368(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_quota_parse(SB)
@@ -995,8 +995,8 @@ TEXT ·LimiterSave(SB), 0, $160-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_restore uses at most 576 bytes of stack.
-TEXT ·LimiterRestore(SB), 0, $608-44
+// pawl_limiter_restore uses at most 592 bytes of stack.
+TEXT ·LimiterRestore(SB), 0, $624-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ bytes+8(FP), SI
@@ -1004,7 +1004,7 @@ TEXT ·LimiterRestore(SB), 0, $608-44
 	MOVQ sleptNs+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 592(BX), AX
+	LEAQ 608(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_restore(SB)

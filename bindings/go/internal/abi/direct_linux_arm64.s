@@ -31,15 +31,15 @@ TEXT ·LimiterInit(SB), 0, $1088-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1568 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1584-36
+// pawl_limiter_open uses at most 1552 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1568-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1584, R19, R9
+	ADD $1568, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_open(SB)
 	MOVD R19, RSP
@@ -122,14 +122,14 @@ TEXT ·LimiterReserve(SB), 0, $384-52
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 384 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $400-28
+// pawl_limiter_cancel uses at most 352 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $368-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $400, R19, R9
+	ADD $368, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
@@ -350,15 +350,15 @@ TEXT ·TableInit(SB), 0, $1840-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1520 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1536-36
+// pawl_table_open uses at most 1504 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1520-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1536, R19, R9
+	ADD $1520, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_open(SB)
 	MOVD R19, RSP
@@ -447,8 +447,8 @@ TEXT ·TableUsage(SB), 0, $80-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1744 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1760-52
+// pawl_table_try_acquire uses at most 1728 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1744-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -457,15 +457,15 @@ TEXT ·TableTryAcquire(SB), 0, $1760-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1760, R19, R9
+	ADD $1744, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1584 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1600-60
+// pawl_table_acquire_up_to uses at most 1600 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1616-60
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -475,15 +475,15 @@ TEXT ·TableAcquireUpTo(SB), 0, $1600-60
 	MOVD granted+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $1600, R19, R9
+	ADD $1616, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1680 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1696-52
+// pawl_table_peek uses at most 1696 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1712-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -492,15 +492,15 @@ TEXT ·TablePeek(SB), 0, $1696-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1696, R19, R9
+	ADD $1712, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1600 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1616-68
+// pawl_table_reserve uses at most 1616 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1632-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -511,7 +511,7 @@ TEXT ·TableReserve(SB), 0, $1616-68
 	MOVD reservation+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $1616, R19, R9
+	ADD $1632, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reserve(SB)
 	MOVD R19, RSP
@@ -534,8 +534,8 @@ TEXT ·TableCancel(SB), 0, $1664-44
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1664 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1680-52
+// pawl_table_refund uses at most 1680 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1696-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -544,15 +544,15 @@ TEXT ·TableRefund(SB), 0, $1680-52
 	MOVD grantedAtNs+32(FP), R4
 	MOVD nowNs+40(FP), R5
 	MOVD RSP, R19
-	ADD $1680, R19, R9
+	ADD $1696, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1616 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1632-44
+// pawl_table_charge uses at most 1632 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1648-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -560,15 +560,15 @@ TEXT ·TableCharge(SB), 0, $1632-44
 	MOVD n+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1632, R19, R9
+	ADD $1648, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 1552 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1568-44
+// pawl_table_balance uses at most 1568 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1584-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -576,22 +576,22 @@ TEXT ·TableBalance(SB), 0, $1568-44
 	MOVD nowNs+24(FP), R3
 	MOVD out+32(FP), R4
 	MOVD RSP, R19
-	ADD $1568, R19, R9
+	ADD $1584, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_balance(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1600 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1616-36
+// pawl_table_release uses at most 1616 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1632-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD n+24(FP), R3
 	MOVD RSP, R19
-	ADD $1616, R19, R9
+	ADD $1632, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_release(SB)
 	MOVD R19, RSP
@@ -690,8 +690,8 @@ TEXT ·TableDel(SB), 0, $288-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3040 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3056-44
+// pawl_try_acquire_all uses at most 2960 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $2976-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -699,7 +699,7 @@ TEXT ·TryAcquireAll(SB), 0, $3056-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $3056, R19, R9
+	ADD $2976, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
@@ -845,8 +845,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_quota_parse uses at most 304 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $320-44
+// pawl_quota_parse uses at most 288 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $304-44
 	NO_LOCAL_POINTERS
 	MOVWU algorithm+0(FP), R0
 	MOVD text+8(FP), R1
@@ -854,7 +854,7 @@ TEXT ·QuotaParse(SB), 0, $320-44
 	MOVD out+24(FP), R3
 	MOVD errorAtOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $320, R19, R9
+	ADD $304, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_quota_parse(SB)
 	MOVD R19, RSP
