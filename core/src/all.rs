@@ -197,7 +197,8 @@ pub fn run_all(claims: &[Claim<'_>], now: u64) -> Answer {
             break;
         }
         let (Some(claim), Some(&Part { cost: n, .. })) = (claims.get(index), parts.get(index)) else { break };
-        let Outcome { verdict, decision, salt, .. } = claim.run(move || Call { op: Op::Peek, n, now, detail: Detail::Refusal });
+        let Outcome { verdict, decision, salt, .. } =
+            claim.run(move || Call { op: Op::Peek, n, now, detail: Detail::Refusal });
         absent.0 |= u32::from(matches!(claim.target, Target::Key(_)) && salt == 0) << index;
         let refusal = Answer { index, verdict, decision };
         if verdict != Verdict::Admitted && (refusal.severity(), answer.index) > (answer.severity(), index) {

@@ -12,7 +12,8 @@ const _: () = assert!(PAWL_MAX_TEXT_LEN == MAX_TEXT_LEN);
 
 /// Reads a quota such as "100/s", "5 per 15m" or "10MiB/s burst 1MiB". Permits are just a number.
 /// The text gives the numbers, and you name the algorithm. Letter case, spaces and the spelling of units do not matter.
-/// Text that could mean two things, such as "1.000/s" or "10Mb/s", is an error.
+/// Text that could mean two things, such as "1.000/s" or "10Mb/s", is an error. So is text that names another
+/// algorithm, as "5/15m sliding window" can.
 /// After an error, `*error_at_or_null` is the byte at which the trouble starts.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_quota_parse(

@@ -314,7 +314,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "afc788da804a0b1dfc9cf9dd83a72eda2f7179d86b629d043945267915728cd7"
+const ArchivesHash = "1da913254bc05c3100021c39a7f7f88a31be9f051c61a09932e5ce131093324d"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

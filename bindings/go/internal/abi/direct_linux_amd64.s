@@ -17,15 +17,15 @@ TEXT ·LimiterSize(SB), 0, $32-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 992 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $1024-36
+// pawl_limiter_init uses at most 976 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $1008-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1008(BX), AX
+	LEAQ 992(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_init(SB)
@@ -359,15 +359,15 @@ TEXT ·TableSize(SB), 0, $40-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 1776 bytes of stack.
-TEXT ·TableInit(SB), 0, $1808-36
+// pawl_table_init uses at most 1728 bytes of stack.
+TEXT ·TableInit(SB), 0, $1760-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1792(BX), AX
+	LEAQ 1744(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_init(SB)
@@ -740,8 +740,8 @@ TEXT ·TableDel(SB), 0, $392-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3192 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3224-44
+// pawl_try_acquire_all uses at most 3208 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3240-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -749,7 +749,7 @@ TEXT ·TryAcquireAll(SB), 0, $3224-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3208(BX), AX
+	LEAQ 3224(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -757,14 +757,14 @@ TEXT ·TryAcquireAll(SB), 0, $3224-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_quota_init uses at most 544 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $576-28
+// pawl_bare_quota_init uses at most 528 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $560-28
 	NO_LOCAL_POINTERS
 	MOVQ prepared+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ originNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 560(BX), AX
+	LEAQ 544(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_quota_init(SB)
@@ -995,8 +995,8 @@ TEXT ·LimiterSave(SB), 0, $160-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_restore uses at most 592 bytes of stack.
-TEXT ·LimiterRestore(SB), 0, $624-44
+// pawl_limiter_restore uses at most 608 bytes of stack.
+TEXT ·LimiterRestore(SB), 0, $640-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ bytes+8(FP), SI
@@ -1004,7 +1004,7 @@ TEXT ·LimiterRestore(SB), 0, $624-44
 	MOVQ sleptNs+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 608(BX), AX
+	LEAQ 624(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_restore(SB)
@@ -1059,13 +1059,13 @@ TEXT ·rawRemoteScript(SB), 0, $32-8
 	MOVQ AX, ret+0(FP)
 	RET
 
-// pawl_remote_init uses at most 560 bytes of stack.
-TEXT ·RemoteInit(SB), 0, $592-20
+// pawl_remote_init uses at most 544 bytes of stack.
+TEXT ·RemoteInit(SB), 0, $576-20
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 576(BX), AX
+	LEAQ 560(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_init(SB)

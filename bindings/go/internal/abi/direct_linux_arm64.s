@@ -16,15 +16,15 @@ TEXT ·LimiterSize(SB), 0, $16-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 1072 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $1088-36
+// pawl_limiter_init uses at most 1056 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $1072-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1088, R19, R9
+	ADD $1072, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_init(SB)
 	MOVD R19, RSP
@@ -335,15 +335,15 @@ TEXT ·TableSize(SB), 0, $16-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 1824 bytes of stack.
-TEXT ·TableInit(SB), 0, $1840-36
+// pawl_table_init uses at most 1728 bytes of stack.
+TEXT ·TableInit(SB), 0, $1744-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1840, R19, R9
+	ADD $1744, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_init(SB)
 	MOVD R19, RSP
@@ -988,13 +988,13 @@ TEXT ·rawRemoteScript(SB), 0, $16-8
 	MOVD R0, ret+0(FP)
 	RET
 
-// pawl_remote_init uses at most 624 bytes of stack.
-TEXT ·RemoteInit(SB), 0, $640-20
+// pawl_remote_init uses at most 608 bytes of stack.
+TEXT ·RemoteInit(SB), 0, $624-20
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD RSP, R19
-	ADD $640, R19, R9
+	ADD $624, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_init(SB)
 	MOVD R19, RSP
