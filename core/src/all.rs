@@ -144,10 +144,10 @@ impl Answer {
 struct Set(u32);
 
 impl Set {
-    /// The same positions, with those that are in `last` after the others.
+    /// The same positions, with position 0 after the others.
     #[inline(always)]
-    fn ending_with(self, last: Self) -> Self {
-        Self(self.0 & !last.0 | (self.0 & last.0) << MAX_CLAIMS)
+    fn first_at_the_end(self) -> Self {
+        Self(self.0 & !1 | (self.0 & 1) << MAX_CLAIMS)
     }
 }
 
@@ -175,13 +175,58 @@ const FEW_CLAIMS: usize = 3;
 
 /// [`try_acquire_all`], as plain data.
 pub fn run_all(claims: &[Claim<'_>], now: u64) -> Answer {
-    let mut answer = Answer { index: 0, verdict: Verdict::Admitted, decision: Decision::default() };
-    let parts: &mut [Part] = match claims.len() {
-        ..=FEW_CLAIMS => &mut [Part::default(); FEW_CLAIMS],
-        ..=MAX_CLAIMS => &mut [Part::default(); MAX_CLAIMS],
-        _ => return Answer { index: MAX_CLAIMS, verdict: Verdict::Failed(Error::TooManyClaims), ..answer },
+    let decision = Decision { remaining: u64::MAX, ..Decision::default() };
+    let mut tightest = Answer { index: 0, verdict: Verdict::Admitted, decision };
+    if claims.len() > MAX_CLAIMS {
+        return Answer {
+            index: MAX_CLAIMS,
+            verdict: Verdict::Failed(Error::TooManyClaims),
+            decision: Decision::default(),
+        };
+    }
+    let parts: &mut [Part] = if claims.len() <= FEW_CLAIMS {
+        &mut [Part::default(); FEW_CLAIMS]
+    } else {
+        &mut [Part::default(); MAX_CLAIMS]
     };
-    // Claims on one budget are added up under the first of them.
+    let (mut left, mut taken) = (add_up(claims, parts), Set::default());
+    let refusal = 'rounds: loop {
+        // Keys with no slot yet go first: they can find the table full, and they can always be undone. One of them can
+        // take the slot of an idle key that is also claimed, so the rest are then looked at again.
+        let round = match look(claims, parts, left, now) {
+            Ok(Set(0)) => left,
+            Ok(absent) => absent,
+            Err(refusal) => break refusal,
+        };
+        for index in round {
+            let (Some(claim), Some(part)) = (claims.get(index), parts.get_mut(index)) else { break };
+            let n = part.cost;
+            let Outcome { verdict, decision, count, salt, .. } =
+                claim.run(move || Call::detailed(Op::TryAcquire, n, now));
+            if verdict != Verdict::Admitted {
+                break 'rounds Answer { index, verdict, decision };
+            }
+            (part.count, part.salt) = (count, salt);
+            taken.0 |= 1 << index;
+            if (decision.remaining, index) < (tightest.decision.remaining, tightest.index) {
+                tightest = Answer { index, verdict, decision };
+            }
+        }
+        left.0 &= !round.0;
+        if left.0 == 0 {
+            return tightest;
+        }
+    };
+    for earlier in taken {
+        let (Some(claim), Some(part)) = (claims.get(earlier), parts.get(earlier)) else { break };
+        claim.run_any(Call::quiet(Op::Cancel { count: part.count, salt: part.salt }, part.cost, now));
+    }
+    refusal
+}
+
+/// Adds up the claims on each budget under the first of them, and returns those.
+#[inline(always)]
+fn add_up(claims: &[Claim<'_>], parts: &mut [Part]) -> Set {
     let mut budgets = Set::default();
     for (index, claim) in claims.iter().enumerate() {
         let first = claims.iter().take(index).position(|earlier| earlier.shares_budget(claim)).unwrap_or(index);
@@ -189,50 +234,27 @@ pub fn run_all(claims: &[Claim<'_>], now: u64) -> Answer {
         part.cost = part.cost.saturating_add(claim.n);
         budgets.0 |= 1 << first;
     }
+    budgets
+}
 
+/// The worst refusal among `budgets`, or else those of them that are keys with no slot. It writes nothing.
+#[inline(always)]
+fn look(claims: &[Claim<'_>], parts: &[Part], budgets: Set, now: u64) -> Result<Set, Answer> {
+    let mut worst = Answer { index: 0, verdict: Verdict::Admitted, decision: Decision::default() };
     let mut absent = Set::default();
-    for index in budgets.ending_with(Set(1)) {
-        // Taking from the first budget before any other is as good as looking at it.
-        if index == 0 && answer.verdict == Verdict::Admitted && absent.0 == 0 {
+    for index in budgets.first_at_the_end() {
+        // Of two, taking from the first is as good as looking at it: if it takes the other's slot, it can be undone.
+        if index == 0 && claims.len() <= 2 && worst.verdict == Verdict::Admitted && absent.0 == 0 {
             break;
         }
         let (Some(claim), Some(&Part { cost: n, .. })) = (claims.get(index), parts.get(index)) else { break };
         let Outcome { verdict, decision, salt, .. } =
             claim.run(move || Call { op: Op::Peek, n, now, detail: Detail::Refusal });
         absent.0 |= u32::from(matches!(claim.target, Target::Key(_)) && salt == 0) << index;
-        let refusal = Answer { index, verdict, decision };
-        if verdict != Verdict::Admitted && (refusal.severity(), answer.index) > (answer.severity(), index) {
-            answer = refusal;
+        let answer = Answer { index, verdict, decision };
+        if verdict != Verdict::Admitted && (answer.severity(), worst.index) > (worst.severity(), index) {
+            worst = answer;
         }
     }
-    if answer.verdict != Verdict::Admitted {
-        return answer;
-    }
-    // Keys with no slot yet go first: they can find the table full, and they can always be undone.
-    take_all(claims, parts, budgets.ending_with(Set(!absent.0)), now)
-}
-
-#[inline(always)]
-fn take_all(claims: &[Claim<'_>], parts: &mut [Part], order: Set, now: u64) -> Answer {
-    let decision = Decision { remaining: u64::MAX, ..Decision::default() };
-    let mut tightest = Answer { index: 0, verdict: Verdict::Admitted, decision };
-    let mut taken = Set::default();
-    for index in order {
-        let (Some(claim), Some(part)) = (claims.get(index), parts.get_mut(index)) else { break };
-        let n = part.cost;
-        let Outcome { verdict, decision, count, salt, .. } = claim.run(move || Call::detailed(Op::TryAcquire, n, now));
-        if verdict != Verdict::Admitted {
-            for earlier in taken {
-                let (Some(claim), Some(part)) = (claims.get(earlier), parts.get(earlier)) else { break };
-                claim.run_any(Call::quiet(Op::Cancel { count: part.count, salt: part.salt }, part.cost, now));
-            }
-            return Answer { index, verdict, decision };
-        }
-        (part.count, part.salt) = (count, salt);
-        taken.0 |= 1 << index;
-        if (decision.remaining, index) < (tightest.decision.remaining, tightest.index) {
-            tightest = Answer { index, verdict, decision };
-        }
-    }
-    tightest
+    if worst.verdict == Verdict::Admitted { Ok(absent) } else { Err(worst) }
 }

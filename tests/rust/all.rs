@@ -101,6 +101,27 @@ fn a_full_table_of_logs_charges_nothing() {
 }
 
 #[test]
+fn a_new_key_that_takes_a_claimed_slot_charges_nothing() {
+    let logs = Table::allocate(TableConfig::new(Quota::sliding_window(9, HOUR), 1), 0).unwrap();
+    let (log, mut evictions) = (logs.key("old"), 0);
+    assert!(log.allow(1, 0));
+    for seed in 1..100 {
+        // By half past, "idle" has the only slot that can be taken.
+        let config = TableConfig::new(Quota::token_bucket(2, HOUR), 1).with_seed([seed, 0]);
+        let table = Table::allocate(config, 0).unwrap();
+        assert!(table.key("idle").allow(1, 0));
+        (0..1000_u16).for_each(|key| _ = table.key(key.to_le_bytes()).allow(2, 0));
+        let mut claims = [table.key("new").claim(1), log.claim(1), table.key("idle").claim(1)];
+        claims.swap(0, seed as usize % 2);
+        let ClaimRefused { index, refusal } = try_acquire_all(&claims, HOUR / 2).unwrap_err();
+        assert_eq!((refusal, log.peek(0, HOUR / 2).unwrap().remaining), (Error::Full.into(), 8));
+        assert_eq!(table.key("idle").peek(0, HOUR / 2).unwrap().remaining, 2);
+        evictions += usize::from(index == 2);
+    }
+    assert!(evictions > 10, "only {evictions}");
+}
+
+#[test]
 fn too_many_claims_charge_nothing() {
     let limiter = Limiter::new(Quota::token_bucket(16, HOUR));
     let claims = [limiter.claim(1); MAX_CLAIMS + 1];
