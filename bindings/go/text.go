@@ -63,7 +63,8 @@ func (q *Quota) Set(text string) error {
 	return err
 }
 
-// UnmarshalText is [Quota.Set], for JSON and the like.
+// UnmarshalText is [Quota.Set], for JSON and the like. Package json zeroes the values of a map
+// before it decodes them, so there the text has to name a window.
 func (q *Quota) UnmarshalText(text []byte) error {
 	if len(text) == 0 {
 		*q = Quota{Algorithm: q.Algorithm} // Still unset, so no limiter will take it.
@@ -83,7 +84,7 @@ func (q Quota) MarshalText() ([]byte, error) {
 	return []byte(q.String()), nil
 }
 
-// String returns the numbers of q, as [ParseQuota] reads them.
+// String returns the numbers of q, as [ParseQuota] reads them. To store q, use [Quota.MarshalText].
 func (q Quota) String() string {
 	if q.Algorithm == AlgorithmPermits {
 		return fmt.Sprint(q.Limit)

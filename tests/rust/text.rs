@@ -40,9 +40,15 @@ fn every_spelling_reads_like_the_clean_form() {
         (bucket(7, HOUR), &["7 rph", &format!("{:256}", "7/h")]),
         (bucket(0, SECOND), &["0/s", "0.0/s"]),
         (Quota::sliding_window(1500, 7 * 24 * HOUR), &["1.5k/week"]),
-        (Quota::sliding_window(5, MINUTE), &["5/m sliding window", "5 per minute (Sliding)", "5/m, sliding windows"]),
-        (Quota::fixed_window(5, MINUTE), &["5/m fixed window", "5 rpm FIXED"]),
-        (bucket(5, MINUTE).with_burst(2), &["5/m token bucket with burst 2", "5/m burst 2, token bucket"]),
+        (
+            Quota::sliding_window(5, MINUTE),
+            &["5/m sliding window", "5 per minute (Sliding)", "5/m, sliding_window", "5/m slidingWindow"],
+        ),
+        (Quota::fixed_window(5, MINUTE), &["5/m fixed window", "5 rpm FIXED", "5/m fixed-window", "5/m FixedWindow"]),
+        (
+            bucket(5, MINUTE).with_burst(2),
+            &["5/m token bucket with burst 2", "5/m burst 2 token bucket", "5/m TokenBucket burst 2"],
+        ),
         (Quota::permits(8), &["8", " 8 connections\n"]),
     ];
     for (quota, texts) in cases {
@@ -80,7 +86,8 @@ fn anything_else_names_its_cause_and_place() {
         (TokenBucket, "5/m sliding window", Error::TextAlgorithm, 4),
         (SlidingWindow, "5/m fixed window", Error::TextAlgorithm, 4),
         (FixedWindow, "5/m token bucket", Error::TextAlgorithm, 4),
-        (FixedWindow, "5/m fixed bucket", Error::Text, 10),
+        (FixedWindow, "5/m fixed bucket", Error::TextAlgorithm, 10),
+        (TokenBucket, "5/m window", Error::Text, 4),
         (FixedWindow, "5 fixed window", Error::TextPeriod, 2),
         (TokenBucket, "10 Mbps", Error::TextBits, 3),
         (TokenBucket, "1/0.5ns", Error::TextFraction, 5),

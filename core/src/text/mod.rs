@@ -75,15 +75,10 @@ fn read_quota(reader: &mut Reader<'_>, algorithm: Algorithm) -> Result<Quota, Er
     let default_burst = if amount.denominator == 1 { 0 } else { amount.whole_part().max(1) };
 
     while !reader.at_end() {
-        // In the order of the algorithms' numbers.
-        if let Some(number) = reader.take_word(b"token fixed sliding") {
-            if number != algorithm as u32 {
-                return Err(Error::TextAlgorithm);
-            }
-            reader.take_word(if algorithm == Algorithm::TokenBucket { b"bucket" } else { b"window" });
+        reader.take_word(b"with and");
+        if take_algorithm(reader, algorithm)? {
             continue;
         }
-        reader.take_word(b"with and");
         let is_burst = reader.take_word(b"burst queue").ok_or(Error::Text)? == 0;
         let field = if is_burst { &mut quota.burst } else { &mut quota.queue };
         if *field != 0 || algorithm != Algorithm::TokenBucket {
@@ -97,13 +92,28 @@ fn read_quota(reader: &mut Reader<'_>, algorithm: Algorithm) -> Result<Quota, Er
     Ok(if quota.burst == 0 { quota.with_burst(default_burst) } else { quota })
 }
 
+/// Reads a name of `algorithm`, if one is next. That of another is an error.
+fn take_algorithm(reader: &mut Reader<'_>, algorithm: Algorithm) -> Result<bool, Error> {
+    // Two rounds of the algorithms, in the order of their numbers. An amount takes the `token` of `5 token bucket`.
+    const NAMES: &[u8] = b"token fixed sliding tokenbucket fixedwindow slidingwindow bucket";
+    match reader.take_word(NAMES) {
+        None => Ok(false),
+        Some(position) if position % 3 != algorithm as u32 => Err(Error::TextAlgorithm),
+        Some(_) => {
+            reader.skip_hyphens();
+            reader.take_word(if algorithm == Algorithm::TokenBucket { b"bucket" } else { b"window" });
+            Ok(true)
+        }
+    }
+}
+
 /// A number, its scale and what it counts: `10`, `1.5k requests`, `10 MiB`.
 fn read_amount(reader: &mut Reader<'_>, too_large: Error) -> Result<Fraction, Error> {
     let number = reader.take_number(too_large)?.ok_or(Error::Text)?;
     match reader.word() {
         [] => return Ok(number),
         // By convention these spellings are bits, though many mean bytes by them.
-        [b'K' | b'M' | b'G' | b'T', rest @ ..] if matches!(rest, b"b" | b"ib") => return Err(Error::TextBits),
+        [b'K' | b'M' | b'G' | b'T', b'b'] | [b'K' | b'M' | b'G' | b'T', b'i', b'b'] => return Err(Error::TextBits),
         _ if reader.take_word(BITS).is_some() => return Err(Error::TextBits),
         _ => {}
     }

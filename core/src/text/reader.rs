@@ -70,7 +70,7 @@ impl<'a> Reader<'a> {
     #[inline]
     fn skip(&mut self, also: &[u8]) {
         // Most texts have nothing to skip.
-        if self.rest.first().is_some_and(|first| !matches!(first, b'/'..=b'9' | b'A'..=b'z')) {
+        if self.rest.first().is_some_and(|first| !matches!(first, b'/'..=b'9' | b'a'..=b'z')) {
             self.skip_all(also);
         }
         self.left_at_blame = self.rest.len();
@@ -89,6 +89,10 @@ impl<'a> Reader<'a> {
 
     pub(super) fn skip_punctuation(&mut self) {
         self.skip(b":=");
+    }
+
+    pub(super) fn skip_hyphens(&mut self) {
+        self.skip(b"-_");
     }
 
     /// Whether only punctuation is left. It skips what there is.
