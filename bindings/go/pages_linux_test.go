@@ -34,5 +34,14 @@ func TestATableOfAGivenSizeAsksForHugePages(t *testing.T) {
 		t.Skip("this kernel or emulator has no huge pages")
 	}
 	table := newTable(t, TokenBucket(1, time.Second), WithKeys(100_000))
-	equal(t, wantsHugePages(t, unsafe.Pointer(table.store.table)), true)
+	equal(t, wantsHugePages(t, unsafe.Add(unsafe.Pointer(table.store.table), hugePage/2)), true)
+}
+
+func TestATableThatIsMostlySpareRoomKeepsSmallPages(t *testing.T) {
+	for _, list := range [][]Option{nil, {WithKeys(0), WithRules(100), WithMaxLog(10_000)}} {
+		o, _ := optionsOf(list)
+		l, err := tableLayout(SlidingWindow(5, time.Minute), o)
+		is(t, err, nil)
+		equal(t, l.dense, false)
+	}
 }

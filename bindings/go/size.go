@@ -65,7 +65,8 @@ func tableLayout(quota Quota, o options) (layout, error) {
 	if err := checkLog(quota, o.maxLog); err != nil {
 		return layout{}, err
 	}
-	l := layout{table: &config, dense: o.keys != nil}
+	// A default size is mostly spare room, and so are the logs of rules, which are as long as the largest needs.
+	l := layout{table: &config, dense: o.keys != nil && !(o.rulesAlone() && quota.Algorithm == AlgorithmSlidingWindow)}
 	if abi.TableSize(&config) == 0 {
 		return layout{}, l.fault()
 	}

@@ -106,6 +106,8 @@ impl Permits<Mapping> {
 
 impl Table<Mapping> {
     /// A table in memory of its own, created at `now`. With no seed in `config` it draws a random one.
+    ///
+    /// On Linux it asks for huge pages, so a few keys can touch all of it.
     pub fn allocate(config: TableConfig, now: u64) -> Result<Self, Error> {
         let memory =
             memmap2::MmapMut::map_anon(config.try_words()? * size_of::<Word>()).map_err(|_| Error::TooLarge)?;
