@@ -499,6 +499,9 @@ pawl_status pawl_table_set_quota_slice(pawl_table *table, const pawl_quota *quot
 // It also checks each rule, which attaching does not: PAWL_ERR_DAMAGED stays until that rule is deleted.
 pawl_status pawl_table_recover(pawl_table *table, uint64_t now_ns);
 
+// A short part of recover, which is called as set_quota_slice is. Prefer it for a large table in use.
+pawl_status pawl_table_recover_slice(pawl_table *table, uint64_t now_ns, size_t *progress);
+
 // Reads how full the table is. It looks at 2,048 slots at most, so it is cheap at any size.
 pawl_status pawl_table_usage(const pawl_table *table, uint64_t now_ns, pawl_occupancy *out);
 

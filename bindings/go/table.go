@@ -142,10 +142,15 @@ func (t *Table) Usage() (Occupancy, error) {
 }
 
 // Recover finishes the work of a process that died in a setter, and clears its [ErrBusy]. Call it only
-// when no other process can be in a setter. It visits the whole table in one call that cannot be preempted.
+// when no other process can be in a setter. It visits the whole table, as [Table.SetQuota] does.
 func (t *Table) Recover() error {
 	s := t.store.orNone()
 	s.setter.Lock()
 	defer s.setter.Unlock()
-	return s.errorOf(abi.TableRecover(s.table, s.base.now()))
+	var progress uintptr
+	for {
+		if status := abi.TableRecoverSlice(s.table, s.base.now(), &progress); status != abi.OK || progress == 0 {
+			return s.errorOf(status)
+		}
+	}
 }

@@ -140,11 +140,18 @@ pub unsafe extern "C" fn pawl_table_set_quota_slice(
 ) -> pawl_status {
     done(|| {
         // SAFETY: the crate's promise.
-        let next = unsafe { view(table)?.set_quota_slice(input(quota)?.try_into()?, now_ns, *input(progress)?) }?;
-        // SAFETY: the crate's promise; the shared reference above has ended.
-        unsafe { output(progress) }?.write(next);
-        Ok(())
+        let (table, quota) = unsafe { (view(table)?, input(quota)?.try_into()?) };
+        // SAFETY: the crate's promise.
+        unsafe { advance(progress, |from| table.set_quota_slice(quota, now_ns, from)) }
     })
+}
+
+unsafe fn advance(progress: *mut usize, slice: impl FnOnce(usize) -> Result<usize, Error>) -> Result<(), Error> {
+    // SAFETY: the crate's promise.
+    let next = slice(*unsafe { input(progress) }?)?;
+    // SAFETY: the crate's promise; the shared reference above has ended.
+    unsafe { output(progress) }?.write(next);
+    Ok(())
 }
 
 /// Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
@@ -153,6 +160,21 @@ pub unsafe extern "C" fn pawl_table_set_quota_slice(
 pub unsafe extern "C" fn pawl_table_recover(table: *mut pawl_table, now_ns: u64) -> pawl_status {
     // SAFETY: the crate's promise.
     done(|| unsafe { view(table) }?.recover(now_ns))
+}
+
+/// A short part of recover, which is called as set_quota_slice is. Prefer it for a large table in use.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_recover_slice(
+    table: *mut pawl_table,
+    now_ns: u64,
+    progress: *mut usize,
+) -> pawl_status {
+    done(|| {
+        // SAFETY: the crate's promise.
+        let table = unsafe { view(table) }?;
+        // SAFETY: the crate's promise.
+        unsafe { advance(progress, |from| table.recover_slice(now_ns, from)) }
+    })
 }
 
 /// Reads how full the table is. It looks at 2,048 slots at most, so it is cheap at any size.

@@ -88,6 +88,7 @@ static void every_table_call(pawl_status want, pawl_table *table) {
   EXPECT(want, pawl_table_set_quota(table, &good, 0));
   EXPECT(want, pawl_table_set_quota_slice(table, &good, 0, &m.progress));
   EXPECT(want, pawl_table_recover(table, 0));
+  EXPECT(want, pawl_table_recover_slice(table, 0, &m.progress));
   EXPECT(want, pawl_table_usage(table, 0, &m.load));
 }
 
@@ -162,6 +163,7 @@ static void every_required_pointer(pawl_status want, void *(*spoil)(const void *
   EXPECT(want, pawl_table_key_quota(m.table, "k", 1, spoil(&m.quota)));
   EXPECT(want, pawl_table_quota(m.table, spoil(&m.quota)));
   EXPECT(want, pawl_table_set_quota_slice(m.table, &good, 0, spoil(&m.progress)));
+  EXPECT(want, pawl_table_recover_slice(m.table, 0, spoil(&m.progress)));
   EXPECT(want, pawl_table_usage(m.table, 0, spoil(&m.load)));
   EXPECT(want, pawl_try_acquire_all(spoil(&(pawl_claim){.limiter = m.log, .n = 1}), 1, 0, NULL, &m.decision));
   EXPECT(want, pawl_limiter_init(spoil(&m.limiter), sizeof m.limiter, &good, 0));

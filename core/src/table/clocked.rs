@@ -1,5 +1,6 @@
 //! A table with calls that read a clock themselves.
 
+use super::in_slices;
 use crate::clock::set_freshly;
 use crate::{Clock, Clocked, Error, Key, Occupancy, Quota, Table, Word};
 
@@ -61,7 +62,12 @@ impl<C: Clock, M: AsRef<[Word]>> ClockedTable<C, M> {
 
     /// See [`Table::set_quota`]. It reads the clock again every few hundred keys, and at a key in debt.
     pub fn set_quota(&self, quota: Quota) -> Result<(), Error> {
-        self.table.set_quota_as_time_passes(quota, &self.clock)
+        in_slices(|progress| self.table.set_quota_slice(quota, self.clock.now_ns(), progress))
+    }
+
+    /// See [`Table::recover`]. It reads the clock as [`set_quota`](Self::set_quota) does.
+    pub fn recover(&self) -> Result<(), Error> {
+        in_slices(|progress| self.table.recover_slice(self.clock.now_ns(), progress))
     }
 
     /// See [`Table::usage`].

@@ -16,9 +16,9 @@ pub use key::{Key, MAX_KEY_LEN};
 
 use crate::atomic::{Word, const_unless_loom};
 use crate::layout::{self, Kind, addressable};
-use crate::live::{FIRST_SALT, Setter};
-use crate::{Clock, Error, Limiter, Quota};
-use config::{EXTENT, KEYS, LINE_COUNT, LOCK, LOG_LENGTH, RULES, TABLE_START_WORDS};
+use crate::live::FIRST_SALT;
+use crate::{Error, Limiter, Quota};
+use config::{EXTENT, KEYS, LINE_COUNT, LOG_LENGTH, RULES, TABLE_START_WORDS};
 use rules::Carry;
 use slots::{Slots, Use};
 
@@ -204,17 +204,7 @@ impl<M: AsRef<[Word]>> Table<M> {
     /// It visits the whole table, and each key changes at once when its turn comes. Seen from one fixed time, what
     /// keys are granted meanwhile looks like debt, so for a large table in use prefer [`ClockedTable::set_quota`].
     pub fn set_quota(&self, quota: Quota, now: u64) -> Result<(), Error> {
-        self.set_quota_as_time_passes(quota, &|| now)
-    }
-
-    fn set_quota_as_time_passes(&self, quota: Quota, clock: &impl Clock) -> Result<(), Error> {
-        let mut progress = 0;
-        loop {
-            progress = self.set_quota_slice(quota, clock.now_ns(), progress)?;
-            if progress == 0 {
-                return Ok(());
-            }
-        }
+        in_slices(|progress| self.set_quota_slice(quota, now, progress))
     }
 
     /// A short part of [`set_quota`](Self::set_quota). Pass 0, and then what it returned, until that is 0 again.
@@ -226,12 +216,15 @@ impl<M: AsRef<[Word]>> Table<M> {
     /// Finishes the work of a setter that died, and clears its [`Error::Busy`]. No setter may still be alive.
     ///
     /// It also checks each rule, which attaching does not: [`Error::Damaged`] stays until that rule is deleted.
+    /// Like [`set_quota`](Self::set_quota) it visits the whole table, so for one in use prefer [`ClockedTable::recover`].
     pub fn recover(&self, now: u64) -> Result<(), Error> {
-        let slots = self.slots()?;
-        let setter = Setter::inherit(&slots.header[LOCK]);
-        slots.sweep(&setter, 0..slots.lines.len(), now, |_| true);
-        slots.recount_records(&setter)?;
-        slots.verify_rules(&setter)
+        in_slices(|progress| self.recover_slice(now, progress))
+    }
+
+    /// A short part of [`recover`](Self::recover). Pass 0, and then what it returned, until that is 0 again.
+    #[doc(hidden)]
+    pub fn recover_slice(&self, now: u64, progress: usize) -> Result<usize, Error> {
+        self.slots()?.recover_slice(now, progress)
     }
 
     /// How full the table is. It samples, so it is cheap at any size.
@@ -257,5 +250,16 @@ impl<M: AsRef<[Word]>> Table<M> {
 
     fn slots(&self) -> Result<Slots<'_>, Error> {
         Slots::new(self.0.as_ref())
+    }
+}
+
+/// Gives `slice` 0, and then what it returned, until that is 0 again.
+fn in_slices(slice: impl Fn(usize) -> Result<usize, Error>) -> Result<(), Error> {
+    let mut progress = 0;
+    loop {
+        progress = slice(progress)?;
+        if progress == 0 {
+            return Ok(());
+        }
     }
 }

@@ -9,29 +9,44 @@ use crate::{Error, Quota, Word};
 use core::ops::Range;
 
 /// A slice takes some tens of microseconds. In the models, the smallest table takes two.
-const LINES_PER_SLICE: usize = if cfg!(all(test, loom)) { 8 } else { 256 };
+const SLOTS_PER_SLICE: usize = if cfg!(all(test, loom)) { 32 } else { 1024 };
 
-/// Seen from a stale time, a later grant looks like debt. So a slice ends at a line with debt, and the next one brings
+/// Seen from a stale time, a later grant looks like debt. So a slice ends at a key in debt, and the next one brings
 /// a new time. Debt that is still there at this many readings is real.
 const READINGS: usize = 3;
 
 impl<'a> Slots<'a> {
     /// One slice of a change. It returns where to go on, or 0 when the change is complete.
-    ///
-    /// `progress` is the next line times [`READINGS`], plus the readings that have shown debt there.
     pub(super) fn change_slice(&self, quota: Quota, now: u64, progress: usize) -> Result<usize, Error> {
         let setter =
             if progress == 0 { self.begin_change(quota, now)? } else { Setter::resume(&self.header[LOCK], progress)? };
-        let start = progress / READINGS;
-        let end = start.saturating_add(LINES_PER_SLICE).min(self.lines.len());
-        let debt_is_real = |number| number == start && progress % READINGS == READINGS - 1;
+        Ok(self.slice(setter, now, progress).err().unwrap_or(0))
+    }
+
+    /// One slice of finishing what a dead setter began. It returns as [`change_slice`](Self::change_slice) does.
+    pub(super) fn recover_slice(&self, now: u64, progress: usize) -> Result<usize, Error> {
+        let lock = &self.header[LOCK];
+        let heir = if progress == 0 { Setter::inherit(lock) } else { Setter::resume(lock, progress)? };
+        match self.slice(heir, now, progress) {
+            Ok(setter) => self.recount_records(&setter).and_then(|()| self.verify_rules(&setter)).map(|()| 0),
+            Err(next) => Ok(next),
+        }
+    }
+
+    /// Gives `setter` back after the last slice. After any other, it suspends it and says where to go on.
+    ///
+    /// `progress` is the next slot times [`READINGS`], plus the readings that have shown debt there.
+    fn slice(&self, setter: Setter<'a>, now: u64, progress: usize) -> Result<Setter<'a>, usize> {
+        let (start, slots) = (progress / READINGS, self.lines.len() * LANES);
+        let end = start.saturating_add(SLOTS_PER_SLICE).min(slots);
+        let debt_is_real = |index| index == start && progress % READINGS == READINGS - 1;
         let next = match self.sweep(&setter, start..end, now, debt_is_real) {
-            None if end == self.lines.len() => return Ok(0),
+            None if end == slots => return Ok(setter),
             None => end * READINGS,
-            Some(number) => (number * READINGS).max(progress) + 1,
+            Some(index) => (index * READINGS).max(progress) + 1,
         };
         setter.suspend(next);
-        Ok(next)
+        Err(next)
     }
 
     fn begin_change(&self, quota: Quota, now: u64) -> Result<Setter<'a>, Error> {
@@ -44,13 +59,13 @@ impl<'a> Slots<'a> {
         Ok(setter)
     }
 
-    /// Leaves no slot in `lines` under the old plan, or able to go live under it. Doing it twice does no harm.
+    /// Leaves none of `slots` under the old plan, or able to go live under it. Doing it twice does no harm.
     ///
-    /// It stops at a line with debt that may not be real, and returns its number.
-    pub(super) fn sweep(
+    /// It stops at a slot with debt that may not be real, and returns its index.
+    fn sweep(
         &self,
         setter: &Setter<'_>,
-        lines: Range<usize>,
+        slots: Range<usize>,
         now: u64,
         debt_is_real: impl Fn(usize) -> bool,
     ) -> Option<usize> {
@@ -58,16 +73,13 @@ impl<'a> Slots<'a> {
         fence(Ordering::SeqCst);
         let new = self.default().current(setter);
         let now = now.max(new.since(self.algorithm));
-        for number in lines {
-            let line = self.lines.get(number)?;
-            for lane in 0..LANES {
-                let mut slot = Slot::read(line, number, lane);
-                loop {
-                    match self.move_over(new, slot, now, debt_is_real(number)) {
-                        Some(true) => break,
-                        Some(false) => slot = slot.again(),
-                        None => return Some(number),
-                    }
+        for index in slots {
+            let mut slot = Slot::read(self.lines.get(index / LANES)?, index / LANES, index);
+            loop {
+                match self.move_over(new, slot, now, debt_is_real(index)) {
+                    Some(true) => break,
+                    Some(false) => slot = slot.again(),
+                    None => return Some(index),
                 }
             }
         }

@@ -2,7 +2,8 @@
 
 use super::{boxed, config};
 use crate::opening::{values, words};
-use pawl_core::{Error, HOUR, Quota, Table, TableConfig, Word};
+use crate::random::for_each_seed;
+use pawl_core::{Error, HOUR, MILLISECOND, MINUTE, Quota, SECOND, Table, TableConfig, Word};
 
 const QUOTA: Quota = Quota::token_bucket(5, HOUR);
 
@@ -107,4 +108,42 @@ fn a_change_reads_the_clock_once_a_slice_and_a_few_times_for_each_debtor() {
     });
     (0..debtors).for_each(|key| table.table().key([key]).charge(6, 0).unwrap());
     assert_eq!(table.set_quota(Quota::token_bucket(2, HOUR)), Ok(()));
+}
+
+const FAST: Quota = Quota::pacer(1000, SECOND, 0);
+const SLOW: Quota = Quota::token_bucket(1, MINUTE);
+const STALL: u64 = 20 * MILLISECOND;
+
+/// A clock that stalls just after reading number `stale`, while "ada" takes a token.
+fn stalling<'a>(table: Table<&'a Vec<Word>>, stale: u64) -> impl Fn() -> u64 + 'a {
+    let readings = std::cell::Cell::new(0);
+    move || {
+        let reading = readings.replace(readings.get() + 1);
+        _ = reading == stale && table.key("ada").allow(1, STALL);
+        if reading > stale { STALL } else { 0 }
+    }
+}
+
+#[test]
+fn recovery_takes_no_later_grant_for_debt() {
+    for_each_seed(20, |rng| {
+        let config = config(FAST, 2000).with_seed([rng.u64(1..), 0]);
+        let memory = words(vec![0; config.words()]);
+        let table = Table::init(&memory, config, 0).unwrap();
+        assert!(table.key("ada").allow(1, 0) && table.set_quota_slice(SLOW, 0, 0).unwrap() != 0);
+        table.with_clock(stalling(table, 0)).recover().unwrap();
+        assert!((1..=MINUTE).contains(&table.key("ada").peek(0, STALL).unwrap().reset_after_ns));
+    });
+}
+
+#[test]
+fn a_debtor_does_not_use_up_its_neighbours_readings() {
+    for_each_seed(200, |rng| {
+        let config = config(FAST, 1).with_seed([rng.u64(1..), 0]);
+        let memory = words(vec![0; config.words()]);
+        let table = Table::init(&memory, config, 0).unwrap();
+        assert!(table.key("ada").allow(1, 0) && table.key("debtor").charge(100, 0).is_ok());
+        table.with_clock(stalling(table, 2)).set_quota(SLOW).unwrap();
+        assert!((1..=MINUTE).contains(&table.key("ada").peek(0, STALL).unwrap().reset_after_ns));
+    });
 }

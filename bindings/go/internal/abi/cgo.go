@@ -138,6 +138,10 @@ static inline pawl_status call_pawl_table_set_quota_slice(char *table, char *quo
 #cgo nocallback call_pawl_table_recover
 static inline pawl_status call_pawl_table_recover(char *table, uint64_t now_ns) { return pawl_table_recover((void *)table, now_ns); }
 
+#cgo noescape call_pawl_table_recover_slice
+#cgo nocallback call_pawl_table_recover_slice
+static inline pawl_status call_pawl_table_recover_slice(char *table, uint64_t now_ns, char *progress) { return pawl_table_recover_slice((void *)table, now_ns, (void *)progress); }
+
 #cgo noescape call_pawl_table_usage
 #cgo nocallback call_pawl_table_usage
 static inline pawl_status call_pawl_table_usage(char *table, uint64_t now_ns, char *out) { return pawl_table_usage((void *)table, now_ns, (void *)out); }
@@ -314,7 +318,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "1da913254bc05c3100021c39a7f7f88a31be9f051c61a09932e5ce131093324d"
+const ArchivesHash = "8fd5d5f36f07070978d7cae82793e4fe376c6abfb424ed79e7e1fe8ac138f30f"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
@@ -469,6 +473,11 @@ func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uint
 // TableRecover calls pawl_table_recover.
 func TableRecover(table *Table, nowNs uint64) Status {
 	return Status(C.call_pawl_table_recover((*C.char)(unsafe.Pointer(table)), C.uint64_t(nowNs)))
+}
+
+// TableRecoverSlice calls pawl_table_recover_slice.
+func TableRecoverSlice(table *Table, nowNs uint64, progress *uintptr) Status {
+	return Status(C.call_pawl_table_recover_slice((*C.char)(unsafe.Pointer(table)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(progress))))
 }
 
 // TableUsage calls pawl_table_usage.

@@ -164,6 +164,11 @@ func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uint
 //go:noescape
 func TableRecover(table *Table, nowNs uint64) Status
 
+// TableRecoverSlice calls pawl_table_recover_slice.
+//
+//go:noescape
+func TableRecoverSlice(table *Table, nowNs uint64, progress *uintptr) Status
+
 // TableUsage calls pawl_table_usage.
 //
 //go:noescape

@@ -419,14 +419,14 @@ TEXT ·TableQuota(SB), 0, $40-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_set_quota uses at most 816 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $848-28
+// pawl_table_set_quota uses at most 832 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $864-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 832(BX), AX
+	LEAQ 848(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota(SB)
@@ -434,15 +434,15 @@ TEXT ·TableSetQuota(SB), 0, $848-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 736 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $768-36
+// pawl_table_set_quota_slice uses at most 752 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $784-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 752(BX), AX
+	LEAQ 768(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota_slice(SB)
@@ -450,18 +450,33 @@ TEXT ·TableSetQuotaSlice(SB), 0, $768-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_recover uses at most 1168 bytes of stack.
-TEXT ·TableRecover(SB), 0, $1200-20
+// pawl_table_recover uses at most 1088 bytes of stack.
+TEXT ·TableRecover(SB), 0, $1120-20
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 1184(BX), AX
+	LEAQ 1104(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_recover(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+16(FP)
+	RET
+
+// pawl_table_recover_slice uses at most 1040 bytes of stack.
+TEXT ·TableRecoverSlice(SB), 0, $1072-28
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ nowNs+8(FP), SI
+	MOVQ progress+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 1056(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_recover_slice(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
 	RET
 
 // pawl_table_usage uses at most 112 bytes of stack.
@@ -906,8 +921,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_quota_parse uses at most 352 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $384-44
+// pawl_quota_parse uses at most 368 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $400-44
 	NO_LOCAL_POINTERS
 	MOVL algorithm+0(FP), DI
 	MOVQ text+8(FP), SI
@@ -915,7 +930,7 @@ TEXT ·QuotaParse(SB), 0, $384-44
 	MOVQ out+24(FP), CX
 	MOVQ errorAtOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 368(BX), AX
+	LEAQ 384(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_quota_parse(SB)

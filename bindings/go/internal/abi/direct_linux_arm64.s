@@ -391,46 +391,60 @@ TEXT ·TableQuota(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_set_quota uses at most 896 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $912-28
+// pawl_table_set_quota uses at most 848 bytes of stack.
+TEXT ·TableSetQuota(SB), 0, $864-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $912, R19, R9
+	ADD $864, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 816 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $832-36
+// pawl_table_set_quota_slice uses at most 768 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $784-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $832, R19, R9
+	ADD $784, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_recover uses at most 1264 bytes of stack.
-TEXT ·TableRecover(SB), 0, $1280-20
+// pawl_table_recover uses at most 1152 bytes of stack.
+TEXT ·TableRecover(SB), 0, $1168-20
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD RSP, R19
-	ADD $1280, R19, R9
+	ADD $1168, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_recover(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_table_recover_slice uses at most 1104 bytes of stack.
+TEXT ·TableRecoverSlice(SB), 0, $1120-28
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD nowNs+8(FP), R1
+	MOVD progress+16(FP), R2
+	MOVD RSP, R19
+	ADD $1120, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_recover_slice(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
 	RET
 
 // pawl_table_usage uses at most 64 bytes of stack.
@@ -690,8 +704,8 @@ TEXT ·TableDel(SB), 0, $288-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 2960 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $2976-44
+// pawl_try_acquire_all uses at most 2976 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $2992-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -699,7 +713,7 @@ TEXT ·TryAcquireAll(SB), 0, $2976-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $2976, R19, R9
+	ADD $2992, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
@@ -845,8 +859,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_quota_parse uses at most 288 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $304-44
+// pawl_quota_parse uses at most 304 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $320-44
 	NO_LOCAL_POINTERS
 	MOVWU algorithm+0(FP), R0
 	MOVD text+8(FP), R1
@@ -854,7 +868,7 @@ TEXT ·QuotaParse(SB), 0, $304-44
 	MOVD out+24(FP), R3
 	MOVD errorAtOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $304, R19, R9
+	ADD $320, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_quota_parse(SB)
 	MOVD R19, RSP
