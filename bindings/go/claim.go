@@ -54,11 +54,8 @@ func takeAll(claims []Claim) (int, Decision, error) {
 	if len(claims) > MaxClaims {
 		return MaxClaims, Decision{}, ErrTooManyClaims
 	}
-	const few = 3 // Clearing room for all would take as long as deciding on these.
-	converted, marks := make([]abi.Claim, few), make([]fresh.Mark, few)
-	if len(claims) > few {
-		converted, marks = make([]abi.Claim, MaxClaims), make([]fresh.Mark, MaxClaims)
-	}
+	var converted [MaxClaims]abi.Claim
+	var marks [MaxClaims]fresh.Mark
 	clocked := &noStore // The first that a claim has.
 	for i := range claims {
 		c := &claims[i]
