@@ -43,10 +43,14 @@ static void racers_create_one_state(subject s) {
 static void a_dead_creator_is_replaced(subject s) {
   pawl_mapping mapping;
   OK(share(&mapping, s, PATH, quota(s, LIMIT)));
-  const volatile char *header = mapping.memory;
+  volatile char *header = mapping.memory;
   const pid_t creator = spawn();
   if (!creator) {
     CHECK(flock(open(PATH, O_RDWR), LOCK_EX) == 0);
+    // Permits take so few stores that some processors all but never stop between them, so this one acts the part.
+    if (mapping.size == sizeof(pawl_permits)) {
+      for (header[KIND_BYTE] = 0;;) pause();
+    }
     for (;;) OK(init(&mapping, quota(s, LIMIT), pawl_now_ns()));
   }
   // The kind is 0 only half way through creation.
