@@ -18,8 +18,8 @@ const MAX_PER_NANOSECOND: u64 = 100;
 /// How a limiter counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-// A whole word, or the compiler copies a quota in pieces that stall on being read back.
-#[repr(u64)]
+// A whole word, or the compiler copies a quota in pieces that stall on being read back. That would cost a chip flash.
+#[cfg_attr(target_pointer_width = "64", repr(u64))]
 pub enum Algorithm {
     /// `limit` per `period` on average, saving up to `burst`.
     TokenBucket = 0,
