@@ -1,6 +1,7 @@
 //! Several limits at once.
 
 use crate::ledger::{Answer, Ledger, TOKEN_NS};
+use crate::opening::{values, words};
 use crate::random::for_each_seed;
 use crate::threads::race;
 use pawl_core::{ClaimRefused, Error, HOUR, Limiter, MAX_CLAIMS, MINUTE, Permits, Quota, Refusal, SECOND};
@@ -60,6 +61,17 @@ fn there_is_no_partial_charge() {
     assert!(try_acquire_all(&[minute.claim(1), second.claim(1)], 0).is_ok());
     assert_eq!(try_acquire_all(&[minute.claim(1), second.claim(1)], 0).unwrap_err().index, 1);
     assert_eq!(minute.peek(0, 0).unwrap().remaining, 9);
+}
+
+#[test]
+fn a_refusal_gives_a_new_key_no_slot() {
+    let config = TableConfig::new(Quota::token_bucket(2, HOUR), 8).with_seed([1, 2]);
+    let (memory, spent) = (words(vec![0; config.words()]), Limiter::new(Quota::token_bucket(1, HOUR)));
+    let (table, before) = (Table::init(&memory, config, 0).unwrap(), values(&memory));
+    assert!(spent.allow(1, 0));
+    let (key, limiter) = (table.key("new").claim(1), spent.claim(1));
+    assert_eq!([[limiter, key], [key, limiter]].map(|claims| try_acquire_all(&claims, 0).unwrap_err().index), [0, 1]);
+    assert_eq!(values(&memory), before);
 }
 
 /// Near the end, two new keys each see the same last slot, and only the first gets it.
