@@ -1,6 +1,7 @@
 //! The C ABI's constants against the core's errors, and the calls that `tests/fuzz` does not pin down.
 
-use pawl_core::{Error, HOUR, Quota};
+use crate::opening::words;
+use pawl_core::{Error, HOUR, Quota, Table, TableConfig};
 use pawl_ffi::*;
 use std::collections::HashSet;
 use std::ffi::CStr;
@@ -85,4 +86,21 @@ fn a_key_in_debt_gets_no_rule_from_add_unless_in_debt() {
         let statuses = [HOUR - 1, HOUR].map(|now| pawl_table_add_unless_in_debt(table, key, 0, &quota, now));
         assert_eq!(statuses, [PAWL_LIMITED, PAWL_OK]);
     }
+}
+
+#[test]
+fn recovery_in_slices_ends_an_abandoned_change() {
+    let quota = Quota::token_bucket(1, 10);
+    let config = TableConfig::new(quota, 2000).with_seed([1, 2]);
+    let memory = words(vec![0; config.words()]);
+    let table = Table::init(&memory, config, 0).unwrap();
+    assert_ne!(table.set_quota_slice(quota, 0, 0), Ok(0));
+    let (mut progress, mut slices) = (0, 0);
+    while slices == 0 || progress != 0 {
+        assert_eq!(table.del("ada"), Err(Error::Busy));
+        // SAFETY: `memory` holds a table, and only atomics write to it.
+        assert_eq!(unsafe { pawl_table_recover_slice(memory.as_ptr().cast_mut().cast(), 0, &mut progress) }, PAWL_OK);
+        slices += 1;
+    }
+    assert_eq!((slices, table.del("ada")), (4, Ok(())));
 }
