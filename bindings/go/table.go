@@ -125,10 +125,17 @@ func (t *Table) SetQuota(quota Quota) error {
 		return err
 	}
 	defer s.endTableSetter(s.beginTableSetter())
+	return s.quotaErrorOf(inSlices(func(progress *uintptr) abi.Status {
+		return abi.TableSetQuotaSlice(s.table, &q, s.base.now(), progress)
+	}), &q)
+}
+
+// inSlices calls slice until it fails, or its progress is 0 again.
+func inSlices(slice func(progress *uintptr) abi.Status) abi.Status {
 	var progress uintptr
 	for {
-		if status := abi.TableSetQuotaSlice(s.table, &q, s.base.now(), &progress); status != abi.OK || progress == 0 {
-			return s.quotaErrorOf(status, &q)
+		if status := slice(&progress); status != abi.OK || progress == 0 {
+			return status
 		}
 	}
 }
@@ -147,10 +154,7 @@ func (t *Table) Recover() error {
 	s := t.store.orNone()
 	s.setter.Lock()
 	defer s.setter.Unlock()
-	var progress uintptr
-	for {
-		if status := abi.TableRecoverSlice(s.table, s.base.now(), &progress); status != abi.OK || progress == 0 {
-			return s.errorOf(status)
-		}
-	}
+	return s.errorOf(inSlices(func(progress *uintptr) abi.Status {
+		return abi.TableRecoverSlice(s.table, s.base.now(), progress)
+	}))
 }
