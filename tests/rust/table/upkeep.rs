@@ -124,26 +124,30 @@ fn stalling<'a>(table: Table<&'a Vec<Word>>, stale: u64) -> impl Fn() -> u64 + '
     }
 }
 
-#[test]
-fn recovery_takes_no_later_grant_for_debt() {
-    for_each_seed(20, |rng| {
-        let config = config(FAST, 2000).with_seed([rng.u64(1..), 0]);
+/// On each seed, "ada" takes a token under `FAST`, and must owe no more than one once `change` has made it `SLOW`.
+fn assert_no_false_debt(seeds: u64, keys: u64, change: impl Fn(Table<&Vec<Word>>)) {
+    for_each_seed(seeds, |rng| {
+        let config = config(FAST, keys).with_seed([rng.u64(1..), 0]);
         let memory = words(vec![0; config.words()]);
         let table = Table::init(&memory, config, 0).unwrap();
-        assert!(table.key("ada").allow(1, 0) && table.set_quota_slice(SLOW, 0, 0).unwrap() != 0);
-        table.with_clock(stalling(table, 0)).recover().unwrap();
+        assert!(table.key("ada").allow(1, 0));
+        change(table);
         assert!((1..=MINUTE).contains(&table.key("ada").peek(0, STALL).unwrap().reset_after_ns));
     });
 }
 
 #[test]
+fn recovery_takes_no_later_grant_for_debt() {
+    assert_no_false_debt(20, 2000, |table| {
+        assert!(table.set_quota_slice(SLOW, 0, 0).unwrap() != 0);
+        table.with_clock(stalling(table, 0)).recover().unwrap();
+    });
+}
+
+#[test]
 fn a_debtor_does_not_use_up_its_neighbours_readings() {
-    for_each_seed(200, |rng| {
-        let config = config(FAST, 1).with_seed([rng.u64(1..), 0]);
-        let memory = words(vec![0; config.words()]);
-        let table = Table::init(&memory, config, 0).unwrap();
-        assert!(table.key("ada").allow(1, 0) && table.key("debtor").charge(100, 0).is_ok());
+    assert_no_false_debt(200, 1, |table| {
+        assert!(table.key("debtor").charge(100, 0).is_ok());
         table.with_clock(stalling(table, 2)).set_quota(SLOW).unwrap();
-        assert!((1..=MINUTE).contains(&table.key("ada").peek(0, STALL).unwrap().reset_after_ns));
     });
 }
