@@ -4,38 +4,43 @@
 //! inside their memory, and that whatever is accepted still keeps to the quota that it reports.
 
 use crate::call::Op;
-use crate::inputs::{self, LOG, capacity, one_of, wild};
+use crate::inputs::{self, LOG, Time, capacity, few};
 use crate::memory::Memory;
-use crate::random::origin;
+use crate::random::{Pick, origin, skewed, steps, weighted};
 use crate::runner::{fuzz, note};
 use crate::subject::{Kind, Subject, status_text, try_acquire_all};
-use fastrand::Rng;
 use pawl_ffi::*;
+use proptest::{array::uniform, collection::vec, prelude::*, sample::select};
 use std::rc::Rc;
 
-/// Flipped bits, wild or moved words, a wiped stretch, or a lost end.
-fn damage(rng: &mut Rng, bytes: &mut Vec<u8>) {
+weighted!(Harm: Zero 1, FlipBit 3, FlipFlag 3, CopyWord 2, Wild 5, Fill 1, Truncate 1);
+type Damage = (Harm, [Pick; 4]);
+
+fn damage(bytes: &mut Vec<u8>, (harm, [region, place, value, length]): Damage) {
     let words = bytes.as_chunks_mut::<8>().0;
     let used: Vec<usize> = (0..words.len()).filter(|&i| words[i] != [0; 8]).chain([0]).collect();
     // The header, a word in use or its neighbour, or any word.
-    let places = [rng.usize(..16), one_of(rng, &used), one_of(rng, &used) + 1, rng.usize(..)];
-    let Some(at) = one_of(rng, &places).checked_rem(words.len()) else { return };
+    let (in_use, anywhere) = (place.one_of(&used), place.evenly(u64::MAX) as usize);
+    let Some(at) = region.one_of(&[place.evenly(15) as usize, in_use, in_use + 1, anywhere]).checked_rem(words.len())
+    else {
+        return;
+    };
     let old = u64::from_ne_bytes(words[at]);
-    let new = match rng.u8(..16) {
-        0 => {
+    let new = match harm {
+        Harm::Truncate => {
             note(format_args!("only the first {at} words are left"));
             return bytes.truncate(at * 8);
         }
-        1 => {
-            let (count, byte) = (rng.usize(1..64), one_of(rng, &[0, 0xFF]));
+        Harm::Fill => {
+            let (count, byte) = (1 + length.evenly(62) as usize, value.one_of(&[0, 0xFF]));
             note(format_args!("{count} words from {at} are filled with {byte}"));
             return words[at..].iter_mut().take(count).for_each(|word| *word = [byte; 8]);
         }
-        2..5 => old ^ 1 << rng.u32(..64),
-        5..8 => old ^ 1 << one_of(rng, &[0, 1, 2, 3, 56, 57]),
-        8..10 => u64::from_ne_bytes(words[one_of(rng, &used)]),
-        10 => 0,
-        _ => wild(rng),
+        Harm::FlipBit => old ^ 1 << value.evenly(63),
+        Harm::FlipFlag => old ^ 1 << value.one_of(&[0, 1, 2, 3, 56, 57]),
+        Harm::CopyWord => u64::from_ne_bytes(words[value.one_of(&used)]),
+        Harm::Zero => 0,
+        Harm::Wild => value.wild(),
     };
     note(format_args!("word {at} goes from {old:#x} to {new:#x}"));
     words[at] = new.to_ne_bytes();
@@ -63,19 +68,32 @@ fn attach(subject: &Subject, config: &pawl_table_config, open: bool, now: u64) -
     status
 }
 
-fn any_key(rng: &mut Rng, subject: &Subject) -> Subject {
-    if matches!(subject.kind, Kind::Key(_)) { subject.key(inputs::key(rng)) } else { subject.clone() }
+fn any_key(subject: &Subject, key: Vec<u8>) -> Subject {
+    if matches!(subject.kind, Kind::Key(_)) { subject.key(key) } else { subject.clone() }
 }
 
-/// Makes `calls` calls of any kind.
-pub fn exercise(rng: &mut Rng, subject: &Subject, algorithm: u32, clock: &mut u64, calls: usize) {
-    for _ in 0..calls {
-        let now = inputs::time(rng, clock);
-        if rng.u8(..16) == 0 {
-            let costs: Vec<_> = (0..rng.usize(..5)).map(|_| (any_key(rng, subject), rng.u64(..3))).collect();
-            try_acquire_all(&costs, now);
-        } else {
-            any_key(rng, subject).try_call(inputs::op(rng, algorithm), now);
+#[derive(Clone, Debug)]
+pub enum Call {
+    One(Vec<u8>, Op),
+    All(Vec<(Vec<u8>, u64)>),
+}
+pub type Calls = Vec<(Time, Call)>;
+
+/// About `count` calls of any kind.
+pub fn calls(algorithm: u32, count: usize) -> BoxedStrategy<Calls> {
+    let one = (inputs::key(), inputs::op(algorithm)).prop_map(|(key, op)| Call::One(key, op));
+    let all = vec((inputs::key(), 0..3u64), 0..5).prop_map(Call::All);
+    steps(count, (inputs::time(), prop_oneof![15 => one, 1 => all])).boxed()
+}
+
+pub fn exercise(subject: &Subject, clock: &mut u64, calls: Calls) {
+    for (time, call) in calls {
+        match call {
+            Call::One(key, op) => _ = any_key(subject, key).try_call(op, time.read(clock)),
+            Call::All(costs) => {
+                let costs: Vec<_> = costs.into_iter().map(|(key, n)| (any_key(subject, key), n)).collect();
+                try_acquire_all(&costs, time.read(clock));
+            }
         }
     }
 }
@@ -91,27 +109,26 @@ fn assert_keeps_its_quota(subject: &Subject, now: u64) {
 }
 
 /// Attaching vouches for a limiter and for a table's new keys, and recovering for the rest of a table.
-fn check_answers(rng: &mut Rng, subject: &Subject, now: u64) {
+fn check_answers(subject: &Subject, keys: [Vec<u8>; 5], now: u64) {
     if !matches!(subject.kind, Kind::Key(_)) {
         return assert_keeps_its_quota(subject, now);
     }
     assert_keeps_its_quota(&subject.key(vec![1; 20]), now);
     if subject.call(Op::Recover, now).0 == PAWL_OK {
-        (0..5).for_each(|_| assert_keeps_its_quota(&any_key(rng, subject), now));
+        keys.into_iter().for_each(|key| assert_keeps_its_quota(&subject.key(key), now));
     }
 }
 
-fn case(rng: &mut Rng) {
-    let (algorithm, mut clock) = (rng.u32(..4), origin(rng));
-    let (keys, rules, seed) = (one_of(rng, &[0, 1, 8]), rng.u64(..5), [rng.u64(1..), rng.u64(..)]);
-    let mut config = pawl_table_config { quota: inputs::quota(rng, algorithm), keys, rules, max_log: LOG, seed };
-    let sound = match algorithm {
-        _ if rng.u8(..3) > 0 => Subject::table(config, clock),
+/// A damaged copy: its damage, whether to open it or attach, the keys whose answers to check, and the calls after.
+type Damaged = (Vec<Damage>, bool, Option<[Vec<u8>; 5]>, Calls);
+
+fn case((mut config, keyed, mut clock, calls, copies): (pawl_table_config, bool, u64, Calls, Vec<Damaged>)) {
+    let sound = match config.quota.algorithm {
+        _ if keyed => Subject::table(config, clock),
         PAWL_PERMITS => Subject::permits(config.quota.limit as u32),
         _ => Subject::limiter(config.quota, LOG, clock),
     };
-    let calls = rng.usize(..60);
-    exercise(rng, &sound, algorithm, &mut clock, calls);
+    exercise(&sound, &mut clock, calls);
     let op = if matches!(sound.kind, Kind::Key(_)) { Op::TableQuota } else { Op::Quota };
     match sound.try_call(op, clock) {
         Some((_, outputs)) => config.quota = outputs.quota.unwrap(),
@@ -120,21 +137,28 @@ fn case(rng: &mut Rng) {
     assert_eq!([false, true].map(|open| attach(&sound, &config, open, clock)), [PAWL_OK; 2]);
 
     let image = sound.memory.bytes();
-    for _ in 0..8 {
+    for (damages, open, keys, calls) in copies {
         let mut bytes = image.clone();
         note(format_args!("== a copy of the sound memory"));
-        (0..=rng.u8(..8) >> rng.u32(..4)).for_each(|_| damage(rng, &mut bytes));
+        damages.into_iter().for_each(|it| damage(&mut bytes, it));
         let subject = Subject { memory: Rc::new(Memory::holding(&bytes)), damaged: true, ..sound.clone() };
-        if attach(&subject, &config, rng.bool(), clock) == PAWL_OK {
-            if rng.bool() {
-                check_answers(rng, &subject, clock);
+        if attach(&subject, &config, open, clock) == PAWL_OK {
+            if let Some(keys) = keys {
+                check_answers(&subject, keys, clock);
             }
-            exercise(rng, &subject, algorithm, &mut clock.clone(), 40);
+            exercise(&subject, &mut clock.clone(), calls);
         }
     }
 }
 
 #[test]
 fn a_damaged_mapping() {
-    fuzz(1000, case);
+    let cases = (0..4u32).prop_ind_flat_map(|algorithm| {
+        let config = (inputs::quota(algorithm), select(&[0, 1, 8]), 0..5u64, [1u64.., 0..])
+            .prop_map(|(quota, keys, rules, seed)| pawl_table_config { quota, keys, rules, max_log: LOG, seed });
+        let damages = few(skewed(7, 3), any::<Damage>().boxed());
+        let copy = (damages, any::<bool>(), prop::option::of(uniform(inputs::key())), calls(algorithm, 40));
+        (config, prop::bool::weighted(2.0 / 3.0), origin(), calls(algorithm, 30), steps(8, copy))
+    });
+    fuzz(1000, cases, case);
 }

@@ -41,7 +41,7 @@ fn with_free_tokens(sound: &Subject) -> Subject {
 
 #[test]
 fn a_limiter_that_would_not_keep_its_quota_is_damaged() {
-    watch(0..1, |_| {
+    watch(|| {
         let [bucket, sliding] = [BUCKET, SLIDING].map(|quota| Subject::limiter(quota.into(), 5, 0));
         // Permits, which no limiter is; a log shorter than its limit; and one that has forgiven grants still to come.
         let magic = u64::from_ne_bytes(*sliding.memory.bytes().first_chunk().unwrap());
@@ -57,7 +57,7 @@ fn a_limiter_that_would_not_keep_its_quota_is_damaged() {
 
 #[test]
 fn a_table_that_would_admit_without_end_is_damaged() {
-    watch(0..1, |_| {
+    watch(|| {
         let (buckets, logs) = (table(BUCKET), table(SLIDING));
         // A log of no length, and a salt under which no slot is live: in the plan, and in its state word too.
         let saltless = with_word(&buckets, 16, 0);
@@ -71,7 +71,7 @@ fn a_table_that_would_admit_without_end_is_damaged() {
 
 #[test]
 fn recover_reports_a_damaged_rule_until_it_is_deleted() {
-    watch(0..1, |_| {
+    watch(|| {
         let key = table(Quota::token_bucket(1, 10));
         key.ok(Op::Set(BUCKET.into()), 0);
         let key = with_free_tokens(&key);

@@ -1,6 +1,6 @@
-//! Seeded fuzzing of the C ABI. Any input must get an error or a right answer: no crash, hang or stray write.
+//! Fuzzing of the C ABI. Any input must get an error or a right answer: no crash, hang or stray write.
 //!
-//! `PAWL_FUZZ_SECONDS` runs each target for that long on new seeds, and `PAWL_FUZZ_SEED` runs one seed.
+//! `cargo test` runs the same cases every time, and `scripts/fuzz` draws new ones.
 #![cfg(all(unix, not(loom)))]
 
 #[path = "../rust/ledger.rs"]

@@ -1,14 +1,19 @@
 //! Buckets of every rate, burst and age, against the model in exact fractions. Times also run backwards.
 
 use crate::call::Op;
-use crate::inputs::{one_of, wild};
 use crate::model::{Exact, Model, exact};
-use crate::random::{bucket_quota, origin, up_to};
+use crate::random::{Pick, bucket_quota, origin, steps, weighted};
 use crate::runner::fuzz;
 use crate::subject::Subject;
-use fastrand::Rng;
 use pawl_core::{FOREVER, Quota};
 use pawl_ffi::*;
+use proptest::prelude::*;
+
+weighted!(Home: Limiter 1, Bare 1, Key 1, KeyWithRule 1);
+weighted!(Time: Same 7, WithinAToken 4, WhenDue 2, JustBeforeDue 2, Wild 1);
+weighted!(Cost: NearTheBurst 7, Wild 1);
+weighted!(Action: Acquire 11, AcquireLate 2, Refund 1, Charge 1, SetQuota 1);
+type Step = (Time, Cost, Action, [Pick; 4]);
 
 /// A bucket's tokens, and their resolution.
 pub fn balance(subject: &Subject, now: u64) -> (Exact, Exact) {
@@ -16,37 +21,38 @@ pub fn balance(subject: &Subject, now: u64) -> (Exact, Exact) {
     (exact(ticks) / exact(ticks_per_token), exact(1) / exact(ticks_per_token))
 }
 
-/// A limiter, a bare bucket, a key, or a key with a rule.
-fn create(rng: &mut Rng, quota: Quota, now: u64) -> Subject {
-    let config = pawl_table_config { quota: quota.into(), keys: 1, rules: 1, max_log: 0, seed: [rng.u64(1..), 0] };
-    match rng.u8(..4) {
-        0 => Subject::limiter(quota.into(), 0, now),
-        1 => Subject::bare(quota.into(), now),
-        2 => Subject::table(config, now),
-        _ => {
-            let key = Subject::table(pawl_table_config { quota: bucket_quota(rng).into(), ..config }, now);
+fn create((home, seed, default): (Home, u64, Quota), quota: Quota, now: u64) -> Subject {
+    let config = pawl_table_config { quota: quota.into(), keys: 1, rules: 1, max_log: 0, seed: [seed, 0] };
+    match home {
+        Home::Limiter => Subject::limiter(quota.into(), 0, now),
+        Home::Bare => Subject::bare(quota.into(), now),
+        Home::Key => Subject::table(config, now),
+        Home::KeyWithRule => {
+            let key = Subject::table(pawl_table_config { quota: default.into(), ..config }, now);
             key.ok(Op::Set(quota.into()), now);
             key
         }
     }
 }
 
-fn pass_time(rng: &mut Rng, model: &mut Model) {
+fn pass_time(model: &mut Model, time: Time, gap: Pick) {
     let Model { quota, now, .. } = *model;
-    let later = match rng.u8(..16) {
-        0 => now.saturating_add(wild(rng)),
-        1..5 => model.time_of(exact(up_to(rng, quota.burst))).unwrap_or(now).saturating_sub(rng.u64(..2)),
-        5..9 => now.saturating_add(up_to(rng, quota.period_ns / quota.limit.max(1))),
-        _ => now,
+    let due = || model.time_of(exact(gap.up_to(quota.burst))).unwrap_or(now);
+    let later = match time {
+        Time::Same => now,
+        Time::WithinAToken => now.saturating_add(gap.up_to(quota.period_ns / quota.limit.max(1))),
+        Time::WhenDue => due(),
+        Time::JustBeforeDue => due().saturating_sub(1),
+        Time::Wild => now.saturating_add(gap.wild()),
     };
     // The clock's last instant stands for "never".
     model.advance(later.clamp(now, model.end_of_life().min(FOREVER - 1)));
 }
 
 /// One call that asks for `n`. What it is granted is taken from the model.
-fn acquire(rng: &mut Rng, subject: &Subject, model: &mut Model, n: u64) {
-    let (now, burst, max_wait) = (model.now, model.quota.burst, wild(rng));
-    let op = one_of(rng, &[Op::TryAcquire(n), Op::Allow(n), Op::AcquireUpTo(n), Op::Reserve { n, max_wait }]);
+fn acquire(subject: &Subject, model: &mut Model, call: Pick, n: u64, max_wait: u64) {
+    let (now, burst) = (model.now, model.quota.burst);
+    let op = call.one_of(&[Op::TryAcquire(n), Op::Allow(n), Op::AcquireUpTo(n), Op::Reserve { n, max_wait }]);
     let due = model.time_of(exact(if matches!(op, Op::AcquireUpTo(_)) { n.min(1) } else { n }));
     let (status, outputs) = subject.call(op, now);
     assert!(status == PAWL_OK || n > 0 && due != Some(now), "too little");
@@ -76,9 +82,9 @@ fn acquire(rng: &mut Rng, subject: &Subject, model: &mut Model, n: u64) {
 }
 
 /// A call with an older time is admitted only if it would be now, and costs no more than it would now.
-fn acquire_late(rng: &mut Rng, subject: &Subject, model: &mut Model, n: u64) {
+fn acquire_late(subject: &Subject, model: &mut Model, n: u64, lag: Pick) {
     let before = balance(subject, model.now).0;
-    let stale = model.now - up_to(rng, model.now);
+    let stale = model.now - lag.up_to(model.now);
     if subject.call(Op::Allow(n), stale).0 == PAWL_OK && n > 0 {
         let after = balance(subject, model.now).0;
         assert!(exact(n) <= before && after <= before && after >= &before - exact(n));
@@ -86,8 +92,8 @@ fn acquire_late(rng: &mut Rng, subject: &Subject, model: &mut Model, n: u64) {
     }
 }
 
-fn set_quota(rng: &mut Rng, subject: &Subject, model: &mut Model) {
-    let (quota, now, old) = (bucket_quota(rng), model.now, balance(subject, model.now).0);
+fn set_quota(subject: &Subject, model: &mut Model, quota: Quota) {
+    let (now, old) = (model.now, balance(subject, model.now).0);
     let Some((status, _)) = subject.try_call(Op::SetQuota(quota.into()), now) else { return };
     assert_eq!(status, PAWL_OK);
     // An idle key equals an absent one.
@@ -104,25 +110,25 @@ fn set_quota(rng: &mut Rng, subject: &Subject, model: &mut Model) {
     }
 }
 
-fn case(rng: &mut Rng) {
-    let (quota, created) = (bucket_quota(rng), origin(rng).min(FOREVER - 1));
-    let (subject, mut model) = (create(rng, quota, created), Model::full(quota, created));
-    for _ in 0..30 {
-        pass_time(rng, &mut model);
-        let (now, n) = (model.now, if rng.u8(..8) == 0 { wild(rng) } else { up_to(rng, model.quota.burst + 1) });
-        match rng.u8(..16) {
-            0 => set_quota(rng, &subject, &mut model),
-            1 | 2 => acquire_late(rng, &subject, &mut model, n),
-            3 => {
-                subject.ok(Op::Refund { n, granted_at: wild(rng) }, now);
+fn case((home, quota, created, steps): ((Home, u64, Quota), Quota, u64, Vec<(Step, Quota)>)) {
+    let created = created.min(FOREVER - 1);
+    let (subject, mut model) = (create(home, quota, created), Model::full(quota, created));
+    for ((time, size, action, [gap, cost, call, other]), quota) in steps {
+        pass_time(&mut model, time, gap);
+        let (now, n) = (model.now, if size == Cost::Wild { cost.wild() } else { cost.up_to(model.quota.burst + 1) });
+        match action {
+            Action::SetQuota => set_quota(&subject, &mut model, quota),
+            Action::AcquireLate => acquire_late(&subject, &mut model, n, other),
+            Action::Refund => {
+                subject.ok(Op::Refund { n, granted_at: other.wild() }, now);
                 model.add(exact(n));
             }
             // A deeper debt may saturate.
-            4 if (&model.tokens - exact(n)) / balance(&subject, now).1 > exact(-1i64 << 57) => {
+            Action::Charge if (&model.tokens - exact(n)) / balance(&subject, now).1 > exact(-1i64 << 57) => {
                 subject.ok(Op::Charge(n), now);
                 model.add(-exact(n));
             }
-            _ => acquire(rng, &subject, &mut model, n),
+            _ => acquire(&subject, &mut model, call, n, other.wild()),
         }
         let (error, slack) = (balance(&subject, now).0 - &model.tokens, model.slack());
         assert!(-&slack <= error && error <= slack, "the balance is off by {error}");
@@ -131,5 +137,6 @@ fn case(rng: &mut Rng) {
 
 #[test]
 fn buckets_follow_exact_fractions() {
-    fuzz(200, case);
+    let home = (any::<Home>(), 1u64.., bucket_quota());
+    fuzz(200, (home, bucket_quota(), origin(), steps(30, (any::<Step>(), bucket_quota()))), case);
 }

@@ -1,14 +1,18 @@
 //! The calls for a limit on a server, with any reply, count and key.
 
-use crate::inputs::{self, capacity, one_of, wild};
+use crate::inputs::{self, Time, capacity, wild};
 use crate::memory::{Memory, Out};
-use crate::random::up_to;
+use crate::random::{Pick, steps, up_to};
 use crate::runner::{fuzz, note};
-use fastrand::Rng;
 use pawl_core::SECOND;
 use pawl_ffi::*;
+use proptest::{collection::vec, prelude::*, sample::select};
 
 const COUNTS: u64 = 1 << 62;
+
+/// A prefix, a key, and the room for their name if it is less than the most that they can need.
+type Name = (Vec<u8>, Vec<u8>, Option<Pick>);
+type Step = (Time, [usize; 3], [Pick; 3]);
 
 /// A number on the wire: 8 bytes of billions, and 4 of the rest.
 fn number(bytes: &[u8]) -> u128 {
@@ -16,18 +20,22 @@ fn number(bytes: &[u8]) -> u128 {
     u128::from(u64::from_le_bytes(billions)) * 1_000_000_000 + u128::from(u32::from_le_bytes(rest))
 }
 
-fn read(rng: &mut Rng) {
-    let mut bytes = vec![rng.u8(..4)];
-    for _ in 0..2 {
-        bytes.extend((wild(rng) >> one_of(rng, &[0, 29, 32])).to_le_bytes());
-        bytes.extend((wild(rng) as u32).to_le_bytes());
-    }
+/// A result and two numbers, and at times cut short or padded.
+fn reply() -> impl Strategy<Value = Vec<u8>> {
+    let number = || {
+        (wild(), select(&[0u32, 29, 32]), wild()).prop_map(|(billions, shift, rest)| {
+            [&(billions >> shift).to_le_bytes()[..], &(rest as u32).to_le_bytes()].concat()
+        })
+    };
+    (0..4u8, number(), number(), prop_oneof![3 => Just(25), 1 => 0..40usize])
+        .prop_map(|(result, count, time, length)| [vec![result], count, time, vec![0; 15]].concat()[..length].into())
+}
+
+fn read(bytes: Vec<u8>) {
     let sound = |bytes: &[u8]| {
         let (count, server_now_ns) = (number(&bytes[1..]).try_into().ok()?, number(&bytes[13..]).try_into().ok()?);
         (bytes[0] <= 2 && count < COUNTS).then_some((PAWL_OK, count, server_now_ns, bytes[0].into()))
     };
-    bytes.resize(if rng.u8(..4) == 0 { rng.usize(..40) } else { 25 }, 0);
-    note(format_args!("reply {bytes:?}"));
     let (memory, mut reply) = (Memory::holding(&bytes), pawl_remote_reply { count: 7, server_now_ns: 7, result: 7 });
     // SAFETY: the pointers are valid.
     let status = unsafe { pawl_remote_read(memory.at(), memory.size, &mut reply) };
@@ -38,12 +46,9 @@ fn read(rng: &mut Rng) {
     );
 }
 
-fn name(rng: &mut Rng, remote: *const pawl_remote) {
-    let mut text = |alphabet: &[u8]| (0..rng.usize(..8)).map(|_| one_of(rng, alphabet)).collect::<Vec<_>>();
-    let (prefix, key) = (text(b"abcdefg%\0|{}"), text(b"a7B%\0|{}"));
+fn name(remote: *const pawl_remote, (prefix, key, room): Name) {
     let enough = PAWL_REMOTE_NAME_SIZE + prefix.len() + 3 * key.len();
-    let room = if rng.bool() { enough } else { rng.usize(..enough) };
-    note(format_args!("the name of {prefix:?} and {key:?}, in {room} bytes"));
+    let room = room.map_or(enough, |room| room.evenly(enough as u64 - 1) as usize);
     let (memory, mut len) = (Memory::holding(&vec![0; room]), room);
     // SAFETY: the pointers are valid.
     let status = unsafe {
@@ -66,9 +71,7 @@ fn name(rng: &mut Rng, remote: *const pawl_remote) {
 }
 
 /// A decision on any count. A server that holds that count must come to the same one. It returns the next count.
-fn decide(rng: &mut Rng, remote: *const pawl_remote, quota: pawl_quota, count: u64, now: u64) -> u64 {
-    let n = if rng.u8(..4) == 0 { wild(rng) } else { up_to(rng, capacity(quota)) };
-    let max_wait = if rng.bool() { 0 } else { wild(rng) };
+fn decide(remote: *const pawl_remote, quota: pawl_quota, count: u64, n: u64, max_wait: u64, now: u64) -> u64 {
     note(format_args!("{n} on count {count} at {now}, waiting {max_wait}"));
     let mut step = pawl_remote_step { decision: Default::default(), delay_ns: 0, count: u64::MAX, request: [0; _] };
     let mut peeked = Out::new();
@@ -96,23 +99,33 @@ fn decide(rng: &mut Rng, remote: *const pawl_remote, quota: pawl_quota, count: u
     step.count
 }
 
-fn case(rng: &mut Rng) {
-    let algorithm = one_of(rng, &[PAWL_TOKEN_BUCKET, PAWL_FIXED_WINDOW]);
-    let (quota, remote) = (inputs::quota(rng, algorithm), Memory::holding(&[0xDB; size_of::<pawl_remote>()]));
-    note(format_args!("remote: {quota:?}"));
+fn case((quota, reply, key, age, steps): (pawl_quota, Vec<u8>, Name, u64, Vec<Step>)) {
+    let remote = Memory::holding(&[0xDB; size_of::<pawl_remote>()]);
     // SAFETY: the pointers are valid.
     assert_eq!(unsafe { pawl_remote_init(remote.at(), &quota) }, PAWL_OK);
-    read(rng);
-    name(rng, remote.at());
-    let (mut count, mut clock) = (0, u64::from(PAWL_REMOTE_EPOCH_SECONDS) * SECOND + up_to(rng, 1 << 60));
-    for _ in 0..30 {
-        let choices = [count, count, wild(rng), COUNTS - up_to(rng, 1 << 61)];
-        let (known, now) = (one_of(rng, &choices), inputs::time(rng, &mut clock));
-        count = decide(rng, remote.at(), quota, known, now);
+    read(reply);
+    name(remote.at(), key);
+    let (mut count, mut clock) = (0, u64::from(PAWL_REMOTE_EPOCH_SECONDS) * SECOND + age);
+    for (time, kinds, [known, cost, wait]) in steps {
+        let known = [count, count, known.wild(), COUNTS - known.up_to(1 << 61)][kinds[0]];
+        let n = if kinds[1] == 3 { cost.wild() } else { cost.up_to(capacity(quota)) };
+        count = decide(remote.at(), quota, known, n, [0, wait.wild()][kinds[2]], time.read(&mut clock));
     }
 }
 
 #[test]
 fn any_reply_from_a_server() {
-    fuzz(3000, case);
+    let quota = prop_oneof![inputs::quota(PAWL_TOKEN_BUCKET), inputs::quota(PAWL_FIXED_WINDOW)];
+    let name = (vec(select(b"abcdefg%\0|{}"), 0..8), vec(select(b"a7B%\0|{}"), 0..8), any::<Option<Pick>>());
+    fuzz(
+        3000,
+        (
+            quota,
+            reply(),
+            name,
+            up_to(1 << 60),
+            steps(30, (inputs::time(), [0..4usize, 0..4, 0..2], any::<[Pick; 3]>())),
+        ),
+        case,
+    );
 }

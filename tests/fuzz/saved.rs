@@ -1,21 +1,27 @@
 //! Saved state: damaged bytes are refused, and forged ones with a right checksum mean just what they say.
 
 use crate::call::{Op, Saved};
-use crate::damage::exercise;
-use crate::inputs::{self, capacity, one_of, wild};
+use crate::damage::{Calls, calls, exercise};
+use crate::inputs::{self, capacity};
 use crate::model::{Model, exact};
-use crate::random::{origin, up_to};
+use crate::random::{Pick, origin, skewed, steps, weighted};
 use crate::rates::balance;
 use crate::runner::fuzz;
 use crate::subject::Subject;
-use fastrand::Rng;
 use pawl_ffi::*;
+use proptest::{collection::vec, prelude::*};
 
 /// Where the fields start, after the version.
 const ALGORITHM: usize = 2;
 const USED: usize = 8;
 const PHASE: usize = 16;
 const CHECKSUM: usize = 24;
+
+weighted!(Edit: Forge 2, Relabel 1, Damage 1);
+/// An edit, a byte to XOR and up to three to write after it, and the picks for its places, numbers and sleep.
+type Step = (Edit, u8, Vec<u8>, [Pick; 7]);
+/// Whether a bucket is bare, when it is created, and how long it waits before it is saved or restored.
+type Boot = (bool, u64, u64);
 
 fn seal(mut bytes: Saved) -> Saved {
     let sum = const { crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC) }.checksum(&bytes[..CHECKSUM]);
@@ -27,9 +33,12 @@ fn number(bytes: &Saved, at: usize) -> u64 {
     u64::from_le_bytes(*bytes[at..].first_chunk().unwrap())
 }
 
-fn create(rng: &mut Rng, quota: pawl_quota, now: u64) -> Subject {
-    let bare = quota.algorithm == PAWL_TOKEN_BUCKET && rng.bool();
-    if bare { Subject::bare(quota, now) } else { Subject::limiter(quota, 0, now) }
+fn create(quota: pawl_quota, bare: bool, now: u64) -> Subject {
+    if bare && quota.algorithm == PAWL_TOKEN_BUCKET {
+        Subject::bare(quota, now)
+    } else {
+        Subject::limiter(quota, 0, now)
+    }
 }
 
 /// Restores sound `bytes`, and checks the usage against their numbers.
@@ -55,41 +64,42 @@ fn restore(subject: &Subject, quota: pawl_quota, bytes: Saved, slept: u64, now: 
     }
 }
 
-fn case(rng: &mut Rng) {
-    let algorithm = one_of(rng, &[PAWL_TOKEN_BUCKET, PAWL_FIXED_WINDOW]);
-    let (quota, created) = (inputs::quota(rng, algorithm), origin(rng).min(u64::MAX - 1));
-    let source = create(rng, quota, created);
-    source.ok(Op::Charge(up_to(rng, capacity(quota) + 1)), created);
-    let saved_at = created.saturating_add(rng.u64(..100) >> rng.u32(..8)).min(u64::MAX - 1);
+fn case((quota, used, before, after, steps, calls): (pawl_quota, Pick, Boot, Boot, Vec<Step>, Calls)) {
+    let created = before.1.min(u64::MAX - 1);
+    let source = create(quota, before.0, created);
+    source.ok(Op::Charge(used.up_to(capacity(quota) + 1)), created);
+    let saved_at = created.saturating_add(before.2).min(u64::MAX - 1);
     let good = source.ok(Op::Save, saved_at).saved.unwrap();
     assert_eq!(seal(good), good);
 
-    let rebooted = origin(rng).min(u64::MAX - 1000);
-    let (subject, mut now) = (create(rng, quota, rebooted), rebooted + rng.u64(..100));
+    let rebooted = after.1.min(u64::MAX - 1000);
+    let (subject, mut now) = (create(quota, after.0, rebooted), rebooted + after.2);
     restore(&subject, quota, good, 0, now);
     let [old, new] = [(&source, saved_at), (&subject, now)].map(|(it, at)| it.ok(Op::Peek(0), at).decision.unwrap());
     assert!(new.remaining <= old.remaining, "a reboot made capacity");
 
-    for _ in 0..12 {
-        let (mut bytes, slept) = (good, if rng.bool() { up_to(rng, quota.period_ns) } else { wild(rng) });
-        let error = match rng.u8(..4) {
-            0 => {
+    for (edit, mask, junk, [sleep, length, place, numbers @ ..]) in steps {
+        let (mut bytes, slept) = (good, sleep.one_of(&[length.up_to(quota.period_ns), length.wild()]));
+        let error = match edit {
+            Edit::Damage => {
                 // CRC-32 sees all damage that lies within four bytes.
-                let at = rng.usize(..bytes.len());
-                bytes[at] ^= rng.u8(1..);
-                bytes[at + 1..].iter_mut().take(rng.usize(..4)).for_each(|byte| *byte = rng.u8(..));
+                let at = place.evenly(bytes.len() as u64 - 1) as usize;
+                bytes[at] ^= mask;
+                bytes[at + 1..].iter_mut().zip(junk).for_each(|(byte, new)| *byte = new);
                 PAWL_ERR_DAMAGED
             }
-            1 => {
-                let at = rng.usize(..USED);
-                bytes[at] ^= rng.u8(1..);
+            Edit::Relabel => {
+                let at = place.evenly(USED as u64 - 1) as usize;
+                bytes[at] ^= mask;
                 bytes = seal(bytes);
                 if at < ALGORITHM { PAWL_ERR_VERSION } else { PAWL_ERR_MISMATCH }
             }
-            _ => {
-                for (at, sound) in [(USED, capacity(quota)), (PHASE, quota.period_ns)] {
-                    let choices = [number(&good, at), up_to(rng, sound), wild(rng)];
-                    bytes[at..at + 8].copy_from_slice(&one_of(rng, &choices).to_le_bytes());
+            Edit::Forge => {
+                for (at, sound, picks) in
+                    [(USED, capacity(quota), &numbers[..2]), (PHASE, quota.period_ns, &numbers[2..])]
+                {
+                    let choices = [number(&good, at), picks[0].up_to(sound), picks[0].wild()];
+                    bytes[at..at + 8].copy_from_slice(&picks[1].one_of(&choices).to_le_bytes());
                 }
                 restore(&subject, quota, seal(bytes), slept, now);
                 continue;
@@ -97,10 +107,15 @@ fn case(rng: &mut Rng) {
         };
         assert_eq!(subject.call(Op::Restore { bytes, slept }, now).0, error);
     }
-    exercise(rng, &subject, algorithm, &mut now, 10);
+    exercise(&subject, &mut now, calls);
 }
 
 #[test]
 fn damaged_and_forged_saves() {
-    fuzz(600, case);
+    let cases = |algorithm| {
+        let (before, after) = ((any::<bool>(), origin(), skewed(99, 7)), (any::<bool>(), origin(), 0..100u64));
+        let step = (any::<Edit>(), 1u8.., vec(any::<u8>(), 0..4), any::<[Pick; 7]>());
+        (inputs::quota(algorithm), any::<Pick>(), before, after, steps(12, step), calls(algorithm, 10))
+    };
+    fuzz(600, prop::sample::select(&[PAWL_TOKEN_BUCKET, PAWL_FIXED_WINDOW]).prop_ind_flat_map(cases), case);
 }

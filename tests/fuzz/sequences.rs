@@ -1,34 +1,49 @@
 //! Sequences of calls on limiters, permits and a table together, against a ledger for each. Every answer is exact.
 
 use crate::call::{Op, Outputs};
-use crate::inputs::{self, LOG, bad_quota, one_of, wild};
+use crate::inputs::{self, LOG, bad_quota};
 use crate::ledger::{Answer, Ledger, TOKEN_NS};
-use crate::random::origin;
+use crate::random::{Pick, origin, skewed, steps, weighted};
 use crate::runner::fuzz;
 use crate::subject::{Kind, Subject, try_acquire_all};
-use fastrand::Rng;
 use pawl_core::{Algorithm, Decision, FOREVER, Quota, Refusal};
 use pawl_ffi::*;
+use proptest::{collection::vec, prelude::*, sample::select};
 use std::collections::BTreeMap;
 
 const ALGORITHMS: [Algorithm; 4] =
     [Algorithm::TokenBucket, Algorithm::FixedWindow, Algorithm::SlidingWindow, Algorithm::Permits];
 
+// `TryAcquire` stands in for a call that does not suit the budget.
+weighted!(Call: TryAcquire 6, Allow 7, AcquireUpTo 2, Peek 2, Reserve 6, Cancel 6, Refund 2, Charge 2, Release 6,
+    Balance 1, Quota 1, Usage 1, SetQuota 2, SetQuotaUnlessInDebt 1, Set 1, Upkeep 1, Del 1);
+// What is tried before a call, and must change nothing.
+weighted!(Probe: Nothing 151, BadPointer 24, BadQuota 8, OlderTime 8, LongKey 1);
+type Shape = [Pick; 3];
+
+#[derive(Clone, Debug)]
+enum Step {
+    /// A call with its cost and its other arguments, and a probe with the picks for it and for a stale time.
+    Call((Call, u64, Shape, [Pick; 2]), (Probe, [Pick; 5])),
+    All(Vec<(Name, u64)>),
+    SetTableQuota(Shape, Pick),
+}
+
 /// A quota that a ledger can follow. In a table a log's period never grows: what counts after that is left open.
-fn small_quota(rng: &mut Rng, algorithm: Algorithm, longest: u64) -> Quota {
-    let (limit, scale) = (rng.u64(..=LOG), rng.u64(1..4));
+fn small_quota(algorithm: Algorithm, longest: u64, [limit, scale, other]: Shape) -> Quota {
+    let (limit, scale) = (limit.evenly(LOG), scale.one_of(&[1, 2, 3]));
     match algorithm {
         Algorithm::TokenBucket => {
-            Quota::token_bucket(scale, scale * TOKEN_NS).with_burst(limit.max(1)).with_queue(rng.u64(..4))
+            Quota::token_bucket(scale, scale * TOKEN_NS).with_burst(limit.max(1)).with_queue(other.evenly(3))
         }
-        Algorithm::FixedWindow => Quota::fixed_window(limit, rng.u64(1..80)),
-        Algorithm::SlidingWindow => Quota::sliding_window(limit, longest.saturating_sub(rng.u64(..8)).max(1)),
+        Algorithm::FixedWindow => Quota::fixed_window(limit, 1 + other.evenly(78)),
+        Algorithm::SlidingWindow => Quota::sliding_window(limit, longest.saturating_sub(other.evenly(7)).max(1)),
         _ => Quota::permits(limit),
     }
 }
 
-fn cost(rng: &mut Rng) -> u64 {
-    if rng.u8(..12) == 0 { wild(rng) } else { rng.u64(..=LOG + 1) >> rng.u32(..3) }
+fn cost() -> impl Strategy<Value = u64> {
+    (0..12, any::<Pick>()).prop_map(|(kind, n)| if kind == 11 { n.wild() } else { n.skewed(LOG + 1, 2) })
 }
 
 type Reply = (pawl_status, Outputs);
@@ -163,39 +178,36 @@ impl Budget {
         plain(PAWL_OK)
     }
 
-    fn choose(&self, rng: &mut Rng, now: u64) -> Op {
-        let (n, Quota { algorithm, period_ns, .. }) = (cost(rng), self.ledger.quota);
-        let longest = if self.keyed() { period_ns } else { rng.u64(1..80) };
-        let new = small_quota(rng, algorithm, longest).into();
-        match rng.u8(..48) {
-            0..2 => Op::AcquireUpTo(n),
-            2..4 => Op::Peek(n),
-            4..10 => Op::Reserve { n, max_wait: if rng.bool() { rng.u64(..80) } else { wild(rng) } },
-            10..16 if !self.booked.is_empty() => {
+    fn choose(&self, (call, n, shape, [kind, time]): (Call, u64, Shape, [Pick; 2]), now: u64) -> Op {
+        let Quota { algorithm, period_ns, .. } = self.ledger.quota;
+        let new = small_quota(algorithm, if self.keyed() { period_ns } else { 1 + time.evenly(78) }, shape).into();
+        match call {
+            Call::AcquireUpTo => Op::AcquireUpTo(n),
+            Call::Peek => Op::Peek(n),
+            Call::Reserve => Op::Reserve { n, max_wait: kind.one_of(&[time.evenly(79), time.wild()]) },
+            Call::Cancel if !self.booked.is_empty() => {
                 Op::Cancel(self.booked.iter().rev().cycle().nth(n as usize % 3).unwrap().0)
             }
-            16..18 => {
-                Op::Refund { n, granted_at: now.saturating_sub(rng.u64(..40) >> rng.u32(..8)).max(self.ledger.grid) }
-            }
+            Call::Refund => Op::Refund { n, granted_at: now.saturating_sub(time.skewed(39, 7)).max(self.ledger.grid) },
             // A ledger lists each token of a bucket's debt.
-            18..20 => Op::Charge(if algorithm == Algorithm::TokenBucket { n % 10 } else { n }),
-            20..26 if algorithm == Algorithm::Permits || rng.u8(..8) == 0 => Op::Release(n),
-            26 => Op::Balance,
-            27 => Op::Quota,
-            28 => Op::Usage,
-            29..31 => Op::SetQuota(new),
-            31 => Op::SetQuotaUnlessInDebt(new),
-            32 => Op::Set(new),
-            33 => one_of(rng, &[Op::Reset, Op::Recover, Op::TableQuota]),
-            34 => Op::Del,
-            35..42 => Op::Allow(n),
+            Call::Charge => Op::Charge(if algorithm == Algorithm::TokenBucket { n % 10 } else { n }),
+            Call::Release if algorithm == Algorithm::Permits || kind.evenly(7) == 7 => Op::Release(n),
+            Call::Balance => Op::Balance,
+            Call::Quota => Op::Quota,
+            Call::Usage => Op::Usage,
+            Call::SetQuota => Op::SetQuota(new),
+            Call::SetQuotaUnlessInDebt => Op::SetQuotaUnlessInDebt(new),
+            Call::Set => Op::Set(new),
+            Call::Upkeep => kind.one_of(&[Op::Reset, Op::Recover, Op::TableQuota]),
+            Call::Del => Op::Del,
+            Call::Allow => Op::Allow(n),
             _ => Op::TryAcquire(n),
         }
     }
 }
 
 /// Which budget: one that stands alone, or a key.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Name {
     Alone(usize),
     Key(Vec<u8>),
@@ -210,9 +222,8 @@ struct World {
 }
 
 impl World {
-    fn new(rng: &mut Rng) -> Self {
-        let clock = origin(rng).min(u64::MAX - (1 << 20));
-        let [bucket, fixed, sliding, permits] = ALGORITHMS.map(|algorithm| small_quota(rng, algorithm, 80));
+    fn new(quotas: [Quota; 4], config: pawl_table_config, clock: u64) -> Self {
+        let ([bucket, fixed, sliding, permits], clock) = (quotas, clock.min(u64::MAX - (1 << 20)));
         let alone = [
             (Subject::limiter(bucket.into(), LOG, clock), bucket),
             (Subject::limiter(fixed.into(), LOG, clock), fixed),
@@ -221,10 +232,7 @@ impl World {
             (Subject::bare(bucket.into(), clock), bucket),
         ];
         let alone = alone.map(|(subject, quota)| Budget::new(subject, quota, clock));
-        let (quota, seed) = (one_of(rng, &[bucket, fixed, sliding, permits]), [rng.u64(1..), rng.u64(..)]);
-        let (keys, rules) = (one_of(rng, &[0, 1, 5, 5, 13]), one_of(rng, &[0, 3, 3]));
-        let config = pawl_table_config { quota: quota.into(), keys, rules, max_log: LOG, seed };
-        let absent = Budget::new(Subject::table(config, clock), quota, clock);
+        let absent = Budget::new(Subject::table(config, clock), quotas[config.quota.algorithm as usize], clock);
         Self { budgets: (0..).map(Name::Alone).zip(alone).collect(), absent, config, clock }
     }
 
@@ -278,26 +286,27 @@ impl World {
         plain(PAWL_OK)
     }
 
-    fn call(&mut self, rng: &mut Rng, name: &Name) {
-        let (clock, stale) = (self.clock, self.clock.saturating_sub(rng.u64(..100)));
+    fn call(&mut self, name: &Name, call: (Call, u64, Shape, [Pick; 2]), (probe, picks): (Probe, [Pick; 5])) {
+        let [lag, reading, setter, fault @ ..] = picks;
+        let (clock, stale) = (self.clock, self.clock.saturating_sub(lag.evenly(99)));
         let budget = self.budget(name);
         let (subject, quota) = (budget.subject.clone(), budget.ledger.quota);
         // A ledger knows what an older time does to a window. Of the rest, it may only never show more.
         let window = !budget.keyed() && matches!(quota.algorithm, Algorithm::FixedWindow | Algorithm::SlidingWindow);
-        let now = if window && rng.u8(..5) == 0 { stale } else { clock };
-        let op = budget.choose(rng, now);
-        match rng.u8(..24) {
-            0..3 => subject.spoil(rng, op, now),
-            3 if !matches!(subject.kind, Kind::Permits) => {
-                let (bad, error) = bad_quota(rng, quota.into());
-                let setter = one_of(rng, &[Op::SetQuota, Op::SetQuotaUnlessInDebt, Op::Set, Op::SetTableQuota]);
+        let now = if window && reading.evenly(4) == 4 { stale } else { clock };
+        let op = budget.choose(call, now);
+        match probe {
+            Probe::BadPointer => subject.spoil(op, now, fault),
+            Probe::BadQuota if !matches!(subject.kind, Kind::Permits) => {
+                let (bad, error) = bad_quota(quota.into(), fault);
+                let setter = setter.one_of(&[Op::SetQuota, Op::SetQuotaUnlessInDebt, Op::Set, Op::SetTableQuota]);
                 assert!(subject.try_call(setter(bad), now).is_none_or(|reply| reply == plain(error)));
             }
-            4 => {
+            Probe::OlderTime => {
                 let older = subject.try_call(Op::Peek(0), stale).and_then(|(_, outputs)| outputs.decision);
                 assert!(older.is_none_or(|older| older.remaining <= decision(budget.ledger.peek(0, clock)).remaining));
             }
-            5 if budget.keyed() && rng.u8(..8) == 0 => {
+            Probe::LongKey if budget.keyed() => {
                 let status = subject.key(vec![0; PAWL_MAX_KEY_LEN + 1]).try_call(op, now).map(|reply| reply.0);
                 let keyless = matches!(op, Op::Usage | Op::TableQuota | Op::Recover);
                 assert!(keyless || status.is_none_or(|status| status == PAWL_ERR_KEY_TOO_LONG));
@@ -310,10 +319,10 @@ impl World {
         assert_eq!(reply, expected);
     }
 
-    fn set_table_quota(&mut self, rng: &mut Rng) {
+    fn set_table_quota(&mut self, shape: Shape, setter: Pick) {
         let Ledger { quota: old, grid, .. } = self.absent.ledger;
-        let quota = small_quota(rng, old.algorithm, old.period_ns);
-        let op = one_of(rng, &[Op::SetTableQuota(quota.into()), Op::SetTableQuotaSlice(quota.into(), 0)]);
+        let quota = small_quota(old.algorithm, old.period_ns, shape);
+        let op = setter.one_of(&[Op::SetTableQuota(quota.into()), Op::SetTableQuotaSlice(quota.into(), 0)]);
         let mut answer = self.absent.subject.call(op, self.clock);
         // Keys in debt end a slice early.
         while let Some(progress @ 1..) = answer.1.progress {
@@ -360,32 +369,41 @@ impl World {
     }
 }
 
-fn name(rng: &mut Rng) -> Name {
-    if rng.u8(..5) < 2 { Name::Alone(rng.usize(..5)) } else { Name::Key(inputs::key(rng)) }
+fn name() -> impl Strategy<Value = Name> {
+    prop_oneof![2 => (0..5usize).prop_map(Name::Alone), 3 => inputs::key().prop_map(Name::Key)]
 }
 
-fn case(rng: &mut Rng) {
-    let mut world = World::new(rng);
-    // At a slow pace the table fills up.
-    let (pace, mut current) = (one_of(rng, &[1, 2, 8, 40]), name(rng));
-    // Long runs on one budget let bookings, setters and cancels meet.
-    let run = one_of(rng, &[2, 2, 40]);
-    for _ in 0..500 {
-        world.clock += rng.u64(..pace) >> rng.u32(..6);
-        current = if rng.u8(..run) > 0 { current } else { name(rng) };
-        match rng.u8(..80) {
-            0 => world.set_table_quota(rng),
-            1..8 => {
-                let count = if rng.u8(..8) == 0 { rng.usize(..=PAWL_MAX_CLAIMS + 1) } else { rng.usize(1..4) };
-                let costs: Vec<_> = (0..count).map(|_| (name(rng), cost(rng) >> rng.u32(..2))).collect();
-                world.try_acquire_all(&costs);
-            }
-            _ => world.call(rng, &current),
-        }
-    }
+fn step() -> impl Strategy<Value = Step> {
+    let call = ((any::<Call>(), cost(), any::<Shape>(), any::<[Pick; 2]>()), any::<(Probe, [Pick; 5])>());
+    let all = |count| vec((name(), (cost(), 0..2u32).prop_map(|(n, halvings)| n >> halvings)), count);
+    prop_oneof![
+        576 => call.prop_map(|(call, probe)| Step::Call(call, probe)),
+        49 => all(1..=3).prop_map(Step::All).boxed(),
+        7 => all(0..=PAWL_MAX_CLAIMS + 1).prop_map(Step::All).boxed(),
+        8 => any::<(Shape, Pick)>().prop_map(|(shape, setter)| Step::SetTableQuota(shape, setter)),
+    ]
 }
 
 #[test]
 fn calls_follow_the_ledgers() {
-    fuzz(300, case);
+    let quotas = ALGORITHMS.map(|algorithm| any::<Shape>().prop_map(move |shape| small_quota(algorithm, 80, shape)));
+    let table = (0..4usize, select(&[0, 1, 5, 5, 13]), select(&[0, 3, 3]), [1u64.., 0..]);
+    // At a slow pace the table fills up. Long runs on one budget let bookings, setters and cancels meet.
+    let runs = (select(&[1, 2, 8, 40]), select(&[2, 2, 40])).prop_ind_flat_map(|(pace, run)| {
+        steps(500usize.div_ceil(run), (name(), steps(run, (skewed(pace - 1, 5), step()))))
+    });
+    fuzz(300, (quotas, table, origin(), runs), |(quotas, (algorithm, keys, rules, seed), clock, runs)| {
+        let config = pawl_table_config { quota: quotas[algorithm].into(), keys, rules, max_log: LOG, seed };
+        let mut world = World::new(quotas, config, clock);
+        for (name, steps) in runs {
+            for (gap, step) in steps {
+                world.clock += gap;
+                match step {
+                    Step::Call(call, probe) => world.call(&name, call, probe),
+                    Step::All(costs) => world.try_acquire_all(&costs),
+                    Step::SetTableQuota(shape, setter) => world.set_table_quota(shape, setter),
+                }
+            }
+        }
+    });
 }

@@ -2,8 +2,8 @@
 
 use crate::call::{Op, Outputs, Spoil, dispatch};
 use crate::memory::{Memory, Out};
+use crate::random::Pick;
 use crate::runner::note;
-use fastrand::Rng;
 use pawl_ffi::*;
 use std::ffi::CStr;
 use std::fmt;
@@ -112,9 +112,9 @@ impl Subject {
     }
 
     /// Makes the call with one bad pointer, which must be an error.
-    pub fn spoil(&self, rng: &mut Rng, op: Op, now: u64) {
-        let misalign = rng.bool();
-        let spoil = [Spoil::State { misalign }, Spoil::Argument { misalign }, Spoil::Decision][rng.usize(..3)];
+    pub fn spoil(&self, op: Op, now: u64, [pointer, how]: [Pick; 2]) {
+        let misalign = how.one_of(&[false, true]);
+        let spoil = pointer.one_of(&[Spoil::State { misalign }, Spoil::Argument { misalign }, Spoil::Decision]);
         if let Some((status, _)) = op.takes(spoil, &self.kind).then(|| self.checked(op, now, spoil)).flatten() {
             let cause = if misalign || spoil == Spoil::Decision { PAWL_ERR_MISALIGNED } else { PAWL_ERR_NULL };
             // A call with two faults may name either.

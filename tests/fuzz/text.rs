@@ -1,12 +1,13 @@
 //! The quota parser: any spelling of a quota reads back exactly, and any other bytes give an error or a valid quota.
 
-use crate::inputs::{self, one_of, wild};
+use crate::inputs::{self, few, wild};
 use crate::memory::{Memory, Out};
+use crate::random::{Pick, skewed, steps};
 use crate::runner::{fuzz, note};
 use crate::subject::status_text;
-use fastrand::Rng;
 use pawl_core::{HOUR, MILLISECOND, MINUTE, SECOND};
 use pawl_ffi::*;
+use proptest::{collection::vec, prelude::*, sample::select};
 
 const SCALES: &[(u64, &str)] = &[
     (1, ""),
@@ -34,17 +35,28 @@ const UNITS: &[(u64, &[&str])] = &[
 const PIECES: &str = "0 1 9 000 .5 ,5 , . _ ' \" / - + e e- e19 e-19 E3 18446744073709551615 1152921504606846977 k M Mb \
     bit MiB s m w per a rps burst queue with of = ( \u{b5} \u{a0} \u{2009} \u{feff} \0";
 
-fn space(rng: &mut Rng) -> &'static str {
-    one_of(rng, &["", " ", " ", "\t", "\u{a0}"])
+/// The choices that decide how a quota is written. They are used in turn, and 0 is the plainest.
+#[derive(Debug)]
+struct Style(std::collections::VecDeque<u8>);
+
+impl Style {
+    fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
+        self.0.rotate_left(1);
+        choices[usize::from(self.0[0]) % choices.len()]
+    }
+}
+
+fn space(style: &mut Style) -> &'static str {
+    style.one_of(&["", " ", " ", "\t", "\u{a0}"])
 }
 
 /// `value` in digits, in groups of three, or with an exponent.
-fn number(rng: &mut Rng, value: u64) -> String {
+fn number(style: &mut Style, value: u64) -> String {
     let digits = value.to_string();
-    match rng.u8(..6) {
+    match style.one_of(&[3, 3, 3, 0, 1, 2]) {
         0 => {
             let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-            groups.join(one_of(rng, &[",", "_", " ", "'", "\u{202f}"]))
+            groups.join(style.one_of(&[",", "_", " ", "'", "\u{202f}"]))
         }
         1 if value != 0 => {
             let short = digits.trim_end_matches('0');
@@ -56,33 +68,33 @@ fn number(rng: &mut Rng, value: u64) -> String {
     }
 }
 
-fn amount(rng: &mut Rng, value: u64) -> String {
+fn amount(style: &mut Style, value: u64) -> String {
     let fitting: Vec<_> = SCALES.iter().filter(|(scale, _)| value.is_multiple_of(*scale)).collect();
-    let (scale, name) = one_of(rng, &fitting);
-    format!("{}{}{name}", number(rng, value / scale), space(rng))
+    let (scale, name) = style.one_of(&fitting);
+    format!("{}{}{name}", number(style, value / scale), space(style))
 }
 
 /// One of the many ways to write `quota`.
-fn spell(rng: &mut Rng, quota: pawl_quota) -> String {
-    let mut text = format!("{}{}", space(rng), amount(rng, quota.limit));
+fn spell(style: &mut Style, quota: pawl_quota) -> String {
+    let mut text = format!("{}{}", space(style), amount(style, quota.limit));
     if quota.algorithm == PAWL_PERMITS {
         return text;
     }
-    text += one_of(rng, &["/", " / ", " per ", " EVERY ", " in "]);
+    text += style.one_of(&["/", " / ", " per ", " EVERY ", " in "]);
     let mut rest = quota.period_ns;
     for &(length, names) in UNITS {
-        if rest >= length && (rest.is_multiple_of(length) || rng.u8(..4) == 0) {
-            let implied = quota.period_ns == length && rng.bool();
-            let count = if implied { String::new() } else { number(rng, rest / length) };
-            text += &format!("{count}{}{}{}", space(rng), one_of(rng, names), space(rng));
+        if rest >= length && (rest.is_multiple_of(length) || style.one_of(&[false, false, false, true])) {
+            let implied = quota.period_ns == length && style.one_of(&[false, true]);
+            let count = if implied { String::new() } else { number(style, rest / length) };
+            text += &format!("{count}{}{}{}", space(style), style.one_of(names), space(style));
             rest %= length;
         }
     }
     let mut options = [("burst", quota.burst), ("queue", quota.queue)];
-    rng.shuffle(&mut options);
+    options.rotate_left(style.one_of(&[0, 1]));
     for (name, value) in options.into_iter().filter(|&(_, value)| value != 0) {
-        let (before, after) = (one_of(rng, &[" ", ", ", " with "]), one_of(rng, &[" ", "=", " of "]));
-        text += &format!("{before}{name}{after}{}", amount(rng, value));
+        let (before, after) = (style.one_of(&[" ", ", ", " with "]), style.one_of(&[" ", "=", " of "]));
+        text += &format!("{before}{name}{after}{}", amount(style, value));
     }
     text
 }
@@ -106,40 +118,44 @@ fn parse(memory: &Memory, algorithm: u32, text: &[u8]) -> Result<pawl_quota, paw
     }
 }
 
-fn round_trip(rng: &mut Rng, memory: &Memory, quota: pawl_quota) -> Vec<u8> {
-    let text = spell(rng, quota).into_bytes();
+fn round_trip(style: &mut Style, memory: &Memory, quota: pawl_quota) -> Vec<u8> {
+    let text = spell(style, quota).into_bytes();
     let expected = if text.len() > PAWL_MAX_TEXT_LEN { Err(PAWL_ERR_TEXT_TOO_LONG) } else { Ok(quota) };
     assert_eq!(parse(memory, quota.algorithm, &text), expected);
     text
 }
 
-fn mutate(rng: &mut Rng, text: &mut Vec<u8>) {
-    let start = rng.usize(..=text.len());
-    let end = text.len().min(start + (rng.usize(..8) >> rng.u32(..4)));
-    let new: Vec<u8> = match rng.u8(..8) {
-        0 => vec![],
-        1 => (0..rng.usize(..300) >> rng.u32(..9)).map(|_| rng.u8(..)).collect(),
-        2 => text[start..end].repeat(rng.usize(..40)),
-        3 => wild(rng).to_string().into(),
-        4 => " ".into(),
-        _ => PIECES.split(' ').cycle().nth(rng.usize(..200)).unwrap().into(),
-    };
-    text.splice(start..end, new);
+/// Where a stretch of text starts, its length, how many times it is to appear, and what is to follow it.
+type Mutation = (Pick, u64, (usize, Vec<u8>));
+
+fn mutation() -> BoxedStrategy<Mutation> {
+    let piece = select(PIECES.split(' ').collect::<Vec<_>>()).prop_map(Vec::from);
+    let noise = skewed(299, 8).prop_ind_flat_map(|length| vec(any::<u8>(), length as usize));
+    let number = wild().prop_map(|number| number.to_string().into_bytes());
+    let new = prop_oneof![1 => Just(vec![]), 1 => Just(vec![b' ']), 3 => piece, 1 => number, 1 => noise];
+    (any::<Pick>(), skewed(7, 3), prop_oneof![7 => (Just(0), new), 1 => (0..40usize, Just(vec![]))]).boxed()
 }
 
-fn case(rng: &mut Rng) {
-    let (memory, algorithm) = (Memory::holding(&[0; 2048]), one_of(rng, &[0, 0, 0, 1, 2, 3]));
-    let mut quota = inputs::quota(rng, algorithm);
-    let round = one_of(rng, SCALES).0;
+fn mutate(text: &mut Vec<u8>, (start, length, (times, new)): Mutation) {
+    let start = start.evenly(text.len() as u64) as usize;
+    let end = text.len().min(start + length as usize);
+    text.splice(start..end, [text[start..end].repeat(times), new].concat());
+}
+
+/// Whether to start from an empty text, and not from the valid one, and what to change in it.
+type Mangling = (bool, Vec<Mutation>);
+
+fn case((mut quota, (round, _), mut style, manglings): (pawl_quota, (u64, &str), Style, Vec<Mangling>)) {
+    let (memory, algorithm, style) = (Memory::holding(&[0; 2048]), quota.algorithm, &mut style);
     quota.limit -= if quota.limit > round { quota.limit % round } else { 0 };
     if algorithm != PAWL_TOKEN_BUCKET {
         (quota.burst, quota.queue) = (0, 0);
     }
     quota.period_ns = if algorithm == PAWL_PERMITS { 0 } else { quota.period_ns };
-    let valid = round_trip(rng, &memory, quota);
-    for _ in 0..30 {
-        let mut text = if rng.u8(..8) == 0 { vec![] } else { valid.clone() };
-        (0..=rng.u8(..6) >> rng.u32(..3)).for_each(|_| mutate(rng, &mut text));
+    let valid = round_trip(style, &memory, quota);
+    for (empty, mutations) in manglings {
+        let mut text = if empty { vec![] } else { valid.clone() };
+        mutations.into_iter().for_each(|mutation| mutate(&mut text, mutation));
         if let Ok(quota) = parse(&memory, algorithm, &text) {
             // SAFETY: the pointer is valid.
             let size = unsafe { pawl_table_size(&pawl_table_config { quota, ..Default::default() }) };
@@ -147,7 +163,7 @@ fn case(rng: &mut Rng) {
                 quota.algorithm == algorithm
                     && (size != 0 || quota.limit > 1 << 50 && algorithm == PAWL_SLIDING_WINDOW)
             );
-            round_trip(rng, &memory, quota);
+            round_trip(style, &memory, quota);
             assert_eq!(parse(&memory, algorithm, &text.to_ascii_uppercase()), Ok(quota));
         }
     }
@@ -155,5 +171,8 @@ fn case(rng: &mut Rng) {
 
 #[test]
 fn spelled_and_mangled_quotas() {
-    fuzz(3000, case);
+    let quota = select(&[0, 0, 0, 1, 2, 3]).prop_ind_flat_map(inputs::quota);
+    let style = vec(any::<u8>(), 1..200).prop_map(|choices| Style(choices.into()));
+    let mangling = (prop::bool::weighted(1.0 / 8.0), few(skewed(5, 2), mutation()));
+    fuzz(3000, (quota, select(SCALES), style, steps(30, mangling)), case);
 }

@@ -2,10 +2,11 @@
 
 use crate::ledger::{Answer, Ledger, TOKEN_NS};
 use crate::opening::{values, words};
-use crate::random::for_each_seed;
+use crate::random::{check, steps};
 use crate::threads::race;
 use pawl_core::{ClaimRefused, Error, HOUR, Limiter, MAX_CLAIMS, MINUTE, Permits, Quota, Refusal, SECOND};
 use pawl_core::{Table, TableConfig, try_acquire_all};
+use proptest::collection::vec;
 use std::cmp::Reverse;
 
 fn severity(answer: Answer) -> (u8, u64) {
@@ -20,7 +21,7 @@ fn severity(answer: Answer) -> (u8, u64) {
 fn claims_follow_their_ledgers() {
     let bucket = Quota::token_bucket(1, TOKEN_NS).with_burst(4);
     let timed = [bucket, Quota::fixed_window(5, 47), Quota::sliding_window(4, 31)];
-    for_each_seed(300, |rng| {
+    check(300, steps(100, (0..8u64, vec((0..10usize, 0..4u64), 1..6))), |steps| {
         let limiters = timed.map(|quota| Limiter::allocate(quota, 0).unwrap());
         let tables = timed.map(|quota| Table::allocate(TableConfig::new(quota, 8).with_seed([1, 2]), 0).unwrap());
         let permits = Permits::new(30);
@@ -32,9 +33,8 @@ fn claims_follow_their_ledgers() {
             _ => permits.claim(n as u32),
         };
         let mut now = 0;
-        for _ in 0..100 {
-            now += rng.u64(..8);
-            let costs: Vec<_> = (0..rng.u8(1..6)).map(|_| (rng.usize(..10), rng.u64(..4))).collect();
+        for (gap, costs) in steps {
+            now += gap;
             let total = |target| costs.iter().filter(|cost| cost.0 == target).map(|cost| cost.1).sum();
             let mut after = ledgers.clone();
             let firsts = (0..costs.len()).filter(|&i| costs[..i].iter().all(|cost| cost.0 != costs[i].0));
@@ -76,8 +76,8 @@ fn a_refusal_gives_a_new_key_no_slot() {
 
 /// Near the end, two new keys each see the same last slot, and only the first gets it.
 fn fill_a_table(global_quota: Quota, key_quota: Quota) {
-    for_each_seed(20, |rng| {
-        let config = TableConfig::new(key_quota, 8).with_seed([rng.u64(1..), 0]);
+    check(20, 1u64.., |seed| {
+        let config = TableConfig::new(key_quota, 8).with_seed([seed, 0]);
         let (table, global) = (Table::allocate(config, 0).unwrap(), Limiter::allocate(global_quota, 0).unwrap());
         // A key's log cannot give a grant back, so this claim has to wait until the new keys have their room.
         let logs = Table::allocate(TableConfig::new(Quota::sliding_window(200, HOUR), 1), 0).unwrap();

@@ -1,8 +1,9 @@
 //! The wrapping counter against exact arithmetic.
 
-use crate::random::{for_each_seed, up_to};
+use crate::random::{Pick, check, steps, up_to};
 use pawl_core::{Counter, Error, HOUR, SECOND};
 use pawl_ffi::*;
+use proptest::prelude::*;
 use std::ptr::null_mut;
 
 fn exact_ns(ticks: u64, hz: u32) -> u64 {
@@ -26,13 +27,13 @@ fn ten_years_bring_no_drift() {
 
 #[test]
 fn any_width_and_frequency_is_exact_whatever_the_unused_bits_hold() {
-    for_each_seed(2_000, |rng| {
-        let (bits, hz) = (rng.u32(1..=32), up_to(rng, u32::MAX.into()).max(1) as u32);
+    let hz = up_to(u32::MAX.into()).prop_map(|hz| hz.max(1) as u32);
+    check(2_000, (1..=32u32, hz, steps(200, any::<(Pick, u64)>())), |(bits, hz, steps)| {
         let (counter, mask, mut ticks) = (Counter::new(bits, hz), (1 << bits) - 1, 0);
         assert_eq!(counter.wrap_ns(), exact_ns(1 << bits, hz));
-        for _ in 0..200 {
-            ticks += up_to(rng, mask);
-            assert_eq!(counter.now_ns(|| (ticks & mask | rng.u64(..) & !mask) as u32), exact_ns(ticks, hz));
+        for (gap, noise) in steps {
+            ticks += gap.up_to(mask);
+            assert_eq!(counter.now_ns(|| (ticks & mask | noise & !mask) as u32), exact_ns(ticks, hz));
         }
     });
 }

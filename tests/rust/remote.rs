@@ -1,8 +1,9 @@
 //! The C calls of a fleet's limiter, against a stand-in for the server's script. `tests/fleet` runs the real one.
 
-use crate::random::for_each_seed;
+use crate::random::{Pick, check, skewed, steps};
 use pawl_core::{FOREVER, HOUR, Limiter, MAX_KEY_LEN, MILLISECOND, Quota, Refusal, SECOND};
 use pawl_ffi::*;
+use proptest::prelude::*;
 use std::ffi::CStr;
 use std::mem::zeroed;
 
@@ -77,16 +78,17 @@ impl Server {
 
 #[test]
 fn clients_with_stale_words_answer_as_one_local_limiter() {
-    for_each_seed(300, |rng| {
-        let (limit, period) = (rng.u64(..9) >> rng.u8(..2), rng.u64(MILLISECOND..9 * SECOND));
-        let bucket = Quota::token_bucket(limit, period).with_burst(rng.u64(..9)).with_queue(rng.u64(..9));
+    let numbers = (skewed(8, 1), MILLISECOND..9 * SECOND, 0..9u64, 0..9u64);
+    let steps = steps(100, (0..3usize, 0..4u64, any::<(bool, [Pick; 2])>()));
+    check(300, (numbers, 0..2usize, 0..2u64, steps), |((limit, period, burst, queue), algorithm, hours, steps)| {
+        let bucket = Quota::token_bucket(limit, period).with_burst(burst).with_queue(queue);
         let (quota, origin) =
-            [(bucket, EPOCH), (Quota::fixed_window(limit, period), EPOCH / period * period)][rng.usize(..2)];
+            [(bucket, EPOCH), (Quota::fixed_window(limit, period), EPOCH / period * period)][algorithm];
         let (remote, local) = (prepare(quota).unwrap(), Limiter::try_new(quota, origin).unwrap());
-        let (mut server, mut known, mut now) = (Server::default(), [0; 3], EPOCH + rng.u64(..2) * HOUR);
-        for _ in 0..100 {
-            let (known, n) = (&mut known[rng.usize(..3)], rng.u64(..4));
-            let max_wait = if quota == bucket && rng.bool() { rng.u64(1..2 * period) } else { 0 };
+        let (mut server, mut known, mut now) = (Server::default(), [0; 3], EPOCH + hours * HOUR);
+        for (client, n, (waits, [wait, gap])) in steps {
+            let known = &mut known[client];
+            let max_wait = if quota == bucket && waits { 1 + wait.evenly(2 * period - 2) } else { 0 };
             let (mut status, mut step) = decide(&remote, *known, n, max_wait, now);
             let asked = status == PAWL_OK;
             if asked {
@@ -117,7 +119,7 @@ fn clients_with_stale_words_answer_as_one_local_limiter() {
             // SAFETY: both pointers are valid.
             assert_eq!(unsafe { pawl_remote_peek(&remote, server.count, 0, now, &mut seen) }, PAWL_OK);
             assert_eq!(seen, local.peek(0, now).unwrap().into());
-            now += rng.u64(..period) >> rng.u32(..6);
+            now += gap.skewed(period - 1, 5);
         }
     });
 }

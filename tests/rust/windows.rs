@@ -1,14 +1,21 @@
 //! Both windows, against a plain list of grants.
 
 use crate::ledger::Ledger;
-use crate::random::{MAX_LIMIT, for_each_seed, origin, up_to};
-use fastrand::Rng;
+use crate::random::{MAX_LIMIT, Pick, check, origin, steps, weighted};
 use pawl_core::{Algorithm, Clock, Error, FOREVER, HOUR, Limiter, MILLISECOND, MINUTE, Monotonic, Quota};
 use pawl_core::{Refusal, SECOND, Word};
+use proptest::prelude::*;
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const YEAR: u64 = 8766 * HOUR;
 const LOG: u64 = 24;
+
+weighted!(Time: Soon 3, Later 1);
+weighted!(Reading: Current 4, Stale 1);
+weighted!(Cost: One 1, Small 1, NearTheLimit 1, Any 1);
+weighted!(Op: TryAcquire 15, Charge 1, Refund 2, SetQuota 1, Reset 1);
+type Step = (Time, Reading, Op, Cost, [Pick; 4]);
 
 fn zeros(words: usize) -> Vec<Word> {
     (0..words).map(|_| Word::new()).collect()
@@ -20,10 +27,10 @@ fn snapshot(memory: &[Word]) -> Vec<u64> {
     memory.iter().map(|word| unsafe { &*std::ptr::from_ref(word).cast::<AtomicU64>() }.load(Relaxed)).collect()
 }
 
-fn any_quota(rng: &mut Rng, algorithm: Algorithm, small: bool) -> Quota {
-    let period = if small { rng.u64(1..200) } else { up_to(rng, u64::MAX).max(1) };
+fn any_quota(algorithm: Algorithm, small: bool, [limit, period]: [Pick; 2]) -> Quota {
+    let period = if small { 1 + period.evenly(198) } else { period.up_to(u64::MAX).max(1) };
     let most = if small || algorithm == Algorithm::SlidingWindow { LOG } else { MAX_LIMIT };
-    Quota { algorithm, ..Quota::fixed_window(up_to(rng, most.min(period.saturating_mul(100))), period) }
+    Quota { algorithm, ..Quota::fixed_window(limit.up_to(most.min(period.saturating_mul(100))), period) }
 }
 
 /// The last time at which a limiter promises to be right.
@@ -36,43 +43,42 @@ fn end_of_life(quota: Quota, since: u64) -> u64 {
     since.saturating_add(years * YEAR).min(u64::MAX - 1)
 }
 
-fn follow_the_ledger(rng: &mut Rng, algorithm: Algorithm) {
-    let small = rng.bool();
-    let (quota, created) = (any_quota(rng, algorithm, small), origin(rng).min(u64::MAX - 1));
+fn follow_the_ledger(algorithm: Algorithm, ((small, first), created, steps): ((bool, [Pick; 2]), u64, Vec<Step>)) {
+    let (quota, created) = (any_quota(algorithm, small, first), created.min(u64::MAX - 1));
     let memory = zeros(Quota::sliding_window(LOG, 1).words());
     let limiter = Limiter::init(&memory[..], quota, created).unwrap();
     let mut ledger = Ledger::new(quota, LOG, created);
     let (mut clock, mut since) = (created, created);
-    for _ in 0..200 {
+    for (time, reading, op, size, [gap, lag, cost, other]) in steps {
         let Quota { limit, period_ns, .. } = ledger.quota;
         let end = end_of_life(ledger.quota, since);
-        let step = if rng.u8(..4) == 0 { up_to(rng, period_ns.saturating_mul(2).min(YEAR)) } else { rng.u64(..3) };
+        let step = if time == Time::Later { gap.up_to(period_ns.saturating_mul(2).min(YEAR)) } else { gap.evenly(2) };
         clock = clock.saturating_add(step).min(end);
-        let now = if rng.u8(..5) == 0 { clock.saturating_sub(up_to(rng, period_ns)) } else { clock };
-        let n = [1, up_to(rng, limit / 3), up_to(rng, limit + 1), up_to(rng, u64::MAX)][rng.usize(..4)];
-        match rng.u8(..20) {
-            0 => {
+        let now = if reading == Reading::Stale { clock.saturating_sub(lag.up_to(period_ns)) } else { clock };
+        let n = [1, cost.up_to(limit / 3), cost.up_to(limit + 1), cost.up_to(u64::MAX)][size as usize];
+        match op {
+            Op::Charge => {
                 limiter.charge(n, now).unwrap();
                 ledger.charge(n, now);
             }
-            1 | 2 => {
-                let granted_at = now.saturating_sub(up_to(rng, period_ns)).max(created);
+            Op::Refund => {
+                let granted_at = now.saturating_sub(other.up_to(period_ns)).max(created);
                 limiter.refund(n, granted_at, now).unwrap();
                 ledger.refund(n, granted_at, now);
             }
-            3 => {
-                let quota = any_quota(rng, algorithm, small);
+            Op::SetQuota => {
+                let quota = any_quota(algorithm, small, [cost, other]);
                 limiter.set_quota(quota, now).unwrap();
                 since = since.max(now);
                 ledger.set_quota(quota, created, since);
                 assert_eq!(limiter.quota(), Ok(quota));
             }
-            4 => {
+            Op::Reset => {
                 limiter.reset(now).unwrap();
                 since = since.max(now);
                 ledger.reset(since);
             }
-            _ => {
+            Op::TryAcquire => {
                 let before = snapshot(&memory);
                 assert_eq!(limiter.peek(n, now), ledger.peek(n, now), "{n} at {now}: {ledger:?}");
                 let answer = limiter.try_acquire(n, now);
@@ -91,24 +97,27 @@ fn follow_the_ledger(rng: &mut Rng, algorithm: Algorithm) {
 
 #[test]
 fn a_fixed_window_follows_the_ledger() {
-    for_each_seed(2000, |rng| follow_the_ledger(rng, Algorithm::FixedWindow));
+    check(2000, (any::<(bool, [Pick; 2])>(), origin(), steps(200, any::<Step>())), |case| {
+        follow_the_ledger(Algorithm::FixedWindow, case)
+    });
 }
 
 #[test]
 fn a_sliding_window_follows_the_ledger() {
-    for_each_seed(2000, |rng| follow_the_ledger(rng, Algorithm::SlidingWindow));
+    check(2000, (any::<(bool, [Pick; 2])>(), origin(), steps(200, any::<Step>())), |case| {
+        follow_the_ledger(Algorithm::SlidingWindow, case)
+    });
 }
 
 #[test]
 fn a_fixed_window_lasts_its_life_and_then_fails_until_reset() {
-    let mut ended = 0;
-    for_each_seed(5000, |rng| {
-        let quota = any_quota(rng, Algorithm::FixedWindow, false);
+    let ended = Cell::new(false);
+    check(5000, any::<[Pick; 2]>().prop_map(|picks| any_quota(Algorithm::FixedWindow, false, picks)), |quota| {
         let limiter = Limiter::new(quota);
         assert!(limiter.allow(quota.limit, end_of_life(quota, 0)), "{quota:?}");
         let late = u64::MAX - 1;
         if limiter.peek(0, late) == Err(Refusal::Error(Error::Range)) {
-            ended += 1;
+            ended.set(true);
             assert!(!limiter.allow(1, late));
             limiter.reset(late).unwrap();
             assert!(limiter.allow(quota.limit, late));
@@ -116,7 +125,16 @@ fn a_fixed_window_lasts_its_life_and_then_fails_until_reset() {
         limiter.charge(quota.limit, late).unwrap();
         assert!(!limiter.allow(1, late), "{quota:?}");
     });
-    assert!(ended > 0);
+    assert!(ended.get());
+}
+
+#[test]
+#[ignore = "a known fault: a fixed window's life counts from the start of the window, not from the reset"]
+fn the_largest_fixed_window_lasts_its_life_from_a_late_reset() {
+    let quota = Quota::fixed_window(MAX_LIMIT, MAX_LIMIT.div_ceil(100));
+    let (limiter, since) = (Limiter::new(quota), quota.period_ns - 1);
+    limiter.reset(since).unwrap();
+    assert!(limiter.allow(1, end_of_life(quota, since)));
 }
 
 #[test]

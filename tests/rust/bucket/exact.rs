@@ -3,10 +3,15 @@
 //! The model is fed the limiter's own grants: left to run apart, two right buckets can disagree.
 
 use super::model::{Exact, Model, exact};
-use crate::random::{self, for_each_seed, up_to};
-use fastrand::Rng;
-use pawl_core::Store;
-use pawl_core::{BareBucket, BareQuota, Decision, Error, FOREVER, Limiter, Refusal, Reservation};
+use crate::random::{Pick, bucket_quota, check, origin, steps, weighted};
+use pawl_core::{BareBucket, BareQuota, Decision, Error, FOREVER, Limiter, Quota, Refusal, Reservation, Store};
+use proptest::prelude::*;
+
+weighted!(Time: Same 40, WithinAToken 20, WhenDue 9, JustBeforeDue 9, Any 2);
+weighted!(Op: Nothing 1, TryAcquire 5, Reserve 3, AcquireUpTo 1, Refund 1, Charge 1);
+weighted!(Then: Nothing 11, Cancel 4, SetQuota 1);
+weighted!(Booking: Newest 3, Any 1);
+type Step = (Time, Op, [Pick; 3]);
 
 struct Run<'a, S> {
     limiter: &'a Limiter<S>,
@@ -22,26 +27,26 @@ impl<S: Store> Run<'_, S> {
         (exact(balance.ticks) / exact(balance.ticks_per_token), exact(1) / exact(balance.ticks_per_token))
     }
 
-    fn step(&mut self, rng: &mut Rng) {
-        self.pass_time(rng);
+    fn step(&mut self, (time, op, [gap, cost, max_wait]): Step) {
+        self.pass_time(time, gap);
         let (now, burst) = (self.model.now, self.model.quota.burst);
-        let n = up_to(rng, burst + 1);
-        match rng.u8(..12) {
-            0..5 => self.try_acquire(n),
-            5..8 => self.reserve(n, up_to(rng, FOREVER)),
-            8 => {
+        let n = cost.up_to(burst + 1);
+        match op {
+            Op::TryAcquire => self.try_acquire(n),
+            Op::Reserve => self.reserve(n, max_wait.up_to(FOREVER)),
+            Op::AcquireUpTo => {
                 let there = self.limiter.peek(0, now).unwrap().remaining;
                 let granted = self.limiter.acquire_up_to(n, now).unwrap_or(0);
                 assert_eq!(granted, n.min(there));
                 self.take(granted, now, None);
             }
-            9 => {
+            Op::Refund => {
                 self.limiter.refund(n, now, now).unwrap();
                 self.model.add(exact(n));
                 self.booked.clear();
             }
             // A deeper debt may saturate.
-            10 if (&self.model.tokens - exact(n)) / self.balance().1 > exact(-1i64 << 57) => {
+            Op::Charge if (&self.model.tokens - exact(n)) / self.balance().1 > exact(-1i64 << 57) => {
                 self.limiter.charge(n, now).unwrap();
                 self.model.add(-exact(n));
                 self.booked.clear();
@@ -52,13 +57,15 @@ impl<S: Store> Run<'_, S> {
         assert!(-&slack <= error && error <= slack, "the balance is off by {error} under {:?}", self.model.quota);
     }
 
-    fn pass_time(&mut self, rng: &mut Rng) {
+    fn pass_time(&mut self, time: Time, gap: Pick) {
         let Model { quota, now, .. } = self.model;
-        let later = match rng.u8(..40) {
-            0 => now.saturating_add(up_to(rng, self.model.end_of_life() - now)),
-            1..10 => self.model.time_of(exact(up_to(rng, quota.burst))).unwrap_or(now).saturating_sub(rng.u64(..2)),
-            10..20 => now.saturating_add(up_to(rng, quota.period_ns / quota.limit.max(1)).saturating_add(1)),
-            _ => now,
+        let due = || self.model.time_of(exact(gap.up_to(quota.burst))).unwrap_or(now);
+        let later = match time {
+            Time::Same => now,
+            Time::WithinAToken => now.saturating_add(gap.up_to(quota.period_ns / quota.limit.max(1)).saturating_add(1)),
+            Time::WhenDue => due(),
+            Time::JustBeforeDue => due().saturating_sub(1),
+            Time::Any => now.saturating_add(gap.up_to(self.model.end_of_life() - now)),
         };
         if (now..=self.model.end_of_life()).contains(&later) {
             self.model.advance(later);
@@ -161,9 +168,9 @@ impl<S: Store> Run<'_, S> {
 }
 
 impl Run<'_, [pawl_core::Word; pawl_core::LIMITER_WORDS]> {
-    fn cancel(&mut self, rng: &mut Rng) {
+    fn cancel(&mut self, (booking, which): (Booking, Pick)) {
         let Some(last) = self.booked.len().checked_sub(1) else { return };
-        let index = if rng.u8(..4) == 0 { rng.usize(..=last) } else { last };
+        let index = if booking == Booking::Any { which.evenly(last as u64) as usize } else { last };
         let Some((reservation, n)) = self.booked[index].take() else { return };
         let (now, ready_at) = (self.model.now, reservation.ready_at_ns());
         let cancelled = self.limiter.cancel(reservation, now).unwrap();
@@ -177,9 +184,8 @@ impl Run<'_, [pawl_core::Word; pawl_core::LIMITER_WORDS]> {
         }
     }
 
-    fn set_quota(&mut self, rng: &mut Rng) {
-        let (quota, now) = (random::bucket_quota(rng), self.model.now);
-        let kept = self.balance().0.min(exact(quota.burst));
+    fn set_quota(&mut self, quota: Quota) {
+        let (now, kept) = (self.model.now, self.balance().0.min(exact(quota.burst)));
         self.limiter.set_quota(quota, now).unwrap();
         assert_eq!(self.limiter.quota(), Ok(quota));
         for (reservation, _) in self.booked.drain(..).flatten() {
@@ -199,16 +205,16 @@ impl Run<'_, [pawl_core::Word; pawl_core::LIMITER_WORDS]> {
 
 #[test]
 fn a_changeable_bucket_agrees_with_exact_fractions() {
-    for_each_seed(600, |rng| {
-        let (quota, origin) = (random::bucket_quota(rng), random::origin(rng));
+    let step = (any::<(Step, Then, [(Booking, Pick); 3])>(), bucket_quota());
+    check(600, (bucket_quota(), origin(), steps(50, step)), |(quota, origin, steps)| {
         let limiter = &Limiter::try_new(quota, origin).unwrap();
         let mut run = Run { limiter, model: Model::full(quota, origin), booked: vec![] };
-        for _ in 0..50 {
-            run.step(rng);
-            match rng.u8(..16) {
-                0 => run.set_quota(rng),
-                1..5 => (0..3).for_each(|_| run.cancel(rng)),
-                _ => {}
+        for ((step, then, bookings), quota) in steps {
+            run.step(step);
+            match then {
+                Then::SetQuota => run.set_quota(quota),
+                Then::Cancel => bookings.into_iter().for_each(|booking| run.cancel(booking)),
+                Then::Nothing => {}
             }
         }
     });
@@ -216,12 +222,12 @@ fn a_changeable_bucket_agrees_with_exact_fractions() {
 
 #[test]
 fn a_bare_bucket_agrees_with_exact_fractions() {
-    for_each_seed(400, |rng| {
-        let (quota, origin) = (random::bucket_quota(rng), random::origin(rng));
+    let (young, old) = (steps(40, any::<Step>()), steps(10, any::<Step>()));
+    check(400, (bucket_quota(), origin(), young, old), |(quota, origin, young, old)| {
         let (bucket, prepared) = (BareBucket::new(), BareQuota::try_new(quota, origin).unwrap());
         let mut run = Run { limiter: &bucket.under(&prepared), model: Model::full(quota, origin), booked: vec![] };
-        (0..40).for_each(|_| run.step(rng));
+        young.into_iter().for_each(|step| run.step(step));
         run.model.advance(run.model.end_of_life());
-        (0..10).for_each(|_| run.step(rng));
+        old.into_iter().for_each(|step| run.step(step));
     });
 }

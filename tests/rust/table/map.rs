@@ -2,12 +2,15 @@
 
 use super::{boxed, config, every_algorithm};
 use crate::ledger::{Ledger, TOKEN_NS};
-use crate::random::for_each_seed;
-use fastrand::Rng;
+use crate::random::{Pick, check, skewed, steps, weighted};
 use pawl_core::{Algorithm, Error, Mapping, Quota, Refusal, Table};
+use proptest::{prelude::*, sample::select};
 use std::collections::BTreeMap;
 
 const LOG: u64 = 5;
+
+// `TryAcquire` stands in for a call that the key's algorithm lacks. On permits, `Release` does.
+weighted!(Op: TryAcquire 17, Release 12, Charge 2, Refund 2, Set 1, Add 2, Del 2, SetDefault 1, Reset 1);
 
 struct Pair {
     table: Table<Mapping>,
@@ -18,12 +21,11 @@ struct Pair {
 }
 
 /// Another quota like `old`. A log's period never grows: whether expired grants then count again is left open.
-fn vary(rng: &mut Rng, old: Quota) -> Quota {
-    let limit = rng.u64(..=LOG);
+fn vary(old: Quota, (limit, period): (u64, Pick)) -> Quota {
     match old.algorithm {
         Algorithm::TokenBucket => Quota::token_bucket(1, TOKEN_NS).with_burst(limit.max(1)),
-        Algorithm::FixedWindow => Quota::fixed_window(limit, rng.u64(1..80)),
-        Algorithm::SlidingWindow => Quota::sliding_window(limit, old.period_ns.saturating_sub(rng.u64(..3)).max(1)),
+        Algorithm::FixedWindow => Quota::fixed_window(limit, 1 + period.evenly(78)),
+        Algorithm::SlidingWindow => Quota::sliding_window(limit, old.period_ns.saturating_sub(period.evenly(2)).max(1)),
         _ => Quota::permits(limit),
     }
 }
@@ -38,9 +40,8 @@ fn change(ledger: &mut Ledger, quota: Quota, grid: u64, now: u64) {
 }
 
 impl Pair {
-    fn new(rng: &mut Rng, like: Quota, keys: u64) -> Self {
-        let (quota, now) = (vary(rng, like), rng.u64(..1000));
-        let config = config(quota, keys).with_rules(3).with_max_log(LOG).with_seed([rng.u64(1..), rng.u64(..)]);
+    fn new(quota: Quota, keys: u64, seed: [u64; 2], now: u64) -> Self {
+        let config = config(quota, keys).with_rules(3).with_max_log(LOG).with_seed(seed);
         let (table, fresh) = (Table::allocate(config, now).unwrap(), Ledger::new(quota, LOG, now));
         Self { table, fresh, busy: BTreeMap::new(), rules: BTreeMap::new(), now }
     }
@@ -64,30 +65,28 @@ impl Pair {
         }
     }
 
-    fn step(&mut self, rng: &mut Rng, key: [u8; 1]) {
-        self.now += [0, 0, 1, rng.u64(..20)][rng.usize(..4)];
-        let (now, n) = (self.now, rng.u64(..=LOG + 1) >> rng.u32(..2));
+    fn step(&mut self, key: [u8; 1], operation: Op, n: u64, variation: (u64, Pick)) {
+        let now = self.now;
         self.busy.retain(|_, ledger| ledger.used(now) > 0);
         let usage = self.table.usage(now).unwrap();
         assert_eq!((usage.busy_keys, usage.rules_in_use), (self.busy.len() as u64, self.rules.len() as u64));
 
         let (mut ledger, ruled) = (self.ledger(key), self.rules.contains_key(&key));
         let (limiter, algorithm) = (self.table.key(key), ledger.quota.algorithm);
-        let operation = rng.u8(..40);
         let may_be_full = usage.busy_keys >= usage.keys && !ruled && ledger.used(now) == 0;
         match limiter.peek(1, now) {
             Err(Refusal::Error(Error::Full)) => return assert!(may_be_full),
             answer if usage.keys == 0 && !ruled => {
                 assert_eq!((answer, limiter.charge(1, now)), (Err(Refusal::Error(Error::NoKey)), Err(Error::NoKey)));
-                if operation > 2 {
+                if !matches!(operation, Op::Set | Op::Add) {
                     return;
                 }
             }
             answer => assert_eq!((answer, limiter.quota()), (ledger.peek(1, now), Ok(ledger.quota)), "{ledger:?}"),
         }
         match operation {
-            0..=2 => {
-                let (quota, forget) = (vary(rng, ledger.quota), operation == 0);
+            Op::Set | Op::Add => {
+                let (quota, forget) = (vary(ledger.quota, variation), operation == Op::Set);
                 let result = if forget { self.table.set(key, quota, now) } else { self.table.add(key, quota, now) };
                 if !ruled && self.rules.len() == 3 || may_be_full && usage.keys > 0 && result.is_err() {
                     return assert_eq!(result, Err(Error::Full));
@@ -99,27 +98,27 @@ impl Pair {
                 self.rules.insert(key, if forget { Ledger::new(quota, LOG, now) } else { ledger });
                 return;
             }
-            3 | 4 => {
+            Op::Del => {
                 self.table.del(key).unwrap();
                 self.busy.remove(&key);
                 self.rules.remove(&key);
                 return;
             }
-            5 => return self.change_default(vary(rng, self.fresh.quota)),
-            6 => {
+            Op::SetDefault => return self.change_default(vary(self.fresh.quota, variation)),
+            Op::Reset => {
                 limiter.reset(now).unwrap();
                 ledger.reset(now);
             }
-            7..=22 if algorithm == Algorithm::Permits => {
+            Op::Release | Op::Charge | Op::Refund if algorithm == Algorithm::Permits => {
                 let held = n <= ledger.used(now);
                 assert_eq!(limiter.release(n), if held { Ok(()) } else { Err(Error::NotHeld) });
                 ledger.refund(if held { n } else { 0 }, now, now);
             }
-            7 | 8 => match limiter.charge(n, now) {
+            Op::Charge => match limiter.charge(n, now) {
                 Ok(()) => ledger.charge(n, now),
                 Err(error) => assert!(error == Error::Full && may_be_full),
             },
-            9 | 10 if algorithm != Algorithm::SlidingWindow => {
+            Op::Refund if algorithm != Algorithm::SlidingWindow => {
                 limiter.refund(n, now, now).unwrap();
                 ledger.refund(n, now, now);
             }
@@ -132,13 +131,18 @@ impl Pair {
 #[test]
 fn a_table_follows_the_map() {
     for like in every_algorithm(LOG, 80) {
-        for_each_seed(60, |rng| {
-            // Rules alone, heavy reuse, and enough lines for a change to take two slices.
-            let keys = [0, 5, 13, 13, 600][rng.usize(..5)];
-            let mut pair = Pair::new(rng, like, keys);
-            for step in 0..1500 {
-                let key = if rng.u8(..3) > 0 { rng.u8(..6) } else { rng.u8(..32) + (step / 8) as u8 };
-                pair.step(rng, [key]);
+        let variation = || (0..=LOG, any::<Pick>());
+        // Rules alone, heavy reuse, and enough lines for a change to take two slices.
+        let table = (variation(), select(&[0, 5, 13, 13, 600]), [1u64.., 0..], 0..1000u64);
+        let gap = (0..4usize, 0..20u64).prop_map(|(kind, long)| [0, 0, 1, long][kind]);
+        let step = (gap, prop::bool::weighted(1.0 / 3.0), 0..96u8, any::<Op>(), skewed(LOG + 1, 1), variation());
+        check(60, (table, steps(1500, step)), |((first, keys, seed, now), steps)| {
+            let mut pair = Pair::new(vary(like, first), keys, seed, now);
+            for (index, (gap, passing, key, operation, n, variation)) in steps.into_iter().enumerate() {
+                // Six keys stay, and the others come and go.
+                let key = if passing { (key % 32).wrapping_add((index / 8) as u8) } else { key % 6 };
+                pair.now += gap;
+                pair.step([key], operation, n, variation);
             }
         });
     }
