@@ -7,10 +7,10 @@ use std::{fs, io};
 const QUOTA: Quota = Quota::sliding_window(2, HOUR);
 
 /// A path with no file at it, before or after.
-struct Scratch(PathBuf);
+pub struct Scratch(pub PathBuf);
 
 impl Scratch {
-    fn new(name: &str) -> Self {
+    pub fn new(name: &str) -> Self {
         Self(PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{}", std::process::id())))
     }
 }

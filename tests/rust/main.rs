@@ -12,6 +12,7 @@ mod images;
 mod ledger;
 mod opening;
 mod random;
+mod released;
 mod remote;
 mod saved;
 mod table;

@@ -11,7 +11,7 @@ const UNWRITTEN: u64 = 7;
 const EPOCH: u64 = PAWL_REMOTE_EPOCH_SECONDS as u64 * SECOND;
 const LARGEST_WORD: u64 = (1 << 62) - 1;
 
-fn prepare(quota: Quota) -> Result<pawl_remote, pawl_status> {
+pub fn prepare(quota: Quota) -> Result<pawl_remote, pawl_status> {
     let mut remote = pawl_remote { opaque: [0; 20] };
     // SAFETY: both pointers are valid.
     match unsafe { pawl_remote_init(&mut remote, &quota.into()) } {
@@ -20,7 +20,7 @@ fn prepare(quota: Quota) -> Result<pawl_remote, pawl_status> {
     }
 }
 
-fn decide(remote: &pawl_remote, count: u64, n: u64, max_wait: u64, now: u64) -> (pawl_status, pawl_remote_step) {
+pub fn decide(remote: &pawl_remote, count: u64, n: u64, max_wait: u64, now: u64) -> (pawl_status, pawl_remote_step) {
     // SAFETY: a step is plain numbers, and both pointers are valid.
     unsafe {
         let mut step = pawl_remote_step { delay_ns: UNWRITTEN, ..zeroed() };
@@ -37,7 +37,7 @@ fn read(bytes: &[u8]) -> Result<(u32, u64, u64), pawl_status> {
     }
 }
 
-fn name(quota: Quota, prefix: &str, key: &str, mut room: usize) -> Result<String, pawl_status> {
+pub fn name(quota: Quota, prefix: &str, key: &str, mut room: usize) -> Result<String, pawl_status> {
     let (remote, mut name) = (prepare(quota)?, vec![0_u8; room]);
     let (prefix_at, key_at, name_at) = (prefix.as_ptr().cast(), key.as_ptr().cast(), name.as_mut_ptr().cast());
     // SAFETY: each pointer comes with its length.
