@@ -62,15 +62,9 @@ static inline uint64_t pawl_after_(uint64_t wait_ns) {
   return wait_ns < PAWL_FOREVER - now ? now + wait_ns : PAWL_FOREVER;
 }
 
-static inline uint64_t pawl_shorten_(uint64_t wait_ns, uint64_t by_ns) {
-  return wait_ns == PAWL_FOREVER ? PAWL_FOREVER : wait_ns > by_ns ? wait_ns - by_ns : 0;
-}
-
-static inline uint64_t pawl_mark_(const pawl_limiter *limiter) {
-  // A key has no mark, and the decision reports a bad pointer.
-  if (!limiter || (uintptr_t)limiter % sizeof(uint64_t) != 0) return 0;
-  // Acquire: whoever sees a grant reads its clock later than the granter did.
-  return __atomic_load_n(&limiter->opaque[PAWL_LIMITER_MARK], __ATOMIC_ACQUIRE);
+// Acquire: whoever sees a grant reads its clock later than the granter did. A key has no such word.
+static inline uint64_t pawl_load_(const uint64_t *state_word) {
+  return state_word ? __atomic_load_n(state_word, __ATOMIC_ACQUIRE) : 0;
 }
 
 // Reserves if there is a `booking` to fill, and acquires otherwise.
@@ -84,23 +78,19 @@ static inline pawl_status pawl_decide_(const pawl_claim *c, uint64_t max_wait_ns
                  : pawl_limiter_try_acquire(c->limiter, c->n, now, out);
 }
 
-// Another caller can commit with a later reading between our reading and our decision, and ours then looks too early.
-// So a refusal stands only if nothing moved, or if its wait is still not over at a second reading.
+// Decides on the monotonic clock. A refusal stands if nothing was granted meanwhile, or if pawl_recheck says so.
 static inline pawl_status pawl_decide_now_(const pawl_claim *claim, uint64_t max_wait_ns, pawl_reservation *booking,
                                            pawl_decision *out_or_null) {
+  const uint64_t *const word = pawl_limiter_state_word(claim->limiter);
   pawl_decision decision;
   pawl_status status;
-  uint64_t mark = pawl_mark_(claim->limiter), now = pawl_now_ns();
+  uint64_t state = pawl_load_(word), now = pawl_now_ns();
   while ((status = pawl_decide_(claim, max_wait_ns, now, booking, &decision)) == PAWL_LIMITED) {
-    const uint64_t old_mark = mark, then = now;
-    mark = pawl_mark_(claim->limiter);
-    if (claim->limiter && mark == old_mark) break;
+    const uint64_t old_state = state, then = now;
+    state = pawl_load_(word);
+    if (word && state == old_state) break;
     now = pawl_now_ns();
-    if (now - then < decision.retry_after_ns) {
-      decision.retry_after_ns = pawl_shorten_(decision.retry_after_ns, now - then);
-      decision.reset_after_ns = pawl_shorten_(decision.reset_after_ns, now - then);
-      break;
-    }
+    if (pawl_recheck(&decision, then, now) != PAWL_OK) break;
   }
   if (out_or_null && status >= PAWL_OK) *out_or_null = decision;
   return status;
@@ -125,9 +115,10 @@ static inline pawl_status pawl_wait_(const pawl_claim *claim, uint64_t max_wait_
 
 // pawl_limiter_try_acquire on the monotonic clock. It never refuses because its reading went stale.
 static inline pawl_status pawl_limiter_try_acquire_now(pawl_limiter *limiter, uint64_t n, pawl_decision *out_or_null) {
-  const uint64_t mark = pawl_mark_(limiter);
+  const uint64_t *const word = pawl_limiter_state_word(limiter);
+  const uint64_t state = pawl_load_(word);
   const pawl_status status = pawl_limiter_try_acquire(limiter, n, pawl_now_ns(), out_or_null);
-  if (status != PAWL_LIMITED || pawl_mark_(limiter) == mark) return status;
+  if (status != PAWL_LIMITED || pawl_load_(word) == state) return status;
   const pawl_claim claim = {limiter, NULL, NULL, NULL, 0, n};
   return pawl_decide_now_(&claim, 0, NULL, out_or_null);
 }
@@ -141,11 +132,12 @@ static inline pawl_status pawl_table_try_acquire_now(pawl_table *table, const vo
 
 // pawl_limiter_set_quota on the monotonic clock. It takes no grant that came after its reading for debt.
 static inline pawl_status pawl_limiter_set_quota_now(pawl_limiter *limiter, const pawl_quota *quota) {
-  for (int reading = 0; reading < 2; reading++) {  // Debt that is still there at a third reading is real.
-    const pawl_status status = pawl_limiter_set_quota_unless_in_debt(limiter, quota, pawl_now_ns());
-    if (status != PAWL_LIMITED) return status;
-  }
-  return pawl_limiter_set_quota(limiter, quota, pawl_now_ns());
+  size_t progress = 0;
+  pawl_status status;
+  do {
+    status = pawl_limiter_set_quota_slice(limiter, quota, pawl_now_ns(), &progress);
+  } while (status == PAWL_OK && progress != 0);
+  return status;
 }
 
 // Blocks until `n` is granted. A bucket serves callers in the order of their calls; a window lets them race.

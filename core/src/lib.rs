@@ -38,59 +38,48 @@
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
-// rustdoc lists methods in the order of these lines.
-mod memory;
+// The layers, from the bottom up. Each uses only those before it.
+mod types;
+
+mod math;
+
+mod algorithm;
+
+mod sync;
+
+mod state;
 
 mod limiter;
 
-mod all;
-mod atomic;
-mod bare;
-mod bucket;
+mod table;
+
+mod joint;
+
 mod clock;
-mod counter;
-mod decision;
-mod error;
-mod held;
+
 #[cfg(all(feature = "std", not(loom)))]
-mod hosted;
-mod layout;
-mod live;
-mod log;
-mod meter;
+mod os;
+
+mod text;
+
+mod remote;
+
+#[doc(hidden)]
+pub mod abi;
+
 #[cfg(all(test, loom))]
 mod models;
-mod permits;
-mod plan;
-mod quota;
-mod ratio;
-#[doc(hidden)]
-pub mod raw;
-#[doc(hidden)]
-pub mod remote;
-mod saved;
-mod store;
-mod table;
-mod text;
-mod window;
 
-pub use all::{Claim, ClaimRefused, MAX_CLAIMS, try_acquire_all};
-pub use atomic::Word;
-pub use bare::{Bare, BareBucket, BareQuota};
 #[cfg(feature = "std")]
 pub use clock::Monotonic;
-pub use clock::{Clock, Clocked};
-pub use counter::Counter;
-pub use decision::{Balance, Decision, FOREVER, Refusal, Reservation};
-pub use error::Error;
+pub use clock::{Clock, Clocked, ClockedTable, Counter};
+pub use joint::{Claim, ClaimRefused, MAX_CLAIMS, try_acquire_all};
+pub use limiter::{Bare, BareBucket, BareQuota, LIMITER_WORDS, Limiter, Reservation, SAVED_SIZE, Store};
+pub use limiter::{PERMITS_WORDS, Permit, Permits, Usage};
 #[cfg(all(feature = "std", not(loom)))]
-pub use hosted::Mapping;
-pub use layout::LAYOUT_VERSION;
-pub use limiter::Limiter;
-pub use memory::LIMITER_WORDS;
-pub use permits::{PERMITS_WORDS, Permit, Permits, Usage};
-pub use quota::{Algorithm, HOUR, MILLISECOND, MINUTE, Quota, SECOND};
-pub use saved::SAVED_SIZE;
-pub use store::Store;
-pub use table::{ClockedTable, Key, MAX_KEY_LEN, Occupancy, Table, TableConfig};
+pub use os::Mapping;
+pub use state::header::LAYOUT_VERSION;
+pub use sync::Word;
+pub use table::{Key, MAX_KEY_LEN, Occupancy, Table, TableConfig};
 pub use text::{MAX_TEXT_LEN, ParseError};
+pub use types::{Algorithm, Balance, Decision, Error, FOREVER, HOUR, MILLISECOND, MINUTE, Quota, Refusal, SECOND};

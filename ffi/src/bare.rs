@@ -1,6 +1,6 @@
 //! `pawl_bare_*`.
 
-use crate::calls::{self, Target};
+use crate::operations::{self, Target};
 use crate::pointers::{input, output};
 use crate::status::done;
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
@@ -23,9 +23,8 @@ pub struct pawl_bare_quota {
 }
 const _: () = assert!(size_of::<pawl_bare_quota>() == size_of::<BareQuota>());
 
-#[inline(always)]
 pub(crate) unsafe fn target<'a>(bare: *const pawl_bare, quota: *const pawl_bare_quota) -> Target<Bare<'a>> {
-    // SAFETY: the crate's promise. Each pair of types has one layout, in which any bits are valid.
+    // SAFETY: `bare` and `quota` outlive the call. Each pair of types has one layout, in which any bits are valid.
     Ok(unsafe { input(bare.cast::<BareBucket>())?.under(input(quota.cast())?) })
 }
 
@@ -37,7 +36,8 @@ pub unsafe extern "C" fn pawl_bare_quota_init(
     origin_ns: u64,
 ) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise. A `pawl_bare_quota` has the layout of a `BareQuota`.
+        // SAFETY: `quota` outlives the call; `prepared` is ours to write. A `pawl_bare_quota` has the layout of a
+        // `BareQuota`.
         let (prepared, quota) = unsafe { (output(prepared.cast())?, input(quota)?) };
         prepared.write(BareQuota::try_new(quota.try_into()?, origin_ns)?);
         Ok(())
@@ -53,8 +53,8 @@ pub unsafe extern "C" fn pawl_bare_try_acquire(
     now_ns: u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::try_acquire(target(bare, quota), n, now_ns, out_or_null) }
+    // SAFETY: `bare` and `quota` outlive the call; `out_or_null` is ours to write.
+    unsafe { operations::try_acquire(target(bare, quota), n, now_ns, out_or_null) }
 }
 
 /// See pawl_limiter_acquire_up_to.
@@ -67,8 +67,8 @@ pub unsafe extern "C" fn pawl_bare_acquire_up_to(
     granted: *mut u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::acquire_up_to(target(bare, quota), n, now_ns, granted, out_or_null) }
+    // SAFETY: `bare` and `quota` outlive the call; `granted` and `out_or_null` are ours to write.
+    unsafe { operations::acquire_up_to(target(bare, quota), n, now_ns, granted, out_or_null) }
 }
 
 /// See pawl_limiter_peek.
@@ -80,8 +80,8 @@ pub unsafe extern "C" fn pawl_bare_peek(
     now_ns: u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::peek(target(bare, quota), n, now_ns, out_or_null) }
+    // SAFETY: `bare` and `quota` outlive the call; `out_or_null` is ours to write.
+    unsafe { operations::decide(target(bare, quota), out_or_null, |bare| bare.peek(n, now_ns)) }
 }
 
 /// See pawl_limiter_reserve.
@@ -95,8 +95,8 @@ pub unsafe extern "C" fn pawl_bare_reserve(
     reservation: *mut pawl_reservation,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::reserve(target(bare, quota), n, max_wait_ns, now_ns, reservation, out_or_null) }
+    // SAFETY: `bare` and `quota` outlive the call; `reservation` and `out_or_null` are ours to write.
+    unsafe { operations::reserve(target(bare, quota), n, max_wait_ns, now_ns, reservation, out_or_null) }
 }
 
 /// See pawl_limiter_refund.
@@ -107,7 +107,7 @@ pub unsafe extern "C" fn pawl_bare_refund(
     n: u64,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `bare` and `quota` outlive the call.
     done(|| unsafe { target(bare, quota) }?.refund(n, now_ns, now_ns))
 }
 
@@ -119,7 +119,7 @@ pub unsafe extern "C" fn pawl_bare_charge(
     n: u64,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `bare` and `quota` outlive the call.
     done(|| unsafe { target(bare, quota) }?.charge(n, now_ns))
 }
 
@@ -131,13 +131,13 @@ pub unsafe extern "C" fn pawl_bare_balance(
     now_ns: u64,
     out: *mut pawl_balance,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::balance(target(bare, quota), now_ns, out) }
+    // SAFETY: `bare` and `quota` outlive the call; `out` is ours to write.
+    unsafe { operations::balance(target(bare, quota), now_ns, out) }
 }
 
 /// Fills the bucket. It does not renew the quota's life.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_bare_reset(bare: *mut pawl_bare, quota: *const pawl_bare_quota) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `bare` and `quota` outlive the call.
     done(|| unsafe { target(bare, quota) }?.reset(0))
 }

@@ -1,28 +1,27 @@
 //! `pawl_table_*`: the operations on one key.
 
-use crate::calls::{self, Target};
+use crate::operations::{self, Target};
 use crate::pointers::{input, items};
-use crate::status::{done, whether};
+use crate::status::done;
 use crate::table::view;
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status, pawl_table};
 use core::ffi::c_void;
-use pawl_core::{Error, Key, MAX_KEY_LEN};
+use pawl_core::{Error, Key, MAX_KEY_LEN, abi};
 
 /// The longest key, in bytes. A key is any bytes, and may be null if it is empty.
 pub const PAWL_MAX_KEY_LEN: usize = 65536;
 const _: () = assert!(PAWL_MAX_KEY_LEN == MAX_KEY_LEN);
 
-#[inline(always)]
 unsafe fn bytes<'a>(key: *const c_void, key_len: usize) -> Result<&'a [u8], Error> {
-    // SAFETY: the crate's promise.
+    // SAFETY: `key` spans `key_len`.
     unsafe { items(key.cast(), key_len, MAX_KEY_LEN, Error::KeyTooLong) }
 }
 
-#[cfg_attr(target_has_atomic = "64", inline(always))]
-#[cfg_attr(not(target_has_atomic = "64"), inline(never))]
+#[cfg_attr(target_pointer_width = "64", inline(always))]
+#[cfg_attr(not(target_pointer_width = "64"), inline(never))]
 pub(crate) unsafe fn target<'a>(table: *const pawl_table, key: *const c_void, key_len: usize) -> Target<Key<'a>> {
-    // SAFETY: the crate's promise.
-    Ok(unsafe { view(table)?.into_key(bytes(key, key_len)?) })
+    // SAFETY: `table` outlives the call; `key` spans `key_len`.
+    Ok(unsafe { abi::key(view(table)?, bytes(key, key_len)?) })
 }
 
 /// See pawl_limiter_try_acquire. A new key can also get PAWL_ERR_FULL, or PAWL_ERR_NO_KEY in a table of rules alone.
@@ -35,8 +34,8 @@ pub unsafe extern "C" fn pawl_table_try_acquire(
     now_ns: u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::try_acquire(target(table, key, key_len), n, now_ns, out_or_null) }
+    // SAFETY: `table` outlives the call; `key` spans `key_len`; `out_or_null` is ours to write.
+    unsafe { operations::try_acquire(target(table, key, key_len), n, now_ns, out_or_null) }
 }
 
 /// See pawl_limiter_acquire_up_to.
@@ -50,8 +49,8 @@ pub unsafe extern "C" fn pawl_table_acquire_up_to(
     granted: *mut u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::acquire_up_to(target(table, key, key_len), n, now_ns, granted, out_or_null) }
+    // SAFETY: `table` outlives the call; `key` spans `key_len`; `granted` and `out_or_null` are ours to write.
+    unsafe { operations::acquire_up_to(target(table, key, key_len), n, now_ns, granted, out_or_null) }
 }
 
 /// See pawl_limiter_peek.
@@ -64,8 +63,8 @@ pub unsafe extern "C" fn pawl_table_peek(
     now_ns: u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::peek(target(table, key, key_len), n, now_ns, out_or_null) }
+    // SAFETY: `table` outlives the call; `key` spans `key_len`; `out_or_null` is ours to write.
+    unsafe { operations::decide(target(table, key, key_len), out_or_null, |key| key.peek(n, now_ns)) }
 }
 
 /// See pawl_limiter_reserve.
@@ -80,8 +79,23 @@ pub unsafe extern "C" fn pawl_table_reserve(
     reservation: *mut pawl_reservation,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::reserve(target(table, key, key_len), n, max_wait_ns, now_ns, reservation, out_or_null) }
+    // SAFETY: `table` outlives the call; `key` spans `key_len`; `reservation` and `out_or_null` are ours to write.
+    unsafe { operations::reserve(target(table, key, key_len), n, max_wait_ns, now_ns, reservation, out_or_null) }
+}
+
+/// See pawl_limiter_forecast.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_forecast(
+    table: *const pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    n: u64,
+    max_wait_ns: u64,
+    now_ns: u64,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    // SAFETY: `table` outlives the call; `key` spans `key_len`; `out_or_null` is ours to write.
+    unsafe { operations::decide(target(table, key, key_len), out_or_null, |key| key.forecast(n, max_wait_ns, now_ns)) }
 }
 
 /// See pawl_limiter_cancel.
@@ -93,8 +107,8 @@ pub unsafe extern "C" fn pawl_table_cancel(
     reservation: *mut pawl_reservation,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::cancel(target(table, key, key_len), reservation, now_ns) }
+    // SAFETY: `table` outlives the call; `key` spans `key_len`; `reservation` is ours to write.
+    unsafe { operations::cancel(target(table, key, key_len), reservation, now_ns) }
 }
 
 /// See pawl_limiter_refund. Sliding windows in a table have none.
@@ -107,7 +121,7 @@ pub unsafe extern "C" fn pawl_table_refund(
     granted_at_ns: u64,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `table` outlives the call; `key` spans `key_len`.
     done(|| unsafe { target(table, key, key_len) }?.refund(n, granted_at_ns, now_ns))
 }
 
@@ -120,7 +134,7 @@ pub unsafe extern "C" fn pawl_table_charge(
     n: u64,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `table` outlives the call; `key` spans `key_len`.
     done(|| unsafe { target(table, key, key_len) }?.charge(n, now_ns))
 }
 
@@ -133,8 +147,8 @@ pub unsafe extern "C" fn pawl_table_balance(
     now_ns: u64,
     out: *mut pawl_balance,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::balance(target(table, key, key_len), now_ns, out) }
+    // SAFETY: `table` outlives the call; `key` spans `key_len`; `out` is ours to write.
+    unsafe { operations::balance(target(table, key, key_len), now_ns, out) }
 }
 
 /// Gives back `n` of a key's permits. More than are held is PAWL_ERR_NOT_HELD.
@@ -145,7 +159,7 @@ pub unsafe extern "C" fn pawl_table_release(
     key_len: usize,
     n: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `table` outlives the call; `key` spans `key_len`.
     done(|| unsafe { target(table, key, key_len) }?.release(n))
 }
 
@@ -157,7 +171,7 @@ pub unsafe extern "C" fn pawl_table_reset(
     key_len: usize,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `table` outlives the call; `key` spans `key_len`.
     done(|| unsafe { target(table, key, key_len) }?.reset(now_ns))
 }
 
@@ -169,8 +183,8 @@ pub unsafe extern "C" fn pawl_table_key_quota(
     key_len: usize,
     out: *mut pawl_quota,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::quota(target(table, key, key_len), out) }
+    // SAFETY: `table` outlives the call; `key` spans `key_len`; `out` is ours to write.
+    unsafe { operations::quota(target(table, key, key_len), out) }
 }
 
 /// Gives a key a quota of its own, or changes it, keeping the key's usage. A rule's fixed windows start when it is
@@ -183,22 +197,25 @@ pub unsafe extern "C" fn pawl_table_add(
     quota: *const pawl_quota,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `table` and `quota` outlive the call; `key` spans `key_len`.
     done(|| unsafe { view(table)?.add(bytes(key, key_len)?, input(quota)?.try_into()?, now_ns) })
 }
 
-/// For code that reads a clock for its callers: add, but PAWL_LIMITED if the key's bucket is in debt at `now_ns`.
-/// See pawl_limiter_set_quota_unless_in_debt.
+/// add, for code that reads a clock. See pawl_limiter_set_quota_slice.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pawl_table_add_unless_in_debt(
+pub unsafe extern "C" fn pawl_table_add_slice(
     table: *mut pawl_table,
     key: *const c_void,
     key_len: usize,
     quota: *const pawl_quota,
     now_ns: u64,
+    progress: *mut usize,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    whether(|| unsafe { view(table)?.add_unless_in_debt(bytes(key, key_len)?, input(quota)?.try_into()?, now_ns) })
+    // SAFETY: `table` and `quota` outlive the call; `key` spans `key_len`; `progress` is ours to write.
+    done(|| unsafe {
+        let (table, key, quota) = (view(table)?, bytes(key, key_len)?, input(quota)?.try_into()?);
+        operations::advance(progress, |from| table.add_slice(key, quota, now_ns, from))
+    })
 }
 
 /// Like add, but it forgets the key's usage and starts its fixed windows afresh.
@@ -210,13 +227,13 @@ pub unsafe extern "C" fn pawl_table_set(
     quota: *const pawl_quota,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `table` and `quota` outlive the call; `key` spans `key_len`.
     done(|| unsafe { view(table)?.set(bytes(key, key_len)?, input(quota)?.try_into()?, now_ns) })
 }
 
 /// Forgets a key's rule and its usage.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_del(table: *mut pawl_table, key: *const c_void, key_len: usize) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `table` outlives the call; `key` spans `key_len`.
     done(|| unsafe { view(table)?.del(bytes(key, key_len)?) })
 }

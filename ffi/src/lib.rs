@@ -1,9 +1,10 @@
-//! The C ABI of pawl: pointer checks and dispatch, with no limiter logic. `include/pawl.h` is generated from it.
+//! The C ABI of pawl: pointer checks and conversions, with no limiter logic. `include/pawl.h` is generated from it.
 //!
 //! # Safety
 //!
 //! Every function checks its pointers for null and alignment. Beyond that, the caller promises that each one points
-//! to live memory of its type and size, and that nobody else touches an output during the call.
+//! to valid memory of its type and size, and that nobody else touches an output during the call. Safety comments
+//! name the arguments that they rely on for this.
 #![no_std]
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
@@ -15,26 +16,26 @@ mod table;
 
 mod key;
 
-mod all;
 mod bare;
+mod joint;
 mod text;
 
-mod counter;
+mod clock;
 mod saved;
 
 mod remote;
 mod status;
 
-mod calls;
 /// cbindgen:ignore
 #[cfg(feature = "critical-hooks")]
-mod hooks;
+mod critical;
+mod operations;
 mod pointers;
 mod types;
 
-pub use all::*;
 pub use bare::*;
-pub use counter::*;
+pub use clock::*;
+pub use joint::*;
 pub use key::*;
 pub use limiter::*;
 pub use permits::*;

@@ -1,72 +1,46 @@
 //! `pawl_limiter_*`.
 
-use crate::calls::{self, Target};
+use crate::operations::{self, Target};
 use crate::pointers::{input, memory};
-use crate::status::{done, whether};
+use crate::status::done;
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
-use pawl_core::{Error, LIMITER_WORDS, Limiter, Quota, Word};
+use pawl_core::{Error, LIMITER_WORDS, Limiter, Quota, Word, abi};
 
 /// A rate limiter whose quota can change in use. Do not copy or move one that is in use.
 #[repr(C, align(8))]
 pub struct pawl_limiter {
-    /// Private, but for PAWL_LIMITER_MARK.
+    /// Private.
     pub opaque: [u64; 46],
 }
 const _: () = assert!(size_of::<pawl_limiter>() == size_of::<[Word; LIMITER_WORDS]>());
 
-/// For code that reads a clock for its callers: `opaque[PAWL_LIMITER_MARK]` changes with every grant. If an atomic
-/// load gives the same before the clock is read and after a refusal, that refusal was not caused by a stale reading.
-pub const PAWL_LIMITER_MARK: usize = 1;
-
-/// A limiter's memory, for one call. Its length is looked up only by code that needs it, which a bucket's does not.
-pub(crate) struct Memory(*const [Word; LIMITER_WORDS]);
-
-impl Memory {
-    /// # Safety
-    ///
-    /// The crate's promise holds of `limiter` for as long as the result lives.
-    #[inline(always)]
-    pub(crate) unsafe fn new(limiter: *const pawl_limiter) -> Result<Self, Error> {
-        let start = limiter.cast();
-        // SAFETY: the crate's promise. A `pawl_limiter` has the layout of these words, and only atomics touch it.
-        unsafe { input(start) }.map(|_| Self(start))
-    }
-
-    /// # Safety
-    ///
-    /// The limiter lives for `'a`.
-    #[inline(always)]
-    pub(crate) unsafe fn words<'a>(&self) -> &'a [Word] {
-        // SAFETY: `new` checked the pointer. The extent was recorded from, or checked against, a size that the
-        // caller gave.
-        unsafe { core::slice::from_raw_parts(self.0.cast(), Limiter::extent(&*self.0)) }
-    }
+/// # Safety
+///
+/// If `limiter` is aligned and not null, it points to a whole limiter that lives for `'a`.
+#[inline]
+unsafe fn words<'a>(limiter: *const pawl_limiter) -> Result<&'a [Word], Error> {
+    // SAFETY: a `pawl_limiter` has the layout of these words, and only atomics touch it.
+    let start = unsafe { input(limiter.cast::<[Word; LIMITER_WORDS]>()) }?;
+    // SAFETY: the extent was recorded from, or checked against, a size that the caller gave.
+    Ok(unsafe { core::slice::from_raw_parts(limiter.cast(), abi::limiter_extent(start)) })
 }
 
-impl AsRef<[Word]> for Memory {
-    #[inline(always)]
-    fn as_ref(&self) -> &[Word] {
-        // SAFETY: the limiter outlives the call that made `self`.
-        unsafe { self.words() }
-    }
-}
-
-#[inline(always)]
-pub(crate) unsafe fn target(limiter: *const pawl_limiter) -> Target<Memory> {
-    // SAFETY: the crate's promise.
-    unsafe { Memory::new(limiter) }.map(Limiter::view)
+#[inline]
+pub(crate) unsafe fn target<'a>(limiter: *const pawl_limiter) -> Target<&'a [Word]> {
+    // SAFETY: `limiter` outlives the call.
+    unsafe { words(limiter) }.map(abi::limiter)
 }
 
 /// The bytes that a limiter with this quota needs: sizeof(pawl_limiter), or more for a sliding window.
 /// It is 0 if the quota is invalid, and init then says why.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_size(quota: *const pawl_quota) -> usize {
-    // SAFETY: the crate's promise.
+    // SAFETY: `quota` outlives the call.
     unsafe { checked(quota) }.map_or(0, |(_, words)| words * size_of::<Word>())
 }
 
 unsafe fn checked(quota: *const pawl_quota) -> Result<(Quota, usize), Error> {
-    // SAFETY: the crate's promise.
+    // SAFETY: `quota` outlives the call.
     let quota = Quota::try_from(unsafe { input(quota) }?)?;
     Ok((quota, quota.try_words()?))
 }
@@ -81,7 +55,7 @@ pub unsafe extern "C" fn pawl_limiter_init(
     now_ns: u64,
 ) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise, for `size` bytes.
+        // SAFETY: `limiter` spans `size` bytes; `quota` outlives the call.
         let ((quota, _), memory) = unsafe { (checked(quota)?, memory(limiter, size)?) };
         Limiter::init(memory, quota, now_ns).map(drop)
     })
@@ -97,7 +71,7 @@ pub unsafe extern "C" fn pawl_limiter_open(
     now_ns: u64,
 ) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise, for `size` bytes.
+        // SAFETY: `limiter` spans `size` bytes; `quota` outlives the call.
         let ((quota, _), memory) = unsafe { (checked(quota)?, memory(limiter, size)?) };
         Limiter::open(memory, quota, now_ns).map(drop)
     })
@@ -106,7 +80,7 @@ pub unsafe extern "C" fn pawl_limiter_open(
 /// Checks that `size` bytes hold a whole limiter, whatever its quota. Memory from elsewhere needs this or open first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_attach(limiter: *const pawl_limiter, size: usize) -> pawl_status {
-    // SAFETY: the crate's promise, for `size` bytes.
+    // SAFETY: `limiter` spans `size` bytes.
     done(|| Limiter::attach(unsafe { memory(limiter, size) }?).map(drop))
 }
 
@@ -118,8 +92,8 @@ pub unsafe extern "C" fn pawl_limiter_try_acquire(
     now_ns: u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::try_acquire(target(limiter), n, now_ns, out_or_null) }
+    // SAFETY: `limiter` outlives the call; `out_or_null` is ours to write.
+    unsafe { operations::try_acquire(target(limiter), n, now_ns, out_or_null) }
 }
 
 /// Takes as much of `n` as a bucket has. An empty bucket grants 0, and refuses as for a cost of 1.
@@ -131,8 +105,8 @@ pub unsafe extern "C" fn pawl_limiter_acquire_up_to(
     granted: *mut u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::acquire_up_to(target(limiter), n, now_ns, granted, out_or_null) }
+    // SAFETY: `limiter` outlives the call; `granted` and `out_or_null` are ours to write.
+    unsafe { operations::acquire_up_to(target(limiter), n, now_ns, granted, out_or_null) }
 }
 
 /// What try_acquire would answer, taking nothing. The numbers describe the untouched limiter.
@@ -143,11 +117,11 @@ pub unsafe extern "C" fn pawl_limiter_peek(
     now_ns: u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::peek(target(limiter), n, now_ns, out_or_null) }
+    // SAFETY: `limiter` outlives the call; `out_or_null` is ours to write.
+    unsafe { operations::decide(target(limiter), out_or_null, |limiter| limiter.peek(n, now_ns)) }
 }
 
-/// Books a bucket's earliest slot for `n`, if that is at most `max_wait_ns` away and the queue has room.
+/// Books a bucket's `n` tokens for the earliest time, if that is at most `max_wait_ns` away and the queue has room.
 /// On PAWL_OK, wait `reservation->delay_ns` and then act.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_reserve(
@@ -158,21 +132,37 @@ pub unsafe extern "C" fn pawl_limiter_reserve(
     reservation: *mut pawl_reservation,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::reserve(target(limiter), n, max_wait_ns, now_ns, reservation, out_or_null) }
+    // SAFETY: `limiter` outlives the call; `reservation` and `out_or_null` are ours to write.
+    unsafe { operations::reserve(target(limiter), n, max_wait_ns, now_ns, reservation, out_or_null) }
 }
 
-/// Gives back a reservation that this limiter made and that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the
-/// tokens stay taken, if its time has passed, something later is still booked, or the quota has changed.
-/// Either way a second cancel does nothing.
+/// What reserve would answer if `n` were booked in parts, so it may be over the burst. It books nothing. Code that keeps
+/// its own queue of waiters can ask with their total cost.
+/// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`. With PAWL_FOREVER, only a full queue refuses.
+/// A refusal is PAWL_NEVER if the tokens never come.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_forecast(
+    limiter: *const pawl_limiter,
+    n: u64,
+    max_wait_ns: u64,
+    now_ns: u64,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    // SAFETY: `limiter` outlives the call; `out_or_null` is ours to write.
+    unsafe { operations::decide(target(limiter), out_or_null, |limiter| limiter.forecast(n, max_wait_ns, now_ns)) }
+}
+
+/// Gives back a reservation that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the tokens stay taken, if its time
+/// has passed, something later is still booked, or the quota has changed. Either way a second cancel does nothing.
+/// A reservation of another limiter or key is PAWL_ERR_OTHER_LIMITER, and can still be cancelled where it was made.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_cancel(
     limiter: *mut pawl_limiter,
     reservation: *mut pawl_reservation,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::cancel(target(limiter), reservation, now_ns) }
+    // SAFETY: `limiter` outlives the call; `reservation` is ours to write.
+    unsafe { operations::cancel(target(limiter), reservation, now_ns) }
 }
 
 /// Gives back `n` of what was granted at `granted_at_ns`, when the real cost was lower. It stops at full.
@@ -184,7 +174,7 @@ pub unsafe extern "C" fn pawl_limiter_refund(
     granted_at_ns: u64,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `limiter` outlives the call.
     done(|| unsafe { target(limiter) }?.refund(n, granted_at_ns, now_ns))
 }
 
@@ -192,7 +182,7 @@ pub unsafe extern "C" fn pawl_limiter_refund(
 /// at most.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_charge(limiter: *mut pawl_limiter, n: u64, now_ns: u64) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `limiter` outlives the call.
     done(|| unsafe { target(limiter) }?.charge(n, now_ns))
 }
 
@@ -203,15 +193,15 @@ pub unsafe extern "C" fn pawl_limiter_balance(
     now_ns: u64,
     out: *mut pawl_balance,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::balance(target(limiter), now_ns, out) }
+    // SAFETY: `limiter` outlives the call; `out` is ours to write.
+    unsafe { operations::balance(target(limiter), now_ns, out) }
 }
 
 /// Reads the quota in force.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_quota(limiter: *const pawl_limiter, out: *mut pawl_quota) -> pawl_status {
-    // SAFETY: the crate's promise.
-    unsafe { calls::quota(target(limiter), out) }
+    // SAFETY: `limiter` outlives the call; `out` is ours to write.
+    unsafe { operations::quota(target(limiter), out) }
 }
 
 /// Changes the quota from `now_ns` on, while others go on deciding. Tokens are kept up to the new burst, and debt is
@@ -222,26 +212,30 @@ pub unsafe extern "C" fn pawl_limiter_set_quota(
     quota: *const pawl_quota,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `limiter` and `quota` outlive the call.
     done(|| unsafe { target(limiter)?.set_quota(input(quota)?.try_into()?, now_ns) })
 }
 
-/// For code that reads a clock for its callers: set_quota, but PAWL_LIMITED if a bucket is in debt at `now_ns`.
-/// Seen from a stale time a later grant looks like debt, so read the clock again before falling back on set_quota.
+/// set_quota, for code that reads a clock. Start with `*progress` at 0, and call it with a new reading until that is 0
+/// again. Seen from a stale time a later grant looks like debt, so it believes in debt only at a third reading.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pawl_limiter_set_quota_unless_in_debt(
+pub unsafe extern "C" fn pawl_limiter_set_quota_slice(
     limiter: *mut pawl_limiter,
     quota: *const pawl_quota,
     now_ns: u64,
+    progress: *mut usize,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    whether(|| unsafe { target(limiter)?.set_quota_unless_in_debt(input(quota)?.try_into()?, now_ns) })
+    // SAFETY: `limiter` and `quota` outlive the call; `progress` is ours to write.
+    done(|| unsafe {
+        let (limiter, quota) = (target(limiter)?, input(quota)?.try_into()?);
+        operations::advance(progress, |from| limiter.set_quota_slice(quota, now_ns, from))
+    })
 }
 
 /// Forgets all usage. It is a setter, like set_quota.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_reset(limiter: *mut pawl_limiter, now_ns: u64) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `limiter` outlives the call.
     done(|| unsafe { target(limiter) }?.reset(now_ns))
 }
 
@@ -249,6 +243,16 @@ pub unsafe extern "C" fn pawl_limiter_reset(limiter: *mut pawl_limiter, now_ns: 
 /// all. Call this only when no setter is still alive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_recover(limiter: *mut pawl_limiter) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `limiter` outlives the call.
     done(|| unsafe { target(limiter) }?.recover())
+}
+
+/// For code that reads a clock for its callers: the word that changes with every grant, or null for a bad pointer.
+/// If an atomic load with acquire order gives the same before the clock is read and after a refusal, that refusal needs
+/// no pawl_recheck.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_state_word(limiter: *const pawl_limiter) -> *const u64 {
+    // SAFETY: a `pawl_limiter` has the layout of these words, and only atomics touch it.
+    let start = unsafe { input(limiter.cast::<[Word; LIMITER_WORDS]>()) };
+    start.ok().and_then(abi::state_word).map_or(core::ptr::null(), |word| core::ptr::from_ref(word).cast())
 }

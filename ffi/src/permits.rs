@@ -13,36 +13,34 @@ pub struct pawl_permits {
 }
 const _: () = assert!(size_of::<pawl_permits>() == size_of::<[Word; PERMITS_WORDS]>());
 
-#[inline(always)]
 pub(crate) unsafe fn words<'a>(permits: *const pawl_permits) -> Result<&'a [Word; PERMITS_WORDS], Error> {
-    // SAFETY: the crate's promise. A `pawl_permits` has the layout of these words, and only atomics touch it.
+    // SAFETY: `permits` outlives the call. A `pawl_permits` has the layout of these words, and only atomics touch it.
     unsafe { input(permits.cast()) }
 }
 
-#[inline(always)]
 unsafe fn target<'a>(permits: *const pawl_permits) -> Result<Permits<&'a [Word; PERMITS_WORDS]>, Error> {
-    // SAFETY: the crate's promise.
+    // SAFETY: `permits` outlives the call.
     Permits::attach(unsafe { words(permits) }?)
 }
 
 /// Creates `limit` permits, none held, in memory that nobody else is using.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_permits_init(permits: *mut pawl_permits, limit: u32) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `permits` outlives the call.
     done(|| Permits::init(unsafe { words(permits) }?, limit).map(drop))
 }
 
 /// Creates or checks, as pawl_limiter_open does. To attach whatever the limit, see whether pawl_permits_usage succeeds.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_permits_open(permits: *mut pawl_permits, limit: u32) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `permits` outlives the call.
     done(|| Permits::open(unsafe { words(permits) }?, limit).map(drop))
 }
 
 /// Takes `n` permits: PAWL_OK, PAWL_LIMITED, or PAWL_NEVER if `n` is over the limit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_permits_try_acquire(permits: *mut pawl_permits, n: u32) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `permits` outlives the call.
     status(|| match unsafe { target(permits) }?.try_acquire(n) {
         Ok(permit) => {
             permit.forget();
@@ -55,14 +53,14 @@ pub unsafe extern "C" fn pawl_permits_try_acquire(permits: *mut pawl_permits, n:
 /// Gives back `n` permits. More than are held is PAWL_ERR_NOT_HELD.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_permits_release(permits: *mut pawl_permits, n: u32) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `permits` outlives the call.
     done(|| unsafe { target(permits) }?.release(n))
 }
 
 /// Changes the limit. Below what is held, it admits nobody until enough are released.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_permits_set_limit(permits: *mut pawl_permits, limit: u32) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `permits` outlives the call.
     done(|| unsafe { target(permits) }.map(|permits| permits.set_limit(limit)))
 }
 
@@ -82,7 +80,7 @@ pub struct pawl_usage {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_permits_usage(permits: *const pawl_permits, out: *mut pawl_usage) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise.
+        // SAFETY: `permits` outlives the call; `out` is ours to write.
         let (usage, out) = unsafe { (target(permits)?.usage(), output(out)?) };
         out.write(pawl_usage { limit: usage.limit, held: usage.held, remaining: usage.remaining() });
         Ok(())

@@ -3,7 +3,6 @@
 use core::mem::MaybeUninit;
 use pawl_core::{Error, Word};
 
-#[inline(always)]
 fn check<T>(pointer: *const T) -> Result<(), Error> {
     if pointer.is_null() {
         Err(Error::Null)
@@ -17,7 +16,6 @@ fn check<T>(pointer: *const T) -> Result<(), Error> {
 /// # Safety
 ///
 /// If `pointer` is aligned and not null, it points to a `T` that lives for `'a` and changes only through atomics.
-#[inline(always)]
 pub(crate) unsafe fn input<'a, T>(pointer: *const T) -> Result<&'a T, Error> {
     check(pointer)?;
     // SAFETY: checked above, and promised by the caller.
@@ -27,7 +25,6 @@ pub(crate) unsafe fn input<'a, T>(pointer: *const T) -> Result<&'a T, Error> {
 /// # Safety
 ///
 /// If `pointer` is aligned and not null, it points to room for a `T` that nobody else touches for `'a`.
-#[inline(always)]
 pub(crate) unsafe fn output<'a, T>(pointer: *mut T) -> Result<&'a mut MaybeUninit<T>, Error> {
     check(pointer)?;
     // SAFETY: checked above, and promised by the caller. `MaybeUninit` has the layout of `T`.
@@ -37,7 +34,6 @@ pub(crate) unsafe fn output<'a, T>(pointer: *mut T) -> Result<&'a mut MaybeUnini
 /// # Safety
 ///
 /// As for [`output`].
-#[inline(always)]
 pub(crate) unsafe fn optional_output<'a, T>(pointer: *mut T) -> Result<Option<&'a mut MaybeUninit<T>>, Error> {
     // SAFETY: the caller's promise, passed on.
     if pointer.is_null() { Ok(None) } else { unsafe { output(pointer) }.map(Some) }
@@ -48,7 +44,6 @@ pub(crate) unsafe fn optional_output<'a, T>(pointer: *mut T) -> Result<Option<&'
 /// # Safety
 ///
 /// As for [`input`], for `size` bytes.
-#[inline(always)]
 pub(crate) unsafe fn memory<'a, T>(pointer: *const T, size: usize) -> Result<&'a [Word], Error> {
     let pointer = pointer.cast::<Word>();
     check(pointer)?;
@@ -61,7 +56,6 @@ pub(crate) unsafe fn memory<'a, T>(pointer: *const T, size: usize) -> Result<&'a
 /// # Safety
 ///
 /// As for [`input`], for `len` items.
-#[inline(always)]
 pub(crate) unsafe fn items<'a, T>(
     pointer: *const T,
     len: usize,

@@ -1,13 +1,12 @@
 //! `pawl_remote_*`.
 
-use crate::calls::report;
-use crate::pointers::{input, items, optional_output, output};
-use crate::status::{done, of_verdict, status};
-use crate::{pawl_decision, pawl_quota, pawl_status};
+use crate::operations::decide;
+use crate::pointers::{input, items, output};
+use crate::status::{done, status};
+use crate::{PAWL_OK, pawl_decision, pawl_quota, pawl_status};
 use core::ffi::{c_char, c_void};
-use pawl_core::raw::{Call, Op, Verdict};
-use pawl_core::remote::{EPOCH, REQUEST_SIZE, Remote, Reply, SCRIPT};
-use pawl_core::{Error, MAX_KEY_LEN, SECOND};
+use pawl_core::abi::{EPOCH, Proposal, REQUEST_SIZE, Remote, Reply, SCRIPT};
+use pawl_core::{Error, MAX_KEY_LEN, Refusal, SECOND};
 
 /// The quota of a bucket or fixed window whose count is kept in Redis or Valkey. It can be copied.
 ///
@@ -64,7 +63,7 @@ pub struct pawl_remote_reply {
 }
 
 unsafe fn target<'a>(remote: *const pawl_remote) -> Result<&'a Remote, Error> {
-    // SAFETY: the crate's promise. A `pawl_remote` has the layout of a `Remote`, in which any bits are valid.
+    // SAFETY: `remote` outlives the call. A `pawl_remote` has the layout of a `Remote`, in which any bits are valid.
     unsafe { input(remote.cast()) }
 }
 
@@ -77,7 +76,7 @@ pub extern "C" fn pawl_remote_script() -> *const c_char {
 /// Prepares the quota of a bucket or a fixed window. Windows start at multiples of the period in Unix time.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_remote_init(remote: *mut pawl_remote, quota: *const pawl_quota) -> pawl_status {
-    // SAFETY: the crate's promise. A `pawl_remote` has the layout of a `Remote`.
+    // SAFETY: `quota` outlives the call; `remote` is ours to write. A `pawl_remote` has the layout of a `Remote`.
     done(|| unsafe { Ok(_ = output(remote.cast())?.write(Remote::new(input(quota)?.try_into()?)?)) })
 }
 
@@ -95,9 +94,9 @@ pub unsafe extern "C" fn pawl_remote_name(
     len: *mut usize,
 ) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise.
+        // SAFETY: `remote` outlives the call; `name` and `len` are ours to write.
         let (remote, room, name) = unsafe { (target(remote)?, *input(len)?, output(name)?.as_mut_ptr().cast::<u8>()) };
-        // SAFETY: the crate's promise.
+        // SAFETY: `prefix` spans `prefix_len`; `key` spans `key_len`.
         let (prefix, key) = unsafe {
             (
                 items(prefix.cast(), prefix_len, MAX_KEY_LEN, Error::Prefix)?,
@@ -111,7 +110,7 @@ pub unsafe extern "C" fn pawl_remote_name(
             core::slice::from_raw_parts_mut(name, room)
         };
         let length = remote.name(prefix, key, name)?;
-        // SAFETY: the crate's promise; the shared reference above has ended.
+        // SAFETY: `len` is ours to write; the shared reference above has ended.
         unsafe { output(len) }?.write(length);
         Ok(())
     })
@@ -130,26 +129,18 @@ pub unsafe extern "C" fn pawl_remote_decide(
     out: *mut pawl_remote_step,
 ) -> pawl_status {
     status(|| {
-        // SAFETY: the crate's promise.
+        // SAFETY: `remote` outlives the call; `out` is ours to write.
         let (remote, out) = unsafe { (target(remote)?, output(out)?) };
-        let call = Call::detailed(
-            if max_wait_ns == 0 { Op::TryAcquire } else { Op::Reserve { max_wait: max_wait_ns } },
-            n,
-            now_ns,
-        );
-        let outcome = remote.decide(count, call);
-        let request = match outcome.verdict {
-            Verdict::Failed(error) => return Err(error),
-            Verdict::Admitted => remote.request(count, call, &outcome),
-            _ => [0; REQUEST_SIZE],
+        let (status, Proposal { decision, delay, count, request }) = match remote.propose(count, n, max_wait_ns, now_ns)
+        {
+            Ok(proposal) => (PAWL_OK, proposal),
+            Err(refusal @ (Refusal::Limited(decision) | Refusal::Never(decision))) => {
+                (refusal.status(), Proposal { decision, delay: 0, count, request: [0; REQUEST_SIZE] })
+            }
+            Err(Refusal::Error(error)) => return Err(error),
         };
-        out.write(pawl_remote_step {
-            decision: outcome.decision.into(),
-            delay_ns: outcome.value,
-            count: outcome.count,
-            request,
-        });
-        Ok(of_verdict(outcome.verdict))
+        out.write(pawl_remote_step { decision: decision.into(), delay_ns: delay, count, request });
+        Ok(status)
     })
 }
 
@@ -162,10 +153,8 @@ pub unsafe extern "C" fn pawl_remote_peek(
     now_ns: u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
-    status(|| unsafe {
-        Ok(report(&target(remote)?.decide(count, Call::detailed(Op::Peek, n, now_ns)), optional_output(out_or_null)?))
-    })
+    // SAFETY: `remote` outlives the call; `out_or_null` is ours to write.
+    unsafe { decide(target(remote), out_or_null, |remote| remote.peek(count, n, now_ns)) }
 }
 
 /// Reads the script's reply. A value on the server that is not a count is PAWL_ERR_DAMAGED.
@@ -176,7 +165,7 @@ pub unsafe extern "C" fn pawl_remote_read(
     out: *mut pawl_remote_reply,
 ) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise.
+        // SAFETY: `bytes` spans `size`; `out` is ours to write.
         let (bytes, out) = unsafe { (items(bytes.cast(), len, REQUEST_SIZE, Error::Damaged)?, output(out)?) };
         let Reply { result, count, now } = Reply::read(bytes)?;
         out.write(pawl_remote_reply { count, server_now_ns: now, result: result.into() });

@@ -22,7 +22,7 @@ pub unsafe extern "C" fn pawl_limiter_save(
     bytes: *mut c_void,
     size: usize,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `limiter` outlives the call; `bytes` is ours to write.
     done(|| unsafe { Ok(_ = output(sized(bytes, size)?)?.write(limiter::target(limiter)?.save(now_ns)?)) })
 }
 
@@ -36,7 +36,7 @@ pub unsafe extern "C" fn pawl_limiter_restore(
     slept_ns: u64,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `limiter` outlives the call; `bytes` spans `size`.
     done(|| unsafe { limiter::target(limiter)?.restore(input(sized(bytes, size)?)?, slept_ns, now_ns) })
 }
 
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn pawl_bare_save(
     bytes: *mut c_void,
     size: usize,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `bare` and `quota` outlive the call; `bytes` is ours to write.
     done(|| unsafe { Ok(_ = output(sized(bytes, size)?)?.write(bare::target(bare, quota)?.save(now_ns)?)) })
 }
 
@@ -63,6 +63,6 @@ pub unsafe extern "C" fn pawl_bare_restore(
     slept_ns: u64,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `bare` and `quota` outlive the call; `bytes` spans `size`.
     done(|| unsafe { bare::target(bare, quota)?.restore(input(sized(bytes, size)?)?, slept_ns, now_ns) })
 }

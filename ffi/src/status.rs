@@ -1,8 +1,7 @@
 //! What every call returns.
 
 use core::ffi::c_char;
-use pawl_core::Error;
-use pawl_core::raw::Verdict;
+use pawl_core::{Error, abi};
 
 /// PAWL_OK, a refusal (positive), or a PAWL_ERR_* (negative).
 pub type pawl_status = i32;
@@ -77,21 +76,13 @@ pub const PAWL_ERR_COUNTER: pawl_status = -30;
 pub const PAWL_ERR_PREFIX: pawl_status = -31;
 /// The text names another algorithm than the program uses.
 pub const PAWL_ERR_TEXT_ALGORITHM: pawl_status = -32;
+/// The reservation was made by another limiter or key.
+pub const PAWL_ERR_OTHER_LIMITER: pawl_status = -33;
 
 /// A status in words. The text is never null, and lives for ever.
 #[unsafe(no_mangle)]
 pub extern "C" fn pawl_status_text(status: pawl_status) -> *const c_char {
-    Error::status_text(status).as_ptr()
-}
-
-#[inline(always)]
-pub(crate) fn of_verdict(verdict: Verdict) -> pawl_status {
-    match verdict {
-        Verdict::Admitted => PAWL_OK,
-        Verdict::Limited => PAWL_LIMITED,
-        Verdict::Never => PAWL_NEVER,
-        Verdict::Failed(error) => error as pawl_status,
-    }
+    abi::status_text(status).as_ptr()
 }
 
 /// Runs a body that may use `?`.
@@ -101,13 +92,6 @@ pub(crate) fn status(body: impl FnOnce() -> Result<pawl_status, Error>) -> pawl_
 }
 
 /// [`status`], for a call that cannot be refused.
-#[inline(always)]
 pub(crate) fn done(body: impl FnOnce() -> Result<(), Error>) -> pawl_status {
     status(|| body().map(|()| PAWL_OK))
-}
-
-/// PAWL_OK if `body` did its work, and PAWL_LIMITED if it declined.
-#[inline(always)]
-pub(crate) fn whether(body: impl FnOnce() -> Result<bool, Error>) -> pawl_status {
-    status(|| body().map(|done| if done { PAWL_OK } else { PAWL_LIMITED }))
 }

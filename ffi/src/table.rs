@@ -1,12 +1,13 @@
 //! `pawl_table_*`: the table as a whole.
 
+use crate::operations::advance;
 use crate::pointers::{input, memory, output};
 use crate::status::done;
 use crate::{pawl_quota, pawl_status};
-use pawl_core::{Error, Occupancy, Table, TableConfig, Word};
+use pawl_core::{Error, Occupancy, Table, TableConfig, Word, abi};
 
 /// The start of a table: a limiter for each key, all of one algorithm, in pawl_table_size bytes and with no sweeper.
-/// A key appears on first use, and its room is reused only once it equals a fresh one. All callers must share a clock.
+/// A key appears on first use, and its room is reused only once it is as new. All callers must share a clock.
 #[repr(C, align(8))]
 pub struct pawl_table {
     /// Private.
@@ -14,7 +15,7 @@ pub struct pawl_table {
 }
 
 /// What a table holds.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct pawl_table_config {
     /// The quota of a key with no rule. Every rule has this algorithm too.
@@ -29,11 +30,20 @@ pub struct pawl_table_config {
     pub seed: [u64; 2],
 }
 
+// Not derived: the seed is a secret.
+impl core::fmt::Debug for pawl_table_config {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        let mut config = formatter.debug_struct("pawl_table_config");
+        config.field("quota", &self.quota).field("keys", &self.keys).field("rules", &self.rules);
+        config.field("max_log", &self.max_log).finish_non_exhaustive()
+    }
+}
+
 /// How full a table is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct pawl_occupancy {
-    /// The keys that differ from a fresh one, leaving aside rules. Over 1,000 keys and rules, it is an estimate.
+    /// The keys that are not idle, leaving aside rules. Over 1,000 keys and rules, it is an estimate.
     pub busy_keys: u64,
     /// The busy keys that the table was made for.
     pub keys: u64,
@@ -43,18 +53,18 @@ pub struct pawl_occupancy {
     pub rules: u64,
 }
 
-#[cfg_attr(target_has_atomic = "64", inline(always))]
+#[inline]
 pub(crate) unsafe fn view<'a>(table: *const pawl_table) -> Result<Table<&'a [Word]>, Error> {
-    // SAFETY: the crate's promise. Only the first word is read until it has said that a table starts here.
-    Table::check(unsafe { input(table.cast()) }?)?;
+    // SAFETY: `table` outlives the call. Only the first word is read until it has said that a table starts here.
+    abi::check_table(unsafe { input(table.cast()) }?)?;
     // SAFETY: as above; every table has these words.
-    let extent = Table::extent(unsafe { &*table.cast() })?;
+    let extent = abi::table_extent(unsafe { &*table.cast() })?;
     // SAFETY: the extent was checked against a size that the caller gave.
-    Ok(Table::view(unsafe { core::slice::from_raw_parts(table.cast(), extent) }))
+    Ok(abi::table(unsafe { core::slice::from_raw_parts(table.cast(), extent) }))
 }
 
 unsafe fn checked(config: *const pawl_table_config) -> Result<(TableConfig, usize), Error> {
-    // SAFETY: the crate's promise.
+    // SAFETY: `config` outlives the call.
     let &pawl_table_config { ref quota, keys, rules, max_log, seed } = unsafe { input(config) }?;
     let config = TableConfig { quota: quota.try_into()?, keys, rules, max_log, seed };
     Ok((config, config.try_words()?))
@@ -63,7 +73,7 @@ unsafe fn checked(config: *const pawl_table_config) -> Result<(TableConfig, usiz
 /// The bytes that this table needs. It is 0 if the configuration is invalid, and init then says why.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_size(config: *const pawl_table_config) -> usize {
-    // SAFETY: the crate's promise.
+    // SAFETY: `config` outlives the call.
     unsafe { checked(config) }.map_or(0, |(_, words)| words * size_of::<Word>())
 }
 
@@ -76,7 +86,7 @@ pub unsafe extern "C" fn pawl_table_init(
     now_ns: u64,
 ) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise, for `size` bytes.
+        // SAFETY: `table` spans `size` bytes; `config` outlives the call.
         let ((config, _), memory) = unsafe { (checked(config)?, memory(table, size)?) };
         Table::init(memory, config, now_ns).map(drop)
     })
@@ -92,7 +102,7 @@ pub unsafe extern "C" fn pawl_table_open(
     now_ns: u64,
 ) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise, for `size` bytes.
+        // SAFETY: `table` spans `size` bytes; `config` outlives the call.
         let ((config, _), memory) = unsafe { (checked(config)?, memory(table, size)?) };
         Table::open(memory, config, now_ns).map(drop)
     })
@@ -101,7 +111,7 @@ pub unsafe extern "C" fn pawl_table_open(
 /// Checks that `size` bytes hold a whole table, whatever its configuration.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_attach(table: *const pawl_table, size: usize) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `table` outlives the call.
     done(|| Table::attach(unsafe { memory(table, size) }?).map(drop))
 }
 
@@ -109,7 +119,7 @@ pub unsafe extern "C" fn pawl_table_attach(table: *const pawl_table, size: usize
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_quota(table: *const pawl_table, out: *mut pawl_quota) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise.
+        // SAFETY: `table` outlives the call; `out` is ours to write.
         let (quota, out) = unsafe { (view(table)?.quota()?, output(out)?) };
         out.write(quota.into());
         Ok(())
@@ -124,11 +134,11 @@ pub unsafe extern "C" fn pawl_table_set_quota(
     quota: *const pawl_quota,
     now_ns: u64,
 ) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `table` and `quota` outlive the call.
     done(|| unsafe { view(table)?.set_quota(input(quota)?.try_into()?, now_ns) })
 }
 
-/// A short part of set_quota. Start with `*progress` at 0, and call it with a fresh time until that is 0 again; other
+/// A short part of set_quota. Start with `*progress` at 0, and call it with a new time until that is 0 again; other
 /// setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
 /// during the change looks like debt. Any other `*progress` is PAWL_ERR_MISMATCH, and recover finishes an abandoned one.
 #[unsafe(no_mangle)]
@@ -139,26 +149,18 @@ pub unsafe extern "C" fn pawl_table_set_quota_slice(
     progress: *mut usize,
 ) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise.
+        // SAFETY: `table` and `quota` outlive the call.
         let (table, quota) = unsafe { (view(table)?, input(quota)?.try_into()?) };
-        // SAFETY: the crate's promise.
+        // SAFETY: `table` and `quota` outlive the call; `progress` is ours to write.
         unsafe { advance(progress, |from| table.set_quota_slice(quota, now_ns, from)) }
     })
-}
-
-unsafe fn advance(progress: *mut usize, slice: impl FnOnce(usize) -> Result<usize, Error>) -> Result<(), Error> {
-    // SAFETY: the crate's promise.
-    let next = slice(*unsafe { input(progress) }?)?;
-    // SAFETY: the crate's promise; the shared reference above has ended.
-    unsafe { output(progress) }?.write(next);
-    Ok(())
 }
 
 /// Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
 /// It also checks each rule, which attaching does not: PAWL_ERR_DAMAGED stays until that rule is deleted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_recover(table: *mut pawl_table, now_ns: u64) -> pawl_status {
-    // SAFETY: the crate's promise.
+    // SAFETY: `table` outlives the call.
     done(|| unsafe { view(table) }?.recover(now_ns))
 }
 
@@ -170,9 +172,9 @@ pub unsafe extern "C" fn pawl_table_recover_slice(
     progress: *mut usize,
 ) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise.
+        // SAFETY: `table` outlives the call.
         let table = unsafe { view(table) }?;
-        // SAFETY: the crate's promise.
+        // SAFETY: `table` outlives the call; `progress` is ours to write.
         unsafe { advance(progress, |from| table.recover_slice(now_ns, from)) }
     })
 }
@@ -185,7 +187,7 @@ pub unsafe extern "C" fn pawl_table_usage(
     out: *mut pawl_occupancy,
 ) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise.
+        // SAFETY: `table` outlives the call; `out` is ours to write.
         let (table, out) = unsafe { (view(table)?, output(out)?) };
         let Occupancy { busy_keys, keys, rules_in_use, rules } = table.usage(now_ns)?;
         out.write(pawl_occupancy { busy_keys, keys, rules_in_use, rules });

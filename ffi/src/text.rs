@@ -24,9 +24,9 @@ pub unsafe extern "C" fn pawl_quota_parse(
     error_at_or_null: *mut usize,
 ) -> pawl_status {
     done(|| {
-        // SAFETY: the crate's promise.
+        // SAFETY: `out` and `error_at_or_null` are ours to write.
         let (out, error_at) = unsafe { (output(out)?, optional_output(error_at_or_null)?) };
-        // SAFETY: the crate's promise.
+        // SAFETY: `text` spans `text_len`.
         let text = unsafe { items(text.cast::<u8>(), text_len, MAX_TEXT_LEN, Error::TextTooLong) };
         let input = Algorithm::from_number(algorithm).and_then(|algorithm| Ok((algorithm, text?)));
         match input

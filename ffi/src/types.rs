@@ -1,7 +1,7 @@
 //! The plain structs that calls take and fill.
 
-use pawl_core::raw::Receipt;
-use pawl_core::{Algorithm, Decision, Error, Quota};
+use pawl_core::abi::{self, Receipt};
+use pawl_core::{Algorithm, Decision, Error, Quota, Reservation};
 
 /// The version of everything that pawl keeps in memory.
 pub const PAWL_LAYOUT_VERSION: u32 = 1;
@@ -16,6 +16,7 @@ pub const PAWL_FIXED_WINDOW: u32 = 1;
 pub const PAWL_SLIDING_WINDOW: u32 = 2;
 /// `limit` held at once, for each key of a table. It has no period.
 pub const PAWL_PERMITS: u32 = 3;
+const _: () = assert!(Algorithm::from_number(PAWL_PERMITS + 1).is_err(), "an algorithm has no constant here");
 
 /// What a limiter admits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,7 +62,7 @@ pub struct pawl_decision {
 }
 
 impl From<Decision> for pawl_decision {
-    #[inline(always)]
+    #[inline]
     fn from(Decision { remaining, retry_after_ns, reset_after_ns }: Decision) -> Self {
         Self { remaining, retry_after_ns, reset_after_ns }
     }
@@ -82,13 +83,19 @@ pub struct pawl_reservation {
 }
 
 impl pawl_reservation {
-    pub(crate) fn new(Receipt { ready_at, n, count, salt }: Receipt, delay_ns: u64) -> Self {
-        Self { delay_ns, ready_at_ns: ready_at, n, opaque: [count, salt] }
-    }
+    /// A caller that forgets to check the status waits for ever, rather than acting at once.
+    pub(crate) const REFUSED: Self = Self { delay_ns: u64::MAX, ready_at_ns: u64::MAX, n: 0, opaque: [0; 2] };
 
     pub(crate) fn receipt(&self) -> Receipt {
-        let [count, salt] = self.opaque;
-        Receipt { ready_at: self.ready_at_ns, n: self.n, count, salt }
+        let [state, owner] = self.opaque;
+        Receipt { ready_at: self.ready_at_ns, n: self.n, state, owner }
+    }
+}
+
+impl From<&Reservation> for pawl_reservation {
+    fn from(reservation: &Reservation) -> Self {
+        let Receipt { ready_at, n, state, owner } = abi::receipt(reservation);
+        Self { delay_ns: reservation.delay_ns(), ready_at_ns: ready_at, n, opaque: [state, owner] }
     }
 }
 

@@ -68,6 +68,7 @@ static void every_key_call(pawl_status want, pawl_table *table, const void *key,
   EXPECT(want, pawl_table_acquire_up_to(table, key, length, 1, 0, &m.granted, &m.decision));
   EXPECT(want, pawl_table_peek(table, key, length, 1, 0, &m.decision));
   EXPECT(want, pawl_table_reserve(table, key, length, 1, 0, 0, &m.reservation, &m.decision));
+  EXPECT(want, pawl_table_forecast(table, key, length, 1, 0, 0, &m.decision));
   EXPECT(want, pawl_table_cancel(table, key, length, &m.reservation, 0));
   EXPECT(want, pawl_table_refund(table, key, length, 1, 0, 0));
   EXPECT(want, pawl_table_charge(table, key, length, 1, 0));
@@ -76,6 +77,7 @@ static void every_key_call(pawl_status want, pawl_table *table, const void *key,
   EXPECT(want, pawl_table_reset(table, key, length, 0));
   EXPECT(want, pawl_table_key_quota(table, key, length, &m.quota));
   EXPECT(want, pawl_table_add(table, key, length, &good, 0));
+  EXPECT(want, pawl_table_add_slice(table, key, length, &good, 0, &m.progress));
   EXPECT(want, pawl_table_set(table, key, length, &good, 0));
   EXPECT(want, pawl_table_del(table, key, length));
   EXPECT(want, claim_second((pawl_claim){.table = table, .key = key, .key_len = length, .n = 1}));
@@ -105,12 +107,14 @@ static void every_limiter_call(pawl_status want, pawl_limiter *limiter) {
   EXPECT(want, pawl_limiter_acquire_up_to(limiter, 1, 0, &m.granted, &m.decision));
   EXPECT(want, pawl_limiter_peek(limiter, 1, 0, &m.decision));
   EXPECT(want, pawl_limiter_reserve(limiter, 1, 0, 0, &m.reservation, &m.decision));
+  EXPECT(want, pawl_limiter_forecast(limiter, 1, 0, 0, &m.decision));
   EXPECT(want, pawl_limiter_cancel(limiter, &m.reservation, 0));
   EXPECT(want, pawl_limiter_refund(limiter, 1, 0, 0));
   EXPECT(want, pawl_limiter_charge(limiter, 1, 0));
   EXPECT(want, pawl_limiter_balance(limiter, 0, &m.balance));
   EXPECT(want, pawl_limiter_quota(limiter, &m.quota));
   EXPECT(want, pawl_limiter_set_quota(limiter, &good, 0));
+  EXPECT(want, pawl_limiter_set_quota_slice(limiter, &good, 0, &m.progress));
   EXPECT(want, pawl_limiter_reset(limiter, 0));
   EXPECT(want, pawl_limiter_recover(limiter));
 }
@@ -142,6 +146,8 @@ static void every_quota_call(pawl_status want, const pawl_quota *quota) {
   EXPECT(want, pawl_table_set(m.table, "k", 1, quota, 0));
   EXPECT(want, pawl_limiter_init(&m.limiter, sizeof m.limiter, quota, 0));
   EXPECT(want, pawl_limiter_set_quota(&m.limiter, quota, 0));
+  EXPECT(want, pawl_limiter_set_quota_slice(&m.limiter, quota, 0, &m.progress));
+  EXPECT(want, pawl_table_add_slice(m.table, "k", 1, quota, 0, &m.progress));
   EXPECT(want, pawl_bare_quota_init(&m.prepared, quota, 0));
 }
 
@@ -164,6 +170,9 @@ static void every_required_pointer(pawl_status want, void *(*spoil)(const void *
   EXPECT(want, pawl_table_quota(m.table, spoil(&m.quota)));
   EXPECT(want, pawl_table_set_quota_slice(m.table, &good, 0, spoil(&m.progress)));
   EXPECT(want, pawl_table_recover_slice(m.table, 0, spoil(&m.progress)));
+  EXPECT(want, pawl_table_add_slice(m.table, "k", 1, &good, 0, spoil(&m.progress)));
+  EXPECT(want, pawl_limiter_set_quota_slice(&m.limiter, &good, 0, spoil(&m.progress)));
+  EXPECT(want, pawl_recheck(spoil(&m.decision), 0, 0));
   EXPECT(want, pawl_table_usage(m.table, 0, spoil(&m.load)));
   EXPECT(want, pawl_try_acquire_all(spoil(&(pawl_claim){.limiter = m.log, .n = 1}), 1, 0, NULL, &m.decision));
   EXPECT(want, pawl_limiter_init(spoil(&m.limiter), sizeof m.limiter, &good, 0));

@@ -127,7 +127,12 @@ pub fn dispatch(subject: &Subject, op: Op, now: u64, spoil: Spoil) -> Option<(pa
                     Op::Balance => pawl_limiter_balance(it, now, balance_at),
                     Op::Quota => pawl_limiter_quota(it, quota_at),
                     Op::SetQuota(new) => pawl_limiter_set_quota(it, given(&new), now),
-                    Op::SetQuotaUnlessInDebt(new) => pawl_limiter_set_quota_unless_in_debt(it, given(&new), now),
+                    Op::SetQuotaUnlessInDebt(new) => {
+                        // A first slice asks for another just when it finds debt.
+                        let mut another = 0;
+                        let status = pawl_limiter_set_quota_slice(it, given(&new), now, &mut another);
+                        if another == 0 { status } else { PAWL_LIMITED }
+                    }
                     Op::Reset => pawl_limiter_reset(it, now),
                     Op::Recover => pawl_limiter_recover(it),
                     Op::Save => pawl_limiter_save(it, now, saved_at, size),

@@ -39,6 +39,7 @@ const ERRORS: &[(pawl_status, Error)] = &[
     (PAWL_ERR_COUNTER, Error::Counter),
     (PAWL_ERR_PREFIX, Error::Prefix),
     (PAWL_ERR_TEXT_ALGORITHM, Error::TextAlgorithm),
+    (PAWL_ERR_OTHER_LIMITER, Error::OtherLimiter),
 ];
 
 fn text(status: pawl_status) -> &'static str {
@@ -73,7 +74,7 @@ fn permits_open_once_and_then_only_under_their_limit() {
 }
 
 #[test]
-fn a_key_in_debt_gets_no_rule_from_add_unless_in_debt() {
+fn a_key_in_debt_gets_no_rule_from_a_first_slice() {
     let quota = Quota::token_bucket(1, HOUR).into();
     let config = pawl_table_config { quota, keys: 1, rules: 1, max_log: 0, seed: [1, 2] };
     let mut memory = [0_u64; 512];
@@ -83,8 +84,12 @@ fn a_key_in_debt_gets_no_rule_from_add_unless_in_debt() {
         assert_eq!(pawl_table_charge(table, key, 0, 2, 0), PAWL_ERR_UNINITIALIZED);
         assert_eq!(pawl_table_init(table, size_of_val(&memory), &config, 0), PAWL_OK);
         assert_eq!(pawl_table_charge(table, key, 0, 2, 0), PAWL_OK);
-        let statuses = [HOUR - 1, HOUR].map(|now| pawl_table_add_unless_in_debt(table, key, 0, &quota, now));
-        assert_eq!(statuses, [PAWL_LIMITED, PAWL_OK]);
+        for (now, progress_and_rules) in [(HOUR - 1, (1, 0)), (HOUR, (0, 1))] {
+            let (mut progress, mut usage) = (0, pawl_occupancy::default());
+            assert_eq!(pawl_table_add_slice(table, key, 0, &quota, now, &mut progress), PAWL_OK);
+            assert_eq!(pawl_table_usage(table, now, &mut usage), PAWL_OK);
+            assert_eq!((progress, usage.rules_in_use), progress_and_rules);
+        }
     }
 }
 
@@ -103,4 +108,60 @@ fn recovery_in_slices_ends_an_abandoned_change() {
         slices += 1;
     }
     assert_eq!((slices, table.del("ada")), (4, Ok(())));
+}
+
+#[test]
+fn a_refusal_stands_until_its_wait_is_over() {
+    let refusal = |retry_after_ns, reset_after_ns| pawl_decision { remaining: 3, retry_after_ns, reset_after_ns };
+    for (before, now, status, after) in [
+        (refusal(10, 50), 109, PAWL_LIMITED, refusal(1, 41)),
+        (refusal(10, 50), 110, PAWL_OK, refusal(10, 50)),
+        (refusal(10, 50), 99, PAWL_LIMITED, refusal(10, 50)),
+        (refusal(u64::MAX, u64::MAX), 200, PAWL_LIMITED, refusal(u64::MAX, u64::MAX)),
+    ] {
+        let mut decision = before;
+        // SAFETY: the pointer is valid.
+        assert_eq!((unsafe { pawl_recheck(&mut decision, 100, now) }, decision), (status, after));
+    }
+}
+
+#[test]
+fn another_limiters_reservation_is_an_error_and_is_not_spent() {
+    let (quota, null) = (Quota::token_bucket(1, HOUR).into(), std::ptr::null_mut());
+    let [mut ours, mut other] = [0; 2].map(|_| pawl_limiter { opaque: [0; 46] });
+    let [mut booked, mut refused] = [pawl_reservation::default(); 2];
+    // SAFETY: each pointer is valid, or a null that is allowed.
+    unsafe {
+        for limiter in [&mut other, &mut ours] {
+            assert_eq!(pawl_limiter_init(limiter, size_of::<pawl_limiter>(), &quota, 0), PAWL_OK);
+            assert_eq!(pawl_limiter_reserve(limiter, 1, 0, 0, &mut booked, null), PAWL_OK);
+        }
+        assert_eq!(pawl_limiter_cancel(&mut other, &mut booked, 0), PAWL_ERR_OTHER_LIMITER);
+        assert_eq!(pawl_limiter_reserve(&mut other, 1, 0, 0, &mut refused, null), PAWL_LIMITED);
+        assert_eq!(pawl_limiter_cancel(&mut ours, &mut refused, 0), PAWL_LIMITED);
+        let mut copy = booked;
+        assert_eq!(pawl_limiter_cancel(&mut ours, &mut booked, 0), PAWL_OK);
+
+        // A new limiter in the same memory is another one.
+        assert_eq!(pawl_limiter_init(&mut ours, size_of::<pawl_limiter>(), &quota, 0), PAWL_OK);
+        assert_eq!(pawl_limiter_reserve(&mut ours, 1, 0, 0, &mut booked, null), PAWL_OK);
+        assert_eq!(pawl_limiter_cancel(&mut ours, &mut copy, 0), PAWL_ERR_OTHER_LIMITER);
+    }
+}
+
+#[test]
+fn the_state_word_changes_with_a_grant_and_not_with_a_refusal() {
+    let (quota, mut memory) = (Quota::token_bucket(1, HOUR).into(), pawl_limiter { opaque: [0; 46] });
+    let limiter = &raw mut memory;
+    // SAFETY: each pointer is valid, or a null that is allowed, and there is one thread.
+    unsafe {
+        assert_eq!(pawl_limiter_init(limiter, size_of::<pawl_limiter>(), &quota, 0), PAWL_OK);
+        let word = pawl_limiter_state_word(limiter);
+        let [before, granted, refused] = [0, 1, 1].map(|n| {
+            pawl_limiter_try_acquire(limiter, n, 0, std::ptr::null_mut());
+            *word
+        });
+        assert!(before != granted && granted == refused);
+        assert!(pawl_limiter_state_word(std::ptr::null()).is_null());
+    }
 }

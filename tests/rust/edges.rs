@@ -1,9 +1,7 @@
-//! Promises that random calls seldom test: what is not written, undoing, dead setters and the ends of ranges.
+//! Promises that random calls seldom test: what is not written, dead setters and the ends of ranges.
 
 use crate::opening::{values, words};
-use pawl_core::raw::{Call, Op};
 use pawl_core::{BareBucket, BareQuota, Error, HOUR, Limiter, Quota, Refusal, Store, Word};
-use pawl_ffi::PAWL_LIMITER_MARK;
 
 const TIMED: [Quota; 3] = [Quota::token_bucket(5, HOUR), Quota::fixed_window(5, HOUR), Quota::sliding_window(5, HOUR)];
 
@@ -30,41 +28,8 @@ fn calls_that_change_nothing_write_nothing() {
             assert_eq!([limiter.charge(0, now), limiter.refund(0, now, now)], [Ok(()); 2]);
         }
         limiter.refund(1, 0, 2 * HOUR).unwrap();
-        let free = limiter.store().run(Call::detailed(Op::TryAcquire, 0, 2 * HOUR));
-        limiter.store().run(Call::quiet(Op::Cancel { count: free.count, salt: free.salt }, 0, 2 * HOUR));
         assert_eq!(values(&memory), before, "{quota:?}");
     }
-}
-
-/// Takes `n` as `try_acquire_all` does, and returns what it would do on losing a race for a later claim.
-fn take<S: Store>(limiter: &Limiter<S>, n: u64) -> impl Fn() {
-    let taken = limiter.store().run(Call::detailed(Op::TryAcquire, n, 0));
-    move || _ = limiter.store().run(Call::quiet(Op::Cancel { count: taken.count, salt: taken.salt }, n, 0))
-}
-
-#[test]
-fn undoing_a_claim_gives_back_its_cost_and_no_more() {
-    for quota in TIMED {
-        let limiter = Limiter::allocate(quota, 0).unwrap();
-        assert!(limiter.allow(1, 0));
-        take(&limiter, 2)();
-        assert_eq!(remaining(&limiter), 4, "{quota:?}");
-    }
-    // After a later grant, only a log can still tell the two apart.
-    for (quota, left) in TIMED.into_iter().zip([2, 2, 3]) {
-        let limiter = Limiter::allocate(quota, 0).unwrap();
-        let undo = take(&limiter, 1);
-        assert!(limiter.allow(2, 0));
-        undo();
-        assert_eq!(remaining(&limiter), left, "{quota:?}");
-    }
-    // A log whose grant was refunded meanwhile has nothing left to undo.
-    let log = Limiter::allocate(TIMED[2], 0).unwrap();
-    let undo = take(&log, 1);
-    assert!(log.allow(3, 0));
-    log.refund(2, 0, 0).unwrap();
-    undo();
-    assert_eq!(remaining(&log), 3);
 }
 
 #[test]
@@ -77,10 +42,12 @@ fn a_bare_bucket_has_no_cancel() {
 #[test]
 fn only_real_debt_defers_a_change() {
     let limiter = Limiter::new(TIMED[0]);
-    for (n, changed) in [(4, true), (1, true), (1, false)] {
+    for (n, progress) in [(4, 0), (1, 0), (1, 1)] {
         limiter.charge(n, 0).unwrap();
-        assert_eq!(limiter.set_quota_unless_in_debt(TIMED[0], 0), Ok(changed));
+        assert_eq!(limiter.set_quota_slice(TIMED[0], 0, 0), Ok(progress));
     }
+    let later = [1, 2, 3].map(|progress| limiter.set_quota_slice(TIMED[0], 0, progress));
+    assert_eq!(later, [Ok(2), Ok(0), Err(Error::Mismatch)]);
 }
 
 #[test]
@@ -94,10 +61,11 @@ fn a_dead_setter_stops_only_setters_and_only_until_recovery() {
 }
 
 #[test]
-fn a_log_that_runs_out_of_tickets_is_an_error_and_never_wraps() {
+fn a_log_that_runs_out_of_entries_is_an_error_and_never_wraps() {
+    const STATE: usize = 1;
     // The count lies above two low bits, and ends at 2^62 - 1.
     let mut image = values(&created(TIMED[2]));
-    image[PAWL_LIMITER_MARK] += ((1 << 62) - 2) << 2;
+    image[STATE] += ((1 << 62) - 2) << 2;
     let limiter = Limiter::attach(words(image)).unwrap();
     assert!(limiter.allow(1, HOUR));
     assert_eq!([1, 2].map(|n| limiter.try_acquire(n, HOUR)), [Err(Refusal::Error(Error::Range)); 2]);
@@ -110,6 +78,9 @@ fn a_damaged_log_length_never_makes_an_extent_that_no_address_could_hold() {
     for (length, ring) in [(5, 10), (most / 4, most / 4 * 2), (most / 2, 0), (usize::MAX, 0)] {
         let mut image = values(&created(TIMED[2]));
         image[LOG_LENGTH] = length as u64;
-        assert_eq!(Limiter::extent(words(image).first_chunk().unwrap()), pawl_core::LIMITER_WORDS + ring);
+        assert_eq!(
+            pawl_core::abi::limiter_extent(words(image).first_chunk().unwrap()),
+            pawl_core::LIMITER_WORDS + ring
+        );
     }
 }

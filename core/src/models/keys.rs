@@ -32,7 +32,7 @@ pub(super) fn find_rivals() {
     alone(|| {
         FOUND.get_or_init(|| {
             let table = table(one_per(PERIOD, 1));
-            let lines = |key: &[u8; 4]| table.key(key).store().candidates().unwrap();
+            let lines = |key: &[u8; 4]| table.key(key).0.candidates().unwrap();
             let shared = lines(&[0; 4]);
             (0..).map(u32::to_le_bytes).filter(|key| lines(key) == shared).take(RIVALS).collect()
         });

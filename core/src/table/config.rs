@@ -1,48 +1,17 @@
-//! What a table is asked to hold, and where each part of it then lies.
-//!
-//! ```text
-//! header | two plans | padding | lines of 4 tags and 4 states | rule records | a ring for each slot
-//! ```
+//! What a table is asked to hold, and how much memory that takes.
 
-use crate::error::const_try;
-use crate::layout::{self, Kind, addressable};
-use crate::live::FIRST_SALT;
-use crate::log::ring_words;
-use crate::plan::{self, LABEL, PLAN_WORDS};
-use crate::{Algorithm, Error, Quota};
-
-// The header. Every decision reads the first cache line, and only setters and evictions write the second.
-pub(super) const MAGIC: usize = 0;
-pub(super) const SEED: usize = 1;
-pub(super) const LINE_COUNT: usize = 3;
-pub(super) const PADDING: usize = 4;
-pub(super) const EXTENT: usize = 5;
-pub(super) const LOG_LENGTH: usize = 6;
-pub(super) const KEYS: usize = 7;
-pub(super) const RULES: usize = 8;
-/// A state word with a count of 0, which names the plan for new keys.
-pub(super) const DEFAULT: usize = 9;
-pub(super) const LOCK: usize = 10;
-/// No evicted key was in use after this time.
-pub(super) const HORIZON: usize = 11;
-pub(super) const RULES_IN_USE: usize = 12;
-pub(super) const RECORDS_TOUCHED: usize = 13;
-pub(super) const FREE_RECORD: usize = 14;
-pub(super) const SERIAL: usize = 15;
-pub(super) const HEADER_WORDS: usize = 16;
-
-/// The [`Word`](crate::Word)s that every table starts with.
-pub(super) const TABLE_START_WORDS: usize = HEADER_WORDS + 2 * PLAN_WORDS;
-pub(super) const LANES: usize = 4;
-pub(super) const LINE_WORDS: usize = 2 * LANES;
-/// A state word, a link and two plans.
-pub(super) const RECORD_WORDS: usize = 2 + 2 * PLAN_WORDS;
+use super::layout::*;
+use crate::algorithm::{self, LABEL};
+use crate::state::header::{self, Kind, addressable};
+use crate::state::{FIRST_SALT, ring_words};
+use crate::types::{Error, Quota, const_try};
+use core::fmt;
 
 /// Keeps the number of lines, and of a record, within 32 bits.
 const MAX_ENTRIES: u64 = 1 << 31;
 
 /// What a [`Table`](crate::Table) holds.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct TableConfig {
     /// The quota of a key with no rule. Every rule has this algorithm too.
     pub quota: Quota,
@@ -54,6 +23,15 @@ pub struct TableConfig {
     pub max_log: u64,
     /// The key of the hash. It must be random, secret and not zero.
     pub seed: [u64; 2],
+}
+
+// Not derived: the seed is a secret.
+impl fmt::Debug for TableConfig {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut config = formatter.debug_struct("TableConfig");
+        config.field("quota", &self.quota).field("keys", &self.keys).field("rules", &self.rules);
+        config.field("max_log", &self.max_log).finish_non_exhaustive()
+    }
 }
 
 impl TableConfig {
@@ -112,10 +90,7 @@ impl TableConfig {
     }
 
     pub(super) const fn log_length(&self) -> u64 {
-        match (self.quota.algorithm, self.max_log) {
-            (Algorithm::SlidingWindow, 1..) => self.max_log,
-            _ => self.quota.log_length(),
-        }
+        if self.quota.algorithm.has_log() && self.max_log != 0 { self.max_log } else { self.quota.log_length() }
     }
 
     /// The start of a new table in `words` of memory at `address`. The rest is zeros.
@@ -133,7 +108,7 @@ impl TableConfig {
             return Err(Error::TooSmall);
         }
         let mut image = [0; TABLE_START_WORDS];
-        image[MAGIC] = layout::magic(Kind::Table, self.quota.algorithm as u8);
+        image[MAGIC] = header::magic(Kind::Table, self.quota.algorithm as u8);
         [image[SEED], image[SEED + 1]] = self.seed;
         image[LINE_COUNT] = self.lines();
         // Puts the lines on cache lines. At another address they are only slower.
@@ -142,8 +117,8 @@ impl TableConfig {
         image[LOG_LENGTH] = self.log_length();
         image[KEYS] = self.keys;
         image[RULES] = self.rules;
-        image[DEFAULT] = FIRST_SALT;
-        plan::prepare_at(&mut image, HEADER_WORDS, &self.quota, now, now);
+        image[DEFAULT_STATE] = FIRST_SALT;
+        algorithm::prepare(image.split_at_mut(HEADER_WORDS).1, &self.quota, now, now);
         image[HEADER_WORDS + LABEL] = FIRST_SALT;
         Ok(image)
     }

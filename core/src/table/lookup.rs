@@ -1,24 +1,26 @@
-//! Where a key may be: in one of four lines, and most often in the first, its *home*.
+//! Finding a key, by bucketed 4-choice hashing: it is in one of four lines, and most often in the first, its *home*.
 
-use super::config::LANES;
-use super::slots::{Line, SPREAD, Slot, Slots, Use, is_tag_of};
-use crate::atomic::Ordering;
+use super::layout::{LANES, Line};
+use super::slot::{Slot, Status, is_tag_of};
+use super::slots::Slots;
+use crate::math::SPREAD;
+use crate::sync::Ordering;
 use core::hint::select_unpredictable;
 
 /// The top 32 bits of `hash`, scaled to below `count`.
-#[inline(always)]
+#[inline]
 fn scale(hash: u64, count: usize) -> usize {
     (((hash >> 32) * u64::from(count as u32)) >> 32) as usize
 }
 
 /// The line that a key prefers. Its tag holds the hash's low bits, so this uses the high ones.
-#[inline(always)]
+#[inline]
 pub(super) fn home(lines: &[Line], hash: u64) -> usize {
     scale(hash, lines.len())
 }
 
 /// The lines that may hold a key: its home, and then one in each other quarter. Quarters are interleaved.
-#[cfg_attr(target_has_atomic = "64", inline(always))]
+#[inline]
 pub(super) fn candidates(lines: &[Line], hash: u64) -> [usize; 4] {
     let home = home(lines, hash);
     let mut mixed = hash;
@@ -29,14 +31,14 @@ pub(super) fn candidates(lines: &[Line], hash: u64) -> [usize; 4] {
     [home, away(1), away(2), away(3)]
 }
 
-#[inline(always)]
+#[inline]
 fn fits(line: &Line, lane: usize, hash: u64) -> bool {
-    // Acquire: a tag that has changed brings with it the horizon that its evictor raised.
+    // Acquire: a tag that has changed brings with it all that the slot's last key did.
     is_tag_of(hash, line[lane % LANES].load(Ordering::Acquire))
 }
 
 /// The index of a slot in line `number` whose tag fits `hash`, or else `otherwise`. It has no branch to mispredict.
-#[inline(always)]
+#[inline]
 fn tagged_or(line: &Line, number: usize, hash: u64, otherwise: usize) -> usize {
     let mut found = otherwise;
     for lane in 0..LANES {
@@ -59,7 +61,7 @@ fn tagged_away(lines: &[Line], hash: u64) -> usize {
 
 impl<'a> Slots<'a> {
     /// A slot that was tagged with `hash`, and nearly always the only one. It may have been freed or taken since.
-    #[inline(always)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn first_tagged(&self, hash: u64) -> Option<Slot<'a>> {
         let mut number = home(self.lines, hash);
         let mut line = self.lines.get(number)?;
@@ -69,29 +71,16 @@ impl<'a> Slots<'a> {
             number = lane / LANES;
             line = self.lines.get(number)?;
         }
-        Some(Slot::read(line, number, lane))
-    }
-
-    /// How many slots are tagged with `hash`.
-    #[inline(always)]
-    pub(super) fn count_tagged(&self, hash: u64) -> usize {
-        let mut count = 0;
-        for number in candidates(self.lines, hash) {
-            let Some(line) = self.lines.get(number) else { break };
-            for lane in 0..LANES {
-                count += usize::from(fits(line, lane, hash));
-            }
-        }
-        count
+        Some(Slot::load(line, number, lane))
     }
 
     /// The first of the slots tagged with `hash` that `wanted` accepts.
-    #[inline(always)]
+    #[inline]
     pub(super) fn scan(&self, hash: u64, mut wanted: impl FnMut(Slot<'a>) -> bool) -> Option<Slot<'a>> {
         for number in candidates(self.lines, hash) {
             let line = self.lines.get(number)?;
             for lane in (0..LANES).filter(|&lane| fits(line, lane, hash)) {
-                let slot = Slot::read(line, number, lane);
+                let slot = Slot::load(line, number, lane);
                 if slot.is_tagged(hash) && wanted(slot) {
                     return Some(slot);
                 }
@@ -100,29 +89,19 @@ impl<'a> Slots<'a> {
         None
     }
 
-    /// The key's live or rule slot, or else its lowest pending one.
+    /// The key's occupied or rule slot, or else its lowest pending one.
     pub(super) fn locate(&self, hash: u64) -> Option<Slot<'a>> {
-        if cfg!(target_has_atomic = "64") {
-            let first = self.first_tagged(hash)?;
-            if first.is_tagged(hash) && first.is_settled() {
-                return Some(first);
-            }
+        let first = self.first_tagged(hash)?;
+        if first.holds(hash) {
+            return Some(first);
         }
         let mut lowest: Option<Slot<'a>> = None;
         let settled = self.scan(hash, |slot| {
-            if slot.usage() == Use::Pending && lowest.is_none_or(|lowest| slot.index < lowest.index) {
+            if slot.status() == Status::Pending && lowest.is_none_or(|lowest| slot.index < lowest.index) {
                 lowest = Some(slot);
             }
             slot.is_settled()
         });
         settled.or(lowest)
-    }
-}
-
-#[cfg(all(test, loom))]
-impl super::Key<'_> {
-    /// The lines that may hold this key, so that models can pick keys that collide.
-    pub(crate) fn candidates(&self) -> Result<[usize; 4], crate::Error> {
-        self.parts().map(|(slots, hash)| candidates(slots.lines, hash))
     }
 }

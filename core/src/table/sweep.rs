@@ -1,111 +1,98 @@
-//! Changing the table's quota: name a new plan for new keys, and then move every live key over to it.
+//! Changing the table's quota: put the new one in force for new keys, and then *sweep* every other key over to it.
+//!
+//! The work is cut into short *slices*, so that the caller can read the clock again, or yield, between them. A slice
+//! takes a `progress` and returns the next one; 0 is both the start and the end. The setters' lock is held throughout.
 
-use super::config::{LANES, LOCK};
-use super::slots::{FREE, Slot, Slots, Use};
-use crate::atomic::{Ordering, fence};
-use crate::live::Setter;
-use crate::plan::Plan;
-use crate::{Error, Quota, Word};
-use core::ops::Range;
+use super::evict::Vacancy;
+use super::layout::LOCK;
+use super::slot::{FREE, Slot, Status};
+use super::slots::Slots;
+use crate::state::{Change, READINGS, Setter};
+use crate::sync::{Ordering, fence};
+use crate::types::{Error, Quota};
 
-/// A slice takes some tens of microseconds. In the models, the smallest table takes two.
-const SLOTS_PER_SLICE: usize = if cfg!(all(test, loom)) { 32 } else { 1024 };
+/// The slots or records in a slice, which takes some tens of microseconds. In the models, the smallest table takes two.
+pub(super) const SLICE: usize = if cfg!(all(test, loom)) { 32 } else { 1024 };
 
-/// Seen from a stale time, a later grant looks like debt. So a slice ends at a key in debt, and the next one brings
-/// a new time. Debt that is still there at this many readings is real.
-const READINGS: usize = 3;
+/// Does `work` as one slice. That returns the progress that it has reached, and the progress at which all is done.
+pub(super) fn slice(
+    setter: Setter<'_>,
+    work: impl FnOnce(&Setter<'_>) -> Result<(usize, usize), Error>,
+) -> Result<usize, Error> {
+    // SeqCst: pairs with `elect`, so either an insertion sees the new quota or a sweep sees its pending slot. It also
+    // acquires what the last slice did.
+    fence(Ordering::SeqCst);
+    let (next, end) = work(&setter)?;
+    if next >= end {
+        return Ok(0);
+    }
+    setter.suspend(next);
+    Ok(next)
+}
 
 impl<'a> Slots<'a> {
-    /// One slice of a change. It returns where to go on, or 0 when the change is complete.
+    /// The progress of a finished sweep. Until then it is the next slot times [`READINGS`], plus the readings that have
+    /// shown debt there.
+    pub(super) fn sweep_end(&self) -> usize {
+        self.len() * READINGS
+    }
+
+    /// One slice of a change of the table's quota.
     pub(super) fn change_slice(&self, quota: Quota, now: u64, progress: usize) -> Result<usize, Error> {
-        let setter =
-            if progress == 0 { self.begin_change(quota, now)? } else { Setter::resume(&self.header[LOCK], progress)? };
-        Ok(self.slice(setter, now, progress).err().unwrap_or(0))
-    }
-
-    /// One slice of finishing what a dead setter began. It returns as [`change_slice`](Self::change_slice) does.
-    pub(super) fn recover_slice(&self, now: u64, progress: usize) -> Result<usize, Error> {
-        let lock = &self.header[LOCK];
-        let heir = if progress == 0 { Setter::inherit(lock) } else { Setter::resume(lock, progress)? };
-        match self.slice(heir, now, progress) {
-            Ok(setter) => self.recount_records(&setter).and_then(|()| self.verify_rules(&setter)).map(|()| 0),
-            Err(next) => Ok(next),
-        }
-    }
-
-    /// Gives `setter` back after the last slice. After any other, it suspends it and says where to go on.
-    ///
-    /// `progress` is the next slot times [`READINGS`], plus the readings that have shown debt there.
-    fn slice(&self, setter: Setter<'a>, now: u64, progress: usize) -> Result<Setter<'a>, usize> {
-        let (start, slots) = (progress / READINGS, self.lines.len() * LANES);
-        let end = start.saturating_add(SLOTS_PER_SLICE).min(slots);
-        let debt_is_real = |index| index == start && progress % READINGS == READINGS - 1;
-        let next = match self.sweep(&setter, start..end, now, debt_is_real) {
-            None if end == slots => return Ok(setter),
-            None => end * READINGS,
-            Some(index) => (index * READINGS).max(progress) + 1,
+        let setter = if progress == 0 {
+            let (quota, cell) = (self.checked(quota)?, self.default_cell());
+            let setter = self.lock()?;
+            cell.commit(&cell.stage_next(&setter, &quota, now), |_| Some(0));
+            setter
+        } else if progress < self.sweep_end() {
+            Setter::resume(&self.header[LOCK], progress)?
+        } else {
+            return Err(Error::Mismatch);
         };
-        setter.suspend(next);
-        Err(next)
+        slice(setter, |setter| Ok((self.sweep(setter, now, progress), self.sweep_end())))
     }
 
-    fn begin_change(&self, quota: Quota, now: u64) -> Result<Setter<'a>, Error> {
-        let quota = self.checked(quota)?;
-        let setter = self.lock()?;
-        let default = self.default();
-        let old = default.current(&setter);
-        let new = default.stage(&setter, &quota, now.max(old.since(self.algorithm)), old.grid());
-        default.flip(new, |_| Some(0));
-        Ok(setter)
-    }
-
-    /// Leaves none of `slots` under the old plan, or able to go live under it. Doing it twice does no harm.
+    /// Leaves none of a slice's slots under the old quota, or able to come under it. Doing it twice does no harm.
     ///
-    /// It stops at a slot with debt that may not be real, and returns its index.
-    fn sweep(
-        &self,
-        setter: &Setter<'_>,
-        slots: Range<usize>,
-        now: u64,
-        debt_is_real: impl Fn(usize) -> bool,
-    ) -> Option<usize> {
-        // SeqCst: pairs with `elect`. Either an insertion sees the new plan, or this sees its pending slot.
-        fence(Ordering::SeqCst);
-        let new = self.default().current(setter);
-        let now = now.max(new.since(self.algorithm));
-        for index in slots {
-            let mut slot = Slot::read(self.lines.get(index / LANES)?, index / LANES, index);
-            loop {
-                match self.move_over(new, slot, now, debt_is_real(index)) {
-                    Some(true) => break,
-                    Some(false) => slot = slot.again(),
-                    None => return Some(index),
-                }
+    /// It stops early at a key with debt that may not be real, so that the next slice brings a new time.
+    pub(super) fn sweep(&self, setter: &Setter<'_>, now: u64, progress: usize) -> usize {
+        let cell = self.default_cell();
+        let now = cell.not_before_last_change(setter, now);
+        let change = Change { algorithm: self.algorithm, new: cell.in_force(setter), now };
+        let start = progress / READINGS;
+        let end = start.saturating_add(SLICE).min(self.len());
+        for slot in (start..end).filter_map(|index| self.load(index)) {
+            let debt_is_real = slot.index == start && progress % READINGS == READINGS - 1;
+            if self.move_over(&change, slot, debt_is_real).is_none() {
+                return (slot.index * READINGS).max(progress) + 1;
             }
         }
-        None
+        end * READINGS
     }
 
-    /// Whether `slot` has moved over, or `None` if its debt needs another reading.
-    #[inline(always)]
-    fn move_over(&self, new: Plan<'_, Word>, slot: Slot<'a>, now: u64, debt_is_real: bool) -> Option<bool> {
-        Some(match slot.usage() {
-            Use::Pending => slot.replace(FREE),
-            Use::Live => {
-                let live = self.live(slot);
-                let old = live.plan(slot.state);
-                if core::ptr::eq(old.0, new.0) {
-                    return Some(true);
+    /// Moves one slot over to the new quota; `None` if its debt needs another reading.
+    fn move_over(&self, change: &Change<'a>, mut slot: Slot<'a>, debt_is_real: bool) -> Option<()> {
+        loop {
+            let moved = match slot.status() {
+                Status::Keyless | Status::Rule => true,
+                Status::Pending => slot.replace(FREE),
+                Status::Occupied => {
+                    let cell = self.cell(slot);
+                    let old = cell.view(slot.state);
+                    if core::ptr::eq(old.quota, change.new) {
+                        true
+                    } else if let Some(idle_since) = old.idle_since(self.algorithm, change.now) {
+                        // Converted, it would count as busy under a larger burst or a longer period.
+                        self.evict(Vacancy { slot, idle_since }, FREE)
+                    } else {
+                        cell.swap(slot.state, change.convert(&old, debt_is_real)?, change.new)
+                    }
                 }
-                let count = live.count(slot.state);
-                match self.idle(slot, now) {
-                    // Converted, it would count as busy under a larger burst or a longer period.
-                    Some(idle) => self.evict(idle, FREE),
-                    None if !debt_is_real && live.meter.in_debt(old, count, now) => return None,
-                    None => live.swap_under(slot.state, live.meter.convert(old, count, new, now), new),
-                }
+            };
+            if moved {
+                return Some(());
             }
-            _ => true,
-        })
+            slot = slot.reload();
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The words and numbers of a quota's text.
 
-use crate::Error;
-use crate::ratio::divide;
+use crate::math::divide;
+use crate::types::Error;
 
 /// An exact number, in lowest terms.
 #[derive(Clone, Copy)]

@@ -89,6 +89,55 @@ fn recovery_reports_a_damaged_rule_until_it_is_deleted() {
 }
 
 #[test]
+fn no_slice_of_a_recovery_visits_every_rule_or_slot() {
+    let (rules, config) = (3000_u16, config(QUOTA, 0).with_rules(3000));
+    let memory = words(vec![0; config.words()]);
+    let table = Table::init(&memory, config, 0).unwrap();
+    (0..rules).for_each(|key| table.add(key.to_le_bytes(), QUOTA, 0).unwrap());
+    (0..rules).step_by(2).for_each(|key| table.del(key.to_le_bytes()).unwrap());
+    let (mut progress, mut slices) = (0, 0);
+    while slices == 0 || progress != 0 {
+        let before = values(&memory);
+        (progress, slices) = (table.recover_slice(0, progress).unwrap(), slices + 1);
+        let written = before.iter().zip(values(&memory)).filter(|&(&before, after)| before != after).count();
+        assert!(written <= 1024 + 3, "slice {slices} wrote {written} words");
+        // A change cannot take over from a recovery once that has left its sweep, which takes six slices.
+        assert!(slices < 6 || progress == 0 || table.set_quota_slice(QUOTA, 0, progress) == Err(Error::Mismatch));
+    }
+    // Two passes over 6,032 slots and three over the records, at 1,024 to a slice.
+    assert_eq!((slices, table.usage(0).unwrap().rules_in_use), (2 * 6 + 3 * 3, 1500));
+    let added = (rules..2 * rules).take_while(|key| table.add(key.to_le_bytes(), QUOTA, 0).is_ok());
+    assert_eq!(added.count(), 1500);
+}
+
+#[test]
+fn a_clock_that_panics_leaves_the_change_whole_and_the_table_unlocked() {
+    let smaller = Quota::token_bucket(2, HOUR);
+    for recovering in [false, true] {
+        let (table, readings) = (boxed(config(QUOTA, 2000)), std::cell::Cell::new(0));
+        assert!((0..100).all(|key| table.key([key]).allow(1, 0)));
+        assert!(!recovering || table.set_quota_slice(smaller, 0, 0).unwrap() != 0);
+        let table = table.with_clock(|| if readings.replace(readings.get() + 1) == 1 { panic!("no clock") } else { 0 });
+        let setter =
+            std::panic::AssertUnwindSafe(|| if recovering { table.recover() } else { table.set_quota(smaller) });
+        assert!(std::panic::catch_unwind(setter).is_err());
+        assert_eq!(table.del("ada"), Ok(()));
+        assert!((0..100).all(|key| table.table().key([key]).acquire_up_to(5, 0) == Ok(2)));
+    }
+}
+
+#[test]
+fn debug_output_never_shows_the_seed() {
+    let seed = [0x1234_5678_9ABC, 0xFEDC_BA98_7654];
+    let config = TableConfig::new(QUOTA, 8).with_seed(seed);
+    let table = boxed(config).with_clock(pawl_core::Monotonic);
+    let key = table.key("ada");
+    let for_c = pawl_ffi::pawl_table_config { seed, ..Default::default() };
+    let text = format!("{config:?} {for_c:?} {table:?} {key:?} {:?}", key.limiter().claim(1));
+    assert!(text.contains("keys: 8") && !seed.iter().any(|half| text.contains(&half.to_string())), "{text}");
+}
+
+#[test]
 fn a_record_past_the_last_is_damage_even_where_logs_follow() {
     let config = config(Quota::sliding_window(5, HOUR), 8).with_rules(3);
     let memory = words(vec![0; config.words()]);

@@ -1,0 +1,83 @@
+//! A *prepared quota*: 20 stored words that hold the quota, and all that takes a division to work out from it.
+//!
+//! This file has the words that every algorithm uses. Words 2 to 15 are the algorithm's own.
+
+use crate::math::Ratio;
+use crate::types::{Algorithm, Error, Quota};
+
+pub(crate) const QUOTA_WORDS: usize = 20;
+
+/// A prepared quota in plain memory.
+pub(crate) type Image = [u64; QUOTA_WORDS];
+
+/// Belongs to whoever stores the quota: a salt, or a magic number.
+pub(crate) const LABEL: usize = 0;
+pub(super) const ORIGIN: usize = 1;
+const LIMIT: usize = 16;
+const PERIOD: usize = 17;
+const BURST: usize = 18;
+const QUEUE: usize = 19;
+
+/// Writes the words that every algorithm uses.
+pub(super) const fn record(image: &mut Image, quota: &Quota, origin: u64) {
+    image[ORIGIN] = origin;
+    image[LIMIT] = quota.limit;
+    image[PERIOD] = quota.period_ns;
+    image[BURST] = quota.burst;
+    image[QUEUE] = quota.queue;
+}
+
+pub(super) const fn put_ratio<const AT: usize>(image: &mut Image, ratio: Ratio) {
+    [image[AT], image[AT + 1], image[AT + 2]] = ratio.0;
+}
+
+/// The words of a prepared quota, read one at a time so that a decision loads only those that it needs.
+///
+/// A setter can overwrite them while a stalled thread reads. That thread's result is thrown away, but it must get
+/// there: no arithmetic on these words may panic or loop, whatever they hold.
+pub trait Fields: Copy {
+    fn word(self, index: usize) -> u64;
+
+    #[inline]
+    fn ratio(self, index: usize) -> Ratio {
+        Ratio([self.word(index), self.word(index + 1), self.word(index + 2)])
+    }
+
+    fn label(self) -> u64 {
+        self.word(LABEL)
+    }
+
+    /// The time from which the algorithm counts.
+    fn origin(self) -> u64 {
+        self.word(ORIGIN)
+    }
+
+    fn limit(self) -> u64 {
+        self.word(LIMIT)
+    }
+
+    fn period(self) -> u64 {
+        self.word(PERIOD)
+    }
+
+    fn queue(self) -> u64 {
+        self.word(QUEUE)
+    }
+
+    /// The quota as it was stated.
+    fn quota(self, algorithm: Algorithm) -> Quota {
+        Quota { algorithm, limit: self.limit(), period_ns: self.period(), burst: self.word(BURST), queue: self.queue() }
+    }
+
+    /// The quota, fit to be prepared again.
+    fn checked_quota(self, algorithm: Algorithm) -> Result<Quota, Error> {
+        self.quota(algorithm).checked().map_err(|_| Error::Damaged)
+    }
+}
+
+impl Fields for &Image {
+    #[inline]
+    fn word(self, index: usize) -> u64 {
+        self.get(index).copied().unwrap_or(0)
+    }
+}

@@ -1,0 +1,196 @@
+//! The fixed window. The count is `number × stride + used`: the newest window's number, and what is used in it.
+
+use super::fields::{self, Fields, Image};
+use super::interface::{Log, MAX_COUNT, Prepared, Refused, Standing, Time, Write};
+use super::scale::{self, Scale};
+use super::step::Step;
+use crate::math::{Ratio, divide, min, saturate};
+use crate::types::{Algorithm, Decision, Error, FOREVER, Quota};
+
+const WINDOW_ORIGIN: usize = 4;
+const SINCE: usize = 9;
+/// The origin is the start of window 0. If that was before time 0, the origin is 0, and this is how long before.
+const OFFSET: usize = 10;
+
+pub(crate) const fn prepare(image: &mut Image, quota: &Quota, since: u64, window_origin: u64) {
+    let period = quota.period_ns as u128;
+    // Room for the limit, and for as much debt as the limiter's life allows.
+    let stride = if quota.limit < quota.period_ns / 4 { quota.period_ns / 4 } else { quota.limit + 1 };
+    let windows = divide(MAX_COUNT as u128 + 1, stride as u128).0;
+    let phase = divide(since.wrapping_sub(window_origin) as u128, period).1 as u64;
+    let origin = since.saturating_sub(phase);
+    fields::record(image, quota, origin);
+    scale::prepare(image, min(saturate(windows * period - 1), u64::MAX - origin), stride, Ratio::new(1, period));
+    image[WINDOW_ORIGIN] = window_origin;
+    image[SINCE] = since;
+    image[OFFSET] = phase.saturating_sub(since);
+}
+
+/// A fixed window's prepared quota.
+#[derive(Clone, Copy)]
+pub(crate) struct FixedWindow<F>(pub(crate) F);
+
+impl<F: Fields> FixedWindow<F> {
+    fn stride(self) -> u64 {
+        Scale(self.0).unit()
+    }
+
+    /// `used`, or as much of it as a window's count can hold.
+    fn clamp(self, used: u64) -> u64 {
+        used.min(self.stride().wrapping_sub(1))
+    }
+
+    fn shifted(self, now: u64) -> u64 {
+        now.saturating_add(self.0.word(OFFSET))
+    }
+
+    /// The number of the window that holds `now`, even past the quota's life.
+    fn number_at(self, now: u64) -> u64 {
+        Scale(self.0).saturating_tick_at(self.shifted(now))
+    }
+
+    /// When window `number` starts; [`FOREVER`] if time ends first.
+    #[inline]
+    fn start(self, number: u64) -> u64 {
+        match number.saturating_mul(self.0.period()).saturating_add(self.0.origin()) {
+            FOREVER => FOREVER,
+            start => start.saturating_sub(self.0.word(OFFSET)),
+        }
+    }
+
+    /// Window `number`, or the count's own if that is later: a call with a stale time is charged to the newest window.
+    #[inline]
+    fn newest(self, count: u64, mut number: u64, now: u64) -> Window<F> {
+        let stride = self.stride();
+        if count.saturating_sub(number.saturating_mul(stride)) >= stride {
+            number = Scale(self.0).units_in(count);
+        }
+        Window { quota: self, count, number, empty: number.saturating_mul(stride), now }
+    }
+
+    #[inline(always)]
+    pub(crate) fn at(self, count: u64, time: Time) -> Result<Window<F>, Error> {
+        let current = Scale(self.0).tick_at(self.shifted(time.date))?;
+        let window = self.newest(count, current, time.now);
+        // The count's own window can lie past the quota's life, where a grant would overflow the count.
+        let overflows = window.number != current && window.empty.saturating_add(self.stride()) > MAX_COUNT + 1;
+        if overflows { Err(Error::Range) } else { Ok(window) }
+    }
+
+    /// What is used in the newest window, and its *phase*: how long before `now` it began.
+    pub(crate) fn used_and_phase(self, count: u64, now: u64) -> (u64, u64) {
+        let window = self.newest(count, self.number_at(now), now);
+        let elapsed = self.shifted(now).saturating_sub(self.0.origin());
+        (window.used(), elapsed.saturating_sub(window.number.saturating_mul(self.0.period())))
+    }
+
+    /// Those two, after `elapsed` more. The phase counts from the window before, so that the result is not taken for
+    /// a limiter's first window, which accepts refunds of any earlier time.
+    pub(crate) fn age(self, (used, phase): (u64, u64), elapsed: u64) -> (u64, u64) {
+        let (windows, phase) = divide(u128::from(phase) + u128::from(elapsed), self.0.period().into());
+        let used = if windows == 0 { self.clamp(used) } else { 0 };
+        (used, (phase as u64).checked_add(self.0.period()).unwrap_or(phase as u64))
+    }
+}
+
+impl<F: Fields> Prepared<F> for FixedWindow<F> {
+    const ALGORITHM: Algorithm = Algorithm::FixedWindow;
+
+    fn new(fields: F) -> Self {
+        Self(fields)
+    }
+
+    #[inline]
+    fn standing(self, _: impl Log, count: u64, time: Time) -> Result<impl Standing, Error> {
+        self.at(count, time)
+    }
+
+    fn since(self) -> u64 {
+        self.0.word(SINCE)
+    }
+
+    fn window_origin(self) -> u64 {
+        self.0.word(WINDOW_ORIGIN)
+    }
+
+    fn idle_since(self, _: impl Log, count: u64) -> u64 {
+        let window = self.newest(count, 0, 0);
+        if count == 0 { 0 } else { self.start(window.number.wrapping_add((window.used() != 0).into())) }
+    }
+
+    /// Keeps what is used in the newest window.
+    fn convert(self, count: u64, new: Self, now: u64) -> u64 {
+        let window = self.newest(count, self.number_at(now), now);
+        let number = new.number_at(now.max(self.start(window.number)));
+        number.saturating_mul(new.stride()).saturating_add(new.clamp(window.used())).min(MAX_COUNT)
+    }
+}
+
+/// The window that a call is charged to.
+pub(crate) struct Window<F> {
+    quota: FixedWindow<F>,
+    count: u64,
+    number: u64,
+    /// The count with nothing used in this window.
+    empty: u64,
+    now: u64,
+}
+
+impl<F: Fields> Window<F> {
+    pub(crate) fn step(&self, n: u64) -> Step {
+        Step { floor: self.empty, cost: n, ceiling: self.empty.wrapping_add(self.quota.0.limit()) }
+    }
+
+    fn used(&self) -> u64 {
+        self.count.saturating_sub(self.empty)
+    }
+
+    fn with_used(&self, used: u64) -> Write {
+        Write::Count(self.empty.wrapping_add(used))
+    }
+
+    #[inline]
+    fn until_end(&self) -> u64 {
+        match self.quota.start(self.number.wrapping_add(1)) {
+            FOREVER => FOREVER,
+            end => end.saturating_sub(self.now),
+        }
+    }
+}
+
+impl<F: Fields> Standing for Window<F> {
+    fn count(&self) -> u64 {
+        self.count
+    }
+
+    fn take(&self, n: u64) -> Option<Write> {
+        self.step(n).apply(self.count).map(Write::Count)
+    }
+
+    #[inline]
+    fn why_refused(&self, n: u64) -> Refused {
+        if n > self.quota.0.limit() { Refused::Never } else { Refused::for_wait(self.until_end()) }
+    }
+
+    #[inline]
+    fn describe(&self, write: Write) -> Decision {
+        let used = write.count(self.count).saturating_sub(self.empty);
+        let reset_after_ns = if used == 0 { 0 } else { self.until_end() };
+        Decision { remaining: self.quota.0.limit().saturating_sub(used), retry_after_ns: 0, reset_after_ns }
+    }
+
+    fn undo(&self, n: u64, left: Option<u64>) -> Write {
+        if left == Some(self.count) { Write::Count(self.count.saturating_sub(n)) } else { Write::Nothing }
+    }
+
+    fn charge(&self, n: u64) -> Result<Write, Error> {
+        Ok(if n == 0 { Write::Nothing } else { self.with_used(self.quota.clamp(self.used().saturating_add(n))) })
+    }
+
+    fn refund(&self, n: u64, granted_at: u64) -> Result<Write, Error> {
+        // A time before the limiter's creation counts as its creation.
+        let is_first = self.number == 0 && self.quota.0.origin() == self.quota.window_origin();
+        let owed = n != 0 && self.used() != 0 && (is_first || granted_at >= self.quota.start(self.number));
+        Ok(if owed { self.with_used(self.used().saturating_sub(n)) } else { Write::Nothing })
+    }
+}

@@ -1,0 +1,66 @@
+//! From time to whole *ticks*, exactly and with no division. A bucket's tick is a fraction of a token, and a fixed
+//! window's is one window.
+
+use super::fields::{Fields, Image, put_ratio};
+use crate::math::{Divisor, Ratio, rarely, saturate};
+use crate::types::Error;
+
+const LIFE: usize = 2;
+const UNIT: usize = 3;
+pub(super) const TICK_IS_NANOSECOND: usize = 5;
+const TICKS_PER_NANOSECOND: usize = 6;
+const UNIT_DIVISOR: usize = 13;
+
+/// Writes a scale that holds for `life` nanoseconds after the origin.
+pub(super) const fn prepare(image: &mut Image, life: u64, unit: u64, ticks_per_nanosecond: Ratio) {
+    image[LIFE] = life;
+    image[UNIT] = unit;
+    put_ratio::<TICKS_PER_NANOSECOND>(image, ticks_per_nanosecond);
+    [image[UNIT_DIVISOR], image[UNIT_DIVISOR + 1]] = Divisor::new(unit).0;
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Scale<F>(pub(super) F);
+
+impl<F: Fields> Scale<F> {
+    /// How far the count moves for one token, or for one window.
+    pub(super) fn unit(self) -> u64 {
+        self.0.word(UNIT)
+    }
+
+    /// The whole units in `count`, which is under 2^62.
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
+    pub(super) fn units_in(self, count: u64) -> u64 {
+        Divisor([self.0.word(UNIT_DIVISOR), self.0.word(UNIT_DIVISOR + 1)]).quotient(count)
+    }
+
+    pub(super) fn tick_is_nanosecond(self) -> bool {
+        self.0.word(TICK_IS_NANOSECOND) != 0
+    }
+
+    /// The tick at `now`, or an error past the quota's life.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    pub(super) fn tick_at(self, now: u64) -> Result<u64, Error> {
+        let origin = self.0.origin();
+        let elapsed = now.wrapping_sub(origin);
+        // No life runs past the end of time, so a time before the origin wraps to beyond it.
+        if elapsed > self.0.word(LIFE) {
+            rarely();
+            if now < origin { Ok(0) } else { Err(Error::Range) }
+        } else if self.tick_is_nanosecond() {
+            Ok(elapsed)
+        } else {
+            Ok(self.0.ratio(TICKS_PER_NANOSECOND).short_floor(elapsed))
+        }
+    }
+
+    /// The tick at `now`, even past the quota's life.
+    pub(super) fn saturating_tick_at(self, now: u64) -> u64 {
+        self.ticks_in(now.saturating_sub(self.0.origin()))
+    }
+
+    /// The whole ticks in a span of time.
+    pub(super) fn ticks_in(self, nanoseconds: u64) -> u64 {
+        saturate(self.0.ratio(TICKS_PER_NANOSECOND).floor(nanoseconds))
+    }
+}

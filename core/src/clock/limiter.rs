@@ -1,0 +1,136 @@
+//! A limiter with calls that read a clock themselves.
+
+use super::reread::{Reading, decide_now, set_now};
+use super::source::Clock;
+use crate::limiter::{LIMITER_WORDS, Limiter, Reservation, Store};
+use crate::state::operations::Admit;
+use crate::sync::Word;
+use crate::table::Key;
+use crate::types::{Balance, Decision, Error, Quota, Refusal};
+
+/// A limiter and the clock that it reads. It never refuses because its reading went stale.
+///
+/// ```
+/// use pawl_core::{Clocked, Limiter, Quota, SECOND};
+///
+/// fn uptime_ns() -> u64 {
+///     # 0 /*
+///     ...
+///     # */
+/// }
+/// static LOGS: Clocked<fn() -> u64> = Limiter::new(Quota::token_bucket(5, SECOND)).with_clock(uptime_ns);
+///
+/// assert!(LOGS.allow(1));
+/// LOGS.charge(4).unwrap();
+/// assert!(!LOGS.allow(1));
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Clocked<C, S = [Word; LIMITER_WORDS]> {
+    limiter: Limiter<S>,
+    clock: C,
+}
+
+impl<S> Limiter<S> {
+    /// This limiter, with calls that read `clock`.
+    pub const fn with_clock<C: Clock>(self, clock: C) -> Clocked<C, S> {
+        Clocked { limiter: self, clock }
+    }
+}
+
+impl<C: Clock, S: Store> Clocked<C, S> {
+    /// The limiter, for the calls that take a time or need none.
+    pub const fn limiter(&self) -> &Limiter<S> {
+        &self.limiter
+    }
+
+    /// Reads the clock.
+    pub fn now_ns(&self) -> u64 {
+        self.clock.now_ns()
+    }
+
+    /// See [`Limiter::allow`].
+    #[inline]
+    #[must_use]
+    pub fn allow(&self, n: u64) -> bool {
+        let store = &self.limiter.0;
+        // Where the state word can show that a refusal stands, its wait need not be worked out.
+        if store.state_word().is_some() {
+            let reading = Reading::take(store, &self.clock);
+            let admitted = self.limiter.allow(n, reading.now);
+            if admitted || !reading.may_be_stale(store) {
+                return admitted;
+            }
+        }
+        self.decide(|now| store.update(Admit::new(n), now)).0.is_ok()
+    }
+
+    /// See [`Limiter::try_acquire`].
+    pub fn try_acquire(&self, n: u64) -> Result<Decision, Refusal> {
+        self.decide(|now| self.limiter.try_acquire(n, now)).0
+    }
+
+    /// See [`Limiter::acquire_up_to`].
+    pub fn acquire_up_to(&self, n: u64) -> Result<u64, Refusal> {
+        self.decide(|now| self.limiter.acquire_up_to(n, now)).0
+    }
+
+    /// See [`Limiter::peek`].
+    pub fn peek(&self, n: u64) -> Result<Decision, Refusal> {
+        self.decide(|now| self.limiter.peek(n, now)).0
+    }
+
+    /// See [`Limiter::reserve`].
+    pub fn reserve(&self, n: u64, max_wait_ns: u64) -> Result<Reservation, Refusal> {
+        self.decide(|now| self.limiter.reserve(n, max_wait_ns, now)).0
+    }
+
+    /// See [`Limiter::forecast`].
+    pub fn forecast(&self, n: u64, max_wait_ns: u64) -> Result<Decision, Refusal> {
+        self.decide(|now| self.limiter.forecast(n, max_wait_ns, now)).0
+    }
+
+    /// See [`Limiter::cancel`].
+    pub fn cancel(&self, reservation: Reservation) -> Result<bool, Error> {
+        self.limiter.cancel(reservation, self.now_ns())
+    }
+
+    /// See [`Limiter::refund`].
+    pub fn refund(&self, n: u64, granted_at: u64) -> Result<(), Error> {
+        self.limiter.refund(n, granted_at, self.now_ns())
+    }
+
+    /// See [`Limiter::charge`].
+    pub fn charge(&self, n: u64) -> Result<(), Error> {
+        self.limiter.charge(n, self.now_ns())
+    }
+
+    /// See [`Limiter::balance`].
+    pub fn balance(&self) -> Result<Balance, Error> {
+        self.limiter.balance(self.now_ns())
+    }
+
+    /// See [`Limiter::reset`].
+    pub fn reset(&self) -> Result<(), Error> {
+        self.limiter.reset(self.now_ns())
+    }
+
+    /// What `call` answers at the present time, and the reading from which its waits count.
+    #[inline]
+    pub(super) fn decide<T>(&self, call: impl Fn(u64) -> Result<T, Refusal>) -> (Result<T, Refusal>, u64) {
+        decide_now(&self.limiter.0, &self.clock, call)
+    }
+}
+
+impl<C: Clock, M: AsRef<[Word]>> Clocked<C, M> {
+    /// See [`Limiter::set_quota`].
+    pub fn set_quota(&self, quota: Quota) -> Result<(), Error> {
+        set_now(&self.clock, |now, progress| self.limiter.set_quota_slice(quota, now, progress))
+    }
+}
+
+impl<C> Clocked<C, Key<'_>> {
+    /// See [`Limiter::release`].
+    pub fn release(&self, n: u64) -> Result<(), Error> {
+        self.limiter.release(n)
+    }
+}

@@ -1,0 +1,83 @@
+//! The operations of a limiter, wherever its state lives.
+
+use super::reservation::Reservation;
+use super::store::{Limiter, Store};
+use crate::state::operations::{AcquireUpTo, Admit, Charge, Denied, Forecast, Peek, ReadBalance, Refund, TryAcquire};
+use crate::types::{Balance, Decision, Error, Quota, Refusal};
+
+impl<S: Store> Limiter<S> {
+    /// Takes `n` if it is there. This is [`try_acquire`](Self::try_acquire) without the details; an error refuses.
+    #[inline(always)]
+    #[must_use]
+    pub fn allow(&self, n: u64, now: u64) -> bool {
+        self.0.update(Admit::<Denied>::new(n), now).is_ok()
+    }
+
+    /// Takes `n` if it is there, and says where the limiter stands.
+    #[inline(always)]
+    pub fn try_acquire(&self, n: u64, now: u64) -> Result<Decision, Refusal> {
+        self.0.update(TryAcquire(n), now)
+    }
+
+    /// Takes as much of `n` as a bucket has, and returns how much that was. An empty bucket refuses as for a cost of 1.
+    pub fn acquire_up_to(&self, n: u64, now: u64) -> Result<u64, Refusal> {
+        self.0.update(AcquireUpTo(n), now).map(|(granted, _)| granted)
+    }
+
+    /// What [`try_acquire`](Self::try_acquire) would answer, taking nothing. The numbers describe the untouched limiter.
+    pub fn peek(&self, n: u64, now: u64) -> Result<Decision, Refusal> {
+        self.0.update(Peek(n), now)
+    }
+
+    /// Books a bucket's `n` tokens for the earliest time, if that is at most `max_wait_ns` away and the queue has room.
+    pub fn reserve(&self, n: u64, max_wait_ns: u64, now: u64) -> Result<Reservation, Refusal> {
+        Reservation::book(&self.0, n, max_wait_ns, now)
+    }
+
+    /// What [`reserve`](Self::reserve) would answer if `n` were booked in parts, so it may be over the burst. It books
+    /// nothing. Code that keeps its own queue of waiters can ask with their total cost.
+    ///
+    /// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`. With [`FOREVER`](crate::FOREVER), only a
+    /// full queue refuses.
+    pub fn forecast(&self, n: u64, max_wait_ns: u64, now: u64) -> Result<Decision, Refusal> {
+        self.0.update(Forecast { n, max_wait: max_wait_ns }, now)
+    }
+
+    /// Gives back a reservation that was not acted on, and says whether it could.
+    ///
+    /// It can if the reservation's time has not passed, nothing later is still booked, and the quota is unchanged.
+    /// Giving back from the middle of the queue would let two callers act at one time. A reservation of another limiter
+    /// or key is [`Error::OtherLimiter`], and stays booked there.
+    pub fn cancel(&self, reservation: Reservation, now: u64) -> Result<bool, Error> {
+        reservation.receipt.cancel(self, now)
+    }
+
+    /// Gives back `n` of what was granted at `granted_at`, when the real cost was lower. It stops at full.
+    ///
+    /// A bucket ignores `granted_at`. A window gives nothing back once that grant has stopped counting; with a clock,
+    /// read it before acquiring. A sliding window gives back its oldest unexpired grants, and in a table has no refund.
+    pub fn refund(&self, n: u64, granted_at: u64, now: u64) -> Result<(), Error> {
+        self.0.update(Refund { n, granted_at }, now)
+    }
+
+    /// Takes `n` regardless, when the real cost was higher. A bucket goes into debt; a window is blocked for one period
+    /// at most. Debt stops growing at the end of the limiter's life, and calls then get [`Error::Range`].
+    pub fn charge(&self, n: u64, now: u64) -> Result<(), Error> {
+        self.0.update(Charge(n), now)
+    }
+
+    /// A bucket's exact balance, debt included.
+    pub fn balance(&self, now: u64) -> Result<Balance, Error> {
+        self.0.update(ReadBalance, now)
+    }
+
+    /// The quota in force.
+    pub fn quota(&self) -> Result<Quota, Error> {
+        self.0.quota_in_force()
+    }
+
+    /// Forgets all usage.
+    pub fn reset(&self, now: u64) -> Result<(), Error> {
+        self.0.forget_usage(now)
+    }
+}

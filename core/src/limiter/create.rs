@@ -1,0 +1,133 @@
+//! Creating a limiter, and attaching to one.
+
+use super::memory::{Header, LOG_LENGTH, MAGIC, STATE};
+use super::store::{HEADER_WORDS, LIMITER_WORDS, Limiter};
+use crate::algorithm::{self, LABEL};
+use crate::state::header::{self, Kind, addressable};
+use crate::state::{FIRST_SALT, ring_words};
+use crate::sync::{Word, const_unless_loom};
+use crate::types::{Algorithm, Error, Quota, const_try};
+
+impl Quota {
+    /// The [`Word`]s that a limiter with this quota needs.
+    ///
+    /// # Panics
+    ///
+    /// If the quota is invalid, which in an array's length is a compile error.
+    pub const fn words(&self) -> usize {
+        match self.try_words() {
+            Ok(words) => words,
+            Err(error) => error.fail(),
+        }
+    }
+
+    /// [`words`](Self::words), for a quota known only at run time.
+    pub const fn try_words(&self) -> Result<usize, Error> {
+        if matches!(const_try!(self.checked()).algorithm, Algorithm::Permits) {
+            return Err(Error::Algorithm);
+        }
+        addressable(LIMITER_WORDS as u64 + ring_words(self.log_length()))
+    }
+}
+
+/// The start of a new limiter in `words` of memory. The rest is zeros.
+#[inline]
+const fn image(quota: Quota, words: usize, now: u64) -> Result<[u64; LIMITER_WORDS], Error> {
+    if words < const_try!(quota.try_words()) {
+        return Err(Error::TooSmall);
+    }
+    let mut image = [0; LIMITER_WORDS];
+    image[MAGIC] = header::magic(Kind::Limiter, quota.algorithm as u8);
+    image[STATE] = FIRST_SALT;
+    if quota.algorithm.has_log() {
+        image[LOG_LENGTH] = (words - LIMITER_WORDS) as u64 / 2;
+    }
+    algorithm::prepare(image.split_at_mut(HEADER_WORDS).1, &quota, now, now);
+    image[HEADER_WORDS + LABEL] = FIRST_SALT;
+    Ok(image)
+}
+
+impl Limiter {
+    const_unless_loom! {
+        /// A bucket or a fixed window created at time 0, for a `static`.
+        ///
+        /// # Panics
+        ///
+        /// If the quota is invalid. In a `static` that is a compile error; for a quota known only at run time,
+        /// use [`try_new`](Self::try_new).
+        ///
+        /// ```compile_fail,E0080
+        /// use pawl_core::{Limiter, Quota};
+        /// static NO_PERIOD: Limiter = Limiter::new(Quota::token_bucket(10, 0));
+        /// ```
+        pub fn new(quota: Quota) -> Self {
+            assert!(quota.log_length() == 0, "a sliding window needs room for its log: use Limiter::with_log or allocate");
+            Self::with_log(quota)
+        }
+    }
+
+    /// A bucket or a fixed window created at `now`. A sliding window needs [`with_log`](Limiter::with_log) or `allocate`.
+    pub fn try_new(quota: Quota, now: u64) -> Result<Self, Error> {
+        Ok(Self(Word::array(&image(quota, LIMITER_WORDS, now)?)))
+    }
+}
+
+impl<const WORDS: usize> Limiter<[Word; WORDS]> {
+    const_unless_loom! {
+        /// [`new`](Limiter::new), with room for a sliding window's log. It panics as `new` does.
+        ///
+        /// ```
+        /// use pawl_core::{Limiter, MINUTE, Quota, Word};
+        ///
+        /// const QUOTA: Quota = Quota::sliding_window(5, 15 * MINUTE);
+        /// static LOGINS: Limiter<[Word; QUOTA.words()]> = Limiter::with_log(QUOTA);
+        ///
+        /// assert!(LOGINS.allow(5, 0));
+        /// assert!(!LOGINS.allow(1, 14 * MINUTE));
+        /// ```
+        pub fn with_log(quota: Quota) -> Self {
+            match image(quota, WORDS, 0) {
+                Ok(image) => Self(Word::array(&image)),
+                Err(error) => error.fail(),
+            }
+        }
+    }
+}
+
+impl<M: AsRef<[Word]>> Limiter<M> {
+    /// Creates a limiter in `memory`, which nobody else may be using.
+    ///
+    /// A sliding window uses all of it, so more than [`Quota::words`] leaves room to raise its limit.
+    pub fn init(memory: M, quota: Quota, now: u64) -> Result<Self, Error> {
+        let words = memory.as_ref();
+        let image = image(quota, words.len(), now)?;
+        let extent = LIMITER_WORDS + ring_words(image[LOG_LENGTH]) as usize;
+        header::create(words.get(..extent).unwrap_or(words), &image);
+        Ok(Self(memory))
+    }
+
+    /// The limiter that was created in `memory`, whatever its quota.
+    pub fn attach(memory: M) -> Result<Self, Error> {
+        header::algorithm(header::load_magic(memory.as_ref().first().ok_or(Error::TooSmall)?), Kind::Limiter)?;
+        let cell = Header::of(memory.as_ref())?.cell()?;
+        cell.verify(cell.ring.length())?;
+        Ok(Self(memory))
+    }
+
+    /// Creates a limiter if `memory` is all zeros, or else attaches to the one that is there, which must have `quota`.
+    ///
+    /// Callers may race: those that come while another is creating get [`Error::Busy`]. If that creator is known to be
+    /// dead, call [`init`](Self::init).
+    pub fn open(memory: M, quota: Quota, now: u64) -> Result<Self, Error> {
+        let words = memory.as_ref();
+        if header::create_once(words, image(quota, words.len(), now).as_ref().map(|image| &image[..]))? {
+            return Ok(Self(memory));
+        }
+        let limiter = Self::attach(memory)?;
+        if Header::of(limiter.0.as_ref())?.cell()?.quota().agrees_with(&quota) {
+            Ok(limiter)
+        } else {
+            Err(Error::Mismatch)
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! A limiter, and what it needs of the place where its state lives.
+
+use crate::algorithm::QUOTA_WORDS;
+use crate::state::{Answer, Operation};
+use crate::sync::Word;
+use crate::types::{Error, Quota};
+
+pub(super) const HEADER_WORDS: usize = 6;
+
+/// The [`Word`]s in a limiter, leaving aside a sliding window's log.
+pub const LIMITER_WORDS: usize = HEADER_WORDS + 2 * QUOTA_WORDS;
+
+/// A rate limiter that any number of threads and interrupts can share.
+///
+/// Every call takes `now`, in nanoseconds from any origin. Times may arrive out of order: in a decision an older one
+/// never creates capacity, and one before the limiter's creation counts as its creation. A cost `n` is granted whole
+/// or not at all. An operation that the algorithm lacks is [`Error::Unsupported`].
+/// [`with_clock`](Self::with_clock) gives calls that read the time themselves, and a blocking `wait`.
+///
+/// `S` is where the state lives:
+///
+/// | From | Type | Holds |
+/// |---|---|---|
+/// | [`new`](Self::new), [`try_new`](Self::try_new) | `Limiter` | A bucket or a fixed window |
+/// | [`with_log`](Limiter::with_log) | `Limiter<[Word; N]>` | A sliding window, with no allocation |
+/// | `allocate` (`std`) | `Limiter<Box<[Word]>>` | Any of them, on the heap |
+/// | `shared` (`std`) | `Limiter<Mapping>` | Any of them, in a file that processes share |
+/// | [`Table::key`](crate::Table::key) | `Limiter<Key>` | One key of a table |
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Limiter<S = [Word; LIMITER_WORDS]>(pub(crate) S);
+
+/// Where a limiter's state lives. Use it as the bound of code that takes any [`Limiter`]. It is sealed.
+pub trait Store: Storage {}
+
+impl<S: Storage> Store for S {}
+
+/// The methods of a [`Store`], which other crates cannot name.
+pub trait Storage {
+    /// Carries out `operation`.
+    fn update<O: Operation>(&self, operation: O, now: u64) -> Answer<O>;
+
+    fn quota_in_force(&self) -> Result<Quota, Error>;
+
+    fn forget_usage(&self, now: u64) -> Result<(), Error>;
+
+    /// The number that this bucket's reservations carry. With `assign_at`, it gets one if it has none. It is never 0
+    /// after that, and no other limiter or key has it.
+    fn id(&self, assign_at: Option<u64>) -> Result<u64, Error>;
+
+    /// Whether a call can be refused only because its time is older than another call's.
+    fn minds_stale_time(&self) -> bool {
+        true
+    }
+
+    /// The word that changes with every grant, if it can be found without a search.
+    fn state_word(&self) -> Option<&Word>;
+}

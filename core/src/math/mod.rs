@@ -1,0 +1,9 @@
+//! Integer arithmetic. It may take another route on another target, but gives the same answers.
+
+mod hash;
+mod ratio;
+mod wide;
+
+pub(crate) use hash::{SPREAD, hash};
+pub(crate) use ratio::{Divisor, Ratio};
+pub(crate) use wide::{divide, min, rarely, saturate, times};

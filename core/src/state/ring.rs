@@ -1,0 +1,83 @@
+//! The storage of a sliding window's log.
+//!
+//! A grant stamps its entries first and moves the head afterwards, so every entry below the head has a stamp, and no
+//! reader waits for a writer. Stamps only rise, so a call that stamps and then loses its swap can date the winner's
+//! grant later, but never earlier. The ring is twice the largest limit, so such stamps miss the entries that count.
+
+use crate::algorithm::{Log, Refunds};
+use crate::sync::{Ordering, Word};
+
+/// The words of a ring that serves limits up to `length`.
+pub(crate) const fn ring_words(length: u64) -> u64 {
+    length.saturating_mul(2)
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Ring<'a> {
+    pub(crate) stamps: &'a [Word],
+    /// The two numbers of [`Refunds`], where there is room for them.
+    pub(crate) refunds: Option<&'a [Word; 2]>,
+    /// A word and its value, if the ring can pass to another key without the limiter's own state word changing.
+    pub(crate) owner: Option<(&'a Word, u64)>,
+}
+
+impl Ring<'_> {
+    /// For an algorithm with no log.
+    pub(crate) const NONE: Self = Self { stamps: &[], refunds: None, owner: None };
+
+    /// The largest limit that it can serve.
+    pub(crate) fn length(self) -> u64 {
+        self.stamps.len() as u64 / 2
+    }
+
+    /// Stamps `entries` places with `date`, from `position` on.
+    #[inline]
+    pub(super) fn stamp_entries(self, mut position: usize, entries: u64, date: u64) {
+        for _ in 0..entries.min(self.stamps.len() as u64) {
+            position = if position < self.stamps.len() { position } else { 0 };
+            if let Some(stamp) = self.stamps.get(position) {
+                // Release: pairs with `validate`. Whoever reads a stamp from a later lap sees the head of that lap.
+                stamp.raise(date, Ordering::Release);
+            }
+            position += 1;
+        }
+    }
+
+    /// Refunds the entries below `to`, unless another refund has come in since `from` was read.
+    pub(super) fn refund(self, from: u64, to: u64, date: u64) -> bool {
+        self.refunds.is_none_or(|[below, last_date]| {
+            // Relaxed: published by the swap below.
+            last_date.raise(date, Ordering::Relaxed);
+            // Release: pairs with the load in `refunds`.
+            below.replace(from, to, Ordering::Release)
+        })
+    }
+
+    /// Stops every entry below `head` from counting.
+    pub(crate) fn refund_all(self, head: u64) {
+        if let Some([below, _]) = self.refunds {
+            // Release: pairs with the load in `refunds`.
+            below.raise(head, Ordering::Release);
+        }
+    }
+}
+
+impl Log for Ring<'_> {
+    #[inline]
+    fn places(self) -> usize {
+        self.stamps.len()
+    }
+
+    #[inline]
+    fn stamp(self, position: usize) -> u64 {
+        // Relaxed: the head was loaded with Acquire, and validating or swapping it later rules out a newer lap.
+        self.stamps.get(position).map_or(0, |stamp| stamp.load(Ordering::Relaxed))
+    }
+
+    #[inline]
+    fn refunds(self) -> Option<Refunds> {
+        let [below, date] = self.refunds?;
+        // Acquire: pairs with `refund`, so whoever sees a refund sees its date. Relaxed: ordered by the first.
+        Some(Refunds { below: below.load(Ordering::Acquire), date: date.load(Ordering::Relaxed) })
+    }
+}

@@ -1,0 +1,26 @@
+//! A bounded pause after a lost compare-and-swap, so that the winner keeps the cache line for a while.
+
+/// It spins, and never waits for another thread.
+pub(crate) struct Backoff {
+    spins: u32,
+}
+
+impl Backoff {
+    const FIRST_SPINS: u32 = 64;
+    const MOST_SPINS: u32 = 256;
+
+    pub(crate) const fn new() -> Self {
+        Self { spins: Self::FIRST_SPINS }
+    }
+
+    #[inline]
+    pub(crate) fn pause(&mut self) {
+        // A microcontroller loses only to an interrupt, which has finished by now.
+        if cfg!(all(target_has_atomic = "64", not(loom))) {
+            for _ in 0..self.spins {
+                core::hint::spin_loop();
+            }
+            self.spins = (self.spins * 2).min(Self::MOST_SPINS);
+        }
+    }
+}

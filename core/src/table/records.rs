@@ -1,0 +1,75 @@
+//! A *record* holds one rule: a state word and two prepared quotas of its own. Free records form a linked list.
+//!
+//! A record passes to another rule only through a change of quota, so its salts never repeat.
+
+use super::layout::*;
+use super::slot::{Slot, slot_salt};
+use super::slots::Slots;
+use crate::state::{QuotaCell, Ring, View, split_quotas};
+use crate::sync::{Ordering, Word};
+use crate::types::Error;
+
+// Relaxed, both: these words are written only under the setters' lock.
+pub(super) fn get(word: &Word) -> u64 {
+    word.load(Ordering::Relaxed)
+}
+
+pub(super) fn put(word: &Word, value: u64) {
+    word.store(value, Ordering::Relaxed);
+}
+
+impl<'a> Slots<'a> {
+    /// Record `number` as a cell, and its link: in a free record, the next free one's number plus 1.
+    #[inline]
+    pub(super) fn record(&self, number: usize) -> Result<(QuotaCell<'a>, &'a Word), Error> {
+        let words =
+            self.rest.get(number.wrapping_mul(RECORD_WORDS)..).filter(|_| (number as u64) < self.setting(RULES));
+        let ([word, link], quotas, _) = words.and_then(split_quotas).ok_or(Error::Damaged)?;
+        Ok((QuotaCell { word, quotas, ..self.default_cell() }, link))
+    }
+
+    /// The cell of a rule's slot.
+    #[inline]
+    pub(super) fn rule_cell(&self, slot: Slot<'a>) -> Result<QuotaCell<'a>, Error> {
+        // The ring belongs to the slot. `del` leaves the record alone, and the slot's next key stamps the same ring.
+        let owner = self.algorithm.has_log().then_some((slot.word, slot.state));
+        let ring = Ring { owner, ..self.ring(slot.index) };
+        Ok(QuotaCell { slot_salt: slot_salt(slot.state), ring, ..self.record(slot.record())?.0 })
+    }
+
+    /// The view of a rule's slot, unless its record may have gone to another key by then.
+    #[inline]
+    pub(super) fn rule_view(&self, slot: Slot<'a>) -> Result<Option<View<'a>>, Error> {
+        let view = self.rule_cell(slot)?.load();
+        // Relaxed: the view's Acquire load keeps it after. Whoever sees a reused record sees that its slot has changed.
+        Ok((slot.word.load(Ordering::Relaxed) == slot.state).then_some(view))
+    }
+
+    pub(super) fn rules_in_use(&self) -> u64 {
+        get(&self.header[RULES_IN_USE])
+    }
+
+    pub(super) fn take_record(&self) -> Result<usize, Error> {
+        let touched = get(&self.header[RECORDS_TOUCHED]);
+        let number = match get(&self.header[FREE_RECORD]).checked_sub(1) {
+            Some(free) => {
+                put(&self.header[FREE_RECORD], get(self.record(free as usize)?.1));
+                free
+            }
+            None if touched < self.setting(RULES) => {
+                put(&self.header[RECORDS_TOUCHED], touched + 1);
+                touched
+            }
+            None => return Err(Error::Full),
+        };
+        put(&self.header[RULES_IN_USE], self.rules_in_use().wrapping_add(1));
+        Ok(number as usize)
+    }
+
+    pub(super) fn free_record(&self, number: usize) -> Result<(), Error> {
+        put(self.record(number)?.1, get(&self.header[FREE_RECORD]));
+        put(&self.header[FREE_RECORD], number as u64 + 1);
+        put(&self.header[RULES_IN_USE], self.rules_in_use().wrapping_sub(1));
+        Ok(())
+    }
+}

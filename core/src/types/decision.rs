@@ -1,0 +1,66 @@
+//! What a limiter answers.
+
+use super::error::{Error, write_status};
+use core::fmt;
+
+/// The wait that never ends.
+pub const FOREVER: u64 = u64::MAX;
+
+/// Where a limiter stands after a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Decision {
+    /// The largest cost that would be admitted next.
+    pub remaining: u64,
+    /// The least wait after which the same call succeeds: 0 if it did, [`FOREVER`] if waiting alone cannot
+    /// help. Permits always say that, since only a release frees one.
+    pub retry_after_ns: u64,
+    /// The wait until the limiter is as new, or [`FOREVER`].
+    pub reset_after_ns: u64,
+}
+
+/// Why a call was not admitted. Nothing was taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// Not now. The same call succeeds after [`Decision::retry_after_ns`], or for permits after a release.
+    Limited(Decision),
+    /// No wait can satisfy this cost under this quota.
+    Never(Decision),
+    /// No decision could be made.
+    Error(Error),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl Refusal {
+    /// This refusal's status in the C ABI.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn status(&self) -> i32 {
+        match *self {
+            Self::Limited(_) => 1,
+            Self::Never(_) => 2,
+            Self::Error(error) => error as i32,
+        }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_status(self.status(), formatter)
+    }
+}
+
+impl core::error::Error for Refusal {}
+
+/// A bucket's tokens, exactly: `ticks / ticks_per_token`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Balance {
+    /// Negative while the bucket is in debt to reservations or charges.
+    pub ticks: i64,
+    /// At least 1.
+    pub ticks_per_token: u64,
+}
