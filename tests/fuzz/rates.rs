@@ -13,6 +13,8 @@ weighted!(Home: Limiter 1, Bare 1, Key 1, KeyWithRule 1);
 weighted!(Time: Same 7, WithinAToken 4, WhenDue 2, JustBeforeDue 2, Wild 1);
 weighted!(Cost: NearTheBurst 7, Wild 1);
 weighted!(Action: Acquire 11, AcquireLate 2, Refund 1, Charge 1, SetQuota 1);
+/// Where the bucket lives, and for a key, the seed and the quota of its table.
+type Place = (Home, u64, Quota);
 type Step = (Time, Cost, Action, [Pick; 4]);
 
 /// A bucket's tokens, and their resolution.
@@ -21,7 +23,7 @@ pub fn balance(subject: &Subject, now: u64) -> (Exact, Exact) {
     (exact(ticks) / exact(ticks_per_token), exact(1) / exact(ticks_per_token))
 }
 
-fn create((home, seed, default): (Home, u64, Quota), quota: Quota, now: u64) -> Subject {
+fn create((home, seed, default): Place, quota: Quota, now: u64) -> Subject {
     let config = pawl_table_config { quota: quota.into(), keys: 1, rules: 1, max_log: 0, seed: [seed, 0] };
     match home {
         Home::Limiter => Subject::limiter(quota.into(), 0, now),
@@ -110,7 +112,7 @@ fn set_quota(subject: &Subject, model: &mut Model, quota: Quota) {
     }
 }
 
-fn case((home, quota, created, steps): ((Home, u64, Quota), Quota, u64, Vec<(Step, Quota)>)) {
+fn case((home, quota, created, steps): (Place, Quota, u64, Vec<(Step, Quota)>)) {
     let created = created.min(FOREVER - 1);
     let (subject, mut model) = (create(home, quota, created), Model::full(quota, created));
     for ((time, size, action, [gap, cost, call, other]), quota) in steps {

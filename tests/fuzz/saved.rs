@@ -65,15 +65,17 @@ fn restore(subject: &Subject, quota: pawl_quota, bytes: Saved, slept: u64, now: 
 }
 
 fn case((quota, used, before, after, steps, calls): (pawl_quota, Pick, Boot, Boot, Vec<Step>, Calls)) {
-    let created = before.1.min(u64::MAX - 1);
-    let source = create(quota, before.0, created);
+    let (bare, created, age) = before;
+    let created = created.min(u64::MAX - 1);
+    let source = create(quota, bare, created);
     source.ok(Op::Charge(used.up_to(capacity(quota) + 1)), created);
-    let saved_at = created.saturating_add(before.2).min(u64::MAX - 1);
+    let saved_at = created.saturating_add(age).min(u64::MAX - 1);
     let good = source.ok(Op::Save, saved_at).saved.unwrap();
     assert_eq!(seal(good), good);
 
-    let rebooted = after.1.min(u64::MAX - 1000);
-    let (subject, mut now) = (create(quota, after.0, rebooted), rebooted + after.2);
+    let (bare, rebooted, age) = after;
+    let rebooted = rebooted.min(u64::MAX - 1000);
+    let (subject, mut now) = (create(quota, bare, rebooted), rebooted + age);
     restore(&subject, quota, good, 0, now);
     let [old, new] = [(&source, saved_at), (&subject, now)].map(|(it, at)| it.ok(Op::Peek(0), at).decision.unwrap());
     assert!(new.remaining <= old.remaining, "a reboot made capacity");
