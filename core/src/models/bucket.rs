@@ -48,7 +48,7 @@ fn allow_by_clock(limiter: Limiter<impl Store>, time: &AtomicU64) -> bool {
 fn stale_clock_refuses_nobody() {
     check(MEDIUM, || {
         let shared = Arc::new((Limiter::new(one_per(10, 2)), AtomicU64::new(0)));
-        let take = |(limiter, time): &(Limiter, AtomicU64)| allow_by_clock(Limiter::view(limiter.store()), time);
+        let take = |(limiter, time): &(Limiter, AtomicU64)| allow_by_clock(Limiter(&limiter.0), time);
         assert_eq!(race(&shared, take, take), (true, true));
     });
 }

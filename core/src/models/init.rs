@@ -12,7 +12,7 @@ fn limiter_is_absent_or_whole() {
     check(MEDIUM, || {
         let (memory, quota) = (Arc::new(Word::array::<LIMITER_WORDS>(&[])), one_per(10, 2));
         let (created, seen) =
-            race(&memory, |memory| Limiter::init(memory, quota, 0).is_ok(), |memory| Limiter::view(memory).quota());
+            race(&memory, |memory| Limiter::init(memory, quota, 0).is_ok(), |memory| Limiter(memory).quota());
         assert!(created);
         assert!([Err(Error::Uninitialized), Ok(quota)].contains(&seen), "{seen:?}");
     });

@@ -129,7 +129,7 @@ fn reset_never_looks_like_damage() {
     check(SHALLOW, || {
         let log = two_per_ten(0);
         let granter = spawn(&log, |log| log.allow(1, 0));
-        let results = race(&log, |log| log.reset(0), |log| Limiter::attach(log.store()).map(drop));
+        let results = race(&log, |log| log.reset(0), |log| Limiter::attach(&log.0).map(drop));
         assert_eq!((granter.join().unwrap(), results), (true, (Ok(()), Ok(()))));
     });
 }
