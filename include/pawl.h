@@ -418,7 +418,7 @@ pawl_status pawl_limiter_reserve(pawl_limiter *limiter,
                                  pawl_decision *out_or_null);
 
 // What reserve would answer if `n` were booked in parts, so it may be over the burst. It books nothing. Code that keeps
-// its own queue of waiters can ask with their total cost.
+// its own queue of waiters can ask with their total cost. An `n` of 0 waits for any debt.
 // With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`. With PAWL_FOREVER, only a full queue refuses.
 // A refusal is PAWL_NEVER if the tokens never come.
 pawl_status pawl_limiter_forecast(const pawl_limiter *limiter,

@@ -78,7 +78,7 @@ pub use limiter::{Bare, BareBucket, BareQuota, LIMITER_WORDS, Limiter, Reservati
 pub use limiter::{PERMITS_WORDS, Permit, Permits, Usage};
 #[cfg(all(feature = "std", not(loom)))]
 pub use os::Mapping;
-pub use state::header::LAYOUT_VERSION;
+pub use state::LAYOUT_VERSION;
 pub use sync::Word;
 pub use table::{Key, MAX_KEY_LEN, Occupancy, Table, TableConfig};
 pub use text::{MAX_TEXT_LEN, ParseError};

@@ -137,7 +137,7 @@ pub unsafe extern "C" fn pawl_limiter_reserve(
 }
 
 /// What reserve would answer if `n` were booked in parts, so it may be over the burst. It books nothing. Code that keeps
-/// its own queue of waiters can ask with their total cost.
+/// its own queue of waiters can ask with their total cost. An `n` of 0 waits for any debt.
 /// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`. With PAWL_FOREVER, only a full queue refuses.
 /// A refusal is PAWL_NEVER if the tokens never come.
 #[unsafe(no_mangle)]

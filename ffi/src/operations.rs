@@ -55,7 +55,9 @@ pub(crate) unsafe fn try_acquire<S: Store>(
     }
 
     match target {
-        Ok(limiter) if out_or_null.is_null() => abi::admit(&limiter, n, now),
+        Ok(limiter) if out_or_null.is_null() => {
+            abi::admit(&limiter, n, now).unwrap_or_else(|error| error as pawl_status)
+        }
         // SAFETY: `out_or_null` is ours to write.
         Ok(limiter) => unsafe { with_output(limiter, n, now, out_or_null) },
         Err(error) => error as pawl_status,
@@ -72,7 +74,7 @@ pub(crate) unsafe fn acquire_up_to<S: Store>(
     status(|| {
         // SAFETY: `granted` is ours to write, and so is `out_or_null` unless it is null.
         let (granted, limiter, out) = unsafe { (output(granted)?, target?, optional_output(out_or_null)?) };
-        let answer = abi::acquire_up_to(&limiter, n, now);
+        let answer = limiter.acquire_up_to_in_detail(n, now);
         let status = report(answer.map(|(_, decision)| decision), out)?;
         granted.write(answer.map_or(0, |(granted, _)| granted));
         Ok(status)

@@ -112,7 +112,7 @@ fn a_forecast_at_the_edges() {
     assert!(paused.forecast(2, 0, 0).is_ok() && paused.forecast(3, FOREVER, 0).is_ok());
     assert!(matches!(paused.forecast(3, HOUR, 0), Err(Refusal::Never(_))));
     assert!(matches!(slow.forecast(u64::MAX, 0, 0), Err(Refusal::Never(_))));
-    assert!(slow.charge(9, 0).is_ok() && slow.forecast(0, 0, 0).is_ok());
+    assert_eq!((wait(slow.forecast(0, 0, 0)), slow.charge(9, 0), wait(slow.forecast(0, 0, 0))), (0, Ok(()), 8 * HOUR));
     assert_eq!(Limiter::new(Quota::fixed_window(1, HOUR)).forecast(1, 0, 0), Err(Error::Unsupported.into()));
 
     let table = Table::allocate(TableConfig::new(ONE, 8), 0).unwrap().with_clock(|| 0);

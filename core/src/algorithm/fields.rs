@@ -3,7 +3,7 @@
 //! This file has the words that every algorithm uses. Words 2 to 15 are the algorithm's own.
 
 use crate::math::Ratio;
-use crate::types::{Algorithm, Error, Quota};
+use crate::types::{Algorithm, Quota};
 
 pub(crate) const QUOTA_WORDS: usize = 20;
 
@@ -38,13 +38,8 @@ pub(super) const fn put_ratio<const AT: usize>(image: &mut Image, ratio: Ratio) 
 pub trait Fields: Copy {
     fn word(self, index: usize) -> u64;
 
-    #[inline]
     fn ratio(self, index: usize) -> Ratio {
         Ratio([self.word(index), self.word(index + 1), self.word(index + 2)])
-    }
-
-    fn label(self) -> u64 {
-        self.word(LABEL)
     }
 
     /// The time from which the algorithm counts.
@@ -68,16 +63,21 @@ pub trait Fields: Copy {
     fn quota(self, algorithm: Algorithm) -> Quota {
         Quota { algorithm, limit: self.limit(), period_ns: self.period(), burst: self.word(BURST), queue: self.queue() }
     }
+}
 
-    /// The quota, fit to be prepared again.
-    fn checked_quota(self, algorithm: Algorithm) -> Result<Quota, Error> {
-        self.quota(algorithm).checked().map_err(|_| Error::Damaged)
+impl<F: Field> Fields for &[F; QUOTA_WORDS] {
+    fn word(self, index: usize) -> u64 {
+        self.get(index).map_or(0, F::value)
     }
 }
 
-impl Fields for &Image {
-    #[inline]
-    fn word(self, index: usize) -> u64 {
-        self.get(index).copied().unwrap_or(0)
+/// A stored number: a plain one, or one that threads share.
+pub trait Field {
+    fn value(&self) -> u64;
+}
+
+impl Field for u64 {
+    fn value(&self) -> u64 {
+        *self
     }
 }

@@ -1,26 +1,25 @@
 //! The fixed window. The count is `number × stride + used`: the newest window's number, and what is used in it.
 
-use super::fields::{self, Fields, Image};
-use super::interface::{Log, MAX_COUNT, Prepared, Refused, Standing, Time, Write};
-use super::scale::{self, Scale};
-use super::step::Step;
+use super::fields::{Fields, Image, record};
+use super::scale::{Scale, prepare_scale};
+use super::write::{MAX_COUNT, Step, Time, Write};
 use crate::math::{Ratio, divide, min, saturate};
-use crate::types::{Algorithm, Decision, Error, FOREVER, Quota};
+use crate::types::{Decision, Error, FOREVER, Quota};
 
 const WINDOW_ORIGIN: usize = 4;
 const SINCE: usize = 9;
 /// The origin is the start of window 0. If that was before time 0, the origin is 0, and this is how long before.
 const OFFSET: usize = 10;
 
-pub(crate) const fn prepare(image: &mut Image, quota: &Quota, since: u64, window_origin: u64) {
+pub(crate) const fn prepare_window(image: &mut Image, quota: &Quota, since: u64, window_origin: u64) {
     let period = quota.period_ns as u128;
     // Room for the limit, and for as much debt as the limiter's life allows.
     let stride = if quota.limit < quota.period_ns / 4 { quota.period_ns / 4 } else { quota.limit + 1 };
     let windows = divide(MAX_COUNT as u128 + 1, stride as u128).0;
     let phase = divide(since.wrapping_sub(window_origin) as u128, period).1 as u64;
     let origin = since.saturating_sub(phase);
-    fields::record(image, quota, origin);
-    scale::prepare(image, min(saturate(windows * period - 1), u64::MAX - origin), stride, Ratio::new(1, period));
+    record(image, quota, origin);
+    prepare_scale(image, min(saturate(windows * period - 1), u64::MAX - origin), stride, Ratio::new(1, period));
     image[WINDOW_ORIGIN] = window_origin;
     image[SINCE] = since;
     image[OFFSET] = phase.saturating_sub(since);
@@ -31,13 +30,9 @@ pub(crate) const fn prepare(image: &mut Image, quota: &Quota, since: u64, window
 pub(crate) struct FixedWindow<F>(pub(crate) F);
 
 impl<F: Fields> FixedWindow<F> {
-    fn stride(self) -> u64 {
-        Scale(self.0).unit()
-    }
-
     /// `used`, or as much of it as a window's count can hold.
     fn clamp(self, used: u64) -> u64 {
-        used.min(self.stride().wrapping_sub(1))
+        used.min(Scale(self.0).unit().wrapping_sub(1))
     }
 
     fn shifted(self, now: u64) -> u64 {
@@ -61,19 +56,19 @@ impl<F: Fields> FixedWindow<F> {
     /// Window `number`, or the count's own if that is later: a call with a stale time is charged to the newest window.
     #[inline]
     fn newest(self, count: u64, mut number: u64, now: u64) -> Window<F> {
-        let stride = self.stride();
+        let stride = Scale(self.0).unit();
         if count.saturating_sub(number.saturating_mul(stride)) >= stride {
             number = Scale(self.0).units_in(count);
         }
         Window { quota: self, count, number, empty: number.saturating_mul(stride), now }
     }
 
-    #[inline(always)]
-    pub(crate) fn at(self, count: u64, time: Time) -> Result<Window<F>, Error> {
+    #[inline]
+    pub(super) fn at(self, count: u64, time: Time) -> Result<Window<F>, Error> {
         let current = Scale(self.0).tick_at(self.shifted(time.date))?;
         let window = self.newest(count, current, time.now);
         // The count's own window can lie past the quota's life, where a grant would overflow the count.
-        let overflows = window.number != current && window.empty.saturating_add(self.stride()) > MAX_COUNT + 1;
+        let overflows = window.number != current && window.empty.saturating_add(Scale(self.0).unit()) > MAX_COUNT + 1;
         if overflows { Err(Error::Range) } else { Ok(window) }
     }
 
@@ -91,43 +86,26 @@ impl<F: Fields> FixedWindow<F> {
         let used = if windows == 0 { self.clamp(used) } else { 0 };
         (used, (phase as u64).checked_add(self.0.period()).unwrap_or(phase as u64))
     }
-}
 
-impl<F: Fields> Prepared<F> for FixedWindow<F> {
-    const ALGORITHM: Algorithm = Algorithm::FixedWindow;
-
-    fn new(fields: F) -> Self {
-        Self(fields)
+    pub(super) fn origins(self) -> (u64, u64) {
+        (self.0.word(SINCE), self.0.word(WINDOW_ORIGIN))
     }
 
-    #[inline]
-    fn standing(self, _: impl Log, count: u64, time: Time) -> Result<impl Standing, Error> {
-        self.at(count, time)
-    }
-
-    fn since(self) -> u64 {
-        self.0.word(SINCE)
-    }
-
-    fn window_origin(self) -> u64 {
-        self.0.word(WINDOW_ORIGIN)
-    }
-
-    fn idle_since(self, _: impl Log, count: u64) -> u64 {
+    pub(super) fn idle_since(self, count: u64) -> u64 {
         let window = self.newest(count, 0, 0);
-        if count == 0 { 0 } else { self.start(window.number.wrapping_add((window.used() != 0).into())) }
+        self.start(window.number.wrapping_add((window.used() != 0).into()))
     }
 
-    /// Keeps what is used in the newest window.
-    fn convert(self, count: u64, new: Self, now: u64) -> u64 {
+    /// The count under `new` that keeps what is used in the newest window.
+    pub(super) fn convert(self, count: u64, new: Self, now: u64) -> u64 {
         let window = self.newest(count, self.number_at(now), now);
         let number = new.number_at(now.max(self.start(window.number)));
-        number.saturating_mul(new.stride()).saturating_add(new.clamp(window.used())).min(MAX_COUNT)
+        number.saturating_mul(Scale(new.0).unit()).saturating_add(new.clamp(window.used())).min(MAX_COUNT)
     }
 }
 
 /// The window that a call is charged to.
-pub(crate) struct Window<F> {
+pub struct Window<F> {
     quota: FixedWindow<F>,
     count: u64,
     number: u64,
@@ -145,52 +123,41 @@ impl<F: Fields> Window<F> {
         self.count.saturating_sub(self.empty)
     }
 
-    fn with_used(&self, used: u64) -> Write {
-        Write::Count(self.empty.wrapping_add(used))
-    }
-
+    /// Every refusal lasts until the window ends.
     #[inline]
-    fn until_end(&self) -> u64 {
+    pub(super) fn retry_after(&self, _: u64) -> u64 {
         match self.quota.start(self.number.wrapping_add(1)) {
             FOREVER => FOREVER,
             end => end.saturating_sub(self.now),
         }
     }
-}
 
-impl<F: Fields> Standing for Window<F> {
-    fn count(&self) -> u64 {
-        self.count
+    pub(super) fn take(&self, n: u64) -> Option<Write> {
+        self.step(n).apply(self.count)
     }
 
-    fn take(&self, n: u64) -> Option<Write> {
-        self.step(n).apply(self.count).map(Write::Count)
-    }
-
-    #[inline]
-    fn why_refused(&self, n: u64) -> Refused {
-        if n > self.quota.0.limit() { Refused::Never } else { Refused::for_wait(self.until_end()) }
+    pub(super) fn never_fits(&self, n: u64) -> Result<bool, Error> {
+        Ok(n > self.quota.0.limit() || self.retry_after(n) == FOREVER)
     }
 
     #[inline]
-    fn describe(&self, write: Write) -> Decision {
+    pub(super) fn describe(&self, write: Write) -> Decision {
         let used = write.count(self.count).saturating_sub(self.empty);
-        let reset_after_ns = if used == 0 { 0 } else { self.until_end() };
-        Decision { remaining: self.quota.0.limit().saturating_sub(used), retry_after_ns: 0, reset_after_ns }
+        Decision::admit(self.quota.0.limit().saturating_sub(used), if used == 0 { 0 } else { self.retry_after(used) })
     }
 
-    fn undo(&self, n: u64, left: Option<u64>) -> Write {
+    pub(super) fn undo(&self, n: u64, left: Option<u64>) -> Write {
         if left == Some(self.count) { Write::Count(self.count.saturating_sub(n)) } else { Write::Nothing }
     }
 
-    fn charge(&self, n: u64) -> Result<Write, Error> {
-        Ok(if n == 0 { Write::Nothing } else { self.with_used(self.quota.clamp(self.used().saturating_add(n))) })
+    pub(super) fn charge(&self, n: u64) -> Write {
+        Write::Count(self.empty.wrapping_add(self.quota.clamp(self.used().saturating_add(n))))
     }
 
-    fn refund(&self, n: u64, granted_at: u64) -> Result<Write, Error> {
+    pub(super) fn refund(&self, n: u64, granted_at: u64) -> Write {
         // A time before the limiter's creation counts as its creation.
-        let is_first = self.number == 0 && self.quota.0.origin() == self.quota.window_origin();
-        let owed = n != 0 && self.used() != 0 && (is_first || granted_at >= self.quota.start(self.number));
-        Ok(if owed { self.with_used(self.used().saturating_sub(n)) } else { Write::Nothing })
+        let is_first = self.number == 0 && self.quota.0.origin() == self.quota.0.word(WINDOW_ORIGIN);
+        let owed = if is_first || granted_at >= self.quota.start(self.number) { n.min(self.used()) } else { 0 };
+        if owed == 0 { Write::Nothing } else { Write::Count(self.count.wrapping_sub(owed)) }
     }
 }

@@ -12,7 +12,7 @@ const TICKS_PER_NANOSECOND: usize = 6;
 const UNIT_DIVISOR: usize = 13;
 
 /// Writes a scale that holds for `life` nanoseconds after the origin.
-pub(super) const fn prepare(image: &mut Image, life: u64, unit: u64, ticks_per_nanosecond: Ratio) {
+pub(super) const fn prepare_scale(image: &mut Image, life: u64, unit: u64, ticks_per_nanosecond: Ratio) {
     image[LIFE] = life;
     image[UNIT] = unit;
     put_ratio::<TICKS_PER_NANOSECOND>(image, ticks_per_nanosecond);

@@ -3,91 +3,49 @@
 //! The count is the log's *head*: how many entries were ever made. A ring holds the times of the newest, as *stamps*.
 //! An entry stops counting one period after its stamp, or when it is refunded.
 
-use super::fields::Fields;
-use super::interface::{Log, MAX_COUNT, Prepared, Refunds, Refused, Standing, Time, Write};
+use super::fields::{Field, Fields};
+use super::write::{MAX_COUNT, Time, Write};
 use crate::math::divide;
-use crate::types::{Algorithm, Decision, Error, FOREVER};
+use crate::types::{Decision, Error, FOREVER};
 
-/// A sliding window's prepared quota.
-#[derive(Clone, Copy)]
-pub(crate) struct SlidingWindow<F>(pub(crate) F);
+/// What a sliding window keeps beside its count. Other algorithms have an empty one.
+pub(crate) struct Log<'a, F> {
+    /// A ring, with twice as many places as the largest limit.
+    pub(crate) stamps: &'a [F],
+    /// The number below which entries are refunded, and the time of the last refund. A key has no room for these.
+    pub(crate) refunds: Option<(u64, u64)>,
+}
 
-impl<F: Fields> Prepared<F> for SlidingWindow<F> {
-    const ALGORITHM: Algorithm = Algorithm::SlidingWindow;
+impl<F: Field> Log<'_, F> {
+    pub(crate) const EMPTY: Self = Self { stamps: &[], refunds: None };
 
-    fn new(fields: F) -> Self {
-        Self(fields)
-    }
-
-    #[inline(always)]
-    fn standing(self, log: impl Log, head: u64, time: Time) -> Result<impl Standing, Error> {
-        let (entries, refunds) = (Entries::new(log, head), log.refunds());
-        let refunded = refunds.unwrap_or_default();
-        Ok(History {
-            entries,
-            refunds,
-            kept: head.saturating_sub(refunded.below).min(entries.length()),
-            limit: self.0.limit(),
-            period: self.0.period(),
-            // A call with a stale time is charged to the newest time that the log knows.
-            date: time.date.max(entries.newest().unwrap_or(0)).max(self.since()).max(refunded.date),
-            now: time.now,
-        })
-    }
-
-    fn since(self) -> u64 {
-        self.0.origin()
-    }
-
-    fn idle_since(self, log: impl Log, head: u64) -> u64 {
-        Entries::new(log, head).newest().map_or(0, |stamp| stamp.saturating_add(self.0.period()))
-    }
-
-    fn convert(self, head: u64, _new: Self, _now: u64) -> u64 {
-        head
+    pub(super) fn idle_since(&self, quota: impl Fields, head: u64) -> u64 {
+        stamp_before(self.stamps, position_of(head, self.stamps.len()), 1).saturating_add(quota.period())
     }
 }
 
-/// A log's entries, counted back from its head.
-#[derive(Clone, Copy)]
-struct Entries<L> {
-    log: L,
-    head: u64,
-    /// Where in the ring the next entry goes.
-    position: usize,
+/// Where entry `number` lies in a ring of `places`.
+#[inline]
+fn position_of(number: u64, places: usize) -> usize {
+    match usize::try_from(number) {
+        Ok(number) => number.checked_rem(places).unwrap_or(0),
+        Err(_) => divide(number.into(), places as u128).1 as usize,
+    }
 }
 
-impl<L: Log> Entries<L> {
-    #[inline]
-    fn new(log: L, head: u64) -> Self {
-        let position = match usize::try_from(head) {
-            Ok(head) => head.checked_rem(log.places()).unwrap_or(0),
-            Err(_) => divide(head.into(), log.places() as u128).1 as usize,
-        };
-        Self { log, head, position }
-    }
-
-    /// The most entries that can count: half the ring.
-    fn length(&self) -> u64 {
-        self.log.places() as u64 / 2
-    }
-
-    /// The stamp of the `back`-th newest entry.
-    #[inline]
-    fn stamp(&self, back: u64) -> u64 {
-        let wrapped = (self.position + self.log.places()).wrapping_sub(back as usize);
-        self.log.stamp(self.position.checked_sub(back as usize).unwrap_or(wrapped))
-    }
-
-    fn newest(&self) -> Option<u64> {
-        (self.head != 0).then(|| self.stamp(1))
-    }
+/// The stamp that lies `back` places before `position`.
+fn stamp_before(stamps: &[impl Field], position: usize, back: u64) -> u64 {
+    let wrapped = (position + stamps.len()).wrapping_sub(back as usize);
+    stamps.get(position.checked_sub(back as usize).unwrap_or(wrapped)).map_or(0, Field::value)
 }
 
 /// A log at one time.
-struct History<L> {
-    entries: Entries<L>,
-    refunds: Option<Refunds>,
+pub struct History<'a, F> {
+    stamps: &'a [F],
+    head: u64,
+    /// Where in the ring the next entry goes.
+    position: usize,
+    refunded_below: Option<u64>,
     /// How many of the newest entries are still in the ring, and not refunded.
     kept: u64,
     limit: u64,
@@ -96,7 +54,19 @@ struct History<L> {
     now: u64,
 }
 
-impl<L: Log> History<L> {
+impl<'a, F: Field> History<'a, F> {
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    pub(super) fn new(quota: impl Fields, &Log { stamps, refunds }: &Log<'a, F>, head: u64, time: Time) -> Self {
+        let (position, (refunded, refunded_at)) = (position_of(head, stamps.len()), refunds.unwrap_or_default());
+        let newest = if head == 0 { 0 } else { stamp_before(stamps, position, 1) };
+        // A stale call is charged to the newest time that the log knows. That includes the time of a refund, which
+        // passed over the entries that had expired by then.
+        let date = time.date.max(newest).max(quota.origin()).max(refunded_at);
+        let kept = head.saturating_sub(refunded).min(stamps.len() as u64 / 2);
+        let (limit, period, refunded_below) = (quota.limit(), quota.period(), refunds.map(|_| refunded));
+        Self { stamps, head, position, refunded_below, kept, limit, period, date, now: time.now }
+    }
+
     fn is_unexpired(&self, stamp: u64) -> bool {
         self.date.saturating_sub(stamp) < self.period
     }
@@ -108,12 +78,9 @@ impl<L: Log> History<L> {
     /// The stamp of the `back`-th newest entry, if that still counts.
     #[inline]
     fn counting(&self, back: u64) -> Option<u64> {
-        (back <= self.kept).then(|| self.entries.stamp(back)).filter(|&stamp| self.is_unexpired(stamp))
-    }
-
-    /// The stamp of the entry that has to expire before there is room for `n`, which is within the limit.
-    fn in_the_way(&self, n: u64) -> Option<u64> {
-        self.counting(self.limit.wrapping_sub(n).wrapping_add(1))
+        (back <= self.kept)
+            .then(|| stamp_before(self.stamps, self.position, back))
+            .filter(|&stamp| self.is_unexpired(stamp))
     }
 
     /// How many of the newest `most` entries still count, by a galloping search.
@@ -135,59 +102,51 @@ impl<L: Log> History<L> {
     }
 
     fn append(&self, n: u64) -> Option<Write> {
-        let count = self.entries.head.checked_add(n).filter(|&head| head <= MAX_COUNT)?;
-        Some(Write::Stamped { count, position: self.entries.position, date: self.date })
+        let count = self.head.checked_add(n).filter(|&head| head <= MAX_COUNT)?;
+        Some(Write::Stamped { count, position: self.position, date: self.date })
     }
 
-    /// Refunds the `n` oldest entries that count, but none from entry `up_to` on. Moving the head back instead would
-    /// forget a newer grant.
-    fn refund_oldest(&self, n: u64, up_to: u64) -> Write {
-        let head = self.entries.head;
-        let to = head.wrapping_sub(self.used(self.kept)).saturating_add(n).min(up_to).min(head);
-        match self.refunds {
-            Some(Refunds { below: from, .. }) if to > from => Write::Refund { from, to, date: self.date },
-            _ => Write::Nothing,
-        }
-    }
-}
-
-impl<L: Log> Standing for History<L> {
-    fn count(&self) -> u64 {
-        self.entries.head
+    /// The stamp of the entry that has to expire before there is room for `n`, which is within the limit.
+    fn in_the_way(&self, n: u64) -> Option<u64> {
+        self.counting(self.limit.wrapping_sub(n).wrapping_add(1))
     }
 
     #[inline]
-    fn take(&self, n: u64) -> Option<Write> {
+    pub(super) fn take(&self, n: u64) -> Option<Write> {
         if n > self.limit || self.in_the_way(n).is_some() { None } else { self.append(n) }
     }
 
-    #[inline]
-    fn why_refused(&self, n: u64) -> Refused {
-        if n > self.limit {
-            return Refused::Never;
-        }
-        self.in_the_way(n).map_or(Error::Range.into(), |stamp| Refused::for_wait(self.until_expiry(stamp)))
+    pub(super) fn never_fits(&self, n: u64) -> Result<bool, Error> {
+        // With nothing in the way, it was refused because the log has run out of numbers for its entries.
+        Ok(n > self.limit || self.until_expiry(self.in_the_way(n).ok_or(Error::Range)?) == FOREVER)
+    }
+
+    pub(super) fn retry_after(&self, n: u64) -> u64 {
+        self.in_the_way(n).map_or(0, |stamp| self.until_expiry(stamp))
     }
 
     #[inline]
-    fn describe(&self, write: Write) -> Decision {
-        let taken = write.count(self.count()).wrapping_sub(self.count());
+    pub(super) fn describe(&self, write: Write) -> Decision {
+        let taken = write.count(self.head).wrapping_sub(self.head);
         let room = self.limit.saturating_sub(taken);
         let newest = if taken == 0 { self.counting(1) } else { Some(self.date) };
-        let reset_after_ns = newest.map_or(0, |stamp| self.until_expiry(stamp));
-        Decision { remaining: room.saturating_sub(self.used(room)), retry_after_ns: 0, reset_after_ns }
+        Decision::admit(room.saturating_sub(self.used(room)), newest.map_or(0, |stamp| self.until_expiry(stamp)))
     }
 
-    fn undo(&self, n: u64, left: Option<u64>) -> Write {
-        left.map_or(Write::Nothing, |head| self.refund_oldest(n, head))
+    /// Refunds the `n` oldest entries that count, but none from entry `left` on. Moving the head back instead would
+    /// forget a newer grant.
+    pub(super) fn undo(&self, n: u64, left: Option<u64>) -> Write {
+        let to = self.head.wrapping_sub(self.used(self.kept)).saturating_add(n).min(left.unwrap_or(0)).min(self.head);
+        let from = self.refunded_below.filter(|&from| from < to);
+        from.map_or(Write::Nothing, |from| Write::Refund { from, to, date: self.date })
     }
 
-    fn charge(&self, n: u64) -> Result<Write, Error> {
-        if n == 0 { Ok(Write::Nothing) } else { self.append(n.min(self.entries.length())).ok_or(Error::Range) }
+    pub(super) fn charge(&self, n: u64) -> Result<Write, Error> {
+        self.append(n.min(self.stamps.len() as u64 / 2)).ok_or(Error::Range)
     }
 
-    fn refund(&self, n: u64, granted_at: u64) -> Result<Write, Error> {
-        self.refunds.ok_or(Error::Unsupported)?;
-        Ok(if n != 0 && self.is_unexpired(granted_at) { self.refund_oldest(n, self.count()) } else { Write::Nothing })
+    pub(super) fn refund(&self, n: u64, granted_at: u64) -> Result<Write, Error> {
+        self.refunded_below.ok_or(Error::Unsupported)?;
+        Ok(if n != 0 && self.is_unexpired(granted_at) { self.undo(n, Some(self.head)) } else { Write::Nothing })
     }
 }

@@ -3,7 +3,6 @@
 use super::reread::{Reading, decide_now, set_now};
 use super::source::Clock;
 use crate::limiter::{LIMITER_WORDS, Limiter, Reservation, Store};
-use crate::state::operations::Admit;
 use crate::sync::Word;
 use crate::table::Key;
 use crate::types::{Balance, Decision, Error, Quota, Refusal};
@@ -61,7 +60,15 @@ impl<C: Clock, S: Store> Clocked<C, S> {
                 return admitted;
             }
         }
-        self.decide(|now| store.update(Admit::new(n), now)).0.is_ok()
+        self.decide(|now| {
+            store.update(
+                now,
+                #[inline(always)]
+                move |it, _| Ok((it.acquire(n)?, ())),
+            )
+        })
+        .0
+        .is_ok()
     }
 
     /// See [`Limiter::try_acquire`].

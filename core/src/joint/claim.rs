@@ -1,9 +1,8 @@
 //! One claim, and the three things that a joint claim does with it: look, take and undo.
 
-use crate::algorithm::{Standing, Write};
+use crate::algorithm::Write;
 use crate::limiter::{Limiter, Permits, Storage, update_permits};
-use crate::state::operations::take;
-use crate::state::{Answer, Encoding, NO_SALT, Operation, Ring, Snapshot, salted};
+use crate::state::{Encoding, Operation, Ring, Snapshot, State};
 use crate::sync::Word;
 use crate::table::Key;
 use crate::types::{Decision, Error, Refusal};
@@ -48,10 +47,9 @@ impl<M: AsRef<[Word]>> Permits<M> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Grant {
     pub(super) decision: Decision,
-    salt: u64,
-    /// The count before it, if it is one plain swap from there.
+    left: State,
+    /// The count before it, if it is one swap from there.
     swap_from: Option<u64>,
-    count: u64,
 }
 
 impl<'a> Claim<'a> {
@@ -76,83 +74,50 @@ impl<'a> Claim<'a> {
 
     /// Whether the look that gave `grant` found a key with no slot.
     pub(super) fn is_new_key(&self, grant: &Grant) -> bool {
-        matches!(self.target, Target::Key(_)) && grant.salt == NO_SALT
+        matches!(self.target, Target::Key(_)) && grant.left.salt == 0
     }
 
-    /// Works out the `grant` of `cost`, and writes nothing.
+    /// Works out the `grant` of `cost`, and makes it unless the caller only `looks`.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    pub(super) fn decide(&self, cost: u64, looks: bool, grant: &mut Grant, now: u64) -> Result<(), Refusal> {
+        *grant = self.update(
+            now,
+            #[inline(always)]
+            move |it, state| {
+                let write = it.acquire(cost)?;
+                let swap_from = matches!(write, Write::Count(_)).then_some(state.count);
+                let grant = Grant { decision: it.describe(write), left: state.after(write), swap_from };
+                Ok::<_, Refusal>((if looks { write.probe() } else { write }, grant))
+            },
+        )?;
+        Ok(())
+    }
+
+    /// Makes the `grant` that a look has worked out, if one swap does that and nothing has changed since.
     #[inline]
-    pub(super) fn look(&self, cost: u64, grant: &mut Grant, now: u64) -> Result<(), Refusal> {
-        self.update(Take::<true>(cost), now).map(|found| *grant = found)
+    pub(super) fn commit(&self, &Grant { left, swap_from, .. }: &Grant) -> bool {
+        let (Target::Limiter(memory), Some(count)) = (&self.target, swap_from) else { return false };
+        let (state, encoding) = (State { count, ..left }, Encoding::Salted);
+        let snapshot = |word| Snapshot { word, seen: state.salted(), state, encoding, ring: Ring::NONE };
+        memory.state_word().is_some_and(|word| snapshot(word).swap(left.count))
     }
 
-    /// Makes the `grant` that a look has worked out, or decides again if that no longer applies.
-    #[inline]
-    pub(super) fn take(&self, cost: u64, grant: &mut Grant, now: u64) -> Result<(), Refusal> {
-        if let (Target::Limiter(memory), Some(before)) = (&self.target, grant.swap_from)
-            && let Some(word) = memory.state_word()
-        {
-            let (seen, encoding) = (salted(before, grant.salt), Encoding::Salted { salt: grant.salt });
-            if (Snapshot { word, seen, encoding, ring: Ring::NONE }).swap(grant.count) {
-                return Ok(());
-            }
-        }
-        self.take_afresh(cost, grant, now)
-    }
-
-    #[inline(never)]
-    fn take_afresh(&self, cost: u64, grant: &mut Grant, now: u64) -> Result<(), Refusal> {
-        self.update(Take::<false>(cost), now).map(|made| *grant = made)
-    }
-
-    /// Gives back as much of a `grant` as is safe.
+    /// Gives back as much of a grant as is safe. After an error the cost stays charged, which is safe too.
     #[cold]
-    pub(super) fn undo(&self, cost: u64, &Grant { count, salt, .. }: &Grant, now: u64) {
-        if cost != 0 && !matches!(self.target, Target::Key(key) if count == cost && key.undo_only_grant(count, salt)) {
-            // After an error the cost stays charged, which is safe.
-            let _ = self.update(Undo { cost, count, salt }, now);
+    pub(super) fn undo(&self, cost: u64, &Grant { left, .. }: &Grant, now: u64) {
+        if cost != 0 && !matches!(self.target, Target::Key(key) if left.count == cost && key.undo_only_grant(left)) {
+            let _: Result<(), Error> = self
+                .update(now, move |it, state| Ok((it.undo(cost, (state.salt == left.salt).then_some(left.count)), ())));
         }
     }
 
     #[inline(always)]
-    fn update<O: Operation>(&self, operation: O, now: u64) -> Answer<O> {
+    fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
         match &self.target {
-            Target::Limiter(memory) => memory.update(operation, now),
-            Target::Key(key) => key.update(operation, now),
+            Target::Limiter(memory) => memory.update(now, operation),
+            Target::Key(key) => key.update(now, operation),
             Target::Permits(memory) => update_permits(memory, operation),
         }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Take<const LOOK_ONLY: bool>(u64);
-
-impl<const LOOK_ONLY: bool> Operation for Take<LOOK_ONLY> {
-    type Done = Grant;
-    type Failed = Refusal;
-    const READ_ONLY: bool = LOOK_ONLY;
-
-    #[inline(always)]
-    fn apply(self, standing: &impl Standing, salt: u64) -> Result<(Write, Grant), Refusal> {
-        let (write, before) = (take::<Refusal>(standing, self.0)?, standing.count());
-        let swap_from = matches!(write, Write::Count(_)).then_some(before);
-        Ok((write, Grant { decision: standing.describe(write), salt, swap_from, count: write.count(before) }))
-    }
-}
-
-/// Undoes a grant of `cost` that left `count` under `salt`.
-#[derive(Clone, Copy)]
-struct Undo {
-    cost: u64,
-    count: u64,
-    salt: u64,
-}
-
-impl Operation for Undo {
-    type Done = ();
-    type Failed = Error;
-
-    fn apply(self, standing: &impl Standing, salt: u64) -> Result<(Write, ()), Error> {
-        Ok((standing.undo(self.cost, (salt == self.salt).then_some(self.count)), ()))
     }
 }
 
@@ -173,7 +138,7 @@ mod tests {
     /// Takes `n`, and returns what a joint claim would do on losing a race for a later claim.
     fn take(limiter: &Any, n: u64) -> impl Fn() {
         let (claim, mut grant) = (limiter.claim(n), Grant::default());
-        claim.take(n, &mut grant, 0).unwrap();
+        claim.decide(n, false, &mut grant, 0).unwrap();
         move || claim.undo(n, &grant, 0)
     }
 

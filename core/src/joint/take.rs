@@ -108,7 +108,9 @@ fn take_all(claims: &[Claim<'_>], parts: &mut [Part], now: u64) -> Result<(), Cl
         let only_new_keys = look(claims, parts, now)?;
         for (index, (claim, part)) in claims.iter().zip(&mut *parts).enumerate() {
             if part.stage == Stage::Wanted && (!only_new_keys || claim.is_new_key(&part.grant)) {
-                claim.take(part.cost, &mut part.grant, now).map_err(|refusal| ClaimRefused { index, refusal })?;
+                if !claim.commit(&part.grant) {
+                    decide_again(claim, part, now).map_err(|refusal| ClaimRefused { index, refusal })?;
+                }
                 part.stage = Stage::Taken;
             }
         }
@@ -118,6 +120,11 @@ fn take_all(claims: &[Claim<'_>], parts: &mut [Part], now: u64) -> Result<(), Cl
     }
 }
 
+#[inline(never)]
+fn decide_again(claim: &Claim<'_>, part: &mut Part, now: u64) -> Result<(), Refusal> {
+    claim.decide(part.cost, false, &mut part.grant, now)
+}
+
 /// Asks each limiter that is still wanted, and writes to none. It says whether any is a key with no slot.
 fn look(claims: &[Claim<'_>], parts: &mut [Part], now: u64) -> Result<bool, ClaimRefused> {
     let (mut worst, mut new_keys) = (None::<ClaimRefused>, false);
@@ -125,7 +132,7 @@ fn look(claims: &[Claim<'_>], parts: &mut [Part], now: u64) -> Result<bool, Clai
         if part.stage != Stage::Wanted {
             continue;
         }
-        match claim.look(part.cost, &mut part.grant, now) {
+        match claim.decide(part.cost, true, &mut part.grant, now) {
             Ok(()) => new_keys |= claim.is_new_key(&part.grant),
             Err(refusal) => {
                 let refused = ClaimRefused { index, refusal };

@@ -2,14 +2,12 @@
 
 use super::saved::{SAVED_SIZE, Saved};
 use super::store::{Limiter, Storage};
-use crate::algorithm::token_bucket::{self, TokenBucket};
-use crate::algorithm::{Fields, Image, LABEL, QUOTA_WORDS, Time};
-use crate::state::header::{self, Kind};
-use crate::state::{Answer, Operation, Snapshot, until_done};
+use crate::algorithm::{Fields, Image, LABEL, QUOTA_WORDS, Standing, Time, TokenBucket, prepare_bucket};
+use crate::state::{Kind, Operation, Snapshot, magic, mismatch, until_done};
 use crate::sync::{Ordering, Word, const_unless_loom};
 use crate::types::{Algorithm, Error, Quota, const_try};
 
-const MAGIC: u64 = header::magic(Kind::BareQuota, Algorithm::TokenBucket as u8);
+const MAGIC: u64 = magic(Kind::BareQuota, Algorithm::TokenBucket as u8);
 const EVEN_ID: u64 = 2;
 
 /// A token bucket's quota, prepared once for any number of [`BareBucket`]s.
@@ -37,7 +35,7 @@ impl BareQuota {
             return Err(Error::Algorithm);
         }
         let mut image = [0; QUOTA_WORDS];
-        token_bucket::prepare(&mut image, &const_try!(quota.checked()), origin);
+        prepare_bucket(&mut image, &const_try!(quota.checked()), origin);
         image[LABEL] = MAGIC;
         Ok(Self(image))
     }
@@ -46,7 +44,7 @@ impl BareQuota {
     fn checked(&self) -> Result<TokenBucket<&Image>, Error> {
         match self.0[LABEL] {
             MAGIC => Ok(TokenBucket(&self.0)),
-            other => Err(header::mismatch(other)),
+            other => Err(mismatch(other)),
         }
     }
 }
@@ -82,7 +80,6 @@ impl BareBucket {
     }
 
     /// This bucket as a limiter.
-    #[inline]
     pub const fn under<'a>(&'a self, quota: &'a BareQuota) -> Limiter<Bare<'a>> {
         Limiter(Bare { word: &self.0, quota })
     }
@@ -113,12 +110,14 @@ impl Limiter<Bare<'_>> {
 }
 
 impl Storage for Bare<'_> {
+    type Field = u64;
+
     #[inline(always)]
-    fn update<O: Operation>(&self, operation: O, now: u64) -> Answer<O> {
+    fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<u64, T, E>) -> Result<T, E> {
         let quota = self.quota.checked()?;
         until_done(|| {
-            let snapshot = Snapshot::plain(self.word, |_| 0);
-            snapshot.update(quota.at(snapshot.seen, Time::at(now)), operation)
+            let snapshot = Snapshot::plain(self.word, u64::MAX);
+            snapshot.update(quota.at(snapshot.seen, Time::at(now)).map(Standing::Bucket), operation)
         })
     }
 
@@ -134,12 +133,10 @@ impl Storage for Bare<'_> {
     }
 
     /// There is no room for an id, so nothing can be cancelled. Its reservations carry one that no limiter has.
-    #[inline]
     fn id(&self, assign_at: Option<u64>) -> Result<u64, Error> {
         assign_at.map(|_| EVEN_ID).ok_or(Error::Unsupported)
     }
 
-    #[inline]
     fn state_word(&self) -> Option<&Word> {
         Some(self.word)
     }

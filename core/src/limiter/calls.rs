@@ -2,7 +2,7 @@
 
 use super::reservation::Reservation;
 use super::store::{Limiter, Store};
-use crate::state::operations::{AcquireUpTo, Admit, Charge, Denied, Forecast, Peek, ReadBalance, Refund, TryAcquire};
+use crate::algorithm::Write;
 use crate::types::{Balance, Decision, Error, Quota, Refusal};
 
 impl<S: Store> Limiter<S> {
@@ -10,23 +10,44 @@ impl<S: Store> Limiter<S> {
     #[inline(always)]
     #[must_use]
     pub fn allow(&self, n: u64, now: u64) -> bool {
-        self.0.update(Admit::<Denied>::new(n), now).is_ok()
+        let admitted: Result<_, Error> = self.0.update(
+            now,
+            #[inline(always)]
+            move |it, _| Ok(it.take(n).map_or((Write::Nothing, false), |write| (write, true))),
+        );
+        admitted == Ok(true)
     }
 
     /// Takes `n` if it is there, and says where the limiter stands.
     #[inline(always)]
     pub fn try_acquire(&self, n: u64, now: u64) -> Result<Decision, Refusal> {
-        self.0.update(TryAcquire(n), now)
+        self.0.update(
+            now,
+            #[inline(always)]
+            move |it, _| {
+                let write = it.acquire(n)?;
+                Ok((write, it.describe(write)))
+            },
+        )
     }
 
     /// Takes as much of `n` as a bucket has, and returns how much that was. An empty bucket refuses as for a cost of 1.
     pub fn acquire_up_to(&self, n: u64, now: u64) -> Result<u64, Refusal> {
-        self.0.update(AcquireUpTo(n), now).map(|(granted, _)| granted)
+        self.acquire_up_to_in_detail(n, now).map(|(granted, _)| granted)
+    }
+
+    #[doc(hidden)]
+    pub fn acquire_up_to_in_detail(&self, n: u64, now: u64) -> Result<(u64, Decision), Refusal> {
+        self.0.update(now, move |it, _| {
+            // With nothing there it asks for 1, so that the refusal says when that comes.
+            let n = it.bucket()?.describe(Write::Nothing).remaining.max(1).min(n);
+            it.acquire(n).map(|write| (write, (n, it.describe(write))))
+        })
     }
 
     /// What [`try_acquire`](Self::try_acquire) would answer, taking nothing. The numbers describe the untouched limiter.
     pub fn peek(&self, n: u64, now: u64) -> Result<Decision, Refusal> {
-        self.0.update(Peek(n), now)
+        self.0.update(now, move |it, _| Ok((it.acquire(n)?.probe(), it.describe(Write::Nothing))))
     }
 
     /// Books a bucket's `n` tokens for the earliest time, if that is at most `max_wait_ns` away and the queue has room.
@@ -35,12 +56,15 @@ impl<S: Store> Limiter<S> {
     }
 
     /// What [`reserve`](Self::reserve) would answer if `n` were booked in parts, so it may be over the burst. It books
-    /// nothing. Code that keeps its own queue of waiters can ask with their total cost.
+    /// nothing. Code that keeps its own queue of waiters can ask with their total cost. An `n` of 0 waits for any debt.
     ///
     /// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`. With [`FOREVER`](crate::FOREVER), only a
     /// full queue refuses.
     pub fn forecast(&self, n: u64, max_wait_ns: u64, now: u64) -> Result<Decision, Refusal> {
-        self.0.update(Forecast { n, max_wait: max_wait_ns }, now)
+        self.0.update(now, move |it, _| {
+            let bucket = it.bucket()?;
+            bucket.forecast(n, max_wait_ns).map(|_| (Write::Nothing, bucket.describe(Write::Nothing)))
+        })
     }
 
     /// Gives back a reservation that was not acted on, and says whether it could.
@@ -57,18 +81,18 @@ impl<S: Store> Limiter<S> {
     /// A bucket ignores `granted_at`. A window gives nothing back once that grant has stopped counting; with a clock,
     /// read it before acquiring. A sliding window gives back its oldest unexpired grants, and in a table has no refund.
     pub fn refund(&self, n: u64, granted_at: u64, now: u64) -> Result<(), Error> {
-        self.0.update(Refund { n, granted_at }, now)
+        self.0.update(now, move |it, _| Ok((it.refund(n, granted_at)?, ())))
     }
 
     /// Takes `n` regardless, when the real cost was higher. A bucket goes into debt; a window is blocked for one period
     /// at most. Debt stops growing at the end of the limiter's life, and calls then get [`Error::Range`].
     pub fn charge(&self, n: u64, now: u64) -> Result<(), Error> {
-        self.0.update(Charge(n), now)
+        self.0.update(now, move |it, _| Ok((it.charge(n)?, ())))
     }
 
     /// A bucket's exact balance, debt included.
     pub fn balance(&self, now: u64) -> Result<Balance, Error> {
-        self.0.update(ReadBalance, now)
+        self.0.update(now, |it, _| Ok((Write::Nothing, it.bucket()?.balance())))
     }
 
     /// The quota in force.

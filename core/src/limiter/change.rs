@@ -3,9 +3,7 @@
 use super::memory::{Header, LOCK};
 use super::saved::{SAVED_SIZE, Saved};
 use super::store::Limiter;
-use crate::algorithm::Fields;
-use crate::algorithm::fixed_window::FixedWindow;
-use crate::algorithm::token_bucket::TokenBucket;
+use crate::algorithm::{FixedWindow, TokenBucket};
 use crate::state::{READINGS, Setter, with_new_readings};
 use crate::sync::Word;
 use crate::types::{Algorithm, Error, Quota};
@@ -28,16 +26,14 @@ impl<M: AsRef<[Word]>> Limiter<M> {
         let cell = header.cell()?;
         let quota = quota.checked_for(cell.algorithm, cell.ring.length())?;
         with_new_readings(progress, |debt_is_real| {
-            let setter = header.lock()?;
-            let change = cell.stage_next(&setter, &quota, now);
-            Ok(cell.commit(&change, |old| change.convert(old, debt_is_real)).is_some())
+            Ok(cell.change(&header.lock()?, &quota, now, |old, new, now| old.convert(new, now, debt_is_real)).is_some())
         })
     }
 
     /// The usage of a bucket or a fixed window as a few bytes, to carry it across a reboot.
     pub fn save(&self, now: u64) -> Result<[u8; SAVED_SIZE], Error> {
         let cell = Header::of(self.0.as_ref())?.cell()?;
-        cell.read(|view| Saved::of(cell.algorithm, view.quota, view.count, now)).map(Saved::encode)
+        cell.read(|view| Saved::of(cell.algorithm, view.quota, view.snapshot.state.count, now)).map(Saved::encode)
     }
 
     /// Replaces the usage with what was saved `slept_ns` ago. The clock may have started again since.
@@ -47,17 +43,14 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     pub fn restore(&self, bytes: &[u8; SAVED_SIZE], slept_ns: u64, now: u64) -> Result<(), Error> {
         let header = Header::of(self.0.as_ref())?;
         let (cell, setter) = (header.cell()?, header.lock()?);
-        let old = cell.in_force(&setter);
-        let Saved { used, phase, .. } = Saved::of(cell.algorithm, old, 0, now)?.decode_like(bytes)?;
-        let (quota, now) = (old.checked_quota(cell.algorithm)?, cell.not_before_last_change(&setter, now));
-        let (change, count) = if cell.algorithm == Algorithm::FixedWindow {
-            let (used, phase) = FixedWindow(old).age((used, phase), slept_ns);
-            (cell.stage(&setter, &quota, now, now.wrapping_sub(phase)), used)
-        } else {
-            let change = cell.stage(&setter, &quota, now, now);
-            (change, TokenBucket(change.new).count_for(used, slept_ns, now))
-        };
-        cell.commit(&change, |_| Some(count));
+        let old = cell.load();
+        let Saved { used, phase, .. } = Saved::of(cell.algorithm, old.quota, 0, now)?.decode_like(bytes)?;
+        let (quota, now) = (old.checked_quota()?, cell.since_last_change(&setter, now));
+        let window =
+            (cell.algorithm == Algorithm::FixedWindow).then(|| FixedWindow(old.quota).age((used, phase), slept_ns));
+        let new = cell.stage(&setter, &quota, now, now.wrapping_sub(window.map_or(0, |(_, phase)| phase)));
+        let count = window.map_or_else(|| TokenBucket(new).count_for(used, slept_ns, now), |(used, _)| used);
+        cell.commit(new, |_| Some(count));
         Ok(())
     }
 

@@ -1,10 +1,11 @@
 //! Creating a limiter, and attaching to one.
 
 use super::memory::{Header, LOG_LENGTH, MAGIC, STATE};
-use super::store::{HEADER_WORDS, LIMITER_WORDS, Limiter};
-use crate::algorithm::{self, LABEL};
-use crate::state::header::{self, Kind, addressable};
-use crate::state::{FIRST_SALT, ring_words};
+use super::store::{HEADER_WORDS, LIMITER_WORDS, Limiter, Storage};
+use crate::algorithm::{LABEL, prepare};
+use crate::state::{
+    FIRST_SALT, Kind, addressable, algorithm_in, create_in, create_once, load_magic, magic, ring_words,
+};
 use crate::sync::{Word, const_unless_loom};
 use crate::types::{Algorithm, Error, Quota, const_try};
 
@@ -37,12 +38,12 @@ const fn image(quota: Quota, words: usize, now: u64) -> Result<[u64; LIMITER_WOR
         return Err(Error::TooSmall);
     }
     let mut image = [0; LIMITER_WORDS];
-    image[MAGIC] = header::magic(Kind::Limiter, quota.algorithm as u8);
+    image[MAGIC] = magic(Kind::Limiter, quota.algorithm as u8);
     image[STATE] = FIRST_SALT;
     if quota.algorithm.has_log() {
         image[LOG_LENGTH] = (words - LIMITER_WORDS) as u64 / 2;
     }
-    algorithm::prepare(image.split_at_mut(HEADER_WORDS).1, &quota, now, now);
+    prepare(image.split_at_mut(HEADER_WORDS).1, &quota, now, now);
     image[HEADER_WORDS + LABEL] = FIRST_SALT;
     Ok(image)
 }
@@ -102,13 +103,13 @@ impl<M: AsRef<[Word]>> Limiter<M> {
         let words = memory.as_ref();
         let image = image(quota, words.len(), now)?;
         let extent = LIMITER_WORDS + ring_words(image[LOG_LENGTH]) as usize;
-        header::create(words.get(..extent).unwrap_or(words), &image);
+        create_in(words.get(..extent).unwrap_or(words), &image);
         Ok(Self(memory))
     }
 
     /// The limiter that was created in `memory`, whatever its quota.
     pub fn attach(memory: M) -> Result<Self, Error> {
-        header::algorithm(header::load_magic(memory.as_ref().first().ok_or(Error::TooSmall)?), Kind::Limiter)?;
+        algorithm_in(load_magic(memory.as_ref().first().ok_or(Error::TooSmall)?), Kind::Limiter)?;
         let cell = Header::of(memory.as_ref())?.cell()?;
         cell.verify(cell.ring.length())?;
         Ok(Self(memory))
@@ -120,14 +121,10 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     /// dead, call [`init`](Self::init).
     pub fn open(memory: M, quota: Quota, now: u64) -> Result<Self, Error> {
         let words = memory.as_ref();
-        if header::create_once(words, image(quota, words.len(), now).as_ref().map(|image| &image[..]))? {
+        if create_once(words, image(quota, words.len(), now).as_ref().map(|image| &image[..]))? {
             return Ok(Self(memory));
         }
         let limiter = Self::attach(memory)?;
-        if Header::of(limiter.0.as_ref())?.cell()?.quota().agrees_with(&quota) {
-            Ok(limiter)
-        } else {
-            Err(Error::Mismatch)
-        }
+        if limiter.0.quota_in_force()?.agrees_with(&quota) { Ok(limiter) } else { Err(Error::Mismatch) }
     }
 }

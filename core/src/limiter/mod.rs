@@ -14,11 +14,4 @@ mod permits;
 mod reservation;
 mod store;
 
-pub use bare::{Bare, BareBucket, BareQuota};
-pub use memory::limiter_extent;
-pub(crate) use permits::update_permits;
-pub use permits::{PERMITS_WORDS, Permit, Permits, Usage};
-pub use reservation::{Receipt, Reservation};
-pub use saved::SAVED_SIZE;
-pub(crate) use store::Storage;
-pub use store::{LIMITER_WORDS, Limiter, Store};
+pub use {bare::*, memory::*, permits::*, reservation::*, saved::*, store::*};

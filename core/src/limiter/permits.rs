@@ -1,9 +1,7 @@
 //! A limit on how much is held at once. The limit and what is held share one word.
 
-use crate::algorithm::permits::Held;
-use crate::state::header::{self, Kind};
-use crate::state::operations::{Admit, Release};
-use crate::state::{Answer, Operation, Snapshot, until_done};
+use crate::algorithm::{Held, Standing};
+use crate::state::{Kind, Operation, Snapshot, create_in, create_once, load_magic, magic, mismatch, until_done};
 use crate::sync::{Ordering, Word, const_unless_loom};
 use crate::types::{Error, Refusal};
 
@@ -11,7 +9,7 @@ use crate::types::{Error, Refusal};
 pub const PERMITS_WORDS: usize = 2;
 
 const STATE: usize = 1;
-const MAGIC: u64 = header::magic(Kind::Permits, 0);
+const MAGIC: u64 = magic(Kind::Permits, 0);
 
 /// Where permits stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,18 +21,15 @@ pub struct Usage {
 }
 
 impl Usage {
-    #[inline]
     const fn pack(self) -> u64 {
         (self.limit as u64) << 32 | self.held as u64
     }
 
-    #[inline]
     const fn unpack(word: u64) -> Self {
         Self { limit: (word >> 32) as u32, held: word as u32 }
     }
 
     /// The largest `n` that would be admitted.
-    #[inline]
     pub const fn remaining(self) -> u32 {
         self.limit.saturating_sub(self.held)
     }
@@ -74,16 +69,15 @@ impl Permits {
 impl<M: AsRef<[Word]>> Permits<M> {
     /// Creates permits in `memory`, which nobody else may be using.
     pub fn init(memory: M, limit: u32) -> Result<Self, Error> {
-        header::create(memory.as_ref().get(..PERMITS_WORDS).ok_or(Error::TooSmall)?, &image(limit));
+        create_in(memory.as_ref().get(..PERMITS_WORDS).ok_or(Error::TooSmall)?, &image(limit));
         Ok(Self(memory))
     }
 
     /// The permits that were created in `memory`, whatever their limit.
-    #[inline]
     pub fn attach(memory: M) -> Result<Self, Error> {
-        match memory.as_ref().first_chunk::<PERMITS_WORDS>().map(|[magic, _]| header::load_magic(magic)) {
+        match memory.as_ref().first_chunk::<PERMITS_WORDS>().map(|[first, _]| load_magic(first)) {
             Some(MAGIC) => Ok(Self(memory)),
-            Some(other) => Err(header::mismatch(other)),
+            Some(other) => Err(mismatch(other)),
             None => Err(Error::TooSmall),
         }
     }
@@ -91,7 +85,7 @@ impl<M: AsRef<[Word]>> Permits<M> {
     /// Creates or attaches, as [`Limiter::open`](crate::Limiter::open) does.
     pub fn open(memory: M, limit: u32) -> Result<Self, Error> {
         let words = memory.as_ref().get(..PERMITS_WORDS).ok_or(Error::TooSmall)?;
-        let created = header::create_once(words, Ok(&image(limit)))?;
+        let created = create_once(words, Ok(&image(limit)))?;
         let permits = Self::attach(memory)?;
         if created || permits.usage().limit == limit { Ok(permits) } else { Err(Error::Mismatch) }
     }
@@ -101,13 +95,14 @@ impl<M: AsRef<[Word]>> Permits<M> {
     /// A refusal's waits read [`FOREVER`](crate::FOREVER): only a release frees a permit. A cost over the limit is `Never`.
     #[inline]
     pub fn try_acquire(&self, n: u32) -> Result<Permit<'_>, Refusal> {
-        update_permits(self.words(), Admit::new(n.into())).map(|()| Permit { words: self.words(), n })
+        update_permits(self.words(), move |it, _| Ok((it.acquire(n.into())?, ())))
+            .map(|()| Permit { words: self.words(), n })
     }
 
     /// Gives back `n` permits whose guard was [forgotten](Permit::forget). More than are held is an error.
     #[inline]
     pub fn release(&self, n: u32) -> Result<(), Error> {
-        update_permits(self.words(), Release(n.into()))
+        release(self.words(), n)
     }
 
     /// Changes the limit. Below what is held, it admits nobody until enough are released.
@@ -143,7 +138,6 @@ pub struct Permit<'a> {
 
 impl Permit<'_> {
     /// Keeps the permits held, for a later [`Permits::release`]. That is how to hand them to another task.
-    #[inline]
     pub fn forget(self) {
         core::mem::forget(self);
     }
@@ -153,17 +147,22 @@ impl Drop for Permit<'_> {
     #[inline]
     fn drop(&mut self) {
         // This fails only if somebody has already released these permits by hand.
-        let _ = update_permits(self.words, Release(self.n.into()));
+        let _ = release(self.words, self.n);
     }
 }
 
 /// Carries out `operation` on the permits in `words`, whose magic number has been checked.
 #[inline(always)]
-pub(crate) fn update_permits<O: Operation>(words: &[Word], operation: O) -> Answer<O> {
+pub(crate) fn update_permits<T, E: From<Error>>(words: &[Word], operation: impl Operation<Word, T, E>) -> Result<T, E> {
     let word = words.get(STATE).ok_or(Error::TooSmall)?;
     until_done(|| {
-        let snapshot = Snapshot::plain(word, |seen| Usage { held: 0, ..Usage::unpack(seen) }.pack());
+        let snapshot = Snapshot::plain(word, u32::MAX.into());
         let Usage { limit, held } = Usage::unpack(snapshot.seen);
-        snapshot.update(Ok(Held { limit: limit.into(), held: held.into() }), operation)
+        snapshot.update(Ok(Standing::Permits(Held { limit: limit.into(), held: held.into() })), operation)
     })
+}
+
+#[inline]
+fn release(words: &[Word], n: u32) -> Result<(), Error> {
+    update_permits(words, move |it, _| Ok((it.release(n.into())?, ())))
 }

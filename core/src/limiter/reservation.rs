@@ -1,7 +1,7 @@
 //! Tokens booked for a later time, and giving them back.
 
 use super::store::{Limiter, Store};
-use crate::state::operations::{Booking, Cancel, Reserve};
+use crate::algorithm::Write;
 use crate::types::{Decision, Error, Refusal};
 
 /// Tokens booked for a later time. Act after [`delay_ns`](Self::delay_ns), or cancel.
@@ -14,9 +14,11 @@ pub struct Reservation {
 }
 
 impl Reservation {
-    #[inline]
     pub(super) fn book(store: &impl Store, n: u64, max_wait: u64, now: u64) -> Result<Self, Refusal> {
-        let Booking { delay, decision, state } = store.update(Reserve { n, max_wait }, now)?;
+        let (delay, decision, state) = store.update(now, move |it, state| {
+            let (write, delay) = it.bucket()?.reserve(n, max_wait)?;
+            Ok::<_, Refusal>((write, (delay, it.bucket()?.describe(write), state.after(write).salted())))
+        })?;
         let receipt = Receipt { ready_at: now.saturating_add(delay), n, state, owner: store.id(Some(now))? };
         Ok(Self { receipt, delay_ns: delay, decision })
     }
@@ -52,13 +54,14 @@ pub struct Receipt {
 
 impl Receipt {
     /// See [`Limiter::cancel`].
-    #[inline]
     pub fn cancel(self, limiter: &Limiter<impl Store>, now: u64) -> Result<bool, Error> {
         let booked = self.owner != 0;
         if limiter.0.id(None)? != self.owner && booked {
             return Err(Error::OtherLimiter);
         }
-        let n = if booked && now <= self.ready_at { self.n } else { 0 };
-        limiter.0.update(Cancel { n, state: self.state }, now)
+        limiter.0.update(now, move |it, state| {
+            let can = booked && self.n != 0 && now <= self.ready_at && state.salted() == self.state;
+            Ok((if can { it.bucket()?.undo(self.n, Some(state.count)) } else { Write::Nothing }, can))
+        })
     }
 }

@@ -7,9 +7,7 @@
 //! Numbers are little-endian. A bucket's `used` is in ticks, and it has no phase. A fixed window's `used` is in
 //! units of cost, and its phase is the nanoseconds since its window began.
 
-use crate::algorithm::Fields;
-use crate::algorithm::fixed_window::FixedWindow;
-use crate::algorithm::token_bucket::TokenBucket;
+use crate::algorithm::{Fields, FixedWindow, TokenBucket};
 use crate::types::{Algorithm, Error};
 
 /// The bytes in a saved limiter.

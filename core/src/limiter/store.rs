@@ -1,7 +1,7 @@
 //! A limiter, and what it needs of the place where its state lives.
 
-use crate::algorithm::QUOTA_WORDS;
-use crate::state::{Answer, Operation};
+use crate::algorithm::{Field, QUOTA_WORDS};
+use crate::state::Operation;
 use crate::sync::Word;
 use crate::types::{Error, Quota};
 
@@ -37,8 +37,10 @@ impl<S: Storage> Store for S {}
 
 /// The methods of a [`Store`], which other crates cannot name.
 pub trait Storage {
-    /// Carries out `operation`.
-    fn update<O: Operation>(&self, operation: O, now: u64) -> Answer<O>;
+    /// What its prepared quota is made of.
+    type Field: Field;
+
+    fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Self::Field, T, E>) -> Result<T, E>;
 
     fn quota_in_force(&self) -> Result<Quota, Error>;
 

@@ -1,12 +1,10 @@
 //! Deciding on a count that a server holds.
 
 use super::wire::{REQUEST_SIZE, Request};
-use crate::algorithm::fixed_window::FixedWindow;
-use crate::algorithm::token_bucket::TokenBucket;
-use crate::algorithm::{self, Image, LABEL, MAX_COUNT, QUOTA_WORDS, Standing, Time, Write};
-use crate::state::header::{self, Kind};
-use crate::state::operations::{Peek, take};
-use crate::state::{NO_SALT, Operation};
+use crate::algorithm::{
+    Counted, Image, LABEL, Log, MAX_COUNT, QUOTA_WORDS, Standing, Time, TokenBucket, Write, prepare,
+};
+use crate::state::{Kind, algorithm_in, magic, mismatch};
 use crate::types::{Algorithm, Decision, Error, Quota, Refusal, SECOND, const_try};
 
 /// 2027-01-01, from which every remote limiter's life counts.
@@ -44,55 +42,45 @@ impl Remote {
             return Err(Error::Algorithm);
         }
         let mut image = [0; QUOTA_WORDS];
-        algorithm::prepare(&mut image, &const_try!(quota.checked()), EPOCH, 0);
-        image[LABEL] = header::magic(Kind::Remote, quota.algorithm as u8);
+        prepare(&mut image, &const_try!(quota.checked()), EPOCH, 0);
+        image[LABEL] = magic(Kind::Remote, quota.algorithm as u8);
         Ok(Self(image))
     }
 
     pub(super) fn algorithm(&self) -> Result<Algorithm, Error> {
-        let algorithm = header::algorithm(self.0[LABEL], Kind::Remote).ok().filter(|&algorithm| is_remote(algorithm));
-        algorithm.ok_or_else(|| header::mismatch(self.0[LABEL]))
+        let algorithm = algorithm_in(self.0[LABEL], Kind::Remote).ok().filter(|&algorithm| is_remote(algorithm));
+        algorithm.ok_or_else(|| mismatch(self.0[LABEL]))
     }
 
-    /// Whether this is a bucket, given a count and a time that can be decided on.
-    fn is_bucket(&self, count: u64, now: u64) -> Result<bool, Error> {
+    fn at(&self, count: u64, now: u64) -> Result<Standing<'_, u64>, Error> {
         match self.algorithm()? {
             // A server's clock that is this far out would never refill anything.
             _ if now < EPOCH => Err(Error::Range),
             _ if count > MAX_COUNT => Err(Error::Damaged),
-            algorithm => Ok(algorithm == Algorithm::TokenBucket),
+            algorithm => Counted { algorithm, quota: &self.0, count, log: Log::EMPTY }.at(Time::at(now)),
         }
     }
 
     /// What [`Limiter::peek`](crate::Limiter::peek) answers at `count`.
     pub fn peek(&self, count: u64, n: u64, now: u64) -> Result<Decision, Refusal> {
-        let (_, decision) = if self.is_bucket(count, now)? {
-            Peek(n).apply(&TokenBucket(&self.0).at(count, Time::at(now))?, NO_SALT)?
-        } else {
-            Peek(n).apply(&FixedWindow(&self.0).at(count, Time::at(now))?, NO_SALT)?
-        };
-        Ok(decision)
+        let standing = self.at(count, now)?;
+        standing.acquire(n).map(|_| standing.describe(Write::Nothing))
     }
 
     /// Takes `n` at `count`. With a `max_wait`, a bucket books it as `reserve` does.
     pub fn propose(&self, count: u64, n: u64, max_wait: u64, now: u64) -> Result<Proposal, Refusal> {
-        let proposal = |write: Write, decision, delay, request: Request| {
-            let request = if n == 0 { Request { now, ..Request::default() } } else { request };
-            Ok(Proposal { decision, delay, count: write.count(count), request: request.encode() })
-        };
-        if self.is_bucket(count, now)? {
-            let (quota, bucket) = (TokenBucket(&self.0), TokenBucket(&self.0).at(count, Time::at(now))?);
-            let (write, delay) = bucket.reserve(n, max_wait).map_err(|refused| bucket.explain(refused))?;
-            let step = quota.step(n, max_wait, now);
-            let request = Request { now, step, needed_for: 0, refill_time: quota.wait_for(step.ceiling, now) };
-            proposal(write, bucket.describe(write), delay, request)
-        } else {
-            let window = FixedWindow(&self.0).at(count, Time::at(now))?;
-            let write =
-                if max_wait == 0 { take::<Refusal>(&window, n)? } else { return Err(Error::Unsupported.into()) };
-            let decision = window.describe(write);
-            let request = Request { now, step: window.step(n), needed_for: decision.reset_after_ns, refill_time: 0 };
-            proposal(write, decision, 0, request)
+        let standing = self.at(count, now)?;
+        let (write, delay) =
+            if max_wait == 0 { (standing.acquire(n)?, 0) } else { standing.bucket()?.reserve(n, max_wait)? };
+        let (decision, mut request) = (standing.describe(write), Request { now, ..Request::default() });
+        match standing {
+            _ if n == 0 => {}
+            Standing::Window(window) => (request.step, request.needed_for) = (window.step(n), decision.reset_after_ns),
+            _ => {
+                request.step = TokenBucket(&self.0).step(n, max_wait, now);
+                request.refill_time = TokenBucket(&self.0).wait_for(request.step.ceiling, now);
+            }
         }
+        Ok(Proposal { decision, delay, count: write.count(count), request: request.encode() })
     }
 }

@@ -15,10 +15,10 @@
 //! same, proves that the quota was not overwritten while it was being read.
 
 use super::ring::Ring;
-use super::update::{self, Answer, Encoding, Operation, Retry, Snapshot, until_done};
-use crate::algorithm::{self, Fields, Log, Prepared, QUOTA_WORDS, Time, dispatch};
+use super::update::{Encoding, Operation, Retry, Snapshot, State, until_done};
+use crate::algorithm::{Counted, Field, Fields, LABEL, QUOTA_WORDS, Time, is_sound};
 use crate::sync::{Ordering, Word};
-use crate::types::{Algorithm, Error, FOREVER, Quota};
+use crate::types::{Algorithm, Error, Quota};
 
 /// The salt of a new cell's first quota.
 pub(crate) const FIRST_SALT: u64 = 0b10;
@@ -27,11 +27,11 @@ pub(crate) const FIRST_SALT: u64 = 0b10;
 pub(crate) type StoredQuota<'a> = &'a [Word; QUOTA_WORDS];
 pub(crate) type Quotas = [[Word; QUOTA_WORDS]; 2];
 
-impl Fields for StoredQuota<'_> {
+impl Field for Word {
     #[inline]
-    fn word(self, index: usize) -> u64 {
-        // Relaxed: the state word that names this quota was loaded with Acquire, and is checked afterwards.
-        self.get(index).map_or(0, |word| word.load(Ordering::Relaxed))
+    fn value(&self) -> u64 {
+        // Relaxed: the state word that names this quota or stamp was loaded with Acquire, and is checked afterwards.
+        self.load(Ordering::Relaxed)
     }
 }
 
@@ -55,56 +55,37 @@ pub(crate) struct QuotaCell<'a> {
 }
 
 impl<'a> QuotaCell<'a> {
-    #[inline]
-    pub(crate) fn load_word(&self) -> u64 {
-        update::load(self.word)
-    }
-
     /// The cell as it is now.
     #[inline]
     pub(crate) fn load(&self) -> View<'a> {
-        self.view(self.load_word())
+        // Acquire: pairs with `swap`, so the quota and the stamps that the word names are visible.
+        self.view(self.word.load(Ordering::Acquire))
     }
 
     /// The cell as it was when its word was `seen`.
     #[inline]
     pub(crate) fn view(&self, seen: u64) -> View<'a> {
-        let quota = self.quota_named_by(seen);
-        let salt = self.salt(quota);
-        View { snapshot: self.snapshot(seen, salt), quota, count: seen.wrapping_sub(salt) >> 2 }
+        let mut view = self.view_as_new(seen, self.quota_named_by(seen));
+        view.snapshot.state.count = seen.wrapping_sub(view.snapshot.state.salt) >> 2;
+        view
     }
 
-    /// The cell as a new limiter under `quota`, although its word, `seen`, is not a count.
+    /// The cell as a new limiter under `quota`, whatever its word, `seen`, holds.
     #[inline]
     pub(crate) fn view_as_new(&self, seen: u64, quota: StoredQuota<'a>) -> View<'a> {
-        View { snapshot: self.snapshot(seen, self.salt(quota)), quota, count: 0 }
+        let state = State { count: 0, salt: quota.word(LABEL).wrapping_add(self.slot_salt) };
+        let snapshot = Snapshot { word: self.word, seen, state, encoding: Encoding::Salted, ring: self.ring };
+        View { algorithm: self.algorithm, quota, snapshot }
     }
 
     #[inline]
-    pub(crate) fn quota_named_by(&self, word: u64) -> StoredQuota<'a> {
-        let [even, odd] = self.quotas;
+    pub(super) fn quota_named_by(&self, word: u64) -> StoredQuota<'a> {
         if word & 1 == 0 {
-            even
-        } else {
-            // This keeps the choice a branch. The processor predicts it, and reads the quota before the word arrives.
-            core::hint::black_box(());
-            odd
+            return &self.quotas[0];
         }
-    }
-
-    #[inline]
-    fn salt(&self, quota: StoredQuota<'_>) -> u64 {
-        quota.label().wrapping_add(self.slot_salt)
-    }
-
-    #[inline]
-    fn snapshot(&self, seen: u64, salt: u64) -> Snapshot<'a> {
-        Snapshot { word: self.word, seen, encoding: Encoding::Salted { salt }, ring: self.ring }
-    }
-
-    /// Moves the word from `seen` to `count` under `quota`.
-    pub(crate) fn swap(&self, seen: u64, count: u64, quota: StoredQuota<'_>) -> bool {
-        self.snapshot(seen, self.salt(quota)).swap(count)
+        // This keeps the choice a branch. The processor predicts it, and reads the quota before the word arrives.
+        core::hint::black_box(());
+        &self.quotas[1]
     }
 
     /// What `read` makes of a view that was not torn.
@@ -116,46 +97,49 @@ impl<'a> QuotaCell<'a> {
         })
     }
 
-    /// The quota in force.
-    pub(crate) fn quota(&self) -> Quota {
-        self.read(|view| view.quota.quota(self.algorithm))
-    }
-
     /// Checks all that follows from the quota in force. Damage that leaves another valid quota, origin or count passes.
     pub(crate) fn verify(&self, log_length: u64) -> Result<(), Error> {
         // It is copied first and checked afterwards, so that a busy limiter's word has little time to move.
-        let (image, count_fits) = self.read(|View { snapshot, quota, count }| {
-            let image = core::array::from_fn(|index| quota.word(index));
-            let refunded = self.ring.refunds().unwrap_or_default().below;
-            (image, ((&image).label() ^ snapshot.seen) & 0b11 == 0 && refunded <= *count)
+        let (image, count_fits) = self.read(|view| {
+            let (image, Counted { count, log, .. }) = (view.quota.each_ref().map(Field::value), view.counted());
+            (image, (image[LABEL] ^ view.snapshot.seen) & 0b11 == 0 && log.refunds.unwrap_or_default().0 <= count)
         });
-        if count_fits && algorithm::is_sound(self.algorithm, &image, log_length) { Ok(()) } else { Err(Error::Damaged) }
+        if count_fits && is_sound(self.algorithm, &image, log_length) { Ok(()) } else { Err(Error::Damaged) }
     }
 }
 
 /// A cell at one instant. Until its snapshot has been validated or swapped, what is read from it may be torn.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
-    pub(crate) snapshot: Snapshot<'a>,
+    algorithm: Algorithm,
     pub(crate) quota: StoredQuota<'a>,
-    pub(crate) count: u64,
+    pub(crate) snapshot: Snapshot<'a>,
 }
 
 impl<'a> View<'a> {
-    /// One try at `operation`, under algorithm `A`.
-    #[inline(always)]
-    pub(crate) fn update<A: Prepared<StoredQuota<'a>>, O: Operation>(
-        &self,
-        operation: O,
-        time: Time,
-    ) -> Result<Answer<O>, Retry> {
-        self.snapshot.update(A::new(self.quota).standing(self.snapshot.ring, self.count, time), operation)
+    #[inline]
+    pub(crate) fn counted(&self) -> Counted<'a, Word> {
+        let Snapshot { state: State { count, .. }, ring, .. } = self.snapshot;
+        Counted { algorithm: self.algorithm, quota: self.quota, count, log: ring.log() }
     }
 
-    /// The time from which the limiter has been as new, if that is `now` or earlier.
-    #[inline]
-    pub(crate) fn idle_since(&self, algorithm: Algorithm, now: u64) -> Option<u64> {
-        let since = dispatch!(algorithm, A => A(self.quota).idle_since(self.snapshot.ring, self.count));
-        (since <= now && since != FOREVER).then_some(since)
+    /// The quota as it was stated.
+    pub(crate) fn stated(&self) -> Quota {
+        self.quota.quota(self.algorithm)
+    }
+
+    /// The same, fit to be prepared again.
+    pub(crate) fn checked_quota(&self) -> Result<Quota, Error> {
+        self.stated().checked().map_err(|_| Error::Damaged)
+    }
+
+    /// One try at `operation`.
+    #[inline(always)]
+    pub(crate) fn update<T, E: From<Error>>(
+        &self,
+        time: Time,
+        operation: impl Operation<Word, T, E>,
+    ) -> Result<Result<T, E>, Retry> {
+        self.snapshot.update(self.counted().at(time), operation)
     }
 }

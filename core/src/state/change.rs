@@ -1,10 +1,10 @@
 //! Changing a cell's quota: stage the new one beside the old, and then swap in the converted count.
 
-use super::cell::{QuotaCell, StoredQuota, View};
+use super::cell::{QuotaCell, StoredQuota};
 use super::lock::Setter;
-use crate::algorithm::{self, Fields, LABEL, Prepared, QUOTA_WORDS, dispatch};
-use crate::sync::{Ordering, fence};
-use crate::types::{Algorithm, Error, Quota};
+use crate::algorithm::{Counted, Fields, LABEL, QUOTA_WORDS, origins, prepare};
+use crate::sync::{Ordering, Word, fence};
+use crate::types::{Error, Quota};
 
 /// What each change adds to the salt. It is odd above the two low bits, so salts repeat only after 2^62 changes. It is
 /// 2^62 divided by the golden ratio, which keeps any two nearby salts far apart.
@@ -26,64 +26,51 @@ pub(crate) fn with_new_readings(
     Ok(if change(progress == READINGS - 1)? { 0 } else { progress + 1 })
 }
 
-/// A staged quota, and the time from which it applies.
-#[derive(Clone, Copy)]
-pub(crate) struct Change<'a> {
-    pub(crate) algorithm: Algorithm,
-    pub(crate) new: StoredQuota<'a>,
-    pub(crate) now: u64,
-}
-
-impl<'a> Change<'a> {
-    /// The count under the new quota that keeps the usage in `old`; `None` if that has debt which may not be real.
-    pub(crate) fn convert(&self, old: &View<'a>, debt_is_real: bool) -> Option<u64> {
-        dispatch!(self.algorithm, A => {
-            let in_doubt = !debt_is_real && A(old.quota).in_debt(old.count, self.now);
-            (!in_doubt).then(|| A(old.quota).convert(old.count, A(self.new), self.now))
-        })
-    }
-}
-
 impl<'a> QuotaCell<'a> {
-    /// The quota in force, which stays so while the setters' lock is held.
-    pub(crate) fn in_force(&self, _: &Setter<'_>) -> StoredQuota<'a> {
-        self.quota_named_by(self.load_word())
-    }
-
     /// `now`, or the time from which the quota in force applies if that is later.
-    pub(crate) fn not_before_last_change(&self, setter: &Setter<'_>, now: u64) -> u64 {
-        now.max(dispatch!(self.algorithm, A => A(self.in_force(setter)).since()))
+    pub(crate) fn since_last_change(&self, _: &Setter<'_>, now: u64) -> u64 {
+        now.max(origins(self.algorithm, self.load().quota).0)
     }
 
-    /// Stages `quota` to follow the one in force. Fixed windows stay aligned as they are.
-    pub(crate) fn stage_next(&self, setter: &Setter<'_>, quota: &Quota, now: u64) -> Change<'a> {
-        let window_origin = dispatch!(self.algorithm, A => A(self.in_force(setter)).window_origin());
-        self.stage(setter, quota, self.not_before_last_change(setter, now), window_origin)
+    /// Changes to `quota` from `now` on, with the count that `convert` makes of the old one, the new quota and that
+    /// time; unless it declines. Fixed windows stay aligned as they are. It returns the new count.
+    pub(crate) fn change(
+        &self,
+        setter: &Setter<'_>,
+        quota: &Quota,
+        now: u64,
+        convert: impl Fn(&Counted<'a, Word>, StoredQuota<'a>, u64) -> Option<u64>,
+    ) -> Option<u64> {
+        let (since, window_origin) = origins(self.algorithm, self.load().quota);
+        let new = self.stage(setter, quota, now.max(since), window_origin);
+        self.commit(new, |old| convert(old, new, now.max(since)))
     }
 
     /// Prepares `quota` beside the one in force, where no word names it yet.
     ///
     /// Its ticks count from `now`. Counting from the old origin would round one fraction of a token twice, and mint it.
-    pub(crate) fn stage(&self, setter: &Setter<'_>, quota: &Quota, now: u64, window_origin: u64) -> Change<'a> {
+    pub(crate) fn stage(&self, _: &Setter<'_>, quota: &Quota, now: u64, window_origin: u64) -> StoredQuota<'a> {
         let mut image = [0; QUOTA_WORDS];
-        algorithm::prepare(&mut image, quota, now, window_origin);
-        image[LABEL] = self.in_force(setter).label().wrapping_add(SALT_STEP) ^ 1;
+        prepare(&mut image, quota, now, window_origin);
+        image[LABEL] = self.load().quota.word(LABEL).wrapping_add(SALT_STEP) ^ 1;
         let new = self.quota_named_by(image[LABEL]);
         // Release: pairs with the fence in `validate`.
         fence(Ordering::Release);
-        for (word, value) in new.iter().zip(image) {
-            // Relaxed: published by the swap that first names this quota.
-            word.store(value, Ordering::Relaxed);
-        }
-        Change { algorithm: self.algorithm, new, now }
+        // Relaxed: published by the swap that first names this quota.
+        new.iter().zip(image).for_each(|(word, value)| word.store(value, Ordering::Relaxed));
+        new
     }
 
     /// Puts a staged quota in force with the count that `convert` gives, unless that declines. It returns the count.
-    pub(crate) fn commit(&self, change: &Change<'_>, convert: impl Fn(&View<'a>) -> Option<u64>) -> Option<u64> {
+    pub(crate) fn commit(
+        &self,
+        new: StoredQuota<'a>,
+        convert: impl Fn(&Counted<'a, Word>) -> Option<u64>,
+    ) -> Option<u64> {
         loop {
             let old = self.load();
-            let count = convert(&old)?;
-            if self.swap(old.snapshot.seen, count, change.new) {
+            let count = convert(&old.counted())?;
+            if self.view_as_new(old.snapshot.seen, new).snapshot.swap(count) {
                 return Some(count);
             }
         }

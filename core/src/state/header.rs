@@ -34,7 +34,7 @@ pub(crate) fn load_magic(word: &Word) -> u64 {
 
 /// The algorithm that the magic number `found` names, if it is of the `wanted` kind.
 #[inline]
-pub(crate) fn algorithm(found: u64, wanted: Kind) -> Result<Algorithm, Error> {
+pub(crate) fn algorithm_in(found: u64, wanted: Kind) -> Result<Algorithm, Error> {
     let number = (found >> 56) as u8;
     if found == magic(wanted, number) { Algorithm::from_number(number.into()) } else { Err(mismatch(found)) }
 }
@@ -52,7 +52,7 @@ pub(crate) const fn mismatch(found: u64) -> Error {
 }
 
 /// Fills `memory` with `image` and then zeros, whatever it held.
-pub(crate) fn create(memory: &[Word], image: &[u64]) {
+pub(crate) fn create_in(memory: &[Word], image: &[u64]) {
     for (i, word) in memory.iter().enumerate() {
         // Relaxed: published below. A creator that dies here leaves memory that says so.
         word.store(if i == 0 { CREATING } else { 0 }, Ordering::Relaxed);

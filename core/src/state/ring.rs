@@ -4,7 +4,7 @@
 //! reader waits for a writer. Stamps only rise, so a call that stamps and then loses its swap can date the winner's
 //! grant later, but never earlier. The ring is twice the largest limit, so such stamps miss the entries that count.
 
-use crate::algorithm::{Log, Refunds};
+use crate::algorithm::Log;
 use crate::sync::{Ordering, Word};
 
 /// The words of a ring that serves limits up to `length`.
@@ -15,13 +15,13 @@ pub(crate) const fn ring_words(length: u64) -> u64 {
 #[derive(Clone, Copy)]
 pub(crate) struct Ring<'a> {
     pub(crate) stamps: &'a [Word],
-    /// The two numbers of [`Refunds`], where there is room for them.
+    /// The two numbers of [`Log::refunds`].
     pub(crate) refunds: Option<&'a [Word; 2]>,
     /// A word and its value, if the ring can pass to another key without the limiter's own state word changing.
     pub(crate) owner: Option<(&'a Word, u64)>,
 }
 
-impl Ring<'_> {
+impl<'a> Ring<'a> {
     /// For an algorithm with no log.
     pub(crate) const NONE: Self = Self { stamps: &[], refunds: None, owner: None };
 
@@ -48,7 +48,7 @@ impl Ring<'_> {
         self.refunds.is_none_or(|[below, last_date]| {
             // Relaxed: published by the swap below.
             last_date.raise(date, Ordering::Relaxed);
-            // Release: pairs with the load in `refunds`.
+            // Release: pairs with the load in `log`.
             below.replace(from, to, Ordering::Release)
         })
     }
@@ -56,28 +56,16 @@ impl Ring<'_> {
     /// Stops every entry below `head` from counting.
     pub(crate) fn refund_all(self, head: u64) {
         if let Some([below, _]) = self.refunds {
-            // Release: pairs with the load in `refunds`.
+            // Release: pairs with the load in `log`.
             below.raise(head, Ordering::Release);
         }
     }
-}
 
-impl Log for Ring<'_> {
+    /// The log, for an algorithm to read. Its stamps are loaded as they are needed.
     #[inline]
-    fn places(self) -> usize {
-        self.stamps.len()
-    }
-
-    #[inline]
-    fn stamp(self, position: usize) -> u64 {
-        // Relaxed: the head was loaded with Acquire, and validating or swapping it later rules out a newer lap.
-        self.stamps.get(position).map_or(0, |stamp| stamp.load(Ordering::Relaxed))
-    }
-
-    #[inline]
-    fn refunds(self) -> Option<Refunds> {
-        let [below, date] = self.refunds?;
+    pub(super) fn log(self) -> Log<'a, Word> {
         // Acquire: pairs with `refund`, so whoever sees a refund sees its date. Relaxed: ordered by the first.
-        Some(Refunds { below: below.load(Ordering::Acquire), date: date.load(Ordering::Relaxed) })
+        let refunds = self.refunds.map(|[below, date]| (below.load(Ordering::Acquire), date.load(Ordering::Relaxed)));
+        Log { stamps: self.stamps, refunds }
     }
 }

@@ -7,8 +7,7 @@ use super::rules::Keep;
 use super::slot::Status;
 use super::slots::Slots;
 use crate::limiter::Limiter;
-use crate::state::header::{self, addressable};
-use crate::state::{FIRST_SALT, READINGS, with_new_readings};
+use crate::state::{FIRST_SALT, READINGS, View, addressable, create_in, create_once, load_const, with_new_readings};
 use crate::sync::{Word, const_unless_loom};
 use crate::types::{Error, Quota};
 
@@ -81,7 +80,7 @@ impl<const WORDS: usize> Table<[Word; WORDS]> {
 /// The words in the table that starts with `start`, whose magic number has been checked.
 #[inline]
 pub fn table_extent(start: &[Word; TABLE_START_WORDS]) -> Result<usize, Error> {
-    addressable(header::load_const(&start[EXTENT])).map_err(|_| Error::Damaged)
+    addressable(load_const(&start[EXTENT])).map_err(|_| Error::Damaged)
 }
 
 impl<M: AsRef<[Word]>> Table<M> {
@@ -89,7 +88,7 @@ impl<M: AsRef<[Word]>> Table<M> {
     pub fn init(memory: M, config: TableConfig, now: u64) -> Result<Self, Error> {
         let words = memory.as_ref();
         let image = config.image(words.len(), words.as_ptr().addr(), now)?;
-        header::create(words.get(..image[EXTENT] as usize).unwrap_or(words), &image);
+        create_in(words.get(..image[EXTENT] as usize).unwrap_or(words), &image);
         Ok(Self(memory))
     }
 
@@ -100,7 +99,7 @@ impl<M: AsRef<[Word]>> Table<M> {
         let words = config.try_words().map_err(|_| Error::Damaged)?;
         let sizes_agree = words as u64 == slots.setting(EXTENT) && config.lines() == slots.setting(LINE_COUNT);
         // Without this bit of the salt, a key's slot would not read as occupied.
-        if !sizes_agree || slots.default_cell().load_word() & FIRST_SALT == 0 {
+        if !sizes_agree || slots.default_cell().load().snapshot.seen & FIRST_SALT == 0 {
             return Err(Error::Damaged);
         }
         slots.default_cell().verify(config.max_log)?;
@@ -113,7 +112,7 @@ impl<M: AsRef<[Word]>> Table<M> {
     pub fn open(memory: M, config: TableConfig, now: u64) -> Result<Self, Error> {
         let words = memory.as_ref();
         let image = config.image(words.len(), words.as_ptr().addr(), now);
-        if header::create_once(words, image.as_ref().map(|image| &image[..]))? {
+        if create_once(words, image.as_ref().map(|image| &image[..]))? {
             return Ok(Self(memory));
         }
         let table = Self::attach(memory)?;
@@ -161,7 +160,7 @@ impl<M: AsRef<[Word]>> Table<M> {
 
     /// The quota of a key with no rule.
     pub fn quota(&self) -> Result<Quota, Error> {
-        Ok(self.slots()?.default_cell().quota())
+        Ok(self.slots()?.default_cell().read(View::stated))
     }
 
     /// Changes the quota of every key with no rule, as [`Limiter::set_quota`] does. Idle keys start full.
@@ -214,7 +213,7 @@ impl<M: AsRef<[Word]>> Table<M> {
     fn config(&self) -> Result<TableConfig, Error> {
         let slots = self.slots()?;
         let (keys, rules, max_log) = (slots.setting(KEYS), slots.setting(RULES), slots.log_length());
-        Ok(TableConfig::new(slots.default_cell().quota(), keys).with_rules(rules).with_max_log(max_log))
+        Ok(TableConfig::new(slots.default_cell().read(View::stated), keys).with_rules(rules).with_max_log(max_log))
     }
 
     fn slots(&self) -> Result<Slots<'_>, Error> {

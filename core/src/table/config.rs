@@ -1,9 +1,8 @@
 //! What a table is asked to hold, and how much memory that takes.
 
 use super::layout::*;
-use crate::algorithm::{self, LABEL};
-use crate::state::header::{self, Kind, addressable};
-use crate::state::{FIRST_SALT, ring_words};
+use crate::algorithm::{LABEL, prepare};
+use crate::state::{FIRST_SALT, Kind, addressable, magic, ring_words};
 use crate::types::{Error, Quota, const_try};
 use core::fmt;
 
@@ -108,7 +107,7 @@ impl TableConfig {
             return Err(Error::TooSmall);
         }
         let mut image = [0; TABLE_START_WORDS];
-        image[MAGIC] = header::magic(Kind::Table, self.quota.algorithm as u8);
+        image[MAGIC] = magic(Kind::Table, self.quota.algorithm as u8);
         [image[SEED], image[SEED + 1]] = self.seed;
         image[LINE_COUNT] = self.lines();
         // Puts the lines on cache lines. At another address they are only slower.
@@ -118,7 +117,7 @@ impl TableConfig {
         image[KEYS] = self.keys;
         image[RULES] = self.rules;
         image[DEFAULT_STATE] = FIRST_SALT;
-        algorithm::prepare(image.split_at_mut(HEADER_WORDS).1, &self.quota, now, now);
+        prepare(image.split_at_mut(HEADER_WORDS).1, &self.quota, now, now);
         image[HEADER_WORDS + LABEL] = FIRST_SALT;
         Ok(image)
     }

@@ -66,7 +66,7 @@ impl<'a> Slots<'a> {
             return None;
         }
         // A torn quota can misjudge this, but then the state word has changed, and the eviction fails.
-        self.cell(slot).view(slot.state).idle_since(self.algorithm, now)
+        self.cell(slot).view(slot.state).counted().idle_since(now)
     }
 
     /// Where a new key should go, and an idle key to evict beside it.

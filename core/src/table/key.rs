@@ -3,13 +3,10 @@
 use super::layout::{ID, SEED, TABLE_START_WORDS};
 use super::slot::{FREE, Status};
 use super::slots::Slots;
-use crate::algorithm::token_bucket::TokenBucket;
-use crate::algorithm::{Fields, Time};
+use crate::algorithm::Time;
 use crate::limiter::{Limiter, Storage};
 use crate::math::hash;
-use crate::state::header::load_const;
-use crate::state::operations::Release;
-use crate::state::{Answer, Operation, bucket_id, salted};
+use crate::state::{Operation, State, View, bucket_id, load_const};
 use crate::sync::Word;
 use crate::types::{Error, Quota};
 
@@ -52,20 +49,12 @@ impl<'a> Key<'a> {
         self.memory.as_ptr() == other.memory.as_ptr() && self.hash == other.hash
     }
 
-    /// Undoes a grant that left `count` under `salt`, if that is all that the key's log has ever held. A key's log
+    /// Undoes a grant that `left` this state, if that is all that the key's log has ever held. A key's log
     /// records no refunds, but its slot can go.
-    pub(crate) fn undo_only_grant(&self, count: u64, salt: u64) -> bool {
+    pub(crate) fn undo_only_grant(&self, left: State) -> bool {
         let Ok((slots, hash)) = self.parts() else { return false };
         let slot = if slots.algorithm.has_log() { slots.locate(hash) } else { None };
-        slot.is_some_and(|slot| slot.state == salted(count, salt) && slot.replace(FREE))
-    }
-
-    /// One try at the common case: a bucket, with a slot that is found at the first look.
-    #[inline(always)]
-    fn update_known_bucket<O: Operation>(&self, operation: O, now: u64) -> Option<Answer<O>> {
-        let (slots, hash) = (Slots::of_buckets(self.memory)?, self.hash.ok()?);
-        let slot = slots.first_tagged(hash).filter(|slot| slot.holds(hash))?;
-        slots.settled_view(slot).ok()??.update::<TokenBucket<_>, O>(operation, Time::at(now)).ok()
+        slot.is_some_and(|slot| slot.state == left.salted() && slot.replace(FREE))
     }
 
     /// The lines that may hold this key, so that models can pick keys that collide.
@@ -78,35 +67,43 @@ impl<'a> Key<'a> {
 impl Limiter<Key<'_>> {
     /// Gives back `n` of a key's permits. More than are held is an error.
     pub fn release(&self, n: u64) -> Result<(), Error> {
-        update_any(self.0.memory, self.0.hash, Release(n), 0)
+        update_any(self.0, 0, move |it, _| Ok((it.release(n)?, ())))
     }
 }
 
-/// Out of line, so that callers inline only the common case. It takes the key's fields, which stay in registers.
+/// Out of line, so that callers inline only the common case.
 #[inline(never)]
-fn update_any<O: Operation>(memory: &[Word], hash: Result<u64, Error>, operation: O, now: u64) -> Answer<O> {
-    Slots::new(memory)?.update(hash?, operation, now)
+fn update_any<T, E: From<Error>>(key: Key<'_>, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
+    let (slots, hash) = key.parts()?;
+    slots.update(hash, now, operation)
 }
 
 impl Storage for Key<'_> {
+    type Field = Word;
+
     #[inline(always)]
-    fn update<O: Operation>(&self, operation: O, now: u64) -> Answer<O> {
-        match self.update_known_bucket(operation, now) {
-            Some(answer) => answer,
-            None => update_any(self.memory, self.hash, operation, now),
+    fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
+        // One try at the common case: a bucket, with a slot that is found at the first look.
+        if let (Some(slots), Ok(hash)) = (Slots::of_buckets(self.memory), self.hash)
+            && let Some(slot) = slots.first_tagged(hash).filter(|slot| slot.holds(hash))
+            && let Ok(Some(view)) = slots.settled_view(slot)
+            && let Ok(answer) = view.update(Time::at(now), operation)
+        {
+            return answer;
         }
+        update_any(*self, now, operation)
     }
 
     fn quota_in_force(&self) -> Result<Quota, Error> {
         let (slots, hash) = self.parts()?;
         while let Some(slot) = slots.locate(hash).filter(|slot| slot.status() == Status::Rule) {
             let Some(view) = slots.rule_view(slot)? else { continue };
-            let quota = view.quota.quota(slots.algorithm);
+            let quota = view.stated();
             if view.snapshot.validate().is_ok() {
                 return Ok(quota);
             }
         }
-        slots.admits_any_key().map(|()| slots.default_cell().quota())
+        slots.admits_any_key().map(|()| slots.default_cell().read(View::stated))
     }
 
     fn forget_usage(&self, now: u64) -> Result<(), Error> {
@@ -133,7 +130,6 @@ impl Storage for Key<'_> {
         Slots::of_buckets(self.memory).is_some()
     }
 
-    #[inline]
     fn state_word(&self) -> Option<&Word> {
         None
     }

@@ -5,8 +5,9 @@ use super::layout::RULE_SERIAL;
 use super::records::{get, put};
 use super::slot::{FREE, Slot, Status, rule};
 use super::slots::Slots;
-use crate::algorithm::Fields;
-use crate::state::{Change, Setter, View};
+use crate::algorithm::Counted;
+use crate::state::{Setter, StoredQuota};
+use crate::sync::Word;
 use crate::types::{Error, Quota};
 
 /// What a key keeps when it gets a rule.
@@ -18,12 +19,12 @@ pub(super) enum Keep {
 
 impl Keep {
     /// The key's count under its new rule; `None` if it has debt which may not be real.
-    fn count<'a>(self, change: &Change<'a>, old: &View<'a>) -> Option<u64> {
+    fn count<'a>(self, old: &Counted<'a, Word>, new: StoredQuota<'a>, now: u64) -> Option<u64> {
         match self {
             Self::Nothing => Some(0),
             // An idle key equals an absent one, so it starts full.
-            Self::Usage { .. } if old.idle_since(change.algorithm, change.now).is_some() => Some(0),
-            Self::Usage { debt_is_real } => change.convert(old, debt_is_real),
+            Self::Usage { .. } if old.idle_since(now).is_some() => Some(0),
+            Self::Usage { debt_is_real } => old.convert(new, now, debt_is_real),
         }
     }
 }
@@ -35,13 +36,12 @@ impl<'a> Slots<'a> {
         let setter = self.lock()?;
         if let Some(slot) = self.locate(hash).filter(|slot| slot.status() == Status::Rule) {
             let cell = self.rule_cell(slot)?;
-            let change = if keep == Keep::Nothing {
-                let now = cell.not_before_last_change(&setter, now);
-                cell.stage(&setter, &quota, now, now)
-            } else {
-                cell.stage_next(&setter, &quota, now)
+            let now = cell.since_last_change(&setter, now);
+            let count = match keep {
+                Keep::Usage { .. } => cell.change(&setter, &quota, now, |old, new, now| keep.count(old, new, now)),
+                Keep::Nothing => cell.commit(cell.stage(&setter, &quota, now, now), |_| Some(0)),
             };
-            return Ok(cell.commit(&change, |old| keep.count(&change, old)).is_some());
+            return Ok(count.is_some());
         }
         let record = self.take_record()?;
         match self.install(&setter, hash, record, &quota, keep, now) {
@@ -74,16 +74,16 @@ impl<'a> Slots<'a> {
                 },
             };
             let (cell, tag, is_new) = (self.rule_cell(Slot { state, ..slot })?, slot.tag, !slot.is_settled());
-            let now = self.default_cell().not_before_last_change(setter, now);
+            let now = self.default_cell().since_last_change(setter, now);
             let now = if is_new { now.max(self.evicted_until()) } else { now };
             // Staged outside the loop, so that a busy key's decisions have little time in which to win the race.
-            let change = cell.stage(setter, quota, now, now);
+            let new = cell.stage(setter, quota, now, now);
             loop {
                 let count = match slot.status() {
-                    Status::Occupied => keep.count(&change, &self.cell(slot).view(slot.state)),
+                    Status::Occupied => keep.count(&self.cell(slot).view(slot.state).counted(), new, now),
                     _ => Some(0),
                 };
-                if cell.commit(&change, |_| count).is_none() {
+                if cell.commit(new, |_| count).is_none() {
                     return Ok(false);
                 }
                 if slot.replace(state) {
@@ -101,9 +101,7 @@ impl<'a> Slots<'a> {
     pub(super) fn reset_rule(&self, slot: Slot<'a>, now: u64) -> Result<bool, Error> {
         let setter = self.lock()?;
         let Some(old) = self.rule_view(slot)? else { return Ok(false) };
-        let cell = self.rule_cell(slot)?;
-        let change = cell.stage_next(&setter, &old.quota.checked_quota(self.algorithm)?, now);
-        Ok(cell.commit(&change, |_| Some(0)).is_some())
+        Ok(self.rule_cell(slot)?.change(&setter, &old.checked_quota()?, now, |_, _, _| Some(0)).is_some())
     }
 
     /// Forgets the key's rule and its usage.

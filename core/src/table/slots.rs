@@ -2,8 +2,9 @@
 
 use super::layout::*;
 use super::slot::{Slot, slot_salt};
-use crate::state::header::{self, Kind, load_const};
-use crate::state::{QuotaCell, Quotas, Ring, Setter, ring_words, split_quotas};
+use crate::state::{
+    Kind, QuotaCell, Quotas, Ring, Setter, algorithm_in, load_const, load_magic, magic, ring_words, split_quotas,
+};
 use crate::sync::Word;
 use crate::types::{Algorithm, Error, Quota};
 
@@ -20,16 +21,16 @@ pub(super) struct Slots<'a> {
 impl<'a> Slots<'a> {
     #[inline]
     pub(super) fn new(memory: &'a [Word]) -> Result<Self, Error> {
-        let magic = header::load_magic(memory.first().ok_or(Error::TooSmall)?);
-        Self::split(memory, header::algorithm(magic, Kind::Table)?).ok_or(Error::TooSmall)
+        let found = load_magic(memory.first().ok_or(Error::TooSmall)?);
+        Self::split(memory, algorithm_in(found, Kind::Table)?).ok_or(Error::TooSmall)
     }
 
     /// The parts of a table of buckets, if `memory` holds one.
     #[inline]
     pub(super) fn of_buckets(memory: &'a [Word]) -> Option<Self> {
-        let magic = header::load_magic(&memory.first_chunk::<TABLE_START_WORDS>()?[MAGIC]);
+        let found = load_magic(&memory.first_chunk::<TABLE_START_WORDS>()?[MAGIC]);
         let algorithm = Algorithm::TokenBucket;
-        if magic == header::magic(Kind::Table, algorithm as u8) { Self::split(memory, algorithm) } else { None }
+        if found == magic(Kind::Table, algorithm as u8) { Self::split(memory, algorithm) } else { None }
     }
 
     #[inline]

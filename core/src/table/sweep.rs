@@ -7,7 +7,7 @@ use super::evict::Vacancy;
 use super::layout::LOCK;
 use super::slot::{FREE, Slot, Status};
 use super::slots::Slots;
-use crate::state::{Change, READINGS, Setter};
+use crate::state::{READINGS, Setter, StoredQuota};
 use crate::sync::{Ordering, fence};
 use crate::types::{Error, Quota};
 
@@ -42,7 +42,7 @@ impl<'a> Slots<'a> {
         let setter = if progress == 0 {
             let (quota, cell) = (self.checked(quota)?, self.default_cell());
             let setter = self.lock()?;
-            cell.commit(&cell.stage_next(&setter, &quota, now), |_| Some(0));
+            cell.change(&setter, &quota, now, |_, _, _| Some(0));
             setter
         } else if progress < self.sweep_end() {
             Setter::resume(&self.header[LOCK], progress)?
@@ -56,14 +56,12 @@ impl<'a> Slots<'a> {
     ///
     /// It stops early at a key with debt that may not be real, so that the next slice brings a new time.
     pub(super) fn sweep(&self, setter: &Setter<'_>, now: u64, progress: usize) -> usize {
-        let cell = self.default_cell();
-        let now = cell.not_before_last_change(setter, now);
-        let change = Change { algorithm: self.algorithm, new: cell.in_force(setter), now };
+        let (new, now) = (self.default_cell().load().quota, self.default_cell().since_last_change(setter, now));
         let start = progress / READINGS;
         let end = start.saturating_add(SLICE).min(self.len());
         for slot in (start..end).filter_map(|index| self.load(index)) {
             let debt_is_real = slot.index == start && progress % READINGS == READINGS - 1;
-            if self.move_over(&change, slot, debt_is_real).is_none() {
+            if self.move_over(slot, new, now, debt_is_real).is_none() {
                 return (slot.index * READINGS).max(progress) + 1;
             }
         }
@@ -71,21 +69,24 @@ impl<'a> Slots<'a> {
     }
 
     /// Moves one slot over to the new quota; `None` if its debt needs another reading.
-    fn move_over(&self, change: &Change<'a>, mut slot: Slot<'a>, debt_is_real: bool) -> Option<()> {
+    fn move_over(&self, mut slot: Slot<'a>, new: StoredQuota<'a>, now: u64, debt_is_real: bool) -> Option<()> {
         loop {
             let moved = match slot.status() {
                 Status::Keyless | Status::Rule => true,
                 Status::Pending => slot.replace(FREE),
                 Status::Occupied => {
-                    let cell = self.cell(slot);
-                    let old = cell.view(slot.state);
-                    if core::ptr::eq(old.quota, change.new) {
+                    let old = self.cell(slot).view(slot.state).counted();
+                    if core::ptr::eq(old.quota, new) {
                         true
-                    } else if let Some(idle_since) = old.idle_since(self.algorithm, change.now) {
+                    } else if let Some(idle_since) = old.idle_since(now) {
                         // Converted, it would count as busy under a larger burst or a longer period.
                         self.evict(Vacancy { slot, idle_since }, FREE)
                     } else {
-                        cell.swap(slot.state, change.convert(&old, debt_is_real)?, change.new)
+                        self.cell(slot).view_as_new(slot.state, new).snapshot.swap(old.convert(
+                            new,
+                            now,
+                            debt_is_real,
+                        )?)
                     }
                 }
             };

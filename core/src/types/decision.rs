@@ -18,6 +18,21 @@ pub struct Decision {
     pub reset_after_ns: u64,
 }
 
+impl Decision {
+    pub(crate) const fn admit(remaining: u64, reset_after_ns: u64) -> Self {
+        Self { remaining, retry_after_ns: 0, reset_after_ns }
+    }
+
+    /// A refusal with these numbers, for `wait` if there is one that helps.
+    #[inline]
+    pub(crate) const fn refuse(self, wait: Option<u64>) -> Refusal {
+        match wait {
+            Some(retry_after_ns) => Refusal::Limited(Self { retry_after_ns, ..self }),
+            None => Refusal::Never(Self { retry_after_ns: FOREVER, ..self }),
+        }
+    }
+}
+
 /// Why a call was not admitted. Nothing was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {

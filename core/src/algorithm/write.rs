@@ -1,0 +1,68 @@
+//! What goes into a decision besides its quota, and what comes out.
+
+/// The largest count. It leaves two bits of a word spare.
+pub(crate) const MAX_COUNT: u64 = (1 << 62) - 1;
+
+/// When a call happens.
+#[derive(Clone, Copy)]
+pub(crate) struct Time {
+    /// The caller's time, from which waits count.
+    pub(crate) now: u64,
+    /// The time at which the call is decided. It is later than `now` only for a new key: see the table's `evict`.
+    pub(crate) date: u64,
+}
+
+impl Time {
+    pub(crate) const fn at(now: u64) -> Self {
+        Self { now, date: now }
+    }
+}
+
+/// What an operation asks to have written.
+#[derive(Clone, Copy)]
+pub enum Write {
+    Nothing,
+    /// Nothing, but the answer holds only if there would have been somewhere to write.
+    Probe,
+    Count(u64),
+    /// The count, after `date` has been stamped on a log's new entries, from `position` in its ring on.
+    Stamped {
+        count: u64,
+        position: usize,
+        date: u64,
+    },
+    /// The number below which a log's entries are refunded, raised `from` the one that was read.
+    Refund {
+        from: u64,
+        to: u64,
+        date: u64,
+    },
+}
+
+impl Write {
+    /// The count that this leaves, where it was `before`.
+    pub(crate) const fn count(self, before: u64) -> u64 {
+        if let Self::Count(count) | Self::Stamped { count, .. } = self { count } else { before }
+    }
+
+    /// What stands for this in a call that only asks.
+    pub(crate) const fn probe(self) -> Self {
+        if matches!(self, Self::Nothing) { self } else { Self::Probe }
+    }
+}
+
+/// A grant by a bucket or a fixed window, in the form that the Redis script repeats: raise the count to `floor`, add
+/// `cost`, and admit if the sum is within `ceiling`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Step {
+    pub(crate) floor: u64,
+    pub(crate) cost: u64,
+    pub(crate) ceiling: u64,
+}
+
+impl Step {
+    #[inline]
+    pub(super) fn apply(self, count: u64) -> Option<Write> {
+        count.max(self.floor).checked_add(self.cost).filter(|&next| next <= self.ceiling).map(Write::Count)
+    }
+}
