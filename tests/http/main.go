@@ -2,8 +2,10 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,6 +17,12 @@ import (
 
 	"example.com/pawl"
 	"example.com/pawl/httplimit"
+)
+
+const (
+	connections = 32
+	// patience only turns a hang into a message. No check depends on how fast the machine is.
+	patience = 30 * time.Second
 )
 
 func main() {
@@ -70,15 +78,51 @@ func (s *server) count(r *http.Request, e httplimit.Event) {
 	s.decided.Add(1)
 }
 
-// load runs wrk against s, and then gives the requests of its closed connections a moment to end.
-func (s *server) load(args ...string) error {
-	if out, err := exec.Command("wrk", slices.Concat([]string{"-t1", "-c32", s.URL}, args)...).CombinedOutput(); err != nil {
-		return fmt.Errorf("wrk: %w: %s", err, out)
+// load runs wrk against s for the time given, and then for as long as it takes to be enough.
+// It returns once the requests of wrk's closed connections have ended.
+func (s *server) load(atLeast time.Duration, enough func() bool, args ...string) error {
+	var output bytes.Buffer
+	wrk := exec.Command("wrk", slices.Concat([]string{"-t1", fmt.Sprint("-c", connections), "-d1m", s.URL}, args)...)
+	wrk.Stdout, wrk.Stderr = &output, &output
+	if err := wrk.Start(); err != nil {
+		return err
 	}
-	for start := time.Now(); s.decided.Load() < s.arrived.Load() && time.Since(start) < 3*time.Second; {
-		time.Sleep(10 * time.Millisecond)
+	time.Sleep(atLeast)
+	wasEnough := eventually(enough)
+	if err := errors.Join(wrk.Process.Signal(os.Interrupt), wrk.Wait()); err != nil {
+		return fmt.Errorf("wrk: %w: %s", err, &output)
 	}
-	return expect(s.faults.Load() == 0, "there were faults")
+	ended := eventually(func() bool { return s.decided.Load() == s.arrived.Load() })
+	return errors.Join(expect(wasEnough, "the load was too light to tell"), expect(ended, "some requests never ended"),
+		expect(s.faults.Load() == 0, "there were faults"))
+}
+
+// emptying is a time at which the bucket was empty. It lies between the two readings of the clock.
+type emptying struct{ before, after time.Time }
+
+// empty sends requests, one at a time, until one is refused.
+func (s *server) empty() (emptying, error) {
+	for start := time.Now(); time.Since(start) < patience; {
+		before := time.Now()
+		response, err := s.Client().Get(s.URL)
+		if err != nil {
+			return emptying{}, err
+		}
+		_, err = io.Copy(io.Discard, response.Body)
+		if err = errors.Join(err, response.Body.Close()); err != nil || response.StatusCode == http.StatusTooManyRequests {
+			return emptying{before, time.Now()}, err
+		}
+	}
+	return emptying{}, errors.New("nothing was refused")
+}
+
+func eventually(done func() bool) bool {
+	for start := time.Now(); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Since(start) > patience {
+			return false
+		}
+	}
+	return true
 }
 
 func expect(ok bool, otherwise string) error {
@@ -88,24 +132,28 @@ func expect(ok bool, otherwise string) error {
 	return errors.New(otherwise)
 }
 
-// The burst is a second's worth, so a pause in the load loses no tokens and both bounds can be tight.
+// A bucket that is not full loses no tokens. So from one refusal to another it must admit its whole refill, however the
+// load pauses. The burst is ten seconds' worth, so that no pause fills it.
 func admittedMatchesTheQuota() (string, error) {
-	const rate = 200
-	var first, last atomic.Int64 // Since began, of the requests that reach the limit.
+	const rate, burst = 200, 2000
+	s := start(httplimit.PerClient(pawl.TokenBucket(rate, time.Second).WithBurst(burst)))
+	refill := func(from, to time.Time) float64 { return rate * to.Sub(from).Seconds() }
 	began := time.Now()
-	s := start(httplimit.PerClient(pawl.TokenBucket(rate, time.Second)).Cost(func(*http.Request) int {
-		first.CompareAndSwap(0, int64(time.Since(began)))
-		last.Store(int64(time.Since(began)))
-		return 1
-	}))
-	defer s.Close()
-	err := s.load("-d3s")
-	quota := rate + rate*time.Duration(last.Load()-first.Load()).Seconds()
-	ceiling := rate + rate*(time.Since(began)-time.Duration(first.Load())).Seconds()
-	served := float64(s.served.Load())
-	return fmt.Sprintf("%.0f of %d admitted, quota %.1f", served, s.decided.Load(), quota), errors.Join(err,
-		expect(served <= ceiling, "too many"), expect(served >= 0.98*quota, "too few"),
-		expect(float64(s.decided.Load()) > 2*quota, "the load was too light to tell"))
+	burstErr := s.load(0, func() bool { return s.decided.Load() > 2*burst })
+	first, firstErr := s.empty()
+	servedFirst := float64(s.served.Load())
+	loadErr := s.load(3*time.Second, func() bool { return float64(s.decided.Load()) > 2*(burst+refill(began, time.Now())) })
+	last, lastErr := s.empty()
+	s.Close() // It waits for the handlers.
+	ended := time.Now()
+
+	// An empty bucket may hold almost a token.
+	least, most := refill(first.after, last.before)-1, refill(first.before, ended)+1
+	refilled := float64(s.served.Load()) - servedFirst
+	return fmt.Sprintf("%.0f of %d admitted after the burst, quota %.1f to %.1f", refilled, s.decided.Load(), least, most),
+		errors.Join(burstErr, firstErr, loadErr, lastErr,
+			expect(servedFirst+refilled <= burst+refill(began, ended) && refilled <= most, "too many"),
+			expect(servedFirst >= burst && refilled >= least, "too few"))
 }
 
 func liveHeap() int64 {
@@ -123,13 +171,12 @@ func memoryStaysFlat() (string, error) {
 		httplimit.PerKey(pawl.TokenBucket(1, time.Hour), user, pawl.WithKeys(500)).
 			Overflow(httplimit.Global(pawl.TokenBucket(1000, time.Second))))
 	defer s.Close()
-	warmErr := s.load("-d1s", "-s", "users.lua", "--", "warm")
+	warmErr := s.load(time.Second, func() bool { return s.overflowed.Load() > 0 }, "-s", "users.lua", "--", "warm")
 	heap, requests := liveHeap(), s.decided.Load()
-	err := s.load("-d4s", "-s", "users.lua", "--", "load")
+	err := s.load(4*time.Second, func() bool { return s.decided.Load() > requests+5000 }, "-s", "users.lua", "--", "load")
 	growth, requests := liveHeap()-heap, s.decided.Load()-requests
 	return fmt.Sprintf("the heap grew by %d bytes over %d new keys", growth, requests), errors.Join(warmErr, err,
-		expect(growth < 128<<10, "it grew"), expect(s.overflowed.Load() > 0, "the table never filled"),
-		expect(requests > 5000, "the load was too light to tell"))
+		expect(growth < 128<<10, "it grew"), expect(s.overflowed.Load() > 0, "the table never filled"))
 }
 
 // The one permit is held until wrk has gone, so all that it sent is abandoned in the queue.
@@ -142,9 +189,9 @@ func abandonedAreNeverServed(args ...string) (string, error) {
 		return "", err
 	}
 	s := start(httplimit.FromPermits(permits), httplimit.WithQueue(100, time.Minute))
-	err = errors.Join(s.load(append(args, "-d1s")...), permits.Release(1))
+	err = errors.Join(s.load(time.Second, func() bool { return s.arrived.Load() >= connections }, args...), permits.Release(1))
 	s.Close() // It waits for whatever is still queued.
 	return fmt.Sprintf("%d left the queue, %d served", s.abandoned.Load(), s.served.Load()), errors.Join(err,
-		expect(s.abandoned.Load() == 32, "not all 32 left"), expect(s.served.Load() == 0, "some were served"),
+		expect(s.abandoned.Load() == connections, "not all left"), expect(s.served.Load() == 0, "some were served"),
 		permits.TryAcquire(1))
 }
