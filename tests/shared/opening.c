@@ -40,6 +40,19 @@ static void racers_create_one_state(subject s) {
   passed(s.name, "racers create one state");
 }
 
+// The kernel lists each process that waits for a lock, after an arrow.
+static bool waits_for_a_lock(pid_t pid) {
+  FILE *locks = fopen("/proc/locks", "r");
+  CHECK(locks);
+  bool found = false;
+  int waiter;
+  for (char line[256]; !found && fgets(line, sizeof line, locks);) {
+    found = sscanf(line, "%*d: -> FLOCK ADVISORY WRITE %d", &waiter) == 1 && waiter == pid;
+  }
+  CHECK(fclose(locks) == 0);
+  return found;
+}
+
 static void a_dead_creator_is_replaced(subject s) {
   pawl_mapping mapping;
   OK(share(&mapping, s, PATH, quota(s, LIMIT)));
@@ -61,7 +74,7 @@ static void a_dead_creator_is_replaced(subject s) {
   const pid_t heir = spawn();
   if (!heir) _exit(open_and_take(s, 2 * LIMIT) != LIMIT);
   // A creator that is only slow must be left alone.
-  usleep(20000);
+  AWAIT(waits_for_a_lock(heir));
   CHECK(header[KIND_BYTE] == 0);
   slay(creator);
   join(heir);

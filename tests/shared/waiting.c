@@ -37,6 +37,7 @@ static void a_stale_reading_does_not_refuse(subject s) {
   OK(init(&state, quota_of(s, 2, PERIOD), pawl_now_ns()));
   rival_is_due = true;
   OK(try_now(NULL));
+  CHECK(!rival_is_due);
   passed(s.name, "a stale reading does not refuse");
 }
 
@@ -45,6 +46,7 @@ static void a_stale_reading_makes_no_debt(subject s) {
   const pawl_quota slow = quota_of(s, 1, PAWL_HOUR);
   rival_is_due = true;
   OK(pawl_limiter_set_quota_now(state.limiter, &slow));
+  CHECK(!rival_is_due);
   pawl_decision decision;
   OK(pawl_limiter_peek(state.limiter, 0, pawl_now_ns(), &decision));
   CHECK(decision.reset_after_ns <= PAWL_HOUR);

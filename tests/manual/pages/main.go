@@ -124,7 +124,7 @@ func main() {
 		}
 	}
 	fmt.Printf("manual, blocks and links: %d passed, %d failed\n", passed, failed)
-	if failed > 0 {
+	if failed > 0 || passed == 0 {
 		os.Exit(1)
 	}
 }
