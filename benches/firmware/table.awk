@@ -1,5 +1,5 @@
 # Turns lines of "chip subject flash ram stack admit refuse masked divisions" into a Markdown table.
-# It fails if a bare bucket divided. A missed target is reported, and is no failure.
+# It fails if a bare bucket divided. A missed target is only reported: flash.awk is what fails when a size grows.
 !($1 in seen) { seen[$1]; chips[++count] = $1 }
 {
   split("flash ram stack admit refuse masked divisions", names, " ")
