@@ -1,23 +1,51 @@
 PREFIX ?= /usr/local
 C_WARNINGS := -Wall -Wextra -Wpedantic -Werror
-CROSS_TOOLS := arm-none-eabi-gcc libnewlib-arm-none-eabi riscv64-unknown-elf-gcc
 export PATH := $(CURDIR)/build/tools/bin:$(PATH)
 
+# `make test` keeps to one chip of each family, and to some of Go's builds and ports. Empty values mean all.
+CHIPS := m0 m4 rv32imc
+QUICK := --quick
+
+# The groups of `make test`. scripts/groups says why those that read the real clock are kept apart.
+TIMED_GROUPS := test-rust test-go test-fleet test-c demo demo-fleet test-released
+OTHER_GROUPS := loom firmware lint-rust lint-go test-install test-manual test-abigen lint-text
+
+# What each group needs. `make test` installs it all before any group starts.
+CROSS_TOOLS := arm-none-eabi-gcc libnewlib-arm-none-eabi riscv64-unknown-elf-gcc
+ARM64_TOOLS := aarch64-linux-gnu-gcc qemu-aarch64
+needs.lint-text := cargo rustfmt go git shellcheck
+needs.lint-rust := cargo cc clippy rust-src
+needs.lint-go := go cc git staticcheck
+needs.test-rust := cargo cc
+needs.test-c := cargo go gcc g++ clang curl $(CROSS_TOOLS) libclang-rt-dev
+needs.test-go := go cc wrk $(ARM64_TOOLS)
+needs.test-abigen := cargo go cc readelf $(ARM64_TOOLS)
+needs.test-fleet := go cc pkg-config libhiredis-dev redis-server valkey-server
+needs.test-install := cargo rust-src go cc pkg-config cmake jq git readelf $(CROSS_TOOLS) python3 pip zig
+needs.test-manual := cargo rustfmt clippy go cc pkg-config cmake
+needs.test-released := cargo rust-src go cc curl cmake pkg-config libhiredis-dev redis-server $(CROSS_TOOLS) qemu-system-arm
+needs.firmware := cargo rust-src cc readelf $(CROSS_TOOLS) qemu-system-arm qemu-system-riscv32
+needs.loom := cargo cc
+needs.demo := go
+needs.demo-fleet := go redis-server
+NEED = @scripts/need $(needs.$@)
+
 .NOTPARALLEL:
-.PHONY: libraries demo demo-fleet install dist test lint test-rust test-c test-go test-fleet test-manual loom loom-bugs loom-orderings mutants fuzz firmware bench header generate clean
+.PHONY: libraries install dist check check-lint check-go test test-full tools lint $(TIMED_GROUPS) $(OTHER_GROUPS) \
+	loom-bugs loom-orderings mutants fuzz bench header generate clean
 
 libraries: ## build/lib/libpawl.a and libpawl.so
 	@scripts/need cargo cc objcopy
 	scripts/libraries
 
 demo: build/throttle ## Limit real traffic from C, and from Go on each transport
-	@scripts/need go
+	$(NEED)
 	build/throttle
 	go -C bindings/go run ./examples/demo
 	go -C bindings/go run -tags pawl_cgo ./examples/demo
 
 demo-fleet: ## Several servers behind one limit, on a Redis of their own
-	@scripts/need go redis-server
+	$(NEED)
 	bindings/go/redislimit/examples/run
 
 install: libraries ## The headers, both libraries and pawl.pc, under PREFIX
@@ -27,44 +55,90 @@ dist: ## An archive for this machine and for each chip, in build/dist
 	@scripts/need cargo cc readelf jq
 	scripts/dist
 
-test: lint test-rust test-c test-go test-fleet test-manual loom firmware demo demo-fleet ## Every quick check
+check: ## The quick loop: format, clippy, and the Rust and Go tests
+	@scripts/need cargo rustfmt clippy go cc git
+	@scripts/groups 'test-rust check-go' check-lint
 
-lint: libraries
-	@scripts/need go rustfmt clippy staticcheck shellcheck
-	scripts/lint
+test: tools libraries ## Every kind of check
+	@scripts/groups '$(TIMED_GROUPS)' '$(OTHER_GROUPS)'
+
+test-full: ## The same on every chip, port and Go build, and then the planted bugs
+	$(MAKE) test CHIPS= QUICK=
+	$(MAKE) --keep-going loom-bugs loom-orderings
+
+tools: ## Install what `make test` needs
+	@scripts/need $(sort $(foreach group,$(TIMED_GROUPS) $(OTHER_GROUPS),$(needs.$(group))))
+	cargo fetch --quiet --locked --target "$$(rustc --print host-tuple)"
+
+check-lint:
+	scripts/check-format
+	cargo clippy --quiet --locked --workspace --all-targets --features pawl-core/std -- -D warnings
+
+check-go:
+	scripts/go-objects --host
+	CGO_ENABLED=0 go test -C bindings/go -vet=off ./...
+
+lint: lint-text lint-rust lint-go ## Every linter, on all code. C is built with warnings as errors.
+
+lint-text:
+	$(NEED)
+	scripts/check-format
+	scripts/lint-shell
+
+lint-rust lint-go:
+	$(NEED)
+	scripts/$@
 
 test-rust:
-	@scripts/need cargo cc
-	cargo test --locked --workspace --features pawl-core/std
+	$(NEED)
+	cargo test --quiet --locked --workspace --features pawl-core/std
 
 test-c: libraries
-	@scripts/need pkg-config go gcc g++ clang curl cmake jq git readelf $(CROSS_TOOLS) libclang-rt-dev
+	$(NEED)
 	scripts/test-c
-	tests/install/run
 	tests/shared/run
 
 test-go:
-	@scripts/need go cc git python3 pip readelf wrk curl aarch64-linux-gnu-gcc qemu-aarch64
+	$(NEED)
 	scripts/go-objects --check
-	go test -C scripts/abigen
-	scripts/test-go
-	go test -C tests/go-peers ./...
+	scripts/test-go $(QUICK)
+	go test -C tests/go-peers -vet=off ./...
 	tests/http/run
-	tests/go-install/run
-	tests/go-install/platforms
+
+test-abigen:
+	$(NEED)
+	go test -C scripts/abigen -vet=off
 
 test-fleet: libraries
-	@scripts/need go cc pkg-config libhiredis-dev redis-server valkey-server
-	go test -C bindings/go/redislimit -count=1 ./...
-	go test -C bindings/go/redislimit -count=1 -tags pawl_cgo -race .
+	$(NEED)
+	go test -C bindings/go/redislimit -vet=off -count=1 ./...
+	go test -C bindings/go/redislimit -vet=off -count=1 -tags pawl_cgo -race .
 	tests/fleet/run
 
+test-install: libraries ## Get pawl in each way that a user can
+	$(NEED)
+	tests/install/run
+	tests/go-install/run
+	tests/go-install/platforms $(QUICK)
+
 test-manual: libraries
-	@scripts/need cargo rustfmt clippy go cc pkg-config cmake
+	$(NEED)
 	tests/manual/run
 
+test-released: libraries ## The programs and the stored state of the last release
+	$(NEED)
+	tests/released/run
+
+firmware: ## Build for CHIPS, run on emulated boards, and weigh the images
+	$(NEED)
+	@echo 'Chips: $(if $(CHIPS),$(CHIPS); the others are left to make test-full,all)'
+	scripts/firmware-archives $(CHIPS)
+	tests/firmware/run $(CHIPS)
+	bindings/firmware/examples/run $(CHIPS)
+	scripts/firmware-figures $(CHIPS)
+
 loom: ## Model-check the lock-free protocols
-	@scripts/need cargo cc
+	$(NEED)
 	scripts/loom
 
 loom-bugs: ## Plant a bug under each model, and see it fail
@@ -79,13 +153,6 @@ mutants: ## Plant every bug that cargo-mutants can make, and see a test fail
 
 fuzz: ## Fuzz the C ABI on new seeds
 	scripts/fuzz
-
-firmware: ## Build for every chip, and run on emulated boards
-	@scripts/need cargo cc readelf $(CROSS_TOOLS) qemu-system-arm qemu-system-riscv32
-	scripts/firmware-archives
-	tests/firmware/run
-	bindings/firmware/examples/run
-	scripts/firmware-figures m4
 
 bench: libraries ## Time pawl beside its peers; ONLY=regex picks rows
 	@scripts/need go redis-server
