@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -51,18 +52,29 @@ func main() {
 // server counts what its middleware decides and what its handler serves.
 type server struct {
 	*httptest.Server
-	arrived, decided, served, overflowed, abandoned, faults atomic.Int64
+	open, arrived, decided, served, overflowed, abandoned, faults atomic.Int64
 }
 
 func start(options ...httplimit.Option) *server {
 	s := &server{}
 	limit := httplimit.Must(httplimit.New(append(options, httplimit.WithHook(s.count))...))
 	handler := limit.Wrap(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { s.served.Add(1) }))
-	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.arrived.Add(1)
 		handler.ServeHTTP(w, r)
 	}))
+	s.Config.ConnState = s.countConnection
+	s.Start()
 	return s
+}
+
+func (s *server) countConnection(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		s.open.Add(1)
+	case http.StateClosed:
+		s.open.Add(-1)
+	}
 }
 
 func (s *server) count(r *http.Request, e httplimit.Event) {
@@ -79,7 +91,7 @@ func (s *server) count(r *http.Request, e httplimit.Event) {
 }
 
 // load runs wrk against s for the time given, and then for as long as it takes to be enough.
-// It returns once the requests of wrk's closed connections have ended.
+// It returns once the server has closed wrk's connections, whose buffers would otherwise count as growth.
 func (s *server) load(atLeast time.Duration, enough func() bool, args ...string) error {
 	var output bytes.Buffer
 	wrk := exec.Command("wrk", slices.Concat([]string{"-t1", fmt.Sprint("-c", connections), "-d1m", s.URL}, args)...)
@@ -92,7 +104,7 @@ func (s *server) load(atLeast time.Duration, enough func() bool, args ...string)
 	if err := errors.Join(wrk.Process.Signal(os.Interrupt), wrk.Wait()); err != nil {
 		return fmt.Errorf("wrk: %w: %s", err, &output)
 	}
-	ended := eventually(func() bool { return s.decided.Load() == s.arrived.Load() })
+	ended := eventually(func() bool { return s.open.Load() == 0 })
 	return errors.Join(expect(wasEnough, "the load was too light to tell"), expect(ended, "some requests never ended"),
 		expect(s.faults.Load() == 0, "there were faults"))
 }
@@ -102,6 +114,7 @@ type emptying struct{ before, after time.Time }
 
 // empty sends requests, one at a time, until one is refused.
 func (s *server) empty() (emptying, error) {
+	defer s.Client().CloseIdleConnections()
 	for start := time.Now(); time.Since(start) < patience; {
 		before := time.Now()
 		response, err := s.Client().Get(s.URL)
