@@ -41,7 +41,8 @@ func TestGeneratedCallsPassEightArgumentsAndLendEnoughStack(t *testing.T) {
 	assemble(t, amd64, objects, greedyAMD64)
 	assemble(t, arm64, objects, greedyARM64)
 	write(t, filepath.Join(objects, "pawl.h"), greedyHeader)
-	if err := generate(filepath.Join(objects, "pawl.h"), objects, out); err != nil {
+	write(t, filepath.Join(out, "exports.txt"), "pawl_f")
+	if err := generate(filepath.Join(objects, "pawl.h"), objects, out, arches); err != nil {
 		t.Fatal(err)
 	}
 	write(t, filepath.Join(out, "go.mod"), "module abi\ngo 1.25\n")
@@ -69,7 +70,7 @@ func TestHeaderThatCannotBeCalledIsRefused(t *testing.T) {
 		"void pawl_f(double x);": "unknown type",
 		"void pawl_f(" + strings.Repeat("size_t a, ", 8) + "size_t b);":  "at most 8",
 		"typedef struct { size_t n; } pawl_s; void pawl_f(pawl_s copy);": "integer or a pointer",
-		"void *pawl_f(void);":                  "integer or text",
+		"void *pawl_f(void);":                  "integer, or point to one",
 		"void pawl_f(void (*callback)(void));": "unknown kind",
 	} {
 		if _, err := parseHeader(declaration); err == nil || !strings.Contains(err.Error(), want) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"debug/elf"
 	"fmt"
 	"go/token"
 	"go/types"
@@ -146,8 +145,8 @@ func (h *header) addFunction(head, params string) (err error) {
 		if err != nil {
 			return err
 		}
-		if result.size == 0 || result.pointer && result.goType != "*byte" {
-			return fmt.Errorf("a result must be an integer or text")
+		if _, isScalar := h.scalars[result.cType]; !isScalar || result.size == 0 {
+			return fmt.Errorf("a result must be an integer, or point to one")
 		}
 		f.cName, f.result = result.cName, &result
 	}
@@ -210,18 +209,14 @@ func (h *header) hasFunction(cName string) bool {
 	return slices.ContainsFunc(h.functions, func(f function) bool { return f.cName == cName })
 }
 
-// declaresExactly catches a stale header.
-func (h *header) declaresExactly(exports []elf.Symbol) error {
-	for _, e := range exports {
-		if !h.hasFunction(e.Name) {
-			return fmt.Errorf("the library exports %s, which the header lacks", e.Name)
+// keepOnly drops every function that is not named.
+func (h *header) keepOnly(names []string) error {
+	for _, name := range names {
+		if !h.hasFunction(name) {
+			return fmt.Errorf("exports.txt names %s, which the header lacks", name)
 		}
 	}
-	for _, f := range h.functions {
-		if !slices.ContainsFunc(exports, func(e elf.Symbol) bool { return e.Name == f.cName }) {
-			return fmt.Errorf("the header declares %s, which the library lacks", f.cName)
-		}
-	}
+	h.functions = slices.DeleteFunc(h.functions, func(f function) bool { return !slices.Contains(names, f.cName) })
 	return nil
 }
 

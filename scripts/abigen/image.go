@@ -8,11 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
-// An image is the whole library, code and constants, as bytes that run at any aligned address.
-// Go's own linker gets some relocations wrong without a word, so it is given none.
+// An image is the chosen exports, with the code and constants that they reach, as bytes that run at
+// any aligned address. Go's own linker gets some relocations wrong silently, so it is given none.
 type image struct {
 	path    string // the same bytes as an executable linked at address 0
 	machine elf.Machine
@@ -31,12 +30,12 @@ const linkerScript = `SECTIONS {
 
 // linkImage links the object at two addresses that share only their alignment. If the bytes are
 // the same, none of them depends on an address, or even on the offset within a page.
-func linkImage(object string) (*image, error) {
-	img, err := linkAt(object, 0)
+func linkImage(object string, exports []string) (*image, error) {
+	img, err := linkAt(object, exports, 0)
 	if err != nil {
 		return nil, err
 	}
-	moved, err := linkAt(object, 0x5555_5000+0x55*imageAlignment)
+	moved, err := linkAt(object, exports, 0x5555_5000+0x55*imageAlignment)
 	if err != nil {
 		return nil, err
 	}
@@ -48,13 +47,17 @@ func linkImage(object string) (*image, error) {
 	return img, nil
 }
 
-func linkAt(object string, base uint64) (*image, error) {
+func linkAt(object string, exports []string, base uint64) (*image, error) {
 	img := &image{path: fmt.Sprintf("%s.at-%x", object, base)}
 	script := img.path + ".ld"
 	if err := os.WriteFile(script, fmt.Appendf(nil, linkerScript, base), 0o644); err != nil {
 		return nil, err
 	}
-	if _, err := run(os.Getenv("LLD"), "-flavor", "gnu", "--entry=0", "-T", script, "-o", img.path, object); err != nil {
+	args := []string{"-flavor", "gnu", "--entry=0", "--gc-sections", "-T", script, "-o", img.path, object}
+	for _, name := range exports {
+		args = append(args, "--undefined="+name)
+	}
+	if _, err := run(os.Getenv("LLD"), args...); err != nil {
 		return nil, err
 	}
 	file, err := elf.Open(img.path)
@@ -78,9 +81,17 @@ func linkAt(object string, base uint64) (*image, error) {
 		img.bytes = slices.Concat(img.bytes, padding, data)
 	}
 	symbols, err := file.Symbols()
-	img.exports = slices.DeleteFunc(symbols, func(s elf.Symbol) bool { return elf.ST_BIND(s.Info) != elf.STB_GLOBAL })
-	slices.SortFunc(img.exports, func(a, b elf.Symbol) int { return strings.Compare(a.Name, b.Name) })
-	return img, err
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(slices.Values(exports)) {
+		i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == name && s.Section != elf.SHN_UNDEF })
+		if i < 0 {
+			return nil, fmt.Errorf("the library lacks %s", name)
+		}
+		img.exports = append(img.exports, symbols[i])
+	}
+	return img, nil
 }
 
 // directSymbol keeps the .syso, which Go links under either transport, from clashing with an archive.

@@ -17,7 +17,8 @@ func TestGoLinksAnImageThatStartsWithNoExport(t *testing.T) {
 	assembleAfter(t, amd64, objects, longInternal, "jmp g")
 	assembleAfter(t, arm64, objects, longInternal, "b g")
 	write(t, filepath.Join(objects, "pawl.h"), "void pawl_f(void);")
-	if err := generate(filepath.Join(objects, "pawl.h"), objects, out); err != nil {
+	write(t, filepath.Join(out, "exports.txt"), "pawl_f")
+	if err := generate(filepath.Join(objects, "pawl.h"), objects, out, arches); err != nil {
 		t.Fatal(err)
 	}
 	write(t, filepath.Join(out, "go.mod"), "module abi\ngo 1.25\n")
@@ -35,7 +36,7 @@ func TestMachOArchiveLinksWhole(t *testing.T) {
 		appleName, code string
 	}{{amd64, "x86_64", "jmp g"}, {arm64, "arm64", "b g"}} {
 		dir := t.TempDir()
-		img, err := linkImage(assembleAfter(t, c.arch, dir, longInternal, c.code))
+		img, err := linkImage(assembleAfter(t, c.arch, dir, longInternal, c.code), onlyF)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -66,10 +67,21 @@ func TestMachOArchiveLinksWhole(t *testing.T) {
 	}
 }
 
+func TestImageHoldsOnlyWhatItsExportsReach(t *testing.T) {
+	object := assemble(t, amd64, t.TempDir(), `ret; .section .text.g,"ax"; .globl pawl_g; pawl_g: .fill 4096,1,0x90; ret`)
+	if img, err := linkImage(object, onlyF); err != nil || len(img.bytes) != 1 || len(img.exports) != 1 {
+		t.Errorf("got %+v, %v; want one export of one byte", img, err)
+	}
+	if _, err := linkImage(object, []string{"pawl_f", "pawl_h"}); err == nil || !strings.Contains(err.Error(), "lacks pawl_h") {
+		t.Errorf("got %v; want an error that names the missing export", err)
+	}
+}
+
 func TestNarrowResultIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "pawl.h"), "uint8_t pawl_f(void);")
-	if err := generate(filepath.Join(dir, "pawl.h"), dir, dir); err == nil || !strings.Contains(err.Error(), "32 bits") {
+	write(t, filepath.Join(dir, "exports.txt"), "pawl_f")
+	if err := generate(filepath.Join(dir, "pawl.h"), dir, dir, arches); err == nil || !strings.Contains(err.Error(), "32 bits") {
 		t.Errorf("got %v; want a refusal", err)
 	}
 }

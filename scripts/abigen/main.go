@@ -1,8 +1,9 @@
 // Command abigen writes the generated files of the Go package internal/abi. scripts/go-objects runs it:
 //
-//	abigen HEADER OBJECTS OUT
+//	abigen HEADER OBJECTS OUT [ARCH]
 //
-// OBJECTS holds amd64.o and arm64.o from scripts/library-object. LLD names the linker.
+// OBJECTS holds amd64.o and arm64.o from scripts/library-object. OUT/exports.txt lists the functions to
+// keep. With ARCH, the other processor's files are left as they are. LLD names the linker.
 package main
 
 import (
@@ -33,19 +34,27 @@ var (
 	arm64 = arch{"arm64", "aarch64-linux-gnu-", decodeARM64, stubARM64, macho.CpuArm64, 0}
 )
 
+var arches = []arch{amd64, arm64}
+
 func main() {
-	if len(os.Args) != 4 {
-		fmt.Fprintln(os.Stderr, "usage: abigen HEADER OBJECTS OUT")
+	var chosen []arch
+	for _, a := range arches {
+		if len(os.Args) == 4 || len(os.Args) == 5 && os.Args[4] == a.name {
+			chosen = append(chosen, a)
+		}
+	}
+	if chosen == nil {
+		fmt.Fprintln(os.Stderr, "usage: abigen HEADER OBJECTS OUT [amd64 | arm64]")
 		os.Exit(2)
 	}
-	if err := generate(os.Args[1], os.Args[2], os.Args[3]); err != nil {
+	if err := generate(os.Args[1], os.Args[2], os.Args[3], chosen); err != nil {
 		fmt.Fprintln(os.Stderr, "abigen:", err)
 		os.Exit(1)
 	}
 }
 
 // generate writes nothing until every proof has passed.
-func generate(headerPath, objects, out string) error {
+func generate(headerPath, objects, out string, chosen []arch) error {
 	text, err := os.ReadFile(headerPath)
 	if err != nil {
 		return err
@@ -54,35 +63,34 @@ func generate(headerPath, objects, out string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", headerPath, err)
 	}
-	if err := h.fitsApple(); err != nil {
+	exports, err := readExports(filepath.Join(out, "exports.txt"))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(h.keepOnly(exports), h.fitsApple()); err != nil {
 		return err
 	}
 	files := map[string][]byte{"pawl.h": text}
-	archives := sha256.New()
-	for _, a := range []arch{amd64, arm64} {
-		img, bounds, err := prove(a, filepath.Join(objects, a.name+".o"))
+	for _, a := range chosen {
+		img, bounds, err := prove(a, filepath.Join(objects, a.name+".o"), exports)
 		if err != nil {
 			return fmt.Errorf("%s: %w", a.name, err)
 		}
-		if err := h.declaresExactly(img.exports); err != nil {
+		if files["libpawl_linux_"+a.name+".a"], err = img.archive(a, objects); err != nil {
 			return err
 		}
-		archive, err := img.archive(a, objects)
-		if err != nil {
-			return err
-		}
-		darwin := img.machoArchive(a)
-		archives.Write(archive)
-		archives.Write(darwin)
-		files["libpawl_linux_"+a.name+".a"] = archive
-		files["libpawl_darwin_"+a.name+".a"] = darwin
+		files["libpawl_darwin_"+a.name+".a"] = img.machoArchive(a)
 		files["pawl_linux_"+a.name+".syso"] = img.object(directSymbol)
 		files["direct_linux_"+a.name+".s"] = directAssembly(a, h, bounds)
+	}
+	hash, err := hashArchives(files, out)
+	if err != nil {
+		return err
 	}
 	for name, source := range map[string]string{
 		"types.go":  typesSource(h),
 		"direct.go": directSource(h),
-		"cgo.go":    cgoSource(h, archives.Sum(nil)),
+		"cgo.go":    cgoSource(h, hash),
 	} {
 		if files[name], err = format.Source([]byte(source)); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
@@ -96,9 +104,37 @@ func generate(headerPath, objects, out string) error {
 	return nil
 }
 
+// readExports reads a list of C function names. A # starts a comment.
+func readExports(path string) (names []string, err error) {
+	text, err := os.ReadFile(path)
+	for line := range strings.Lines(string(text)) {
+		line, _, _ = strings.Cut(line, "#")
+		names = append(names, strings.Fields(line)...)
+	}
+	return names, err
+}
+
+// hashArchives covers the archives that this run made, and those in out that it leaves alone.
+func hashArchives(made map[string][]byte, out string) (sum []byte, err error) {
+	hash := sha256.New()
+	for _, a := range arches {
+		for _, system := range []string{"linux", "darwin"} {
+			name := "libpawl_" + system + "_" + a.name + ".a"
+			archive, isNew := made[name]
+			if !isNew {
+				if archive, err = os.ReadFile(filepath.Join(out, name)); err != nil {
+					return nil, err
+				}
+			}
+			hash.Write(archive)
+		}
+	}
+	return hash.Sum(nil), nil
+}
+
 // prove links an object into an image that is safe to call from Go, and bounds each export's stack.
-func prove(a arch, object string) (*image, map[string]int, error) {
-	img, err := linkImage(object)
+func prove(a arch, object string, exports []string) (*image, map[string]int, error) {
+	img, err := linkImage(object, exports)
 	if err != nil {
 		return nil, nil, err
 	}

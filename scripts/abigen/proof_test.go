@@ -16,6 +16,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+var onlyF = []string{"pawl_f"}
+
 func write(t *testing.T, path, text string) {
 	t.Helper()
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
@@ -54,7 +56,7 @@ func TestStackBoundIsTheDeepestPath(t *testing.T) {
 		{arm64, "stp x29,x30,[sp,-32]!; bl g; ldp x29,x30,[sp],32; ret; g: sub sp,sp,4096; add sp,sp,4096; ret", 4128},
 		{arm64, "tbz w0,3,g; ret; g: str x30,[sp,-16]!; ldr x30,[sp],16; b h; h: sub sp,sp,48; add sp,sp,48; ret", 48},
 	} {
-		_, bounds, err := prove(c.arch, assemble(t, c.arch, t.TempDir(), c.code))
+		_, bounds, err := prove(c.arch, assemble(t, c.arch, t.TempDir(), c.code), onlyF)
 		if err != nil || bounds["pawl_f"] != c.want {
 			t.Errorf("%s: got %v, %v; want %d", c.code, bounds, err, c.want)
 		}
@@ -82,9 +84,9 @@ func TestUnsafeCodeIsRefused(t *testing.T) {
 		{amd64, "nop", "control leaves"},
 		{amd64, "call elsewhere; ret", "undefined symbol"},
 		{amd64, "movabs $pawl_f,%rax; ret", "needs relocation"},
-		{amd64, "ret; .section .rodata; .quad pawl_f", "needs relocation"},
-		{amd64, "ret; .data; .byte 1", "writable"},
-		{amd64, "ret; .bss; .zero 1", "writable"},
+		{amd64, "lea x(%rip),%rax; ret; .section .rodata; x: .quad pawl_f", "needs relocation"},
+		{amd64, "lea x(%rip),%rax; ret; .data; x: .byte 1", "writable"},
+		{amd64, "lea x(%rip),%rax; ret; .bss; x: .zero 1", "writable"},
 		{arm64, "bl pawl_f; ret", "recursion"},
 		{arm64, "blr x8; ret", "indirect"},
 		{arm64, "br x8", "indirect"},
@@ -96,7 +98,7 @@ func TestUnsafeCodeIsRefused(t *testing.T) {
 		{arm64, "svc 0; ret", "system call"},
 		{arm64, "adrp x0,pawl_f; ldr x0,[x0,:lo12:pawl_f]; ret", "needs relocation"},
 	} {
-		_, _, err := prove(c.arch, assemble(t, c.arch, t.TempDir(), c.code))
+		_, _, err := prove(c.arch, assemble(t, c.arch, t.TempDir(), c.code), onlyF)
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v; want an error with %q", c.code, err, c.want)
 		}

@@ -40,7 +40,12 @@ func typesSource(h *header) string {
 	return goFile("package abi\n\n", b.String())
 }
 
-func (f function) returnsText() bool { return f.result != nil && f.result.pointer }
+func (f function) returnsText() bool { return f.result != nil && f.result.goType == "*byte" }
+
+// mayReturnArgument is true if the result could point into an argument, which must then escape to the heap.
+func (f function) mayReturnArgument() bool {
+	return f.result != nil && f.result.pointer && !f.returnsText()
+}
 
 // signature is the Go declaration of f under a name, with text as the given type.
 func (f function) signature(name, text string) string {
@@ -80,7 +85,10 @@ func directSource(h *header) string {
 			args := joinParams(f, func(p variable) string { return localName(p.cName) })
 			fmt.Fprintf(&b, "%s {\nreturn staticText(%s(%s))\n}\n\n", f.signature(name, "string"), f.stubName(), args)
 		}
-		fmt.Fprintf(&b, "//go:noescape\n%s\n", f.signature(f.stubName(), "*byte"))
+		if !f.mayReturnArgument() {
+			b.WriteString("//go:noescape\n")
+		}
+		b.WriteString(f.signature(f.stubName(), "*byte") + "\n")
 	}
 	return goFile("//go:build !pawl_cgo && linux && (amd64 || arm64)\n\npackage abi\n\n", b.String())
 }
@@ -157,6 +165,8 @@ func cgoSource(h *header, archivesHash []byte) string {
 		}))
 		if f.returnsText() {
 			call = "return staticText((*byte)(unsafe.Pointer(" + call + ")))"
+		} else if f.mayReturnArgument() {
+			call = "return (" + f.result.goType + ")(unsafe.Pointer(" + call + "))"
 		} else if f.result != nil {
 			call = "return " + f.result.goType + "(" + call + ")"
 		}
@@ -193,11 +203,14 @@ func cgoShim(f function) string {
 		params = "void"
 	}
 	result, keyword := "void ", ""
-	if f.returnsText() {
+	if f.result != nil && f.result.pointer {
 		result, keyword = "const "+f.result.cType+" *", "return "
 	} else if f.result != nil {
 		result, keyword = f.result.cType+" ", "return "
 	}
-	return fmt.Sprintf("\n#cgo noescape call_%[1]s\n#cgo nocallback call_%[1]s\nstatic inline %scall_%[1]s(%[3]s) { %s%[1]s(%[5]s); }\n",
-		f.cName, result, params, keyword, args)
+	hints := "\n#cgo nocallback call_" + f.cName
+	if !f.mayReturnArgument() {
+		hints = "\n#cgo noescape call_" + f.cName + hints
+	}
+	return fmt.Sprintf("%s\nstatic inline %scall_%s(%s) { %s%[3]s(%[6]s); }\n", hints, result, f.cName, params, keyword, args)
 }
