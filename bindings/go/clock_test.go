@@ -48,7 +48,7 @@ func takeOne(quota Quota) map[string]func(taker) bool {
 
 // taker is a limiter or a key.
 type taker struct {
-	budget
+	target
 	allow    func() bool
 	setQuota func(Quota) error
 }
@@ -58,7 +58,7 @@ func eachTaker(t *testing.T, quota Quota, test func(*testing.T, taker, *stalling
 	t.Run("limiter", func(t *testing.T) {
 		clock := new(stallingClock)
 		l := newLimiter(t, quota, WithClock(clock))
-		test(t, taker{l.budget, l.Allow, l.SetQuota}, clock)
+		test(t, taker{l.target, l.Allow, l.SetQuota}, clock)
 	})
 	for _, name := range []string{"key", "rule"} {
 		t.Run(name, func(t *testing.T) {
@@ -67,7 +67,7 @@ func eachTaker(t *testing.T, quota Quota, test func(*testing.T, taker, *stalling
 			if name == "rule" {
 				is(t, k.SetQuota(quota), nil)
 			}
-			test(t, taker{k.budget, k.Allow, k.SetQuota}, clock)
+			test(t, taker{k.target, k.Allow, k.SetQuota}, clock)
 		})
 	}
 }
@@ -105,7 +105,7 @@ func TestRefusalReadsTheClockAgainOnlyForABucketInATable(t *testing.T) {
 	for _, quota := range []Quota{TokenBucket(1, time.Second), FixedWindow(1, time.Second), SlidingWindow(1, time.Second)} {
 		eachTaker(t, quota, func(t *testing.T, l taker, clock *stallingClock) {
 			want := 1
-			if l.store.table != nil && quota.Algorithm == AlgorithmTokenBucket {
+			if l.state.IsTable() && quota.Algorithm == AlgorithmTokenBucket {
 				want = 2
 			}
 			equal(t, l.allow(), true)

@@ -1,8 +1,10 @@
 package pawl
 
 import (
-	"example.com/pawl/internal/abi"
-	"example.com/pawl/internal/fresh"
+	"time"
+
+	"example.com/pawl/internal/core"
+	"example.com/pawl/internal/waitq"
 )
 
 // Limiter admits costs under a [Quota]. A cost is granted whole or not at all.
@@ -10,55 +12,91 @@ import (
 // Its methods read its clock, and never refuse because the reading went stale. [Limiter.At] gives
 // the same methods at a time that you supply. The zero value answers [ErrUninitialized].
 type Limiter struct {
-	budget
+	target
+}
+
+// target is a limiter, or one key of a table. It has the methods that [Limiter] and [Key] share.
+type target struct {
+	state *core.State // Nil in a zero value.
+	key   string
 }
 
 // NewLimiter returns a limiter with nothing used, or an error that says what is wrong with quota.
 func NewLimiter(quota Quota, options ...Option) (*Limiter, error) {
-	return makeLimiter(heap{}, quota, options)
+	return makeLimiter(nil, quota, options)
 }
 
-func makeLimiter(where place, quota Quota, options []Option) (*Limiter, error) {
-	made := new(struct { // One allocation for both.
-		limiter Limiter
-		store   store
-	})
-	s := &made.store
-	memory, err := s.open(where, limiterLayout, quota, options)
+func makeLimiter(path *string, quota Quota, options []Option) (*Limiter, error) {
+	config, err := configOf(path, quota, options)
 	if err != nil {
 		return nil, err
 	}
-	s.limiter = (*abi.Limiter)(memory.start) // The core has checked that the memory holds one.
-	s.markWord = fresh.Word(s.limiter)
-	made.limiter.store = s
+	made := new(struct { // One allocation for all three.
+		limiter Limiter
+		state   core.State
+		queues  waitq.Set
+	})
+	if err := made.state.InitLimiter(&config); err != nil {
+		return nil, err
+	}
+	made.queues.Init(&made.state)
+	made.limiter.state = &made.state
 	return &made.limiter, nil
 }
 
 // Allow takes 1 if it is there.
-func (l *Limiter) Allow() bool { return l.AllowN(1) }
+func (l *Limiter) Allow() bool { return l.state.Allow(1) }
 
 // AllowN takes n if it is there. It is [Limiter.TryAcquire] without the details; a fault refuses.
-func (l *Limiter) AllowN(n int) bool {
-	s := l.store.orNone()
-	mark := fresh.MarkOf(s.markWord)
-	// A negative n converts to a cost over any limit, which the core refuses.
-	status := abi.LimiterTryAcquire(s.limiter, uint64(n), s.base.now(), nil)
-	if status == abi.Limited && mark.Moved() {
-		_, err := l.TryAcquire(n)
-		return err == nil
-	}
-	return s.admits(status)
+func (l *Limiter) AllowN(n int) bool { return l.state.Allow(n) }
+
+// TryAcquire takes n if it is there, or refuses with [ErrLimited] or [ErrNever].
+// Either way it says where the limiter stands.
+func (l target) TryAcquire(n int) (Decision, error) { return l.state.TryAcquire(l.key, n, core.Now) }
+
+// AcquireUpTo takes as much of n as a bucket has, and returns how much that was.
+// An empty bucket refuses as for a cost of 1.
+func (l target) AcquireUpTo(n int) (int, Decision, error) {
+	return l.state.AcquireUpTo(l.key, n, core.Now)
 }
+
+// Peek answers as [Limiter.TryAcquire] would, taking nothing. The numbers describe the untouched limiter.
+func (l target) Peek(n int) (Decision, error) { return l.state.Peek(l.key, n, core.Now) }
+
+// Reserve books a bucket's earliest slot for n, if that is at most maxWait away and the queue has
+// room. Wait for [Reservation.Delay], and then act. maxWait may be [Forever].
+func (l target) Reserve(n int, maxWait time.Duration) (r Reservation, err error) {
+	err = l.state.Reserve(l.key, n, maxWait, core.Now, &r.booked)
+	return
+}
+
+// Cancel gives back a reservation that was not acted on, and says whether it could. It can if the
+// reservation's time has not passed, nothing later is still booked, and the quota is unchanged.
+// Either way a second Cancel does nothing, and nor does cancelling a refused reservation.
+func (l target) Cancel(r *Reservation) (bool, error) { return l.cancel(r, core.Now) }
+
+// Refund gives back n of what was granted at grantedAt, when the real cost was lower. It stops at full.
+// A bucket ignores grantedAt. For a window, read the clock before acquiring: nothing is given back once
+// that grant has stopped counting. A key's sliding window has no refund.
+func (l target) Refund(n int, grantedAt time.Time) error { return l.refund(n, grantedAt, core.Now) }
+
+// Charge takes n regardless, when the real cost was higher. A bucket goes into debt;
+// a window is blocked for one period at most.
+func (l target) Charge(n int) error { return l.charge(n, core.Now) }
+
+// Balance returns a bucket's exact balance, debt included.
+func (l target) Balance() (Balance, error) { return l.state.Balance(l.key, core.Now) }
+
+// Quota returns the quota in force. A key's is its rule, or else its table's.
+func (l target) Quota() (Quota, error) { return quotaOf(l.state.Quota(l.key)) }
 
 // SetQuota changes the quota while others go on deciding. Tokens are kept up to the new burst, and
 // debt is kept. The algorithm stays.
-func (l *Limiter) SetQuota(quota Quota) error { return Moment{l.budget, present}.SetQuota(quota) }
+func (l *Limiter) SetQuota(quota Quota) error { return l.setQuota(quota, core.Now) }
+
+// Reset forgets all usage. A key keeps its rule.
+func (l target) Reset() error { return l.reset(core.Now) }
 
 // Recover clears the [ErrBusy] left by a process that died in a setter, whose change took effect
 // wholly or not at all. Call it only when no other process can be in a setter.
-func (l *Limiter) Recover() error {
-	s := l.store.orNone()
-	s.setter.Lock()
-	defer s.setter.Unlock()
-	return s.errorOf(abi.LimiterRecover(s.limiter))
-}
+func (l *Limiter) Recover() error { return l.set(l.state.Recover) }

@@ -65,24 +65,6 @@ func TestExactCountWhileTheQuotaChanges(t *testing.T) {
 	equal(t, passed.Load(), burst)
 }
 
-func TestSettersWaitTheirTurn(t *testing.T) {
-	quota := TokenBucket(1, time.Second)
-	l := newLimiter(t, quota)
-	done := make(chan error, 4)
-	l.store.setter.Lock() // Stands for a setter that is still at work.
-	for _, c := range []calls{l, l.At(time.Now())} {
-		go func() { done <- c.SetQuota(quota) }()
-		go func() { done <- c.Reset() }()
-	}
-	time.Sleep(50 * time.Millisecond)
-	equal(t, len(done), 0)
-	equal(t, l.Allow(), true)
-	l.store.setter.Unlock()
-	for range cap(done) {
-		is(t, <-done, nil)
-	}
-}
-
 func TestAFullBucketAdmitsItsWholeBurst(t *testing.T) {
 	for range 2000 {
 		l := newLimiter(t, TokenBucket(8, time.Hour))

@@ -4,22 +4,14 @@ import (
 	"fmt"
 	"reflect"
 	"time"
+
+	"example.com/pawl/internal/core"
 )
 
 // Option changes how a limiter or a table is made.
 type Option func(*options)
 
-type options struct {
-	clock            Clock
-	clockID          any // Equal for the same clock, and safe to compare.
-	start            *time.Time
-	aligned          bool
-	keys             *int
-	rules            int
-	maxLog, maxBytes int
-}
-
-var defaultOptions = options{maxBytes: defaultMaxBytes}
+type options struct{ core.Config }
 
 // WithClock makes a limiter read clock. The default, or nil, is the monotonic clock of package
 // time, which testing/synctest controls.
@@ -31,65 +23,64 @@ func WithClock(clock Clock) Option {
 	if clock != nil && !reflect.ValueOf(clock).Comparable() {
 		id = &clock
 	}
-	return func(o *options) { o.clock, o.clockID = clock, id }
+	return func(o *options) { o.Clock, o.ClockID = clock, id }
 }
 
 // WithStart makes a limiter count from t, not from when it is made. Use it when you supply times
 // from the past with At.
 func WithStart(t time.Time) Option {
-	return func(o *options) { o.start = &t }
+	return func(o *options) { o.Start = &t }
 }
 
 // WithAlignedWindows starts fixed windows on the UTC minute, hour or day, as [time.Time.Truncate]
 // finds them for the period. The wall clock is read once, so a later step in it moves no window.
 // A rule's windows still start when the rule is created.
 func WithAlignedWindows() Option {
-	return func(o *options) { o.aligned = true }
+	return func(o *options) { o.Aligned = true }
 }
 
 // WithMaxLog leaves room to raise a sliding window's limit to n, which is at most [MaxLog].
 // Other algorithms keep no log, and ignore it.
 func WithMaxLog(n int) Option {
-	return func(o *options) { o.maxLog = n }
+	return func(o *options) { o.MaxLog = n }
 }
 
 // WithKeys makes a table for n keys that are busy at once. An idle key takes no room.
 // The default is as many as fit in 32 MiB, which are touched only as they are used. 0 means rules alone.
 func WithKeys(n int) Option {
-	return func(o *options) { o.keys = &n }
+	return func(o *options) { o.Keys = &n }
 }
 
 // WithRules lets n keys of a table have a quota of their own. The default is none.
 func WithRules(n int) Option {
-	return func(o *options) { o.rules = n }
+	return func(o *options) { o.Rules = n }
 }
 
 // WithMaxBytes sets the size over which a table is refused as a mistake. The default is 1 GiB.
 func WithMaxBytes(n int) Option {
-	return func(o *options) { o.maxBytes = n }
+	return func(o *options) { o.MaxBytes = n }
 }
 
-func (o *options) rulesAlone() bool { return o.keys != nil && *o.keys == 0 }
-
-func optionsOf(list []Option) (options, error) {
-	if len(list) == 0 { // Applying any would move o to the heap.
-		return defaultOptions, nil
+func configOf(path *string, quota Quota, list []Option) (core.Config, error) {
+	config := core.Config{Quota: quota.toCore(), Path: path, MaxBytes: 1 << 30}
+	if len(list) == 0 { // Applying any moves o to the heap.
+		return config, nil
 	}
-	o := defaultOptions
+	o := options{config}
 	for _, apply := range list {
 		if apply != nil {
 			apply(&o)
 		}
 	}
 	keys := 0
-	if o.keys != nil {
-		keys = *o.keys
+	if o.Keys != nil {
+		keys = *o.Keys
 	}
-	for i, value := range [...]int{keys, o.rules, o.maxLog, o.maxBytes} {
+	for i, value := range [...]int{keys, o.Rules, o.MaxLog, o.MaxBytes} {
 		if value < 0 {
 			name := [...]string{"WithKeys", "WithRules", "WithMaxLog", "WithMaxBytes"}[i]
-			return o, fmt.Errorf("%w: %s(%d)", ErrNegative, name, value)
+			return o.Config, fmt.Errorf("%w: %s(%d)", ErrNegative, name, value)
 		}
 	}
-	return o, nil
+	return o.Config, nil
 }

@@ -1,12 +1,10 @@
 package pawl
 
 import (
-	"fmt"
 	"math"
 	"time"
 
-	"example.com/pawl/internal/abi"
-	"example.com/pawl/internal/convert"
+	"example.com/pawl/internal/core"
 )
 
 // Algorithm is the way that a limiter counts.
@@ -14,19 +12,14 @@ type Algorithm uint32
 
 // The algorithms.
 const (
-	AlgorithmTokenBucket   Algorithm = abi.TokenBucket   // Of [TokenBucket] and [Pacer], and the zero value.
-	AlgorithmFixedWindow   Algorithm = abi.FixedWindow   // Of [FixedWindow].
-	AlgorithmSlidingWindow Algorithm = abi.SlidingWindow // Of [SlidingWindow].
-	AlgorithmPermits       Algorithm = abi.PermitsConst  // Of [PermitsPerKey].
+	AlgorithmTokenBucket   Algorithm = Algorithm(core.TokenBucket)   // Of [TokenBucket] and [Pacer], and the zero value.
+	AlgorithmFixedWindow   Algorithm = Algorithm(core.FixedWindow)   // Of [FixedWindow].
+	AlgorithmSlidingWindow Algorithm = Algorithm(core.SlidingWindow) // Of [SlidingWindow].
+	AlgorithmPermits       Algorithm = Algorithm(core.PermitsPerKey) // Of [PermitsPerKey].
 )
 
 // String names the algorithm.
-func (a Algorithm) String() string {
-	if names := [...]string{"token bucket", "fixed window", "sliding window", "count of permits"}; int(a) < len(names) {
-		return names[a]
-	}
-	return fmt.Sprintf("Algorithm(%d)", uint32(a))
-}
+func (a Algorithm) String() string { return core.Algorithm(a).String() }
 
 // Quota is what a limiter admits. It is checked when a limiter is given it.
 type Quota struct {
@@ -67,6 +60,10 @@ func SlidingWindow(limit int, period time.Duration) Quota {
 	return Quota{Algorithm: AlgorithmSlidingWindow, Limit: limit, Period: period}
 }
 
+// MaxLog is the largest limit of a sliding window: 32 MiB of log. A grant writes a word for each
+// unit of its cost, in a call that cannot be preempted, so this bounds that time too.
+const MaxLog = core.MaxLog
+
 // PermitsPerKey lets each key of a [Table] hold limit at once, until [Key.Release].
 func PermitsPerKey(limit int) Quota { return Quota{Algorithm: AlgorithmPermits, Limit: limit} }
 
@@ -82,6 +79,11 @@ func (q Quota) WithQueue(queue int) Quota {
 	return q
 }
 
-func quotaOf(q abi.Quota) Quota {
-	return Quota{Algorithm(q.Algorithm), convert.Count(q.Limit), convert.Duration(q.PeriodNs), convert.Count(q.Burst), convert.Count(q.Queue)}
+func (q Quota) toCore() core.Quota {
+	return core.Quota{Algorithm: core.Algorithm(q.Algorithm), Limit: q.Limit, Period: q.Period, Burst: q.Burst, Queue: q.Queue}
+}
+
+// quotaOf converts the answer of a call that returns a quota.
+func quotaOf(q core.Quota, err error) (Quota, error) {
+	return Quota{Algorithm(q.Algorithm), q.Limit, q.Period, q.Burst, q.Queue}, err
 }

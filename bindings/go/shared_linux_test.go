@@ -3,6 +3,7 @@ package pawl
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,11 +15,10 @@ import (
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
-	"example.com/pawl/internal/convert"
 )
 
 // Each Open has its own lock and its own address, as it would in another process.
-func TestRacingOpenersShareOneBudget(t *testing.T) {
+func TestRacingOpenersShareOneLimit(t *testing.T) {
 	dir := t.TempDir()
 	var passed atomic.Int64
 	together(8, func() {
@@ -80,9 +80,7 @@ func TestOpenTakesOverFromADeadCreator(t *testing.T) {
 	binary.NativeEndian.PutUint64(image, creating)
 	var state abi.Limiter
 	state.Opaque[0] = creating
-	var q abi.Quota
-	is(t, convert.Quota(quota, &q), nil)
-	is(t, errorOf(abi.LimiterOpen(&state, unsafe.Sizeof(state), &q, 0)), ErrBusy)
+	equal(t, abi.LimiterOpen(&state, unsafe.Sizeof(state), &abi.Quota{Limit: 1, PeriodNs: abi.Hour}, 0), abi.ErrBusy)
 	is(t, os.WriteFile(path, image, 0o600), nil)
 	l, err := SharedLimiter(path, quota)
 	is(t, err, nil)
@@ -90,13 +88,18 @@ func TestOpenTakesOverFromADeadCreator(t *testing.T) {
 }
 
 func TestRecoverClearsADeadSetter(t *testing.T) {
-	table, err := SharedTable(filepath.Join(t.TempDir(), "state"), FixedWindow(1, time.Hour), WithKeys(10_000), WithRules(1))
+	path := filepath.Join(t.TempDir(), "state")
+	table, err := SharedTable(path, FixedWindow(1, time.Hour), WithKeys(10_000), WithRules(1))
 	is(t, err, nil)
 	equal(t, table.Key("a").Allow(), true)
-	var q abi.Quota
-	is(t, convert.Quota(FixedWindow(2, time.Hour), &q), nil)
-	var progress uintptr // A setter that stops after its first slice.
-	is(t, errorOf(abi.TableSetQuotaSlice(table.store.table, &q, table.store.base.now(), &progress)), nil)
+	image, err := os.ReadFile(path)
+	is(t, err, nil)
+	quota := abi.Quota{Algorithm: abi.FixedWindow, Limit: 2, PeriodNs: abi.Hour}
+	var progress uintptr // A setter that stops after its first slice. So large an allocation is aligned.
+	equal(t, abi.TableSetQuotaSlice((*abi.Table)(unsafe.Pointer(&image[0])), &quota, table.state.Time.Now(), &progress), abi.OK)
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	is(t, err, nil)
+	is(t, errors.Join(second(file.Write(image)), file.Close()), nil)
 	is(t, table.Add("b", FixedWindow(5, time.Hour)), ErrBusy)
 	is(t, table.Recover(), nil)
 	is(t, table.Add("b", FixedWindow(5, time.Hour)), nil)
@@ -110,15 +113,12 @@ func TestABoundSetThroughAnotherMappingHolds(t *testing.T) {
 	other, err := SharedLimiter(path, quota)
 	is(t, err, nil)
 	equal(t, l.Allow(), true)
-	arrive := func() error {
-		l.lane().mu.Lock()
-		defer l.lane().mu.Unlock()
-		return l.lane().join("", &waiter{ctx: t.Context(), n: 1})
+	for waiters := 1; waiters <= 2; waiters++ {
+		go func() { _ = l.Wait(t.Context()) }() // It ends with the test.
+		awaitBlocked(t, waiters, "select")
 	}
-	is(t, arrive(), nil)
-	is(t, arrive(), nil)
 	is(t, other.SetQuota(quota.WithQueue(2)), nil)
-	is(t, arrive(), ErrQueueFull)
+	is(t, promptly(t, spawn(func() error { return l.Wait(t.Context()) })), ErrQueueFull)
 }
 
 // staysMapped collects garbage until path is unmapped, for patience at most.
@@ -158,12 +158,12 @@ func TestAFileIsMappedForAsLongAsItCanBeUsed(t *testing.T) {
 }
 
 func TestTheDefaultClockIsClockMonotonic(t *testing.T) {
-	base := newLimiter(t, TokenBucket(1, time.Second)).store.base
-	before := base.now()
+	base := newLimiter(t, TokenBucket(1, time.Second)).state.Time
+	before := base.Now()
 	var ts syscall.Timespec
 	_, _, errno := syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, 1, uintptr(unsafe.Pointer(&ts)), 0)
 	equal(t, errno, 0)
-	if kernel, after := uint64(ts.Nano()), base.now(); kernel < before || kernel > after+uint64(time.Millisecond) {
+	if kernel, after := uint64(ts.Nano()), base.Now(); kernel < before || kernel > after+uint64(time.Millisecond) {
 		t.Errorf("the kernel read %d between %d and %d", kernel, before, after)
 	}
 }

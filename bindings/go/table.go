@@ -2,10 +2,11 @@ package pawl
 
 import (
 	"fmt"
+	"time"
 	"unsafe"
 
-	"example.com/pawl/internal/abi"
-	"example.com/pawl/internal/convert"
+	"example.com/pawl/internal/core"
+	"example.com/pawl/internal/waitq"
 )
 
 // Table has a limiter for each key, all of one algorithm, in fixed memory and with no sweeper.
@@ -14,7 +15,7 @@ import (
 // ever forgotten. With more keys busy than it was made for, a new one may get [ErrFull]. The zero
 // value answers [ErrUninitialized].
 type Table struct {
-	store *store
+	state *core.State // Nil in a zero value.
 }
 
 // Occupancy is how full a table is.
@@ -32,7 +33,7 @@ type Occupancy struct {
 // NewTable returns a table in which each key has quota. It takes 32 MiB, which is about a million
 // keys or fewer sliding windows, unless it is made [WithKeys].
 func NewTable(quota Quota, options ...Option) (*Table, error) {
-	return makeTable(heap{}, quota, options)
+	return makeTable(nil, quota, options)
 }
 
 // NewRules returns a table for n rules alone: a key that has none gets [ErrNoKey].
@@ -41,37 +42,37 @@ func NewRules(algorithm Algorithm, n int, options ...Option) (*Table, error) {
 	if n < 0 {
 		return nil, fmt.Errorf("%w: NewRules for %d rules", ErrNegative, n)
 	}
-	unused := Quota{Algorithm: algorithm, Limit: 1, Period: abi.Second}
+	unused := Quota{Algorithm: algorithm, Limit: 1, Period: time.Second}
 	if algorithm == AlgorithmPermits {
 		unused = PermitsPerKey(1)
 	}
 	all := []Option{WithKeys(0), WithRules(n)}
-	if o, _ := optionsOf(options); algorithm == AlgorithmSlidingWindow && o.maxLog == 0 {
-		config := abi.TableConfig{Quota: abi.Quota{Algorithm: abi.SlidingWindow, PeriodNs: abi.Second}, Rules: uint64(n)}
-		if fitDefault(&config, &config.MaxLog); config.MaxLog < shortestDefaultLog {
-			return nil, fmt.Errorf("%w: %d sliding windows fit in the default %d MiB only with limits up to %d; "+
-				"ask for fewer, or give the largest limit that you need WithMaxLog", ErrTooLarge, n, defaultTableBytes>>20, config.MaxLog)
+	config, _ := configOf(nil, unused, options) // NewTable reports a bad option.
+	if algorithm == AlgorithmSlidingWindow && config.MaxLog == 0 {
+		maxLog, err := core.DefaultMaxLog(n)
+		if err != nil {
+			return nil, err
 		}
-		all = append(all, WithMaxLog(convert.Count(config.MaxLog)))
+		all = append(all, WithMaxLog(maxLog))
 	}
 	return NewTable(unused, append(all, options...)...)
 }
 
-func makeTable(where place, quota Quota, options []Option) (*Table, error) {
-	s := new(store)
-	memory, err := s.open(where, tableLayout, quota, options)
+func makeTable(path *string, quota Quota, options []Option) (*Table, error) {
+	config, err := configOf(path, quota, options)
 	if err != nil {
 		return nil, err
 	}
-	s.table = (*abi.Table)(memory.start) // The core has checked that the memory holds one.
-	if quota.Algorithm == AlgorithmPermits {
-		s.raceName = memory.raceName()
+	state := new(core.State)
+	if err := state.InitTable(&config); err != nil {
+		return nil, err
 	}
-	return &Table{s}, nil
+	new(waitq.Set).Init(state)
+	return &Table{state}, nil
 }
 
 // Key returns the limiter of key, which is any bytes up to [MaxKeyLen]. It does no work.
-func (t *Table) Key(key string) Key { return Key{budget{t.store, key}} }
+func (t *Table) Key(key string) Key { return Key{target{t.state, key}} }
 
 // KeyBytes is [Table.Key] with no copy. Leave the bytes alone for as long as you use the result.
 func (t *Table) KeyBytes(key []byte) Key {
@@ -84,77 +85,55 @@ func (t *Table) Add(key string, quota Quota) error { return t.Key(key).SetQuota(
 
 // Set is [Table.Add], but it forgets the key's usage and starts its fixed windows afresh.
 func (t *Table) Set(key string, quota Quota) error {
-	var q abi.Quota
-	if err := convert.Quota(quota, &q); err != nil {
-		return err
-	}
-	s, k := t.store.orNone(), t.Key(key)
-	defer s.endSetter(key, s.beginSetter(key))
-	return s.quotaErrorOf(abi.TableSet(s.table, k.keyData(), k.keyLen(), &q, s.base.now()), &q)
+	return t.Key(key).set(func() error { return t.state.SetRule(key, quota.toCore()) })
 }
 
 // Del forgets the rule of key, and its usage.
 func (t *Table) Del(key string) error {
-	s, k := t.store.orNone(), t.Key(key)
-	defer s.endSetter(key, s.beginSetter(key))
-	return s.errorOf(abi.TableDel(s.table, k.keyData(), k.keyLen()))
+	return t.Key(key).set(func() error { return t.state.DeleteRule(key) })
 }
 
 // Quota returns the quota of a key with no rule, or [ErrNoKey] for a table of rules alone.
-func (t *Table) Quota() (Quota, error) {
-	s := t.store.orNone()
-	if s.rulesAlone {
-		return Quota{}, ErrNoKey
-	}
-	var q abi.Quota
-	status := abi.TableQuota(s.table, &q)
-	return quotaOf(q), s.errorOf(status)
-}
+func (t *Table) Quota() (Quota, error) { return quotaOf(t.state.DefaultQuota()) }
 
 // SetQuota changes the quota of every key with no rule, as [Limiter.SetQuota] does. Idle keys start
 // full. It visits the whole table in short steps, and each key changes at once when its turn comes.
 // A bucket can be left owing what its old rate gave during one step.
 // A table of rules alone has no such quota, and gives [ErrNoKey].
 func (t *Table) SetQuota(quota Quota) error {
-	s := t.store.orNone()
-	if s.rulesAlone {
-		return ErrNoKey
-	}
-	var q abi.Quota
-	if err := convert.Quota(quota, &q); err != nil {
-		return err
-	}
-	defer s.endTableSetter(s.beginTableSetter())
-	return s.quotaErrorOf(inSlices(func(progress *uintptr) abi.Status {
-		return abi.TableSetQuotaSlice(s.table, &q, s.base.now(), progress)
-	}), &q)
-}
-
-// inSlices calls slice until it fails, or its progress is 0 again.
-func inSlices(slice func(progress *uintptr) abi.Status) abi.Status {
-	var progress uintptr
-	for {
-		if status := slice(&progress); status != abi.OK || progress == 0 {
-			return status
-		}
-	}
+	return t.sweep(func() error { return t.state.SetDefaultQuota(quota.toCore()) })
 }
 
 // Usage returns how full the table is. It is cheap at any size.
-func (t *Table) Usage() (Occupancy, error) {
-	var u abi.Occupancy
-	s := t.store.orNone()
-	status := abi.TableUsage(s.table, s.base.now(), &u)
-	return Occupancy{convert.Count(u.BusyKeys), convert.Count(u.Keys), convert.Count(u.RulesInUse), convert.Count(u.Rules)}, s.errorOf(status)
-}
+func (t *Table) Usage() (Occupancy, error) { return t.state.Occupancy() }
 
 // Recover finishes the work of a process that died in a setter, and clears its [ErrBusy]. Call it only
 // when no other process can be in a setter. It visits the whole table, as [Table.SetQuota] does.
-func (t *Table) Recover() error {
-	s := t.store.orNone()
-	s.setter.Lock()
-	defer s.setter.Unlock()
-	return s.errorOf(inSlices(func(progress *uintptr) abi.Status {
-		return abi.TableRecoverSlice(s.table, s.base.now(), progress)
-	}))
+func (t *Table) Recover() error { return t.sweep(t.state.Recover) }
+
+// MaxKeyLen is the longest key: 65,536 bytes.
+const MaxKeyLen = core.MaxKeyLen
+
+// Key is the limiter of one key of a [Table], with the methods of a [Limiter]. It is a small value:
+// make one for each call. A new key can also get [ErrFull], or [ErrNoKey] in a table of rules alone.
+type Key struct {
+	target
 }
+
+// Allow takes 1 if it is there.
+func (k Key) Allow() bool { return k.state.AllowKey(k.key, 1) }
+
+// AllowN takes n if it is there. It is [Key.TryAcquire] without the details; a fault refuses.
+// So does a full table: watch [Table.Usage], or use TryAcquire to tell [ErrFull] apart.
+func (k Key) AllowN(n int) bool { return k.state.AllowKey(k.key, n) }
+
+// Release gives back n permits in a table of [PermitsPerKey]. More than are held is [ErrNotHeld].
+// What a holder did before releasing is visible to the next one to acquire.
+func (k Key) Release(n int) error {
+	err := k.state.Release(k.key, n)
+	waitq.Of(k.state).Wake(k.key)
+	return err
+}
+
+// SetQuota gives this key a quota of its own, as [Table.Add] does.
+func (k Key) SetQuota(quota Quota) error { return k.setQuota(quota, core.Now) }

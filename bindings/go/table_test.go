@@ -248,3 +248,14 @@ func TestRuleErrorsNameTheRemedy(t *testing.T) {
 	is(t, second(rules.Quota()), ErrNoKey)
 	is(t, rules.SetQuota(TokenBucket(1, time.Second)), ErrNoKey)
 }
+
+func TestAClockThatPanicsLeavesNoTableBusy(t *testing.T) {
+	clock := new(stallingClock)
+	table := newTable(t, FixedWindow(1, time.Hour), WithKeys(20_000), WithClock(clock))
+	clock.stall = func() { clock.stall = func() { panic("after the first slice") } }
+	func() {
+		defer func() { equal(t, recover(), "after the first slice") }()
+		_ = table.SetQuota(FixedWindow(2, time.Hour))
+	}()
+	is(t, table.SetQuota(FixedWindow(3, time.Hour)), nil)
+}

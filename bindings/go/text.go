@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
-	"unsafe"
 
-	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/core"
 )
 
 // ParseQuota reads a quota such as "100/s", "5 per 15m" or "10MiB/s burst 1MiB". Permits are just a number.
@@ -16,44 +15,20 @@ import (
 // units do not matter. Text that could mean two things, such as "1.000/s" or "10Mb/s", is an error.
 // So is text that names another algorithm, as "5/15m sliding window" can. Every error wraps [ErrText].
 func ParseQuota(algorithm Algorithm, text string) (Quota, error) {
-	var q abi.Quota
-	var at uintptr
-	status := abi.QuotaParse(uint32(algorithm), unsafe.StringData(text), uintptr(len(text)), &q, &at)
-	if status == abi.OK && q.PeriodNs > uint64(Forever) {
-		status = abi.ErrTextPeriod
-	}
-	if status != abi.OK {
-		return Quota{}, textError{text[:min(len(text), abi.MaxTextLen)], int(at), Error(status)}
-	}
-	return quotaOf(q), nil
+	return quotaOf(core.ParseQuota(core.Algorithm(algorithm), text))
 }
 
 var windows = []Algorithm{AlgorithmFixedWindow, AlgorithmSlidingWindow}
 
 // ErrText is the text of a quota that cannot be read. The error that wraps it says why.
-const ErrText Error = abi.ErrText
-
-type textError struct {
-	text  string
-	at    int
-	cause Error
-}
-
-func (e textError) Error() string {
-	if e.at == 0 || e.at >= len(e.text) {
-		return fmt.Sprintf("%v: %q", e.cause, e.text)
-	}
-	return fmt.Sprintf("%v: %q, at %q", e.cause, e.text, e.text[e.at:])
-}
-
-func (e textError) Unwrap() []error { return []error{e.cause, ErrText} }
+const ErrText Error = core.ErrText
 
 // Set reads text as [ParseQuota] does, and keeps q's algorithm. It makes *Quota a [flag.Value].
 // The zero Quota becomes the window that the text names, or else a token bucket.
 func (q *Quota) Set(text string) error {
 	parsed, err := ParseQuota(q.Algorithm, text)
 	for _, window := range windows {
-		if *q == (Quota{}) && errors.Is(err, Error(abi.ErrTextAlgorithm)) {
+		if *q == (Quota{}) && errors.Is(err, core.ErrTextAlgorithm) {
 			parsed, err = ParseQuota(window, text)
 		}
 	}

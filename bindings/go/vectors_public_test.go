@@ -9,14 +9,14 @@ import (
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
-	"example.com/pawl/internal/convert"
+	"example.com/pawl/internal/timebase"
 )
 
 type publicReplayer struct {
 	limiter  *Limiter
 	permits  *Permits
 	table    *Table
-	selected budget // The limiter, or a key.
+	selected target // The limiter, or a key.
 	claims   []Claim
 	now      time.Time
 	clock    Option
@@ -43,10 +43,10 @@ func statusOf(err error) abi.Status {
 }
 
 func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
-	count := func(i int) int { return convert.Count(a[i]) }
+	count := func(i int) int { return int(min(a[i], math.MaxInt)) }
 	timeAt := func(i int) time.Time { return time.Unix(0, int64(a[i])) }
 	at := func() Moment { return r.selected.At(timeAt(len(a) - 1)) }
-	quota := func() Quota { return Quota{Algorithm(a[0]), count(1), convert.Duration(a[2]), count(3), count(4)} }
+	quota := func() Quota { return Quota{Algorithm(a[0]), count(1), timebase.Duration(a[2]), count(3), count(4)} }
 	decided := func(d Decision, err error) []uint64 {
 		return reply(statusOf(err), uint64(d.Remaining), uint64(d.RetryAfter), uint64(d.ResetAfter))
 	}
@@ -65,14 +65,11 @@ func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
 	case "init":
 		var l *Limiter
 		if l, err = NewLimiter(quota(), r.clock); err == nil {
-			r.limiter, r.selected = l, l.budget
+			r.limiter, r.selected = l, l.target
 		}
 	case "table_init":
 		if a[8] == 0 { // The package always draws a seed, so only the ABI can be given none.
-			var q abi.Quota
-			if err := convert.Quota(quota(), &q); err != nil {
-				return reply(statusOf(err))
-			}
+			q := abi.Quota{Algorithm: uint32(a[0]), Limit: a[1], PeriodNs: a[2], Burst: a[3], Queue: a[4]}
 			var memory [768]abi.Table
 			config := abi.TableConfig{Quota: q, Keys: a[5], Rules: a[6], MaxLog: a[7]}
 			return reply(abi.TableOpen(&memory[0], unsafe.Sizeof(memory), &config, a[9]))
@@ -81,11 +78,11 @@ func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
 		if table, err = NewTable(quota(), WithKeys(count(5)), WithRules(count(6)), WithMaxLog(count(7)), r.clock); err == nil {
 			r.table = table
 			if r.limiter != nil {
-				r.selected = r.limiter.budget
+				r.selected = r.limiter.target
 			}
 		}
 	case "key":
-		r.selected = key(0).budget
+		r.selected = key(0).target
 	case "release":
 		err = Key{r.selected}.Release(count(0))
 	case "add":
@@ -129,7 +126,7 @@ func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
 		granted, _, err := at().AcquireUpTo(count(0))
 		return reply(statusOf(err), uint64(granted))
 	case "reserve":
-		booked, err := at().Reserve(count(1), convert.Duration(a[2]))
+		booked, err := at().Reserve(count(1), timebase.Duration(a[2]))
 		if err != nil {
 			return reply(statusOf(err))
 		}

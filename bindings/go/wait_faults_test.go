@@ -9,14 +9,15 @@ import (
 	"testing/synctest"
 	"time"
 
-	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/core"
+	"example.com/pawl/internal/waitq"
 )
 
 func TestTimeBehindACancelledWaitAllEarnsNoBurst(t *testing.T) {
-	whenEmpty(t, Pacer(1, time.Second, 0), func(t *testing.T, b budget, _ func(Quota) error) {
+	whenEmpty(t, Pacer(1, time.Second, 0), func(t *testing.T, b target, _ func(Quota) error) {
 		key := newTable(t, TokenBucket(1, time.Hour), WithKeys(10)).Key("k")
 		other := newLimiter(t, TokenBucket(1, time.Hour)).Claim(1)
-		if b.store.table != nil {
+		if b.state.IsTable() {
 			other = key.Claim(1)
 		}
 		is(t, third(TryAcquireAll(other)), nil)
@@ -51,8 +52,8 @@ func TestPermitsThatARefusalGaveBackWakeWaiters(t *testing.T) {
 		ctx := within(t, time.Second)
 		onPermits := begin(t, func(context.Context) error { return p.Acquire(ctx, 1) })
 		onKey := begin(t, func(context.Context) error { return k.Wait(ctx) })
-		is(t, errorOf(abi.PermitsRelease(p.state, 1)), nil)
-		is(t, errorOf(abi.TableRelease(k.store.table, k.keyData(), k.keyLen(), 1)), nil)
+		is(t, p.state.Release(1), nil)
+		is(t, k.state.Release(k.key, 1), nil)
 		is(t, third(TryAcquireAll(p.Claim(1), k.Claim(1), full.Claim(1))), ErrLimited)
 		onPermits.ends(t, 0, nil)
 		onKey.ends(t, 0, nil)
@@ -65,28 +66,12 @@ func TestAWaiterThatComesDuringAChangeIsServed(t *testing.T) {
 		clock := new(stallingClock)
 		l := newLimiter(t, FixedWindow(1, time.Hour), WithClock(clock))
 		equal(t, l.Allow(), true)
-		defer isIdle(t, l.lane())
+		defer isIdle(t, waitq.Of(l.state))
 		var late *call
 		clock.stall = func() { late = l.begin(t, 1) }
 		is(t, l.SetQuota(FixedWindow(2, time.Hour)), nil)
 		late.ends(t, 0, nil)
 	})
-}
-
-func TestATablesFirstWaiterWaitsForItsSetQuota(t *testing.T) {
-	clock := new(stallingClock)
-	table := newTable(t, TokenBucket(1, time.Hour), WithClock(clock), WithKeys(10))
-	found := make(chan *lane)
-	clock.stall = func() {
-		go func() { found <- table.Key("k").lane() }()
-		select {
-		case <-found:
-			t.Fatal("a lane was found in the middle of the change")
-		case <-time.After(20 * ms):
-		}
-	}
-	is(t, table.SetQuota(TokenBucket(2, time.Hour)), nil)
-	equal(t, <-found, table.Key("k").lane())
 }
 
 func TestRaisingALimitWakesAWaiterThatIsJustArriving(t *testing.T) {
@@ -102,7 +87,7 @@ func TestRaisingALimitWakesAWaiterThatIsJustArriving(t *testing.T) {
 
 func TestMixedWaitsKeepToTheQuota(t *testing.T) {
 	const burst, gap = 10, 100 * ms
-	whenEmpty(t, tenASecond, func(t *testing.T, b budget, setQuota func(Quota) error) {
+	whenEmpty(t, tenASecond, func(t *testing.T, b target, setQuota func(Quota) error) {
 		p := newPermits(t, 1)
 		var mu sync.Mutex
 		var grants []time.Time // One for each token.
@@ -143,14 +128,14 @@ func TestMixedWaitsKeepToTheQuota(t *testing.T) {
 				}
 			}
 		}
-		isIdle(t, &p.lane)
+		isIdle(t, &p.queue)
 	})
 }
 
 func TestTimeBehindForgivenDebtEarnsNoBurst(t *testing.T) {
-	whenEmpty(t, Pacer(1, time.Second, 0).WithQueue(5), func(t *testing.T, b budget, _ func(Quota) error) {
+	whenEmpty(t, Pacer(1, time.Second, 0).WithQueue(5), func(t *testing.T, b target, _ func(Quota) error) {
 		waiters := []*call{b.begin(t, 1), b.begin(t, 1), b.begin(t, 1)}
-		is(t, b.Charge(100), nil) // Now the head cannot book.
+		is(t, b.Charge(100), nil) // Now the first cannot book.
 		time.Sleep(time.Minute)
 		is(t, b.Reset(), nil)
 		for i, c := range waiters {
@@ -185,8 +170,7 @@ func TestABoundSetAsTheFirstWaiterArrivesHolds(t *testing.T) {
 		l := newLimiter(t, Pacer(1, time.Second, 0))
 		equal(t, l.Allow(), true)
 		first := l.begin(t, 1)
-		bounded := abi.Quota{Limit: 1, PeriodNs: abi.Second, Burst: 1, Queue: 1}
-		is(t, errorOf(abi.LimiterSetQuota(l.store.limiter, &bounded, l.now())), nil)
+		is(t, l.state.SetQuota("", Pacer(1, time.Second, 0).WithQueue(1).toCore(), core.Now), nil)
 		l.begin(t, 1).ends(t, 0, ErrQueueFull)
 		first.ends(t, time.Second, nil)
 	})

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"example.com/pawl/internal/waitq"
 )
 
 const ms = time.Millisecond
@@ -31,7 +33,7 @@ func begin(t *testing.T, wait func(context.Context) error) *call {
 	return c
 }
 
-func (b budget) begin(t *testing.T, n int) *call {
+func (b target) begin(t *testing.T, n int) *call {
 	return begin(t, func(ctx context.Context) error { return b.WaitN(ctx, n) })
 }
 
@@ -49,15 +51,15 @@ func within(t *testing.T, d time.Duration) context.Context {
 }
 
 // whenEmpty runs test in a bubble on a limiter and on a key, each with nothing left.
-func whenEmpty(t *testing.T, quota Quota, test func(t *testing.T, b budget, setQuota func(Quota) error)) {
+func whenEmpty(t *testing.T, quota Quota, test func(t *testing.T, b target, setQuota func(Quota) error)) {
 	for _, kind := range []string{"limiter", "key", "rule"} {
 		t.Run(kind, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				l, table := newLimiter(t, quota), newTable(t, quota, WithKeys(10), WithRules(1))
-				b, setQuota := table.Key("k").budget, table.SetQuota
+				b, setQuota := table.Key("k").target, table.SetQuota
 				switch kind {
 				case "limiter":
-					b, setQuota = l.budget, l.SetQuota
+					b, setQuota = l.target, l.SetQuota
 				case "rule":
 					setQuota = table.Key("k").SetQuota
 					is(t, setQuota(quota), nil)
@@ -65,25 +67,21 @@ func whenEmpty(t *testing.T, quota Quota, test func(t *testing.T, b budget, setQ
 				for second(b.TryAcquire(1)) == nil {
 				}
 				test(t, b, setQuota)
-				isIdle(t, b.lane())
+				isIdle(t, waitq.Of(b.state))
 			})
 		})
 	}
 }
 
-func isIdle(t *testing.T, l *lane) {
+func isIdle(t *testing.T, queues *waitq.Set) {
 	t.Helper()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	equal(t, len(l.queues), 0)
-	equal(t, l.waiting.Load(), 0)
-	equal(t, l.store.orNone().waiting.Load(), 0)
+	equal(t, queues.IsIdle(), true)
 }
 
 var tenASecond = TokenBucket(10, time.Second)
 
 func TestErrorsCannotBeToldApart(t *testing.T) {
-	whenEmpty(t, TokenBucket(1, time.Second), func(t *testing.T, b budget, _ func(Quota) error) {
+	whenEmpty(t, TokenBucket(1, time.Second), func(t *testing.T, b target, _ func(Quota) error) {
 		err := b.Wait(within(t, 100*ms))
 		is(t, err, ErrDeadline)
 		is(t, err, context.DeadlineExceeded)
@@ -108,15 +106,15 @@ func TestCancellationIgnored(t *testing.T) {
 }
 
 func TestWaitersKeepTheirOrder(t *testing.T) {
-	whenEmpty(t, tenASecond, func(t *testing.T, b budget, _ func(Quota) error) {
+	whenEmpty(t, tenASecond, func(t *testing.T, b target, _ func(Quota) error) {
 		large, small := b.begin(t, 10), b.begin(t, 1)
 		time.Sleep(500 * ms)
-		is(t, second(b.TryAcquire(1)), ErrLimited) // The head's tokens are booked.
+		is(t, second(b.TryAcquire(1)), ErrLimited) // The first waiter's tokens are booked.
 		large.ends(t, time.Second, nil)
 		small.ends(t, 1100*ms, nil)
 	})
 	for _, quota := range []Quota{FixedWindow(10, time.Second), SlidingWindow(10, time.Second)} {
-		whenEmpty(t, quota, func(t *testing.T, b budget, _ func(Quota) error) {
+		whenEmpty(t, quota, func(t *testing.T, b target, _ func(Quota) error) {
 			first, large := b.begin(t, 1), b.begin(t, 10)
 			first.ends(t, time.Second, nil)
 			is(t, b.Wait(within(t, ms)), context.DeadlineExceeded) // There is room, but not its turn.
@@ -126,19 +124,19 @@ func TestWaitersKeepTheirOrder(t *testing.T) {
 }
 
 func TestCancelledWaitersHoldNobodyUp(t *testing.T) {
-	whenEmpty(t, tenASecond, func(t *testing.T, b budget, setQuota func(Quota) error) {
-		head, middle, last := b.begin(t, 10), b.begin(t, 10), b.begin(t, 2)
+	whenEmpty(t, tenASecond, func(t *testing.T, b target, setQuota func(Quota) error) {
+		first, middle, last := b.begin(t, 10), b.begin(t, 10), b.begin(t, 2)
 		time.Sleep(100 * ms)
 		is(t, setQuota(tenASecond.WithBurst(20)), nil)
 		middle.cancel()
-		head.cancel()
-		head.ends(t, 100*ms, context.Canceled)
+		first.cancel()
+		first.ends(t, 100*ms, context.Canceled)
 		last.ends(t, 200*ms, nil)
 	})
 }
 
 func TestDeadlineAndQueueCountTheCostAhead(t *testing.T) {
-	whenEmpty(t, tenASecond.WithQueue(21), func(t *testing.T, b budget, _ func(Quota) error) {
+	whenEmpty(t, tenASecond.WithQueue(21), func(t *testing.T, b target, _ func(Quota) error) {
 		b.begin(t, 10)
 		b.begin(t, 10)
 		start := time.Now()
@@ -149,35 +147,35 @@ func TestDeadlineAndQueueCountTheCostAhead(t *testing.T) {
 	})
 }
 
-func TestChangesRetimeTheHead(t *testing.T) {
-	quota := func(limit int) func(budget, func(Quota) error) error {
-		return func(_ budget, set func(Quota) error) error { return set(TokenBucket(limit, time.Second).WithBurst(10)) }
+func TestChangesRetimeTheFirstWaiter(t *testing.T) {
+	quota := func(limit int) func(target, func(Quota) error) error {
+		return func(_ target, set func(Quota) error) error { return set(TokenBucket(limit, time.Second).WithBurst(10)) }
 	}
 	for name, c := range map[string]struct {
-		change       func(budget, func(Quota) error) error
-		alone, ahead time.Duration // When the head ends: as the last booking, and with 1 reserved behind it.
+		change       func(target, func(Quota) error) error
+		alone, ahead time.Duration // When the first waiter ends: as the last booking, and with 1 reserved behind it.
 		err          error
 	}{
 		"faster":  {quota(100), 550 * ms, 560 * ms, nil},
 		"slower":  {quota(1), 5500 * ms, 6500 * ms, nil},
 		"same":    {quota(10), 1000 * ms, 1000 * ms, nil},
 		"stopped": {quota(0), 500 * ms, 500 * ms, ErrNever},
-		"reset":   {func(b budget, _ func(Quota) error) error { return b.Reset() }, 500 * ms, 500 * ms, nil},
-		"refund":  {func(b budget, _ func(Quota) error) error { return b.Refund(3, time.Now()) }, 700 * ms, 800 * ms, nil},
-		"charge":  {func(b budget, _ func(Quota) error) error { return b.Charge(3) }, 1300 * ms, 1000 * ms, nil},
+		"reset":   {func(b target, _ func(Quota) error) error { return b.Reset() }, 500 * ms, 500 * ms, nil},
+		"refund":  {func(b target, _ func(Quota) error) error { return b.Refund(3, time.Now()) }, 700 * ms, 800 * ms, nil},
+		"charge":  {func(b target, _ func(Quota) error) error { return b.Charge(3) }, 1300 * ms, 1000 * ms, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for behind, want := range []time.Duration{c.alone, c.ahead} {
-				whenEmpty(t, tenASecond, func(t *testing.T, b budget, setQuota func(Quota) error) {
-					head := b.begin(t, 10)
+				whenEmpty(t, tenASecond, func(t *testing.T, b target, setQuota func(Quota) error) {
+					first := b.begin(t, 10)
 					_, err := b.Reserve(behind, Forever)
 					is(t, err, nil)
 					time.Sleep(500 * ms)
 					is(t, c.change(b, setQuota), nil)
-					<-head.done
-					is(t, head.err, c.err)
-					if late := head.took - want; late < 0 || late > time.Microsecond { // A change rounds against the caller.
-						t.Errorf("took %v, want %v", head.took, want)
+					<-first.done
+					is(t, first.err, c.err)
+					if late := first.took - want; late < 0 || late > time.Microsecond { // A change rounds against the caller.
+						t.Errorf("took %v, want %v", first.took, want)
 					}
 				})
 			}
@@ -186,11 +184,11 @@ func TestChangesRetimeTheHead(t *testing.T) {
 }
 
 func TestCancelOfAReservationWakes(t *testing.T) {
-	whenEmpty(t, tenASecond, func(t *testing.T, b budget, _ func(Quota) error) {
+	whenEmpty(t, tenASecond, func(t *testing.T, b target, _ func(Quota) error) {
 		r, _ := b.Reserve(10, Forever)
-		head := b.begin(t, 1)
+		first := b.begin(t, 1)
 		is(t, second(b.Cancel(&r)), nil)
-		head.ends(t, 100*ms, nil)
+		first.ends(t, 100*ms, nil)
 	})
 }
 
@@ -205,10 +203,10 @@ func TestRulesWakeAndKeysAreCopied(t *testing.T) {
 			func() error { return table.Add("a", FixedWindow(2, time.Hour)) },
 		} {
 			key := []byte("a")
-			head := table.KeyBytes(key).begin(t, 1)
-			equal(t, table.Key("a").lane().queues["a"].budget.keyData() == table.KeyBytes(key).keyData(), false)
+			first := table.KeyBytes(key).begin(t, 1)
+			key[0] = 'b'
 			is(t, change(), nil)
-			head.ends(t, 0, nil)
+			first.ends(t, 0, nil)
 		}
 	})
 }
@@ -287,8 +285,8 @@ func TestCancelledWaitsLeakNothing(t *testing.T) {
 			cancel()
 			group.Wait()
 		}
-		for _, lane := range []*lane{l.lane(), k.lane(), &p.lane} {
-			isIdle(t, lane)
+		for _, queues := range []*waitq.Set{waitq.Of(l.state), waitq.Of(k.state), &p.queue} {
+			isIdle(t, queues)
 		}
 		usage, _ := p.Usage()
 		balance, _ := l.Balance()
@@ -312,10 +310,10 @@ func TestAWaitThatNeedNotWaitAllocatesNothing(t *testing.T) {
 }
 
 func TestANewBoundAppliesToAQueueInUse(t *testing.T) {
-	whenEmpty(t, tenASecond, func(t *testing.T, b budget, setQuota func(Quota) error) {
-		head := b.begin(t, 5)
+	whenEmpty(t, tenASecond, func(t *testing.T, b target, setQuota func(Quota) error) {
+		first := b.begin(t, 5)
 		is(t, setQuota(tenASecond.WithQueue(5)), nil)
 		is(t, b.Wait(t.Context()), ErrQueueFull)
-		<-head.done
+		<-first.done
 	})
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"example.com/pawl"
-	"example.com/pawl/internal/convert"
+	"example.com/pawl/internal/timebase"
 )
 
 // MaxPausedHosts is how many pauses a [Transport] remembers. One more displaces the one that ends first.
@@ -91,7 +91,7 @@ func (p *hostPauses) wait(ctx context.Context, host string) error {
 		if left <= 0 {
 			return nil
 		}
-		if convert.TimeLeft(ctx) < left {
+		if timebase.TimeLeft(ctx) < left {
 			return fmt.Errorf("%w: %s asked for a pause, of which %v is left", pawl.ErrDeadline, host, left.Round(time.Millisecond))
 		}
 		select {

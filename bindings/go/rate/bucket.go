@@ -3,10 +3,8 @@ package rate
 import (
 	"math"
 	"time"
-	"unsafe"
 
-	"example.com/pawl/internal/abi"
-	"example.com/pawl/internal/fresh"
+	"example.com/pawl/internal/core"
 )
 
 // A bucket's epoch is in the middle of the core's range, so that any Duration from it has a place.
@@ -17,25 +15,25 @@ const (
 
 // bucket is the core's limiter and the origin of its time. Where a method takes a *time.Time, nil means now.
 type bucket struct {
-	core  abi.Limiter
+	core.Bucket
 	epoch time.Time
 }
 
-func newBucket(quota *abi.Quota, t *time.Time) *bucket {
+func newBucket(quota *core.BucketQuota, t *time.Time) *bucket {
 	b := new(bucket)
 	if t != nil {
 		b.epoch = *t
 	} else {
 		b.epoch = time.Now()
 	}
-	must(abi.LimiterInit(&b.core, unsafe.Sizeof(b.core), quota, epochNs))
+	must(b.Init(quota, epochNs))
 	return b
 }
 
 // must is for calls that cannot fail: quotaOf has checked the quota, and setters hold the mutex.
-func must(status abi.Status) {
-	if status != abi.OK {
-		panic("rate: " + abi.StatusText(status))
+func must(status core.Status) {
+	if status != core.OK {
+		panic("rate: " + core.Error(status).Error())
 	}
 }
 
@@ -59,18 +57,14 @@ func (b *bucket) until(deadline time.Time, now uint64) time.Duration {
 	return deadline.Sub(b.epoch) - time.Duration(now-epochNs)
 }
 
-func (b *bucket) setQuota(quota *abi.Quota, t *time.Time) {
-	if t == nil {
-		must(fresh.SetQuota(&b.core, quota, b.now))
-	} else {
-		must(abi.LimiterSetQuota(&b.core, quota, b.at(t)))
-	}
+func (b *bucket) setQuota(quota *core.BucketQuota, t *time.Time) {
+	must(b.SetQuota(quota, func() uint64 { return b.at(t) }))
 }
 
 // tokens returns the balance, or false if now is past the core's range.
 func (b *bucket) tokens(now uint64) (float64, bool) {
-	var balance abi.Balance
-	if abi.LimiterBalance(&b.core, now, &balance) != abi.OK {
+	balance, inRange := b.Balance(now)
+	if !inRange {
 		return 0, false
 	}
 	// Dividing the whole part as an integer keeps a whole number of tokens exact.

@@ -5,7 +5,7 @@ import (
 	"sort"
 	"sync"
 
-	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/core"
 )
 
 // maxPending bounds the cancels that a limiter remembers, at 40 bytes each.
@@ -16,21 +16,21 @@ const maxPending = 1 << 14
 // memory, cancels that overlap would leak their tokens.
 type cancels struct {
 	mu      sync.Mutex
-	pending []abi.Reservation // In order of ReadyAtNs.
+	pending []core.Receipt // In order of ReadyAtNs.
 }
 
 // add spends booking, and gives back all that the core accepts at now.
-func (c *cancels) add(core *abi.Limiter, booking *abi.Reservation, now uint64) {
+func (c *cancels) add(b *bucket, booking *core.Receipt, now uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if booking.N == 0 {
 		return
 	}
-	if booking.ReadyAtNs >= now && !giveBack(core, *booking, now) {
+	if booking.ReadyAtNs >= now && !b.Cancel(*booking, now) {
 		c.pending = slices.Insert(c.pending, c.firstFrom(booking.ReadyAtNs), *booking)
 	}
 	booking.N = 0
-	for c.replayLast(core, now) {
+	for c.replayLast(b, now) {
 	}
 	// Forget what has passed, and beyond the bound the earliest, whose loss leaves the least debt.
 	c.pending = c.pending[max(c.firstFrom(now), len(c.pending)-maxPending):]
@@ -40,10 +40,10 @@ func (c *cancels) add(core *abi.Limiter, booking *abi.Reservation, now uint64) {
 }
 
 // replayLast offers the core the latest booking. Above 10^9 a second, several can share that time.
-func (c *cancels) replayLast(core *abi.Limiter, now uint64) bool {
+func (c *cancels) replayLast(b *bucket, now uint64) bool {
 	last := len(c.pending) - 1
 	for i := last; i >= 0 && c.pending[i].ReadyAtNs == c.pending[last].ReadyAtNs; i-- {
-		if giveBack(core, c.pending[i], now) {
+		if b.Cancel(c.pending[i], now) {
 			c.pending = slices.Delete(c.pending, i, i+1)
 			return true
 		}
@@ -54,9 +54,4 @@ func (c *cancels) replayLast(core *abi.Limiter, now uint64) bool {
 // firstFrom returns the index of the first booking that is ready at ns or later.
 func (c *cancels) firstFrom(ns uint64) int {
 	return sort.Search(len(c.pending), func(i int) bool { return c.pending[i].ReadyAtNs >= ns })
-}
-
-// giveBack takes a copy, because the core spends a booking even when it refuses it.
-func giveBack(core *abi.Limiter, booking abi.Reservation, now uint64) bool {
-	return abi.LimiterCancel(core, &booking, now) == abi.OK
 }

@@ -7,8 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/pawl/internal/abi"
-	"example.com/pawl/internal/fresh"
+	"example.com/pawl/internal/core"
 )
 
 // Limiter is a token bucket that starts full. When tokens are short, Allow refuses, Reserve books
@@ -31,13 +30,13 @@ func NewLimiter(r Limit, b int) *Limiter {
 func (lim *Limiter) Allow() bool {
 	s := lim.load()
 	if b := s.bucket; b != nil {
-		mark := fresh.MarkOf(fresh.Word(&b.core))
+		version := b.Version()
 		if now := b.now(); now != endOfTime {
-			switch abi.LimiterTryAcquire(&b.core, 1, now, nil) {
-			case abi.OK:
+			switch b.TryAcquire(1, now) {
+			case core.OK:
 				return true
-			case abi.Limited:
-				return mark.Moved() && fresh.Allow(&b.core, 1, b.now)
+			case core.Limited:
+				return version.Changed() && b.Allow(1, b.now)
 			}
 		}
 	}
@@ -48,8 +47,8 @@ func (lim *Limiter) Allow() bool {
 func (lim *Limiter) AllowN(t time.Time, n int) bool {
 	if s := lim.load(); s.bucket != nil && 0 < n && n <= s.burst {
 		if now := s.bucket.nsOf(t); now != endOfTime {
-			if status := abi.LimiterTryAcquire(&s.bucket.core, uint64(n), now, nil); status != abi.ErrRange {
-				return status == abi.OK
+			if status := s.bucket.TryAcquire(uint64(n), now); status != core.OutOfRange {
+				return status == core.OK
 			}
 		}
 	}
@@ -64,14 +63,14 @@ func (lim *Limiter) allow(t *time.Time, n int) bool {
 		if !s.fits(n) || !s.counted {
 			return s.fits(n)
 		}
-		var status abi.Status
+		var status core.Status
 		if b := s.bucket; n < 0 {
-			status = abi.LimiterRefund(&b.core, -uint64(n), now, now)
-		} else if status = abi.LimiterTryAcquire(&b.core, uint64(n), now, nil); status == abi.Limited {
-			return t == nil && fresh.Allow(&b.core, uint64(n), b.now)
+			status = b.Refund(-uint64(n), now)
+		} else if status = b.TryAcquire(uint64(n), now); status == core.Limited {
+			return t == nil && b.Allow(uint64(n), b.now)
 		}
-		if status != abi.ErrRange || !lim.renew(s, t, now) {
-			return status == abi.OK
+		if status != core.OutOfRange || !lim.renew(s, t, now) {
+			return status == core.OK
 		}
 	}
 }
@@ -128,11 +127,11 @@ func (lim *Limiter) reserve(r *Reservation, t *time.Time, n int, deadline *time.
 			lim.allow(t, n)
 		}
 		// A stale now does no harm here: the slot and the deadline are both fixed points in time.
-		status := abi.LimiterReserve(&b.core, uint64(max(n, 0)), uint64(maxWait), now, &r.booking, nil)
+		status := b.Reserve(uint64(max(n, 0)), uint64(maxWait), now, &r.booking)
 		switch {
-		case status == abi.OK:
+		case status == core.OK:
 			r.ok, r.under = true, s
-		case status == abi.ErrRange && lim.renew(s, t, now), status == abi.Never && lim.load() != s:
+		case status == core.OutOfRange && lim.renew(s, t, now), status == core.Never && lim.load() != s:
 			n = max(n, 0) // A refund has been made already.
 			continue
 		default:
@@ -164,7 +163,7 @@ func (lim *Limiter) WaitN(ctx context.Context, n int) (err error) {
 		// Most calls need not wait, and taking is cheaper than booking.
 		now := b.now()
 		inTime := now != endOfTime && (deadline == nil || b.until(*deadline, now) >= 0)
-		if inTime && abi.LimiterTryAcquire(&b.core, uint64(n), now, nil) == abi.OK {
+		if inTime && b.TryAcquire(uint64(n), now) == core.OK {
 			return nil
 		}
 	}

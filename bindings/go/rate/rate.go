@@ -8,7 +8,7 @@ import (
 	"math"
 	"time"
 
-	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/core"
 )
 
 // Limit is a rate, in events per second. At zero, tokens never come back.
@@ -32,8 +32,8 @@ func Every(interval time.Duration) Limit {
 const maxBurst = 1 << 50
 
 // quotaOf converts to the core's integers. It reports false for a rate too high for the core to count.
-func quotaOf(limit Limit, burst int) (abi.Quota, bool) {
-	quota := abi.Quota{PeriodNs: abi.Second, Burst: uint64(min(max(burst, 0), maxBurst))}
+func quotaOf(limit Limit, burst int) (core.BucketQuota, bool) {
+	quota := core.BucketQuota{PeriodNs: uint64(time.Second), Burst: uint64(min(max(burst, 0), maxBurst))}
 	if limit > 1e11 {
 		return quota, false
 	}
@@ -45,5 +45,5 @@ func quotaOf(limit Limit, burst int) (abi.Quota, bool) {
 		mantissa, shift := uint64(fraction*(1<<53))-4, exponent-53
 		quota.Limit, quota.PeriodNs = 1<<max(-shift, 0), mantissa<<max(shift, 0)
 	}
-	return quota, abi.LimiterSize(&quota) != 0
+	return quota, core.IsValid(&quota)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/core"
 )
 
 // Reservation is a booking of tokens for a certain time.
@@ -12,7 +12,7 @@ type Reservation struct {
 	ok      bool
 	endless bool      // Its time never comes, and nothing was booked.
 	under   *settings // Nil if the core has no booking.
-	booking abi.Reservation
+	booking core.Receipt
 	madeAt  time.Time // For a rate too high to count, if the caller gave a time.
 }
 
@@ -50,7 +50,7 @@ func (r *Reservation) CancelAt(t time.Time) { r.cancel(&t) }
 
 func (r *Reservation) cancel(t *time.Time) {
 	if s := r.under; s != nil {
-		s.cancels.add(&s.bucket.core, &r.booking, s.bucket.at(t))
+		s.cancels.add(s.bucket, &r.booking, s.bucket.at(t))
 	}
 }
 

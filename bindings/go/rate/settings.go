@@ -3,14 +3,14 @@ package rate
 import (
 	"time"
 
-	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/core"
 )
 
 // settings is what a limiter was last told. It does not change once published.
 type settings struct {
 	limit   Limit
 	burst   int
-	quota   abi.Quota
+	quota   core.BucketQuota
 	counted bool // False if the rate is too high to run out of tokens.
 
 	// Nil while the limiter is full and has not needed a time. The first time that it is given
@@ -71,7 +71,7 @@ func (lim *Limiter) renew(s *settings, t *time.Time, now uint64) bool {
 	case s.outOfTime(now):
 		lim.start(s, t)
 	default:
-		must(abi.LimiterSetQuota(&s.bucket.core, &s.quota, now))
+		must(s.bucket.SetQuota(&s.quota, func() uint64 { return now }))
 		lim.settings.Store(s.on(s.bucket))
 	}
 	return true

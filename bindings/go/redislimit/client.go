@@ -1,7 +1,7 @@
 // Package redislimit keeps one limit across many machines, with the counts in Redis or Valkey.
 //
 // It serves token buckets and fixed windows by key, on a single server, Sentinel or Cluster. A grant takes one round
-// trip, which concurrent calls share, and a key that is known to be exhausted is refused with none. Time is the
+// attempt, which concurrent calls share, and a key that is known to be exhausted is refused with none. Time is the
 // server's. While the server is out, each process enforces a share of the quota by itself: see [WithFleetSize].
 //
 // A [Limiter] plugs into HTTP middleware through httplimit.FromRemote.
@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"example.com/pawl"
-	"example.com/pawl/internal/abi"
+	"example.com/pawl/remote"
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
@@ -32,7 +32,7 @@ var (
 )
 
 // ErrPrefix means that a prefix is too long, or holds a bar or a brace.
-const ErrPrefix pawl.Error = abi.ErrPrefix
+const ErrPrefix pawl.Error = remote.ErrPrefix
 
 // Client holds the connections that its limiters share. It is safe for concurrent use.
 type Client struct {

@@ -14,14 +14,13 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-	"unsafe"
 
 	"github.com/redis/go-redis/v9"
 
 	"example.com/pawl"
-	"example.com/pawl/internal/abi"
 	"example.com/pawl/redislimit"
 	"example.com/pawl/redislimit/internal/testserver"
+	"example.com/pawl/remote"
 )
 
 func succeed(t *testing.T, err error) {
@@ -55,8 +54,8 @@ type skewedClock time.Duration
 
 func (c skewedClock) Now() time.Time { return time.Now().Round(0).Add(time.Duration(c)) }
 
-// The burst is seconds' worth, so no token overflows while a busy machine stalls the processes.
-var floodQuota = pawl.TokenBucket(500, time.Second).WithBurst(3000)
+// The burst is longer than a test may run, so no token overflows however a busy machine stalls the processes.
+var floodQuota = pawl.TokenBucket(500, time.Second).WithBurst(500 * 3600)
 
 const floodVariable = "PAWL_TEST_FLOOD"
 
@@ -97,7 +96,7 @@ func TestFourSkewedProcessesShareOneLimit(t *testing.T) {
 		}
 
 		// Each end of the span lies between two readings of the server's clock. This first grant starts it.
-		total := floodQuota.Burst * 2 / 3
+		total := floodQuota.Burst - 1000
 		beforeStart := server.Now()
 		_, err := strictLimiter(t, fleetClient(t, addressed(server.Addr)), "flood", floodQuota).
 			TryAcquire(t.Context(), "key", total)
@@ -120,10 +119,13 @@ func TestFourSkewedProcessesShareOneLimit(t *testing.T) {
 			t.Logf("skewed by %v: %d", skew, granted)
 			total += granted
 		}
-		bound := func(span time.Duration) float64 {
-			return float64(floodQuota.Burst) + float64(floodQuota.Limit)*(span+time.Nanosecond).Seconds()
+		// The floor does not depend on speed: each process stops only at a refusal, when the bucket is empty.
+		// Its 2% is for their estimates of the server's time, which lag by their quickest round trip.
+		refill := func(span time.Duration) float64 {
+			return float64(floodQuota.Limit) * (span + time.Nanosecond).Seconds()
 		}
-		most, least := bound(server.Now().Sub(beforeStart)), 0.98*bound(beforeEnd.Sub(afterStart))
+		burst := float64(floodQuota.Burst)
+		most, least := burst+refill(server.Now().Sub(beforeStart)), burst+0.98*refill(beforeEnd.Sub(afterStart))
 		t.Logf("granted %d of at most %.1f", total, most)
 		if float64(total) > most || float64(total) < least {
 			t.Errorf("granted %d, want %.1f to %.1f", total, least, most)
@@ -177,43 +179,33 @@ func floodAsChild(t *testing.T, order string) {
 type scripted struct {
 	t      *testing.T
 	server *redis.Client
-	remote abi.Remote
+	quota  *remote.Quota
 	name   string
 }
 
 func newScripted(t *testing.T, server *testserver.Server, name string, quota pawl.Quota) *scripted {
 	s := &scripted{t: t, server: redis.NewClient(&redis.Options{Addr: server.Addr, MaxRetries: -1}), name: name}
 	t.Cleanup(func() { s.server.Close() })
-	if status := abi.RemoteInit(&s.remote, &abi.Quota{
-		Algorithm: uint32(quota.Algorithm), Limit: uint64(quota.Limit),
-		PeriodNs: uint64(quota.Period), Burst: uint64(quota.Burst),
-	}); status != abi.OK {
-		t.Fatal(pawl.Error(status))
-	}
+	var err error
+	s.quota, err = remote.Prepare(quota)
+	succeed(t, err)
 	return s
 }
 
 // acquire leaves the verdict to the script: its request is made on a count of 0, which admits all that ever fits.
-func (s *scripted) acquire(n int, now time.Time) (result uint32, decision pawl.Decision, err error) {
+func (s *scripted) acquire(n int, now time.Time) (result remote.Result, decision pawl.Decision, err error) {
 	s.t.Helper()
-	var step abi.RemoteStep
-	if abi.RemoteDecide(&s.remote, 0, uint64(n), 0, uint64(now.UnixNano()), &step) == abi.Never {
-		abi.RemoteDecide(&s.remote, 0, 0, 0, uint64(now.UnixNano()), &step) // Only reads.
+	step, err := s.quota.Decide(0, n, 0, now.UnixNano())
+	if err == pawl.ErrNever {
+		step, err = s.quota.Decide(0, 0, 0, now.UnixNano()) // Only reads.
 	}
-	bytes, err := s.server.Eval(s.t.Context(), abi.RemoteScript(), []string{s.name}, step.Request[:]).Text()
 	succeed(s.t, err)
-	var reply abi.RemoteReply
-	if status := abi.RemoteRead(unsafe.Pointer(unsafe.StringData(bytes)), uintptr(len(bytes)), &reply); status != abi.OK {
-		s.t.Fatal(pawl.Error(status))
-	}
-	if status := abi.RemoteDecide(&s.remote, reply.Count, uint64(n), 0, uint64(now.UnixNano()), &step); status != abi.OK {
-		err = pawl.Error(status)
-	}
-	return reply.Result, pawl.Decision{
-		Remaining:  int(step.Decision.Remaining),
-		RetryAfter: time.Duration(min(step.Decision.RetryAfterNs, uint64(pawl.Forever))),
-		ResetAfter: time.Duration(min(step.Decision.ResetAfterNs, uint64(pawl.Forever))),
-	}, err
+	bytes, err := s.server.Eval(s.t.Context(), remote.Script(), []string{s.name}, step.Request[:]).Text()
+	succeed(s.t, err)
+	reply, err := remote.ReadReply(bytes)
+	succeed(s.t, err)
+	step, err = s.quota.Decide(reply.Count, n, 0, now.UnixNano())
+	return reply.Result, step.Decision, err
 }
 
 // remoteEpoch is where the stored format starts counting.
@@ -237,7 +229,7 @@ func TestTheScriptDecidesAsTheLocalLimiterDoes(t *testing.T) {
 			{pawl.FixedWindow(5, 2*time.Millisecond), 6, time.Millisecond},
 		} {
 			name := fmt.Sprint(c.quota.Algorithm, " ", c.quota)
-			remote := newScripted(t, server, name, c.quota)
+			script := newScripted(t, server, name, c.quota)
 			local, err := pawl.NewLimiter(c.quota, pawl.WithStart(remoteEpoch))
 			succeed(t, err)
 			random := rand.New(rand.NewPCG(1, 2))
@@ -247,13 +239,13 @@ func TestTheScriptDecidesAsTheLocalLimiterDoes(t *testing.T) {
 			for call := 0; call < calls; {
 				now = now.Add(time.Duration(random.Int64N(int64(c.step) + 1)))
 				n := 1 + random.IntN(c.cost)
-				result, got, gotErr := remote.acquire(n, now)
-				if result == abi.RemoteClock {
+				result, got, gotErr := script.acquire(n, now)
+				if result == remote.WrongTime {
 					now = server.Now().Add(-lag) // The machine is slow, and the script stored nothing.
 					continue
 				}
 				want, wantErr := local.At(now).TryAcquire(n)
-				if got != want || gotErr != wantErr || (result == abi.RemoteStored) != (wantErr == nil) {
+				if got != want || gotErr != wantErr || (result == remote.Stored) != (wantErr == nil) {
 					t.Fatalf("%s, call %d for %d at %v: result %d, %+v, %v; locally %+v, %v",
 						name, call, n, now, result, got, gotErr, want, wantErr)
 				}
@@ -271,10 +263,10 @@ func TestTheScriptDecidesAsTheLocalLimiterDoes(t *testing.T) {
 func TestTheScriptStoresNothingAtAWrongTime(t *testing.T) {
 	testserver.Each(t, func(t *testing.T, program string) {
 		server := testserver.Start(t, program)
-		remote := newScripted(t, server, "key", pawl.TokenBucket(10, time.Second))
+		script := newScripted(t, server, "key", pawl.TokenBucket(10, time.Second))
 		for _, skew := range []time.Duration{-1001 * time.Millisecond, time.Minute, 365 * 24 * time.Hour} {
-			result, _, _ := remote.acquire(1, server.Now().Add(skew))
-			if keys := server.Text("DBSIZE"); result != abi.RemoteClock || keys != "0" {
+			result, _, _ := script.acquire(1, server.Now().Add(skew))
+			if keys := server.Text("DBSIZE"); result != remote.WrongTime || keys != "0" {
 				t.Errorf("skewed by %v: result %d and %s keys", skew, result, keys)
 			}
 		}
@@ -290,21 +282,21 @@ func TestAValueExpiresOnlyOnceItIsFresh(t *testing.T) {
 			pawl.TokenBucket(1e9, time.Second).WithBurst(1e12),
 			pawl.FixedWindow(10, 1000*time.Hour),
 		} {
-			remote := newScripted(t, server, fmt.Sprint(quota.Algorithm, " ", quota), quota)
+			script := newScripted(t, server, fmt.Sprint(quota.Algorithm, " ", quota), quota)
 			for grants := 0; grants < 5; {
 				now := server.Now()
-				result, decision, err := remote.acquire(max(quota.Limit, quota.Burst)/5, now)
-				if result == abi.RemoteClock {
+				result, decision, err := script.acquire(max(quota.Limit, quota.Burst)/5, now)
+				if result == remote.WrongTime {
 					continue
 				}
 				succeed(t, err)
 				grants++
-				expiry, err := strconv.ParseInt(server.Text("PEXPIRETIME", remote.name), 10, 64)
+				expiry, err := strconv.ParseInt(server.Text("PEXPIRETIME", script.name), 10, 64)
 				succeed(t, err)
 				// A request may be a second old, and must still find the value that counted at its time.
 				spare := time.UnixMilli(expiry).Sub(now.Add(decision.ResetAfter))
 				if spare < time.Second || spare > 2*time.Second+server.Now().Sub(now) {
-					t.Errorf("%s, grant %d: expires %v after it is fresh", remote.name, grants, spare)
+					t.Errorf("%s, grant %d: expires %v after it is fresh", script.name, grants, spare)
 				}
 			}
 		}
@@ -392,15 +384,15 @@ func TestALateRequestAddsOnlyTheRefillOfItsDelay(t *testing.T) {
 		const delay, refill = 500 * time.Millisecond, 50
 		server := testserver.Start(t, program)
 		for attempt := 0; ; attempt++ {
-			remote := newScripted(t, server, fmt.Sprint(attempt), pawl.TokenBucket(100, time.Second))
+			script := newScripted(t, server, fmt.Sprint(attempt), pawl.TokenBucket(100, time.Second))
 			now := server.Now()
-			late, _, _ := remote.acquire(100, now.Add(-delay))
-			over, _, _ := remote.acquire(refill+1, now)
-			within, _, _ := remote.acquire(refill, now)
-			if late == abi.RemoteClock || within == abi.RemoteClock {
+			late, _, _ := script.acquire(100, now.Add(-delay))
+			over, _, _ := script.acquire(refill+1, now)
+			within, _, _ := script.acquire(refill, now)
+			if late == remote.WrongTime || within == remote.WrongTime {
 				continue // The machine stalled.
 			}
-			if late != abi.RemoteStored || over != abi.RemoteUnchanged || within != abi.RemoteStored {
+			if late != remote.Stored || over != remote.Unchanged || within != remote.Stored {
 				t.Errorf("the results are %d, %d and %d, want stored, unchanged and stored", late, over, within)
 			}
 			return

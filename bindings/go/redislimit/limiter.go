@@ -2,11 +2,12 @@ package redislimit
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
 	"example.com/pawl"
-	"example.com/pawl/internal/abi"
+	"example.com/pawl/remote"
 )
 
 // Limiter gives each key one quota across every process that uses the same servers, prefix and quota.
@@ -15,16 +16,16 @@ import (
 // Only a nil error admits. After a context's error or [ErrUnavailable], the server may have taken the cost or not.
 type Limiter struct {
 	settings
-	client *Client
-	prefix string
-	quota  pawl.Quota
-	remote abi.Remote
-	start  time.Time
+	client   *Client
+	prefix   string
+	quota    pawl.Quota
+	prepared *remote.Quota
+	start    time.Time
 
-	exhausted *exhausted
-	share     *pawl.Table // Nil if it fails open or closed.
-	home      *link       // To the only server, or to a cluster before its map is known.
-	links     sync.Map    // From a cluster's *node to its *link.
+	cache *countCache
+	share *pawl.Table // Nil if it fails open or closed.
+	home  *link       // To the only server, or to a cluster before its map is known.
+	links sync.Map    // From a cluster's *node to its *link.
 }
 
 // NewLimiter returns a limiter of a token bucket or a fixed window, whose names on the server start with prefix.
@@ -38,10 +39,12 @@ func (c *Client) NewLimiter(prefix string, quota pawl.Quota, options ...Option) 
 		return nil, err
 	}
 	l := &Limiter{settings: s, client: c, prefix: prefix, quota: quota, start: time.Now(), home: newLink(c.only)}
-	if err := prepare(quota, &l.remote); err != nil {
+	if l.prepared, err = remote.Prepare(quota); err == pawl.ErrAlgorithm {
+		return nil, fmt.Errorf("redislimit: a server keeps a token bucket or a fixed window, not a %v: %w", quota.Algorithm, err)
+	} else if err != nil {
 		return nil, err
 	}
-	if _, err := l.name(""); err != nil {
+	if _, err := l.prepared.Name(prefix, ""); err != nil {
 		return nil, err
 	}
 	if s.clock != nil {
@@ -53,7 +56,7 @@ func (c *Client) NewLimiter(prefix string, quota pawl.Quota, options ...Option) 
 			return nil, err
 		}
 	}
-	l.exhausted = newExhausted()
+	l.cache = newCountCache()
 	return l, nil
 }
 
@@ -66,18 +69,18 @@ func (l *Limiter) Quota() pawl.Quota { return l.quota }
 // It returns by ctx's deadline or the limiter's timeout, whichever is first. A call that has a round trip to itself
 // notices a cancellation only when that ends.
 func (l *Limiter) TryAcquire(ctx context.Context, key string, n int) (pawl.Decision, error) {
-	a, err := l.ask(ctx, question{key: key, n: n})
-	if a.out {
-		return l.standIn(key, n, err, pawl.Key.TryAcquire)
+	a, err := l.ask(ctx, request{key: key, n: n})
+	if a.unavailable {
+		return l.fallback(key, n, err, pawl.Key.TryAcquire)
 	}
 	return a.decision, err
 }
 
 // Peek answers as [Limiter.TryAcquire] would, taking nothing. It always asks the server.
 func (l *Limiter) Peek(ctx context.Context, key string, n int) (pawl.Decision, error) {
-	a, err := l.ask(ctx, question{key: key, n: n, peek: true})
-	if a.out {
-		return l.standIn(key, n, err, pawl.Key.Peek)
+	a, err := l.ask(ctx, request{key: key, n: n, peek: true})
+	if a.unavailable {
+		return l.fallback(key, n, err, pawl.Key.Peek)
 	}
 	return a.decision, err
 }

@@ -49,7 +49,7 @@ func wantTry(t *testing.T, l *Limiter, key string, n int, want error) pawl.Decis
 }
 
 func nameOf(t *testing.T, l *Limiter, key string) string {
-	name, err := l.name(key)
+	name, err := l.prepared.Name(l.prefix, key)
 	wantErr(t, err, nil)
 	return name
 }

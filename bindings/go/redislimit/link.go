@@ -35,8 +35,8 @@ func (l *Limiter) linkTo(n *node) *link {
 
 // observe learns from a reading of the server's clock, which was taken between sent and arrived, and returns the
 // offset. An offset that fits the reading stands, so a slow reply does not turn time back.
-func (k *link) observe(serverNow uint64, sent, arrived int64) int64 {
-	least, most := int64(serverNow)-arrived, int64(serverNow)-sent
+func (k *link) observe(serverNow, sent, arrived int64) int64 {
+	least, most := serverNow-arrived, serverNow-sent
 	for {
 		offset := k.offset.Load()
 		if least <= offset && offset <= most {

@@ -7,45 +7,45 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/pawl/internal/abi"
+	"example.com/pawl/remote"
 	"github.com/redis/go-redis/v9"
 )
 
-// maxFlights is how many round trips one node may have at once. With more, batches are too small to save anything.
-const maxFlights = 3
+// maxBatches is how many round trips one node may have at once. With more, each is too small to save anything.
+const maxBatches = 3
 
 // The script and its digest, boxed once.
 var (
-	scriptText any = abi.RemoteScript()
-	scriptHash any = redis.NewScript(abi.RemoteScript()).Hash()
+	scriptText any = remote.Script()
+	scriptHash any = redis.NewScript(remote.Script()).Hash()
 )
 
-// request is one run of the script.
-type request struct {
+// scriptCall is one run of the script.
+type scriptCall struct {
 	name     string
-	argument [abi.RemoteRequestSize]byte
+	argument remote.Request
 	deadline time.Time
 	asking   bool // A cluster node redirected it with ASK.
-	whole    bool // The server lacks the script, so its text goes along.
+	withText bool // The server lacks the script, so its text goes along.
 }
 
-func (r *request) command(ctx context.Context) *redis.StringCmd {
-	if r.whole {
+func (r *scriptCall) command(ctx context.Context) *redis.StringCmd {
+	if r.withText {
 		return redis.NewStringCmd(ctx, "eval", scriptText, 1, r.name, r.argument[:])
 	}
 	return redis.NewStringCmd(ctx, "evalsha", scriptHash, 1, r.name, r.argument[:])
 }
 
-// rider is a request that shares a round trip.
-type rider struct {
-	request
-	left  atomic.Bool // Its caller has gone, so it need not be sent.
-	done  chan *redis.StringCmd
-	timer *time.Timer
+// pendingCall is a scriptCall that waits to share a round trip with others.
+type pendingCall struct {
+	scriptCall
+	abandoned atomic.Bool // Its caller has gone, so it need not be sent.
+	done      chan *redis.StringCmd
+	timer     *time.Timer
 }
 
-var riders = sync.Pool{New: func() any {
-	return &rider{done: make(chan *redis.StringCmd, 1), timer: time.NewTimer(time.Hour)}
+var pendingCalls = sync.Pool{New: func() any {
+	return &pendingCall{done: make(chan *redis.StringCmd, 1), timer: time.NewTimer(time.Hour)}
 }}
 
 // node is one server. Each has its own queue, so a stalled one holds up no other.
@@ -54,52 +54,52 @@ type node struct {
 	redis *redis.Client
 
 	mu      sync.Mutex
-	flights int
-	queue   []*rider // Never left waiting with no flight to take it.
+	batches int            // Being sent now. A call that is sent alone counts as one.
+	queue   []*pendingCall // While it is not empty, some goroutine is sure to drain it.
 }
 
 // send runs r at most once, and returns the script's reply by r's deadline.
-func (n *node) send(ctx context.Context, r request) (string, error) {
+func (n *node) send(ctx context.Context, r scriptCall) (string, error) {
 	n.mu.Lock()
-	if n.flights == 0 && !r.asking {
-		n.flights++
+	if n.batches == 0 && !r.asking {
+		n.batches++
 		n.mu.Unlock()
 		return n.sendAlone(ctx, r)
 	}
-	me := riders.Get().(*rider)
-	me.request = r
-	n.queue = append(n.queue, me)
-	if n.flights < maxFlights && len(n.queue) == 1 { // Behind another rider, a flight is already on its way.
-		n.flights++
+	call := pendingCalls.Get().(*pendingCall)
+	call.scriptCall = r
+	n.queue = append(n.queue, call)
+	if n.batches < maxBatches && len(n.queue) == 1 { // An earlier call in the queue has arranged its draining already.
+		n.batches++
 		go n.drain()
 	}
 	n.mu.Unlock()
 
-	me.timer.Reset(time.Until(r.deadline))
+	call.timer.Reset(time.Until(r.deadline))
 	var err error
 	select {
-	case command := <-me.done:
-		me.timer.Stop()
+	case command := <-call.done:
+		call.timer.Stop()
 		reply, err := command.Result()
-		riders.Put(me)
+		pendingCalls.Put(call)
 		return reply, err
-	case <-me.timer.C:
+	case <-call.timer.C:
 		err = context.DeadlineExceeded
 	case <-ctx.Done():
-		me.timer.Stop()
+		call.timer.Stop()
 		err = ctx.Err()
 	}
-	me.left.Store(true) // A flight may still hold it, so it is not reused.
+	call.abandoned.Store(true) // A batch may still hold it, so it is not reused.
 	return "", err
 }
 
-// sendAlone makes the round trip on the caller's goroutine, and hands its flight on to those who came meanwhile.
-func (n *node) sendAlone(ctx context.Context, r request) (string, error) {
+// sendAlone makes the round trip on the caller's goroutine, and then has the calls that came meanwhile sent.
+func (n *node) sendAlone(ctx context.Context, r scriptCall) (string, error) {
 	defer func() {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		if len(n.queue) == 0 {
-			n.flights--
+			n.batches--
 		} else {
 			go n.drain()
 		}
@@ -115,13 +115,13 @@ func (n *node) sendAlone(ctx context.Context, r request) (string, error) {
 
 // drain sends batches until the queue is empty.
 func (n *node) drain() {
-	var batch []*rider
+	var batch []*pendingCall
 	for {
-		runtime.Gosched() // Callers that were just answered can then catch this batch.
+		runtime.Gosched() // Callers that were just answered can then join this batch.
 		n.mu.Lock()
 		batch, n.queue = n.queue, batch[:0]
 		if len(batch) == 0 {
-			n.flights--
+			n.batches--
 			n.mu.Unlock()
 			return
 		}
@@ -131,8 +131,8 @@ func (n *node) drain() {
 	}
 }
 
-// sendBatch belongs to no caller's context: it lasts until the last deadline, and each rider keeps its own.
-func (n *node) sendBatch(batch []*rider) {
+// sendBatch belongs to no caller's context: it lasts until the last deadline, and each call keeps its own.
+func (n *node) sendBatch(batch []*pendingCall) {
 	var last time.Time
 	for _, r := range batch {
 		if r.deadline.After(last) {
@@ -145,7 +145,7 @@ func (n *node) sendBatch(batch []*rider) {
 	pipe := n.redis.Pipeline()
 	commands := make([]*redis.StringCmd, len(batch))
 	for i, r := range batch {
-		if r.left.Load() {
+		if r.abandoned.Load() {
 			continue
 		}
 		if r.asking {

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"example.com/pawl"
-	"example.com/pawl/internal/abi"
+	"example.com/pawl/remote"
 	"github.com/redis/go-redis/v9"
 )
 
 const (
-	// probeEvery is the pause between probes of a server that is out.
+	// probeEvery is the pause between probes of a server that is unavailable.
 	probeEvery = 100 * time.Millisecond
 	// shareKeys is how many keys can be busy at once in an outage.
 	shareKeys = 100_000
@@ -35,20 +35,20 @@ func shareOf(quota pawl.Quota, fleetSize int) pawl.Quota {
 	return quota
 }
 
-// standIn answers in place of a server that is out. It calls act if there is a local share.
-func (l *Limiter) standIn(
+// fallback answers in place of a server that is unavailable. It calls act if there is a local share.
+func (l *Limiter) fallback(
 	key string, n int, outage error, act func(pawl.Key, int) (pawl.Decision, error),
 ) (pawl.Decision, error) {
 	if l.policy == failClosed {
 		return pawl.Decision{}, outage
 	}
 	// A new key answers alike at any time, so this machine's will do, unless it is before the core's first.
-	fresh, err := l.peekAt(0, n, max(time.Now().UnixNano(), abi.RemoteEpochSeconds*int64(time.Second)))
+	asNew, err := l.prepared.Peek(0, n, max(time.Now().UnixNano(), remote.Earliest))
 	if err == pawl.ErrNever {
-		return fresh, err
+		return asNew, err
 	}
 	if l.policy == failOpen {
-		return fresh, nil
+		return asNew, nil
 	}
 	decision, err := act(l.share.Key(key), n)
 	if err == pawl.ErrNever { // Too much for the share, but not for the server when it is back.
@@ -57,8 +57,8 @@ func (l *Limiter) standIn(
 	return decision, err
 }
 
-// markOut starts an outage of k unless there is one, and returns its error.
-func (l *Limiter) markOut(k *link, name string, cause error) error {
+// startOutage starts an outage of k unless there is one, and returns its error.
+func (l *Limiter) startOutage(k *link, name string, cause error) error {
 	// The cause is not wrapped: a server's timeout must not read as the end of the caller's context.
 	err := fmt.Errorf("%w: %v", ErrUnavailable, cause)
 	k.outage.CompareAndSwap(nil, &err)
@@ -74,10 +74,10 @@ func (l *Limiter) watch(k *link, name string) {
 	go func() {
 		if k.outage.Load() == nil {
 			if err := l.probe(name); err != nil {
-				_ = l.markOut(k, name, err)
+				_ = l.startOutage(k, name, err)
 			}
 		}
-		if outage := k.outage.Load(); outage != nil && !l.seeOut(k, name, *outage) {
+		if outage := k.outage.Load(); outage != nil && !l.awaitRecovery(k, name, *outage) {
 			return
 		}
 		k.watched.Store(false)
@@ -87,8 +87,8 @@ func (l *Limiter) watch(k *link, name string) {
 	}()
 }
 
-// seeOut reports an outage, waits for its end, and reports that. It returns false if the client closes first.
-func (l *Limiter) seeOut(k *link, name string, outage error) bool {
+// awaitRecovery reports an outage, waits for its end, and reports that. It returns false if the client closes first.
+func (l *Limiter) awaitRecovery(k *link, name string, outage error) bool {
 	if l.client.life.Err() != nil {
 		return false
 	}
@@ -114,7 +114,7 @@ func (l *Limiter) seeOut(k *link, name string, outage error) bool {
 
 // probe finds out whether name's present owner would run the script and store its result. It charges nothing.
 func (l *Limiter) probe(name string) error {
-	t := trip{limiter: l, request: request{name: name, deadline: time.Now().Add(l.timeout)}}
+	t := attempt{limiter: l, scriptCall: scriptCall{name: name, deadline: time.Now().Add(l.timeout)}}
 	ctx, cancel := context.WithDeadline(l.client.life, t.deadline)
 	defer cancel()
 	owner, err := l.client.owner(ctx, name)
@@ -123,7 +123,7 @@ func (l *Limiter) probe(name string) error {
 	}
 	t.link = l.linkTo(owner)
 	for {
-		if _, err = t.link.node.send(ctx, t.request); err == nil || isKeyFault(err) {
+		if _, err = t.link.node.send(ctx, t.scriptCall); err == nil || isKeyFault(err) {
 			break
 		}
 		if !t.reroute(err) {

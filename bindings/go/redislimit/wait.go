@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"example.com/pawl"
-	"example.com/pawl/internal/convert"
 )
 
 // maxBooking is how far ahead a slot is booked. With no bound, the server could not tell when to expire the key.
@@ -20,15 +19,15 @@ const maxBooking = 24 * time.Hour
 func (l *Limiter) Wait(ctx context.Context, key string, n int) error {
 	books := l.quota.Algorithm == pawl.AlgorithmTokenBucket
 	for {
-		q := question{key: key, n: n}
+		q := request{key: key, n: n}
 		if books {
-			q.bookBy = l.elapsed() + int64(min(convert.TimeLeft(ctx), maxBooking))
+			q.bookBy = l.elapsed() + int64(min(timeLeft(ctx), maxBooking))
 		}
 		a, err := l.ask(ctx, q)
 		wait := a.decision.RetryAfter
 		switch {
-		case a.out:
-			_, err = l.standIn(key, n, err, func(share pawl.Key, n int) (pawl.Decision, error) {
+		case a.unavailable:
+			_, err = l.fallback(key, n, err, func(share pawl.Key, n int) (pawl.Decision, error) {
 				return pawl.Decision{}, l.waitLocally(ctx, share, n)
 			})
 			if err != pawl.ErrLimited {
@@ -41,7 +40,7 @@ func (l *Limiter) Wait(ctx context.Context, key string, n int) error {
 			return err
 		case books && l.quota.Queue != 0 && int64(wait) <= q.bookBy-a.at:
 			return pawl.ErrQueueFull
-		case wait > convert.TimeLeft(ctx):
+		case wait > timeLeft(ctx):
 			return pawl.ErrDeadline
 		}
 		if err := l.sleep(ctx, a.at, min(wait, maxBooking)); err != nil {
@@ -82,4 +81,12 @@ func (l *Limiter) sleep(ctx context.Context, from int64, d time.Duration) error 
 	case <-l.client.life.Done():
 		return ErrClosed
 	}
+}
+
+// timeLeft returns how long ctx has to live.
+func timeLeft(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return time.Until(deadline)
+	}
+	return pawl.Forever
 }

@@ -26,10 +26,6 @@ static inline pawl_status call_pawl_limiter_init(char *limiter, size_t size, cha
 #cgo nocallback call_pawl_limiter_open
 static inline pawl_status call_pawl_limiter_open(char *limiter, size_t size, char *quota, uint64_t now_ns) { return pawl_limiter_open((void *)limiter, size, (void *)quota, now_ns); }
 
-#cgo noescape call_pawl_limiter_attach
-#cgo nocallback call_pawl_limiter_attach
-static inline pawl_status call_pawl_limiter_attach(char *limiter, size_t size) { return pawl_limiter_attach((void *)limiter, size); }
-
 #cgo noescape call_pawl_limiter_try_acquire
 #cgo nocallback call_pawl_limiter_try_acquire
 static inline pawl_status call_pawl_limiter_try_acquire(char *limiter, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_limiter_try_acquire((void *)limiter, n, now_ns, (void *)out_or_null); }
@@ -45,6 +41,10 @@ static inline pawl_status call_pawl_limiter_peek(char *limiter, uint64_t n, uint
 #cgo noescape call_pawl_limiter_reserve
 #cgo nocallback call_pawl_limiter_reserve
 static inline pawl_status call_pawl_limiter_reserve(char *limiter, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *reservation, char *out_or_null) { return pawl_limiter_reserve((void *)limiter, n, max_wait_ns, now_ns, (void *)reservation, (void *)out_or_null); }
+
+#cgo noescape call_pawl_limiter_forecast
+#cgo nocallback call_pawl_limiter_forecast
+static inline pawl_status call_pawl_limiter_forecast(char *limiter, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *out_or_null) { return pawl_limiter_forecast((void *)limiter, n, max_wait_ns, now_ns, (void *)out_or_null); }
 
 #cgo noescape call_pawl_limiter_cancel
 #cgo nocallback call_pawl_limiter_cancel
@@ -70,9 +70,9 @@ static inline pawl_status call_pawl_limiter_quota(char *limiter, char *out) { re
 #cgo nocallback call_pawl_limiter_set_quota
 static inline pawl_status call_pawl_limiter_set_quota(char *limiter, char *quota, uint64_t now_ns) { return pawl_limiter_set_quota((void *)limiter, (void *)quota, now_ns); }
 
-#cgo noescape call_pawl_limiter_set_quota_unless_in_debt
-#cgo nocallback call_pawl_limiter_set_quota_unless_in_debt
-static inline pawl_status call_pawl_limiter_set_quota_unless_in_debt(char *limiter, char *quota, uint64_t now_ns) { return pawl_limiter_set_quota_unless_in_debt((void *)limiter, (void *)quota, now_ns); }
+#cgo noescape call_pawl_limiter_set_quota_slice
+#cgo nocallback call_pawl_limiter_set_quota_slice
+static inline pawl_status call_pawl_limiter_set_quota_slice(char *limiter, char *quota, uint64_t now_ns, char *progress) { return pawl_limiter_set_quota_slice((void *)limiter, (void *)quota, now_ns, (void *)progress); }
 
 #cgo noescape call_pawl_limiter_reset
 #cgo nocallback call_pawl_limiter_reset
@@ -81,6 +81,9 @@ static inline pawl_status call_pawl_limiter_reset(char *limiter, uint64_t now_ns
 #cgo noescape call_pawl_limiter_recover
 #cgo nocallback call_pawl_limiter_recover
 static inline pawl_status call_pawl_limiter_recover(char *limiter) { return pawl_limiter_recover((void *)limiter); }
+
+#cgo nocallback call_pawl_limiter_state_word
+static inline const uint64_t *call_pawl_limiter_state_word(char *limiter) { return pawl_limiter_state_word((void *)limiter); }
 
 #cgo noescape call_pawl_permits_init
 #cgo nocallback call_pawl_permits_init
@@ -118,25 +121,13 @@ static inline pawl_status call_pawl_table_init(char *table, size_t size, char *c
 #cgo nocallback call_pawl_table_open
 static inline pawl_status call_pawl_table_open(char *table, size_t size, char *config, uint64_t now_ns) { return pawl_table_open((void *)table, size, (void *)config, now_ns); }
 
-#cgo noescape call_pawl_table_attach
-#cgo nocallback call_pawl_table_attach
-static inline pawl_status call_pawl_table_attach(char *table, size_t size) { return pawl_table_attach((void *)table, size); }
-
 #cgo noescape call_pawl_table_quota
 #cgo nocallback call_pawl_table_quota
 static inline pawl_status call_pawl_table_quota(char *table, char *out) { return pawl_table_quota((void *)table, (void *)out); }
 
-#cgo noescape call_pawl_table_set_quota
-#cgo nocallback call_pawl_table_set_quota
-static inline pawl_status call_pawl_table_set_quota(char *table, char *quota, uint64_t now_ns) { return pawl_table_set_quota((void *)table, (void *)quota, now_ns); }
-
 #cgo noescape call_pawl_table_set_quota_slice
 #cgo nocallback call_pawl_table_set_quota_slice
 static inline pawl_status call_pawl_table_set_quota_slice(char *table, char *quota, uint64_t now_ns, char *progress) { return pawl_table_set_quota_slice((void *)table, (void *)quota, now_ns, (void *)progress); }
-
-#cgo noescape call_pawl_table_recover
-#cgo nocallback call_pawl_table_recover
-static inline pawl_status call_pawl_table_recover(char *table, uint64_t now_ns) { return pawl_table_recover((void *)table, now_ns); }
 
 #cgo noescape call_pawl_table_recover_slice
 #cgo nocallback call_pawl_table_recover_slice
@@ -161,6 +152,10 @@ static inline pawl_status call_pawl_table_peek(char *table, char *key, size_t ke
 #cgo noescape call_pawl_table_reserve
 #cgo nocallback call_pawl_table_reserve
 static inline pawl_status call_pawl_table_reserve(char *table, char *key, size_t key_len, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *reservation, char *out_or_null) { return pawl_table_reserve((void *)table, (void *)key, key_len, n, max_wait_ns, now_ns, (void *)reservation, (void *)out_or_null); }
+
+#cgo noescape call_pawl_table_forecast
+#cgo nocallback call_pawl_table_forecast
+static inline pawl_status call_pawl_table_forecast(char *table, char *key, size_t key_len, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *out_or_null) { return pawl_table_forecast((void *)table, (void *)key, key_len, n, max_wait_ns, now_ns, (void *)out_or_null); }
 
 #cgo noescape call_pawl_table_cancel
 #cgo nocallback call_pawl_table_cancel
@@ -190,13 +185,9 @@ static inline pawl_status call_pawl_table_reset(char *table, char *key, size_t k
 #cgo nocallback call_pawl_table_key_quota
 static inline pawl_status call_pawl_table_key_quota(char *table, char *key, size_t key_len, char *out) { return pawl_table_key_quota((void *)table, (void *)key, key_len, (void *)out); }
 
-#cgo noescape call_pawl_table_add
-#cgo nocallback call_pawl_table_add
-static inline pawl_status call_pawl_table_add(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_add((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
-
-#cgo noescape call_pawl_table_add_unless_in_debt
-#cgo nocallback call_pawl_table_add_unless_in_debt
-static inline pawl_status call_pawl_table_add_unless_in_debt(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_add_unless_in_debt((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
+#cgo noescape call_pawl_table_add_slice
+#cgo nocallback call_pawl_table_add_slice
+static inline pawl_status call_pawl_table_add_slice(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns, char *progress) { return pawl_table_add_slice((void *)table, (void *)key, key_len, (void *)quota, now_ns, (void *)progress); }
 
 #cgo noescape call_pawl_table_set
 #cgo nocallback call_pawl_table_set
@@ -205,10 +196,6 @@ static inline pawl_status call_pawl_table_set(char *table, char *key, size_t key
 #cgo noescape call_pawl_table_del
 #cgo nocallback call_pawl_table_del
 static inline pawl_status call_pawl_table_del(char *table, char *key, size_t key_len) { return pawl_table_del((void *)table, (void *)key, key_len); }
-
-#cgo noescape call_pawl_try_acquire_all
-#cgo nocallback call_pawl_try_acquire_all
-static inline pawl_status call_pawl_try_acquire_all(char *claims, size_t count, uint64_t now_ns, char *index_or_null, char *out_or_null) { return pawl_try_acquire_all((void *)claims, count, now_ns, (void *)index_or_null, (void *)out_or_null); }
 
 #cgo noescape call_pawl_bare_quota_init
 #cgo nocallback call_pawl_bare_quota_init
@@ -246,41 +233,17 @@ static inline pawl_status call_pawl_bare_balance(char *bare, char *quota, uint64
 #cgo nocallback call_pawl_bare_reset
 static inline pawl_status call_pawl_bare_reset(char *bare, char *quota) { return pawl_bare_reset((void *)bare, (void *)quota); }
 
+#cgo noescape call_pawl_try_acquire_all
+#cgo nocallback call_pawl_try_acquire_all
+static inline pawl_status call_pawl_try_acquire_all(char *claims, size_t count, uint64_t now_ns, char *index_or_null, char *out_or_null) { return pawl_try_acquire_all((void *)claims, count, now_ns, (void *)index_or_null, (void *)out_or_null); }
+
 #cgo noescape call_pawl_quota_parse
 #cgo nocallback call_pawl_quota_parse
 static inline pawl_status call_pawl_quota_parse(uint32_t algorithm, char *text, size_t text_len, char *out, char *error_at_or_null) { return pawl_quota_parse(algorithm, (void *)text, text_len, (void *)out, (void *)error_at_or_null); }
 
-#cgo noescape call_pawl_counter_init
-#cgo nocallback call_pawl_counter_init
-static inline pawl_status call_pawl_counter_init(char *counter, uint32_t bits, uint32_t hz) { return pawl_counter_init((void *)counter, bits, hz); }
-
-#cgo noescape call_pawl_counter_wrap_ns
-#cgo nocallback call_pawl_counter_wrap_ns
-static inline uint64_t call_pawl_counter_wrap_ns(char *counter) { return pawl_counter_wrap_ns((void *)counter); }
-
-#cgo noescape call_pawl_counter_mark
-#cgo nocallback call_pawl_counter_mark
-static inline uint64_t call_pawl_counter_mark(char *counter) { return pawl_counter_mark((void *)counter); }
-
-#cgo noescape call_pawl_counter_ns
-#cgo nocallback call_pawl_counter_ns
-static inline uint64_t call_pawl_counter_ns(char *counter, uint64_t mark, uint32_t reading) { return pawl_counter_ns((void *)counter, mark, reading); }
-
-#cgo noescape call_pawl_limiter_save
-#cgo nocallback call_pawl_limiter_save
-static inline pawl_status call_pawl_limiter_save(char *limiter, uint64_t now_ns, char *bytes, size_t size) { return pawl_limiter_save((void *)limiter, now_ns, (void *)bytes, size); }
-
-#cgo noescape call_pawl_limiter_restore
-#cgo nocallback call_pawl_limiter_restore
-static inline pawl_status call_pawl_limiter_restore(char *limiter, char *bytes, size_t size, uint64_t slept_ns, uint64_t now_ns) { return pawl_limiter_restore((void *)limiter, (void *)bytes, size, slept_ns, now_ns); }
-
-#cgo noescape call_pawl_bare_save
-#cgo nocallback call_pawl_bare_save
-static inline pawl_status call_pawl_bare_save(char *bare, char *quota, uint64_t now_ns, char *bytes, size_t size) { return pawl_bare_save((void *)bare, (void *)quota, now_ns, (void *)bytes, size); }
-
-#cgo noescape call_pawl_bare_restore
-#cgo nocallback call_pawl_bare_restore
-static inline pawl_status call_pawl_bare_restore(char *bare, char *quota, char *bytes, size_t size, uint64_t slept_ns, uint64_t now_ns) { return pawl_bare_restore((void *)bare, (void *)quota, (void *)bytes, size, slept_ns, now_ns); }
+#cgo noescape call_pawl_recheck
+#cgo nocallback call_pawl_recheck
+static inline pawl_status call_pawl_recheck(char *refusal, uint64_t then_ns, uint64_t now_ns) { return pawl_recheck((void *)refusal, then_ns, now_ns); }
 
 #cgo noescape call_pawl_remote_script
 #cgo nocallback call_pawl_remote_script
@@ -318,7 +281,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "8fd5d5f36f07070978d7cae82793e4fe376c6abfb424ed79e7e1fe8ac138f30f"
+const ArchivesHash = "0516d738e4c4f18650217970d184fd5890bbba99cd8d50f57dff48a307bfb6d4"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
@@ -333,11 +296,6 @@ func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 // LimiterOpen calls pawl_limiter_open.
 func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
 	return Status(C.call_pawl_limiter_open((*C.char)(unsafe.Pointer(limiter)), C.size_t(size), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
-}
-
-// LimiterAttach calls pawl_limiter_attach.
-func LimiterAttach(limiter *Limiter, size uintptr) Status {
-	return Status(C.call_pawl_limiter_attach((*C.char)(unsafe.Pointer(limiter)), C.size_t(size)))
 }
 
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
@@ -358,6 +316,11 @@ func LimiterPeek(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) 
 // LimiterReserve calls pawl_limiter_reserve.
 func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
 	return Status(C.call_pawl_limiter_reserve((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(reservation)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// LimiterForecast calls pawl_limiter_forecast.
+func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_limiter_forecast((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
 }
 
 // LimiterCancel calls pawl_limiter_cancel.
@@ -390,9 +353,9 @@ func LimiterSetQuota(limiter *Limiter, quota *Quota, nowNs uint64) Status {
 	return Status(C.call_pawl_limiter_set_quota((*C.char)(unsafe.Pointer(limiter)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
 }
 
-// LimiterSetQuotaUnlessInDebt calls pawl_limiter_set_quota_unless_in_debt.
-func LimiterSetQuotaUnlessInDebt(limiter *Limiter, quota *Quota, nowNs uint64) Status {
-	return Status(C.call_pawl_limiter_set_quota_unless_in_debt((*C.char)(unsafe.Pointer(limiter)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+// LimiterSetQuotaSlice calls pawl_limiter_set_quota_slice.
+func LimiterSetQuotaSlice(limiter *Limiter, quota *Quota, nowNs uint64, progress *uintptr) Status {
+	return Status(C.call_pawl_limiter_set_quota_slice((*C.char)(unsafe.Pointer(limiter)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(progress))))
 }
 
 // LimiterReset calls pawl_limiter_reset.
@@ -403,6 +366,11 @@ func LimiterReset(limiter *Limiter, nowNs uint64) Status {
 // LimiterRecover calls pawl_limiter_recover.
 func LimiterRecover(limiter *Limiter) Status {
 	return Status(C.call_pawl_limiter_recover((*C.char)(unsafe.Pointer(limiter))))
+}
+
+// LimiterStateWord calls pawl_limiter_state_word.
+func LimiterStateWord(limiter *Limiter) *uint64 {
+	return (*uint64)(unsafe.Pointer(C.call_pawl_limiter_state_word((*C.char)(unsafe.Pointer(limiter)))))
 }
 
 // PermitsInit calls pawl_permits_init.
@@ -450,29 +418,14 @@ func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) St
 	return Status(C.call_pawl_table_open((*C.char)(unsafe.Pointer(table)), C.size_t(size), (*C.char)(unsafe.Pointer(config)), C.uint64_t(nowNs)))
 }
 
-// TableAttach calls pawl_table_attach.
-func TableAttach(table *Table, size uintptr) Status {
-	return Status(C.call_pawl_table_attach((*C.char)(unsafe.Pointer(table)), C.size_t(size)))
-}
-
 // TableQuota calls pawl_table_quota.
 func TableQuota(table *Table, out *Quota) Status {
 	return Status(C.call_pawl_table_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(out))))
 }
 
-// TableSetQuota calls pawl_table_set_quota.
-func TableSetQuota(table *Table, quota *Quota, nowNs uint64) Status {
-	return Status(C.call_pawl_table_set_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
-}
-
 // TableSetQuotaSlice calls pawl_table_set_quota_slice.
 func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
 	return Status(C.call_pawl_table_set_quota_slice((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(progress))))
-}
-
-// TableRecover calls pawl_table_recover.
-func TableRecover(table *Table, nowNs uint64) Status {
-	return Status(C.call_pawl_table_recover((*C.char)(unsafe.Pointer(table)), C.uint64_t(nowNs)))
 }
 
 // TableRecoverSlice calls pawl_table_recover_slice.
@@ -503,6 +456,11 @@ func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs
 // TableReserve calls pawl_table_reserve.
 func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
 	return Status(C.call_pawl_table_reserve((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(reservation)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// TableForecast calls pawl_table_forecast.
+func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_table_forecast((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
 }
 
 // TableCancel calls pawl_table_cancel.
@@ -540,14 +498,9 @@ func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota)
 	return Status(C.call_pawl_table_key_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(out))))
 }
 
-// TableAdd calls pawl_table_add.
-func TableAdd(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
-	return Status(C.call_pawl_table_add((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
-}
-
-// TableAddUnlessInDebt calls pawl_table_add_unless_in_debt.
-func TableAddUnlessInDebt(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
-	return Status(C.call_pawl_table_add_unless_in_debt((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+// TableAddSlice calls pawl_table_add_slice.
+func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64, progress *uintptr) Status {
+	return Status(C.call_pawl_table_add_slice((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(progress))))
 }
 
 // TableSet calls pawl_table_set.
@@ -558,11 +511,6 @@ func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, no
 // TableDel calls pawl_table_del.
 func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status {
 	return Status(C.call_pawl_table_del((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen)))
-}
-
-// TryAcquireAll calls pawl_try_acquire_all.
-func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
-	return Status(C.call_pawl_try_acquire_all((*C.char)(unsafe.Pointer(claims)), C.size_t(count), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(indexOrNull)), (*C.char)(unsafe.Pointer(outOrNull))))
 }
 
 // BareQuotaInit calls pawl_bare_quota_init.
@@ -610,49 +558,19 @@ func BareReset(bare *Bare, quota *BareQuota) Status {
 	return Status(C.call_pawl_bare_reset((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota))))
 }
 
+// TryAcquireAll calls pawl_try_acquire_all.
+func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
+	return Status(C.call_pawl_try_acquire_all((*C.char)(unsafe.Pointer(claims)), C.size_t(count), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(indexOrNull)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
 // QuotaParse calls pawl_quota_parse.
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status {
 	return Status(C.call_pawl_quota_parse(C.uint32_t(algorithm), (*C.char)(unsafe.Pointer(text)), C.size_t(textLen), (*C.char)(unsafe.Pointer(out)), (*C.char)(unsafe.Pointer(errorAtOrNull))))
 }
 
-// CounterInit calls pawl_counter_init.
-func CounterInit(counter *Counter, bits uint32, hz uint32) Status {
-	return Status(C.call_pawl_counter_init((*C.char)(unsafe.Pointer(counter)), C.uint32_t(bits), C.uint32_t(hz)))
-}
-
-// CounterWrapNs calls pawl_counter_wrap_ns.
-func CounterWrapNs(counter *Counter) uint64 {
-	return uint64(C.call_pawl_counter_wrap_ns((*C.char)(unsafe.Pointer(counter))))
-}
-
-// CounterMark calls pawl_counter_mark.
-func CounterMark(counter *Counter) uint64 {
-	return uint64(C.call_pawl_counter_mark((*C.char)(unsafe.Pointer(counter))))
-}
-
-// CounterNs calls pawl_counter_ns.
-func CounterNs(counter *Counter, mark uint64, reading uint32) uint64 {
-	return uint64(C.call_pawl_counter_ns((*C.char)(unsafe.Pointer(counter)), C.uint64_t(mark), C.uint32_t(reading)))
-}
-
-// LimiterSave calls pawl_limiter_save.
-func LimiterSave(limiter *Limiter, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status {
-	return Status(C.call_pawl_limiter_save((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(nowNs), (*C.char)(bytes), C.size_t(size)))
-}
-
-// LimiterRestore calls pawl_limiter_restore.
-func LimiterRestore(limiter *Limiter, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status {
-	return Status(C.call_pawl_limiter_restore((*C.char)(unsafe.Pointer(limiter)), (*C.char)(bytes), C.size_t(size), C.uint64_t(sleptNs), C.uint64_t(nowNs)))
-}
-
-// BareSave calls pawl_bare_save.
-func BareSave(bare *Bare, quota *BareQuota, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status {
-	return Status(C.call_pawl_bare_save((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(bytes), C.size_t(size)))
-}
-
-// BareRestore calls pawl_bare_restore.
-func BareRestore(bare *Bare, quota *BareQuota, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status {
-	return Status(C.call_pawl_bare_restore((*C.char)(unsafe.Pointer(bare)), (*C.char)(unsafe.Pointer(quota)), (*C.char)(bytes), C.size_t(size), C.uint64_t(sleptNs), C.uint64_t(nowNs)))
+// Recheck calls pawl_recheck.
+func Recheck(refusal *Decision, thenNs uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_recheck((*C.char)(unsafe.Pointer(refusal)), C.uint64_t(thenNs), C.uint64_t(nowNs)))
 }
 
 // RemoteScript calls pawl_remote_script.
@@ -697,7 +615,6 @@ var (
 	_ [0]int                            = [Minute - C.PAWL_MINUTE]int{}
 	_ [0]int                            = [Hour - C.PAWL_HOUR]int{}
 	_ [0]int                            = [Forever - C.PAWL_FOREVER]int{}
-	_ [0]int                            = [LimiterMark - C.PAWL_LIMITER_MARK]int{}
 	_ [0]int                            = [MaxKeyLen - C.PAWL_MAX_KEY_LEN]int{}
 	_ [0]int                            = [MaxClaims - C.PAWL_MAX_CLAIMS]int{}
 	_ [0]int                            = [MaxTextLen - C.PAWL_MAX_TEXT_LEN]int{}
@@ -748,6 +665,7 @@ var (
 	_ [0]int                            = [ErrCounter - C.PAWL_ERR_COUNTER]int{}
 	_ [0]int                            = [ErrPrefix - C.PAWL_ERR_PREFIX]int{}
 	_ [0]int                            = [ErrTextAlgorithm - C.PAWL_ERR_TEXT_ALGORITHM]int{}
+	_ [0]int                            = [ErrOtherLimiter - C.PAWL_ERR_OTHER_LIMITER]int{}
 	_ [unsafe.Sizeof(Quota{})]int       = [C.sizeof_pawl_quota]int{}
 	_ [unsafe.Sizeof(Limiter{})]int     = [C.sizeof_pawl_limiter]int{}
 	_ [unsafe.Sizeof(Decision{})]int    = [C.sizeof_pawl_decision]int{}
@@ -758,9 +676,9 @@ var (
 	_ [unsafe.Sizeof(TableConfig{})]int = [C.sizeof_pawl_table_config]int{}
 	_ [unsafe.Sizeof(Table{})]int       = [C.sizeof_pawl_table]int{}
 	_ [unsafe.Sizeof(Occupancy{})]int   = [C.sizeof_pawl_occupancy]int{}
-	_ [unsafe.Sizeof(Claim{})]int       = [C.sizeof_pawl_claim]int{}
 	_ [unsafe.Sizeof(BareQuota{})]int   = [C.sizeof_pawl_bare_quota]int{}
 	_ [unsafe.Sizeof(Bare{})]int        = [C.sizeof_pawl_bare]int{}
+	_ [unsafe.Sizeof(Claim{})]int       = [C.sizeof_pawl_claim]int{}
 	_ [unsafe.Sizeof(Counter{})]int     = [C.sizeof_pawl_counter]int{}
 	_ [unsafe.Sizeof(Remote{})]int      = [C.sizeof_pawl_remote]int{}
 	_ [unsafe.Sizeof(RemoteStep{})]int  = [C.sizeof_pawl_remote_step]int{}

@@ -24,11 +24,6 @@ func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 //go:noescape
 func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status
 
-// LimiterAttach calls pawl_limiter_attach.
-//
-//go:noescape
-func LimiterAttach(limiter *Limiter, size uintptr) Status
-
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
 //
 //go:noescape
@@ -48,6 +43,11 @@ func LimiterPeek(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) 
 //
 //go:noescape
 func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status
+
+// LimiterForecast calls pawl_limiter_forecast.
+//
+//go:noescape
+func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, outOrNull *Decision) Status
 
 // LimiterCancel calls pawl_limiter_cancel.
 //
@@ -79,10 +79,10 @@ func LimiterQuota(limiter *Limiter, out *Quota) Status
 //go:noescape
 func LimiterSetQuota(limiter *Limiter, quota *Quota, nowNs uint64) Status
 
-// LimiterSetQuotaUnlessInDebt calls pawl_limiter_set_quota_unless_in_debt.
+// LimiterSetQuotaSlice calls pawl_limiter_set_quota_slice.
 //
 //go:noescape
-func LimiterSetQuotaUnlessInDebt(limiter *Limiter, quota *Quota, nowNs uint64) Status
+func LimiterSetQuotaSlice(limiter *Limiter, quota *Quota, nowNs uint64, progress *uintptr) Status
 
 // LimiterReset calls pawl_limiter_reset.
 //
@@ -93,6 +93,9 @@ func LimiterReset(limiter *Limiter, nowNs uint64) Status
 //
 //go:noescape
 func LimiterRecover(limiter *Limiter) Status
+
+// LimiterStateWord calls pawl_limiter_state_word.
+func LimiterStateWord(limiter *Limiter) *uint64
 
 // PermitsInit calls pawl_permits_init.
 //
@@ -139,30 +142,15 @@ func TableInit(table *Table, size uintptr, config *TableConfig, nowNs uint64) St
 //go:noescape
 func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status
 
-// TableAttach calls pawl_table_attach.
-//
-//go:noescape
-func TableAttach(table *Table, size uintptr) Status
-
 // TableQuota calls pawl_table_quota.
 //
 //go:noescape
 func TableQuota(table *Table, out *Quota) Status
 
-// TableSetQuota calls pawl_table_set_quota.
-//
-//go:noescape
-func TableSetQuota(table *Table, quota *Quota, nowNs uint64) Status
-
 // TableSetQuotaSlice calls pawl_table_set_quota_slice.
 //
 //go:noescape
 func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status
-
-// TableRecover calls pawl_table_recover.
-//
-//go:noescape
-func TableRecover(table *Table, nowNs uint64) Status
 
 // TableRecoverSlice calls pawl_table_recover_slice.
 //
@@ -193,6 +181,11 @@ func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs
 //
 //go:noescape
 func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status
+
+// TableForecast calls pawl_table_forecast.
+//
+//go:noescape
+func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, outOrNull *Decision) Status
 
 // TableCancel calls pawl_table_cancel.
 //
@@ -229,15 +222,10 @@ func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) 
 //go:noescape
 func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status
 
-// TableAdd calls pawl_table_add.
+// TableAddSlice calls pawl_table_add_slice.
 //
 //go:noescape
-func TableAdd(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
-
-// TableAddUnlessInDebt calls pawl_table_add_unless_in_debt.
-//
-//go:noescape
-func TableAddUnlessInDebt(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
+func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64, progress *uintptr) Status
 
 // TableSet calls pawl_table_set.
 //
@@ -248,11 +236,6 @@ func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, no
 //
 //go:noescape
 func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status
-
-// TryAcquireAll calls pawl_try_acquire_all.
-//
-//go:noescape
-func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status
 
 // BareQuotaInit calls pawl_bare_quota_init.
 //
@@ -299,50 +282,20 @@ func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Statu
 //go:noescape
 func BareReset(bare *Bare, quota *BareQuota) Status
 
+// TryAcquireAll calls pawl_try_acquire_all.
+//
+//go:noescape
+func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status
+
 // QuotaParse calls pawl_quota_parse.
 //
 //go:noescape
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status
 
-// CounterInit calls pawl_counter_init.
+// Recheck calls pawl_recheck.
 //
 //go:noescape
-func CounterInit(counter *Counter, bits uint32, hz uint32) Status
-
-// CounterWrapNs calls pawl_counter_wrap_ns.
-//
-//go:noescape
-func CounterWrapNs(counter *Counter) uint64
-
-// CounterMark calls pawl_counter_mark.
-//
-//go:noescape
-func CounterMark(counter *Counter) uint64
-
-// CounterNs calls pawl_counter_ns.
-//
-//go:noescape
-func CounterNs(counter *Counter, mark uint64, reading uint32) uint64
-
-// LimiterSave calls pawl_limiter_save.
-//
-//go:noescape
-func LimiterSave(limiter *Limiter, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status
-
-// LimiterRestore calls pawl_limiter_restore.
-//
-//go:noescape
-func LimiterRestore(limiter *Limiter, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status
-
-// BareSave calls pawl_bare_save.
-//
-//go:noescape
-func BareSave(bare *Bare, quota *BareQuota, nowNs uint64, bytes unsafe.Pointer, size uintptr) Status
-
-// BareRestore calls pawl_bare_restore.
-//
-//go:noescape
-func BareRestore(bare *Bare, quota *BareQuota, bytes unsafe.Pointer, size uintptr, sleptNs uint64, nowNs uint64) Status
+func Recheck(refusal *Decision, thenNs uint64, nowNs uint64) Status
 
 // RemoteScript calls pawl_remote_script.
 func RemoteScript() string {

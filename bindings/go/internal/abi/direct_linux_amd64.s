@@ -17,15 +17,15 @@ TEXT ·LimiterSize(SB), 0, $32-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 976 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $1008-36
+// pawl_limiter_init uses at most 992 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $1024-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 992(BX), AX
+	LEAQ 1008(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_init(SB)
@@ -33,15 +33,15 @@ TEXT ·LimiterInit(SB), 0, $1008-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1504 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1536-36
+// pawl_limiter_open uses at most 1600 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1632-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1520(BX), AX
+	LEAQ 1616(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_open(SB)
@@ -49,29 +49,15 @@ TEXT ·LimiterOpen(SB), 0, $1536-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_attach uses at most 672 bytes of stack.
-TEXT ·LimiterAttach(SB), 0, $704-20
-	NO_LOCAL_POINTERS
-	MOVQ limiter+0(FP), DI
-	MOVQ size+8(FP), SI
-	MOVQ SP, BX
-	LEAQ 688(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_limiter_attach(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+16(FP)
-	RET
-
-// pawl_limiter_try_acquire uses at most 472 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $504-36
+// pawl_limiter_try_acquire uses at most 424 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $456-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 488(BX), AX
+	LEAQ 440(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_try_acquire(SB)
@@ -79,8 +65,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $504-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 488 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $520-44
+// pawl_limiter_acquire_up_to uses at most 336 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $368-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -88,7 +74,7 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $520-44
 	MOVQ granted+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 504(BX), AX
+	LEAQ 352(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_acquire_up_to(SB)
@@ -96,15 +82,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $520-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 552 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $584-36
+// pawl_limiter_peek uses at most 816 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $848-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 568(BX), AX
+	LEAQ 832(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -112,8 +98,8 @@ TEXT ·LimiterPeek(SB), 0, $584-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 504 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $536-52
+// pawl_limiter_reserve uses at most 480 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $512-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -122,7 +108,7 @@ TEXT ·LimiterReserve(SB), 0, $536-52
 	MOVQ reservation+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 520(BX), AX
+	LEAQ 496(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reserve(SB)
@@ -130,14 +116,31 @@ TEXT ·LimiterReserve(SB), 0, $536-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 456 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $488-28
+// pawl_limiter_forecast uses at most 368 bytes of stack.
+TEXT ·LimiterForecast(SB), 0, $400-44
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ n+8(FP), SI
+	MOVQ maxWaitNs+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ outOrNull+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 384(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_forecast(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_limiter_cancel uses at most 160 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $192-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ reservation+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 472(BX), AX
+	LEAQ 176(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_cancel(SB)
@@ -145,15 +148,15 @@ TEXT ·LimiterCancel(SB), 0, $488-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 488 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $520-36
+// pawl_limiter_refund uses at most 112 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $144-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ grantedAtNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 504(BX), AX
+	LEAQ 128(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_refund(SB)
@@ -161,14 +164,14 @@ TEXT ·LimiterRefund(SB), 0, $520-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 424 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $456-28
+// pawl_limiter_charge uses at most 64 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $96-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 440(BX), AX
+	LEAQ 80(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_charge(SB)
@@ -176,14 +179,14 @@ TEXT ·LimiterCharge(SB), 0, $456-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 376 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $408-28
+// pawl_limiter_balance uses at most 128 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $160-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 392(BX), AX
+	LEAQ 144(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_balance(SB)
@@ -191,13 +194,13 @@ TEXT ·LimiterBalance(SB), 0, $408-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_quota uses at most 8 bytes of stack.
-TEXT ·LimiterQuota(SB), 0, $40-20
+// pawl_limiter_quota uses at most 16 bytes of stack.
+TEXT ·LimiterQuota(SB), 0, $48-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ out+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 24(BX), AX
+	LEAQ 32(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_quota(SB)
@@ -205,14 +208,14 @@ TEXT ·LimiterQuota(SB), 0, $40-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 608 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $640-28
+// pawl_limiter_set_quota uses at most 752 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $784-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 624(BX), AX
+	LEAQ 768(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota(SB)
@@ -220,28 +223,29 @@ TEXT ·LimiterSetQuota(SB), 0, $640-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_unless_in_debt uses at most 608 bytes of stack.
-TEXT ·LimiterSetQuotaUnlessInDebt(SB), 0, $640-28
+// pawl_limiter_set_quota_slice uses at most 768 bytes of stack.
+TEXT ·LimiterSetQuotaSlice(SB), 0, $800-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
+	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 624(BX), AX
+	LEAQ 784(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
-	CALL go_pawl_limiter_set_quota_unless_in_debt(SB)
+	CALL go_pawl_limiter_set_quota_slice(SB)
 	MOVQ BX, SP
-	MOVL AX, ret+24(FP)
+	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reset uses at most 608 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $640-20
+// pawl_limiter_reset uses at most 640 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $672-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 624(BX), AX
+	LEAQ 656(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reset(SB)
@@ -260,6 +264,19 @@ TEXT ·LimiterRecover(SB), 0, $32-12
 	CALL go_pawl_limiter_recover(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+8(FP)
+	RET
+
+// pawl_limiter_state_word uses at most 0 bytes of stack.
+TEXT ·LimiterStateWord(SB), 0, $32-16
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_state_word(SB)
+	MOVQ BX, SP
+	MOVQ AX, ret+8(FP)
 	RET
 
 // pawl_permits_init uses at most 0 bytes of stack.
@@ -290,13 +307,13 @@ TEXT ·PermitsOpen(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_permits_try_acquire uses at most 72 bytes of stack.
-TEXT ·PermitsTryAcquire(SB), 0, $104-20
+// pawl_permits_try_acquire uses at most 8 bytes of stack.
+TEXT ·PermitsTryAcquire(SB), 0, $40-20
 	NO_LOCAL_POINTERS
 	MOVQ permits+0(FP), DI
 	MOVL n+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 88(BX), AX
+	LEAQ 24(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_permits_try_acquire(SB)
@@ -304,13 +321,13 @@ TEXT ·PermitsTryAcquire(SB), 0, $104-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_permits_release uses at most 16 bytes of stack.
-TEXT ·PermitsRelease(SB), 0, $48-20
+// pawl_permits_release uses at most 0 bytes of stack.
+TEXT ·PermitsRelease(SB), 0, $32-20
 	NO_LOCAL_POINTERS
 	MOVQ permits+0(FP), DI
 	MOVL n+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 32(BX), AX
+	LEAQ 16(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_permits_release(SB)
@@ -359,15 +376,15 @@ TEXT ·TableSize(SB), 0, $40-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 1728 bytes of stack.
-TEXT ·TableInit(SB), 0, $1760-36
+// pawl_table_init uses at most 1760 bytes of stack.
+TEXT ·TableInit(SB), 0, $1792-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1744(BX), AX
+	LEAQ 1776(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_init(SB)
@@ -375,15 +392,15 @@ TEXT ·TableInit(SB), 0, $1760-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1440 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1472-36
+// pawl_table_open uses at most 1552 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1584-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1456(BX), AX
+	LEAQ 1568(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_open(SB)
@@ -391,27 +408,13 @@ TEXT ·TableOpen(SB), 0, $1472-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_attach uses at most 816 bytes of stack.
-TEXT ·TableAttach(SB), 0, $848-20
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ size+8(FP), SI
-	MOVQ SP, BX
-	LEAQ 832(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_attach(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+16(FP)
-	RET
-
-// pawl_table_quota uses at most 8 bytes of stack.
-TEXT ·TableQuota(SB), 0, $40-20
+// pawl_table_quota uses at most 160 bytes of stack.
+TEXT ·TableQuota(SB), 0, $192-20
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ out+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 24(BX), AX
+	LEAQ 176(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_quota(SB)
@@ -419,30 +422,15 @@ TEXT ·TableQuota(SB), 0, $40-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_set_quota uses at most 832 bytes of stack.
-TEXT ·TableSetQuota(SB), 0, $864-28
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ nowNs+16(FP), DX
-	MOVQ SP, BX
-	LEAQ 848(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_set_quota(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+24(FP)
-	RET
-
-// pawl_table_set_quota_slice uses at most 752 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $784-36
+// pawl_table_set_quota_slice uses at most 816 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $848-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 768(BX), AX
+	LEAQ 832(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota_slice(SB)
@@ -450,28 +438,14 @@ TEXT ·TableSetQuotaSlice(SB), 0, $784-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_recover uses at most 1088 bytes of stack.
-TEXT ·TableRecover(SB), 0, $1120-20
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ nowNs+8(FP), SI
-	MOVQ SP, BX
-	LEAQ 1104(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_recover(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+16(FP)
-	RET
-
-// pawl_table_recover_slice uses at most 1040 bytes of stack.
-TEXT ·TableRecoverSlice(SB), 0, $1072-28
+// pawl_table_recover_slice uses at most 880 bytes of stack.
+TEXT ·TableRecoverSlice(SB), 0, $912-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ progress+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 1056(BX), AX
+	LEAQ 896(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_recover_slice(SB)
@@ -479,14 +453,14 @@ TEXT ·TableRecoverSlice(SB), 0, $1072-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_usage uses at most 112 bytes of stack.
-TEXT ·TableUsage(SB), 0, $144-28
+// pawl_table_usage uses at most 128 bytes of stack.
+TEXT ·TableUsage(SB), 0, $160-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 128(BX), AX
+	LEAQ 144(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_usage(SB)
@@ -494,8 +468,8 @@ TEXT ·TableUsage(SB), 0, $144-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1960 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1992-52
+// pawl_table_try_acquire uses at most 2160 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $2192-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -504,7 +478,7 @@ TEXT ·TableTryAcquire(SB), 0, $1992-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1976(BX), AX
+	LEAQ 2176(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -512,8 +486,8 @@ TEXT ·TableTryAcquire(SB), 0, $1992-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1752 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1784-60
+// pawl_table_acquire_up_to uses at most 2032 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $2064-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -523,7 +497,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $1784-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 1768(BX), AX
+	LEAQ 2048(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -532,8 +506,8 @@ TEXT ·TableAcquireUpTo(SB), 0, $1784-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1880 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1912-52
+// pawl_table_peek uses at most 1616 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1648-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -542,7 +516,7 @@ TEXT ·TablePeek(SB), 0, $1912-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1896(BX), AX
+	LEAQ 1632(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_peek(SB)
@@ -550,8 +524,8 @@ TEXT ·TablePeek(SB), 0, $1912-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1768 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1800-68
+// pawl_table_reserve uses at most 1920 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1952-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -562,7 +536,7 @@ TEXT ·TableReserve(SB), 0, $1800-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1784(BX), AX
+	LEAQ 1936(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -572,8 +546,28 @@ TEXT ·TableReserve(SB), 0, $1800-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1784 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1816-44
+// pawl_table_forecast uses at most 1808 bytes of stack.
+TEXT ·TableForecast(SB), 0, $1840-60
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ maxWaitNs+32(FP), R8
+	MOVQ nowNs+40(FP), R9
+	MOVQ outOrNull+48(FP), R10
+	MOVQ SP, BX
+	LEAQ 1824(BX), AX
+	ANDQ $-16, AX
+	MOVQ R10, 0(AX)
+	MOVQ AX, SP
+	CALL go_pawl_table_forecast(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+56(FP)
+	RET
+
+// pawl_table_cancel uses at most 1728 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1760-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -581,7 +575,7 @@ TEXT ·TableCancel(SB), 0, $1816-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1800(BX), AX
+	LEAQ 1744(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -589,8 +583,8 @@ TEXT ·TableCancel(SB), 0, $1816-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1816 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1848-52
+// pawl_table_refund uses at most 1760 bytes of stack.
+TEXT ·TableRefund(SB), 0, $1792-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -599,7 +593,7 @@ TEXT ·TableRefund(SB), 0, $1848-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1832(BX), AX
+	LEAQ 1776(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -607,8 +601,8 @@ TEXT ·TableRefund(SB), 0, $1848-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1784 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1816-44
+// pawl_table_charge uses at most 1696 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1728-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -616,7 +610,7 @@ TEXT ·TableCharge(SB), 0, $1816-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1800(BX), AX
+	LEAQ 1712(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
@@ -624,8 +618,8 @@ TEXT ·TableCharge(SB), 0, $1816-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 1704 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1736-44
+// pawl_table_balance uses at most 1712 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1744-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -633,7 +627,7 @@ TEXT ·TableBalance(SB), 0, $1736-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ out+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1720(BX), AX
+	LEAQ 1728(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_balance(SB)
@@ -641,15 +635,15 @@ TEXT ·TableBalance(SB), 0, $1736-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1736 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1768-36
+// pawl_table_release uses at most 1408 bytes of stack.
+TEXT ·TableRelease(SB), 0, $1440-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1752(BX), AX
+	LEAQ 1424(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -657,15 +651,15 @@ TEXT ·TableRelease(SB), 0, $1768-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 768 bytes of stack.
-TEXT ·TableReset(SB), 0, $800-36
+// pawl_table_reset uses at most 800 bytes of stack.
+TEXT ·TableReset(SB), 0, $832-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 784(BX), AX
+	LEAQ 816(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset(SB)
@@ -689,42 +683,26 @@ TEXT ·TableKeyQuota(SB), 0, $408-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add uses at most 1680 bytes of stack.
-TEXT ·TableAdd(SB), 0, $1712-44
+// pawl_table_add_slice uses at most 1696 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $1728-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 1696(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_add(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_table_add_unless_in_debt uses at most 1696 bytes of stack.
-TEXT ·TableAddUnlessInDebt(SB), 0, $1728-44
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ quota+24(FP), CX
-	MOVQ nowNs+32(FP), R8
+	MOVQ progress+40(FP), R9
 	MOVQ SP, BX
 	LEAQ 1712(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
-	CALL go_pawl_table_add_unless_in_debt(SB)
+	CALL go_pawl_table_add_slice(SB)
 	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
+	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 1680 bytes of stack.
-TEXT ·TableSet(SB), 0, $1712-44
+// pawl_table_set uses at most 1632 bytes of stack.
+TEXT ·TableSet(SB), 0, $1664-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -732,7 +710,7 @@ TEXT ·TableSet(SB), 0, $1712-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1696(BX), AX
+	LEAQ 1648(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -755,31 +733,14 @@ TEXT ·TableDel(SB), 0, $392-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3208 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3240-44
-	NO_LOCAL_POINTERS
-	MOVQ claims+0(FP), DI
-	MOVQ count+8(FP), SI
-	MOVQ nowNs+16(FP), DX
-	MOVQ indexOrNull+24(FP), CX
-	MOVQ outOrNull+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 3224(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_try_acquire_all(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_bare_quota_init uses at most 528 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $560-28
+// pawl_bare_quota_init uses at most 560 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $592-28
 	NO_LOCAL_POINTERS
 	MOVQ prepared+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ originNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 544(BX), AX
+	LEAQ 576(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_quota_init(SB)
@@ -787,8 +748,8 @@ TEXT ·BareQuotaInit(SB), 0, $560-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_bare_try_acquire uses at most 248 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $280-44
+// pawl_bare_try_acquire uses at most 192 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $224-44
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -796,7 +757,7 @@ TEXT ·BareTryAcquire(SB), 0, $280-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 264(BX), AX
+	LEAQ 208(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_try_acquire(SB)
@@ -804,8 +765,8 @@ TEXT ·BareTryAcquire(SB), 0, $280-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 376 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $408-52
+// pawl_bare_acquire_up_to uses at most 112 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $144-52
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -814,7 +775,7 @@ TEXT ·BareAcquireUpTo(SB), 0, $408-52
 	MOVQ granted+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 392(BX), AX
+	LEAQ 128(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_acquire_up_to(SB)
@@ -822,8 +783,8 @@ TEXT ·BareAcquireUpTo(SB), 0, $408-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_bare_peek uses at most 40 bytes of stack.
-TEXT ·BarePeek(SB), 0, $72-44
+// pawl_bare_peek uses at most 64 bytes of stack.
+TEXT ·BarePeek(SB), 0, $96-44
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -831,7 +792,7 @@ TEXT ·BarePeek(SB), 0, $72-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 56(BX), AX
+	LEAQ 80(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_peek(SB)
@@ -839,8 +800,8 @@ TEXT ·BarePeek(SB), 0, $72-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 392 bytes of stack.
-TEXT ·BareReserve(SB), 0, $424-60
+// pawl_bare_reserve uses at most 144 bytes of stack.
+TEXT ·BareReserve(SB), 0, $176-60
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -850,7 +811,7 @@ TEXT ·BareReserve(SB), 0, $424-60
 	MOVQ reservation+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 408(BX), AX
+	LEAQ 160(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -859,15 +820,15 @@ TEXT ·BareReserve(SB), 0, $424-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_bare_refund uses at most 280 bytes of stack.
-TEXT ·BareRefund(SB), 0, $312-36
+// pawl_bare_refund uses at most 32 bytes of stack.
+TEXT ·BareRefund(SB), 0, $64-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 296(BX), AX
+	LEAQ 48(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_refund(SB)
@@ -875,15 +836,15 @@ TEXT ·BareRefund(SB), 0, $312-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_bare_charge uses at most 264 bytes of stack.
-TEXT ·BareCharge(SB), 0, $296-36
+// pawl_bare_charge uses at most 48 bytes of stack.
+TEXT ·BareCharge(SB), 0, $80-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 280(BX), AX
+	LEAQ 64(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_charge(SB)
@@ -921,8 +882,25 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_quota_parse uses at most 368 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $400-44
+// pawl_try_acquire_all uses at most 4752 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $4784-44
+	NO_LOCAL_POINTERS
+	MOVQ claims+0(FP), DI
+	MOVQ count+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ indexOrNull+24(FP), CX
+	MOVQ outOrNull+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 4768(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_try_acquire_all(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_quota_parse uses at most 352 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $384-44
 	NO_LOCAL_POINTERS
 	MOVL algorithm+0(FP), DI
 	MOVQ text+8(FP), SI
@@ -930,7 +908,7 @@ TEXT ·QuotaParse(SB), 0, $400-44
 	MOVQ out+24(FP), CX
 	MOVQ errorAtOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 384(BX), AX
+	LEAQ 368(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_quota_parse(SB)
@@ -938,128 +916,19 @@ TEXT ·QuotaParse(SB), 0, $400-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_counter_init uses at most 64 bytes of stack.
-TEXT ·CounterInit(SB), 0, $96-20
+// pawl_recheck uses at most 0 bytes of stack.
+TEXT ·Recheck(SB), 0, $32-28
 	NO_LOCAL_POINTERS
-	MOVQ counter+0(FP), DI
-	MOVL bits+8(FP), SI
-	MOVL hz+12(FP), DX
-	MOVQ SP, BX
-	LEAQ 80(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_counter_init(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+16(FP)
-	RET
-
-// pawl_counter_wrap_ns uses at most 0 bytes of stack.
-TEXT ·CounterWrapNs(SB), 0, $32-16
-	NO_LOCAL_POINTERS
-	MOVQ counter+0(FP), DI
-	MOVQ SP, BX
-	LEAQ 16(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_counter_wrap_ns(SB)
-	MOVQ BX, SP
-	MOVQ AX, ret+8(FP)
-	RET
-
-// pawl_counter_mark uses at most 0 bytes of stack.
-TEXT ·CounterMark(SB), 0, $32-16
-	NO_LOCAL_POINTERS
-	MOVQ counter+0(FP), DI
-	MOVQ SP, BX
-	LEAQ 16(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_counter_mark(SB)
-	MOVQ BX, SP
-	MOVQ AX, ret+8(FP)
-	RET
-
-// pawl_counter_ns uses at most 0 bytes of stack.
-TEXT ·CounterNs(SB), 0, $32-32
-	NO_LOCAL_POINTERS
-	MOVQ counter+0(FP), DI
-	MOVQ mark+8(FP), SI
-	MOVL reading+16(FP), DX
-	MOVQ SP, BX
-	LEAQ 16(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_counter_ns(SB)
-	MOVQ BX, SP
-	MOVQ AX, ret+24(FP)
-	RET
-
-// pawl_limiter_save uses at most 128 bytes of stack.
-TEXT ·LimiterSave(SB), 0, $160-36
-	NO_LOCAL_POINTERS
-	MOVQ limiter+0(FP), DI
-	MOVQ nowNs+8(FP), SI
-	MOVQ bytes+16(FP), DX
-	MOVQ size+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 144(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_limiter_save(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_limiter_restore uses at most 608 bytes of stack.
-TEXT ·LimiterRestore(SB), 0, $640-44
-	NO_LOCAL_POINTERS
-	MOVQ limiter+0(FP), DI
-	MOVQ bytes+8(FP), SI
-	MOVQ size+16(FP), DX
-	MOVQ sleptNs+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ SP, BX
-	LEAQ 624(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_limiter_restore(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_bare_save uses at most 144 bytes of stack.
-TEXT ·BareSave(SB), 0, $176-44
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
+	MOVQ refusal+0(FP), DI
+	MOVQ thenNs+8(FP), SI
 	MOVQ nowNs+16(FP), DX
-	MOVQ bytes+24(FP), CX
-	MOVQ size+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 160(BX), AX
+	LEAQ 16(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
-	CALL go_pawl_bare_save(SB)
+	CALL go_pawl_recheck(SB)
 	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_bare_restore uses at most 112 bytes of stack.
-TEXT ·BareRestore(SB), 0, $144-52
-	NO_LOCAL_POINTERS
-	MOVQ bare+0(FP), DI
-	MOVQ quota+8(FP), SI
-	MOVQ bytes+16(FP), DX
-	MOVQ size+24(FP), CX
-	MOVQ sleptNs+32(FP), R8
-	MOVQ nowNs+40(FP), R9
-	MOVQ SP, BX
-	LEAQ 128(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_bare_restore(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+48(FP)
+	MOVL AX, ret+24(FP)
 	RET
 
 // pawl_remote_script uses at most 0 bytes of stack.
@@ -1074,13 +943,13 @@ TEXT ·rawRemoteScript(SB), 0, $32-8
 	MOVQ AX, ret+0(FP)
 	RET
 
-// pawl_remote_init uses at most 544 bytes of stack.
-TEXT ·RemoteInit(SB), 0, $576-20
+// pawl_remote_init uses at most 560 bytes of stack.
+TEXT ·RemoteInit(SB), 0, $592-20
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 560(BX), AX
+	LEAQ 576(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_init(SB)
@@ -1088,8 +957,8 @@ TEXT ·RemoteInit(SB), 0, $576-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_remote_name uses at most 280 bytes of stack.
-TEXT ·RemoteName(SB), 0, $312-60
+// pawl_remote_name uses at most 296 bytes of stack.
+TEXT ·RemoteName(SB), 0, $328-60
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ prefix+8(FP), SI
@@ -1099,7 +968,7 @@ TEXT ·RemoteName(SB), 0, $312-60
 	MOVQ name+40(FP), R9
 	MOVQ len+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 296(BX), AX
+	LEAQ 312(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -1108,8 +977,8 @@ TEXT ·RemoteName(SB), 0, $312-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_remote_decide uses at most 288 bytes of stack.
-TEXT ·RemoteDecide(SB), 0, $320-52
+// pawl_remote_decide uses at most 240 bytes of stack.
+TEXT ·RemoteDecide(SB), 0, $272-52
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -1118,7 +987,7 @@ TEXT ·RemoteDecide(SB), 0, $320-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ out+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 304(BX), AX
+	LEAQ 256(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_decide(SB)
@@ -1126,8 +995,8 @@ TEXT ·RemoteDecide(SB), 0, $320-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_remote_peek uses at most 208 bytes of stack.
-TEXT ·RemotePeek(SB), 0, $240-44
+// pawl_remote_peek uses at most 64 bytes of stack.
+TEXT ·RemotePeek(SB), 0, $96-44
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -1135,7 +1004,7 @@ TEXT ·RemotePeek(SB), 0, $240-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 224(BX), AX
+	LEAQ 80(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_peek(SB)

@@ -4,6 +4,9 @@ package abi
 
 import "unsafe"
 
+// Race says whether this build has the race detector.
+const Race = false
+
 // RaceRelease does nothing without the race detector.
 func RaceRelease(unsafe.Pointer) {}
 

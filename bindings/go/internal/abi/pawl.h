@@ -52,10 +52,6 @@
 // The wait that never ends.
 #define PAWL_FOREVER UINT64_MAX
 
-// For code that reads a clock for its callers: `opaque[PAWL_LIMITER_MARK]` changes with every grant. If an atomic
-// load gives the same before the clock is read and after a refusal, that refusal was not caused by a stale reading.
-#define PAWL_LIMITER_MARK 1
-
 // The longest key, in bytes. A key is any bytes, and may be null if it is empty.
 #define PAWL_MAX_KEY_LEN 65536
 
@@ -121,7 +117,7 @@ typedef int32_t pawl_status;
 
 // A rate limiter whose quota can change in use. Do not copy or move one that is in use.
 typedef struct PAWL_ALIGNED(8) {
-  // Private, but for PAWL_LIMITER_MARK.
+  // Private.
   uint64_t opaque[46];
 } pawl_limiter;
 
@@ -187,7 +183,7 @@ typedef struct {
 } pawl_table_config;
 
 // The start of a table: a limiter for each key, all of one algorithm, in pawl_table_size bytes and with no sweeper.
-// A key appears on first use, and its room is reused only once it equals a fresh one. All callers must share a clock.
+// A key appears on first use, and its room is reused only once it is as new. All callers must share a clock.
 typedef struct PAWL_ALIGNED(8) {
   // Private.
   uint64_t opaque[1];
@@ -195,7 +191,7 @@ typedef struct PAWL_ALIGNED(8) {
 
 // How full a table is.
 typedef struct {
-  // The keys that differ from a fresh one, leaving aside rules. Over 1,000 keys and rules, it is an estimate.
+  // The keys that are not idle, leaving aside rules. Over 1,000 keys and rules, it is an estimate.
   uint64_t busy_keys;
   // The busy keys that the table was made for.
   uint64_t keys;
@@ -204,6 +200,19 @@ typedef struct {
   // The rules that the table was made for.
   uint64_t rules;
 } pawl_occupancy;
+
+// A token bucket's quota, prepared once for any number of pawl_bare. It can be copied.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[20];
+} pawl_bare_quota;
+
+// A token bucket in 8 bytes, to put inside your own structs. All zeros is a full bucket, so it needs no init.
+// Use it under the same pawl_bare_quota all its life. It has no cancel or set_quota.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[1];
+} pawl_bare;
 
 // A cost on one limiter, key or set of permits. Set exactly one of the three: more is PAWL_ERR_MISMATCH.
 typedef struct {
@@ -221,21 +230,8 @@ typedef struct {
   uint64_t n;
 } pawl_claim;
 
-// A token bucket's quota, prepared once for any number of pawl_bare. It can be copied.
-typedef struct PAWL_ALIGNED(8) {
-  // Private.
-  uint64_t opaque[20];
-} pawl_bare_quota;
-
-// A token bucket in 8 bytes, to put inside your own structs. All zeros is a full bucket, so it needs no init.
-// Use it under the same pawl_bare_quota all its life. It has no cancel or set_quota.
-typedef struct PAWL_ALIGNED(8) {
-  // Private.
-  uint64_t opaque[1];
-} pawl_bare;
-
 // Turns a wrapping hardware counter into nanoseconds, with no drift. Read it with pawl_counter_now_ns, from
-// pawl_firmware.h. One that is null, or still all zeros, stands at time 0, so its limiters never refill.
+// pawl_firmware.h. If it is null or was never initialised, it always reads 0, and limiters never refill.
 typedef struct PAWL_ALIGNED(8) {
   // Private.
   uint64_t opaque[5];
@@ -377,6 +373,9 @@ typedef struct {
 // The text names another algorithm than the program uses.
 #define PAWL_ERR_TEXT_ALGORITHM -32
 
+// The reservation was made by another limiter or key.
+#define PAWL_ERR_OTHER_LIMITER -33
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -409,7 +408,7 @@ pawl_status pawl_limiter_acquire_up_to(pawl_limiter *limiter,
 // What try_acquire would answer, taking nothing. The numbers describe the untouched limiter.
 pawl_status pawl_limiter_peek(const pawl_limiter *limiter, uint64_t n, uint64_t now_ns, pawl_decision *out_or_null);
 
-// Books a bucket's earliest slot for `n`, if that is at most `max_wait_ns` away and the queue has room.
+// Books a bucket's `n` tokens for the earliest time, if that is at most `max_wait_ns` away and the queue has room.
 // On PAWL_OK, wait `reservation->delay_ns` and then act.
 pawl_status pawl_limiter_reserve(pawl_limiter *limiter,
                                  uint64_t n,
@@ -418,9 +417,19 @@ pawl_status pawl_limiter_reserve(pawl_limiter *limiter,
                                  pawl_reservation *reservation,
                                  pawl_decision *out_or_null);
 
-// Gives back a reservation that this limiter made and that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the
-// tokens stay taken, if its time has passed, something later is still booked, or the quota has changed.
-// Either way a second cancel does nothing.
+// What reserve would answer if `n` were booked in parts, so it may be over the burst. It books nothing. Code that keeps
+// its own queue of waiters can ask with their total cost.
+// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`. With PAWL_FOREVER, only a full queue refuses.
+// A refusal is PAWL_NEVER if the tokens never come.
+pawl_status pawl_limiter_forecast(const pawl_limiter *limiter,
+                                  uint64_t n,
+                                  uint64_t max_wait_ns,
+                                  uint64_t now_ns,
+                                  pawl_decision *out_or_null);
+
+// Gives back a reservation that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the tokens stay taken, if its time
+// has passed, something later is still booked, or the quota has changed. Either way a second cancel does nothing.
+// A reservation of another limiter or key is PAWL_ERR_OTHER_LIMITER, and can still be cancelled where it was made.
 pawl_status pawl_limiter_cancel(pawl_limiter *limiter, pawl_reservation *reservation, uint64_t now_ns);
 
 // Gives back `n` of what was granted at `granted_at_ns`, when the real cost was lower. It stops at full.
@@ -441,9 +450,12 @@ pawl_status pawl_limiter_quota(const pawl_limiter *limiter, pawl_quota *out);
 // kept; so is what was granted after `now_ns`. The algorithm stays. Two setters exclude each other with PAWL_ERR_BUSY.
 pawl_status pawl_limiter_set_quota(pawl_limiter *limiter, const pawl_quota *quota, uint64_t now_ns);
 
-// For code that reads a clock for its callers: set_quota, but PAWL_LIMITED if a bucket is in debt at `now_ns`.
-// Seen from a stale time a later grant looks like debt, so read the clock again before falling back on set_quota.
-pawl_status pawl_limiter_set_quota_unless_in_debt(pawl_limiter *limiter, const pawl_quota *quota, uint64_t now_ns);
+// set_quota, for code that reads a clock. Start with `*progress` at 0, and call it with a new reading until that is 0
+// again. Seen from a stale time a later grant looks like debt, so it believes in debt only at a third reading.
+pawl_status pawl_limiter_set_quota_slice(pawl_limiter *limiter,
+                                         const pawl_quota *quota,
+                                         uint64_t now_ns,
+                                         size_t *progress);
 
 // Forgets all usage. It is a setter, like set_quota.
 pawl_status pawl_limiter_reset(pawl_limiter *limiter, uint64_t now_ns);
@@ -451,6 +463,11 @@ pawl_status pawl_limiter_reset(pawl_limiter *limiter, uint64_t now_ns);
 // Clears the PAWL_ERR_BUSY left by a thread or process that died in a setter. Its change took effect wholly or not at
 // all. Call this only when no setter is still alive.
 pawl_status pawl_limiter_recover(pawl_limiter *limiter);
+
+// For code that reads a clock for its callers: the word that changes with every grant, or null for a bad pointer.
+// If an atomic load with acquire order gives the same before the clock is read and after a refusal, that refusal needs
+// no pawl_recheck.
+const uint64_t *pawl_limiter_state_word(const pawl_limiter *limiter);
 
 // Creates `limit` permits, none held, in memory that nobody else is using.
 pawl_status pawl_permits_init(pawl_permits *permits, uint32_t limit);
@@ -490,7 +507,7 @@ pawl_status pawl_table_quota(const pawl_table *table, pawl_quota *out);
 // It visits the whole table, and each key changes at once when its turn comes.
 pawl_status pawl_table_set_quota(pawl_table *table, const pawl_quota *quota, uint64_t now_ns);
 
-// A short part of set_quota. Start with `*progress` at 0, and call it with a fresh time until that is 0 again; other
+// A short part of set_quota. Start with `*progress` at 0, and call it with a new time until that is 0 again; other
 // setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
 // during the change looks like debt. Any other `*progress` is PAWL_ERR_MISMATCH, and recover finishes an abandoned one.
 pawl_status pawl_table_set_quota_slice(pawl_table *table, const pawl_quota *quota, uint64_t now_ns, size_t *progress);
@@ -540,6 +557,15 @@ pawl_status pawl_table_reserve(pawl_table *table,
                                pawl_reservation *reservation,
                                pawl_decision *out_or_null);
 
+// See pawl_limiter_forecast.
+pawl_status pawl_table_forecast(const pawl_table *table,
+                                const void *key,
+                                size_t key_len,
+                                uint64_t n,
+                                uint64_t max_wait_ns,
+                                uint64_t now_ns,
+                                pawl_decision *out_or_null);
+
 // See pawl_limiter_cancel.
 pawl_status pawl_table_cancel(pawl_table *table,
                               const void *key,
@@ -582,13 +608,13 @@ pawl_status pawl_table_add(pawl_table *table,
                            const pawl_quota *quota,
                            uint64_t now_ns);
 
-// For code that reads a clock for its callers: add, but PAWL_LIMITED if the key's bucket is in debt at `now_ns`.
-// See pawl_limiter_set_quota_unless_in_debt.
-pawl_status pawl_table_add_unless_in_debt(pawl_table *table,
-                                          const void *key,
-                                          size_t key_len,
-                                          const pawl_quota *quota,
-                                          uint64_t now_ns);
+// add, for code that reads a clock. See pawl_limiter_set_quota_slice.
+pawl_status pawl_table_add_slice(pawl_table *table,
+                                 const void *key,
+                                 size_t key_len,
+                                 const pawl_quota *quota,
+                                 uint64_t now_ns,
+                                 size_t *progress);
 
 // Like add, but it forgets the key's usage and starts its fixed windows afresh.
 pawl_status pawl_table_set(pawl_table *table,
@@ -599,18 +625,6 @@ pawl_status pawl_table_set(pawl_table *table,
 
 // Forgets a key's rule and its usage.
 pawl_status pawl_table_del(pawl_table *table, const void *key, size_t key_len);
-
-// Takes every claim, or none. The outputs name one claim and give its decision: after a refusal the one with the
-// longest wait, and after success the one with the least remaining. Unlike other outputs, the index
-// is written after an error too.
-//
-// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost until they refill.
-// So put the most contended one last. No limit is ever exceeded. All the limiters must be on one clock.
-pawl_status pawl_try_acquire_all(const pawl_claim *claims,
-                                 size_t count,
-                                 uint64_t now_ns,
-                                 size_t *index_or_null,
-                                 pawl_decision *out_or_null);
 
 // Prepares a token bucket's quota. Its life counts from `origin_ns`: pass 0, or the time now.
 pawl_status pawl_bare_quota_init(pawl_bare_quota *prepared, const pawl_quota *quota, uint64_t origin_ns);
@@ -658,6 +672,18 @@ pawl_status pawl_bare_balance(const pawl_bare *bare, const pawl_bare_quota *quot
 // Fills the bucket. It does not renew the quota's life.
 pawl_status pawl_bare_reset(pawl_bare *bare, const pawl_bare_quota *quota);
 
+// Takes every claim, or none. The outputs name one claim and give its decision: after a refusal the one with the
+// longest wait, and after success the one with the least remaining. Unlike other outputs, the index
+// is written after an error too.
+//
+// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost until they refill.
+// So put the most contended one last. No limit is ever exceeded. All the limiters must be on one clock.
+pawl_status pawl_try_acquire_all(const pawl_claim *claims,
+                                 size_t count,
+                                 uint64_t now_ns,
+                                 size_t *index_or_null,
+                                 pawl_decision *out_or_null);
+
 // Reads a quota such as "100/s", "5 per 15m" or "10MiB/s burst 1MiB". Permits are just a number.
 // The text gives the numbers, and you name the algorithm. Letter case, spaces and the spelling of units do not matter.
 // Text that could mean two things, such as "1.000/s" or "10Mb/s", is an error. So is text that names another
@@ -668,6 +694,11 @@ pawl_status pawl_quota_parse(uint32_t algorithm,
                              size_t text_len,
                              pawl_quota *out,
                              size_t *error_at_or_null);
+
+// For code that reads a clock for its callers. Another thread can get in between the reading and the call, and the
+// call may then be refused although there is room. So after PAWL_LIMITED at `then_ns`, read the clock again and ask.
+// PAWL_LIMITED: the refusal stands, and its waits now count from `now_ns`. PAWL_OK: repeat the call at `now_ns`.
+pawl_status pawl_recheck(pawl_decision *refusal, uint64_t then_ns, uint64_t now_ns);
 
 // For a counter of 1 to 32 `bits` that counts up `hz` times a second. For one that counts down, read `~value`.
 pawl_status pawl_counter_init(pawl_counter *counter, uint32_t bits, uint32_t hz);

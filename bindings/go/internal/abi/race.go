@@ -7,6 +7,9 @@ import (
 	"unsafe"
 )
 
+// Race says whether this build has the race detector.
+const Race = true
+
 // RaceRelease tells the race detector, which cannot see the library's atomics, that what came
 // before it happens before every later RaceAcquire of p. Call it before the library releases.
 func RaceRelease(p unsafe.Pointer) { runtime.RaceReleaseMerge(p) }

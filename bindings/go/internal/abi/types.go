@@ -11,7 +11,6 @@ const (
 	Minute             = 60000000000
 	Hour               = 3600000000000
 	Forever            = 18446744073709551615
-	LimiterMark        = 1
 	MaxKeyLen          = 65536
 	MaxClaims          = 16
 	MaxTextLen         = 256
@@ -62,6 +61,7 @@ const (
 	ErrCounter         = -30
 	ErrPrefix          = -31
 	ErrTextAlgorithm   = -32
+	ErrOtherLimiter    = -33
 )
 
 // Quota is pawl_quota.
@@ -136,16 +136,6 @@ type Occupancy struct {
 	Rules      uint64
 }
 
-// Claim is pawl_claim.
-type Claim struct {
-	Limiter *Limiter
-	Permits *Permits
-	Table   *Table
-	Key     unsafe.Pointer
-	KeyLen  uintptr
-	N       uint64
-}
-
 // BareQuota is pawl_bare_quota.
 type BareQuota struct {
 	Opaque [20]uint64
@@ -154,6 +144,16 @@ type BareQuota struct {
 // Bare is pawl_bare.
 type Bare struct {
 	Opaque [1]uint64
+}
+
+// Claim is pawl_claim.
+type Claim struct {
+	Limiter *Limiter
+	Permits *Permits
+	Table   *Table
+	Key     unsafe.Pointer
+	KeyLen  uintptr
+	N       uint64
 }
 
 // Counter is pawl_counter.

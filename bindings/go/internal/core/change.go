@@ -1,0 +1,81 @@
+package core
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/pawl/internal/abi"
+)
+
+// This file has the calls that change a balance or a quota. Package pawl documents them.
+
+// Refund gives back n of what was granted at grantedAt.
+func (s *State) Refund(key string, n int, grantedAt time.Time, when When) error {
+	switch s = s.OrZero(); {
+	case n < 0:
+		return ErrNegative
+	case s.table != nil:
+		return s.errorOf(abi.TableRefund(s.table, data(key), size(key), uint64(n), s.Time.At(grantedAt), s.timeOf(when)))
+	}
+	return s.errorOf(abi.LimiterRefund(s.limiter, uint64(n), s.Time.At(grantedAt), s.timeOf(when)))
+}
+
+// Charge takes n regardless.
+func (s *State) Charge(key string, n int, when When) error {
+	switch s = s.OrZero(); {
+	case n < 0:
+		return ErrNegative
+	case s.table != nil:
+		return s.errorOf(abi.TableCharge(s.table, data(key), size(key), uint64(n), s.timeOf(when)))
+	}
+	return s.errorOf(abi.LimiterCharge(s.limiter, uint64(n), s.timeOf(when)))
+}
+
+// Reset forgets all usage. It is a setter.
+func (s *State) Reset(key string, when When) error {
+	if s = s.OrZero(); s.table != nil {
+		return s.errorOf(abi.TableReset(s.table, data(key), size(key), s.timeOf(when)))
+	}
+	return s.errorOf(abi.LimiterReset(s.limiter, s.timeOf(when)))
+}
+
+// SetQuota changes the quota of a limiter, or the rule of a key. It is a setter.
+func (s *State) SetQuota(key string, quota Quota, when When) error {
+	q, err := quota.toABI()
+	if err != nil {
+		return err
+	}
+	var progress uintptr
+	s = s.OrZero()
+	return s.setterError(quota, inSlices(func() uint64 { return s.timeOf(when) }, &progress, func(now uint64) abi.Status {
+		if s.table != nil {
+			return abi.TableAddSlice(s.table, data(key), size(key), &q, now, &progress)
+		}
+		return abi.LimiterSetQuotaSlice(s.limiter, &q, now, &progress)
+	}))
+}
+
+// Recover clears what a dead setter left. It is a setter, and visits the whole of a table.
+func (s *State) Recover() error {
+	if s = s.OrZero(); s.table == nil {
+		return s.errorOf(abi.LimiterRecover(s.limiter))
+	}
+	var progress uintptr
+	return s.errorOf(inSlices(s.Time.Now, &progress, func(now uint64) abi.Status {
+		return abi.TableRecoverSlice(s.table, now, &progress)
+	}))
+}
+
+// setterError says how to mend a quota that a setter refused.
+func (s *State) setterError(quota Quota, status abi.Status) error {
+	switch err := s.errorOf(status); status {
+	case abi.ErrTooSmall:
+		return fmt.Errorf("%w: a limit of %d outgrows the log; leave room for it WithMaxLog", err, quota.Limit)
+	case abi.ErrAlgorithm:
+		return fmt.Errorf("%w: it is a %v, and the quota is for a %v", err, s.Algorithm, quota.Algorithm)
+	case abi.ErrFull:
+		return fmt.Errorf("%w: it was made for %d rules; see WithRules", err, s.rules)
+	default:
+		return err
+	}
+}

@@ -1,0 +1,101 @@
+package core
+
+import (
+	"sync/atomic"
+	"time"
+
+	"example.com/pawl/internal/abi"
+)
+
+// This file reads the clock for a call, and keeps a stale reading from doing harm.
+//
+// Between our reading and our call, another goroutine can be granted tokens at a later reading. Seen
+// from ours, that grant looks like debt, so a bucket refuses too soon. Windows count a stale call at
+// the newest time that they know, and permits have no time, so only buckets need any of this.
+
+// When is the time of a call.
+type When struct {
+	sinceEpoch time.Duration
+	given      bool
+}
+
+// Now has a call read the clock.
+var Now When
+
+// At gives a call its time, as an offset from the epoch of the state's [timebase.Base].
+func At(sinceEpoch time.Duration) When { return When{sinceEpoch, true} }
+
+func (s *State) timeOf(when When) uint64 {
+	switch {
+	case when.given:
+		return s.Time.After(when.sinceEpoch)
+	case s.Algorithm == PermitsPerKey:
+		return 0
+	}
+	return s.Time.Now()
+}
+
+// Version is a copy of the word that changes with each of a limiter's grants. Take it before reading
+// the clock: if it is unchanged after a refusal, that reading was not stale.
+type Version struct {
+	word *uint64 // Nil for a table of buckets, whose keys have no fixed address.
+	seen uint64
+}
+
+// neverStale is the word of windows and permits. It never changes.
+var neverStale uint64
+
+func versionOf(word *uint64) Version {
+	if word == nil {
+		return Version{}
+	}
+	return Version{word, atomic.LoadUint64(word)}
+}
+
+// Changed says whether there may have been a grant since v was taken.
+func (v Version) Changed() bool { return v.word == nil || atomic.LoadUint64(v.word) != v.seen }
+
+// decide calls try, which fills in d, at the time when.
+func (s *State) decide(when When, d *abi.Decision, try func(now uint64) abi.Status) abi.Status {
+	if when.given {
+		return try(s.Time.After(when.sinceEpoch))
+	}
+	version := versionOf(s.word)
+	now := s.timeOf(when)
+	if status := try(now); status != abi.Limited {
+		return status
+	}
+	return recheck(&version, now, s.Time.Now, d, try)
+}
+
+// recheck follows the refusal d, which try made at the reading then. It tries again for as long as a
+// new reading shows that the wait is already over.
+func recheck(version *Version, then uint64, clock func() uint64, d *abi.Decision, try func(now uint64) abi.Status) abi.Status {
+	for version.Changed() {
+		now := max(clock(), then)
+		if abi.Recheck(d, then, now) != abi.OK {
+			break
+		}
+		then, *d = now, abi.Decision{} // A fault would leave d as it is.
+		if status := try(now); status != abi.Limited {
+			return status
+		}
+	}
+	return abi.Limited
+}
+
+// inSlices runs a setter that works in steps, each at a new reading, until it fails or its progress is 0 again.
+func inSlices(clock func() uint64, progress *uintptr, slice func(now uint64) abi.Status) (status abi.Status) {
+	var now uint64
+	unfinished := func() bool { return status == abi.OK && *progress != 0 }
+	defer func() { // If the clock panics, finish at the last reading, or a table would stay busy.
+		for unfinished() {
+			status = slice(now)
+		}
+	}()
+	for more := true; more; more = unfinished() {
+		now = clock()
+		status = slice(now)
+	}
+	return status
+}

@@ -1,0 +1,86 @@
+package core
+
+import (
+	"time"
+	"unsafe"
+
+	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/timebase"
+)
+
+// Remote is a quota prepared for a server. Package remote documents it, and these constants.
+type Remote struct{ prepared abi.Remote }
+
+const (
+	RemoteRequestSize  = abi.RemoteRequestSize
+	RemoteEpochSeconds = abi.RemoteEpochSeconds
+	RemoteStored       = abi.RemoteStored
+	RemoteUnchanged    = abi.RemoteUnchanged
+	RemoteClock        = abi.RemoteClock
+)
+
+// RemoteStep has no name of its own for the same reason as Decision.
+type RemoteStep = struct {
+	Decision Decision
+	Delay    time.Duration
+	Count    uint64
+	Request  [RemoteRequestSize]byte
+}
+
+// RemoteScript returns the server's Lua script.
+func RemoteScript() string { return abi.RemoteScript() }
+
+// Init checks and prepares quota.
+func (r *Remote) Init(quota Quota) error {
+	q, err := quota.toABI()
+	if err != nil {
+		return err
+	}
+	return errorOf(abi.RemoteInit(&r.prepared, &q))
+}
+
+// Name returns the server's name for key.
+func (r *Remote) Name(prefix, key string) (string, error) {
+	if len(key) > MaxKeyLen {
+		return "", ErrKeyTooLong
+	}
+	var small [256]byte
+	room := small[:]
+	if most := abi.RemoteNameSize + len(prefix) + 3*len(key); most > len(room) {
+		room = make([]byte, most)
+	}
+	length := uintptr(len(room))
+	// The core only reads the two strings, and keeps no pointer.
+	status := abi.RemoteName(&r.prepared, unsafe.StringData(prefix), size(prefix), data(key), size(key), &room[0], &length)
+	if status != abi.OK {
+		return "", errorOf(status)
+	}
+	return string(room[:length]), nil
+}
+
+// Decide decides on a key's last known count, and makes the request that would store the result.
+func (r *Remote) Decide(count uint64, n int, maxWait time.Duration, now int64) (RemoteStep, error) {
+	if n < 0 || maxWait < 0 {
+		return RemoteStep{}, ErrNegative
+	}
+	var step abi.RemoteStep
+	status := abi.RemoteDecide(&r.prepared, count, uint64(n), Nanos(maxWait), uint64(max(now, 0)), &step)
+	return RemoteStep{decisionOf(&step.Decision), timebase.Duration(step.DelayNs), step.Count, step.Request}, errorOf(status)
+}
+
+// Peek answers on a key's count, taking nothing.
+func (r *Remote) Peek(count uint64, n int, now int64) (Decision, error) {
+	if n < 0 {
+		return Decision{}, ErrNegative
+	}
+	var d abi.Decision
+	status := abi.RemotePeek(&r.prepared, count, uint64(n), uint64(max(now, 0)), &d)
+	return decisionOf(&d), errorOf(status)
+}
+
+// ReadRemoteReply reads the script's reply.
+func ReadRemoteReply(bytes string) (abi.RemoteReply, error) {
+	var reply abi.RemoteReply
+	status := abi.RemoteRead(data(bytes), size(bytes), &reply)
+	return reply, errorOf(status)
+}

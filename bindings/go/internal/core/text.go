@@ -1,0 +1,39 @@
+package core
+
+import (
+	"fmt"
+	"math"
+	"unsafe"
+
+	"example.com/pawl/internal/abi"
+)
+
+// ParseQuota reads the text of a quota. Every error wraps ErrText.
+func ParseQuota(algorithm Algorithm, text string) (Quota, error) {
+	var q abi.Quota
+	var at uintptr
+	// The core only reads the string, and keeps no pointer.
+	status := abi.QuotaParse(uint32(algorithm), unsafe.StringData(text), size(text), &q, &at)
+	if status == abi.OK && q.PeriodNs > math.MaxInt64 { // Too long for a Duration.
+		status = abi.ErrTextPeriod
+	}
+	if status != abi.OK {
+		return Quota{}, textError{text[:min(len(text), abi.MaxTextLen)], int(at), Error(status)}
+	}
+	return quotaOf(&q), nil
+}
+
+type textError struct {
+	text  string
+	at    int
+	cause Error
+}
+
+func (e textError) Error() string {
+	if e.at == 0 || e.at >= len(e.text) {
+		return fmt.Sprintf("%v: %q", e.cause, e.text)
+	}
+	return fmt.Sprintf("%v: %q, at %q", e.cause, e.text, e.text[e.at:])
+}
+
+func (e textError) Unwrap() []error { return []error{e.cause, ErrText} }

@@ -1,0 +1,70 @@
+package waitq
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"example.com/pawl/internal/core"
+	"example.com/pawl/internal/timebase"
+)
+
+// maxQueuedCost keeps sums of costs from overflowing.
+const maxQueuedCost = math.MaxInt >> 1
+
+// outlasts says whether a wait takes all the time that is left. Only permits wait forever, and nobody knows for how long.
+//
+// Find what is left before reading the clock for the wait, or a stall between the two would count twice.
+func outlasts(left, wait time.Duration) bool {
+	return wait > 0 && wait != forever && wait >= left
+}
+
+// admit says why a waiter for n would wait in vain, if that is clear already. It takes nothing.
+func (q *queue) admit(ctx context.Context, n int) error {
+	fits, left := n <= maxQueuedCost-q.cost, timebase.TimeLeft(ctx)
+	// The core needs more stack than a new goroutine has. Not calling it saves each of a crowd from growing its own.
+	if fits && n <= q.knownToFit && left == forever {
+		return nil
+	}
+	d, err := q.source.Peek(q.key, n, core.Now)
+	switch {
+	case err != nil && err != core.ErrLimited:
+		return err
+	case outlasts(left, d.RetryAfter):
+		return ErrDeadline
+	case !fits:
+		return ErrQueueFull
+	case q.bucket != nil:
+		if bounded, err := q.admitToBucket(n, left); bounded || err != nil {
+			return err
+		}
+	}
+	// Remember this only if a change would clear it. One by another process would not, nor would
+	// one by a setter that finds nobody waiting yet.
+	if q.first != nil && !q.shared {
+		q.knownToFit = max(q.knownToFit, n)
+	}
+	return nil
+}
+
+// admitToBucket counts the cost that is queued ahead of n. It also says whether the queue has a bound.
+func (q *queue) admitToBucket(n int, left time.Duration) (bounded bool, err error) {
+	unbooked := q.cost + n
+	if q.booking.held {
+		unbooked -= q.first.n
+	}
+	quota, err := q.bucket.Quota(q.key)
+	if err != nil {
+		return false, err
+	}
+	if bounded = quota.Queue != 0; bounded {
+		if untilRoom, _ := q.bucket.Forecast(q.key, unbooked, forever, core.Now); untilRoom > 0 { // A fault shows below.
+			return true, ErrQueueFull
+		}
+	}
+	wait, err := q.bucket.Forecast(q.key, unbooked, 0, q.at(q.time.Now()))
+	if err == nil && outlasts(left, min(wait, forever-1)) { // Here forever is only very long.
+		err = ErrDeadline
+	}
+	return bounded, err
+}

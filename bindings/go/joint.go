@@ -1,0 +1,68 @@
+package pawl
+
+import (
+	"context"
+	"slices"
+	"unsafe"
+
+	"example.com/pawl/internal/core"
+	"example.com/pawl/internal/waitq"
+)
+
+// MaxClaims is the most claims in one [TryAcquireAll]: 16.
+const MaxClaims = core.MaxClaims
+
+// Claim is a cost on one limiter, key or set of permits. Their Claim methods make one.
+type Claim struct {
+	claim core.Claim
+}
+
+// Claim returns a cost of n, for [TryAcquireAll].
+func (l target) Claim(n int) Claim { return Claim{core.Claim{State: l.state, Key: l.key, N: n}} }
+
+// Claim returns a cost of n, for [TryAcquireAll]. Release the permits as usual.
+func (p *Permits) Claim(n int) Claim {
+	if p == nil {
+		return Claim{core.Claim{N: n}}
+	}
+	return Claim{core.Claim{Permits: &p.state, N: n}}
+}
+
+// TryAcquireAll takes every claim, or none. It returns the position of one claim and its decision:
+// after a refusal the one with the longest wait, after a fault the one at fault, and after success
+// the one with the least remaining. All the limiters must be on one clock, or it is [ErrOtherClock].
+//
+// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost
+// until they refill. So put the most contended one last. No limit is ever exceeded.
+func TryAcquireAll(claims ...Claim) (int, Decision, error) {
+	if len(claims) == 1 && claims[0].claim.State != nil {
+		c := &claims[0].claim
+		d, err := c.State.TryAcquire(c.Key, c.N, core.Now) // The same answer, with less to set up.
+		return 0, d, err
+	}
+	return waitq.TryAcquireAll(unwrap(claims))
+}
+
+// WaitAll takes every claim, or none, waiting until it can. It answers as [TryAcquireAll] does, and
+// fails as [Limiter.WaitN] does, with the position of the claim that is the cause, or 0 if ctx ended.
+//
+// It takes its turn in the queue of every claim: first in those of its keys, and in the others only
+// once the keys have room, so that a key over its limit does not hold up a limiter that all share.
+// While it waits for permits it holds up no rate, which their holders may need in order to finish.
+// It books nothing, so callers that do not wait can get ahead of it.
+func WaitAll(ctx context.Context, claims ...Claim) (int, Decision, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, Decision{}, err
+	}
+	if len(claims) > MaxClaims || !slices.ContainsFunc(claims, func(c Claim) bool { return waitq.MayHaveQueue(&c.claim) }) {
+		if index, d, err := TryAcquireAll(claims...); err != ErrLimited {
+			return index, d, err
+		}
+	}
+	return waitq.WaitAll(ctx, unwrap(claims))
+}
+
+// unwrap copies nothing: a Claim has one field, and so the same layout as that field.
+func unwrap(claims []Claim) []core.Claim {
+	return unsafe.Slice((*core.Claim)(unsafe.Pointer(unsafe.SliceData(claims))), len(claims))
+}

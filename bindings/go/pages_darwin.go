@@ -1,4 +1,0 @@
-package pawl
-
-// preferHugePages has no such advice to give on macOS.
-func preferHugePages([]byte) {}
