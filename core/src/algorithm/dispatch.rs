@@ -48,7 +48,7 @@ pub(crate) struct Counted<'a, F> {
 
 impl<'a, F: Field> Counted<'a, F> {
     /// Where the limiter stands, or an error past its quota's life.
-    #[inline(always)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) fn at(&self, time: Time) -> Result<Standing<'a, F>, Error> {
         Ok(match self.algorithm {
             Algorithm::TokenBucket => Standing::Bucket(TokenBucket(self.quota).at(self.count, time)?),
@@ -59,7 +59,6 @@ impl<'a, F: Field> Counted<'a, F> {
     }
 
     /// The time from which the limiter has been as new, if that is `now` or earlier.
-    #[inline]
     pub(crate) fn idle_since(&self, now: u64) -> Option<u64> {
         let since = match self.algorithm {
             _ if self.count == 0 => 0,

@@ -45,7 +45,6 @@ impl<F: Fields> FixedWindow<F> {
     }
 
     /// When window `number` starts; [`FOREVER`] if time ends first.
-    #[inline]
     fn start(self, number: u64) -> u64 {
         match number.saturating_mul(self.0.period()).saturating_add(self.0.origin()) {
             FOREVER => FOREVER,
@@ -54,7 +53,6 @@ impl<F: Fields> FixedWindow<F> {
     }
 
     /// Window `number`, or the count's own if that is later: a call with a stale time is charged to the newest window.
-    #[inline]
     fn newest(self, count: u64, mut number: u64, now: u64) -> Window<F> {
         let stride = Scale(self.0).unit();
         if count.saturating_sub(number.saturating_mul(stride)) >= stride {
@@ -63,7 +61,6 @@ impl<F: Fields> FixedWindow<F> {
         Window { quota: self, count, number, empty: number.saturating_mul(stride), now }
     }
 
-    #[inline]
     pub(super) fn at(self, count: u64, time: Time) -> Result<Window<F>, Error> {
         let current = Scale(self.0).tick_at(self.shifted(time.date))?;
         let window = self.newest(count, current, time.now);
@@ -124,7 +121,6 @@ impl<F: Fields> Window<F> {
     }
 
     /// Every refusal lasts until the window ends.
-    #[inline]
     pub(super) fn retry_after(&self, _: u64) -> u64 {
         match self.quota.start(self.number.wrapping_add(1)) {
             FOREVER => FOREVER,
@@ -140,7 +136,6 @@ impl<F: Fields> Window<F> {
         Ok(n > self.quota.0.limit() || self.retry_after(n) == FOREVER)
     }
 
-    #[inline]
     pub(super) fn describe(&self, write: Write) -> Decision {
         let used = write.count(self.count).saturating_sub(self.empty);
         Decision::admit(self.quota.0.limit().saturating_sub(used), if used == 0 { 0 } else { self.retry_after(used) })

@@ -76,7 +76,6 @@ impl<'a, F: Field> History<'a, F> {
     }
 
     /// The stamp of the `back`-th newest entry, if that still counts.
-    #[inline]
     fn counting(&self, back: u64) -> Option<u64> {
         (back <= self.kept)
             .then(|| stamp_before(self.stamps, self.position, back))
@@ -84,7 +83,6 @@ impl<'a, F: Field> History<'a, F> {
     }
 
     /// How many of the newest `most` entries still count, by a galloping search.
-    #[inline]
     fn used(&self, most: u64) -> u64 {
         let (mut low, mut high) = (0, most.min(self.kept));
         // A busy log is nearly full, so probes start at the oldest entry.
@@ -111,7 +109,6 @@ impl<'a, F: Field> History<'a, F> {
         self.counting(self.limit.wrapping_sub(n).wrapping_add(1))
     }
 
-    #[inline]
     pub(super) fn take(&self, n: u64) -> Option<Write> {
         if n > self.limit || self.in_the_way(n).is_some() { None } else { self.append(n) }
     }
@@ -125,7 +122,6 @@ impl<'a, F: Field> History<'a, F> {
         self.in_the_way(n).map_or(0, |stamp| self.until_expiry(stamp))
     }
 
-    #[inline]
     pub(super) fn describe(&self, write: Write) -> Decision {
         let taken = write.count(self.head).wrapping_sub(self.head);
         let room = self.limit.saturating_sub(taken);

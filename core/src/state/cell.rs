@@ -134,7 +134,7 @@ impl<'a> View<'a> {
     }
 
     /// One try at `operation`.
-    #[inline(always)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) fn update<T, E: From<Error>>(
         &self,
         time: Time,

@@ -90,22 +90,27 @@ impl<'a> Snapshot<'a> {
         self.validate().map(|()| Err(failure))
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     fn commit(&self, write: Write) -> Result<(), Retry> {
-        let committed = match (write, self.encoding) {
-            (Write::Count(count), Encoding::Plain | Encoding::Salted) => self.swap(count),
-            // A count that was decoded with a torn salt is garbage, and must not lead to a write to the ring.
-            _ if self.validate().is_err() => return Err(Retry::Torn),
-            (Write::Probe, Encoding::NoSlot { has_room: false }) => return Err(Retry::NoSlot { probe: true }),
-            (Write::Nothing | Write::Probe, _) => true,
-            (_, Encoding::NoSlot { .. }) => return Err(Retry::NoSlot { probe: false }),
-            (Write::Stamped { count, position, date }, _) => {
-                self.ring.stamp_entries(position, count.wrapping_sub(self.state.count), date);
-                self.swap(count)
-            }
-            (Write::Refund { from, to, date }, _) => self.ring.refund(from, to, date),
-        };
-        if committed { Ok(()) } else { Err(Retry::Lost) }
+        match (write, self.encoding) {
+            (Write::Nothing, _) => self.validate(),
+            (Write::Probe, Encoding::NoSlot { has_room: false }) => self.validate().and(Err(Retry::NoSlot { probe: true })),
+            (Write::Probe, _) => self.validate(),
+            (_, Encoding::NoSlot { .. }) => self.validate().and(Err(Retry::NoSlot { probe: false })),
+            (Write::Count(count), _) => self.swap(count).then_some(()).ok_or(Retry::Lost),
+            (Write::Stamped { .. } | Write::Refund { .. }, _) => self.commit_to_log(write),
+        }
+    }
+
+    fn commit_to_log(&self, write: Write) -> Result<(), Retry> {
+        // A count that was decoded with a torn salt is garbage, and must not lead to a write to the ring.
+        self.validate()?;
+        let count = write.count(self.state.count);
+        if let Write::Stamped { position, date, .. } = write {
+            self.ring.stamp_entries(position, count.wrapping_sub(self.state.count), date);
+        }
+        let committed = if let Write::Refund { from, to, date } = write { self.ring.refund(from, to, date) } else { self.swap(count) };
+        committed.then_some(()).ok_or(Retry::Lost)
     }
 
     /// Stores `count`, unless the word has changed.

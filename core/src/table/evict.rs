@@ -60,7 +60,6 @@ impl<'a> Slots<'a> {
     }
 
     /// The time from which `slot` has been occupied by an idle key, if it is at `now`.
-    #[inline]
     pub(super) fn idle_since(&self, slot: Slot<'a>, now: u64) -> Option<u64> {
         if slot.status() != Status::Occupied {
             return None;
@@ -73,7 +72,6 @@ impl<'a> Slots<'a> {
     ///
     /// Idle keys can all become busy again where they are. So a line's load counts them too: otherwise a table that
     /// filled while quiet would refuse keys in the next rush.
-    #[inline]
     pub(super) fn vacancy(&self, hash: u64, now: u64) -> Option<(Vacancy<'a>, Option<Vacancy<'a>>)> {
         let mut number = home(self.lines, hash);
         let (mut load, mut lane) = load_of(self.lines.get(number)?);
@@ -119,7 +117,6 @@ impl<'a> Slots<'a> {
     }
 
     /// Takes the best lane out of `usage`: the one whose key has been idle longest, or else a free one.
-    #[inline]
     fn pick(&self, usage: &mut LineUsage) -> Option<Vacancy<'a>> {
         let better = |a: usize, b: usize| select_unpredictable(usage.ranks[b % LANES] < usage.ranks[a % LANES], b, a);
         let lane = better(better(0, 1), better(2, 3)) % LANES;

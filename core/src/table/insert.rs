@@ -55,7 +55,6 @@ pub(super) struct Insertion<'a> {
 
 impl<'a> Insertion<'a> {
     /// An elected slot, given the pending one that `locate` has `found`, if any. `None` means start over.
-    #[inline]
     pub(super) fn elect(
         &mut self,
         slots: &Slots<'a>,
@@ -71,7 +70,6 @@ impl<'a> Insertion<'a> {
 }
 
 impl Drop for Insertion<'_> {
-    #[inline]
     fn drop(&mut self) {
         // Relaxed: it only saves the swap when the slot has become occupied.
         if let Some(slot) = self.offered.filter(|slot| slot.word.load(Ordering::Relaxed) == slot.state) {
