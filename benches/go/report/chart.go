@@ -17,11 +17,8 @@ text { fill: #f0f6fc } .page { fill: #0d1117; stroke: #3d444d } .pawl { fill: #4
 </style>
 `
 
-// tie is the ratio within which runs cannot tell two subjects apart.
-const tie = 1.1
-
-// chart draws the cells that name a bar. Each pair has its own scale, on which the slower fills the width.
-func chart(sections []section) string {
+// chart draws the rows that name a bar. Each pair has its own scale, on which the slower fills the width.
+func chart(rows []*row) string {
 	const width, left, span, top, pitch, thickness = 820, 250, 300, 52, 44, 14
 	var body strings.Builder
 	text := func(x, y float64, attributes, content string) {
@@ -30,22 +27,20 @@ func chart(sections []section) string {
 	text(20, 30, `class="strong"`, "Time for one call")
 	text(left, 30, `class="faint"`, "Each pair has its own scale. Within 10% is a tie. Rust is given the time.")
 	y := float64(top)
-	for _, iface := range interfaces {
-		for _, c := range cells(sections) {
-			if c.bar == "" || c.ours.iface != iface {
-				continue
-			}
-			bar := func(y, ns float64, class, name string) {
-				length := span * ns / max(c.pawl, c.peer)
-				fmt.Fprintf(&body, "<rect x=\"%d\" y=\"%.0f\" width=\"%.1f\" height=\"%d\" rx=\"2\" class=\"%s\"/>\n", left, y, length, thickness, class)
-				text(left+length+6, y+11, `class="faint"`, name+" "+figure(ns)+" ns")
-			}
-			text(20, y+thickness+5, `class="label"`, c.bar)
-			bar(y, c.pawl, "pawl", "pawl")
-			bar(y+thickness+2, c.peer, "peer", c.peerName)
-			text(width-20, y+thickness+5, `class="strong" text-anchor="end"`, c.inWords())
-			y += pitch
+	for _, r := range rows {
+		if r.bar == "" {
+			continue
 		}
+		bar := func(y, ns float64, class, name string) {
+			length := span * ns / max(r.ours, r.theirs)
+			fmt.Fprintf(&body, "<rect x=\"%d\" y=\"%.0f\" width=\"%.1f\" height=\"%d\" rx=\"2\" class=\"%s\"/>\n", left, y, length, thickness, class)
+			text(left+length+6, y+11, `class="faint"`, name+" "+figure(ns)+" ns")
+		}
+		text(20, y+thickness+5, `class="label"`, r.bar)
+		bar(y, r.ours, "pawl", "pawl")
+		bar(y+thickness+2, r.theirs, "peer", r.peer.String())
+		text(width-20, y+thickness+5, `class="strong" text-anchor="end"`, r.inWords())
+		y += pitch
 	}
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%.0f" viewBox="0 0 %[1]d %.0[2]f" role="img">
 <title>The time for one call, for pawl and its fastest peer</title>
@@ -54,14 +49,12 @@ func chart(sections []section) string {
 `, width, y+4, chartStyle, width-1, y+3, &body)
 }
 
-func (c *cell) inWords() string {
+func (r *row) inWords() string {
 	switch {
-	case c.void:
-		return "not measured"
-	case c.ratio() > tie:
-		return fmt.Sprintf("%.1f× slower", c.ratio())
-	case c.ratio() < 1/tie:
-		return fmt.Sprintf("%.1f× faster", 1/c.ratio())
+	case r.ratio.Center > tie:
+		return fmt.Sprintf("%.1f× slower", r.ratio.Center)
+	case r.ratio.Center < 1/tie:
+		return fmt.Sprintf("%.1f× faster", 1/r.ratio.Center)
 	}
 	return "a tie"
 }

@@ -1,114 +1,123 @@
-// Command report measures the rows of benches/rows.txt and prints them as Markdown. A whole run also rewrites the
-// figures in docs/benchmarks.md, and docs/img/speed.svg. scripts/bench runs it.
+// Command report runs the benchmarks in turns, and makes their tables and the chart. scripts/bench builds them first,
+// and explains the flags.
 package main
 
 import (
 	"flag"
 	"fmt"
-	"iter"
 	"log"
 	"os"
-	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
 
-const page, chartPath = "docs/benchmarks.md", "docs/img/speed.svg"
+const pagePath, chartPath, rowsPath = "docs/benchmarks.md", "docs/img/speed.svg", "benches/rows.txt"
+
+var (
+	survey  = flag.Bool("survey", false, "pick from every row, not only those of the page")
+	list    = flag.Bool("list", false, "print the rows and their subjects, and time nothing")
+	check   = flag.Bool("check", false, "run each benchmark once and briefly, for its answers")
+	budget  = flag.Duration("time", 0, "the time for each row (default 6s; 9s with --against, 1s with --survey)")
+	against = flag.String("tree", "", "the built tree of another revision, whose pawl takes the place of the peers")
+	machine = flag.String("machine", "", "the page's list of the hardware and the versions")
+)
 
 func main() {
 	log.SetFlags(0)
-	log.SetPrefix("bench: ")
-	m := meter{samples: map[job][]map[string]float64{}}
-	flag.IntVar(&m.rounds, "rounds", 5, "how often each benchmark runs")
-	flag.DurationVar(&m.length, "length", 16*time.Millisecond, "how long each run is; on a busy machine, many short ones do better")
-	flag.BoolVar(&m.smoke, "smoke", false, "only check the answers, briefly and with few keys")
-	commands := flag.Bool("commands", false, "only print the command of each benchmark, as for a profiler")
-	machine := flag.String("machine", "", "the lines that describe the machine, the compilers and the peers")
 	flag.Parse()
-	filter, err := regexp.Compile(flag.Arg(0))
-	check(err)
-	if flag.NArg() > 1 || m.rounds < 1 || m.length < 100*time.Microsecond {
-		log.Fatal("usage: scripts/bench [-smoke | -commands | -rounds N -length TIME] [FILTER]")
+	if flag.NArg() > 1 {
+		log.Fatal("give the flags first, and then at most one pattern")
 	}
-	sections := readRows("benches/rows.txt", filter)
-	if *commands {
-		for _, c := range cells(sections) {
-			fmt.Println(c.ours.shell())
+	pattern := flag.Arg(0)
+	rows := pick(pattern)
+	if *list {
+		for _, r := range rows {
+			fmt.Println(r.name, r.subjects)
 		}
 		return
 	}
-	if m.smoke {
-		m.rounds, m.length = 1, 100*time.Microsecond
-	}
-	build(sections)
-	m.criterionHome, err = os.MkdirTemp("build/bench", "criterion")
-	check(err)
-	defer os.RemoveAll(m.criterionHome)
-	for _, s := range sections {
-		start := time.Now()
-		for _, r := range s.rows {
-			m.measure(r)
+
+	load, pace := watchLoad(), choosePace()
+	for i, r := range rows {
+		r.measure(pace)
+		if i == 0 || r.section != rows[i-1].section {
+			fmt.Print(heading(r.section))
 		}
-		log.Printf("%s: %.0f s", s.title, time.Since(start).Seconds())
+		fmt.Print(r.line())
 	}
-	if m.smoke {
-		log.Printf("%d benchmarks gave the right answers", len(m.samples))
-		return
+	others := fmt.Sprintf("Other processes used %.0f%% of the processor during the run.", load())
+	fmt.Println("\n" + others)
+	if pattern == "" && *against == "" && !*survey && !*check {
+		writePage(rows, *machine+"\n- "+others)
+		must(0, os.WriteFile(chartPath, []byte(chart(rows)), 0o644))
 	}
-	figures := fmt.Sprintf("%s%s## Machine\n\n%s\n- Rounds: %d\n", losses(sections), tables(sections), *machine, m.rounds)
-	if flag.Arg(0) != "" {
-		fmt.Print(tables(sections))
-	} else {
-		fmt.Print(figures)
-		publish(figures, chart(sections))
-	}
-	logMisses(sections)
 }
 
-// cells yields every cell, with its row.
-func cells(sections []section) iter.Seq2[row, *cell] {
-	return func(yield func(row, *cell) bool) {
-		for _, s := range sections {
-			for _, r := range s.rows {
-				for _, c := range r.cells {
-					if !yield(r, c) {
-						return
-					}
-				}
+func choosePace() pace {
+	p := pace{sample: 8 * time.Millisecond, budget: 6 * time.Second, rounds: 5}
+	switch {
+	case *check:
+		return pace{sample: 100 * time.Microsecond, rounds: 1}
+	case *against != "":
+		// Short samples mostly fit between two preemptions, and many rounds average out where memory happens to lie.
+		p = pace{sample: time.Millisecond, budget: 9 * time.Second, rounds: 6}
+	case *survey:
+		p = pace{sample: 4 * time.Millisecond, budget: time.Second, rounds: 3}
+	}
+	if *budget != 0 {
+		p.budget = *budget
+	}
+	return p
+}
+
+// pick returns the rows whose name or label matches.
+func pick(pattern string) []*row {
+	rows, filter := allRows(), must(regexp.Compile(pattern))
+	if !*survey {
+		rows = pageRows(rows)
+	}
+	rows = slices.DeleteFunc(rows, func(r *row) bool {
+		if *against != "" && pattern == "" && !*survey {
+			return r.bar == "" && !strings.Contains(r.name, "/try_acquire_all/")
+		}
+		return !filter.MatchString(r.name) && !filter.MatchString(r.label)
+	})
+	if len(rows) == 0 {
+		log.Fatalf("no row matches %q: --list names the page's rows, and --survey adds the rest", pattern)
+	}
+	if *against != "" {
+		for _, r := range rows {
+			r.subjects = []subject{{".", "pawl"}, {*against, "pawl"}}
+		}
+	}
+	return rows
+}
+
+// pageRows returns the rows that the page shows, in its order and with their labels.
+func pageRows(all []*row) (rows []*row) {
+	section := ""
+	for line := range strings.Lines(string(must(os.ReadFile(rowsPath)))) {
+		line = strings.TrimSpace(line)
+		if title, found := strings.CutPrefix(line, "## "); found {
+			section = title
+		} else if line != "" && line[0] != '#' {
+			fields := append(strings.Split(line, " | "), "", "")
+			i := slices.IndexFunc(all, func(r *row) bool { return r.name == fields[0] })
+			if i < 0 {
+				log.Fatalf("%s: there is no benchmark named %s", rowsPath, fields[0])
 			}
+			all[i].section, all[i].label, all[i].bar = section, fields[1], fields[2]
+			rows = append(rows, all[i])
 		}
 	}
+	return rows
 }
 
-func build(sections []section) {
-	built := map[string]bool{}
-	for _, c := range cells(sections) {
-		for _, program := range []string{c.ours.program(), c.peers[0].program()} {
-			if !built[program] {
-				command := exec.Command("benches/build", program)
-				command.Stdout, command.Stderr, built[program] = os.Stderr, os.Stderr, true
-				check(command.Run())
-			}
-		}
-	}
-}
-
-func publish(figures, chart string) {
-	const begin, end = "<!-- figures -->\n", "<!-- end -->\n"
-	text, err := os.ReadFile(page)
-	check(err)
-	before, rest, _ := strings.Cut(string(text), begin)
-	_, after, ok := strings.Cut(rest, end)
-	if !ok {
-		log.Fatalf("%s lacks the lines %q and %q", page, begin, end)
-	}
-	check(os.WriteFile(page, []byte(before+begin+"\n"+figures+"\n"+end+after), 0o644))
-	check(os.WriteFile(chartPath, []byte(chart), 0o644))
-}
-
-func check(err error) {
+func must[T any](value T, err error) T {
 	if err != nil {
 		log.Fatal(err)
 	}
+	return value
 }

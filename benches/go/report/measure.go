@@ -1,121 +1,86 @@
 package main
 
 import (
-	"cmp"
-	"log"
-	"maps"
+	"os"
 	"slices"
+	"strconv"
+	"strings"
+	"syscall"
 	"time"
+
+	"golang.org/x/perf/benchmath"
 )
 
-// A meter runs jobs, and keeps their figures.
-type meter struct {
-	rounds        int
-	length        time.Duration
-	smoke         bool
-	criterionHome string
-	samples       map[job][]map[string]float64
+// A row is one workload, which pawl and its peers each run.
+type row struct {
+	name, section, label string
+	// bar is the row's label in the chart, if it is there.
+	bar      string
+	subjects []subject
+
+	// The medians of pawl and of its best peer, which is nil if it has none.
+	ours, theirs float64
+	peer         *subject
+	// ratio is the median of pawl's figure over the peer's in the same round, with its 95% interval.
+	ratio  benchmath.Summary
+	rounds int
 }
 
-// A result is what a cell shows.
-type result struct {
-	pawl, peer float64
-	peerName   string
-	// void says that pawl's two threads took turns on one core, and so did not contend.
-	void bool
+// A pace is the length of a sample, the time that a row may take, and the rounds that it has even so.
+type pace struct {
+	sample, budget time.Duration
+	rounds         int
 }
 
-// run is the job whose runs give this one's figure. Most give several units at once.
-func (m *meter) run(j job) job {
-	if oneOf(j.unit, "p99.9 share") {
-		j.unit = "p99.9"
-	} else {
-		j.unit = "ns"
+// measure has the subjects take turns, so that a noisy spell falls on both sides of a ratio.
+func (r *row) measure(p pace) {
+	runs := make([][]float64, len(r.subjects))
+	for start := time.Now(); r.rounds < p.rounds || time.Since(start) < p.budget; r.rounds++ {
+		for turn := range r.subjects {
+			i := (r.rounds + turn) % len(r.subjects) // Each goes first as often.
+			runs[i] = append(runs[i], r.subjects[i].run(r.name, p.sample))
+		}
 	}
-	if m.smoke {
-		j.keys = min(j.keys, 2*few)
+	r.ours = median(runs[0])
+	for i := 1; i < len(runs); i++ {
+		if theirs := median(runs[i]); r.peer == nil || theirs < r.theirs {
+			ratios := make([]float64, r.rounds)
+			for round := range ratios {
+				ratios[round] = runs[0][round] / runs[i][round]
+			}
+			r.peer, r.theirs, r.ratio = &r.subjects[i], theirs, summary(ratios)
+		}
 	}
-	return j
 }
 
-// measure fills in a row. The subjects of one language are set up once, and then take turns, so that a noisy spell
-// falls on both sides of a ratio.
-func (m *meter) measure(r row) {
-	for _, language := range []string{"rust", "c", "go cgo"} {
-		var jobs []job
-		for _, c := range r.cells {
-			for _, j := range append([]job{c.ours}, c.peers...) {
-				if j = m.run(j); oneOf(j.iface, language) && m.samples[j] == nil && !slices.Contains(jobs, j) {
-					jobs = append(jobs, j)
-				}
+// summary is benchstat's: a median and its interval, with nothing assumed about the distribution.
+func summary(values []float64) benchmath.Summary {
+	return benchmath.AssumeNothing.Summary(benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds), 0.95)
+}
+
+func median(values []float64) float64 { return summary(values).Center }
+
+// watchLoad returns a function that gives the percentage of the processor that other programs have used since.
+// Two threads that do not get a core each do not contend, and look faster than they are.
+func watchLoad() func() float64 {
+	read := func() (others, total float64) {
+		// These are user, nice, system, idle, iowait, irq, softirq and steal, in hundredths of a second.
+		for i, field := range strings.Fields(string(must(os.ReadFile("/proc/stat"))))[1:9] {
+			seconds := must(strconv.ParseFloat(field, 64)) / 100
+			if total += seconds; i != 3 && i != 4 {
+				others += seconds
 			}
 		}
-		if len(jobs) > 0 && jobs[0].once() {
-			m.measureAfresh(jobs)
-		} else {
-			m.measureInTurn(jobs)
+		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+			var usage syscall.Rusage
+			must(0, syscall.Getrusage(who, &usage))
+			others -= time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 		}
+		return others, total
 	}
-	for _, c := range r.cells {
-		best := slices.MinFunc(c.peers, func(a, b job) int { return cmp.Compare(m.median(a, a.unit), m.median(b, b.unit)) })
-		c.result = result{m.median(c.ours, c.ours.unit), m.median(best, best.unit), best.subject,
-			c.ours.threads == 2 && m.median(c.ours, "cores") < 1.4}
-		if best.subject == "pawl" {
-			c.peerName = "pawl at " + commas(best.limit)
-		} else if best.op == "parse" && best.subject == "mutex" {
-			c.peerName = "split"
-		}
+	othersBefore, totalBefore := read()
+	return func() float64 {
+		others, total := read()
+		return max(0, 100*(others-othersBefore)/(total-totalBefore))
 	}
-}
-
-func (m *meter) measureInTurn(jobs []job) {
-	processes, calls := make([]*process, len(jobs)), make([]int, len(jobs))
-	for i, j := range jobs {
-		processes[i] = j.start(m.criterionHome)
-	}
-	for _, p := range processes {
-		p.ask(p.warmUp()) // Nothing is timed until all are set up.
-	}
-	for i, p := range processes {
-		// A percentile needs more calls than a mean.
-		calls[i] = p.calibrate(m.length * time.Duration(1+3*bit(p.unit == "p99.9")))
-	}
-	for range m.rounds {
-		for i, p := range processes {
-			p.ask(calls[i])
-			if cores := p.figures["cores"]; p.underCriterion() && !m.smoke {
-				p.ask(calls[i], "criterion", int(m.length))
-				p.figures["cores"] = cores // criterion's own sums keep only one busy.
-			}
-			m.samples[p.job] = append(m.samples[p.job], maps.Clone(p.figures))
-		}
-	}
-	for _, p := range processes {
-		p.stop()
-	}
-}
-
-// measureAfresh has fewer rounds, since each pays for a set-up and is long.
-func (m *meter) measureAfresh(jobs []job) {
-	for range min(m.rounds, 3) {
-		for _, j := range jobs {
-			p := j.start(m.criterionHome)
-			p.ask(max(j.newKeys(), 1))
-			p.stop()
-			m.samples[j] = append(m.samples[j], p.figures)
-		}
-	}
-}
-
-func (m *meter) median(j job, unit string) float64 {
-	var values []float64
-	for _, figures := range m.samples[m.run(j)] {
-		value, ok := figures[unit]
-		if !ok {
-			log.Fatalf("%s\nreported no %s", j.shell(), unit)
-		}
-		values = append(values, value)
-	}
-	slices.Sort(values)
-	return values[len(values)/2]
 }

@@ -1,50 +1,28 @@
-//! Sets up the benchmark that the environment describes, and times a run for each line of its input.
-//! A line is `CALLS`, or `CALLS criterion NANOSECONDS`. `scripts/bench` drives it.
+//! The Rust and C benchmarks, under criterion's command line. Each is named `ROW/by=SUBJECT`.
 
-mod keys;
-mod ops;
+mod baselines;
+mod c;
 mod pawl;
-mod rig;
+mod peers;
+mod race;
+mod rust;
+mod suite;
+mod work;
 
-use keys::{Alone, Integers, Keys, Texts};
-use ops::Prepare;
-use pawl_core::{Mapping, Permits, Table};
-use peers::{Plan, Visit};
-use rig::{Batch, Rig};
-use std::time::Duration;
+use criterion::Criterion;
+use suite::Suite;
+use work::{Kind, Work};
+
+// The rates are prime, so that no subject gains from a round number.
+const BUCKET: Work = Work::new(Kind::Bucket, 997);
+const PACER: Work = Work::new(Kind::Pacer, 997);
+const FIXED: Work = Work::new(Kind::Fixed, 37);
+const SLIDING: Work = Work::new(Kind::Sliding, 37);
+const PERMITS: Work = Work::new(Kind::Permits, 64);
 
 fn main() {
-    let plan = Plan::from_environment();
-    let batch = match plan.key_type {
-        "alone" => alone(plan),
-        "int" => keyed(plan, Integers),
-        _ => keyed(plan, Texts::new(&plan)),
-    };
-    let mut rig = Rig::new(&plan, batch);
-    for line in std::io::stdin().lines() {
-        let line = line.expect("cannot read the input");
-        let number = |text: &str| text.parse().expect("that is not a number");
-        match line.split(' ').collect::<Vec<_>>()[..] {
-            [calls, "criterion", time] => {
-                println!("= {} ns", rig.criterion(number(calls), Duration::from_nanos(number(time))));
-            }
-            _ => println!("= {}", rig.run(number(&line))),
-        }
-    }
-}
-
-fn alone(plan: Plan) -> Batch {
-    let prepare = Prepare { plan, keys: Alone };
-    match (plan.subject, plan.algorithm) {
-        ("pawl", "bare") => prepare.visit::<pawl::Bare>(),
-        ("pawl", "permits") => prepare.visit::<pawl::Pawl<Permits>>(),
-        ("pawl", "sliding") => prepare.visit::<pawl::Boxed>(),
-        ("pawl", _) => prepare.visit::<pawl::Inline>(),
-        _ => peers::alone(&plan, prepare),
-    }
-}
-
-fn keyed<K: Keys<Key: peers::Key + pawl::Bytes>>(plan: Plan, keys: K) -> Batch {
-    let prepare = Prepare { plan, keys };
-    if plan.subject == "pawl" { prepare.visit::<pawl::Pawl<Table<Mapping>>>() } else { peers::keyed(&plan, prepare) }
+    let mut suite = Suite { criterion: Criterion::default().configure_from_args(), language: "rust" };
+    rust::rows(&mut suite);
+    suite.language = "c";
+    c::rows(&mut suite);
 }
