@@ -84,15 +84,31 @@ func (s suite) time(operation string, w work, subject string, prepare func(*run)
 		if w.threads > 1 {
 			admitted = r.contend(b, calls)
 		} else {
-			for done := 0; done < b.N; done += batch {
-				admitted += calls(r.next+done, min(batch, b.N-done))
-			}
+			admitted = r.alone(b, calls)
 		}
 		r.next += b.N
 		if admitted != b.N*count(!w.spent) {
 			b.Fatalf("wrong answers: %d of %d admitted", admitted, b.N)
 		}
 	})
+}
+
+// alone makes b.N calls on this goroutine. Beside the mean it reports the median of short stretches, which preemption
+// and garbage collection hardly move.
+func (r *run) alone(b *testing.B, calls loop) (admitted int) {
+	const stretch = 8 * batch
+	times := make([]float64, 0, b.N/stretch+1)
+	for done := 0; done < b.N; {
+		start, first := time.Since(r.origin), done
+		for end := min(done+stretch, b.N); done < end; done = min(done+batch, end) {
+			admitted += calls(r.next+done, min(batch, end-done))
+		}
+		times = append(times, float64(time.Since(r.origin)-start)/float64(done-first))
+	}
+	b.StopTimer()
+	slices.Sort(times)
+	b.ReportMetric(times[len(times)/2], "median-ns")
+	return admitted
 }
 
 // contend shares b.N calls between goroutines, and reports their tail latency or the slower one's share if asked.

@@ -19,7 +19,7 @@ var (
 	survey  = flag.Bool("survey", false, "pick from every row, not only those of the page")
 	list    = flag.Bool("list", false, "print the rows and their subjects, and time nothing")
 	check   = flag.Bool("check", false, "run each benchmark once and briefly, for its answers")
-	budget  = flag.Duration("time", 0, "the time for each row (default 6s; 9s with --against, 1s with --survey)")
+	budget  = flag.Duration("time", 0, "the time for each row (default 6s; 8s with --against, 1s with --survey)")
 	against = flag.String("tree", "", "the built tree of another revision, whose pawl takes the place of the peers")
 	machine = flag.String("machine", "", "the page's list of the hardware and the versions")
 )
@@ -56,15 +56,15 @@ func main() {
 }
 
 func choosePace() pace {
-	p := pace{sample: 8 * time.Millisecond, budget: 6 * time.Second, rounds: 5}
+	p := pace{length: 80 * time.Millisecond, budget: 6 * time.Second, rounds: 5}
 	switch {
 	case *check:
-		return pace{sample: 100 * time.Microsecond, rounds: 1}
+		return pace{length: time.Millisecond, rounds: 1}
 	case *against != "":
 		// Short samples mostly fit between two preemptions, and many rounds average out where memory happens to lie.
-		p = pace{sample: time.Millisecond, budget: 9 * time.Second, rounds: 6}
+		p = pace{length: 10 * time.Millisecond, budget: 8 * time.Second, rounds: 21}
 	case *survey:
-		p = pace{sample: 4 * time.Millisecond, budget: time.Second, rounds: 3}
+		p = pace{length: 40 * time.Millisecond, budget: time.Second, rounds: 3}
 	}
 	if *budget != 0 {
 		p.budget = *budget

@@ -26,9 +26,9 @@ type row struct {
 	rounds int
 }
 
-// A pace is the length of a sample, the time that a row may take, and the rounds that it has even so.
+// A pace is how long each process is timed, the time that a row may take, and the rounds that it has even so.
 type pace struct {
-	sample, budget time.Duration
+	length, budget time.Duration
 	rounds         int
 }
 
@@ -38,7 +38,7 @@ func (r *row) measure(p pace) {
 	for start := time.Now(); r.rounds < p.rounds || time.Since(start) < p.budget; r.rounds++ {
 		for turn := range r.subjects {
 			i := (r.rounds + turn) % len(r.subjects) // Each goes first as often.
-			runs[i] = append(runs[i], r.subjects[i].run(r.name, p.sample))
+			runs[i] = append(runs[i], r.subjects[i].run(r.name, p.length))
 		}
 	}
 	r.ours = median(runs[0])

@@ -40,54 +40,50 @@ func allRows() (rows []*row) {
 	return rows
 }
 
-// run starts a process for one benchmark, and returns the median of its samples: nanoseconds for a call, or the unit
-// that ends the row's name.
-func (s subject) run(row string, sample time.Duration) float64 {
-	language, rest, _ := strings.Cut(row, "/")
+// run starts a process for one benchmark, and returns nanoseconds for a call, or the unit that ends the row's name.
+func (s subject) run(row string, length time.Duration) float64 {
+	language, name, _ := strings.Cut(row+"/by="+s.name, "/")
 	_, unit, _ := strings.Cut(row, ":")
 	if unit != "" {
-		sample *= 4 // A percentile needs more calls than a mean.
+		length *= 4 // A percentile needs more calls than a mean.
 	}
-	var output string
 	if language == "rust" || language == "c" {
-		seconds := func(samples float64) string { return fmt.Sprint(samples * sample.Seconds()) }
-		output = execute(s.tree, "rust", "--bench", "--exact", row+"/by="+s.name, "--warm-up-time", seconds(2),
-			"--measurement-time", seconds(10), "--sample-size=10", "--nresamples=1001", "--noplot",
-			"--discard-baseline", "--output-format=bencher")
-		if unit == "" {
-			return median(figures(output, "ns/iter")) / 1000 // An iteration is a thousand calls.
+		output := execute(s.tree, "rust", "--bench", "--exact", language+"/"+name,
+			fmt.Sprint("--warm-up-time=", length.Seconds()/5), fmt.Sprint("--measurement-time=", length.Seconds()),
+			"--sample-size=10", "--nresamples=1001", "--noplot", "--discard-baseline", "--output-format=bencher")
+		if unit != "" {
+			return find(output, unit)
 		}
-	} else {
-		// Go collects garbage before each sample, which leaves the caches cold, so its samples are longer.
-		samples, length := 5, 3*sample
-		if strings.HasPrefix(rest, "redis/") || strings.HasPrefix(rest, "pace/") || strings.HasPrefix(rest, "crowd/") {
-			samples, length = 1, max(150*time.Millisecond, 40*sample) // These sleep, or wait for a server.
-		}
-		filter := "^Benchmark$/^" + strings.ReplaceAll(regexp.QuoteMeta(rest+"/by="+s.name), "/", "$/^") + "$"
-		output = execute(s.tree, language, "-test.bench="+filter, "-test.cpu=2",
-			fmt.Sprint("-test.benchtime=", length), fmt.Sprint("-test.count=", samples))
+		return find(output, "ns/iter") / 1000 // An iteration is a thousand calls.
 	}
-	return median(figures(output, cmp.Or(unit, "ns/op")))
+
+	if operation, _, _ := strings.Cut(name, "/"); slices.Contains([]string{"redis", "pace", "crowd"}, operation) {
+		length = max(100*time.Millisecond, 4*length) // These sleep, or wait for a server.
+	}
+	filter := "^Benchmark$/^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
+	output := execute(s.tree, language, "-test.bench="+filter, "-test.cpu=2", fmt.Sprint("-test.benchtime=", length))
+	// The mean is fair to peers, since it charges each for its garbage. Two builds of pawl need the steadier figure.
+	if unit == "" && *against != "" && strings.Contains(output, "median-ns") {
+		unit = "median-ns"
+	}
+	return find(output, cmp.Or(unit, "ns/op"))
 }
 
 func execute(tree, program string, arguments ...string) string {
 	command := exec.Command(filepath.Join(tree, "build/bench", program), arguments...)
 	command.Env = append(os.Environ(), "CRITERION_HOME=build/bench/criterion") // Or it runs cargo to find a folder.
 	output, err := command.CombinedOutput()
-	// A Go benchmark that fails in a later sample says so, but still exits with 0.
-	if err != nil || strings.Contains(string(output), "--- FAIL") {
+	if err != nil {
 		log.Fatalf("%s\n%s", command, output)
 	}
 	return string(output)
 }
 
-// figures returns each number in a program's output that has this unit.
-func figures(output, unit string) (values []float64) {
-	for _, match := range regexp.MustCompile(`([\d,.]+) `+regexp.QuoteMeta(unit)+`\s`).FindAllStringSubmatch(output, -1) {
-		values = append(values, must(strconv.ParseFloat(strings.ReplaceAll(match[1], ",", ""), 64)))
-	}
-	if values == nil {
+// find returns the number in a program's output that has this unit.
+func find(output, unit string) float64 {
+	match := regexp.MustCompile(`([\d,.]+) ` + regexp.QuoteMeta(unit) + `\s`).FindStringSubmatch(output)
+	if match == nil {
 		log.Fatalf("there is no figure in %s:\n%s", unit, output)
 	}
-	return values
+	return must(strconv.ParseFloat(strings.ReplaceAll(match[1], ",", ""), 64))
 }
