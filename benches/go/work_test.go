@@ -117,7 +117,7 @@ func (w work) used() int {
 	case w.lastToken:
 		return w.burst() - 1
 	}
-	return 1
+	return count(w.kind != "permits")
 }
 
 func (w work) quota() pawl.Quota {

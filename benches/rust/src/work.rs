@@ -112,7 +112,7 @@ impl Work {
     /// The tokens that each key takes before the timing starts.
     pub fn used(&self) -> u64 {
         match self.level {
-            Level::Open => 1,
+            Level::Open => u64::from(self.kind != Kind::Permits),
             Level::LastToken => self.burst() - 1,
             Level::Spent => self.burst(),
         }
