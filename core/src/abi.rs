@@ -6,13 +6,13 @@ pub use crate::remote::{EPOCH, Proposal, REQUEST_SIZE, Remote, Reply, SCRIPT};
 pub use crate::table::table_extent;
 pub use crate::types::status_text;
 
-use crate::algorithm::Write;
 use crate::joint::Claim;
 use crate::limiter::{Limiter, Permits, Reservation, Storage, Store};
 use crate::state::{Kind, algorithm_in, load_magic};
 use crate::sync::Word;
 use crate::table::{Key, Table};
-use crate::types::Error;
+use crate::types::{Decision, Error};
+use core::cell::Cell;
 
 /// The limiter in `memory`, unexamined: each call checks the magic number.
 pub fn limiter(memory: &[Word]) -> Limiter<&[Word]> {
@@ -46,17 +46,22 @@ pub fn claim_permits(memory: &[Word], n: u64) -> Result<Claim<'_>, Error> {
     Permits::attach(memory).map(|_| Claim::on_permits(memory, n))
 }
 
-/// [`Limiter::try_acquire`], giving only its status.
+/// [`Limiter::try_acquire`], as a status. It works out the numbers only if there is a `decision` to set.
 #[inline(always)]
-pub fn admit(limiter: &Limiter<impl Store>, n: u64, now: u64) -> Result<i32, Error> {
-    limiter.0.update(
-        now,
-        #[inline(always)]
-        move |it, _| match it.take(n) {
-            Some(write) => Ok((write, 0)),
-            None => Ok((Write::Nothing, if it.never_fits(n)? { 2 } else { 1 })),
-        },
-    )
+pub fn try_acquire(
+    limiter: &Limiter<impl Store>,
+    n: u64,
+    now: u64,
+    decision: Option<&Cell<Decision>>,
+) -> Result<i32, Error> {
+    limiter
+        .0
+        .update_inline(
+            now,
+            #[inline(always)]
+            move |it, _| it.judge(n, decision),
+        )
+        .map(|verdict| verdict as i32)
 }
 
 /// What it takes to cancel `reservation`.

@@ -6,6 +6,7 @@
 use crate::pointers::{input, optional_output, output};
 use crate::status::{done, status};
 use crate::{PAWL_LIMITED, PAWL_OK, pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
+use core::cell::Cell;
 use core::mem::MaybeUninit;
 use pawl_core::{Balance, Decision, Error, Limiter, Refusal, Store, abi};
 
@@ -40,7 +41,7 @@ pub(crate) unsafe fn decide<T>(
     })
 }
 
-/// With no output it works out no numbers, and so saves few registers. That is why the other case is out of line.
+/// Split in two, so that the common call, with no output, saves few registers. A microcontroller shares the rest.
 #[inline(always)]
 pub(crate) unsafe fn try_acquire<S: Store>(
     target: Target<S>,
@@ -48,19 +49,31 @@ pub(crate) unsafe fn try_acquire<S: Store>(
     now: u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    #[inline(never)]
-    unsafe fn with_output(limiter: Limiter<impl Store>, n: u64, now: u64, out: *mut pawl_decision) -> pawl_status {
-        // SAFETY: `out` is ours to write.
-        unsafe { decide(Ok(limiter), out, |limiter| limiter.try_acquire(n, now)) }
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    fn either(limiter: &Limiter<impl Store>, n: u64, now: u64, decision: Option<&Cell<Decision>>) -> pawl_status {
+        abi::try_acquire(limiter, n, now, decision).unwrap_or_else(|error| error as pawl_status)
     }
 
-    match target {
-        Ok(limiter) if out_or_null.is_null() => {
-            abi::admit(&limiter, n, now).unwrap_or_else(|error| error as pawl_status)
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
+    fn with_output(
+        limiter: Limiter<impl Store>,
+        n: u64,
+        now: u64,
+        out: &mut MaybeUninit<pawl_decision>,
+    ) -> pawl_status {
+        let decision = Cell::default();
+        let status = either(&limiter, n, now, Some(&decision));
+        if status >= PAWL_OK {
+            out.write(decision.get().into());
         }
-        // SAFETY: `out_or_null` is ours to write.
-        Ok(limiter) => unsafe { with_output(limiter, n, now, out_or_null) },
-        Err(error) => error as pawl_status,
+        status
+    }
+
+    // SAFETY: `out_or_null` is null or ours to write.
+    match (target, unsafe { optional_output(out_or_null) }) {
+        (Ok(limiter), Ok(None)) => either(&limiter, n, now, None),
+        (Ok(limiter), Ok(Some(out))) => with_output(limiter, n, now, out),
+        (Err(error), _) | (_, Err(error)) => error as pawl_status,
     }
 }
 

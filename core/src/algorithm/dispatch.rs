@@ -6,7 +6,8 @@ use super::permits::Held;
 use super::sliding_window::{History, Log};
 use super::token_bucket::{Bucket, TokenBucket, prepare_bucket};
 use super::write::{Time, Write};
-use crate::types::{Algorithm, Decision, Error, FOREVER, Quota, Refusal};
+use crate::types::{Algorithm, Decision, Error, FOREVER, Quota, Refusal, Verdict};
+use core::cell::Cell;
 
 /// Prepares a checked quota that applies from `since`, over the zeros at the start of `words`.
 ///
@@ -48,7 +49,7 @@ pub(crate) struct Counted<'a, F> {
 
 impl<'a, F: Field> Counted<'a, F> {
     /// Where the limiter stands, or an error past its quota's life.
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     pub(crate) fn at(&self, time: Time) -> Result<Standing<'a, F>, Error> {
         Ok(match self.algorithm {
             Algorithm::TokenBucket => Standing::Bucket(TokenBucket(self.quota).at(self.count, time)?),
@@ -59,6 +60,7 @@ impl<'a, F: Field> Counted<'a, F> {
     }
 
     /// The time from which the limiter has been as new, if that is `now` or earlier.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) fn idle_since(&self, now: u64) -> Option<u64> {
         let since = match self.algorithm {
             _ if self.count == 0 => 0,
@@ -81,6 +83,7 @@ impl<'a, F: Field> Counted<'a, F> {
 }
 
 /// Where one limiter stands at one time.
+#[repr(u8)]
 pub enum Standing<'a, F> {
     Bucket(Bucket<&'a [F; QUOTA_WORDS]>),
     Window(Window<&'a [F; QUOTA_WORDS]>),
@@ -107,12 +110,6 @@ impl<'a, F: Field> Standing<'a, F> {
         if n == 0 { Some(Write::Nothing) } else { ask!(self.take(n)) }
     }
 
-    /// Whether no wait would make room for `n`, which [`take`](Self::take) has refused.
-    #[inline(always)]
-    pub(crate) fn never_fits(&self, n: u64) -> Result<bool, Error> {
-        ask!(self.never_fits(n))
-    }
-
     /// The numbers for the caller, once `write` has been made. Their `retry_after_ns` is 0.
     #[inline(always)]
     pub(crate) fn describe(&self, write: Write) -> Decision {
@@ -125,8 +122,26 @@ impl<'a, F: Field> Standing<'a, F> {
         if let Some(write) = self.take(n) {
             return Ok(write);
         }
-        let wait = if self.never_fits(n)? { None } else { Some(ask!(self.retry_after(n))) };
+        let wait = if ask!(self.never_fits(n))? { None } else { Some(ask!(self.retry_after(n))) };
         Err(self.describe(Write::Nothing).refuse(wait))
+    }
+
+    /// [`take`](Self::take), for a caller that may not want the `numbers`, or wants them in a place of its own.
+    #[inline(always)]
+    pub(crate) fn judge(&self, n: u64, numbers: Option<&Cell<Decision>>) -> Result<(Write, Verdict), Error> {
+        let (write, verdict) = match self.take(n) {
+            Some(write) => (write, Verdict::Admitted),
+            None => (Write::Nothing, if ask!(self.never_fits(n))? { Verdict::Never } else { Verdict::Limited }),
+        };
+        if let Some(numbers) = numbers {
+            let retry_after_ns = match verdict {
+                Verdict::Admitted => 0,
+                Verdict::Limited => ask!(self.retry_after(n)),
+                Verdict::Never => FOREVER,
+            };
+            numbers.set(Decision { retry_after_ns, ..self.describe(write) });
+        }
+        Ok((write, verdict))
     }
 
     /// Gives back as much of a grant of `n` as is safe. `left` is the count that the grant left, unless the quota has

@@ -45,6 +45,7 @@ impl<F: Fields> FixedWindow<F> {
     }
 
     /// When window `number` starts; [`FOREVER`] if time ends first.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn start(self, number: u64) -> u64 {
         match number.saturating_mul(self.0.period()).saturating_add(self.0.origin()) {
             FOREVER => FOREVER,
@@ -53,6 +54,7 @@ impl<F: Fields> FixedWindow<F> {
     }
 
     /// Window `number`, or the count's own if that is later: a call with a stale time is charged to the newest window.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn newest(self, count: u64, mut number: u64, now: u64) -> Window<F> {
         let stride = Scale(self.0).unit();
         if count.saturating_sub(number.saturating_mul(stride)) >= stride {
@@ -61,6 +63,7 @@ impl<F: Fields> FixedWindow<F> {
         Window { quota: self, count, number, empty: number.saturating_mul(stride), now }
     }
 
+    #[inline(always)]
     pub(super) fn at(self, count: u64, time: Time) -> Result<Window<F>, Error> {
         let current = Scale(self.0).tick_at(self.shifted(time.date))?;
         let window = self.newest(count, current, time.now);
@@ -112,6 +115,7 @@ pub struct Window<F> {
 }
 
 impl<F: Fields> Window<F> {
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) fn step(&self, n: u64) -> Step {
         Step { floor: self.empty, cost: n, ceiling: self.empty.wrapping_add(self.quota.0.limit()) }
     }
@@ -121,6 +125,7 @@ impl<F: Fields> Window<F> {
     }
 
     /// Every refusal lasts until the window ends.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn retry_after(&self, _: u64) -> u64 {
         match self.quota.start(self.number.wrapping_add(1)) {
             FOREVER => FOREVER,
@@ -128,14 +133,17 @@ impl<F: Fields> Window<F> {
         }
     }
 
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn take(&self, n: u64) -> Option<Write> {
         self.step(n).apply(self.count)
     }
 
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn never_fits(&self, n: u64) -> Result<bool, Error> {
         Ok(n > self.quota.0.limit() || self.retry_after(n) == FOREVER)
     }
 
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn describe(&self, write: Write) -> Decision {
         let used = write.count(self.count).saturating_sub(self.empty);
         Decision::admit(self.quota.0.limit().saturating_sub(used), if used == 0 { 0 } else { self.retry_after(used) })

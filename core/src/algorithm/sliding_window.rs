@@ -76,6 +76,7 @@ impl<'a, F: Field> History<'a, F> {
     }
 
     /// The stamp of the `back`-th newest entry, if that still counts.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn counting(&self, back: u64) -> Option<u64> {
         (back <= self.kept)
             .then(|| stamp_before(self.stamps, self.position, back))
@@ -83,6 +84,7 @@ impl<'a, F: Field> History<'a, F> {
     }
 
     /// How many of the newest `most` entries still count, by a galloping search.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn used(&self, most: u64) -> u64 {
         let (mut low, mut high) = (0, most.min(self.kept));
         // A busy log is nearly full, so probes start at the oldest entry.
@@ -109,19 +111,23 @@ impl<'a, F: Field> History<'a, F> {
         self.counting(self.limit.wrapping_sub(n).wrapping_add(1))
     }
 
+    #[inline(always)]
     pub(super) fn take(&self, n: u64) -> Option<Write> {
         if n > self.limit || self.in_the_way(n).is_some() { None } else { self.append(n) }
     }
 
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn never_fits(&self, n: u64) -> Result<bool, Error> {
         // With nothing in the way, it was refused because the log has run out of numbers for its entries.
         Ok(n > self.limit || self.until_expiry(self.in_the_way(n).ok_or(Error::Range)?) == FOREVER)
     }
 
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn retry_after(&self, n: u64) -> u64 {
         self.in_the_way(n).map_or(0, |stamp| self.until_expiry(stamp))
     }
 
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn describe(&self, write: Write) -> Decision {
         let taken = write.count(self.head).wrapping_sub(self.head);
         let room = self.limit.saturating_sub(taken);

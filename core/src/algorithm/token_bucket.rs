@@ -6,7 +6,7 @@
 use super::fields::{Fields, Image, put_ratio, record};
 use super::scale::{Scale, TICK_IS_NANOSECOND, prepare_scale};
 use super::write::{MAX_COUNT, Step, Time, Write};
-use crate::math::{Ratio, divide, min, saturate, times};
+use crate::math::{Ratio, divide, min, rarely, saturate, times};
 use crate::types::{Balance, Decision, Error, FOREVER, MAX_LIMIT, Quota, Refusal};
 
 /// The burst, in ticks.
@@ -59,34 +59,20 @@ impl<F: Fields> TokenBucket<F> {
         self.0.word(CAPACITY)
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     pub(crate) fn at(self, full_at: u64, time: Time) -> Result<Bucket<F>, Error> {
         let tick = Scale(self.0).tick_at(time.date)?;
         Ok(Bucket { quota: self, unit: Scale(self.0).unit(), capacity: self.capacity(), full_at, tick, now: time.now })
     }
 
-    /// The wait from `now` until `tick`, which is still to come.
+    /// The wait from `now` until `tick`, which is still to come; [`FOREVER`] if time ends first.
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) fn wait_for(self, tick: u64, now: u64) -> u64 {
-        if tick > self.0.word(LAST_TICK) {
-            return self.wait_past_life(tick, now);
-        }
-        // Within the quota's life nothing overflows.
-        let elapsed = if Scale(self.0).tick_is_nanosecond() {
-            tick
-        } else {
-            self.0.ratio(NANOSECONDS_PER_TICK).short_floor(tick).wrapping_add(1)
-        };
-        elapsed.wrapping_add(self.0.origin()).saturating_sub(now)
-    }
-
-    #[cold]
-    fn wait_past_life(self, tick: u64, now: u64) -> u64 {
-        if self.0.limit() == 0 {
-            return FOREVER;
-        }
-        let elapsed = u64::try_from(self.0.ratio(NANOSECONDS_PER_TICK).floor(tick) + 1).ok();
-        elapsed.and_then(|elapsed| elapsed.checked_add(self.0.origin())).map_or(FOREVER, |at| at.saturating_sub(now))
+        let (origin, is_nanosecond) = (self.0.origin(), Scale(self.0).tick_is_nanosecond());
+        // With a limit of 0 the ratio is so large that this overflows, as it should.
+        let elapsed = if is_nanosecond { tick.into() } else { self.0.ratio(NANOSECONDS_PER_TICK).floor(tick) + 1 };
+        let time = u64::try_from(elapsed).ok().and_then(|elapsed| elapsed.checked_add(origin));
+        time.map_or(FOREVER, |time| time.saturating_sub(now))
     }
 
     /// The step of a reservation, for a server that holds the count and knows no algorithm.
@@ -140,12 +126,17 @@ pub struct Bucket<F> {
 }
 
 impl<F: Fields> Bucket<F> {
+    fn cost(&self, n: u64) -> u64 {
+        times(n, self.unit)
+    }
+
     /// The tick at which the bucket would be full again if it gave `n` more.
     fn full_after(&self, n: u64) -> u64 {
-        self.full_at.max(self.tick).saturating_add(times(n, self.unit))
+        self.full_at.max(self.tick).saturating_add(self.cost(n))
     }
 
     /// The tick at which `n` tokens are there.
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn due(&self, n: u64) -> u64 {
         self.full_after(n).saturating_sub(self.capacity)
     }
@@ -158,16 +149,19 @@ impl<F: Fields> Bucket<F> {
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn take(&self, n: u64) -> Option<Write> {
         let ceiling = self.tick.wrapping_add(self.capacity);
-        Step { floor: self.tick, cost: times(n, self.unit), ceiling }.apply(self.full_at)
+        Step { floor: self.tick, cost: self.cost(n), ceiling }.apply(self.full_at)
     }
 
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn never_fits(&self, n: u64) -> Result<bool, Error> {
-        let over_burst = times(n, self.unit) > self.capacity;
-        if over_burst || self.due(n) <= self.quota.0.word(LAST_TICK) {
-            return Ok(over_burst);
+        if self.cost(n) > self.capacity {
+            Ok(true)
+        } else if self.due(n) <= self.quota.0.word(LAST_TICK) {
+            Ok(false)
+        } else {
+            rarely();
+            if self.retry_after(n) == FOREVER { Ok(true) } else { Err(Error::Range) }
         }
-        if self.quota.wait_past_life(self.due(n), self.now) == FOREVER { Ok(true) } else { Err(Error::Range) }
     }
 
     #[cfg_attr(target_pointer_width = "64", inline(always))]
@@ -185,7 +179,7 @@ impl<F: Fields> Bucket<F> {
     /// Only the latest grant can go back. An earlier one's time is before that of a caller who is still waiting.
     pub(crate) fn undo(&self, n: u64, left: Option<u64>) -> Write {
         let is_latest = left == Some(self.full_at);
-        if is_latest { Write::Count(self.full_at.saturating_sub(times(n, self.unit))) } else { Write::Nothing }
+        if is_latest { Write::Count(self.full_at.saturating_sub(self.cost(n))) } else { Write::Nothing }
     }
 
     pub(super) fn charge(&self, n: u64) -> Write {
@@ -194,11 +188,12 @@ impl<F: Fields> Bucket<F> {
 
     pub(super) fn refund(&self, n: u64) -> Write {
         // It stops at the present tick, so that a call with an older time finds no surplus.
-        let full_at = self.full_at.saturating_sub(times(n, self.unit)).max(self.tick);
+        let full_at = self.full_at.saturating_sub(self.cost(n)).max(self.tick);
         if full_at < self.full_at { Write::Count(full_at) } else { Write::Nothing }
     }
 
     /// Books `n` for the earliest time, and gives the delay until then.
+    #[cfg_attr(target_pointer_width = "64", inline)]
     pub(crate) fn reserve(&self, n: u64, max_wait: u64) -> Result<(Write, u64), Refusal> {
         if n == 0 {
             Ok((Write::Nothing, 0))
@@ -212,12 +207,13 @@ impl<F: Fields> Bucket<F> {
     }
 
     /// The delay until `n` has come in, if that is within `max_wait` and fits the queue. `n` may be over the burst.
+    #[cfg_attr(target_pointer_width = "64", inline)]
     pub(crate) fn forecast(&self, n: u64, max_wait: u64) -> Result<u64, Refusal> {
         // A sum that saturated lies centuries ahead.
         let delay = if self.full_after(n) == u64::MAX { FOREVER } else { self.retry_after(n) };
         let until_queue_has_room = match self.quota.0.queue() {
             0 => 0,
-            queue => self.wait_for(self.due(n).saturating_sub(times(queue, self.unit))),
+            queue => self.wait_for(self.due(n).saturating_sub(self.cost(queue))),
         };
         match delay.saturating_sub(max_wait).max(until_queue_has_room) {
             0 => Ok(delay),

@@ -20,6 +20,7 @@ impl Time {
 
 /// What an operation asks to have written.
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub enum Write {
     Nothing,
     /// Nothing, but the answer holds only if there would have been somewhere to write.

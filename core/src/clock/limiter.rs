@@ -26,7 +26,7 @@ use crate::types::{Balance, Decision, Error, Quota, Refusal};
 #[derive(Clone, Copy, Debug)]
 pub struct Clocked<C, S = [Word; LIMITER_WORDS]> {
     limiter: Limiter<S>,
-    clock: C,
+    pub(super) clock: C,
 }
 
 impl<S> Limiter<S> {
@@ -61,39 +61,38 @@ impl<C: Clock, S: Store> Clocked<C, S> {
             }
         }
         self.decide(|now| {
-            store.update(
+            store.update_inline(
                 now,
                 #[inline(always)]
                 move |it, _| Ok((it.acquire(n)?, ())),
             )
         })
-        .0
         .is_ok()
     }
 
     /// See [`Limiter::try_acquire`].
     pub fn try_acquire(&self, n: u64) -> Result<Decision, Refusal> {
-        self.decide(|now| self.limiter.try_acquire(n, now)).0
+        self.decide(|now| self.limiter.try_acquire(n, now))
     }
 
     /// See [`Limiter::acquire_up_to`].
     pub fn acquire_up_to(&self, n: u64) -> Result<u64, Refusal> {
-        self.decide(|now| self.limiter.acquire_up_to(n, now)).0
+        self.decide(|now| self.limiter.acquire_up_to(n, now))
     }
 
     /// See [`Limiter::peek`].
     pub fn peek(&self, n: u64) -> Result<Decision, Refusal> {
-        self.decide(|now| self.limiter.peek(n, now)).0
+        self.decide(|now| self.limiter.peek(n, now))
     }
 
     /// See [`Limiter::reserve`].
     pub fn reserve(&self, n: u64, max_wait_ns: u64) -> Result<Reservation, Refusal> {
-        self.decide(|now| self.limiter.reserve(n, max_wait_ns, now)).0
+        self.decide(|now| self.limiter.reserve(n, max_wait_ns, now))
     }
 
     /// See [`Limiter::forecast`].
     pub fn forecast(&self, n: u64, max_wait_ns: u64) -> Result<Decision, Refusal> {
-        self.decide(|now| self.limiter.forecast(n, max_wait_ns, now)).0
+        self.decide(|now| self.limiter.forecast(n, max_wait_ns, now))
     }
 
     /// See [`Limiter::cancel`].
@@ -121,10 +120,9 @@ impl<C: Clock, S: Store> Clocked<C, S> {
         self.limiter.reset(self.now_ns())
     }
 
-    /// What `call` answers at the present time, and the reading from which its waits count.
     #[inline]
-    pub(super) fn decide<T>(&self, call: impl Fn(u64) -> Result<T, Refusal>) -> (Result<T, Refusal>, u64) {
-        decide_now(&self.limiter.0, &self.clock, call)
+    fn decide<T>(&self, call: impl Fn(u64) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        decide_now(&self.limiter.0, &self.clock, &mut 0, call)
     }
 }
 

@@ -48,24 +48,27 @@ impl Reading {
     }
 }
 
-/// What `call` answers at the present time, and the reading from which its waits count.
+/// What `call` answers at the present time. It leaves in `now` the reading from which the answer's waits count.
 #[inline(always)]
 pub(super) fn decide_now<T>(
     store: &impl Storage,
     clock: &impl Clock,
+    now: &mut u64,
     call: impl Fn(u64) -> Result<T, Refusal>,
-) -> (Result<T, Refusal>, u64) {
+) -> Result<T, Refusal> {
     let mut reading = Reading::take(store, clock);
     loop {
-        match call(reading.now) {
-            Err(Refusal::Limited(mut decision)) if reading.may_be_stale(store) => {
-                let then = core::mem::replace(&mut reading, Reading::take(store, clock)).now;
-                if refusal_stands(&mut decision, then, reading.now) {
-                    return (Err(Refusal::Limited(decision)), reading.now);
-                }
+        *now = reading.now;
+        let mut answer = call(reading.now);
+        if let Err(Refusal::Limited(decision)) = &mut answer
+            && reading.may_be_stale(store)
+        {
+            reading = Reading::take(store, clock);
+            if !refusal_stands(decision, core::mem::replace(now, reading.now), reading.now) {
+                continue;
             }
-            answer => return (answer, reading.now),
         }
+        return answer;
     }
 }
 

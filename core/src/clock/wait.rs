@@ -1,6 +1,7 @@
 //! Waits that block a thread.
 
 use super::limiter::Clocked;
+use super::reread::decide_now;
 use super::source::Clock;
 use crate::limiter::Store;
 use crate::types::{Decision, Error, FOREVER, Refusal};
@@ -29,8 +30,8 @@ impl<C: Clock, S: Store> Clocked<C, S> {
 
     fn retry_until(&self, n: u64, deadline: u64) -> Result<(), Refusal> {
         loop {
-            let (answer, now) = self.decide(|now| self.limiter().try_acquire(n, now));
-            match answer {
+            let (limiter, mut now) = (self.limiter(), 0);
+            match decide_now(&limiter.0, &self.clock, &mut now, |now| limiter.try_acquire(n, now)) {
                 Err(Refusal::Limited(Decision { retry_after_ns: wait, .. }))
                     if wait != FOREVER && wait <= deadline.saturating_sub(now) =>
                 {

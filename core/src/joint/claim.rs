@@ -1,11 +1,12 @@
 //! One claim, and the three things that a joint claim does with it: look, take and undo.
 
-use crate::algorithm::Write;
+use crate::algorithm::{Time, Write};
 use crate::limiter::{Limiter, Permits, Storage, update_permits};
-use crate::state::{Encoding, Operation, Ring, Snapshot, State};
+use crate::state::{Operation, Snapshot, State};
 use crate::sync::Word;
 use crate::table::Key;
-use crate::types::{Decision, Error, Refusal};
+use crate::types::{Decision, Error, Verdict};
+use core::cell::Cell;
 
 /// A cost on one limiter, key or set of permits. Their `claim` methods make one.
 #[derive(Clone, Copy, Debug)]
@@ -43,13 +44,13 @@ impl<M: AsRef<[Word]>> Permits<M> {
     }
 }
 
-/// A grant that was made, or that a look has found room for.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Grant {
-    pub(super) decision: Decision,
-    left: State,
-    /// The count before it, if it is one swap from there.
-    swap_from: Option<u64>,
+/// A joint claim's work on one limiter.
+#[derive(Default)]
+pub(super) struct Part {
+    pub(super) cost: u64,
+    /// The state that the grant leaves.
+    pub(super) left: Cell<State>,
+    pub(super) decision: Cell<Decision>,
 }
 
 impl<'a> Claim<'a> {
@@ -72,50 +73,54 @@ impl<'a> Claim<'a> {
         }
     }
 
-    /// Whether the look that gave `grant` found a key with no slot.
-    pub(super) fn is_new_key(&self, grant: &Grant) -> bool {
-        matches!(self.target, Target::Key(_)) && grant.left.salt == 0
+    /// The grant of this claim and the snapshot to swap it into, if it is on a bucket that is quick to find and has room.
+    #[inline(always)]
+    pub(super) fn quick_grant(&self, now: u64) -> Option<(Snapshot<'_>, State, Decision)> {
+        let view = match &self.target {
+            Target::Limiter(memory) => memory.bucket_view()?,
+            Target::Key(key) => key.bucket_view()?,
+            Target::Permits(_) => return None,
+        };
+        let bucket = view.counted().at(Time::at(now)).ok()?;
+        let write @ Write::Count(_) = bucket.take(self.n)? else { return None };
+        Some((view.snapshot, view.snapshot.state.after(write), bucket.describe(write)))
     }
 
-    /// Works out the `grant` of `cost`, and makes it unless the caller only `looks`.
+    /// Takes the cost of `part`, or only `looks` whether it could, and records the answer there.
     #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(super) fn decide(&self, cost: u64, looks: bool, grant: &mut Grant, now: u64) -> Result<(), Refusal> {
-        *grant = self.update(
+    pub(super) fn decide(&self, part: &Part, looks: bool, now: u64) -> Result<Verdict, Error> {
+        self.update(
             now,
             #[inline(always)]
             move |it, state| {
-                let write = it.acquire(cost)?;
-                let swap_from = matches!(write, Write::Count(_)).then_some(state.count);
-                let grant = Grant { decision: it.describe(write), left: state.after(write), swap_from };
-                Ok::<_, Refusal>((if looks { write.probe() } else { write }, grant))
+                let numbers = (!looks || it.take(part.cost).is_none()).then_some(&part.decision);
+                let (write, verdict) = it.judge(part.cost, numbers)?;
+                part.left.set(state.after(write));
+                Ok((if looks { write.probe() } else { write }, verdict))
             },
-        )?;
-        Ok(())
+        )
     }
 
-    /// Makes the `grant` that a look has worked out, if one swap does that and nothing has changed since.
-    #[inline]
-    pub(super) fn commit(&self, &Grant { left, swap_from, .. }: &Grant) -> bool {
-        let (Target::Limiter(memory), Some(count)) = (&self.target, swap_from) else { return false };
-        let (state, encoding) = (State { count, ..left }, Encoding::Salted);
-        let snapshot = |word| Snapshot { word, seen: state.salted(), state, encoding, ring: Ring::NONE };
-        memory.state_word().is_some_and(|word| snapshot(word).swap(left.count))
+    /// Whether the look that `part` records found a key with no slot.
+    pub(super) fn is_new_key(&self, part: &Part) -> bool {
+        matches!(self.target, Target::Key(_)) && part.left.get().salt == 0
     }
 
-    /// Gives back as much of a grant as is safe. After an error the cost stays charged, which is safe too.
+    /// Gives back as much as is safe of the grant of `cost` that `left` this state.
+    /// After an error the cost stays charged, which is safe too.
     #[cold]
-    pub(super) fn undo(&self, cost: u64, &Grant { left, .. }: &Grant, now: u64) {
+    pub(super) fn undo(&self, cost: u64, left: State, now: u64) {
         if cost != 0 && !matches!(self.target, Target::Key(key) if left.count == cost && key.undo_only_grant(left)) {
             let _: Result<(), Error> = self
                 .update(now, move |it, state| Ok((it.undo(cost, (state.salt == left.salt).then_some(left.count)), ())));
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
         match &self.target {
-            Target::Limiter(memory) => memory.update(now, operation),
-            Target::Key(key) => key.update(now, operation),
+            Target::Limiter(memory) => memory.update_inline(now, operation),
+            Target::Key(key) => key.update_inline(now, operation),
             Target::Permits(memory) => update_permits(memory, operation),
         }
     }
@@ -137,9 +142,10 @@ mod tests {
 
     /// Takes `n`, and returns what a joint claim would do on losing a race for a later claim.
     fn take(limiter: &Any, n: u64) -> impl Fn() {
-        let (claim, mut grant) = (limiter.claim(n), Grant::default());
-        claim.decide(n, false, &mut grant, 0).unwrap();
-        move || claim.undo(n, &grant, 0)
+        let claim = limiter.claim(n);
+        let part = Part { cost: n, ..Part::default() };
+        assert!(claim.decide(&part, false, 0) == Ok(Verdict::Admitted));
+        move || claim.undo(n, part.left.get(), 0)
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Taking several claims together: look at all, take from each, and undo if a race spoils that.
 
-use super::claim::{Claim, Grant};
-use crate::types::{Decision, Error, Refusal};
+use super::claim::{Claim, Part};
+use crate::types::{Decision, Error, Refusal, Verdict};
 use core::fmt;
 
 /// The most claims in one [`try_acquire_all`].
@@ -27,17 +27,6 @@ impl fmt::Display for ClaimRefused {
 
 impl core::error::Error for ClaimRefused {}
 
-impl ClaimRefused {
-    /// Of several refusals, the caller hears of the one for which this is greatest.
-    fn severity(&self) -> (u8, u64) {
-        match self.refusal {
-            Refusal::Limited(decision) => (0, decision.retry_after_ns),
-            Refusal::Never(_) => (1, 0),
-            Refusal::Error(_) => (2, 0),
-        }
-    }
-}
-
 /// Takes every claim, or none. On success it gives the position and the decision of the one with the least remaining.
 ///
 /// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost until they refill.
@@ -54,91 +43,79 @@ impl ClaimRefused {
 /// assert_eq!(try_acquire_all(&[requests.claim(1), bytes.claim(800)], 0).unwrap_err().index, 1);
 /// assert_eq!(requests.peek(0, 0).unwrap().remaining, 59);
 /// ```
+#[inline(always)]
 pub fn try_acquire_all(claims: &[Claim<'_>], now: u64) -> Result<(usize, Decision), ClaimRefused> {
+    // Most joint claims are on two buckets that have room, and need nothing but two swaps.
+    if let [first, second] = claims
+        && let Some((a, a_left, a_decision)) = first.quick_grant(now)
+        && let Some((b, b_left, b_decision)) = second.quick_grant(now)
+        && !core::ptr::eq(a.word, b.word)
+        && a.swap(a_left.count).is_ok()
+    {
+        return match b.swap(b_left.count) {
+            Ok(()) if b_decision.remaining < a_decision.remaining => Ok((1, b_decision)),
+            Ok(()) => Ok((0, a_decision)),
+            Err(_) => take_all(claims, 1, now).inspect_err(|_| first.undo(first.n, a_left, now)),
+        };
+    }
+    take_all(claims, 0, now)
+}
+
+/// Takes all the claims but the first `prepaid`, which the caller has taken.
+#[inline(never)]
+fn take_all(claims: &[Claim<'_>], prepaid: usize, now: u64) -> Result<(usize, Decision), ClaimRefused> {
     let parts: &mut [Part] = match claims.len() {
-        ..=FEW_CLAIMS => &mut [Part::default(); FEW_CLAIMS],
-        ..=MAX_CLAIMS => &mut [Part::default(); MAX_CLAIMS],
+        ..=FEW_CLAIMS => &mut <[Part; FEW_CLAIMS]>::default(),
+        ..=MAX_CLAIMS => &mut <[Part; MAX_CLAIMS]>::default(),
         _ => return Err(ClaimRefused { index: MAX_CLAIMS, refusal: Error::TooManyClaims.into() }),
     };
-    add_up(claims, parts);
-    if let Err(refused) = take_all(claims, parts, now) {
-        for (claim, part) in claims.iter().zip(parts).filter(|(_, part)| part.stage == Stage::Taken) {
-            claim.undo(part.cost, &part.grant, now);
-        }
-        return Err(refused);
-    }
-    let taken = parts.iter().enumerate().filter(|(_, part)| part.stage == Stage::Taken);
-    let tightest = taken.min_by_key(|(_, part)| part.grant.decision.remaining);
-    let no_claims = (0, Decision { remaining: u64::MAX, ..Decision::default() });
-    Ok(tightest.map_or(no_claims, |(index, part)| (index, part.grant.decision)))
-}
-
-/// The work on one limiter, kept at the position of the first claim on it.
-#[derive(Clone, Copy, Default)]
-struct Part {
-    stage: Stage,
-    /// The sum of the claims on it.
-    cost: u64,
-    /// What it would grant, and then what it did.
-    grant: Grant,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Stage {
-    /// There is no claim at this position, or an earlier one is on the same limiter.
-    #[default]
-    Unused,
-    Wanted,
-    Taken,
-}
-
-fn add_up(claims: &[Claim<'_>], parts: &mut [Part]) {
+    // These two sets have a bit for each position. Claims on one limiter add up at the position of the first.
+    let (mut limiters, mut taken) = (0, 0);
     for (index, claim) in claims.iter().enumerate() {
-        let first = claims.iter().take(index).position(|earlier| earlier.has_limiter_of(claim)).unwrap_or(index);
-        if let Some(part) = parts.get_mut(first) {
-            (part.stage, part.cost) = (Stage::Wanted, part.cost.saturating_add(claim.n));
-        }
+        let earliest = claims.iter().take(index).position(|earlier| earlier.has_limiter_of(claim)).unwrap_or(index);
+        let Some(part) = parts.get_mut(earliest) else { break };
+        part.cost = part.cost.saturating_add(if index < prepaid { 0 } else { claim.n });
+        limiters |= 1 << earliest;
     }
-}
+    let among = |set: u32| claims.iter().zip(&*parts).enumerate().filter(move |(index, _)| set >> index & 1 != 0);
 
-fn take_all(claims: &[Claim<'_>], parts: &mut [Part], now: u64) -> Result<(), ClaimRefused> {
-    loop {
+    let (index, verdict, part) = 'refused: loop {
+        let (mut worst, mut new_keys) = (None, 0);
+        for (index, (claim, part)) in among(limiters & !taken) {
+            match claim.decide(part, true, now) {
+                Ok(Verdict::Admitted) => new_keys |= u32::from(claim.is_new_key(part)) << index,
+                verdict if worst.is_some_and(|(_, worst, its)| severity(worst, its) >= severity(verdict, part)) => {}
+                verdict => worst = Some((index, verdict, part)),
+            }
+        }
+        if let Some(refused) = worst {
+            break refused;
+        }
         // Keys with no slot go first: they can find the table full, and they can always be undone. One of them can
         // evict an idle key that is also claimed, so the rest are then looked at again.
-        let only_new_keys = look(claims, parts, now)?;
-        for (index, (claim, part)) in claims.iter().zip(&mut *parts).enumerate() {
-            if part.stage == Stage::Wanted && (!only_new_keys || claim.is_new_key(&part.grant)) {
-                if !claim.commit(&part.grant) {
-                    decide_again(claim, part, now).map_err(|refusal| ClaimRefused { index, refusal })?;
-                }
-                part.stage = Stage::Taken;
+        for (index, (claim, part)) in among(if new_keys == 0 { limiters & !taken } else { new_keys }) {
+            match claim.decide(part, false, now) {
+                Ok(Verdict::Admitted) => taken |= 1 << index,
+                verdict => break 'refused (index, verdict, part),
             }
         }
-        if !only_new_keys {
-            return Ok(());
+        if taken == limiters {
+            let tightest = among(taken).min_by_key(|(_, (_, part))| part.decision.get().remaining);
+            return Ok(
+                tightest.map_or((0, Decision::admit(u64::MAX, 0)), |(index, (_, part))| (index, part.decision.get()))
+            );
         }
-    }
+    };
+    among(taken).for_each(|(_, (claim, part))| claim.undo(part.cost, part.left.get(), now));
+    let refusal = match verdict {
+        Ok(Verdict::Never) => Refusal::Never(part.decision.get()),
+        Ok(_) => Refusal::Limited(part.decision.get()),
+        Err(error) => Refusal::Error(error),
+    };
+    Err(ClaimRefused { index, refusal })
 }
 
-#[inline(never)]
-fn decide_again(claim: &Claim<'_>, part: &mut Part, now: u64) -> Result<(), Refusal> {
-    claim.decide(part.cost, false, &mut part.grant, now)
-}
-
-/// Asks each limiter that is still wanted, and writes to none. It says whether any is a key with no slot.
-fn look(claims: &[Claim<'_>], parts: &mut [Part], now: u64) -> Result<bool, ClaimRefused> {
-    let (mut worst, mut new_keys) = (None::<ClaimRefused>, false);
-    for (index, (claim, part)) in claims.iter().zip(parts).enumerate() {
-        if part.stage != Stage::Wanted {
-            continue;
-        }
-        match claim.decide(part.cost, true, &mut part.grant, now) {
-            Ok(()) => new_keys |= claim.is_new_key(&part.grant),
-            Err(refusal) => {
-                let refused = ClaimRefused { index, refusal };
-                worst = worst.filter(|worst| worst.severity() >= refused.severity()).or(Some(refused));
-            }
-        }
-    }
-    worst.map_or(Ok(new_keys), Err)
+/// Of several refusals, the caller hears of the first for which this is greatest.
+fn severity(verdict: Result<Verdict, Error>, part: &Part) -> Result<(Verdict, u64), ()> {
+    verdict.map(|verdict| (verdict, part.decision.get().retry_after_ns)).map_err(drop)
 }

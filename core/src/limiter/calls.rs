@@ -10,7 +10,7 @@ impl<S: Store> Limiter<S> {
     #[inline(always)]
     #[must_use]
     pub fn allow(&self, n: u64, now: u64) -> bool {
-        let admitted: Result<_, Error> = self.0.update(
+        let admitted: Result<_, Error> = self.0.update_inline(
             now,
             #[inline(always)]
             move |it, _| Ok(it.take(n).map_or((Write::Nothing, false), |write| (write, true))),
@@ -21,7 +21,7 @@ impl<S: Store> Limiter<S> {
     /// Takes `n` if it is there, and says where the limiter stands.
     #[inline(always)]
     pub fn try_acquire(&self, n: u64, now: u64) -> Result<Decision, Refusal> {
-        self.0.update(
+        self.0.update_inline(
             now,
             #[inline(always)]
             move |it, _| {

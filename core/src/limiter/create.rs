@@ -31,13 +31,11 @@ impl Quota {
     }
 }
 
-/// The start of a new limiter in `words` of memory. The rest is zeros.
-#[inline]
-const fn image(quota: Quota, words: usize, now: u64) -> Result<[u64; LIMITER_WORDS], Error> {
+/// Writes over the zeros of `image` the start of a new limiter in `words` of memory. The rest is zeros.
+const fn write_image(image: &mut [u64; LIMITER_WORDS], quota: Quota, words: usize, now: u64) -> Result<(), Error> {
     if words < const_try!(quota.try_words()) {
         return Err(Error::TooSmall);
     }
-    let mut image = [0; LIMITER_WORDS];
     image[MAGIC] = magic(Kind::Limiter, quota.algorithm as u8);
     image[STATE] = FIRST_SALT;
     if quota.algorithm.has_log() {
@@ -45,7 +43,7 @@ const fn image(quota: Quota, words: usize, now: u64) -> Result<[u64; LIMITER_WOR
     }
     prepare(image.split_at_mut(HEADER_WORDS).1, &quota, now, now);
     image[HEADER_WORDS + LABEL] = FIRST_SALT;
-    Ok(image)
+    Ok(())
 }
 
 impl Limiter {
@@ -69,7 +67,8 @@ impl Limiter {
 
     /// A bucket or a fixed window created at `now`. A sliding window needs [`with_log`](Limiter::with_log) or `allocate`.
     pub fn try_new(quota: Quota, now: u64) -> Result<Self, Error> {
-        Ok(Self(Word::array(&image(quota, LIMITER_WORDS, now)?)))
+        let mut image = [0; LIMITER_WORDS];
+        write_image(&mut image, quota, LIMITER_WORDS, now).map(|()| Self(Word::array(&image)))
     }
 }
 
@@ -87,8 +86,9 @@ impl<const WORDS: usize> Limiter<[Word; WORDS]> {
         /// assert!(!LOGINS.allow(1, 14 * MINUTE));
         /// ```
         pub fn with_log(quota: Quota) -> Self {
-            match image(quota, WORDS, 0) {
-                Ok(image) => Self(Word::array(&image)),
+            let mut image = [0; LIMITER_WORDS];
+            match write_image(&mut image, quota, WORDS, 0) {
+                Ok(()) => Self(Word::array(&image)),
                 Err(error) => error.fail(),
             }
         }
@@ -100,8 +100,8 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     ///
     /// A sliding window uses all of it, so more than [`Quota::words`] leaves room to raise its limit.
     pub fn init(memory: M, quota: Quota, now: u64) -> Result<Self, Error> {
-        let words = memory.as_ref();
-        let image = image(quota, words.len(), now)?;
+        let (words, mut image) = (memory.as_ref(), [0; LIMITER_WORDS]);
+        write_image(&mut image, quota, words.len(), now)?;
         let extent = LIMITER_WORDS + ring_words(image[LOG_LENGTH]) as usize;
         create_in(words.get(..extent).unwrap_or(words), &image);
         Ok(Self(memory))
@@ -120,8 +120,8 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     /// Callers may race: those that come while another is creating get [`Error::Busy`]. If that creator is known to be
     /// dead, call [`init`](Self::init).
     pub fn open(memory: M, quota: Quota, now: u64) -> Result<Self, Error> {
-        let words = memory.as_ref();
-        if create_once(words, image(quota, words.len(), now).as_ref().map(|image| &image[..]))? {
+        let (words, mut image) = (memory.as_ref(), [0; LIMITER_WORDS]);
+        if create_once(words, write_image(&mut image, quota, words.len(), now).map(|()| &image[..]))? {
             return Ok(Self(memory));
         }
         let limiter = Self::attach(memory)?;

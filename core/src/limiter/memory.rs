@@ -49,11 +49,15 @@ impl<'a> Header<'a> {
     }
 
     #[inline]
-    pub(super) fn cell(self) -> Result<QuotaCell<'a>, Error> {
+    fn algorithm(self) -> Result<Algorithm, Error> {
         match algorithm_in(load_magic(&self.words[MAGIC]), Kind::Limiter)? {
             Algorithm::Permits => Err(Error::Damaged),
-            algorithm => self.cell_as(algorithm),
+            algorithm => Ok(algorithm),
         }
+    }
+
+    pub(super) fn cell(self) -> Result<QuotaCell<'a>, Error> {
+        self.cell_as(self.algorithm()?)
     }
 
     #[inline]
@@ -72,25 +76,57 @@ impl<'a> Header<'a> {
     }
 }
 
+#[inline(always)]
+fn update_as<T, E: From<Error>>(
+    algorithm: Algorithm,
+    memory: &[Word],
+    now: u64,
+    operation: impl Operation<Word, T, E>,
+) -> Result<T, E> {
+    let cell = Header::of(memory)?.cell_as(algorithm)?;
+    until_done(
+        #[inline(always)]
+        || {
+            let view = cell.load();
+            view.snapshot.update(view.counted().at(Time::at(now)), operation)
+        },
+    )
+}
+
 /// Out of line, so that callers inline only the bucket.
 #[inline(never)]
-fn update_any<T, E: From<Error>>(memory: &[Word], now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
-    let cell = Header::of(memory)?.cell()?;
-    until_done(|| cell.load().update(Time::at(now), operation))
+fn update_window<T, E: From<Error>>(memory: &[Word], now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
+    match Header::of(memory)?.algorithm()? {
+        Algorithm::FixedWindow => update_as(Algorithm::FixedWindow, memory, now, operation),
+        Algorithm::SlidingWindow => update_as(Algorithm::SlidingWindow, memory, now, operation),
+        // It was still being created when the call began.
+        Algorithm::TokenBucket | Algorithm::Permits => Err(Error::Uninitialized.into()),
+    }
 }
 
 impl<M: AsRef<[Word]>> Storage for M {
     type Field = Word;
 
-    #[inline(always)]
+    #[inline]
     fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
-        match Header::of(self.as_ref()) {
-            Ok(header) if load_magic(&header.words[MAGIC]) == BUCKET => {
-                let cell = header.cell_as(Algorithm::TokenBucket)?;
-                until_done(|| cell.load().update(Time::at(now), operation))
+        let cell = Header::of(self.as_ref())?.cell()?;
+        until_done(|| cell.load().update(Time::at(now), operation))
+    }
+
+    #[inline(always)]
+    fn update_inline<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
+        match self.as_ref() {
+            memory @ [first, ..] if load_magic(first) == BUCKET => {
+                update_as(Algorithm::TokenBucket, memory, now, operation)
             }
-            _ => update_any(self.as_ref(), now, operation),
+            memory => update_window(memory, now, operation),
         }
+    }
+
+    #[inline(always)]
+    fn bucket_view(&self) -> Option<View<'_>> {
+        let header = Header::of(self.as_ref()).ok().filter(|header| load_magic(&header.words[MAGIC]) == BUCKET)?;
+        Some(header.cell_as(Algorithm::TokenBucket).ok()?.load())
     }
 
     fn quota_in_force(&self) -> Result<Quota, Error> {
@@ -110,7 +146,7 @@ impl<M: AsRef<[Word]>> Storage for M {
 
     fn id(&self, assign_at: Option<u64>) -> Result<u64, Error> {
         let header = Header::of(self.as_ref())?;
-        Ok(bucket_id(header.cell()?.algorithm, &header.words[ID], assign_at))
+        Ok(bucket_id(header.algorithm()?, &header.words[ID], assign_at))
     }
 
     fn state_word(&self) -> Option<&Word> {

@@ -14,6 +14,7 @@ pub struct Reservation {
 }
 
 impl Reservation {
+    #[inline]
     pub(super) fn book(store: &impl Store, n: u64, max_wait: u64, now: u64) -> Result<Self, Refusal> {
         let (delay, decision, state) = store.update(now, move |it, state| {
             let (write, delay) = it.bucket()?.reserve(n, max_wait)?;

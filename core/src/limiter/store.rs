@@ -1,7 +1,7 @@
 //! A limiter, and what it needs of the place where its state lives.
 
 use crate::algorithm::{Field, QUOTA_WORDS};
-use crate::state::Operation;
+use crate::state::{Operation, View};
 use crate::sync::Word;
 use crate::types::{Error, Quota};
 
@@ -40,7 +40,19 @@ pub trait Storage {
     /// What its prepared quota is made of.
     type Field: Field;
 
+    /// Carries out `operation`.
     fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Self::Field, T, E>) -> Result<T, E>;
+
+    /// The same, with a bucket's steps inlined into the caller. It is for acquiring, which is most calls.
+    #[inline(always)]
+    fn update_inline<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Self::Field, T, E>) -> Result<T, E> {
+        self.update(now, operation)
+    }
+
+    /// The state, if it is a bucket's, has a quota that can change, and is found at the first look.
+    fn bucket_view(&self) -> Option<View<'_>> {
+        None
+    }
 
     fn quota_in_force(&self) -> Result<Quota, Error>;
 

@@ -45,7 +45,7 @@ impl Ratio {
     }
 
     /// The low word of [`floor`](Self::floor), which mostly needs one wide multiply of the three.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) const fn short_floor(self, x: u64) -> u64 {
         let [whole, high, _] = self.0;
         let fraction = multiply(x, high);

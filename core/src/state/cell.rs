@@ -110,7 +110,7 @@ impl<'a> QuotaCell<'a> {
 
 /// A cell at one instant. Until its snapshot has been validated or swapped, what is read from it may be torn.
 #[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
+pub struct View<'a> {
     algorithm: Algorithm,
     pub(crate) quota: StoredQuota<'a>,
     pub(crate) snapshot: Snapshot<'a>,
@@ -133,7 +133,8 @@ impl<'a> View<'a> {
         self.stated().checked().map_err(|_| Error::Damaged)
     }
 
-    /// One try at `operation`.
+    /// One try at `operation`. On a microcontroller, limiters and keys share one copy of it.
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) fn update<T, E: From<Error>>(
         &self,

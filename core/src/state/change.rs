@@ -70,7 +70,7 @@ impl<'a> QuotaCell<'a> {
         loop {
             let old = self.load();
             let count = convert(&old.counted())?;
-            if self.view_as_new(old.snapshot.seen, new).snapshot.swap(count) {
+            if self.view_as_new(old.snapshot.seen, new).snapshot.swap(count).is_ok() {
                 return Some(count);
             }
         }

@@ -61,11 +61,11 @@ pub(crate) fn create_in(memory: &[Word], image: &[u64]) {
 }
 
 /// Creates `image` in `memory` if that is all zeros, and says whether it did. Of racing callers, one does.
-pub(crate) fn create_once(memory: &[Word], image: Result<&[u64], &Error>) -> Result<bool, Error> {
+pub(crate) fn create_once(memory: &[Word], image: Result<&[u64], Error>) -> Result<bool, Error> {
     let image = match (image, memory.first().map_or(0, load_magic)) {
         // It may be too small because it holds something else. Attaching will say so.
         (Err(Error::TooSmall), 1..) => return Ok(false),
-        (image, _) => image.map_err(|&error| error)?,
+        (image, _) => image?,
     };
     let first = memory.first().ok_or(Error::TooSmall)?;
     // Acquire: pairs with the fence below, so whoever sees a creator's words sees `CREATING`.

@@ -81,7 +81,7 @@ impl<'a> Snapshot<'a> {
         operation: impl Operation<F, T, E>,
     ) -> Result<Result<T, E>, Retry> {
         let failure = match standing {
-            Ok(standing) => match operation(&standing, self.state) {
+            Ok(ref standing) => match operation(standing, self.state) {
                 Ok((write, answer)) => return self.commit(write).map(|()| Ok(answer)),
                 Err(failure) => failure,
             },
@@ -94,33 +94,32 @@ impl<'a> Snapshot<'a> {
     fn commit(&self, write: Write) -> Result<(), Retry> {
         match (write, self.encoding) {
             (Write::Nothing, _) => self.validate(),
-            (Write::Probe, Encoding::NoSlot { has_room: false }) => self.validate().and(Err(Retry::NoSlot { probe: true })),
+            (Write::Probe, Encoding::NoSlot { has_room: false }) => {
+                self.validate().and(Err(Retry::NoSlot { probe: true }))
+            }
             (Write::Probe, _) => self.validate(),
             (_, Encoding::NoSlot { .. }) => self.validate().and(Err(Retry::NoSlot { probe: false })),
-            (Write::Count(count), _) => self.swap(count).then_some(()).ok_or(Retry::Lost),
-            (Write::Stamped { .. } | Write::Refund { .. }, _) => self.commit_to_log(write),
+            (Write::Count(count), _) => self.swap(count),
+            (Write::Stamped { count, position, date }, _) => {
+                // A count that was decoded with a torn salt is garbage, and must not lead to a write to the ring.
+                self.validate()?;
+                self.ring.stamp_entries(position, count.wrapping_sub(self.state.count), date);
+                self.swap(count)
+            }
+            (Write::Refund { from, to, date }, _) => {
+                self.validate().and_then(|()| self.ring.refund(from, to, date).then_some(()).ok_or(Retry::Lost))
+            }
         }
-    }
-
-    fn commit_to_log(&self, write: Write) -> Result<(), Retry> {
-        // A count that was decoded with a torn salt is garbage, and must not lead to a write to the ring.
-        self.validate()?;
-        let count = write.count(self.state.count);
-        if let Write::Stamped { position, date, .. } = write {
-            self.ring.stamp_entries(position, count.wrapping_sub(self.state.count), date);
-        }
-        let committed = if let Write::Refund { from, to, date } = write { self.ring.refund(from, to, date) } else { self.swap(count) };
-        committed.then_some(()).ok_or(Retry::Lost)
     }
 
     /// Stores `count`, unless the word has changed.
     #[inline]
-    pub(crate) fn swap(&self, count: u64) -> bool {
+    pub(crate) fn swap(&self, count: u64) -> Result<(), Retry> {
         let plain = self.seen.wrapping_sub(self.state.count).wrapping_add(count);
         let next = if self.encoding == Encoding::Plain { plain } else { State { count, ..self.state }.salted() };
         // Release: publishes a setter's quota, a log's stamps and a permit holder's work, and keeps this call's reads
         // before a later setter's writes. Acquire: takes over the work of whoever released these permits.
-        self.word.replace(self.seen, next, Ordering::AcqRel)
+        self.word.replace(self.seen, next, Ordering::AcqRel).then_some(()).ok_or(Retry::Lost)
     }
 
     /// Checks that all that was read since the word was loaded belongs together, as a seqlock's reader does.
@@ -146,8 +145,7 @@ pub(crate) fn until_done<T>(mut try_once: impl FnMut() -> Result<T, Retry>) -> T
         match try_once() {
             Ok(answer) => return answer,
             Err(Retry::Lost) => backoff.pause(),
-            Err(Retry::Torn | Retry::NoSlot { .. }) => {}
+            Err(Retry::Torn | Retry::NoSlot { .. }) => rarely(),
         }
-        rarely();
     }
 }

@@ -6,14 +6,15 @@ pub(crate) struct Backoff {
 }
 
 impl Backoff {
-    const FIRST_SPINS: u32 = 64;
+    const FIRST_SPINS: u32 = 128;
     const MOST_SPINS: u32 = 256;
 
     pub(crate) const fn new() -> Self {
         Self { spins: Self::FIRST_SPINS }
     }
 
-    #[inline]
+    #[cold]
+    #[cfg_attr(target_has_atomic = "64", inline(never))]
     pub(crate) fn pause(&mut self) {
         // A microcontroller loses only to an interrupt, which has finished by now.
         if cfg!(all(target_has_atomic = "64", not(loom))) {

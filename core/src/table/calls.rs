@@ -112,7 +112,7 @@ impl<M: AsRef<[Word]>> Table<M> {
     pub fn open(memory: M, config: TableConfig, now: u64) -> Result<Self, Error> {
         let words = memory.as_ref();
         let image = config.image(words.len(), words.as_ptr().addr(), now);
-        if create_once(words, image.as_ref().map(|image| &image[..]))? {
+        if create_once(words, image.as_ref().map(|image| &image[..]).map_err(|&error| error))? {
             return Ok(Self(memory));
         }
         let table = Self::attach(memory)?;

@@ -47,6 +47,7 @@ fn load_of(line: &Line) -> (usize, usize) {
 
 impl<'a> Slots<'a> {
     /// The time before which a new key must not be dated.
+    #[inline]
     pub(super) fn evicted_until(&self) -> u64 {
         // Relaxed: the election has acquired the slot that the key was evicted from.
         self.header[EVICTED_UNTIL].load(Ordering::Relaxed)
@@ -60,6 +61,7 @@ impl<'a> Slots<'a> {
     }
 
     /// The time from which `slot` has been occupied by an idle key, if it is at `now`.
+    #[cfg_attr(target_pointer_width = "64", inline)]
     pub(super) fn idle_since(&self, slot: Slot<'a>, now: u64) -> Option<u64> {
         if slot.status() != Status::Occupied {
             return None;
@@ -117,6 +119,7 @@ impl<'a> Slots<'a> {
     }
 
     /// Takes the best lane out of `usage`: the one whose key has been idle longest, or else a free one.
+    #[cfg_attr(target_pointer_width = "64", inline)]
     fn pick(&self, usage: &mut LineUsage) -> Option<Vacancy<'a>> {
         let better = |a: usize, b: usize| select_unpredictable(usage.ranks[b % LANES] < usage.ranks[a % LANES], b, a);
         let lane = better(better(0, 1), better(2, 3)) % LANES;

@@ -12,7 +12,7 @@ use crate::types::Error;
 impl<'a> Slots<'a> {
     /// Makes a pending slot for the key; `None` if it lost a race.
     fn offer(&self, hash: u64, now: u64) -> Result<Option<Slot<'a>>, Error> {
-        let Some((vacancy, surplus)) = self.vacancy(hash, now) else { return self.full(hash) };
+        let Some((vacancy, surplus)) = self.vacancy(hash, now) else { return self.full(hash).map(|()| None) };
         if let Some(surplus) = surplus {
             self.evict(surplus, FREE);
         }
@@ -28,9 +28,9 @@ impl<'a> Slots<'a> {
         Ok(Some(Slot { tag, state: pending(tag), ..slot }))
     }
 
-    /// The error for a key that found no vacancy; or `None`, to start over, if the last one went to this very key.
-    pub(super) fn full<T>(&self, hash: u64) -> Result<Option<T>, Error> {
-        self.locate(hash).map(|_| None).ok_or(Error::Full)
+    /// The error for a key that found no vacancy; or `Ok`, to start over, if the last one went to this very key.
+    pub(super) fn full(&self, hash: u64) -> Result<(), Error> {
+        self.locate(hash).map(drop).ok_or(Error::Full)
     }
 
     /// Whether the pending slot `ours` may become occupied.
@@ -55,6 +55,7 @@ pub(super) struct Insertion<'a> {
 
 impl<'a> Insertion<'a> {
     /// An elected slot, given the pending one that `locate` has `found`, if any. `None` means start over.
+    #[cfg_attr(target_pointer_width = "64", inline)]
     pub(super) fn elect(
         &mut self,
         slots: &Slots<'a>,
@@ -70,6 +71,7 @@ impl<'a> Insertion<'a> {
 }
 
 impl Drop for Insertion<'_> {
+    #[inline]
     fn drop(&mut self) {
         // Relaxed: it only saves the swap when the slot has become occupied.
         if let Some(slot) = self.offered.filter(|slot| slot.word.load(Ordering::Relaxed) == slot.state) {

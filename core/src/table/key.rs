@@ -67,31 +67,34 @@ impl<'a> Key<'a> {
 impl Limiter<Key<'_>> {
     /// Gives back `n` of a key's permits. More than are held is an error.
     pub fn release(&self, n: u64) -> Result<(), Error> {
-        update_any(self.0, 0, move |it, _| Ok((it.release(n)?, ())))
+        self.0.update(0, move |it, _| Ok((it.release(n)?, ())))
     }
-}
-
-/// Out of line, so that callers inline only the common case.
-#[inline(never)]
-fn update_any<T, E: From<Error>>(key: Key<'_>, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
-    let (slots, hash) = key.parts()?;
-    slots.update(hash, now, operation)
 }
 
 impl Storage for Key<'_> {
     type Field = Word;
 
-    #[inline(always)]
+    #[inline(never)]
     fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
-        // One try at the common case: a bucket, with a slot that is found at the first look.
-        if let (Some(slots), Ok(hash)) = (Slots::of_buckets(self.memory), self.hash)
-            && let Some(slot) = slots.first_tagged(hash).filter(|slot| slot.holds(hash))
-            && let Ok(Some(view)) = slots.settled_view(slot)
+        let (slots, hash) = self.parts()?;
+        slots.update(hash, now, operation)
+    }
+
+    #[inline(always)]
+    fn update_inline<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
+        if let Some(view) = self.bucket_view()
             && let Ok(answer) = view.update(Time::at(now), operation)
         {
             return answer;
         }
-        update_any(*self, now, operation)
+        // On a copy, so that only this path needs the key in memory.
+        { *self }.update(now, operation)
+    }
+
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    fn bucket_view(&self) -> Option<View<'_>> {
+        let (slots, hash) = (Slots::of_buckets(self.memory)?, self.hash.ok()?);
+        slots.settled_view(slots.first_tagged(hash).filter(|slot| slot.holds(hash))?).ok()?
     }
 
     fn quota_in_force(&self) -> Result<Quota, Error> {

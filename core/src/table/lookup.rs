@@ -89,12 +89,15 @@ impl<'a> Slots<'a> {
         None
     }
 
-    /// The key's occupied or rule slot, or else its lowest pending one.
+    /// The key's settled slot, or else its lowest pending one.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn locate(&self, hash: u64) -> Option<Slot<'a>> {
         let first = self.first_tagged(hash)?;
-        if first.holds(hash) {
-            return Some(first);
-        }
+        if first.holds(hash) { Some(first) } else { self.locate_among_several(hash) }
+    }
+
+    #[cold]
+    fn locate_among_several(&self, hash: u64) -> Option<Slot<'a>> {
         let mut lowest: Option<Slot<'a>> = None;
         let settled = self.scan(hash, |slot| {
             if slot.status() == Status::Pending && lowest.is_none_or(|lowest| slot.index < lowest.index) {

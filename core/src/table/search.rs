@@ -26,58 +26,46 @@ impl<'a> Slots<'a> {
         now: u64,
         operation: impl Operation<Word, T, E>,
     ) -> Result<T, E> {
-        let mut search = Search { slots: self, hash, found: None, last: None, insertion: Insertion::default() };
-        until_done(|| match search.next(now) {
-            Ok(Some((view, date))) => {
-                view.update(Time { now, date }, operation).inspect_err(|&retry| search.last = Some(retry))
+        let mut insertion = Insertion::default();
+        until_done(|| match self.locate(hash) {
+            Some(slot) if slot.is_settled() => match self.settled_view(slot) {
+                Ok(view) => view.ok_or(Retry::Torn)?.update(Time::at(now), operation),
+                Err(error) => Ok(Err(error.into())),
+            },
+            pending => {
+                let attempt = self.update_absent(hash, pending, &mut insertion, now, operation);
+                attempt.unwrap_or_else(|error| Ok(Err(error.into())))
             }
-            Ok(None) => Err(Retry::Torn),
-            Err(error) => Ok(Err(error.into())),
         })
     }
-}
 
-struct Search<'s, 'a> {
-    slots: &'s Slots<'a>,
-    hash: u64,
-    found: Option<Slot<'a>>,
-    /// Why the last try has to start over.
-    last: Option<Retry>,
-    insertion: Insertion<'a>,
-}
-
-impl<'a> Search<'_, 'a> {
-    /// What the next try should decide on, and at what date. `None` means start over.
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    fn next(&mut self, now: u64) -> Result<Option<(View<'a>, u64)>, Error> {
-        let Self { slots, hash, found, .. } = *self;
-        let view = match self.last.take() {
-            Some(Retry::NoSlot { probe: false }) => return self.insert(now),
-            Some(Retry::NoSlot { .. }) if found.is_none() && slots.vacancy(hash, now).is_none() => slots.full(hash)?,
-            Some(Retry::NoSlot { .. }) => Some(self.absent_view(Encoding::NoSlot { has_room: true })?),
-            _ => {
-                self.found = slots.locate(hash);
-                match self.found.filter(|slot| slot.is_settled()) {
-                    Some(slot) => slots.settled_view(slot)?,
-                    None => Some(self.absent_view(Encoding::NoSlot { has_room: false })?),
-                }
+    /// One try on a key that has no slot, or only a `pending` one.
+    #[inline(never)]
+    fn update_absent<T, E: From<Error>>(
+        &self,
+        hash: u64,
+        pending: Option<Slot<'a>>,
+        insertion: &mut Insertion<'a>,
+        now: u64,
+        operation: impl Operation<Word, T, E>,
+    ) -> Result<Result<Result<T, E>, Retry>, Error> {
+        self.admits_any_key()?;
+        let mut view = self.default_cell().load();
+        (view.snapshot.state, view.snapshot.encoding) = (State::default(), Encoding::NoSlot { has_room: false });
+        let mut time = Time::at(now);
+        match view.update(time, operation) {
+            Err(Retry::NoSlot { probe: true }) if pending.is_none() && self.vacancy(hash, now).is_none() => {
+                return self.full(hash).map(|()| Err(Retry::Torn));
             }
-        };
-        Ok(view.map(|view| (view, now)))
-    }
-
-    fn absent_view(&self, encoding: Encoding) -> Result<View<'a>, Error> {
-        let mut view = self.slots.admits_any_key().map(|()| self.slots.default_cell().load())?;
-        (view.snapshot.state, view.snapshot.encoding) = (State::default(), encoding);
-        Ok(view)
-    }
-
-    fn insert(&mut self, now: u64) -> Result<Option<(View<'a>, u64)>, Error> {
-        let slots = self.slots;
-        Ok(self.insertion.elect(slots, self.hash, self.found, now)?.map(|slot| {
-            // Only after the election are these two known to be recent enough.
-            let (quota, date) = (slots.default_cell().load().quota, now.max(slots.evicted_until()));
-            (slots.cell(slot).view_as_new(slot.state, quota), date)
-        }))
+            Err(Retry::NoSlot { probe: true }) => view.snapshot.encoding = Encoding::NoSlot { has_room: true },
+            Err(Retry::NoSlot { probe: false }) => {
+                let Some(slot) = insertion.elect(self, hash, pending, now)? else { return Ok(Err(Retry::Torn)) };
+                // Only after the election are the quota and this time known to be recent enough.
+                view = self.cell(slot).view_as_new(slot.state, self.default_cell().load().quota);
+                time.date = now.max(self.evicted_until());
+            }
+            attempt => return Ok(attempt),
+        }
+        Ok(view.update(time, operation))
     }
 }

@@ -54,6 +54,7 @@ impl<'a> Slots<'a> {
     }
 
     /// An error in a table of rules alone.
+    #[inline]
     pub(super) fn admits_any_key(&self) -> Result<(), Error> {
         if self.setting(KEYS) == 0 { Err(Error::NoKey) } else { Ok(()) }
     }

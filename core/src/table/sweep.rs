@@ -82,11 +82,8 @@ impl<'a> Slots<'a> {
                         // Converted, it would count as busy under a larger burst or a longer period.
                         self.evict(Vacancy { slot, idle_since }, FREE)
                     } else {
-                        self.cell(slot).view_as_new(slot.state, new).snapshot.swap(old.convert(
-                            new,
-                            now,
-                            debt_is_real,
-                        )?)
+                        let count = old.convert(new, now, debt_is_real)?;
+                        self.cell(slot).view_as_new(slot.state, new).snapshot.swap(count).is_ok()
                     }
                 }
             };

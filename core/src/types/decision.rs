@@ -6,6 +6,14 @@ use core::fmt;
 /// The wait that never ends.
 pub const FOREVER: u64 = u64::MAX;
 
+/// An answer without its numbers, from the best to the worst. The values are the C ABI's statuses.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Verdict {
+    Admitted = 0,
+    Limited = 1,
+    Never = 2,
+}
+
 /// Where a limiter stands after a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Decision {
@@ -56,8 +64,8 @@ impl Refusal {
     #[inline]
     pub const fn status(&self) -> i32 {
         match *self {
-            Self::Limited(_) => 1,
-            Self::Never(_) => 2,
+            Self::Limited(_) => Verdict::Limited as i32,
+            Self::Never(_) => Verdict::Never as i32,
             Self::Error(error) => error as i32,
         }
     }
