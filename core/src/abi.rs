@@ -46,22 +46,15 @@ pub fn claim_permits(memory: &[Word], n: u64) -> Result<Claim<'_>, Error> {
     Permits::attach(memory).map(|_| Claim::on_permits(memory, n))
 }
 
-/// [`Limiter::try_acquire`], as a status. It works out the numbers only if there is a `decision` to set.
+/// [`Limiter::try_acquire`], as a status. It works out the numbers only if there is an `out` for them.
 #[inline(always)]
-pub fn try_acquire(
-    limiter: &Limiter<impl Store>,
-    n: u64,
-    now: u64,
-    decision: Option<&Cell<Decision>>,
-) -> Result<i32, Error> {
-    limiter
-        .0
-        .update_inline(
-            now,
-            #[inline(always)]
-            move |it, _| it.judge(n, decision),
-        )
-        .map(|verdict| verdict as i32)
+pub fn try_acquire(limiter: &Limiter<impl Store>, n: u64, now: u64, out: Option<&Cell<Decision>>) -> i32 {
+    let status = limiter.0.update_inline(
+        now,
+        #[inline(always)]
+        move |it, _| it.judge(n, out).map(|(write, verdict)| (write, verdict as i32)),
+    );
+    status.unwrap_or_else(|error| error as i32)
 }
 
 /// What it takes to cancel `reservation`.

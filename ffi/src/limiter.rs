@@ -18,17 +18,11 @@ const _: () = assert!(size_of::<pawl_limiter>() == size_of::<[Word; LIMITER_WORD
 ///
 /// If `limiter` is aligned and not null, it points to a whole limiter that lives for `'a`.
 #[inline]
-unsafe fn words<'a>(limiter: *const pawl_limiter) -> Result<&'a [Word], Error> {
+pub(crate) unsafe fn target<'a>(limiter: *const pawl_limiter) -> Target<&'a [Word]> {
     // SAFETY: a `pawl_limiter` has the layout of these words, and only atomics touch it.
     let start = unsafe { input(limiter.cast::<[Word; LIMITER_WORDS]>()) }?;
     // SAFETY: the extent was recorded from, or checked against, a size that the caller gave.
-    Ok(unsafe { core::slice::from_raw_parts(limiter.cast(), abi::limiter_extent(start)) })
-}
-
-#[inline]
-pub(crate) unsafe fn target<'a>(limiter: *const pawl_limiter) -> Target<&'a [Word]> {
-    // SAFETY: `limiter` outlives the call.
-    unsafe { words(limiter) }.map(abi::limiter)
+    Ok(abi::limiter(unsafe { core::slice::from_raw_parts(limiter.cast(), abi::limiter_extent(start)) }))
 }
 
 /// The bytes that a limiter with this quota needs: sizeof(pawl_limiter), or more for a sliding window.

@@ -51,7 +51,7 @@ pub(crate) unsafe fn try_acquire<S: Store>(
 ) -> pawl_status {
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn either(limiter: &Limiter<impl Store>, n: u64, now: u64, decision: Option<&Cell<Decision>>) -> pawl_status {
-        abi::try_acquire(limiter, n, now, decision).unwrap_or_else(|error| error as pawl_status)
+        abi::try_acquire(limiter, n, now, decision)
     }
 
     #[cfg_attr(target_pointer_width = "64", inline(never))]

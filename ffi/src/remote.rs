@@ -31,7 +31,7 @@ pub const PAWL_REMOTE_NAME_SIZE: usize = 96;
 
 /// Granted. For the numbers, decide on the reply's count, with the same cost, wait and time.
 pub const PAWL_REMOTE_STORED: u32 = 0;
-/// Nothing was stored. Decide on the reply's count with a fresh time, and send again if that admits.
+/// Nothing was stored. Decide on the reply's count with a new time, and send again if that admits.
 pub const PAWL_REMOTE_UNCHANGED: u32 = 1;
 /// The time was over 5 ms ahead of the server's, or over 1 s behind. Go on as for PAWL_REMOTE_UNCHANGED.
 pub const PAWL_REMOTE_CLOCK: u32 = 2;

@@ -43,7 +43,7 @@ fn with_free_tokens(sound: &Subject) -> Subject {
 fn a_limiter_that_would_not_keep_its_quota_is_damaged() {
     watch(|| {
         let [bucket, sliding] = [BUCKET, SLIDING].map(|quota| Subject::limiter(quota.into(), 5, 0));
-        // Permits, which no limiter is; a log shorter than its limit; and one that has forgiven grants still to come.
+        // Permits, which no limiter is; a log shorter than its limit; and one that has refunded grants still to come.
         let magic = u64::from_ne_bytes(*sliding.memory.bytes().first_chunk().unwrap());
         let permits = with_word(&sliding, 0, magic | u64::from(PAWL_PERMITS) << 56);
         for Subject { memory, .. } in
@@ -59,7 +59,7 @@ fn a_limiter_that_would_not_keep_its_quota_is_damaged() {
 fn a_table_that_would_admit_without_end_is_damaged() {
     watch(|| {
         let (buckets, logs) = (table(BUCKET), table(SLIDING));
-        // A log of no length, and a salt under which no slot is live: in the plan, and in its state word too.
+        // A log of no length, and a salt under which no slot is occupied: in the quota, and in its state word too.
         let saltless = with_word(&buckets, 16, 0);
         let cases = [with_free_tokens(&buckets), with_word(&logs, 6, 0), with_word(&saltless, 9, 0), saltless];
         for Subject { memory, .. } in cases {

@@ -134,7 +134,7 @@ impl Subject {
         assert!(status >= 0 || outputs == Outputs::default(), "an error wrote {outputs:?}");
         let reads = matches!(op, Op::Peek(_) | Op::Balance | Op::Quota | Op::Save | Op::TableQuota | Op::Usage);
         let free = matches!(op, Op::TryAcquire(0) | Op::Allow(0) | Op::AcquireUpTo(0) | Op::Charge(0));
-        // These may have prepared a plan, a record or a slot that nothing names.
+        // These may have prepared a quota, a record or a slot that nothing names.
         let forged = matches!(op, Op::Cancel(pawl_reservation { n: 1.., opaque: [0, _], .. }));
         let prepared = status > 0 && (forged || matches!(op, Op::SetQuotaUnlessInDebt(_)))
             || matches!(self.kind, Kind::Key(_)) && matches!(status, PAWL_ERR_FULL | PAWL_ERR_RANGE);

@@ -63,3 +63,16 @@ fn a_table_keeps_the_seed_it_is_given_or_draws_its_own() {
     // Each half counts.
     assert!(admitted([1, 2]) != admitted([3, 2]) && admitted([1, 2]) != admitted([1, 3]));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_new_file_has_no_holes() {
+    use std::os::unix::fs::MetadataExt;
+
+    // This file system does not compress zeros away.
+    let path = format!("/dev/shm/pawl-{}", std::process::id());
+    Table::shared(&path, TableConfig::new(Quota::token_bucket(1, pawl_core::SECOND), 10_000), 0).unwrap();
+    let file = std::fs::metadata(&path).unwrap();
+    std::fs::remove_file(&path).unwrap();
+    assert!(file.blocks() * 512 >= file.len());
+}

@@ -167,8 +167,6 @@ fn bad_input_names_its_cause() {
 #[test]
 fn the_script_is_the_whole_file() {
     // SAFETY: the text is never null, and lives for ever.
-    assert_eq!(
-        unsafe { CStr::from_ptr(pawl_remote_script()) }.to_str(),
-        Ok(include_str!("../../core/src/remote/script.lua"))
-    );
+    let script = unsafe { CStr::from_ptr(pawl_remote_script()) };
+    assert_eq!(script.to_str(), Ok(include_str!("../../core/src/remote/script.lua")));
 }

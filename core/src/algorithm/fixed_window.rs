@@ -32,7 +32,7 @@ pub(crate) struct FixedWindow<F>(pub(crate) F);
 impl<F: Fields> FixedWindow<F> {
     /// `used`, or as much of it as a window's count can hold.
     fn clamp(self, used: u64) -> u64 {
-        used.min(Scale(self.0).unit().wrapping_sub(1))
+        used.min(self.0.unit().wrapping_sub(1))
     }
 
     fn shifted(self, now: u64) -> u64 {
@@ -41,7 +41,7 @@ impl<F: Fields> FixedWindow<F> {
 
     /// The number of the window that holds `now`, even past the quota's life.
     fn number_at(self, now: u64) -> u64 {
-        Scale(self.0).saturating_tick_at(self.shifted(now))
+        self.0.saturating_tick_at(self.shifted(now))
     }
 
     /// When window `number` starts; [`FOREVER`] if time ends first.
@@ -56,19 +56,19 @@ impl<F: Fields> FixedWindow<F> {
     /// Window `number`, or the count's own if that is later: a call with a stale time is charged to the newest window.
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn newest(self, count: u64, mut number: u64, now: u64) -> Window<F> {
-        let stride = Scale(self.0).unit();
+        let stride = self.0.unit();
         if count.saturating_sub(number.saturating_mul(stride)) >= stride {
-            number = Scale(self.0).units_in(count);
+            number = self.0.units_in(count);
         }
         Window { quota: self, count, number, empty: number.saturating_mul(stride), now }
     }
 
     #[inline(always)]
     pub(super) fn at(self, count: u64, time: Time) -> Result<Window<F>, Error> {
-        let current = Scale(self.0).tick_at(self.shifted(time.date))?;
+        let current = self.0.tick_at(self.shifted(time.date))?;
         let window = self.newest(count, current, time.now);
         // The count's own window can lie past the quota's life, where a grant would overflow the count.
-        let overflows = window.number != current && window.empty.saturating_add(Scale(self.0).unit()) > MAX_COUNT + 1;
+        let overflows = window.number != current && window.empty.saturating_add(self.0.unit()) > MAX_COUNT + 1;
         if overflows { Err(Error::Range) } else { Ok(window) }
     }
 
@@ -100,7 +100,7 @@ impl<F: Fields> FixedWindow<F> {
     pub(super) fn convert(self, count: u64, new: Self, now: u64) -> u64 {
         let window = self.newest(count, self.number_at(now), now);
         let number = new.number_at(now.max(self.start(window.number)));
-        number.saturating_mul(Scale(new.0).unit()).saturating_add(new.clamp(window.used())).min(MAX_COUNT)
+        number.saturating_mul(new.0.unit()).saturating_add(new.clamp(window.used())).min(MAX_COUNT)
     }
 }
 

@@ -19,48 +19,46 @@ pub(super) const fn prepare_scale(image: &mut Image, life: u64, unit: u64, ticks
     [image[UNIT_DIVISOR], image[UNIT_DIVISOR + 1]] = Divisor::new(unit).0;
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Scale<F>(pub(super) F);
+impl<F: Fields> Scale for F {}
 
-impl<F: Fields> Scale<F> {
+pub(super) trait Scale: Fields {
     /// How far the count moves for one token, or for one window.
-    pub(super) fn unit(self) -> u64 {
-        self.0.word(UNIT)
+    fn unit(self) -> u64 {
+        self.word(UNIT)
     }
 
     /// The whole units in `count`, which is under 2^62.
     #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
-    pub(super) fn units_in(self, count: u64) -> u64 {
-        Divisor([self.0.word(UNIT_DIVISOR), self.0.word(UNIT_DIVISOR + 1)]).quotient(count)
+    fn units_in(self, count: u64) -> u64 {
+        Divisor([self.word(UNIT_DIVISOR), self.word(UNIT_DIVISOR + 1)]).quotient(count)
     }
 
-    pub(super) fn tick_is_nanosecond(self) -> bool {
-        self.0.word(TICK_IS_NANOSECOND) != 0
+    fn tick_is_nanosecond(self) -> bool {
+        self.word(TICK_IS_NANOSECOND) != 0
     }
 
     /// The tick at `now`, or an error past the quota's life.
     #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(super) fn tick_at(self, now: u64) -> Result<u64, Error> {
-        let origin = self.0.origin();
+    fn tick_at(self, now: u64) -> Result<u64, Error> {
+        let origin = self.origin();
         let elapsed = now.wrapping_sub(origin);
         // No life runs past the end of time, so a time before the origin wraps to beyond it.
-        if elapsed > self.0.word(LIFE) {
+        if elapsed > self.word(LIFE) {
             rarely();
             if now < origin { Ok(0) } else { Err(Error::Range) }
         } else if self.tick_is_nanosecond() {
             Ok(elapsed)
         } else {
-            Ok(self.0.ratio(TICKS_PER_NANOSECOND).short_floor(elapsed))
+            Ok(self.ratio(TICKS_PER_NANOSECOND).short_floor(elapsed))
         }
     }
 
     /// The tick at `now`, even past the quota's life.
-    pub(super) fn saturating_tick_at(self, now: u64) -> u64 {
-        self.ticks_in(now.saturating_sub(self.0.origin()))
+    fn saturating_tick_at(self, now: u64) -> u64 {
+        self.ticks_in(now.saturating_sub(self.origin()))
     }
 
-    /// The whole ticks in a span of time.
-    pub(super) fn ticks_in(self, nanoseconds: u64) -> u64 {
-        saturate(self.0.ratio(TICKS_PER_NANOSECOND).floor(nanoseconds))
+    fn ticks_in(self, nanoseconds: u64) -> u64 {
+        saturate(self.ratio(TICKS_PER_NANOSECOND).floor(nanoseconds))
     }
 }

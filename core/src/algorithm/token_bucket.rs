@@ -61,14 +61,14 @@ impl<F: Fields> TokenBucket<F> {
 
     #[inline(always)]
     pub(crate) fn at(self, full_at: u64, time: Time) -> Result<Bucket<F>, Error> {
-        let tick = Scale(self.0).tick_at(time.date)?;
-        Ok(Bucket { quota: self, unit: Scale(self.0).unit(), capacity: self.capacity(), full_at, tick, now: time.now })
+        let tick = self.0.tick_at(time.date)?;
+        Ok(Bucket { quota: self, unit: self.0.unit(), capacity: self.capacity(), full_at, tick, now: time.now })
     }
 
     /// The wait from `now` until `tick`, which is still to come; [`FOREVER`] if time ends first.
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) fn wait_for(self, tick: u64, now: u64) -> u64 {
-        let (origin, is_nanosecond) = (self.0.origin(), Scale(self.0).tick_is_nanosecond());
+        let (origin, is_nanosecond) = (self.0.origin(), self.0.tick_is_nanosecond());
         // With a limit of 0 the ratio is so large that this overflows, as it should.
         let elapsed = if is_nanosecond { tick.into() } else { self.0.ratio(NANOSECONDS_PER_TICK).floor(tick) + 1 };
         let time = u64::try_from(elapsed).ok().and_then(|elapsed| elapsed.checked_add(origin));
@@ -77,7 +77,7 @@ impl<F: Fields> TokenBucket<F> {
 
     /// The step of a reservation, for a server that holds the count and knows no algorithm.
     pub(crate) fn step(self, n: u64, max_wait: u64, now: u64) -> Step {
-        let (scale, queue) = (Scale(self.0), self.0.queue());
+        let (scale, queue) = (self.0, self.0.queue());
         let floor = scale.saturating_tick_at(now);
         let queue_end = if queue == 0 { u64::MAX } else { floor.saturating_add(times(queue, scale.unit())) };
         let latest = scale.saturating_tick_at(now.saturating_add(max_wait)).min(queue_end).min(self.0.word(LAST_TICK));
@@ -86,12 +86,12 @@ impl<F: Fields> TokenBucket<F> {
 
     /// The ticks that are missing from a full bucket at `now`.
     pub(crate) fn used(self, full_at: u64, now: u64) -> u64 {
-        full_at.saturating_sub(Scale(self.0).saturating_tick_at(now))
+        full_at.saturating_sub(self.0.saturating_tick_at(now))
     }
 
     /// The count of a bucket that had `used` ticks missing `elapsed` before `now`.
     pub(crate) fn count_for(self, used: u64, elapsed: u64, now: u64) -> u64 {
-        let (scale, used) = (Scale(self.0), used.saturating_sub(Scale(self.0).ticks_in(elapsed)));
+        let (scale, used) = (self.0, used.saturating_sub(self.0.ticks_in(elapsed)));
         // After the origin, `now` may lie part of the way through a tick.
         let partial_tick = u64::from(used != 0 && now > self.0.origin() && !scale.tick_is_nanosecond());
         scale.saturating_tick_at(now).saturating_add(used).saturating_add(partial_tick).min(MAX_COUNT)
@@ -100,7 +100,7 @@ impl<F: Fields> TokenBucket<F> {
     /// The count under `new` that keeps the balance at `now`. Rounding goes against the caller.
     pub(super) fn convert(self, full_at: u64, new: Self, now: u64, debt_is_real: bool) -> Option<u64> {
         let used = self.used(full_at, now);
-        let rescale = |ticks| divide(u128::from(ticks) * u128::from(Scale(new.0).unit()), Scale(self.0).unit().into());
+        let rescale = |ticks| divide(u128::from(ticks) * u128::from(new.0.unit()), self.0.unit().into());
         let used = match self.capacity().checked_sub(used) {
             Some(credit) => new.capacity().saturating_sub(saturate(rescale(credit).0)),
             None if !debt_is_real => return None,
@@ -126,13 +126,9 @@ pub struct Bucket<F> {
 }
 
 impl<F: Fields> Bucket<F> {
-    fn cost(&self, n: u64) -> u64 {
-        times(n, self.unit)
-    }
-
     /// The tick at which the bucket would be full again if it gave `n` more.
     fn full_after(&self, n: u64) -> u64 {
-        self.full_at.max(self.tick).saturating_add(self.cost(n))
+        self.full_at.max(self.tick).saturating_add(times(n, self.unit))
     }
 
     /// The tick at which `n` tokens are there.
@@ -149,12 +145,12 @@ impl<F: Fields> Bucket<F> {
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn take(&self, n: u64) -> Option<Write> {
         let ceiling = self.tick.wrapping_add(self.capacity);
-        Step { floor: self.tick, cost: self.cost(n), ceiling }.apply(self.full_at)
+        Step { floor: self.tick, cost: times(n, self.unit), ceiling }.apply(self.full_at)
     }
 
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn never_fits(&self, n: u64) -> Result<bool, Error> {
-        if self.cost(n) > self.capacity {
+        if times(n, self.unit) > self.capacity {
             Ok(true)
         } else if self.due(n) <= self.quota.0.word(LAST_TICK) {
             Ok(false)
@@ -173,13 +169,13 @@ impl<F: Fields> Bucket<F> {
     pub(crate) fn describe(&self, write: Write) -> Decision {
         let full_at = write.count(self.full_at);
         let credit = self.capacity.saturating_sub(full_at.saturating_sub(self.tick));
-        Decision::admit(Scale(self.quota.0).units_in(credit), self.wait_for(full_at))
+        Decision::admit(self.quota.0.units_in(credit), self.wait_for(full_at))
     }
 
     /// Only the latest grant can go back. An earlier one's time is before that of a caller who is still waiting.
     pub(crate) fn undo(&self, n: u64, left: Option<u64>) -> Write {
         let is_latest = left == Some(self.full_at);
-        if is_latest { Write::Count(self.full_at.saturating_sub(self.cost(n))) } else { Write::Nothing }
+        if is_latest { Write::Count(self.full_at.saturating_sub(times(n, self.unit))) } else { Write::Nothing }
     }
 
     pub(super) fn charge(&self, n: u64) -> Write {
@@ -188,7 +184,7 @@ impl<F: Fields> Bucket<F> {
 
     pub(super) fn refund(&self, n: u64) -> Write {
         // It stops at the present tick, so that a call with an older time finds no surplus.
-        let full_at = self.full_at.saturating_sub(self.cost(n)).max(self.tick);
+        let full_at = self.full_at.saturating_sub(times(n, self.unit)).max(self.tick);
         if full_at < self.full_at { Write::Count(full_at) } else { Write::Nothing }
     }
 
@@ -213,7 +209,7 @@ impl<F: Fields> Bucket<F> {
         let delay = if self.full_after(n) == u64::MAX { FOREVER } else { self.retry_after(n) };
         let until_queue_has_room = match self.quota.0.queue() {
             0 => 0,
-            queue => self.wait_for(self.due(n).saturating_sub(self.cost(queue))),
+            queue => self.wait_for(self.due(n).saturating_sub(times(queue, self.unit))),
         };
         match delay.saturating_sub(max_wait).max(until_queue_has_room) {
             0 => Ok(delay),

@@ -1,8 +1,9 @@
 //! A limiter with calls that read a clock themselves.
 
-use super::reread::{Reading, decide_now, set_now};
+use super::reread::{decide_now, may_be_stale, set_now, state_of};
 use super::source::Clock;
 use crate::limiter::{LIMITER_WORDS, Limiter, Reservation, Store};
+use crate::state::admit;
 use crate::sync::Word;
 use crate::table::Key;
 use crate::types::{Balance, Decision, Error, Quota, Refusal};
@@ -53,21 +54,13 @@ impl<C: Clock, S: Store> Clocked<C, S> {
     pub fn allow(&self, n: u64) -> bool {
         let store = &self.limiter.0;
         // Where the state word can show that a refusal stands, its wait need not be worked out.
-        if store.state_word().is_some() {
-            let reading = Reading::take(store, &self.clock);
-            let admitted = self.limiter.allow(n, reading.now);
-            if admitted || !reading.may_be_stale(store) {
+        if let state @ Some(_) = state_of(store) {
+            let admitted = self.limiter.allow(n, self.now_ns());
+            if admitted || !may_be_stale(store, state) {
                 return admitted;
             }
         }
-        self.decide(|now| {
-            store.update_inline(
-                now,
-                #[inline(always)]
-                move |it, _| Ok((it.acquire(n)?, ())),
-            )
-        })
-        .is_ok()
+        self.decide(|now| store.update_inline(now, admit(n))).is_ok()
     }
 
     /// See [`Limiter::try_acquire`].
@@ -120,7 +113,6 @@ impl<C: Clock, S: Store> Clocked<C, S> {
         self.limiter.reset(self.now_ns())
     }
 
-    #[inline]
     fn decide<T>(&self, call: impl Fn(u64) -> Result<T, Refusal>) -> Result<T, Refusal> {
         decide_now(&self.limiter.0, &self.clock, &mut 0, call)
     }

@@ -8,10 +8,4 @@ mod table;
 #[cfg(feature = "std")]
 mod wait;
 
-pub use counter::Counter;
-pub use limiter::Clocked;
-pub use reread::refusal_stands;
-pub use source::Clock;
-#[cfg(feature = "std")]
-pub use source::Monotonic;
-pub use table::ClockedTable;
+pub use {counter::*, limiter::*, reread::*, source::*, table::*};

@@ -5,7 +5,7 @@
 
 use super::source::Clock;
 use crate::limiter::Storage;
-use crate::sync::{Ordering, Word};
+use crate::sync::Ordering;
 use crate::types::{Decision, Error, FOREVER, Refusal};
 
 /// Whether a refusal at `then` stands at `now`, a later reading. If so, its waits are made to count from `now`.
@@ -22,30 +22,15 @@ pub fn refusal_stands(refusal: &mut Decision, then: u64, now: u64) -> bool {
     stands
 }
 
-/// A reading of the clock, and the limiter's state word just before it.
-pub(super) struct Reading {
-    state: Option<u64>,
-    pub(super) now: u64,
-}
-
-#[inline]
-fn load(word: &Word) -> u64 {
+/// The limiter's state word, where that is at hand. Load it before reading the clock.
+pub(super) fn state_of(store: &impl Storage) -> Option<u64> {
     // Acquire: pairs with a grant's swap, so whoever sees the grant reads its clock later than the granter did.
-    word.load(Ordering::Acquire)
+    store.state_word().map(|word| word.load(Ordering::Acquire))
 }
 
-impl Reading {
-    #[inline]
-    pub(super) fn take(store: &impl Storage, clock: &impl Clock) -> Self {
-        let state = store.state_word().map(load);
-        Self { state, now: clock.now_ns() }
-    }
-
-    /// It cannot be if nothing has been granted since.
-    #[inline]
-    pub(super) fn may_be_stale(&self, store: &impl Storage) -> bool {
-        store.minds_stale_time() && store.state_word().is_none_or(|word| Some(load(word)) != self.state)
-    }
+/// Whether a reading that was taken after `state` may be stale. It cannot be if nothing has been granted since.
+pub(super) fn may_be_stale(store: &impl Storage, state: Option<u64>) -> bool {
+    store.minds_stale_time() && (state.is_none() || state_of(store) != state)
 }
 
 /// What `call` answers at the present time. It leaves in `now` the reading from which the answer's waits count.
@@ -56,15 +41,15 @@ pub(super) fn decide_now<T>(
     now: &mut u64,
     call: impl Fn(u64) -> Result<T, Refusal>,
 ) -> Result<T, Refusal> {
-    let mut reading = Reading::take(store, clock);
+    let mut state;
+    (state, *now) = (state_of(store), clock.now_ns());
     loop {
-        *now = reading.now;
-        let mut answer = call(reading.now);
+        let (then, mut answer) = (*now, call(*now));
         if let Err(Refusal::Limited(decision)) = &mut answer
-            && reading.may_be_stale(store)
+            && may_be_stale(store, state)
         {
-            reading = Reading::take(store, clock);
-            if !refusal_stands(decision, core::mem::replace(now, reading.now), reading.now) {
+            (state, *now) = (state_of(store), clock.now_ns());
+            if !refusal_stands(decision, then, *now) {
                 continue;
             }
         }
@@ -74,11 +59,14 @@ pub(super) fn decide_now<T>(
 
 /// Runs a setter's slices to their end, each with a new reading.
 pub(super) fn set_now(clock: &impl Clock, slice: impl Fn(u64, usize) -> Result<usize, Error>) -> Result<(), Error> {
-    let mut setter = Unfinished { slice, now: clock.now_ns(), progress: 0 };
-    while setter.advance()? {
+    let mut setter = Unfinished { slice, now: 0, progress: 0 };
+    loop {
         setter.now = clock.now_ns();
+        setter.progress = (setter.slice)(setter.now, core::mem::take(&mut setter.progress))?;
+        if setter.progress == 0 {
+            return Ok(());
+        }
     }
-    Ok(())
 }
 
 /// A setter between two slices. If the clock panics, dropping this finishes the work at the last reading: a table
@@ -89,19 +77,10 @@ struct Unfinished<F: Fn(u64, usize) -> Result<usize, Error>> {
     progress: usize,
 }
 
-impl<F: Fn(u64, usize) -> Result<usize, Error>> Unfinished<F> {
-    /// Does one slice, and says whether there is another.
-    fn advance(&mut self) -> Result<bool, Error> {
-        self.progress = (self.slice)(self.now, core::mem::take(&mut self.progress))?;
-        Ok(self.progress != 0)
-    }
-}
-
 impl<F: Fn(u64, usize) -> Result<usize, Error>> Drop for Unfinished<F> {
     fn drop(&mut self) {
         while self.progress != 0 {
-            // An error ends the work too, and there is nobody to tell.
-            let _ = self.advance();
+            self.progress = (self.slice)(self.now, self.progress).unwrap_or(0);
         }
     }
 }

@@ -3,5 +3,4 @@
 mod claim;
 mod take;
 
-pub use claim::Claim;
-pub use take::{ClaimRefused, MAX_CLAIMS, try_acquire_all};
+pub use {claim::*, take::*};

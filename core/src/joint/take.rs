@@ -65,7 +65,7 @@ pub fn try_acquire_all(claims: &[Claim<'_>], now: u64) -> Result<(usize, Decisio
 #[inline(never)]
 fn take_all(claims: &[Claim<'_>], prepaid: usize, now: u64) -> Result<(usize, Decision), ClaimRefused> {
     let parts: &mut [Part] = match claims.len() {
-        ..=FEW_CLAIMS => &mut <[Part; FEW_CLAIMS]>::default(),
+        count if count <= FEW_CLAIMS => &mut <[Part; FEW_CLAIMS]>::default(),
         ..=MAX_CLAIMS => &mut <[Part; MAX_CLAIMS]>::default(),
         _ => return Err(ClaimRefused { index: MAX_CLAIMS, refusal: Error::TooManyClaims.into() }),
     };

@@ -1,11 +1,9 @@
 //! Creating a limiter, and attaching to one.
 
-use super::memory::{Header, LOG_LENGTH, MAGIC, STATE};
+use super::memory::{LOG_LENGTH, MAGIC, STATE, parts};
 use super::store::{HEADER_WORDS, LIMITER_WORDS, Limiter, Storage};
 use crate::algorithm::{LABEL, prepare};
-use crate::state::{
-    FIRST_SALT, Kind, addressable, algorithm_in, create_in, create_once, load_magic, magic, ring_words,
-};
+use crate::state::{FIRST_SALT, Kind, addressable, create_in, create_once, magic, ring_words};
 use crate::sync::{Word, const_unless_loom};
 use crate::types::{Algorithm, Error, Quota, const_try};
 
@@ -109,8 +107,7 @@ impl<M: AsRef<[Word]>> Limiter<M> {
 
     /// The limiter that was created in `memory`, whatever its quota.
     pub fn attach(memory: M) -> Result<Self, Error> {
-        algorithm_in(load_magic(memory.as_ref().first().ok_or(Error::TooSmall)?), Kind::Limiter)?;
-        let cell = Header::of(memory.as_ref())?.cell()?;
+        let (cell, _) = parts(memory.as_ref())?;
         cell.verify(cell.ring.length())?;
         Ok(Self(memory))
     }

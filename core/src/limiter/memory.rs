@@ -6,7 +6,7 @@
 
 use super::store::{HEADER_WORDS, LIMITER_WORDS, Storage};
 use crate::algorithm::Time;
-use crate::state::{Kind, MAX_WORDS, Operation, QuotaCell, Quotas, Ring, Setter, View, addressable, algorithm_in};
+use crate::state::{Kind, MAX_WORDS, Operation, QuotaCell, Ring, Setter, View, addressable, algorithm_in};
 use crate::state::{bucket_id, load_const, load_magic, magic, ring_words, split_quotas, until_done};
 use crate::sync::Word;
 use crate::types::{Algorithm, Error, Quota};
@@ -33,47 +33,34 @@ pub fn limiter_extent(start: &[Word; LIMITER_WORDS]) -> usize {
     LIMITER_WORDS + if length < MAX_WORDS / 2 - LIMITER_WORDS as u64 { ring_words(length) as usize } else { 0 }
 }
 
-/// A limiter's header, and the way to its other parts.
-#[derive(Clone, Copy)]
-pub(super) struct Header<'a> {
-    pub(super) words: &'a [Word; HEADER_WORDS],
-    quotas: &'a Quotas,
-    rest: &'a [Word],
+#[inline]
+fn is_bucket(memory: &[Word]) -> bool {
+    memory.first().is_some_and(|first| load_magic(first) == BUCKET)
 }
 
-impl<'a> Header<'a> {
-    #[inline]
-    pub(super) fn of(memory: &'a [Word]) -> Result<Self, Error> {
-        let (words, quotas, rest) = split_quotas(memory).ok_or(Error::TooSmall)?;
-        Ok(Self { words, quotas, rest })
+#[inline]
+fn algorithm_of(memory: &[Word]) -> Result<Algorithm, Error> {
+    match algorithm_in(load_magic(memory.first().ok_or(Error::TooSmall)?), Kind::Limiter)? {
+        Algorithm::Permits => Err(Error::Damaged),
+        algorithm => Ok(algorithm),
     }
+}
 
-    #[inline]
-    fn algorithm(self) -> Result<Algorithm, Error> {
-        match algorithm_in(load_magic(&self.words[MAGIC]), Kind::Limiter)? {
-            Algorithm::Permits => Err(Error::Damaged),
-            algorithm => Ok(algorithm),
-        }
-    }
+/// The cell of the limiter in `memory`, and its header.
+#[cfg_attr(target_pointer_width = "64", inline)]
+pub(super) fn parts(memory: &[Word]) -> Result<(QuotaCell<'_>, &[Word; HEADER_WORDS]), Error> {
+    parts_as(algorithm_of(memory)?, memory)
+}
 
-    pub(super) fn cell(self) -> Result<QuotaCell<'a>, Error> {
-        self.cell_as(self.algorithm()?)
+#[inline]
+fn parts_as(algorithm: Algorithm, memory: &[Word]) -> Result<(QuotaCell<'_>, &[Word; HEADER_WORDS]), Error> {
+    let (header, quotas, rest) = split_quotas(memory).ok_or(Error::TooSmall)?;
+    let mut ring = Ring::NONE;
+    if algorithm.has_log() {
+        let places = addressable(ring_words(load_const(&header[LOG_LENGTH]))).map_err(|_| Error::Damaged)?;
+        ring = Ring { stamps: rest.get(..places).ok_or(Error::TooSmall)?, refunds: header.last_chunk(), owner: None };
     }
-
-    #[inline]
-    fn cell_as(self, algorithm: Algorithm) -> Result<QuotaCell<'a>, Error> {
-        let mut ring = Ring::NONE;
-        if algorithm.has_log() {
-            let places = addressable(ring_words(load_const(&self.words[LOG_LENGTH])));
-            let stamps = self.rest.get(..places.map_err(|_| Error::Damaged)?).ok_or(Error::TooSmall)?;
-            ring = Ring { stamps, refunds: self.words.last_chunk(), owner: None };
-        }
-        Ok(QuotaCell { algorithm, word: &self.words[STATE], quotas: self.quotas, slot_salt: 0, ring })
-    }
-
-    pub(super) fn lock(self) -> Result<Setter<'a>, Error> {
-        Setter::try_lock(&self.words[LOCK])
-    }
+    Ok((QuotaCell { algorithm, word: &header[STATE], quotas, slot_salt: 0, ring }, header))
 }
 
 #[inline(always)]
@@ -83,7 +70,7 @@ fn update_as<T, E: From<Error>>(
     now: u64,
     operation: impl Operation<Word, T, E>,
 ) -> Result<T, E> {
-    let cell = Header::of(memory)?.cell_as(algorithm)?;
+    let (cell, _) = parts_as(algorithm, memory)?;
     until_done(
         #[inline(always)]
         || {
@@ -96,7 +83,7 @@ fn update_as<T, E: From<Error>>(
 /// Out of line, so that callers inline only the bucket.
 #[inline(never)]
 fn update_window<T, E: From<Error>>(memory: &[Word], now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
-    match Header::of(memory)?.algorithm()? {
+    match algorithm_of(memory)? {
         Algorithm::FixedWindow => update_as(Algorithm::FixedWindow, memory, now, operation),
         Algorithm::SlidingWindow => update_as(Algorithm::SlidingWindow, memory, now, operation),
         // It was still being created when the call began.
@@ -109,34 +96,31 @@ impl<M: AsRef<[Word]>> Storage for M {
 
     #[inline]
     fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
-        let cell = Header::of(self.as_ref())?.cell()?;
+        let (cell, _) = parts(self.as_ref())?;
         until_done(|| cell.load().update(Time::at(now), operation))
     }
 
     #[inline(always)]
     fn update_inline<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
         match self.as_ref() {
-            memory @ [first, ..] if load_magic(first) == BUCKET => {
-                update_as(Algorithm::TokenBucket, memory, now, operation)
-            }
+            memory if is_bucket(memory) => update_as(Algorithm::TokenBucket, memory, now, operation),
             memory => update_window(memory, now, operation),
         }
     }
 
     #[inline(always)]
     fn bucket_view(&self) -> Option<View<'_>> {
-        let header = Header::of(self.as_ref()).ok().filter(|header| load_magic(&header.words[MAGIC]) == BUCKET)?;
-        Some(header.cell_as(Algorithm::TokenBucket).ok()?.load())
+        let memory = Some(self.as_ref()).filter(|memory| is_bucket(memory))?;
+        Some(parts_as(Algorithm::TokenBucket, memory).ok()?.0.load())
     }
 
     fn quota_in_force(&self) -> Result<Quota, Error> {
-        Ok(Header::of(self.as_ref())?.cell()?.read(View::stated))
+        Ok(parts(self.as_ref())?.0.read(View::stated))
     }
 
     fn forget_usage(&self, now: u64) -> Result<(), Error> {
-        let header = Header::of(self.as_ref())?;
-        let (cell, setter) = (header.cell()?, header.lock()?);
-        let quota = cell.load().checked_quota()?;
+        let (cell, header) = parts(self.as_ref())?;
+        let (setter, quota) = (Setter::try_lock(&header[LOCK])?, cell.load().checked_quota()?);
         // A log's head never goes back. Its entries are refunded instead.
         let head =
             cell.change(&setter, &quota, now, |old, _, _| Some(if old.algorithm.has_log() { old.count } else { 0 }));
@@ -145,8 +129,8 @@ impl<M: AsRef<[Word]>> Storage for M {
     }
 
     fn id(&self, assign_at: Option<u64>) -> Result<u64, Error> {
-        let header = Header::of(self.as_ref())?;
-        Ok(bucket_id(header.algorithm()?, &header.words[ID], assign_at))
+        let (cell, header) = parts(self.as_ref())?;
+        Ok(bucket_id(cell.algorithm, &header[ID], assign_at))
     }
 
     fn state_word(&self) -> Option<&Word> {

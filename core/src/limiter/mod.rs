@@ -3,15 +3,13 @@
 // rustdoc lists methods in the order of these lines.
 mod create;
 
-mod calls;
-
-mod change;
-mod saved;
-
 mod bare;
+mod calls;
+mod change;
 mod memory;
 mod permits;
 mod reservation;
+mod saved;
 mod store;
 
 pub use {bare::*, memory::*, permits::*, reservation::*, saved::*, store::*};

@@ -1,7 +1,7 @@
 //! A limit on how much is held at once. The limit and what is held share one word.
 
 use crate::algorithm::{Held, Standing};
-use crate::state::{Kind, Operation, Snapshot, create_in, create_once, load_magic, magic, mismatch, until_done};
+use crate::state::{Kind, Operation, Snapshot, admit, create_in, create_once, load_magic, magic, mismatch, until_done};
 use crate::sync::{Ordering, Word, const_unless_loom};
 use crate::types::{Error, Refusal};
 
@@ -93,14 +93,11 @@ impl<M: AsRef<[Word]>> Permits<M> {
     /// Takes `n` permits until the guard is dropped.
     ///
     /// A refusal's waits read [`FOREVER`](crate::FOREVER): only a release frees a permit. A cost over the limit is `Never`.
-    #[inline]
     pub fn try_acquire(&self, n: u32) -> Result<Permit<'_>, Refusal> {
-        update_permits(self.words(), move |it, _| Ok((it.acquire(n.into())?, ())))
-            .map(|()| Permit { words: self.words(), n })
+        update_permits(self.words(), admit(n.into())).map(|()| Permit { words: self.words(), n })
     }
 
     /// Gives back `n` permits whose guard was [forgotten](Permit::forget). More than are held is an error.
-    #[inline]
     pub fn release(&self, n: u32) -> Result<(), Error> {
         release(self.words(), n)
     }
@@ -162,7 +159,6 @@ pub(crate) fn update_permits<T, E: From<Error>>(words: &[Word], operation: impl 
     })
 }
 
-#[inline]
 fn release(words: &[Word], n: u32) -> Result<(), Error> {
     update_permits(words, move |it, _| Ok((it.release(n.into())?, ())))
 }

@@ -68,5 +68,7 @@ pub trait Storage {
     }
 
     /// The word that changes with every grant, if it can be found without a search.
-    fn state_word(&self) -> Option<&Word>;
+    fn state_word(&self) -> Option<&Word> {
+        None
+    }
 }

@@ -4,6 +4,4 @@ mod hash;
 mod ratio;
 mod wide;
 
-pub(crate) use hash::{SPREAD, hash};
-pub(crate) use ratio::{Divisor, Ratio};
-pub(crate) use wide::{divide, min, rarely, saturate, times};
+pub(crate) use {hash::*, ratio::*, wide::*};

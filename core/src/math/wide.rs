@@ -70,7 +70,6 @@ const fn divide_by_bits(a: u128, b: u128) -> (u128, u128) {
     (quotient, remainder)
 }
 
-#[inline]
 pub(crate) const fn saturate(wide: u128) -> u64 {
     if wide > u64::MAX as u128 { u64::MAX } else { wide as u64 }
 }

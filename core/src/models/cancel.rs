@@ -58,3 +58,14 @@ fn cancel_spares_a_booking_under_a_new_quota() {
         assert_eq!(tokens(&limiter), 0);
     });
 }
+
+/// Both find that the bucket has no id yet. The later booking can go back, and then the earlier.
+#[test]
+fn first_reservations_agree_on_an_id() {
+    check(MEDIUM, || {
+        let limiter = full(one_per(10, 1));
+        let (a, b) = race(&limiter, book, |limiter| limiter.reserve(1, 100, 1).unwrap());
+        let [later, earlier] = if a.ready_at_ns() > b.ready_at_ns() { [a, b] } else { [b, a] };
+        assert!(cancel(later)(&limiter) && cancel(earlier)(&limiter));
+    });
+}

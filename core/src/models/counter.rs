@@ -23,7 +23,7 @@ fn a_reading_never_looks_like_a_wrap() {
 
 /// Here a reading is a load, which can be stale unless the counter orders it.
 #[test]
-fn a_reading_is_no_older_than_its_mark() {
+fn a_reading_is_no_older_than_the_last() {
     // Relaxed, both: a register orders nothing.
     fn read((counter, hardware): &(Counter, AtomicU32)) -> u64 {
         counter.now_ns(|| hardware.load(Ordering::Relaxed)) / SECOND

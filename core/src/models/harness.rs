@@ -25,7 +25,7 @@ pub(super) struct Preemptions {
 pub(super) const DEEP: Preemptions = Preemptions { plain: None, unpruned: 4 };
 /// For three threads, or a change of quota.
 pub(super) const MEDIUM: Preemptions = Preemptions { plain: Some(4), unpruned: 3 };
-/// For models in which every field of a plan can be read torn.
+/// For models in which every word of a quota can be read torn.
 pub(super) const SHALLOW: Preemptions = Preemptions { plain: Some(2), unpruned: 1 };
 
 /// For calls of many steps.

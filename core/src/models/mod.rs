@@ -1,20 +1,20 @@
 //! Loom models of the shipped code. `scripts/loom` runs them, and `scripts/loom-bugs` shows that each can fail.
 
-mod all;
 mod bucket;
 mod cancel;
 mod counter;
+mod fixed;
 mod harness;
 mod init;
+mod joint;
 mod keys;
-mod log;
 mod permits;
 mod quota;
+mod reuse;
 mod rules;
+mod sliding;
 mod stalls;
 mod table;
-mod tenants;
-mod window;
 
 pub(crate) use harness::before_step;
 

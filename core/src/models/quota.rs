@@ -1,6 +1,6 @@
 //! Changes of quota that race with decisions, and with each other.
 //!
-//! It takes two changes to overwrite the plan that a stalled call is reading.
+//! It takes two changes to overwrite the quota that a stalled call is reading.
 
 use super::harness::{MEDIUM, SHALLOW, check, check_every_step, race, spawn, stop_at};
 use super::{full, one_per, tokens};

@@ -53,7 +53,7 @@ fn stalled_call_spares_a_reused_record() {
     });
 }
 
-/// The key has room at 100 with its rule and without. The slot's next tenant stamps the same ring.
+/// The key has room at 100 with its rule and without. The slot's next key stamps the same ring.
 #[test]
 fn deleted_rule_causes_no_false_refusal() {
     find_rivals();

@@ -1,4 +1,4 @@
-//! A table's slots: one for each key, reused only when fresh, and all under the newest quota.
+//! A table's slots: one for each key, reused only when idle, and all under the newest quota.
 
 use super::harness::{LONG, ONE_THREAD, SHALLOW, check, check_each, check_every_step, race, stop_at};
 use super::keys::{PERIOD, Small, find_rivals, kinds, rival, table};
@@ -17,9 +17,9 @@ fn racing_inserts_share_one_budget() {
     });
 }
 
-/// The next tenant reaches the same count as the last, so only the tag tells their words apart.
+/// The next key reaches the same count as the last, so only the tag tells their words apart.
 #[test]
-fn stalled_call_spares_the_next_tenant() {
+fn stalled_call_spares_the_next_key() {
     find_rivals();
     check_each(SHALLOW, kinds(2), |quota| {
         let table = table(quota);
@@ -94,7 +94,7 @@ fn setter_dies_at_any_step() {
         let aftermath = move || {
             assert!(survivor.key("a").allow(1, 0) && survivor.key("b").allow(2, 0));
             survivor.recover(0).unwrap();
-            // Every key is under the table's quota, so that the next change may overwrite the other plan.
+            // Every key is under the table's quota, so that the next change may overwrite the other quota.
             let period = survivor.quota().unwrap().period_ns;
             assert_eq!(survivor.key("a").peek(0, 0).unwrap().reset_after_ns, 2 * period);
             assert_eq!(remaining(&survivor.key("b"), 0), 1);
@@ -113,7 +113,7 @@ fn setter_dies_at_any_step() {
     });
 }
 
-/// Another thread takes the change's last slice and then changes again, which overwrites the first plan.
+/// Another thread takes the change's last slice and then changes again, which overwrites the first quota.
 #[test]
 fn change_in_slices_reaches_every_key() {
     const KEYS: [&str; 4] = ["a", "b", "c", "d"];

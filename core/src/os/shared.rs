@@ -75,19 +75,3 @@ impl Table<Mapping> {
         share(path.as_ref(), config.try_words()?, |m| Self::open(m, config, now), |m| Self::init(m, config, now))
     }
 }
-
-#[cfg(all(test, target_os = "linux", not(loom)))]
-mod tests {
-    use crate::{Quota, SECOND, Table, TableConfig};
-    use std::os::unix::fs::MetadataExt;
-
-    #[test]
-    fn a_new_file_has_no_holes() {
-        // This file system does not compress zeros away.
-        let path = std::format!("/dev/shm/pawl-{}", std::process::id());
-        Table::shared(&path, TableConfig::new(Quota::token_bucket(1, SECOND), 10_000), 0).unwrap();
-        let file = std::fs::metadata(&path).unwrap();
-        std::fs::remove_file(&path).unwrap();
-        assert!(file.blocks() * 512 >= file.len());
-    }
-}

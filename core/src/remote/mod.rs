@@ -7,5 +7,4 @@ mod name;
 mod quota;
 mod wire;
 
-pub use quota::{EPOCH, Proposal, Remote};
-pub use wire::{REQUEST_SIZE, Reply, SCRIPT};
+pub use {quota::*, wire::*};

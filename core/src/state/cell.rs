@@ -15,7 +15,7 @@
 //! same, proves that the quota was not overwritten while it was being read.
 
 use super::ring::Ring;
-use super::update::{Encoding, Operation, Retry, Snapshot, State, until_done};
+use super::update::{Encoding, Miss, Operation, Snapshot, State};
 use crate::algorithm::{Counted, Field, Fields, LABEL, QUOTA_WORDS, Time, is_sound};
 use crate::sync::{Ordering, Word};
 use crate::types::{Algorithm, Error, Quota};
@@ -36,7 +36,6 @@ impl Field for Word {
 }
 
 /// The `N` words at the start of `words`, the two quotas that come next, and what follows them.
-#[inline]
 pub(crate) fn split_quotas<const N: usize>(words: &[Word]) -> Option<(&[Word; N], &Quotas, &[Word])> {
     let (start, rest) = words.split_at_checked(N + 2 * QUOTA_WORDS)?;
     let (header, quotas) = start.split_first_chunk()?;
@@ -90,11 +89,12 @@ impl<'a> QuotaCell<'a> {
 
     /// What `read` makes of a view that was not torn.
     pub(crate) fn read<T>(&self, read: impl Fn(&View<'a>) -> T) -> T {
-        until_done(|| {
+        loop {
             let view = self.load();
-            let result = read(&view);
-            view.snapshot.validate().map(|()| result)
-        })
+            if let (result, Ok(())) = (read(&view), view.snapshot.validate()) {
+                return result;
+            }
+        }
     }
 
     /// Checks all that follows from the quota in force. Damage that leaves another valid quota, origin or count passes.
@@ -140,7 +140,7 @@ impl<'a> View<'a> {
         &self,
         time: Time,
         operation: impl Operation<Word, T, E>,
-    ) -> Result<Result<T, E>, Retry> {
+    ) -> Result<Result<T, E>, Miss> {
         self.snapshot.update(self.counted().at(time), operation)
     }
 }

@@ -1,16 +1,22 @@
 //! The one way in which a decision changes a limiter: load the state word, decide, compare and swap.
 
 use super::ring::Ring;
-use crate::algorithm::{Standing, Write};
+use crate::algorithm::{Field, Standing, Write};
 use crate::math::rarely;
 use crate::sync::{Backoff, Ordering, Word, fence};
-use crate::types::Error;
+use crate::types::{Error, Refusal};
 
 /// One thing that a caller asks of a limiter: what to write, and the answer once that is written. A failure writes
 /// nothing. It must be pure, since it is run again after a lost race.
 pub trait Operation<F, T, E>: Fn(&Standing<'_, F>, State) -> Result<(Write, T), E> + Copy {}
 
 impl<F, T, E, O: Fn(&Standing<'_, F>, State) -> Result<(Write, T), E> + Copy> Operation<F, T, E> for O {}
+
+/// The operation that takes `n`, and has numbers only for a refusal.
+pub(crate) fn admit<F: Field>(n: u64) -> impl Operation<F, (), Refusal> {
+    #[inline(always)]
+    move |it: &Standing<'_, F>, _| Ok((it.acquire(n)?, ()))
+}
 
 /// What a state word holds.
 #[derive(Clone, Copy, Default)]
@@ -43,15 +49,25 @@ pub(crate) enum Encoding {
     NoSlot { has_room: bool },
 }
 
-/// Why an operation has to start over.
+/// Why a try gave no answer. But for an error, the call starts over.
+// With a smaller tag, the compiler splits into bytes the answer that shares its place in a `Result`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Retry {
-    /// It lost its compare-and-swap.
+#[repr(u64)]
+pub(crate) enum Miss {
+    /// It lost a compare-and-swap.
     Lost,
     /// The state changed while it was reading.
     Torn,
     /// Its key has no slot, and it has something to write, or a probe.
     NoSlot { probe: bool },
+    /// Its key cannot be decided at all.
+    Error(Error),
+}
+
+impl From<Error> for Miss {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
 }
 
 /// A state word as one call loaded it.
@@ -79,7 +95,7 @@ impl<'a> Snapshot<'a> {
         &self,
         standing: Result<Standing<'_, F>, Error>,
         operation: impl Operation<F, T, E>,
-    ) -> Result<Result<T, E>, Retry> {
+    ) -> Result<Result<T, E>, Miss> {
         let failure = match standing {
             Ok(ref standing) => match operation(standing, self.state) {
                 Ok((write, answer)) => return self.commit(write).map(|()| Ok(answer)),
@@ -91,14 +107,14 @@ impl<'a> Snapshot<'a> {
     }
 
     #[inline(always)]
-    fn commit(&self, write: Write) -> Result<(), Retry> {
+    fn commit(&self, write: Write) -> Result<(), Miss> {
         match (write, self.encoding) {
             (Write::Nothing, _) => self.validate(),
             (Write::Probe, Encoding::NoSlot { has_room: false }) => {
-                self.validate().and(Err(Retry::NoSlot { probe: true }))
+                self.validate().and(Err(Miss::NoSlot { probe: true }))
             }
             (Write::Probe, _) => self.validate(),
-            (_, Encoding::NoSlot { .. }) => self.validate().and(Err(Retry::NoSlot { probe: false })),
+            (_, Encoding::NoSlot { .. }) => self.validate().and(Err(Miss::NoSlot { probe: false })),
             (Write::Count(count), _) => self.swap(count),
             (Write::Stamped { count, position, date }, _) => {
                 // A count that was decoded with a torn salt is garbage, and must not lead to a write to the ring.
@@ -107,24 +123,24 @@ impl<'a> Snapshot<'a> {
                 self.swap(count)
             }
             (Write::Refund { from, to, date }, _) => {
-                self.validate().and_then(|()| self.ring.refund(from, to, date).then_some(()).ok_or(Retry::Lost))
+                self.validate().and_then(|()| self.ring.refund(from, to, date).then_some(()).ok_or(Miss::Lost))
             }
         }
     }
 
     /// Stores `count`, unless the word has changed.
     #[inline]
-    pub(crate) fn swap(&self, count: u64) -> Result<(), Retry> {
+    pub(crate) fn swap(&self, count: u64) -> Result<(), Miss> {
         let plain = self.seen.wrapping_sub(self.state.count).wrapping_add(count);
         let next = if self.encoding == Encoding::Plain { plain } else { State { count, ..self.state }.salted() };
         // Release: publishes a setter's quota, a log's stamps and a permit holder's work, and keeps this call's reads
         // before a later setter's writes. Acquire: takes over the work of whoever released these permits.
-        self.word.replace(self.seen, next, Ordering::AcqRel).then_some(()).ok_or(Retry::Lost)
+        self.word.replace(self.seen, next, Ordering::AcqRel).then_some(()).ok_or(Miss::Lost)
     }
 
     /// Checks that all that was read since the word was loaded belongs together, as a seqlock's reader does.
     #[inline]
-    pub(crate) fn validate(&self) -> Result<(), Retry> {
+    pub(crate) fn validate(&self) -> Result<(), Miss> {
         if self.encoding == Encoding::Plain {
             return Ok(());
         }
@@ -133,19 +149,20 @@ impl<'a> Snapshot<'a> {
         fence(Ordering::Acquire);
         // Relaxed: ordered by the fence.
         let same = |(word, seen): (&Word, u64)| word.load(Ordering::Relaxed) == seen;
-        if same((self.word, self.seen)) && self.ring.owner.is_none_or(same) { Ok(()) } else { Err(Retry::Torn) }
+        if same((self.word, self.seen)) && self.ring.owner.is_none_or(same) { Ok(()) } else { Err(Miss::Torn) }
     }
 }
 
 /// Repeats `try_once` until it has an answer. It repeats only because another call has made progress.
 #[inline(always)]
-pub(crate) fn until_done<T>(mut try_once: impl FnMut() -> Result<T, Retry>) -> T {
+pub(crate) fn until_done<T, E: From<Error>>(mut try_once: impl FnMut() -> Result<Result<T, E>, Miss>) -> Result<T, E> {
     let mut backoff = Backoff::new();
     loop {
         match try_once() {
             Ok(answer) => return answer,
-            Err(Retry::Lost) => backoff.pause(),
-            Err(Retry::Torn | Retry::NoSlot { .. }) => rarely(),
+            Err(Miss::Error(error)) => return Err(error.into()),
+            Err(Miss::Lost) => backoff.pause(),
+            Err(Miss::Torn | Miss::NoSlot { .. }) => rarely(),
         }
     }
 }

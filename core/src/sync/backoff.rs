@@ -13,8 +13,7 @@ impl Backoff {
         Self { spins: Self::FIRST_SPINS }
     }
 
-    #[cold]
-    #[cfg_attr(target_has_atomic = "64", inline(never))]
+    #[cfg_attr(target_has_atomic = "64", cold, inline(never))]
     pub(crate) fn pause(&mut self) {
         // A microcontroller loses only to an interrupt, which has finished by now.
         if cfg!(all(target_has_atomic = "64", not(loom))) {

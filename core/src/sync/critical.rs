@@ -17,17 +17,14 @@ impl AtomicU64 {
         Self(Mutex::new(Cell::new(value)))
     }
 
-    #[inline]
     pub(super) fn load(&self, _: Ordering) -> u64 {
         self.get()
     }
 
-    #[inline]
     pub(super) fn store(&self, value: u64, _: Ordering) {
         self.set(value);
     }
 
-    #[inline]
     pub(super) fn compare_exchange(&self, seen: u64, next: u64, _: Ordering, _: Ordering) -> Result<(), ()> {
         self.replace(seen, next)
     }

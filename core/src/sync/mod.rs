@@ -6,7 +6,5 @@ mod critical;
 mod serial;
 mod word;
 
-pub(crate) use backoff::Backoff;
-pub(crate) use serial::next_serial;
-pub use word::Word;
-pub(crate) use word::{Ordering, const_unless_loom, fence};
+pub use word::*;
+pub(crate) use {backoff::*, serial::*};

@@ -6,18 +6,19 @@
 
 use super::slot::{FREE, Slot, Status, TAGGING, next_tag, pending};
 use super::slots::Slots;
+use crate::state::Miss;
 use crate::sync::{Ordering, fence};
 use crate::types::Error;
 
 impl<'a> Slots<'a> {
-    /// Makes a pending slot for the key; `None` if it lost a race.
-    fn offer(&self, hash: u64, now: u64) -> Result<Option<Slot<'a>>, Error> {
-        let Some((vacancy, surplus)) = self.vacancy(hash, now) else { return self.full(hash).map(|()| None) };
+    /// Makes a pending slot for the key.
+    fn offer(&self, hash: u64, now: u64) -> Result<Slot<'a>, Miss> {
+        let (vacancy, surplus) = self.vacancy(hash, now).ok_or_else(|| self.full(hash))?;
         if let Some(surplus) = surplus {
             self.evict(surplus, FREE);
         }
         if !self.evict(vacancy, TAGGING) {
-            return Ok(None);
+            return Err(Miss::Torn);
         }
         let slot = vacancy.slot;
         // Relaxed: only whoever is tagging writes the tag, and the swap above has acquired the last such write.
@@ -25,12 +26,12 @@ impl<'a> Slots<'a> {
         // Release, both: they pair with `Slot::reload` and `fits`.
         slot.tag_word.store(tag, Ordering::Release);
         slot.word.store(pending(tag), Ordering::Release);
-        Ok(Some(Slot { tag, state: pending(tag), ..slot }))
+        Ok(Slot { tag, state: pending(tag), ..slot })
     }
 
-    /// The error for a key that found no vacancy; or `Ok`, to start over, if the last one went to this very key.
-    pub(super) fn full(&self, hash: u64) -> Result<(), Error> {
-        self.locate(hash).map(drop).ok_or(Error::Full)
+    /// Why a key found no vacancy. The last one may have gone to this very key.
+    pub(super) fn full(&self, hash: u64) -> Miss {
+        self.locate(hash).map_or(Error::Full.into(), |_| Miss::Torn)
     }
 
     /// Whether the pending slot `ours` may become occupied.
@@ -54,7 +55,7 @@ pub(super) struct Insertion<'a> {
 }
 
 impl<'a> Insertion<'a> {
-    /// An elected slot, given the pending one that `locate` has `found`, if any. `None` means start over.
+    /// An elected slot, given the pending one that `locate` has `found`, if any.
     #[cfg_attr(target_pointer_width = "64", inline)]
     pub(super) fn elect(
         &mut self,
@@ -62,11 +63,11 @@ impl<'a> Insertion<'a> {
         hash: u64,
         found: Option<Slot<'a>>,
         now: u64,
-    ) -> Result<Option<Slot<'a>>, Error> {
+    ) -> Result<Slot<'a>, Miss> {
         if found.is_none() {
-            *self = Self { offered: slots.offer(hash, now)? };
+            *self = Self { offered: Some(slots.offer(hash, now)?) };
         }
-        Ok(found.or(self.offered).filter(|&slot| slots.elect(hash, slot)))
+        found.or(self.offered).filter(|&slot| slots.elect(hash, slot)).ok_or(Miss::Torn)
     }
 }
 

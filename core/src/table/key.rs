@@ -1,12 +1,13 @@
 //! One key of a table, as the store of a limiter.
 
 use super::layout::{ID, SEED, TABLE_START_WORDS};
+use super::search;
 use super::slot::{FREE, Status};
 use super::slots::Slots;
 use crate::algorithm::Time;
 use crate::limiter::{Limiter, Storage};
 use crate::math::hash;
-use crate::state::{Operation, State, View, bucket_id, load_const};
+use crate::state::{Miss, Operation, State, View, bucket_id, load_const, until_done};
 use crate::sync::Word;
 use crate::types::{Error, Quota};
 
@@ -77,7 +78,7 @@ impl Storage for Key<'_> {
     #[inline(never)]
     fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
         let (slots, hash) = self.parts()?;
-        slots.update(hash, now, operation)
+        search::update(slots, hash, now, operation)
     }
 
     #[inline(always)]
@@ -94,30 +95,28 @@ impl Storage for Key<'_> {
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn bucket_view(&self) -> Option<View<'_>> {
         let (slots, hash) = (Slots::of_buckets(self.memory)?, self.hash.ok()?);
-        slots.settled_view(slots.first_tagged(hash).filter(|slot| slot.holds(hash))?).ok()?
+        slots.view(slots.first_tagged(hash).filter(|slot| slot.holds(hash))?).ok()
     }
 
     fn quota_in_force(&self) -> Result<Quota, Error> {
         let (slots, hash) = self.parts()?;
-        while let Some(slot) = slots.locate(hash).filter(|slot| slot.status() == Status::Rule) {
-            let Some(view) = slots.rule_view(slot)? else { continue };
+        until_done(|| {
+            let view = match slots.locate(hash).filter(|slot| slot.status() == Status::Rule) {
+                Some(slot) => slots.view(slot)?,
+                None => slots.admits_any_key().map(|()| slots.default_cell().load())?,
+            };
             let quota = view.stated();
-            if view.snapshot.validate().is_ok() {
-                return Ok(quota);
-            }
-        }
-        slots.admits_any_key().map(|()| slots.default_cell().read(View::stated))
+            view.snapshot.validate().map(|()| Ok(quota))
+        })
     }
 
     fn forget_usage(&self, now: u64) -> Result<(), Error> {
         let (slots, hash) = self.parts()?;
-        while let Some(slot) = slots.locate(hash).filter(|slot| slot.is_settled()) {
-            let done = if slot.status() == Status::Rule { slots.reset_rule(slot, now)? } else { slot.replace(FREE) };
-            if done {
-                return Ok(());
-            }
-        }
-        slots.admits_any_key()
+        until_done(|| match slots.locate(hash).filter(|slot| slot.is_settled()) {
+            Some(slot) if slot.status() == Status::Rule => slots.reset_rule(slot, now).map(Ok),
+            Some(slot) => slot.replace(FREE).then_some(Ok(())).ok_or(Miss::Torn),
+            None => Ok(slots.admits_any_key()),
+        })
     }
 
     /// The table's id, plus an even number that stands for the key.
@@ -131,9 +130,5 @@ impl Storage for Key<'_> {
     #[inline]
     fn minds_stale_time(&self) -> bool {
         Slots::of_buckets(self.memory).is_some()
-    }
-
-    fn state_word(&self) -> Option<&Word> {
-        None
     }
 }

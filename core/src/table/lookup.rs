@@ -8,7 +8,6 @@ use crate::sync::Ordering;
 use core::hint::select_unpredictable;
 
 /// The top 32 bits of `hash`, scaled to below `count`.
-#[inline]
 fn scale(hash: u64, count: usize) -> usize {
     (((hash >> 32) * u64::from(count as u32)) >> 32) as usize
 }

@@ -1,31 +1,18 @@
-//! A limiter for each key, in fixed memory. Each module uses only those above it.
-
-mod layout;
-
-mod config;
-mod slot;
-mod slots;
-
-mod lookup;
-
-mod evict;
-
-mod insert;
-
-mod records;
-
-mod rules;
-
-mod sweep;
-
-mod recover;
-
-mod search;
-
-mod key;
+//! A limiter for each key, in fixed memory. Read `layout` and `slot` first, and then `lookup` and `insert`.
 
 mod calls;
+mod config;
+mod evict;
+mod insert;
+mod key;
+mod layout;
+mod lookup;
+mod records;
+mod recover;
+mod rules;
+mod search;
+mod slot;
+mod slots;
+mod sweep;
 
-pub use calls::{Occupancy, Table, table_extent};
-pub use config::TableConfig;
-pub use key::{Key, MAX_KEY_LEN};
+pub use {calls::*, config::*, key::*};

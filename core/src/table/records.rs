@@ -3,9 +3,9 @@
 //! A record passes to another rule only through a change of quota, so its salts never repeat.
 
 use super::layout::*;
-use super::slot::{Slot, slot_salt};
+use super::slot::{Slot, Status, slot_salt};
 use super::slots::Slots;
-use crate::state::{QuotaCell, Ring, View, split_quotas};
+use crate::state::{Miss, QuotaCell, Ring, View, split_quotas};
 use crate::sync::{Ordering, Word};
 use crate::types::Error;
 
@@ -37,12 +37,15 @@ impl<'a> Slots<'a> {
         Ok(QuotaCell { slot_salt: slot_salt(slot.state), ring, ..self.record(slot.record())?.0 })
     }
 
-    /// The view of a rule's slot, unless its record may have gone to another key by then.
-    #[inline]
-    pub(super) fn rule_view(&self, slot: Slot<'a>) -> Result<Option<View<'a>>, Error> {
+    /// The view of a settled slot.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    pub(super) fn view(&self, slot: Slot<'a>) -> Result<View<'a>, Miss> {
+        if slot.status() == Status::Occupied {
+            return Ok(self.cell(slot).view(slot.state));
+        }
         let view = self.rule_cell(slot)?.load();
         // Relaxed: the view's Acquire load keeps it after. Whoever sees a reused record sees that its slot has changed.
-        Ok((slot.word.load(Ordering::Relaxed) == slot.state).then_some(view))
+        if slot.word.load(Ordering::Relaxed) == slot.state { Ok(view) } else { Err(Miss::Torn) }
     }
 
     pub(super) fn rules_in_use(&self) -> u64 {

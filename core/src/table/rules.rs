@@ -6,7 +6,7 @@ use super::records::{get, put};
 use super::slot::{FREE, Slot, Status, rule};
 use super::slots::Slots;
 use crate::algorithm::Counted;
-use crate::state::{Setter, StoredQuota};
+use crate::state::{Miss, Setter, StoredQuota, until_done};
 use crate::sync::Word;
 use crate::types::{Error, Quota};
 
@@ -43,79 +43,56 @@ impl<'a> Slots<'a> {
             };
             return Ok(count.is_some());
         }
-        let record = self.take_record()?;
-        match self.install(&setter, hash, record, &quota, keep, now) {
-            Ok(true) => Ok(true),
-            unused => self.free_record(record).and(unused),
-        }
+        self.install(&setter, hash, &quota, keep, now)
     }
 
-    /// Moves a key that has no rule into `record`.
-    fn install(
-        &self,
-        setter: &Setter<'_>,
-        hash: u64,
-        record: usize,
-        quota: &Quota,
-        keep: Keep,
-        now: u64,
-    ) -> Result<bool, Error> {
+    /// Moves a key that has no rule into a record.
+    fn install(&self, setter: &Setter<'_>, hash: u64, quota: &Quota, keep: Keep, now: u64) -> Result<bool, Error> {
+        let record = self.take_record()?;
         let serial = get(&self.header[RULE_SERIAL]).wrapping_add(1);
         put(&self.header[RULE_SERIAL], serial);
-        let state = rule(record, serial);
-        let mut insertion = Insertion::default();
-        loop {
+        let (state, mut insertion) = (rule(record, serial), Insertion::default());
+        let installed = until_done(|| {
             let mut slot = match self.locate(hash) {
                 Some(slot) if slot.status() == Status::Occupied => slot,
-                Some(slot) if slot.status() == Status::Rule => return Err(Error::Damaged),
-                pending => match insertion.elect(self, hash, pending, now)? {
-                    Some(slot) => slot,
-                    None => continue,
-                },
+                Some(slot) if slot.status() == Status::Rule => return Err(Error::Damaged.into()),
+                pending => insertion.elect(self, hash, pending, now)?,
             };
-            let (cell, tag, is_new) = (self.rule_cell(Slot { state, ..slot })?, slot.tag, !slot.is_settled());
+            let (cell, tag) = (self.rule_cell(Slot { state, ..slot })?, slot.tag);
             let now = self.default_cell().since_last_change(setter, now);
-            let now = if is_new { now.max(self.evicted_until()) } else { now };
+            let now = if slot.is_settled() { now } else { now.max(self.evicted_until()) };
             // Staged outside the loop, so that a busy key's decisions have little time in which to win the race.
             let new = cell.stage(setter, quota, now, now);
             loop {
-                let count = match slot.status() {
-                    Status::Occupied => keep.count(&self.cell(slot).view(slot.state).counted(), new, now),
-                    _ => Some(0),
-                };
-                if cell.commit(new, |_| count).is_none() {
-                    return Ok(false);
-                }
-                if slot.replace(state) {
-                    return Ok(true);
+                let old = self.cell(slot).view(slot.state).counted();
+                let count = if slot.is_settled() { keep.count(&old, new, now) } else { Some(0) };
+                if cell.commit(new, |_| count).is_none() || slot.replace(state) {
+                    return Ok(Ok(count.is_some()));
                 }
                 slot = slot.reload();
                 if slot.tag != tag || slot.status() != Status::Occupied {
-                    break;
+                    return Err(Miss::Torn);
                 }
             }
-        }
+        });
+        if installed == Ok(true) { installed } else { self.free_record(record).and(installed) }
     }
 
-    /// Forgets the usage of a rule's slot. It says whether the slot was still that rule.
-    pub(super) fn reset_rule(&self, slot: Slot<'a>, now: u64) -> Result<bool, Error> {
+    /// One try at forgetting the usage of a rule's slot.
+    pub(super) fn reset_rule(&self, slot: Slot<'a>, now: u64) -> Result<(), Miss> {
         let setter = self.lock()?;
-        let Some(old) = self.rule_view(slot)? else { return Ok(false) };
-        Ok(self.rule_cell(slot)?.change(&setter, &old.checked_quota()?, now, |_, _, _| Some(0)).is_some())
+        let quota = self.view(slot)?.checked_quota()?;
+        self.rule_cell(slot)?.change(&setter, &quota, now, |_, _, _| Some(0));
+        Ok(())
     }
 
     /// Forgets the key's rule and its usage.
     pub(super) fn delete(&self, hash: u64) -> Result<(), Error> {
         let _setter = self.lock()?;
-        while let Some(slot) = self.locate(hash).filter(|slot| slot.is_settled()) {
-            if slot.replace(FREE) {
-                return if slot.status() == Status::Rule {
-                    self.free_record(slot.record())
-                } else {
-                    self.admits_any_key()
-                };
-            }
-        }
-        self.admits_any_key()
+        until_done(|| match self.locate(hash).filter(|slot| slot.is_settled()) {
+            Some(slot) if !slot.replace(FREE) => Err(Miss::Torn),
+            Some(slot) if slot.status() == Status::Rule => Ok(self.free_record(slot.record())),
+            _ => Ok(self.admits_any_key()),
+        })
     }
 }

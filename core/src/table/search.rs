@@ -4,68 +4,53 @@
 //! it take a slot, and decide again.
 
 use super::insert::Insertion;
-use super::slot::{Slot, Status};
+use super::slot::Slot;
 use super::slots::Slots;
 use crate::algorithm::Time;
-use crate::state::{Encoding, Operation, Retry, State, View, until_done};
+use crate::state::{Encoding, Miss, Operation, State, until_done};
 use crate::sync::Word;
 use crate::types::Error;
 
-impl<'a> Slots<'a> {
-    /// The view of a settled slot. `None` means start over.
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(super) fn settled_view(&self, slot: Slot<'a>) -> Result<Option<View<'a>>, Error> {
-        if slot.status() == Status::Rule { self.rule_view(slot) } else { Ok(Some(self.cell(slot).view(slot.state))) }
-    }
+/// Carries out `operation` on the key with this `hash`.
+#[inline]
+pub(super) fn update<T, E: From<Error>>(
+    slots: Slots<'_>,
+    hash: u64,
+    now: u64,
+    operation: impl Operation<Word, T, E>,
+) -> Result<T, E> {
+    let mut insertion = Insertion::default();
+    until_done(|| match slots.locate(hash) {
+        Some(slot) if slot.is_settled() => slots.view(slot)?.update(Time::at(now), operation),
+        pending => update_absent(&slots, hash, pending, &mut insertion, now, operation),
+    })
+}
 
-    /// Carries out `operation` on the key with this `hash`.
-    #[inline]
-    pub(super) fn update<T, E: From<Error>>(
-        &self,
-        hash: u64,
-        now: u64,
-        operation: impl Operation<Word, T, E>,
-    ) -> Result<T, E> {
-        let mut insertion = Insertion::default();
-        until_done(|| match self.locate(hash) {
-            Some(slot) if slot.is_settled() => match self.settled_view(slot) {
-                Ok(view) => view.ok_or(Retry::Torn)?.update(Time::at(now), operation),
-                Err(error) => Ok(Err(error.into())),
-            },
-            pending => {
-                let attempt = self.update_absent(hash, pending, &mut insertion, now, operation);
-                attempt.unwrap_or_else(|error| Ok(Err(error.into())))
-            }
-        })
-    }
-
-    /// One try on a key that has no slot, or only a `pending` one.
-    #[inline(never)]
-    fn update_absent<T, E: From<Error>>(
-        &self,
-        hash: u64,
-        pending: Option<Slot<'a>>,
-        insertion: &mut Insertion<'a>,
-        now: u64,
-        operation: impl Operation<Word, T, E>,
-    ) -> Result<Result<Result<T, E>, Retry>, Error> {
-        self.admits_any_key()?;
-        let mut view = self.default_cell().load();
-        (view.snapshot.state, view.snapshot.encoding) = (State::default(), Encoding::NoSlot { has_room: false });
-        let mut time = Time::at(now);
-        match view.update(time, operation) {
-            Err(Retry::NoSlot { probe: true }) if pending.is_none() && self.vacancy(hash, now).is_none() => {
-                return self.full(hash).map(|()| Err(Retry::Torn));
-            }
-            Err(Retry::NoSlot { probe: true }) => view.snapshot.encoding = Encoding::NoSlot { has_room: true },
-            Err(Retry::NoSlot { probe: false }) => {
-                let Some(slot) = insertion.elect(self, hash, pending, now)? else { return Ok(Err(Retry::Torn)) };
-                // Only after the election are the quota and this time known to be recent enough.
-                view = self.cell(slot).view_as_new(slot.state, self.default_cell().load().quota);
-                time.date = now.max(self.evicted_until());
-            }
-            attempt => return Ok(attempt),
+/// One try on a key that has no slot, or only a `pending` one.
+#[inline(never)]
+fn update_absent<'a, T, E: From<Error>>(
+    slots: &Slots<'a>,
+    hash: u64,
+    pending: Option<Slot<'a>>,
+    insertion: &mut Insertion<'a>,
+    now: u64,
+    operation: impl Operation<Word, T, E>,
+) -> Result<Result<T, E>, Miss> {
+    slots.admits_any_key()?;
+    let (mut view, mut time) = (slots.default_cell().load(), Time::at(now));
+    (view.snapshot.state, view.snapshot.encoding) = (State::default(), Encoding::NoSlot { has_room: false });
+    match view.update(time, operation) {
+        Err(Miss::NoSlot { probe: false }) => {
+            let slot = insertion.elect(slots, hash, pending, now)?;
+            // Only after the election are the quota and this time known to be recent enough.
+            view = slots.cell(slot).view_as_new(slot.state, slots.default_cell().load().quota);
+            time.date = now.max(slots.evicted_until());
         }
-        Ok(view.update(time, operation))
+        Err(Miss::NoSlot { .. }) if pending.is_none() && slots.vacancy(hash, now).is_none() => {
+            return Err(slots.full(hash));
+        }
+        Err(Miss::NoSlot { .. }) => view.snapshot.encoding = Encoding::NoSlot { has_room: true },
+        answered => return answered,
     }
+    view.update(time, operation)
 }

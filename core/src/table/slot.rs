@@ -23,12 +23,10 @@ pub(super) fn next_tag(hash: u64, old: u64) -> u64 {
     hash << REUSE_BITS | u64::from((old as u16).wrapping_add(1))
 }
 
-#[inline]
 pub(super) fn is_tag_of(hash: u64, tag: u64) -> bool {
     (tag ^ hash << REUSE_BITS) >> REUSE_BITS == 0
 }
 
-#[inline]
 pub(super) fn pending(tag: u64) -> u64 {
     tag << 3 | 0b100
 }
@@ -38,7 +36,6 @@ pub(super) fn rule(record: usize, serial: u64) -> u64 {
 }
 
 /// Salt that differs for every `user` of a word, so that a stalled call cannot charge the next one.
-#[inline]
 pub(super) fn slot_salt(user: u64) -> u64 {
     user.wrapping_mul(SPREAD << 2)
 }
@@ -101,7 +98,6 @@ impl<'a> Slot<'a> {
     }
 
     /// Whether it is occupied or a rule.
-    #[inline]
     pub(super) fn is_settled(self) -> bool {
         self.state & 0b11 != 0
     }
@@ -118,7 +114,6 @@ impl<'a> Slot<'a> {
     }
 
     /// The number of a rule's record.
-    #[inline]
     pub(super) fn record(self) -> usize {
         (self.state >> 2) as u32 as usize
     }

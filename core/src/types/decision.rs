@@ -61,7 +61,6 @@ impl From<Error> for Refusal {
 impl Refusal {
     /// This refusal's status in the C ABI.
     #[doc(hidden)]
-    #[inline]
     pub const fn status(&self) -> i32 {
         match *self {
             Self::Limited(_) => Verdict::Limited as i32,

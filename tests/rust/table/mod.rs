@@ -1,6 +1,7 @@
 //! Tables.
 
 mod capacity;
+mod clocked;
 mod map;
 mod placement;
 mod soak;

@@ -47,7 +47,7 @@ fn holders_see_each_others_work_across_slots() {
     });
 }
 
-/// The newcomer can find the slot free without having seen its last tenant at all.
+/// The newcomer can find the slot free without having seen its last key at all.
 #[test]
 fn freed_slot_keeps_its_newest_tag() {
     find_rivals();

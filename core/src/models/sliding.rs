@@ -15,7 +15,7 @@ fn two_per_ten(used: u64) -> Arc<TwoPerTen> {
     Arc::new(log)
 }
 
-/// The stalled call stamps a place in the ring that by then holds the newest ticket.
+/// The stalled call stamps a place in the ring that by then holds the newest entry.
 #[test]
 fn lapped_call_erases_no_grant() {
     check(Preemptions { unpruned: 2, ..MEDIUM }, || {
@@ -75,7 +75,7 @@ fn reset_against_a_grant() {
     });
 }
 
-/// One ticket or two count throughout. The old head less the refund would leave none.
+/// One entry or two count throughout. The old head less the refund would leave none.
 #[test]
 fn refund_is_not_seen_before_its_grant() {
     check(Preemptions { unpruned: 2, ..MEDIUM }, || {
@@ -97,7 +97,7 @@ fn refund_dates_a_stale_grant() {
 }
 
 /// Runs `call` on a log with grants at 100 and 105. At `step`, two changes overwrite its salt, so its head is wild.
-fn with_a_wild_head(step: usize, call: fn(&TwoPerTen)) -> (bool, Arc<TwoPerTen>) {
+fn with_a_torn_head(step: usize, call: fn(&TwoPerTen)) -> (bool, Arc<TwoPerTen>) {
     let log = two_per_ten(0);
     assert!(log.allow(1, 100) && log.allow(1, 105));
     let setter = Arc::clone(&log);
@@ -106,24 +106,24 @@ fn with_a_wild_head(step: usize, call: fn(&TwoPerTen)) -> (bool, Arc<TwoPerTen>)
 }
 
 #[test]
-fn wild_head_stamps_nothing() {
+fn torn_head_stamps_nothing() {
     check_every_step(ONE_THREAD, |step| {
-        let (reached, log) = with_a_wild_head(step, |log| assert!(!log.allow(1, 107)));
+        let (reached, log) = with_a_torn_head(step, |log| assert!(!log.allow(1, 107)));
         assert_eq!(remaining(&log, 110), 1);
         reached
     });
 }
 
 #[test]
-fn wild_head_forgives_nothing() {
+fn torn_head_refunds_nothing() {
     check_every_step(ONE_THREAD, |step| {
-        let (reached, log) = with_a_wild_head(step, |log| log.refund(1, 100, 107).unwrap());
+        let (reached, log) = with_a_torn_head(step, |log| log.refund(1, 100, 107).unwrap());
         assert_eq!(remaining(&log, 107), 1);
         reached
     });
 }
 
-/// A reset forgives a grant that lands in the middle of it. More tickets forgiven than granted would be damage.
+/// A reset refunds a grant that lands in the middle of it. More entries refunded than granted would be damage.
 #[test]
 fn reset_never_looks_like_damage() {
     check(SHALLOW, || {
