@@ -40,7 +40,7 @@ func (m Moment) Peek(n int) (Decision, error) { return m.of.state.Peek(m.of.key,
 
 // Reserve is [Limiter.Reserve] at this moment.
 func (m Moment) Reserve(n int, maxWait time.Duration) (r Reservation, err error) {
-	err = m.of.state.Reserve(m.of.key, n, maxWait, m.when(), &r.booked)
+	err = m.of.reserve(&r, n, maxWait, m.when())
 	return
 }
 

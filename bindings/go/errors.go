@@ -1,17 +1,24 @@
 package pawl
 
 import (
+	"errors"
+
 	"example.com/pawl/internal/core"
 	"example.com/pawl/internal/waitq"
 )
 
 // Error is a refusal or a fault reported by the core. Compare it with == or [errors.Is].
-type Error = core.Error
+type Error int8 // The status code of the C API.
+
+// Error returns the core's text for e.
+func (e Error) Error() string { return core.StatusText(core.Status(e)) }
+
+func init() { core.UseErrors(func(status core.Status) error { return Error(status) }) }
 
 // Refusals. Nothing was taken.
 const (
-	ErrLimited Error = core.ErrLimited // Not now.
-	ErrNever   Error = core.ErrNever   // No wait can satisfy this cost under this quota.
+	ErrLimited Error = 1 // Not now.
+	ErrNever   Error = 2 // No wait can satisfy this cost under this quota.
 )
 
 // Refusals of a wait. Nothing was taken. Compare them with [errors.Is].
@@ -25,32 +32,32 @@ var (
 
 // Faults. Nothing was changed.
 const (
-	ErrUninitialized Error = core.ErrUninitialized // The value did not come from its constructor.
-	ErrAlgorithm     Error = core.ErrAlgorithm     // The algorithm is unknown, or not this limiter's.
-	ErrPeriod        Error = core.ErrPeriod        // The period is zero.
-	ErrRate          Error = core.ErrRate          // The rate is over 10^11 per second.
-	ErrBurst         Error = core.ErrBurst         // The burst is over 2^60.
-	ErrLimit         Error = core.ErrLimit         // The limit is over 2^60.
-	ErrRange         Error = core.ErrRange         // The time or the debt is out of range; SetQuota or Reset renews it.
-	ErrNotHeld       Error = core.ErrNotHeld       // More permits were released than are held.
-	ErrUnsupported   Error = core.ErrUnsupported   // This algorithm does not have this operation.
-	ErrFull          Error = core.ErrFull          // The table has no room for another key or rule.
-	ErrNoKey         Error = core.ErrNoKey         // The table has rules alone, and none for this key.
-	ErrKeyTooLong    Error = core.ErrKeyTooLong    // The key is over [MaxKeyLen] bytes.
-	ErrTooSmall      Error = core.ErrTooSmall      // The log, or the file, is too small.
-	ErrTooLarge      Error = core.ErrTooLarge      // The table or the log needs too much memory.
-	ErrTooManyClaims Error = core.ErrTooManyClaims // There are over [MaxClaims] claims.
-	ErrBusy          Error = core.ErrBusy          // A setter is at work in another mapping of the file, or died there.
-	ErrVersion       Error = core.ErrVersion       // The file holds another layout version.
-	ErrMismatch      Error = core.ErrMismatch      // The file holds another kind of state, or another configuration.
-	ErrDamaged       Error = core.ErrDamaged       // The file is damaged.
+	ErrUninitialized Error = -4  // The value did not come from its constructor.
+	ErrAlgorithm     Error = -7  // The algorithm is unknown, or not this limiter's.
+	ErrPeriod        Error = -8  // The period is zero.
+	ErrRate          Error = -9  // The rate is over 10^11 per second.
+	ErrBurst         Error = -10 // The burst is over 2^60.
+	ErrLimit         Error = -11 // The limit is over 2^60.
+	ErrRange         Error = -12 // The time or the debt is out of range; SetQuota or Reset renews it.
+	ErrNotHeld       Error = -15 // More permits were released than are held.
+	ErrUnsupported   Error = -14 // This algorithm does not have this operation.
+	ErrFull          Error = -16 // The table has no room for another key or rule.
+	ErrNoKey         Error = -17 // The table has rules alone, and none for this key.
+	ErrKeyTooLong    Error = -18 // The key is over [MaxKeyLen] bytes.
+	ErrTooSmall      Error = -3  // The log, or the file, is too small.
+	ErrTooLarge      Error = -20 // The table or the log needs too much memory.
+	ErrTooManyClaims Error = -21 // There are over [MaxClaims] claims.
+	ErrBusy          Error = -13 // A setter is at work in another mapping of the file, or died there.
+	ErrVersion       Error = -5  // The file holds another layout version.
+	ErrMismatch      Error = -6  // The file holds another kind of state, or another configuration.
+	ErrDamaged       Error = -22 // The file is damaged.
 )
 
 // Faults in arguments. Nothing was changed. Compare them with [errors.Is].
 var (
-	ErrNegative     = core.ErrNegative     // A count or a duration is negative.
-	ErrPermitLimit  = core.ErrPermitLimit  // The limit is over 2^32 - 1 permits.
-	ErrOtherLimiter = core.ErrOtherLimiter // The reservation belongs to another limiter or key.
-	ErrOption       = core.ErrOption       // An option does not apply.
-	ErrOtherClock   = core.ErrOtherClock   // The claims are on different clocks.
+	ErrNegative     = core.ErrNegative    // A count or a duration is negative.
+	ErrPermitLimit  = core.ErrPermitLimit // The limit is over 2^32 - 1 permits.
+	ErrOtherLimiter = errors.New("pawl: the reservation belongs to another limiter or key")
+	ErrOption       = core.ErrOption     // An option does not apply.
+	ErrOtherClock   = core.ErrOtherClock // The claims are on different clocks.
 )

@@ -25,7 +25,7 @@ func (p *Permits) Claim(n int) Claim {
 	if p == nil {
 		return Claim{core.Claim{N: n}}
 	}
-	return Claim{core.Claim{Permits: &p.state, N: n}}
+	return Claim{core.Claim{State: p.state, N: n}}
 }
 
 // TryAcquireAll takes every claim, or none. It returns the position of one claim and its decision:
@@ -35,7 +35,7 @@ func (p *Permits) Claim(n int) Claim {
 // A call that loses a race half way gives back what it can, but earlier limiters may keep the cost
 // until they refill. So put the most contended one last. No limit is ever exceeded.
 func TryAcquireAll(claims ...Claim) (int, Decision, error) {
-	if len(claims) == 1 && claims[0].claim.State != nil {
+	if len(claims) == 1 && claims[0].claim.State.HasClock() {
 		c := &claims[0].claim
 		d, err := c.State.TryAcquire(c.Key, c.N, core.Now) // The same answer, with less to set up.
 		return 0, d, err
@@ -54,7 +54,8 @@ func WaitAll(ctx context.Context, claims ...Claim) (int, Decision, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, Decision{}, err
 	}
-	if len(claims) > MaxClaims || !slices.ContainsFunc(claims, func(c Claim) bool { return waitq.MayHaveQueue(&c.claim) }) {
+	mayQueue := func(c core.Claim) bool { return c.N > 0 && waitq.Of(c.State).MayHaveQueue(c.Key) }
+	if len(claims) > MaxClaims || !slices.ContainsFunc(unwrap(claims), mayQueue) {
 		if index, d, err := TryAcquireAll(claims...); err != ErrLimited {
 			return index, d, err
 		}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"example.com/pawl/internal/waitq"
 )
 
 func beginAll(t *testing.T, claims ...Claim) *call {
@@ -55,7 +57,7 @@ func TestPermitsWaitInOrder(t *testing.T) {
 		small.ends(t, 2*ms, nil)
 		is(t, p.SetLimit(2), nil)
 		larger.ends(t, 2*ms, ErrNever)
-		isIdle(t, &p.queue)
+		isIdle(t, waitq.Of(p.state))
 	})
 }
 

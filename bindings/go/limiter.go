@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"example.com/pawl/internal/core"
+	"example.com/pawl/internal/timebase"
 	"example.com/pawl/internal/waitq"
 )
 
@@ -23,25 +24,29 @@ type target struct {
 
 // NewLimiter returns a limiter with nothing used, or an error that says what is wrong with quota.
 func NewLimiter(quota Quota, options ...Option) (*Limiter, error) {
-	return makeLimiter(nil, quota, options)
+	return build(core.Config{}, quota, options, limiterOf)
 }
 
-func makeLimiter(path *string, quota Quota, options []Option) (*Limiter, error) {
-	config, err := configOf(path, quota, options)
-	if err != nil {
+func limiterOf(state *core.State) Limiter { return Limiter{target{state: state}} }
+
+// build makes a limiter or a table, in one allocation with its state, its clock and its queues.
+func build[T any](config core.Config, quota Quota, options []Option, front func(*core.State) T) (*T, error) {
+	config.Quota, config.MaxBytes = quota.toCore(), defaultMaxBytes
+	if err := applyOptions(&config, options); err != nil {
 		return nil, err
 	}
-	made := new(struct { // One allocation for all three.
-		limiter Limiter
-		state   core.State
-		queues  waitq.Set
+	made := new(struct {
+		front  T
+		state  core.State
+		base   timebase.Base
+		queues waitq.Set
 	})
-	if err := made.state.InitLimiter(&config); err != nil {
+	if err := made.state.Init(&config, &made.base); err != nil {
 		return nil, err
 	}
 	made.queues.Init(&made.state)
-	made.limiter.state = &made.state
-	return &made.limiter, nil
+	made.front = front(&made.state)
+	return &made.front, nil
 }
 
 // Allow takes 1 if it is there.
@@ -66,7 +71,7 @@ func (l target) Peek(n int) (Decision, error) { return l.state.Peek(l.key, n, co
 // Reserve books a bucket's earliest slot for n, if that is at most maxWait away and the queue has
 // room. Wait for [Reservation.Delay], and then act. maxWait may be [Forever].
 func (l target) Reserve(n int, maxWait time.Duration) (r Reservation, err error) {
-	err = l.state.Reserve(l.key, n, maxWait, core.Now, &r.booked)
+	err = l.reserve(&r, n, maxWait, core.Now)
 	return
 }
 
@@ -99,4 +104,4 @@ func (l target) Reset() error { return l.reset(core.Now) }
 
 // Recover clears the [ErrBusy] left by a process that died in a setter, whose change took effect
 // wholly or not at all. Call it only when no other process can be in a setter.
-func (l *Limiter) Recover() error { return l.set(l.state.Recover) }
+func (l *Limiter) Recover() error { return l.queues().RunSetter("", l.state.Recover) }

@@ -61,26 +61,24 @@ func WithMaxBytes(n int) Option {
 	return func(o *options) { o.MaxBytes = n }
 }
 
-func configOf(path *string, quota Quota, list []Option) (core.Config, error) {
-	config := core.Config{Quota: quota.toCore(), Path: path, MaxBytes: 1 << 30}
+const defaultMaxBytes = 1 << 30
+
+func applyOptions(config *core.Config, list []Option) error {
 	if len(list) == 0 { // Applying any moves o to the heap.
-		return config, nil
+		return nil
 	}
-	o := options{config}
+	o := options{*config}
 	for _, apply := range list {
 		if apply != nil {
 			apply(&o)
 		}
 	}
-	keys := 0
-	if o.Keys != nil {
-		keys = *o.Keys
-	}
-	for i, value := range [...]int{keys, o.Rules, o.MaxLog, o.MaxBytes} {
-		if value < 0 {
+	*config = o.Config
+	for i, value := range [...]*int{o.Keys, &o.Rules, &o.MaxLog, &o.MaxBytes} {
+		if value != nil && *value < 0 {
 			name := [...]string{"WithKeys", "WithRules", "WithMaxLog", "WithMaxBytes"}[i]
-			return o.Config, fmt.Errorf("%w: %s(%d)", ErrNegative, name, value)
+			return fmt.Errorf("%w: %s(%d)", ErrNegative, name, *value)
 		}
 	}
-	return o.Config, nil
+	return nil
 }

@@ -2,7 +2,6 @@ package pawl
 
 import (
 	"context"
-	"unsafe"
 
 	"example.com/pawl/internal/core"
 	"example.com/pawl/internal/waitq"
@@ -11,8 +10,7 @@ import (
 // Permits caps how much is held at once. What a holder did before releasing is visible to the next
 // one to acquire. The zero value answers [ErrUninitialized].
 type Permits struct {
-	state core.Permits
-	queue waitq.Set
+	state *core.State // Nil in a zero value.
 }
 
 // Usage is where permits stand.
@@ -25,54 +23,55 @@ type Usage struct {
 	Remaining int
 }
 
-const cacheLine = 64
-
 // NewPermits returns limit permits, none held. The limit is at most 2^32 - 1.
-func NewPermits(limit int) (*Permits, error) {
+func NewPermits(limit int) (*Permits, error) { return makePermits(nil, limit) }
+
+func makePermits(path *string, limit int) (*Permits, error) {
 	// One allocation of two cache lines. The first has all that calls read while nobody waits, so
 	// writes to the count slow neither them nor its neighbours.
 	made := new(struct {
 		permits Permits
-		_       [2*cacheLine - unsafe.Sizeof(Permits{}) - unsafe.Sizeof(core.PermitsMemory{})]byte
+		queue   waitq.Set
+		state   core.State
 		count   core.PermitsMemory
 	})
-	p := &made.permits
-	if err := p.state.Init(&made.count, limit); err != nil {
+	if err := made.state.InitPermits(path, &made.count, limit); err != nil {
 		return nil, err
 	}
-	p.queue.InitPermits(&p.state)
-	return p, nil
+	made.queue.Init(&made.state)
+	made.permits.state = &made.state
+	return &made.permits, nil
 }
 
 // TryAcquire takes n permits, or refuses with [ErrLimited], or [ErrNever] if n is over the limit.
 // It does not queue, so it can take permits that a waiter for more is not yet able to use.
-func (p *Permits) TryAcquire(n int) error { return p.state.TryAcquire(n) }
+func (p *Permits) TryAcquire(n int) error { return p.state.TakePermits(n) }
 
 // Acquire takes n permits, waiting in turn until they are free. It fails as [Limiter.WaitN] does.
 func (p *Permits) Acquire(ctx context.Context, n int) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if n <= 0 || !p.queue.MayHaveQueue("") {
-		if err := p.state.TryAcquire(n); err != ErrLimited {
+	if n <= 0 || !waitq.Of(p.state).MayHaveQueue("") {
+		if err := p.state.TakePermits(n); err != ErrLimited {
 			return err
 		}
 	}
-	_, err := p.queue.Wait(ctx, "", n, 0)
+	_, err := waitq.Of(p.state).Wait(ctx, "", n, 0)
 	return err
 }
 
 // Release gives back n permits. More than are held is [ErrNotHeld].
 func (p *Permits) Release(n int) error {
-	err := p.state.Release(n)
-	p.queue.Wake("")
+	err := p.state.Release("", n)
+	waitq.Of(p.state).Wake("")
 	return err
 }
 
 // SetLimit changes the limit. Below what is held, it admits nobody until enough are released.
 func (p *Permits) SetLimit(limit int) error {
 	err := p.state.SetLimit(limit)
-	p.queue.WakeAfterRelaxed("")
+	waitq.Of(p.state).WakeAfterRelaxed("")
 	return err
 }
 

@@ -15,7 +15,7 @@ const (
 	AlgorithmTokenBucket   Algorithm = Algorithm(core.TokenBucket)   // Of [TokenBucket] and [Pacer], and the zero value.
 	AlgorithmFixedWindow   Algorithm = Algorithm(core.FixedWindow)   // Of [FixedWindow].
 	AlgorithmSlidingWindow Algorithm = Algorithm(core.SlidingWindow) // Of [SlidingWindow].
-	AlgorithmPermits       Algorithm = Algorithm(core.PermitsPerKey) // Of [PermitsPerKey].
+	AlgorithmPermits       Algorithm = Algorithm(core.Permits)       // Of [PermitsPerKey].
 )
 
 // String names the algorithm.
@@ -60,7 +60,7 @@ func SlidingWindow(limit int, period time.Duration) Quota {
 	return Quota{Algorithm: AlgorithmSlidingWindow, Limit: limit, Period: period}
 }
 
-// MaxLog is the largest limit of a sliding window: 32 MiB of log. A grant writes a word for each
+// MaxLog is the largest limit of a sliding window: 2^21, or 32 MiB of log. A grant writes a word for each
 // unit of its cost, in a call that cannot be preempted, so this bounds that time too.
 const MaxLog = core.MaxLog
 

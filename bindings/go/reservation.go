@@ -6,30 +6,58 @@ import (
 
 	"example.com/pawl/internal/core"
 	"example.com/pawl/internal/timebase"
+	"example.com/pawl/internal/waitq"
 )
 
 // Reservation is tokens booked for a later time. Pass it by pointer: two copies could each be
 // cancelled, so go vet reports a copy. The zero value is a refused reservation.
 type Reservation struct {
-	booked    core.Reservation
+	state     *core.State // Nil if refused. The core knows a limiter by its address, which this keeps from being reused.
+	keyHash   uint64      // The key itself may be bytes that the caller goes on to reuse.
+	receipt   core.Receipt
+	decision  Decision
 	cancelled atomic.Bool // Also what makes go vet report copies.
 }
 
 // Decision returns where the limiter stood after Reserve. If that refused, it says when to try again.
-func (r *Reservation) Decision() Decision { return r.booked.Decision() }
+func (r *Reservation) Decision() Decision { return r.decision }
 
 // Delay returns how long to wait before acting, from the time of Reserve. It is [Forever] if that refused.
 func (r *Reservation) Delay() time.Duration {
-	if r.booked.State == nil {
+	if r.state == nil {
 		return Forever
 	}
-	return timebase.Duration(r.booked.Receipt.DelayNs)
+	return timebase.Duration(r.receipt.DelayNs)
 }
 
 // ReadyAt returns the time at which the caller may act. It is centuries away if Reserve refused.
 func (r *Reservation) ReadyAt() time.Time {
-	if r.booked.State == nil {
+	if r.state == nil {
 		return time.Now().Add(Forever)
 	}
-	return r.booked.State.Time.TimeOf(r.booked.Receipt.ReadyAtNs)
+	return r.state.Time.TimeOf(r.receipt.ReadyAtNs)
+}
+
+func (l target) reserve(r *Reservation, n int, maxWait time.Duration, when core.When) (err error) {
+	if r.decision, err = l.state.Reserve(l.key, n, maxWait, when, &r.receipt); err == nil {
+		r.state, r.keyHash = l.queues().State(), waitq.Hash(l.key)
+	}
+	return err
+}
+
+func (l target) cancel(r *Reservation, when core.When) (bool, error) {
+	switch {
+	case r == nil || r.state == nil:
+		return false, nil
+	case r.state != l.state || r.keyHash != waitq.Hash(l.key): // Before the turn to try is spent.
+		return false, ErrOtherLimiter
+	case r.cancelled.Swap(true): // One of any number of callers gets to try.
+		return false, nil
+	}
+	err := l.queues().Change(l.key, func() error { return l.state.Cancel(l.key, r.receipt, when) })
+	if err == nil || err == ErrLimited {
+		return err == nil, nil
+	}
+	r.cancelled.Store(false) // A fault changes nothing.
+	return false, err
 }

@@ -140,3 +140,46 @@ func TestWaitersDuringATablesSetQuotaAreServedAndLoseNoTokens(t *testing.T) {
 		key.begin(t, 1).ends(t, time.Minute, nil)
 	})
 }
+
+func TestCancelThroughTheWrongKeyIsAlwaysAnErrorAndSpoilsNothing(t *testing.T) {
+	clock := new(hookClock)
+	table := newTable(t, TokenBucket(1, time.Hour), WithClock(clock), WithKeys(10))
+	right, wrong := table.Key("right"), table.Key("wrong")
+	equal(t, right.Allow(), true)
+	r, err := right.Reserve(1, Forever)
+	is(t, err, nil)
+
+	// If the wrong call gets as far as the clock, the right one comes in the middle of it.
+	var givenBack bool
+	cancel := func() { givenBack, _ = right.Cancel(&r) }
+	clock.hook.Store(&cancel)
+	_, err = wrong.Cancel(&r)
+	is(t, err, ErrOtherLimiter)
+	clock.Now()
+	if !givenBack {
+		t.Error("a call through the wrong key kept the right one from cancelling")
+	}
+
+	_, _ = right.Cancel(&r)
+	_, err = wrong.Cancel(&r)
+	is(t, err, ErrOtherLimiter)
+}
+
+// panicIn runs f with a clock that panics at its next reading.
+func (c *hookClock) panicIn(t *testing.T, f func() error) {
+	t.Helper()
+	defer func() { equal(t, recover(), "stopped") }()
+	c.during(t, f, func() { panic("stopped") })
+}
+
+func TestAClockThatPanicsInAChangeLeavesNoQueueLocked(t *testing.T) {
+	clock := new(hookClock)
+	l := newLimiter(t, TokenBucket(1, time.Hour), WithClock(clock))
+	equal(t, l.Allow(), true)
+	ctx, cancel := context.WithCancel(t.Context())
+	waiting := spawn(func() error { return l.Wait(ctx) })
+	awaitBlocked(t, 1, "select")
+	clock.panicIn(t, l.Reset)
+	cancel()
+	is(t, promptly(t, waiting), context.Canceled)
+}

@@ -1,5 +1,7 @@
 package pawl
 
+import "example.com/pawl/internal/core"
+
 // SharedLimiter creates the limiter in the file at path, or attaches to the one there, which must
 // have quota in force. Processes in Go, Rust and C can share it. It is safe when they race, and
 // when one dies half way.
@@ -8,20 +10,13 @@ package pawl
 // then. Every process that can write to it is trusted: one that truncates it crashes the others.
 // The file is unmapped some time after nothing refers to the result any more.
 func SharedLimiter(path string, quota Quota, options ...Option) (*Limiter, error) {
-	return makeLimiter(&path, quota, options)
+	return build(core.Config{Path: &path}, quota, options, limiterOf)
 }
 
 // SharedTable creates or attaches, as [SharedLimiter] does. The numbers of keys and rules must match too.
 func SharedTable(path string, quota Quota, options ...Option) (*Table, error) {
-	return makeTable(&path, quota, options)
+	return build(core.Config{Path: &path, IsTable: true}, quota, options, tableOf)
 }
 
 // SharedPermits creates or attaches, as [SharedLimiter] does. A process that dies keeps the permits that it held.
-func SharedPermits(path string, limit int) (*Permits, error) {
-	p := new(Permits)
-	if err := p.state.InitShared(path, limit); err != nil {
-		return nil, err
-	}
-	p.queue.InitPermits(&p.state)
-	return p, nil
-}
+func SharedPermits(path string, limit int) (*Permits, error) { return makePermits(&path, limit) }

@@ -33,8 +33,10 @@ type Occupancy struct {
 // NewTable returns a table in which each key has quota. It takes 32 MiB, which is about a million
 // keys or fewer sliding windows, unless it is made [WithKeys].
 func NewTable(quota Quota, options ...Option) (*Table, error) {
-	return makeTable(nil, quota, options)
+	return build(core.Config{IsTable: true}, quota, options, tableOf)
 }
+
+func tableOf(state *core.State) Table { return Table{state} }
 
 // NewRules returns a table for n rules alone: a key that has none gets [ErrNoKey].
 // Sliding windows get the longest logs that fit in 32 MiB, unless they are made [WithMaxLog].
@@ -47,7 +49,8 @@ func NewRules(algorithm Algorithm, n int, options ...Option) (*Table, error) {
 		unused = PermitsPerKey(1)
 	}
 	all := []Option{WithKeys(0), WithRules(n)}
-	config, _ := configOf(nil, unused, options) // NewTable reports a bad option.
+	var config core.Config
+	_ = applyOptions(&config, options) // NewTable reports a bad option.
 	if algorithm == AlgorithmSlidingWindow && config.MaxLog == 0 {
 		maxLog, err := core.DefaultMaxLog(n)
 		if err != nil {
@@ -56,19 +59,6 @@ func NewRules(algorithm Algorithm, n int, options ...Option) (*Table, error) {
 		all = append(all, WithMaxLog(maxLog))
 	}
 	return NewTable(unused, append(all, options...)...)
-}
-
-func makeTable(path *string, quota Quota, options []Option) (*Table, error) {
-	config, err := configOf(path, quota, options)
-	if err != nil {
-		return nil, err
-	}
-	state := new(core.State)
-	if err := state.InitTable(&config); err != nil {
-		return nil, err
-	}
-	new(waitq.Set).Init(state)
-	return &Table{state}, nil
 }
 
 // Key returns the limiter of key, which is any bytes up to [MaxKeyLen]. It does no work.
@@ -85,12 +75,12 @@ func (t *Table) Add(key string, quota Quota) error { return t.Key(key).SetQuota(
 
 // Set is [Table.Add], but it forgets the key's usage and starts its fixed windows afresh.
 func (t *Table) Set(key string, quota Quota) error {
-	return t.Key(key).set(func() error { return t.state.SetRule(key, quota.toCore()) })
+	return waitq.Of(t.state).RunSetter(key, func() error { return t.state.SetRule(key, quota.toCore()) })
 }
 
 // Del forgets the rule of key, and its usage.
 func (t *Table) Del(key string) error {
-	return t.Key(key).set(func() error { return t.state.DeleteRule(key) })
+	return waitq.Of(t.state).RunSetter(key, func() error { return t.state.DeleteRule(key) })
 }
 
 // Quota returns the quota of a key with no rule, or [ErrNoKey] for a table of rules alone.
@@ -101,7 +91,7 @@ func (t *Table) Quota() (Quota, error) { return quotaOf(t.state.DefaultQuota()) 
 // A bucket can be left owing what its old rate gave during one step.
 // A table of rules alone has no such quota, and gives [ErrNoKey].
 func (t *Table) SetQuota(quota Quota) error {
-	return t.sweep(func() error { return t.state.SetDefaultQuota(quota.toCore()) })
+	return waitq.Of(t.state).Sweep(func() error { return t.state.SetDefaultQuota(quota.toCore()) })
 }
 
 // Usage returns how full the table is. It is cheap at any size.
@@ -109,7 +99,7 @@ func (t *Table) Usage() (Occupancy, error) { return t.state.Occupancy() }
 
 // Recover finishes the work of a process that died in a setter, and clears its [ErrBusy]. Call it only
 // when no other process can be in a setter. It visits the whole table, as [Table.SetQuota] does.
-func (t *Table) Recover() error { return t.sweep(t.state.Recover) }
+func (t *Table) Recover() error { return waitq.Of(t.state).Sweep(t.state.Recover) }
 
 // MaxKeyLen is the longest key: 65,536 bytes.
 const MaxKeyLen = core.MaxKeyLen
@@ -131,7 +121,7 @@ func (k Key) AllowN(n int) bool { return k.state.AllowKey(k.key, n) }
 // What a holder did before releasing is visible to the next one to acquire.
 func (k Key) Release(n int) error {
 	err := k.state.Release(k.key, n)
-	waitq.Of(k.state).Wake(k.key)
+	k.queues().Wake(k.key)
 	return err
 }
 

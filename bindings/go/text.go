@@ -21,14 +21,14 @@ func ParseQuota(algorithm Algorithm, text string) (Quota, error) {
 var windows = []Algorithm{AlgorithmFixedWindow, AlgorithmSlidingWindow}
 
 // ErrText is the text of a quota that cannot be read. The error that wraps it says why.
-const ErrText Error = core.ErrText
+const ErrText Error = -23
 
 // Set reads text as [ParseQuota] does, and keeps q's algorithm. It makes *Quota a [flag.Value].
 // The zero Quota becomes the window that the text names, or else a token bucket.
 func (q *Quota) Set(text string) error {
 	parsed, err := ParseQuota(q.Algorithm, text)
 	for _, window := range windows {
-		if *q == (Quota{}) && errors.Is(err, core.ErrTextAlgorithm) {
+		if *q == (Quota{}) && errors.Is(err, Error(core.ErrTextAlgorithm)) {
 			parsed, err = ParseQuota(window, text)
 		}
 	}

@@ -26,7 +26,7 @@ func (l target) WaitN(ctx context.Context, n int) error {
 	if l.state == nil {
 		return ErrUninitialized
 	}
-	queues, sinceEpoch := waitq.Of(l.state), l.state.Time.Elapsed()
+	queues, sinceEpoch := l.queues(), l.state.Time.Elapsed()
 	// The queue finds the cause of a refusal, and puts right one that came from a stale reading.
 	if (n == 0 || !queues.MayHaveQueue(l.key)) && l.state.AllowAt(l.key, n, sinceEpoch) {
 		return nil

@@ -52,7 +52,7 @@ func TestPermitsThatARefusalGaveBackWakeWaiters(t *testing.T) {
 		ctx := within(t, time.Second)
 		onPermits := begin(t, func(context.Context) error { return p.Acquire(ctx, 1) })
 		onKey := begin(t, func(context.Context) error { return k.Wait(ctx) })
-		is(t, p.state.Release(1), nil)
+		is(t, p.state.Release("", 1), nil)
 		is(t, k.state.Release(k.key, 1), nil)
 		is(t, third(TryAcquireAll(p.Claim(1), k.Claim(1), full.Claim(1))), ErrLimited)
 		onPermits.ends(t, 0, nil)
@@ -128,7 +128,7 @@ func TestMixedWaitsKeepToTheQuota(t *testing.T) {
 				}
 			}
 		}
-		isIdle(t, &p.queue)
+		isIdle(t, waitq.Of(p.state))
 	})
 }
 

@@ -285,7 +285,7 @@ func TestCancelledWaitsLeakNothing(t *testing.T) {
 			cancel()
 			group.Wait()
 		}
-		for _, queues := range []*waitq.Set{waitq.Of(l.state), waitq.Of(k.state), &p.queue} {
+		for _, queues := range []*waitq.Set{waitq.Of(l.state), waitq.Of(k.state), waitq.Of(p.state)} {
 			isIdle(t, queues)
 		}
 		usage, _ := p.Usage()

@@ -33,7 +33,7 @@ func newBucket(quota *core.BucketQuota, t *time.Time) *bucket {
 // must is for calls that cannot fail: quotaOf has checked the quota, and setters hold the mutex.
 func must(status core.Status) {
 	if status != core.OK {
-		panic("rate: " + core.Error(status).Error())
+		panic("rate: " + core.StatusText(status))
 	}
 }
 

@@ -17,7 +17,7 @@ const (
 	// Earliest is the first time that the stored format can count from.
 	Earliest = core.RemoteEpochSeconds * int64(time.Second)
 	// ErrPrefix means that a prefix is too long, or holds a bar or a brace.
-	ErrPrefix pawl.Error = core.ErrPrefix
+	ErrPrefix pawl.Error = core.RemoteErrPrefix
 )
 
 // Script returns the server's Lua script.

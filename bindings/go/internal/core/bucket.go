@@ -14,12 +14,8 @@ type Bucket struct {
 	word    *uint64
 }
 
-type (
-	// BucketQuota has a Limit, a PeriodNs and a Burst.
-	BucketQuota = abi.Quota
-	// Status is a Bucket's answer. Any but OK converts to an Error.
-	Status = abi.Status
-)
+// BucketQuota has a Limit, a PeriodNs and a Burst.
+type BucketQuota = abi.Quota
 
 // The statuses that package rate acts on.
 const (

@@ -31,6 +31,15 @@ func (s *State) Charge(key string, n int, when When) error {
 	return s.errorOf(abi.LimiterCharge(s.limiter, uint64(n), s.timeOf(when)))
 }
 
+// Cancel gives a booking back, or refuses with ErrLimited. The core spends a receipt even when it
+// refuses it, so this takes a copy, and the caller can try again.
+func (s *State) Cancel(key string, receipt Receipt, when When) error {
+	if s.table != nil {
+		return s.errorOf(abi.TableCancel(s.table, data(key), size(key), &receipt, s.timeOf(when)))
+	}
+	return s.errorOf(abi.LimiterCancel(s.limiter, &receipt, s.timeOf(when)))
+}
+
 // Reset forgets all usage. It is a setter.
 func (s *State) Reset(key string, when When) error {
 	if s = s.OrZero(); s.table != nil {
@@ -47,11 +56,42 @@ func (s *State) SetQuota(key string, quota Quota, when When) error {
 	}
 	var progress uintptr
 	s = s.OrZero()
-	return s.setterError(quota, inSlices(func() uint64 { return s.timeOf(when) }, &progress, func(now uint64) abi.Status {
+	return s.setterError(quota, inSlices(func() uint64 { return s.timeOf(when) }, &progress, func(now uint64) Status {
 		if s.table != nil {
 			return abi.TableAddSlice(s.table, data(key), size(key), &q, now, &progress)
 		}
 		return abi.LimiterSetQuotaSlice(s.limiter, &q, now, &progress)
+	}))
+}
+
+// SetRule gives a key a quota of its own, and forgets its usage. It is a setter.
+func (s *State) SetRule(key string, quota Quota) error {
+	q, err := quota.toABI()
+	if err != nil {
+		return err
+	}
+	s = s.OrZero()
+	return s.setterError(quota, abi.TableSet(s.table, data(key), size(key), &q, s.Time.Now()))
+}
+
+// DeleteRule forgets a key's rule and its usage. It is a setter.
+func (s *State) DeleteRule(key string) error {
+	s = s.OrZero()
+	return s.errorOf(abi.TableDel(s.table, data(key), size(key)))
+}
+
+// SetDefaultQuota changes the quota of keys with no rule. It is a setter, and visits the whole table.
+func (s *State) SetDefaultQuota(quota Quota) error {
+	if s = s.OrZero(); s.rulesAlone {
+		return errorOf(abi.ErrNoKey)
+	}
+	q, err := quota.toABI()
+	if err != nil {
+		return err
+	}
+	var progress uintptr
+	return s.setterError(quota, inSlices(s.Time.Now, &progress, func(now uint64) Status {
+		return abi.TableSetQuotaSlice(s.table, &q, now, &progress)
 	}))
 }
 
@@ -61,20 +101,21 @@ func (s *State) Recover() error {
 		return s.errorOf(abi.LimiterRecover(s.limiter))
 	}
 	var progress uintptr
-	return s.errorOf(inSlices(s.Time.Now, &progress, func(now uint64) abi.Status {
+	return s.errorOf(inSlices(s.Time.Now, &progress, func(now uint64) Status {
 		return abi.TableRecoverSlice(s.table, now, &progress)
 	}))
 }
 
 // setterError says how to mend a quota that a setter refused.
-func (s *State) setterError(quota Quota, status abi.Status) error {
+func (s *State) setterError(quota Quota, status Status) error {
 	switch err := s.errorOf(status); status {
 	case abi.ErrTooSmall:
 		return fmt.Errorf("%w: a limit of %d outgrows the log; leave room for it WithMaxLog", err, quota.Limit)
 	case abi.ErrAlgorithm:
 		return fmt.Errorf("%w: it is a %v, and the quota is for a %v", err, s.Algorithm, quota.Algorithm)
 	case abi.ErrFull:
-		return fmt.Errorf("%w: it was made for %d rules; see WithRules", err, s.rules)
+		occupancy, _ := s.Occupancy() // The table has just answered.
+		return fmt.Errorf("%w: it was made for %d rules; see WithRules", err, occupancy.Rules)
 	default:
 		return err
 	}

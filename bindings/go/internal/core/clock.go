@@ -29,7 +29,7 @@ func (s *State) timeOf(when When) uint64 {
 	switch {
 	case when.given:
 		return s.Time.After(when.sinceEpoch)
-	case s.Algorithm == PermitsPerKey:
+	case s.Algorithm == Permits:
 		return 0
 	}
 	return s.Time.Now()
@@ -55,22 +55,26 @@ func versionOf(word *uint64) Version {
 // Changed says whether there may have been a grant since v was taken.
 func (v Version) Changed() bool { return v.word == nil || atomic.LoadUint64(v.word) != v.seen }
 
-// decide calls try, which fills in d, at the time when.
-func (s *State) decide(when When, d *abi.Decision, try func(now uint64) abi.Status) abi.Status {
-	if when.given {
-		return try(s.Time.After(when.sinceEpoch))
+// decide asks for a cost of n at the time when. try makes the call, which fills in d.
+func (s *State) decide(n int, when When, d *abi.Decision, try func(now uint64) Status) (Decision, error) {
+	switch {
+	case n < 0:
+		return Decision{}, ErrNegative
+	case s == nil:
+		return Decision{}, ErrUninitialized
 	}
 	version := versionOf(s.word)
 	now := s.timeOf(when)
-	if status := try(now); status != abi.Limited {
-		return status
+	status := try(now)
+	if status == abi.Limited && !when.given {
+		status = recheck(&version, now, s.Time.Now, d, try)
 	}
-	return recheck(&version, now, s.Time.Now, d, try)
+	return decisionOf(d), s.errorOf(status)
 }
 
 // recheck follows the refusal d, which try made at the reading then. It tries again for as long as a
 // new reading shows that the wait is already over.
-func recheck(version *Version, then uint64, clock func() uint64, d *abi.Decision, try func(now uint64) abi.Status) abi.Status {
+func recheck(version *Version, then uint64, clock func() uint64, d *abi.Decision, try func(now uint64) Status) Status {
 	for version.Changed() {
 		now := max(clock(), then)
 		if abi.Recheck(d, then, now) != abi.OK {
@@ -85,7 +89,7 @@ func recheck(version *Version, then uint64, clock func() uint64, d *abi.Decision
 }
 
 // inSlices runs a setter that works in steps, each at a new reading, until it fails or its progress is 0 again.
-func inSlices(clock func() uint64, progress *uintptr, slice func(now uint64) abi.Status) (status abi.Status) {
+func inSlices(clock func() uint64, progress *uintptr, slice func(now uint64) Status) (status Status) {
 	var now uint64
 	unfinished := func() bool { return status == abi.OK && *progress != 0 }
 	defer func() { // If the clock panics, finish at the last reading, or a table would stay busy.

@@ -28,7 +28,7 @@ const (
 	TokenBucket   Algorithm = abi.TokenBucket
 	FixedWindow   Algorithm = abi.FixedWindow
 	SlidingWindow Algorithm = abi.SlidingWindow
-	PermitsPerKey Algorithm = abi.PermitsConst
+	Permits       Algorithm = abi.PermitsConst
 )
 
 func (a Algorithm) String() string {

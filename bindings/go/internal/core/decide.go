@@ -27,7 +27,7 @@ func (s *State) Allow(n int) bool {
 func (s *State) AllowKey(key string, n int) bool {
 	s = s.OrZero()
 	switch s.Algorithm {
-	case PermitsPerKey: // They have no use for the time.
+	case Permits: // They have no use for the time.
 		return s.AllowAt(key, n, 0)
 	case FixedWindow, SlidingWindow:
 		return s.AllowAt(key, n, s.Time.Elapsed())
@@ -36,7 +36,7 @@ func (s *State) AllowKey(key string, n int) bool {
 	now := s.Time.Now()
 	status := abi.TableTryAcquire(s.table, data(key), size(key), uint64(n), now, &d)
 	if status == abi.Limited {
-		status = recheck(&Version{}, now, s.Time.Now, &d, func(now uint64) abi.Status {
+		status = recheck(&Version{}, now, s.Time.Now, &d, func(now uint64) Status {
 			return abi.TableTryAcquire(s.table, data(key), size(key), uint64(n), now, &d)
 		})
 	}
@@ -53,79 +53,84 @@ func (s *State) AllowAt(key string, n int, sinceEpoch time.Duration) bool {
 	return s.admits(s.acquired(abi.TableTryAcquire(s.table, data(key), size(key), uint64(n), now, nil)))
 }
 
-// acquired tells the race detector, which cannot see the core's atomics, of a grant of a key's permits.
-func (s *State) acquired(status abi.Status) abi.Status {
-	if abi.Race && status == abi.OK && s.Algorithm == PermitsPerKey {
-		abi.RaceAcquire(s.raceAddress())
-	}
-	return status
-}
-
 // TryAcquire takes n if it is there.
 func (s *State) TryAcquire(key string, n int, when When) (Decision, error) {
-	if n < 0 {
-		return Decision{}, ErrNegative
+	if s.OrZero().permits != nil {
+		return Decision{RetryAfter: timebase.Forever}, s.TakePermits(n)
 	}
 	var d abi.Decision
-	s = s.OrZero()
-	status := s.decide(when, &d, func(now uint64) abi.Status {
+	return s.decide(n, when, &d, func(now uint64) Status {
 		if s.table != nil {
 			return s.acquired(abi.TableTryAcquire(s.table, data(key), size(key), uint64(n), now, &d))
 		}
 		return abi.LimiterTryAcquire(s.limiter, uint64(n), now, &d)
 	})
-	return decisionOf(&d), s.errorOf(status)
 }
 
 // AcquireUpTo takes as much of n as a bucket has.
 func (s *State) AcquireUpTo(key string, n int, when When) (int, Decision, error) {
-	if n < 0 {
-		return 0, Decision{}, ErrNegative
-	}
 	var granted uint64
 	var d abi.Decision
-	s = s.OrZero()
-	status := s.decide(when, &d, func(now uint64) abi.Status {
+	decision, err := s.decide(n, when, &d, func(now uint64) Status {
 		if s.table != nil {
 			return abi.TableAcquireUpTo(s.table, data(key), size(key), uint64(n), now, &granted, &d)
 		}
 		return abi.LimiterAcquireUpTo(s.limiter, uint64(n), now, &granted, &d)
 	})
-	return count(granted), decisionOf(&d), s.errorOf(status)
+	return count(granted), decision, err
 }
 
 // Peek answers as TryAcquire would, taking nothing.
 func (s *State) Peek(key string, n int, when When) (Decision, error) {
-	if n < 0 {
-		return Decision{}, ErrNegative
+	if s.OrZero().permits != nil {
+		return s.peekPermits(n)
 	}
 	var d abi.Decision
-	s = s.OrZero()
-	status := s.decide(when, &d, func(now uint64) abi.Status {
+	return s.decide(n, when, &d, func(now uint64) Status {
 		if s.table != nil {
 			return abi.TablePeek(s.table, data(key), size(key), uint64(n), now, &d)
 		}
 		return abi.LimiterPeek(s.limiter, uint64(n), now, &d)
 	})
-	return decisionOf(&d), s.errorOf(status)
+}
+
+// Receipt is the core's record of booked tokens: their count N, DelayNs and ReadyAtNs.
+type Receipt = abi.Reservation
+
+// Reserve books a bucket's earliest slot for n, and fills in receipt.
+func (s *State) Reserve(key string, n int, maxWait time.Duration, when When, receipt *Receipt) (Decision, error) {
+	if maxWait < 0 {
+		return Decision{}, ErrNegative
+	}
+	var d abi.Decision
+	return s.decide(n, when, &d, func(now uint64) Status {
+		if s.table != nil {
+			return abi.TableReserve(s.table, data(key), size(key), uint64(n), Nanos(maxWait), now, receipt, &d)
+		}
+		return abi.LimiterReserve(s.limiter, uint64(n), Nanos(maxWait), now, receipt, &d)
+	})
 }
 
 // Forecast returns how long it is until Reserve could book n, which here may be over the burst.
+// A cost of 0 waits until any debt is paid. Only a fault is an error.
 func (s *State) Forecast(key string, n int, maxWait time.Duration, when When) (time.Duration, error) {
 	var d abi.Decision
-	status := s.decide(when, &d, func(now uint64) abi.Status {
+	decision, err := s.decide(n, when, &d, func(now uint64) Status {
 		if s.table != nil {
 			return abi.TableForecast(s.table, data(key), size(key), uint64(n), Nanos(maxWait), now, &d)
 		}
 		return abi.LimiterForecast(s.limiter, uint64(n), Nanos(maxWait), now, &d)
 	})
-	return timebase.Duration(d.RetryAfterNs), s.errorOf(min(status, abi.OK)) // Refusals are positive, and the wait says it all.
+	if err == ErrLimited || err == ErrNever {
+		err = nil
+	}
+	return decision.RetryAfter, err
 }
 
 // Balance reads a bucket's exact balance.
 func (s *State) Balance(key string, when When) (Balance, error) {
 	var balance abi.Balance
-	var status abi.Status
+	var status Status
 	if s = s.OrZero(); s.table != nil {
 		status = abi.TableBalance(s.table, data(key), size(key), s.timeOf(when), &balance)
 	} else {
@@ -137,11 +142,29 @@ func (s *State) Balance(key string, when When) (Balance, error) {
 // Quota reads the quota in force.
 func (s *State) Quota(key string) (Quota, error) {
 	var q abi.Quota
-	var status abi.Status
+	var status Status
 	if s = s.OrZero(); s.table != nil {
 		status = abi.TableKeyQuota(s.table, data(key), size(key), &q)
 	} else {
 		status = abi.LimiterQuota(s.limiter, &q)
 	}
 	return quotaOf(&q), s.errorOf(status)
+}
+
+// DefaultQuota reads the quota of keys with no rule.
+func (s *State) DefaultQuota() (Quota, error) {
+	if s = s.OrZero(); s.rulesAlone {
+		return Quota{}, errorOf(abi.ErrNoKey)
+	}
+	var q abi.Quota
+	status := abi.TableQuota(s.table, &q)
+	return quotaOf(&q), s.errorOf(status)
+}
+
+// Occupancy reads how full the table is.
+func (s *State) Occupancy() (Occupancy, error) {
+	var u abi.Occupancy
+	s = s.OrZero()
+	status := abi.TableUsage(s.table, s.Time.Now(), &u)
+	return Occupancy{count(u.BusyKeys), count(u.Keys), count(u.RulesInUse), count(u.Rules)}, s.errorOf(status)
 }

@@ -6,56 +6,35 @@ import (
 	"example.com/pawl/internal/abi"
 )
 
-// Error is a status of the core other than success.
-type Error int8 // One byte, so that returning it as an error never allocates.
+// Status is the core's answer: 0 for success, positive for a refusal, and negative for a fault.
+type Status = abi.Status
 
-// The statuses that Go names. Package pawl documents them.
-const (
-	ErrLimited       Error = abi.Limited
-	ErrNever         Error = abi.Never
-	ErrUninitialized Error = abi.ErrUninitialized
-	ErrAlgorithm     Error = abi.ErrAlgorithm
-	ErrPeriod        Error = abi.ErrPeriod
-	ErrRate          Error = abi.ErrRate
-	ErrBurst         Error = abi.ErrBurst
-	ErrLimit         Error = abi.ErrLimit
-	ErrRange         Error = abi.ErrRange
-	ErrNotHeld       Error = abi.ErrNotHeld
-	ErrUnsupported   Error = abi.ErrUnsupported
-	ErrFull          Error = abi.ErrFull
-	ErrNoKey         Error = abi.ErrNoKey
-	ErrKeyTooLong    Error = abi.ErrKeyTooLong
-	ErrTooSmall      Error = abi.ErrTooSmall
-	ErrTooLarge      Error = abi.ErrTooLarge
-	ErrTooManyClaims Error = abi.ErrTooManyClaims
-	ErrBusy          Error = abi.ErrBusy
-	ErrVersion       Error = abi.ErrVersion
-	ErrMismatch      Error = abi.ErrMismatch
-	ErrDamaged       Error = abi.ErrDamaged
-	ErrText          Error = abi.ErrText
-	ErrTextAlgorithm Error = abi.ErrTextAlgorithm
-	ErrPrefix        Error = abi.ErrPrefix
-)
+// StatusText returns the core's text for status.
+func StatusText(status Status) string { return "pawl: " + abi.StatusText(status) }
 
 // Faults in arguments.
 var (
-	ErrNegative     = errors.New("pawl: a count or a duration is negative")
-	ErrPermitLimit  = errors.New("pawl: the limit is over 2^32 - 1 permits")
-	ErrOtherLimiter = errors.New("pawl: the reservation belongs to another limiter or key")
-	ErrOption       = errors.New("pawl: an option does not apply")
-	ErrOtherClock   = errors.New("pawl: the claims are on different clocks; make their limiters with the same " +
+	ErrNegative    = errors.New("pawl: a count or a duration is negative")
+	ErrPermitLimit = errors.New("pawl: the limit is over 2^32 - 1 permits")
+	ErrOption      = errors.New("pawl: an option does not apply")
+	ErrOtherClock  = errors.New("pawl: the claims are on different clocks; make their limiters with the same " +
 		"WithClock, and with WithStart or WithAlignedWindows on all or none")
 )
 
-// Error returns the core's text for e.
-func (e Error) Error() string { return "pawl: " + abi.StatusText(abi.Status(e)) }
+// These are set by UseErrors.
+var (
+	ErrLimited, ErrNever, ErrUninitialized error
+	statusErrors                           [256]error // By the low byte of the status.
+)
 
-func errorOf(status abi.Status) error {
-	switch status {
-	case abi.OK:
-		return nil
-	case abi.ErrNull: // The only null that Go can pass is the state of a zero value.
-		return ErrUninitialized
+// UseErrors says how a status becomes an error, and must come before any call that returns one.
+// It lets package pawl declare the type of its own errors, although this package cannot import it.
+func UseErrors(convert func(Status) error) {
+	for i := 1; i < len(statusErrors); i++ {
+		statusErrors[i] = convert(Status(int8(i)))
 	}
-	return Error(status)
+	ErrLimited, ErrNever, ErrUninitialized = errorOf(abi.Limited), errorOf(abi.Never), errorOf(abi.ErrUninitialized)
+	statusErrors[abi.ErrNull&0xff] = ErrUninitialized // The only null that Go can pass is the state of a zero value.
 }
+
+func errorOf(status Status) error { return statusErrors[uint8(status)] }

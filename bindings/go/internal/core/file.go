@@ -17,18 +17,18 @@ func unmap(bytes []byte) { _ = syscall.Munmap(bytes) }
 
 // openFile creates the state in a file, or attaches to it. A process that dies loses its flock. So
 // whoever has the lock and finds the state half created knows that the creator is dead, and starts again.
-func (s *spec) openFile(path string, now uint64) (memory, error) {
+func (s *spec) openFile(path string, now uint64) (unsafe.Pointer, *mapping, error) {
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
-		return memory{}, err
+		return nil, nil, err
 	}
 	defer f.Close()
 	if err := flock(f, syscall.LOCK_EX); err != nil {
-		return memory{}, err
+		return nil, nil, err
 	}
 	bytes, err := mapFile(f, s.size)
 	if err != nil {
-		return memory{}, err // With no mapping, closing the file unlocks it.
+		return nil, nil, err // With no mapping, closing the file unlocks it.
 	}
 	// A mapping is page-aligned, and the core is told its true size.
 	start, size := unsafe.Pointer(unsafe.SliceData(bytes)), uintptr(len(bytes))
@@ -42,11 +42,11 @@ func (s *spec) openFile(path string, now uint64) (memory, error) {
 	}
 	if err != nil {
 		unmap(bytes)
-		return memory{}, err
+		return nil, nil, err
 	}
 	m := &mapping{bytes}
 	runtime.AddCleanup(m, unmap, m.bytes)
-	return memory{start, m}, nil
+	return start, m, nil
 }
 
 // mapFile maps all of f, after giving it size bytes of zeros if it is empty.

@@ -6,27 +6,6 @@ import (
 	"example.com/pawl/internal/abi"
 )
 
-// memory is where the core keeps a limiter, a table or a set of permits.
-type memory struct {
-	start   unsafe.Pointer
-	mapping *mapping // Nil in Go's heap. Whoever uses start must keep it reachable.
-}
-
-// IsShared says whether the memory is a file, which other processes can change.
-func (m *memory) IsShared() bool { return m.mapping != nil }
-
-// sharedPermits stands for all permits in files: the race detector ignores mapped addresses, and one
-// file can have several.
-var sharedPermits byte
-
-// raceAddress is the address by which the race detector knows the permits in m. It is never read.
-func (m *memory) raceAddress() unsafe.Pointer {
-	if m.mapping != nil {
-		return unsafe.Pointer(&sharedPermits)
-	}
-	return m.start
-}
-
 // spec is a limiter, a table or a set of permits that has been checked and sized, but has no memory yet.
 type spec struct {
 	size      uintptr
@@ -36,17 +15,17 @@ type spec struct {
 }
 
 // allocate creates the state in Go's heap, whose pages stay untouched until they are used.
-func (s *spec) allocate(now uint64) (memory, error) {
+func (s *spec) allocate(now uint64) (unsafe.Pointer, error) {
 	// The words are 8-aligned and hold no pointers, as the core needs.
 	start := unsafe.Pointer(unsafe.SliceData(make([]uint64, (s.size+7)/8)))
 	if s.hugePages {
 		preferHugePages(unsafe.Slice((*byte)(start), s.size))
 	}
-	return memory{start: start}, errorOf(s.open(start, s.size, now))
+	return start, errorOf(s.open(start, s.size, now))
 }
 
 // open needs size aligned bytes of zeros, or of the same state. The core checks which.
-func (s *spec) open(start unsafe.Pointer, size uintptr, now uint64) abi.Status {
+func (s *spec) open(start unsafe.Pointer, size uintptr, now uint64) Status {
 	switch {
 	case s.table != nil:
 		return abi.TableOpen((*abi.Table)(start), size, s.table, now)
@@ -59,7 +38,7 @@ func (s *spec) open(start unsafe.Pointer, size uintptr, now uint64) abi.Status {
 }
 
 // overwrite is for memory that open found half created. Its time grows with the size.
-func (s *spec) overwrite(start unsafe.Pointer, size uintptr, now uint64) abi.Status {
+func (s *spec) overwrite(start unsafe.Pointer, size uintptr, now uint64) Status {
 	switch {
 	case s.table != nil:
 		return abi.TableInit((*abi.Table)(start), size, s.table, now)

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 	"unsafe"
+
+	"example.com/pawl/internal/timebase"
 )
 
 func wantsHugePages(t *testing.T, memory unsafe.Pointer) bool {
@@ -58,11 +60,12 @@ func TestOnlyATableThatWillFillAsksForHugePages(t *testing.T) {
 		{"a given size", Config{Keys: &many}, true},
 	} {
 		c.config.Quota, c.config.MaxBytes = Quota{Algorithm: SlidingWindow, Limit: 5, Period: time.Minute}, 1<<30
+		c.config.IsTable = true
 		var table State
-		if err := table.InitTable(&c.config); err != nil {
+		if err := table.Init(&c.config, new(timebase.Base)); err != nil {
 			t.Fatal(err)
 		}
-		if got := wantsHugePages(t, unsafe.Add(table.start, hugePage/2)); got != c.want { // Each table is larger than that.
+		if got := wantsHugePages(t, unsafe.Add(unsafe.Pointer(table.table), hugePage/2)); got != c.want { // Each table is larger than that.
 			t.Errorf("%s: huge pages are %v", c.name, got)
 		}
 	}

@@ -2,85 +2,80 @@ package core
 
 import (
 	"math"
-	"runtime"
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/timebase"
 )
 
-// Permits is a set of permits. Package pawl documents its methods. The zero value answers ErrUninitialized.
-type Permits struct {
-	memory
-	self    *Permits // As in State.
-	Waiters any      // As in State.
-}
+// This file has the calls on permits. Package pawl documents them.
 
 // PermitsMemory is room for the core's state of a set of permits.
 type PermitsMemory = abi.Permits
 
-// Init creates the permits in room.
-func (p *Permits) Init(room *PermitsMemory, limit int) error {
+// InitPermits makes the zero value s a set of permits: in the file at path, or in room if path is nil.
+func (s *State) InitPermits(path *string, room *PermitsMemory, limit int) error {
 	if err := checkPermits(limit, ErrPermitLimit); err != nil {
 		return err
 	}
-	p.self, p.start = p, unsafe.Pointer(room) // state converts it back.
-	return errorOf(abi.PermitsInit(room, uint32(limit)))
-}
-
-// InitShared creates the permits in a file, or attaches to them.
-func (p *Permits) InitShared(path string, limit int) (err error) {
-	if err := checkPermits(limit, ErrPermitLimit); err != nil {
-		return err
+	s.permits, s.Time, s.word, s.Algorithm = room, &timebase.Default, &neverStale, Permits
+	if path == nil {
+		return errorOf(abi.PermitsInit(room, uint32(limit)))
 	}
-	spec := spec{size: unsafe.Sizeof(abi.Permits{}), quota: abi.Quota{Algorithm: abi.PermitsConst, Limit: uint64(limit)}}
-	p.self = p
-	p.memory, err = spec.openFile(path, 0)
+	spec := spec{size: unsafe.Sizeof(*room), quota: abi.Quota{Algorithm: abi.PermitsConst, Limit: uint64(limit)}}
+	start, mapping, err := spec.openFile(*path, 0)
+	s.permits, s.mapping = (*abi.Permits)(start), mapping
 	return err
 }
 
-// state is nil, or memory in which the core has made or checked permits.
-func (p *Permits) state() *abi.Permits { return (*abi.Permits)(p.start) }
-
-// errorOf ends a call to the core, until which a shared file must stay mapped.
-func (p *Permits) errorOf(status abi.Status) error {
-	runtime.KeepAlive(p)
-	return errorOf(status)
-}
-
-// TryAcquire takes n permits if they are free.
-func (p *Permits) TryAcquire(n int) error {
+// TakePermits takes n of a set of permits, if they are free.
+func (s *State) TakePermits(n int) error {
 	if err := checkPermits(n, ErrNever); err != nil {
 		return err
 	}
-	status := abi.PermitsTryAcquire(p.state(), uint32(n))
-	if status == abi.OK {
-		abi.RaceAcquire(p.raceAddress())
-	}
-	return p.errorOf(status)
+	s = s.OrZero()
+	return s.errorOf(s.acquired(abi.PermitsTryAcquire(s.permits, uint32(n))))
 }
 
-// Release gives back n permits.
-func (p *Permits) Release(n int) error {
-	if err := checkPermits(n, ErrNotHeld); err != nil {
+// peekPermits is Peek for a set of permits.
+func (s *State) peekPermits(n int) (Decision, error) {
+	usage, err := s.Usage()
+	refusal := Decision{usage.Remaining, timebase.Forever, timebase.Forever}
+	switch {
+	case err != nil || n <= usage.Remaining:
+		return Decision{}, err
+	case n > usage.Limit:
+		return refusal, ErrNever
+	}
+	return refusal, ErrLimited
+}
+
+// Release gives back n permits, to a set or to a table's key.
+func (s *State) Release(key string, n int) error {
+	s = s.OrZero()
+	abi.RaceRelease(s.raceAddress())
+	if s.table != nil && n >= 0 {
+		return s.errorOf(abi.TableRelease(s.table, data(key), size(key), uint64(n)))
+	}
+	if err := checkPermits(n, errorOf(abi.ErrNotHeld)); err != nil {
 		return err
 	}
-	abi.RaceRelease(p.raceAddress())
-	return p.errorOf(abi.PermitsRelease(p.state(), uint32(n)))
+	return s.errorOf(abi.PermitsRelease(s.permits, uint32(n)))
 }
 
-// SetLimit changes the limit.
-func (p *Permits) SetLimit(limit int) error {
+// SetLimit changes the limit of a set of permits.
+func (s *State) SetLimit(limit int) error {
 	if err := checkPermits(limit, ErrPermitLimit); err != nil {
 		return err
 	}
-	return p.errorOf(abi.PermitsSetLimit(p.state(), uint32(limit)))
+	return s.errorOf(abi.PermitsSetLimit(s.OrZero().permits, uint32(limit)))
 }
 
-// Usage reads the limit and what is held.
-func (p *Permits) Usage() (Usage, error) {
+// Usage reads the limit of a set of permits, and what is held.
+func (s *State) Usage() (Usage, error) {
 	var u abi.Usage
-	status := abi.PermitsUsage(p.state(), &u)
-	return Usage{int(u.Limit), int(u.Held), int(u.Remaining)}, p.errorOf(status)
+	status := abi.PermitsUsage(s.OrZero().permits, &u)
+	return Usage{int(u.Limit), int(u.Held), int(u.Remaining)}, s.errorOf(status)
 }
 
 // checkPermits says why n does not fit the core's 32 bits, if it does not.
@@ -92,4 +87,23 @@ func checkPermits(n int, tooLarge error) error {
 		return ErrNegative
 	}
 	return tooLarge
+}
+
+// acquired tells the race detector, which cannot see the core's atomics, of a grant of permits.
+func (s *State) acquired(status Status) Status {
+	if abi.Race && status == abi.OK && s.Algorithm == Permits {
+		abi.RaceAcquire(s.raceAddress())
+	}
+	return status
+}
+
+// sharedPermits stands for all permits in files, since one file can be mapped as several States.
+var sharedPermits byte
+
+// raceAddress is the address by which the race detector knows the permits of s. It is never read.
+func (s *State) raceAddress() unsafe.Pointer {
+	if abi.Race && s.IsShared() {
+		return unsafe.Pointer(&sharedPermits)
+	}
+	return unsafe.Pointer(s)
 }

@@ -17,6 +17,7 @@ const (
 	RemoteStored       = abi.RemoteStored
 	RemoteUnchanged    = abi.RemoteUnchanged
 	RemoteClock        = abi.RemoteClock
+	RemoteErrPrefix    = abi.ErrPrefix
 )
 
 // RemoteStep has no name of its own for the same reason as Decision.
@@ -42,7 +43,7 @@ func (r *Remote) Init(quota Quota) error {
 // Name returns the server's name for key.
 func (r *Remote) Name(prefix, key string) (string, error) {
 	if len(key) > MaxKeyLen {
-		return "", ErrKeyTooLong
+		return "", errorOf(abi.ErrKeyTooLong)
 	}
 	var small [256]byte
 	room := small[:]

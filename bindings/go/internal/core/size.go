@@ -19,17 +19,30 @@ const (
 	shortestDefaultLog = 100
 )
 
-func limiterSpec(c *Config) (spec, error) {
-	if c.Keys != nil || c.Rules != 0 {
-		return spec{}, fmt.Errorf("%w: WithKeys and WithRules are for NewTable and SharedTable", ErrOption)
+// specOf checks c, and finds the size of what it describes.
+func specOf(c *Config) (spec, error) {
+	quota, err := c.Quota.toABI()
+	isSliding, logLength := c.Quota.Algorithm == SlidingWindow, max(c.Quota.Limit, c.MaxLog)
+	switch {
+	case !c.IsTable && (c.Keys != nil || c.Rules != 0):
+		err = fmt.Errorf("%w: WithKeys and WithRules are for NewTable and SharedTable", ErrOption)
+	case !c.IsTable && c.Quota.Algorithm == Permits:
+		err = fmt.Errorf("%w: PermitsPerKey is for a table; for one set of permits use NewPermits", errorOf(abi.ErrAlgorithm))
+	case err != nil:
+	case isSliding && logLength > MaxLog:
+		err = fmt.Errorf("%w: a sliding window logs every unit of its limit, and %d is over the %d allowed; "+
+			"count in larger units, or use TokenBucket or FixedWindow", errorOf(abi.ErrTooLarge), logLength, MaxLog)
+	case isSliding && c.MaxLog != 0 && c.MaxLog < c.Quota.Limit:
+		err = fmt.Errorf("%w: WithMaxLog(%d) is under the limit of %d", errorOf(abi.ErrTooSmall), c.MaxLog, c.Quota.Limit)
+	case c.IsTable:
+		return tableSpec(c, quota)
+	default:
+		return limiterSpec(c, quota)
 	}
-	if c.Quota.Algorithm == PermitsPerKey {
-		return spec{}, fmt.Errorf("%w: PermitsPerKey is for a table; for one set of permits use NewPermits", ErrAlgorithm)
-	}
-	quota, err := checkQuota(c)
-	if err != nil {
-		return spec{}, err
-	}
+	return spec{}, err
+}
+
+func limiterSpec(c *Config, quota abi.Quota) (spec, error) {
 	s := spec{quota: quota}
 	if s.size = abi.LimiterSize(&s.quota); s.size == 0 {
 		return spec{}, s.whyNoSize()
@@ -40,26 +53,9 @@ func limiterSpec(c *Config) (spec, error) {
 	return s, nil
 }
 
-// checkQuota converts the quota, and checks the length of a sliding window's log.
-func checkQuota(c *Config) (abi.Quota, error) {
-	quota, err := c.Quota.toABI()
-	switch length := max(c.Quota.Limit, c.MaxLog); {
-	case err != nil || c.Quota.Algorithm != SlidingWindow:
-	case length > MaxLog:
-		err = fmt.Errorf("%w: a sliding window logs every unit of its limit, and %d is over the %d allowed; "+
-			"count in larger units, or use TokenBucket or FixedWindow", ErrTooLarge, length, MaxLog)
-	case c.MaxLog != 0 && c.MaxLog < c.Quota.Limit:
-		err = fmt.Errorf("%w: WithMaxLog(%d) is under the limit of %d", ErrTooSmall, c.MaxLog, c.Quota.Limit)
-	}
-	return quota, err
-}
-
-func tableSpec(c *Config) (spec, error) {
-	quota, err := checkQuota(c)
-	if err != nil {
-		return spec{}, err
-	}
-	config := abi.TableConfig{Quota: quota, MaxLog: uint64(c.MaxLog), Seed: randomSeed()}
+func tableSpec(c *Config, quota abi.Quota) (spec, error) {
+	config := abi.TableConfig{Quota: quota, MaxLog: uint64(c.MaxLog)}
+	_ = binary.Read(rand.Reader, binary.NativeEndian, &config.Seed) // This reader never fails.
 	// Huge pages would waste memory on a table that is mostly spare room. One of the default size is, and
 	// so is one of sliding rules alone, whose logs are all as long as the largest needs.
 	s := spec{table: &config, hugePages: c.Keys != nil && (*c.Keys != 0 || c.Quota.Algorithm != SlidingWindow)}
@@ -74,7 +70,7 @@ func tableSpec(c *Config) (spec, error) {
 		config.Keys = uint64(*c.Keys)
 	} else if fitDefault(&config, &config.Keys); config.Keys < fewestDefaultKeys {
 		return spec{}, fmt.Errorf("%w: only %d keys%s fit in the default %d MiB; say how many you need WithKeys, "+
-			"or use TokenBucket or FixedWindow", ErrTooLarge, config.Keys, logs, defaultTableBytes>>20)
+			"or use TokenBucket or FixedWindow", errorOf(abi.ErrTooLarge), config.Keys, logs, defaultTableBytes>>20)
 	}
 	config.Rules = uint64(c.Rules)
 	if config.Keys == 0 && config.Rules == 0 {
@@ -83,10 +79,10 @@ func tableSpec(c *Config) (spec, error) {
 	switch s.size = abi.TableSize(&config); {
 	case s.size == 0:
 		return spec{}, fmt.Errorf("%w: %d keys and %d rules%s are more than a table can address; ask for fewer",
-			ErrTooLarge, config.Keys, config.Rules, logs)
+			errorOf(abi.ErrTooLarge), config.Keys, config.Rules, logs)
 	case s.size > uintptr(c.MaxBytes):
 		return spec{}, fmt.Errorf("%w: %d keys and %d rules%s need %d bytes, over the %d allowed; "+
-			"ask for fewer, or raise WithMaxBytes", ErrTooLarge, config.Keys, config.Rules, logs, s.size, c.MaxBytes)
+			"ask for fewer, or raise WithMaxBytes", errorOf(abi.ErrTooLarge), config.Keys, config.Rules, logs, s.size, c.MaxBytes)
 	}
 	return s, nil
 }
@@ -96,7 +92,7 @@ func DefaultMaxLog(n int) (int, error) {
 	config := abi.TableConfig{Quota: abi.Quota{Algorithm: abi.SlidingWindow, PeriodNs: abi.Second}, Rules: uint64(n)}
 	if fitDefault(&config, &config.MaxLog); config.MaxLog < shortestDefaultLog {
 		return 0, fmt.Errorf("%w: %d sliding windows fit in the default %d MiB only with limits up to %d; "+
-			"ask for fewer, or give the largest limit that you need WithMaxLog", ErrTooLarge, n, defaultTableBytes>>20, config.MaxLog)
+			"ask for fewer, or give the largest limit that you need WithMaxLog", errorOf(abi.ErrTooLarge), n, defaultTableBytes>>20, config.MaxLog)
 	}
 	return count(config.MaxLog), nil
 }
@@ -108,10 +104,4 @@ func fitDefault(config *abi.TableConfig, field *uint64) {
 		size := abi.TableSize(config)
 		return size == 0 || size > defaultTableBytes
 	}))
-}
-
-func randomSeed() [2]uint64 {
-	var b [16]byte
-	rand.Read(b[:]) // It never returns an error.
-	return [2]uint64{binary.LittleEndian.Uint64(b[:8]), binary.LittleEndian.Uint64(b[8:])}
 }

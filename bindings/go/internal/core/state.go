@@ -3,98 +3,81 @@ package core
 import (
 	"fmt"
 	"runtime"
-	"sync"
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
 	"example.com/pawl/internal/timebase"
 )
 
-// State is one limiter or one table, and its clock. Its methods take a key, which a limiter ignores.
+// State is one limiter, one table or one set of permits. Its methods take a key, which only a table reads.
 // A nil *State answers ErrUninitialized.
-//
-// Go's escape analysis does not tell fields apart. If a method kept its receiver, a key that came in
-// the same struct would move to the heap too. So whatever must be kept is loaded from self.
 type State struct {
-	Time      timebase.Base
-	limiter   *abi.Limiter // Nil for a table.
-	table     *abi.Table   // Nil for a limiter.
-	word      *uint64      // See Version.
-	Algorithm Algorithm
-	memory
-	self       *State
-	rules      int  // How many rules a table has room for.
-	rulesAlone bool // Whether it has room for nothing else.
+	Waiters any // For package waitq, which this one cannot import.
 
-	// Waiters is for package waitq, which this one cannot import.
-	Waiters any
-	// Setter is held around each setter, so that those of one process take turns and none gets ErrBusy.
-	Setter sync.Mutex
+	// One of these three is set.
+	permits *abi.Permits
+	limiter *abi.Limiter
+	table   *abi.Table
+
+	Time       *timebase.Base
+	word       *uint64  // See Version.
+	mapping    *mapping // Nil in Go's heap. It must stay reachable until each call to the core has returned.
+	Algorithm  Algorithm
+	rulesAlone bool // Whether a table has room for nothing but rules.
 }
 
 // Config describes a new limiter or table.
 type Config struct {
 	timebase.Options
+	IsTable                 bool
 	Quota                   Quota
 	Path                    *string // Of a shared file. Nil for Go's heap.
 	Keys                    *int    // Nil for as many as fit the default size.
 	Rules, MaxLog, MaxBytes int
 }
 
-// InitLimiter makes the zero value s a limiter.
-func (s *State) InitLimiter(c *Config) error {
-	spec, err := limiterSpec(c)
+// Init makes the zero value s a limiter or a table, which keeps its clock in base.
+func (s *State) Init(c *Config, base *timebase.Base) error {
+	spec, err := specOf(c)
 	if err != nil {
 		return err
 	}
-	if err := s.init(c, &spec); err != nil {
+	window := c.Quota.Period
+	if c.Quota.Algorithm != FixedWindow {
+		window = 0
+	}
+	now := base.Init(&c.Options, window)
+
+	var start unsafe.Pointer
+	if c.Path == nil {
+		start, err = spec.allocate(now)
+	} else if isSystem, noSystem := base.IsSystemScale(); isSystem && noSystem == nil {
+		start, s.mapping, err = spec.openFile(*c.Path, now)
+	} else if err = noSystem; err == nil {
+		err = fmt.Errorf("%w: a shared file is on CLOCK_MONOTONIC, so it cannot be used WithClock, WithStart, "+
+			"WithAlignedWindows or under synctest", ErrOption)
+	}
+	if err != nil {
 		return err
 	}
-	s.limiter = (*abi.Limiter)(s.start) // The core has checked that the memory holds one.
-	if s.Algorithm == TokenBucket {
+
+	// The core has checked what the memory holds.
+	s.Time, s.Algorithm = base, c.Quota.Algorithm
+	if c.IsTable {
+		s.table, s.rulesAlone = (*abi.Table)(start), spec.table.Keys == 0
+	} else {
+		s.limiter = (*abi.Limiter)(start)
+	}
+	if s.Algorithm != TokenBucket {
+		s.word = &neverStale
+	} else if !c.IsTable {
 		s.word = abi.LimiterStateWord(s.limiter)
 	}
 	return nil
 }
 
-// InitTable makes the zero value s a table.
-func (s *State) InitTable(c *Config) error {
-	spec, err := tableSpec(c)
-	if err != nil {
-		return err
-	}
-	err = s.init(c, &spec)
-	s.table = (*abi.Table)(s.start) // The core has checked that the memory holds one.
-	s.rules, s.rulesAlone = c.Rules, spec.table.Keys == 0
-	return err
-}
-
-func (s *State) init(c *Config, spec *spec) (err error) {
-	s.self, s.Algorithm = s, c.Quota.Algorithm
-	if s.Algorithm != TokenBucket {
-		s.word = &neverStale
-	}
-	window := c.Quota.Period
-	if s.Algorithm != FixedWindow {
-		window = 0
-	}
-	now := s.Time.Init(&c.Options, window)
-	if c.Path == nil {
-		s.memory, err = spec.allocate(now)
-		return err
-	}
-	if isSystem, err := s.Time.IsSystemScale(); err != nil {
-		return err
-	} else if !isSystem {
-		return fmt.Errorf("%w: a shared file is on CLOCK_MONOTONIC, so it cannot be used WithClock, WithStart, "+
-			"WithAlignedWindows or under synctest", ErrOption)
-	}
-	s.memory, err = spec.openFile(*c.Path, now)
-	return err
-}
-
 // zeroState stands in for a nil *State. The core rejects its null pointers.
-var zeroState = State{Time: timebase.Default}
+var zeroState = State{Time: &timebase.Default}
 
 // OrZero returns s, or a State that is safe to read if s is nil.
 func (s *State) OrZero() *State {
@@ -107,14 +90,20 @@ func (s *State) OrZero() *State {
 // IsTable says whether s has keys.
 func (s *State) IsTable() bool { return s.table != nil }
 
+// HasClock says whether s is a limiter or a table.
+func (s *State) HasClock() bool { return s != nil && s.permits == nil }
+
+// IsShared says whether s is in a file, which other processes can change.
+func (s *State) IsShared() bool { return s.mapping != nil }
+
 // errorOf ends a call to the core, until which a shared file must stay mapped.
-func (s *State) errorOf(status abi.Status) error {
+func (s *State) errorOf(status Status) error {
 	runtime.KeepAlive(s)
 	return errorOf(status)
 }
 
 // admits is errorOf without the details.
-func (s *State) admits(status abi.Status) bool {
+func (s *State) admits(status Status) bool {
 	runtime.KeepAlive(s)
 	return status == abi.OK
 }

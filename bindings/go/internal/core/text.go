@@ -8,6 +8,9 @@ import (
 	"example.com/pawl/internal/abi"
 )
 
+// ErrTextAlgorithm is the status of text that names another algorithm.
+const ErrTextAlgorithm = abi.ErrTextAlgorithm
+
 // ParseQuota reads the text of a quota. Every error wraps ErrText.
 func ParseQuota(algorithm Algorithm, text string) (Quota, error) {
 	var q abi.Quota
@@ -18,7 +21,7 @@ func ParseQuota(algorithm Algorithm, text string) (Quota, error) {
 		status = abi.ErrTextPeriod
 	}
 	if status != abi.OK {
-		return Quota{}, textError{text[:min(len(text), abi.MaxTextLen)], int(at), Error(status)}
+		return Quota{}, textError{text[:min(len(text), abi.MaxTextLen)], int(at), errorOf(status)}
 	}
 	return quotaOf(&q), nil
 }
@@ -26,7 +29,7 @@ func ParseQuota(algorithm Algorithm, text string) (Quota, error) {
 type textError struct {
 	text  string
 	at    int
-	cause Error
+	cause error
 }
 
 func (e textError) Error() string {
@@ -36,4 +39,4 @@ func (e textError) Error() string {
 	return fmt.Sprintf("%v: %q, at %q", e.cause, e.text, e.text[e.at:])
 }
 
-func (e textError) Unwrap() []error { return []error{e.cause, ErrText} }
+func (e textError) Unwrap() []error { return []error{e.cause, errorOf(abi.ErrText)} }

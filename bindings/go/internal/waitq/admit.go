@@ -26,7 +26,7 @@ func (q *queue) admit(ctx context.Context, n int) error {
 	if fits && n <= q.knownToFit && left == forever {
 		return nil
 	}
-	d, err := q.source.Peek(q.key, n, core.Now)
+	d, err := q.state.Peek(q.key, n, core.Now)
 	switch {
 	case err != nil && err != core.ErrLimited:
 		return err
@@ -34,14 +34,14 @@ func (q *queue) admit(ctx context.Context, n int) error {
 		return ErrDeadline
 	case !fits:
 		return ErrQueueFull
-	case q.bucket != nil:
+	case q.isBucket():
 		if bounded, err := q.admitToBucket(n, left); bounded || err != nil {
 			return err
 		}
 	}
 	// Remember this only if a change would clear it. One by another process would not, nor would
 	// one by a setter that finds nobody waiting yet.
-	if q.first != nil && !q.shared {
+	if q.first != nil && !q.state.IsShared() {
 		q.knownToFit = max(q.knownToFit, n)
 	}
 	return nil
@@ -53,16 +53,16 @@ func (q *queue) admitToBucket(n int, left time.Duration) (bounded bool, err erro
 	if q.booking.held {
 		unbooked -= q.first.n
 	}
-	quota, err := q.bucket.Quota(q.key)
+	quota, err := q.state.Quota(q.key)
 	if err != nil {
 		return false, err
 	}
 	if bounded = quota.Queue != 0; bounded {
-		if untilRoom, _ := q.bucket.Forecast(q.key, unbooked, forever, core.Now); untilRoom > 0 { // A fault shows below.
+		if untilRoom, _ := q.state.Forecast(q.key, unbooked, forever, core.Now); untilRoom > 0 { // A fault shows below.
 			return true, ErrQueueFull
 		}
 	}
-	wait, err := q.bucket.Forecast(q.key, unbooked, 0, q.at(q.time.Now()))
+	wait, err := q.state.Forecast(q.key, unbooked, 0, q.at(q.now()))
 	if err == nil && outlasts(left, min(wait, forever-1)) { // Here forever is only very long.
 		err = ErrDeadline
 	}

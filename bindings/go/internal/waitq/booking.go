@@ -2,7 +2,6 @@ package waitq
 
 import (
 	"math"
-	"sort"
 	"time"
 
 	"example.com/pawl/internal/core"
@@ -12,8 +11,8 @@ import (
 // booking is the slot that the first waiter of a bucket holds, so that no other caller can take its tokens.
 // Those behind it book nothing, so they can leave at no cost.
 type booking struct {
-	held bool
-	core.Reservation
+	held    bool
+	receipt core.Receipt
 	readyAt uint64     // The receipt's time, until a change moves it.
 	quota   core.Quota // Under which readyAt was found.
 }
@@ -51,25 +50,24 @@ func (q *queue) book(n int, left time.Duration, from, now uint64) (time.Duration
 	if maxWait != forever {
 		maxWait = timebase.Duration(uint64(maxWait) + uint64(timebase.Duration(now-from)))
 	}
-	q.booking = booking{}
-	b := &q.booking // A local one would escape through the interface.
-	switch err := q.bucket.Reserve(q.key, n, maxWait, q.at(from), &b.Reservation); {
+	b := &q.booking
+	refusal, err := q.state.Reserve(q.key, n, maxWait, q.at(from), &b.receipt)
+	switch {
 	case err == nil:
-		if b.held, b.readyAt = true, b.Receipt.ReadyAtNs; b.readyAt > now {
-			b.quota, _ = q.bucket.Quota(q.key) // Without it, retime only waits longer.
+		if b.held, b.readyAt = true, b.receipt.ReadyAtNs; b.readyAt > now {
+			b.quota, _ = q.state.Quota(q.key) // Without it, retime only waits longer.
 		}
 		return 0, nil
 	case err != core.ErrLimited:
 		return 0, err
 	}
-	if peeked, _ := q.source.Peek(q.key, n, q.at(now)); outlasts(left, peeked.RetryAfter) { // A fault shows at the next try.
+	if peeked, _ := q.state.Peek(q.key, n, q.at(now)); outlasts(left, peeked.RetryAfter) { // A fault shows at the next try.
 		return 0, ErrDeadline
 	}
-	retryAfter := b.Decision().RetryAfter
 	if from < now {
-		return q.book(n, left, from+min(core.Nanos(retryAfter), now-from), now)
+		return q.book(n, left, from+min(core.Nanos(refusal.RetryAfter), now-from), now)
 	}
-	return retryAfter, nil
+	return refusal.RetryAfter, nil
 }
 
 // unbook gives the booking back, if there is one and the core allows it.
@@ -77,8 +75,7 @@ func (q *queue) unbook() {
 	if !q.booking.held {
 		return
 	}
-	now := q.time.Now()
-	if givenBack, _ := q.bucket.Cancel(q.key, q.booking.Receipt, q.at(now)); givenBack { // If not, retime moves it.
+	if now := q.now(); q.state.Cancel(q.key, q.booking.receipt, q.at(now)) == nil { // If not, retime moves it.
 		q.booking, q.lastSlot = booking{}, now
 	}
 }
@@ -86,27 +83,27 @@ func (q *queue) unbook() {
 // giveUp ends the turn of a first waiter that the queue did not serve. The time that it held the others
 // up earns them nothing, or they would all pass at once.
 func (q *queue) giveUp() {
-	if q.bucket == nil {
+	if !q.isBucket() {
 		return
 	}
-	q.lastSlot = q.time.Now()
-	if receipt := q.booking.Receipt; q.booking.held {
+	q.lastSlot = q.now()
+	if receipt := q.booking.receipt; q.booking.held {
 		// Nobody acted on the slot, so it can go back even if a late timer let its time pass.
 		// If the core refuses, something is booked behind it, and its tokens are lost.
-		_, _ = q.bucket.Cancel(q.key, receipt, q.at(min(q.lastSlot, receipt.ReadyAtNs)))
+		_ = q.state.Cancel(q.key, receipt, q.at(min(q.lastSlot, receipt.ReadyAtNs)))
 	}
 }
 
 // retime follows a change. A booking that could not be given back moves to when the bucket's debt is
 // paid, by which time its tokens have surely come. Only another rate can move it later.
 func (q *queue) retime() {
-	b, now := &q.booking, q.time.Now()
+	b, now := &q.booking, q.now()
 	if !b.held {
 		q.lastSlot = now // The change gives no slots in the past.
 		return
 	}
-	quota, quotaErr := q.bucket.Quota(q.key)
-	wait, err := q.untilDebtIsPaid(now)
+	quota, quotaErr := q.state.Quota(q.key)
+	wait, err := q.state.Forecast(q.key, 0, 0, q.at(now))
 	if quotaErr != nil || err != nil || b.readyAt <= now {
 		return
 	}
@@ -114,13 +111,4 @@ func (q *queue) retime() {
 	if paidAt < b.readyAt || quota.Limit != b.quota.Limit || quota.Period != b.quota.Period {
 		b.readyAt, b.quota = paidAt, quota
 	}
-}
-
-// untilDebtIsPaid searches the time before the next token, since the core's forecast for a cost of 0 is always 0.
-func (q *queue) untilDebtIsPaid(now uint64) (time.Duration, error) {
-	untilToken, err := q.bucket.Forecast(q.key, 1, 0, q.at(now))
-	return time.Duration(sort.Search(int(untilToken), func(wait int) bool {
-		balance, err := q.bucket.Balance(q.key, q.at(now+uint64(wait)))
-		return err == nil && balance.Ticks >= 0
-	})), err
 }

@@ -1,69 +1,40 @@
 package waitq
 
-// This file keeps the queues in step with changes that others make to their source.
+// This file keeps the queues in step with changes that others make to their state.
 //
 // The core takes back only the latest booking, and only while nothing has changed. So a first waiter
 // gives its booking back before a change, and books again after it.
 
-// Paused is what Pause hands to Resume: the shard that it locked, if somebody waits there.
-type Paused struct{ shard *shard }
-
-// Pause comes before a short change to key's balance or quota.
-func (s *Set) Pause(key string) Paused {
-	sh := s.busyShard(key)
-	if sh != nil {
-		sh.mu.Lock()
-		if q := sh.queues[key]; q != nil {
-			q.unbook()
-		}
+// Change runs a short change to key's balance, and then times its waiters afresh.
+func (s *Set) Change(key string, change func() error) error {
+	if !s.MayHaveQueue(key) {
+		defer s.Wake(key) // A waiter may come during the change.
+		return change()
 	}
-	return Paused{sh}
-}
-
-// Resume comes after the change. It also serves a waiter that came after Pause found nobody.
-func (s *Set) Resume(key string, paused Paused) {
-	if paused.shard != nil {
-		paused.shard.serveAndUnlock(key)
-	} else {
-		s.Wake(key)
-	}
-}
-
-// Wake serves key's queue, if it has one, after capacity came back.
-func (s *Set) Wake(key string) {
-	if s.waiting.Load() != 0 {
-		s.wake(key)
-	}
-}
-
-// WakeAfterRelaxed is Wake after a change that the core made with a relaxed store, which a load of the
-// count could pass. Adding 0 cannot: a waiter that counts itself later sees the change, and one that did
-// so earlier is seen here.
-func (s *Set) WakeAfterRelaxed(key string) {
-	if s.waiting.Add(0) != 0 {
-		s.wake(key)
-	}
-}
-
-func (s *Set) wake(key string) {
-	if sh := s.shardIfBusy(key); sh != nil {
-		sh.mu.Lock()
-		sh.serveAndUnlock(key)
-	}
-}
-
-func (sh *shard) serveAndUnlock(key string) {
+	sh := s.shardOf(key)
+	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	if q := sh.queues[key]; q != nil {
-		q.serveChanged()
+		q.unbook()
+		defer q.serveChanged()
 	}
+	return change()
 }
 
-// Sweep runs change, which visits a whole table and may take long. Calls to it must take turns.
+// RunSetter is Change for one of the core's setters, which take turns.
+func (s *Set) RunSetter(key string, setter func() error) error {
+	s.setter.Lock()
+	defer s.setter.Unlock()
+	return s.Change(key, setter)
+}
+
+// Sweep runs a setter that visits a whole table, and may take long.
 //
-// It holds no lock meanwhile, so waiters come, go and are served. They only book nothing, since the
+// It locks no shard meanwhile, so waiters come, go and are served. They only book nothing, since the
 // change would keep the core from taking a booking back.
-func (s *Set) Sweep(change func() error) error {
+func (s *Set) Sweep(setter func() error) error {
+	s.setter.Lock()
+	defer s.setter.Unlock()
 	eachQueue := func(visit func(*queue)) {
 		s.eachShard(func(sh *shard) {
 			for _, q := range sh.queues {
@@ -78,12 +49,37 @@ func (s *Set) Sweep(change func() error) error {
 		eachQueue((*queue).serveChanged)
 	}()
 	eachQueue((*queue).unbook)
-	return change()
+	return setter()
 }
 
-// serveChanged serves q after a change to its source.
+// Wake serves key's queue, if it has one, after capacity came back.
+func (s *Set) Wake(key string) {
+	if s.waiting.Load() != 0 {
+		s.wake(key)
+	}
+}
+
+// WakeAfterRelaxed is Wake after a change that the core made with a relaxed store, which a load of the
+// count could pass. Adding 0 cannot: a waiter that counts itself later sees the change, and one that did
+// so earlier is seen here.
+func (s *Set) WakeAfterRelaxed(key string) {
+	s.waiting.Add(0)
+	s.Wake(key)
+}
+
+func (s *Set) wake(key string) {
+	if sh := s.shardOf(key); sh.waiting.Load() != 0 {
+		sh.mu.Lock()
+		defer sh.mu.Unlock()
+		if q := sh.queues[key]; q != nil {
+			q.serveChanged()
+		}
+	}
+}
+
+// serveChanged serves q after a change to its state.
 func (q *queue) serveChanged() {
-	if q.knownToFit = 0; q.bucket != nil {
+	if q.knownToFit = 0; q.isBucket() {
 		q.retime()
 	}
 	q.serve()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 
 	"example.com/pawl/internal/core"
 	"example.com/pawl/internal/timebase"
@@ -16,15 +17,12 @@ import (
 func TryAcquireAll(claims []core.Claim) (int, core.Decision, error) {
 	index, d, err := core.TryAcquireAll(claims)
 	for i := 0; err != nil && i < len(claims); i++ {
-		if s := setOf(&claims[i]); s.permits {
+		if s := Of(claims[i].State); s.isPermits() {
 			s.Wake(claims[i].Key)
 		}
 	}
 	return index, d, err
 }
-
-// MayHaveQueue says whether c would have to wait its turn.
-func MayHaveQueue(c *core.Claim) bool { return c.N > 0 && setOf(c).MayHaveQueue(c.Key) }
 
 // WaitAll waits until it is first in the queue of every claim and all have room, and then takes them together.
 func WaitAll(ctx context.Context, claims []core.Claim) (int, core.Decision, error) {
@@ -67,11 +65,11 @@ const (
 
 func (s *Set) stage() stage {
 	switch {
-	case s.keyed && s.permits:
+	case s.state.IsTable() && s.isPermits():
 		return keyPermits
-	case s.keyed:
+	case s.state.IsTable():
 		return keyRates
-	case s.permits:
+	case s.isPermits():
 		return lonePermits
 	}
 	return loneRates
@@ -80,20 +78,20 @@ func (s *Set) stage() stage {
 // prepare copies the claims, and makes one waiter for each queue.
 func (j *jointWait) prepare(claims []core.Claim) (int, error) {
 	for i := range claims {
-		c := claims[i].Clone()
-		s := setOf(&c)
+		s := Of(claims[i].State)
+		c := core.Claim{State: s.State(), Key: strings.Clone(claims[i].Key), N: claims[i].N}
 		switch {
 		case c.N < 0:
 			return i, core.ErrNegative
-		case s.source == nil:
+		case c.State == nil:
 			return i, core.ErrUninitialized
 		case j.time == &timebase.Default:
-			j.time = s.time
-		case c.State != nil && !j.time.SameScale(s.time):
+			j.time = c.State.Time
+		case c.State.HasClock() && !j.time.SameScale(c.State.Time):
 			return i, core.ErrOtherClock
 		}
 		j.claims = append(j.claims, c)
-		sh := s.shardOf(hashOf(c.Key))
+		sh := s.shardOf(c.Key)
 		if same := slices.IndexFunc(j.waiters, func(w *jointWaiter) bool { return w.shard == sh && w.key == c.Key }); same >= 0 {
 			w := j.waiters[same]
 			w.n += min(c.N, maxQueuedCost-min(w.n, maxQueuedCost))
@@ -155,8 +153,10 @@ func (j *jointWait) wait() (int, core.Decision, error) {
 			return index, d, err
 		}
 		// While it waits for permits it holds up no rate, which their holders may need in order to finish.
-		blocked := setOf(&j.claims[index])
-		j.leave(func(w *jointWaiter) bool { return w.stage > blocked.stage() || blocked.permits && w.stage == keyRates })
+		blocked := Of(j.claims[index].State)
+		j.leave(func(w *jointWaiter) bool {
+			return w.stage > blocked.stage() || blocked.isPermits() && w.stage == keyRates
+		})
 		if err == core.ErrLimited {
 			if outlasts(left, d.RetryAfter) {
 				return index, d, ErrDeadline
@@ -200,7 +200,7 @@ func (j *jointWait) advance() (int, core.Decision, error) {
 		}
 		for _, w := range j.waiters {
 			if w.stage == at {
-				if d, err := w.shard.set.source.Peek(w.key, w.n, core.Now); err != nil {
+				if d, err := w.shard.set.state.Peek(w.key, w.n, core.Now); err != nil {
 					return w.index, d, err
 				}
 			}

@@ -19,29 +19,30 @@ type lateness struct {
 // Take waits for 1 of key, and returns the time of its slot. After oversleeping, it hands out the slots that were missed.
 func Take(ctx context.Context, state *core.State, key string) (uint64, error) {
 	s, now := Of(state), state.Time.Now()
-	if s.shards.Load() == nil && state.AllowAt(key, 1, s.time.SinceEpoch(now)) { // Nobody has ever waited, or overslept.
+	if s.shards.Load() == nil && state.AllowAt(key, 1, s.state.Time.SinceEpoch(now)) { // Nobody has ever waited, or overslept.
 		return now, nil
 	}
-	keyHash := hashOf(key)
-	sh := s.shardOf(keyHash)
+	sh := s.shardOf(key)
 	late, since, queued := &sh.lateness, now, sh.waiting.Load() != 0
-	if now < late.until.Load() && late.keyHash.Load() == keyHash {
+	if now < late.until.Load() && late.keyHash.Load() == Hash(key) {
 		since = min(late.lastSlot.Load(), now)
-		var r core.Reservation
-		if !queued && state.Reserve(key, 1, timebase.Duration(now-since), s.at(since), &r) == nil {
-			late.lastSlot.Store(r.Receipt.ReadyAtNs)
-			return r.Receipt.ReadyAtNs, nil
+		if !queued {
+			var receipt core.Receipt
+			if _, err := state.Reserve(key, 1, timebase.Duration(now-since), s.at(since), &receipt); err == nil {
+				late.lastSlot.Store(receipt.ReadyAtNs)
+				return receipt.ReadyAtNs, nil
+			}
 		}
-	} else if !queued && state.AllowAt(key, 1, s.time.SinceEpoch(now)) {
+	} else if !queued && state.AllowAt(key, 1, s.state.Time.SinceEpoch(now)) {
 		return now, nil
 	}
 	slot, err := s.Wait(ctx, key, 1, since)
-	if err != nil || s.bucket == nil {
+	if err != nil || !s.isBucket() {
 		return slot, err
 	}
-	woke := s.time.Now()
+	woke := s.now()
 	until := woke + (woke - min(max(slot, now), woke))
-	if late.keyHash.Swap(keyHash) != keyHash || until > late.until.Load() {
+	if keyHash := Hash(key); late.keyHash.Swap(keyHash) != keyHash || until > late.until.Load() {
 		late.until.Store(until)
 	}
 	late.lastSlot.Store(slot)

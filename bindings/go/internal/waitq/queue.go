@@ -72,7 +72,7 @@ func (q *queue) remove(w *waiter) {
 	q.shard.count(-1)
 	if q.first == nil {
 		q.timer.clear()
-		if delete(q.shard.queues, q.key); len(q.shard.queues) == 0 && q.keyed {
+		if delete(q.shard.queues, q.key); len(q.shard.queues) == 0 && q.state.IsTable() {
 			q.shard.queues = nil // A map never shrinks.
 		}
 	}
@@ -86,10 +86,10 @@ func (q *queue) serve() {
 			signal(w.ready)
 			return
 		}
-		left, now := timebase.TimeLeft(w.ctx), q.time.Now()
+		left, now := timebase.TimeLeft(w.ctx), q.now()
 		wait, err := q.try(w, left, now)
 		if wait > 0 {
-			if q.timer.set(q.time, now, wait, q.onTimer) {
+			if q.timer.set(q.state.Time, now, wait, q.onTimer) {
 				return
 			}
 			continue
@@ -110,10 +110,10 @@ func (q *queue) try(w *waiter, left time.Duration, now uint64) (time.Duration, e
 	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
-	if q.booking.held || q.bucket != nil && !q.sweeping.Load() {
+	if q.booking.held || q.isBucket() && !q.sweeping.Load() {
 		return q.tryBooking(w, left, now)
 	}
-	d, err := q.source.TryAcquire(q.key, w.n, core.Now)
+	d, err := q.state.TryAcquire(q.key, w.n, core.Now)
 	if w.slot, q.lastSlot = now, now; err != core.ErrLimited {
 		return 0, err
 	}
@@ -125,7 +125,7 @@ func (q *queue) try(w *waiter, left time.Duration, now uint64) (time.Duration, e
 
 // longestSleep makes a waiter poll for permits in a file, since a release in another process cannot wake it.
 func (s *Set) longestSleep() time.Duration {
-	if s.permits && s.shared {
+	if s.isPermits() && s.state.IsShared() {
 		return 5 * time.Millisecond
 	}
 	return forever

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"example.com/pawl/internal/core"
-	"example.com/pawl/internal/timebase"
 )
 
 // tableShards spreads a table's queues, so that one key's waiters seldom make another key take a lock.
@@ -19,12 +18,8 @@ type Set struct {
 	waiting  atomic.Int32            // In all shards.
 	sweeping atomic.Bool             // See Sweep.
 	shards   atomic.Pointer[[]shard] // Nil until one is needed.
-	source   source
-	bucket   bucket // Nil unless the source is one.
-	time     *timebase.Base
-	keyed    bool // Whether the source is a table.
-	permits  bool // Whether it counts permits, which come back by release and not with time.
-	shared   bool // Whether other processes can change it.
+	state    *core.State
+	setter   sync.Mutex // Held around each of the core's setters, so that none in this process gets ErrBusy.
 }
 
 // shard is the queues that share a lock.
@@ -38,17 +33,18 @@ type shard struct {
 
 var keySeed = maphash.MakeSeed()
 
-func hashOf(key string) uint64 {
+// Hash tells keys apart within this process.
+func Hash(key string) uint64 {
 	if key == "" {
 		return 0
 	}
 	return maphash.String(keySeed, key)
 }
 
-func (s *Set) shardOf(keyHash uint64) *shard {
+func (s *Set) shardOf(key string) *shard {
 	if s.shards.Load() == nil {
 		n := 1
-		if s.keyed {
+		if s.state.IsTable() {
 			n = tableShards
 		}
 		made := make([]shard, n)
@@ -58,28 +54,13 @@ func (s *Set) shardOf(keyHash uint64) *shard {
 		s.shards.CompareAndSwap(nil, &made)
 	}
 	shards := *s.shards.Load()
-	return &shards[keyHash&uint64(len(shards)-1)]
-}
-
-// busyShard returns key's shard if somebody waits in it, or else nil.
-func (s *Set) busyShard(key string) *shard {
-	if s.waiting.Load() == 0 {
-		return nil
-	}
-	return s.shardIfBusy(key) // A call of its own, so that the check above inlines.
-}
-
-func (s *Set) shardIfBusy(key string) *shard {
-	if sh := s.shardOf(hashOf(key)); sh.waiting.Load() != 0 {
-		return sh
-	}
-	return nil
+	return &shards[Hash(key)&uint64(len(shards)-1)]
 }
 
 // MayHaveQueue says whether somebody waits for key, or for another key of its shard.
-func (s *Set) MayHaveQueue(key string) bool {
-	return s.waiting.Load() != 0 && s.shardIfBusy(key) != nil
-}
+func (s *Set) MayHaveQueue(key string) bool { return s.waiting.Load() != 0 && s.isBusy(key) }
+
+func (s *Set) isBusy(key string) bool { return s.shardOf(key).waiting.Load() != 0 }
 
 // count keeps the numbers that let everybody else skip the lock.
 //
@@ -101,11 +82,10 @@ func (sh *shard) queueOf(key string) *queue {
 
 // eachShard visits the shards that exist, each with its own lock alone.
 func (s *Set) eachShard(visit func(*shard)) {
-	if shards := s.shards.Load(); shards != nil {
-		for i := range *shards {
-			sh := &(*shards)[i]
-			sh.locked(func() { visit(sh) })
-		}
+	shards := s.shards.Load()
+	for i := 0; shards != nil && i < len(*shards); i++ {
+		sh := &(*shards)[i]
+		sh.locked(func() { visit(sh) })
 	}
 }
 
@@ -115,7 +95,7 @@ func (sh *shard) locked(f func()) {
 	f()
 }
 
-// IsIdle says whether s has no waiter, and keeps nothing of those that it had.
+// IsIdle says whether s has no waiter, and keeps no queue.
 func (s *Set) IsIdle() bool {
 	idle := s.waiting.Load() == 0
 	s.eachShard(func(sh *shard) { idle = idle && sh.waiting.Load() == 0 && len(sh.queues) == 0 })
@@ -125,25 +105,21 @@ func (s *Set) IsIdle() bool {
 // Wait queues for n of key, and returns the time of the slot that it got. That is no earlier than since.
 func (s *Set) Wait(ctx context.Context, key string, n int, since uint64) (uint64, error) {
 	w := &waiter{ctx: ctx, n: n, since: since, ready: make(chan struct{}, 1)}
-	sh := s.shardOf(hashOf(key))
-	sh.mu.Lock()
-	err := sh.queueOf(key).join(w)
-	if err == nil && w.prev == nil {
-		w.queue.serve()
-	}
-	sh.mu.Unlock()
+	sh := s.shardOf(key)
+	var err error
+	sh.locked(func() {
+		if err = sh.queueOf(key).join(w); err == nil && w.prev == nil {
+			w.queue.serve()
+		}
+	})
 	if err != nil {
 		return 0, err
 	}
-	if done := ctx.Done(); done == nil {
-		<-w.ready // Cheaper than a select.
-	} else {
-		select {
-		case <-w.ready:
-		case <-done:
-			if sh.leave(w) {
-				return 0, ctx.Err()
-			}
+	select {
+	case <-w.ready:
+	case <-ctx.Done():
+		if sh.leave(w) {
+			return 0, ctx.Err()
 		}
 	}
 	return w.slot, w.err
@@ -166,6 +142,3 @@ func (sh *shard) leave(w *waiter) bool {
 	}
 	return true
 }
-
-// at gives a call one of the core's times.
-func (s *Set) at(ns uint64) core.When { return core.At(s.time.SinceEpoch(ns)) }

@@ -1,7 +1,7 @@
 // Package waitq queues the callers that wait for a limiter, a key or permits, and serves them in order.
 //
 // A [Set] holds the queues of one limiter, table or set of permits, spread over shards that each have a
-// lock. A queue has one timer and no goroutine: its timer serves it, and so does whoever changes its source.
+// lock. A queue has one timer and no goroutine: its timer serves it, and so does whoever changes its state.
 //
 // No shard stays locked while a caller waits, or for longer than a few calls to the core. Only a joint
 // wait locks more than one, in order of address.
@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"example.com/pawl/internal/core"
 	"example.com/pawl/internal/timebase"
@@ -25,72 +24,32 @@ var (
 	ErrQueueFull = errors.New("pawl: the queue is full")
 )
 
-// source is what waiters wait for. A key that goes through an interface escapes to the heap, so a
-// queue passes only its own copy.
-type source interface {
-	TryAcquire(key string, n int, when core.When) (core.Decision, error)
-	Peek(key string, n int, when core.When) (core.Decision, error)
-}
-
-// bucket is a source whose tokens can be booked ahead.
-type bucket interface {
-	Reserve(key string, n int, maxWait time.Duration, when core.When, r *core.Reservation) error
-	Cancel(key string, receipt core.Receipt, when core.When) (bool, error)
-	Forecast(key string, n int, maxWait time.Duration, when core.When) (time.Duration, error)
-	Balance(key string, when core.When) (core.Balance, error)
-	Quota(key string) (core.Quota, error)
-}
-
 // Init makes the zero value s the queues of state.
-func (s *Set) Init(state *core.State) {
-	s.source, s.time, s.keyed, s.shared = state, &state.Time, state.IsTable(), state.IsShared()
-	if s.permits = state.Algorithm == core.PermitsPerKey; state.Algorithm == core.TokenBucket {
-		s.bucket = state
-	}
-	state.Waiters = s
-}
+func (s *Set) Init(state *core.State) { s.state, state.Waiters = state, s }
 
-// InitPermits makes the zero value s the queue of permits.
-func (s *Set) InitPermits(permits *core.Permits) {
-	s.source, s.time, s.permits, s.shared = permitSource{permits}, &timebase.Default, true, permits.IsShared()
-	permits.Waiters = s
-}
-
-// zeroSet belongs to every zero value. It has no source, and nobody may wait in it.
+// zeroSet belongs to every zero value. It has no state, and nobody may wait in it.
 var zeroSet Set
 
 // Of returns the queues of state, which may be nil.
-func Of(state *core.State) *Set { return setIn(state.OrZero().Waiters) }
-
-func setOf(c *core.Claim) *Set {
-	if c.Permits != nil {
-		return setIn(c.Permits.Waiters)
+func Of(state *core.State) *Set {
+	if state == nil {
+		return &zeroSet
 	}
-	return Of(c.State)
+	return state.Waiters.(*Set)
 }
 
-func setIn(field any) *Set {
-	if s, ok := field.(*Set); ok {
-		return s
-	}
-	return &zeroSet
-}
+// State returns what s is the queues of. Keep this pointer, and not one that came in a struct with a key:
+// Go's escape analysis does not tell fields apart, so the key would move to the heap.
+func (s *Set) State() *core.State { return s.state }
 
-// permitSource has a set of permits answer as a key of permits does.
-type permitSource struct{ permits *core.Permits }
+// isBucket says whether tokens can be booked ahead.
+func (s *Set) isBucket() bool { return s.state.Algorithm == core.TokenBucket }
 
-func (p permitSource) TryAcquire(_ string, n int, _ core.When) (core.Decision, error) {
-	return core.Decision{RetryAfter: forever}, p.permits.TryAcquire(n)
-}
+// isPermits says whether capacity comes back by release, and not with time.
+func (s *Set) isPermits() bool { return s.state.OrZero().Algorithm == core.Permits }
 
-func (p permitSource) Peek(_ string, n int, _ core.When) (core.Decision, error) {
-	usage, err := p.permits.Usage()
-	refusal := core.Decision{Remaining: usage.Remaining, RetryAfter: forever, ResetAfter: forever}
-	switch {
-	case err != nil || n <= usage.Remaining:
-		return core.Decision{}, err
-	case n > usage.Limit:
-		return refusal, core.ErrNever
-	}
-	return refusal, core.ErrLimited
-}
+// now reads the state's clock, as one of the core's times.
+func (s *Set) now() uint64 { return s.state.Time.Now() }
+
+// at gives a call one of the core's times.
+func (s *Set) at(ns uint64) core.When { return core.At(s.state.Time.SinceEpoch(ns)) }
