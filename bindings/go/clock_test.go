@@ -201,3 +201,13 @@ func TestAFaultAfterAStaleRefusalHasNoDecision(t *testing.T) {
 	is(t, err, ErrNoKey)
 	equal(t, d, Decision{})
 }
+
+// The distance to such a time does not fit a Duration.
+func TestATimeInTheDistantPastReadsNoClock(t *testing.T) {
+	clock := new(hookClock)
+	l := newLimiter(t, TokenBucket(1, time.Hour), WithClock(clock))
+	read := func() { t.Error("the clock was read") }
+	clock.hook.Store(&read)
+	_, err := l.At(time.Time{}).TryAcquire(1)
+	is(t, err, nil)
+}

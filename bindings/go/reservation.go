@@ -6,7 +6,6 @@ import (
 
 	"example.com/pawl/internal/core"
 	"example.com/pawl/internal/timebase"
-	"example.com/pawl/internal/waitq"
 )
 
 // Reservation is tokens booked for a later time. Pass it by pointer: two copies could each be
@@ -36,28 +35,4 @@ func (r *Reservation) ReadyAt() time.Time {
 		return time.Now().Add(Forever)
 	}
 	return r.state.Time.TimeOf(r.receipt.ReadyAtNs)
-}
-
-func (l target) reserve(r *Reservation, n int, maxWait time.Duration, when core.When) (err error) {
-	if r.decision, err = l.state.Reserve(l.key, n, maxWait, when, &r.receipt); err == nil {
-		r.state, r.keyHash = l.queues().State(), waitq.Hash(l.key)
-	}
-	return err
-}
-
-func (l target) cancel(r *Reservation, when core.When) (bool, error) {
-	switch {
-	case r == nil || r.state == nil:
-		return false, nil
-	case r.state != l.state || r.keyHash != waitq.Hash(l.key): // Before the turn to try is spent.
-		return false, ErrOtherLimiter
-	case r.cancelled.Swap(true): // One of any number of callers gets to try.
-		return false, nil
-	}
-	err := l.queues().Change(l.key, func() error { return l.state.Cancel(l.key, r.receipt, when) })
-	if err == nil || err == ErrLimited {
-		return err == nil, nil
-	}
-	r.cancelled.Store(false) // A fault changes nothing.
-	return false, err
 }

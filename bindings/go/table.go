@@ -48,17 +48,7 @@ func NewRules(algorithm Algorithm, n int, options ...Option) (*Table, error) {
 	if algorithm == AlgorithmPermits {
 		unused = PermitsPerKey(1)
 	}
-	all := []Option{WithKeys(0), WithRules(n)}
-	var config core.Config
-	_ = applyOptions(&config, options) // NewTable reports a bad option.
-	if algorithm == AlgorithmSlidingWindow && config.MaxLog == 0 {
-		maxLog, err := core.DefaultMaxLog(n)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, WithMaxLog(maxLog))
-	}
-	return NewTable(unused, append(all, options...)...)
+	return build(core.Config{IsTable: true, Keys: new(int), Rules: n, LongestLog: true}, unused, options, tableOf)
 }
 
 // Key returns the limiter of key, which is any bytes up to [MaxKeyLen]. It does no work.
@@ -126,4 +116,4 @@ func (k Key) Release(n int) error {
 }
 
 // SetQuota gives this key a quota of its own, as [Table.Add] does.
-func (k Key) SetQuota(quota Quota) error { return k.setQuota(quota, core.Now) }
+func (k Key) SetQuota(quota Quota) error { return k.now().SetQuota(quota) }

@@ -178,15 +178,6 @@ func (m *Middleware) askRemote(r *http.Request, client string, v *verdict) {
 	}
 }
 
-// refundRates undoes the local rates of a request that a Remote did not admit.
-func refundRates(shares []share, askedAt time.Time) {
-	for i := range shares {
-		if !shares[i].inFlight {
-			shares[i].refund(askedAt)
-		}
-	}
-}
-
 func (m *Middleware) release(r *http.Request, shares []share) {
 	for i := range shares {
 		if s := &shares[i]; s.inFlight {

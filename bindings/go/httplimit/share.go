@@ -134,12 +134,16 @@ func (s *share) release() error {
 	return s.state.permits.Release(s.n)
 }
 
-// refund gives back the cost of a local rate. Where that cannot be done the cost stays spent,
-// which is the safe side, so the error is dropped.
-func (s *share) refund(grantedAt time.Time) {
-	if s.state.table != nil {
-		_ = s.state.table.Key(s.stateKey()).Refund(s.n, grantedAt)
-	} else {
-		_ = s.state.limiter.Refund(s.n, grantedAt)
+// refundRates undoes the local rates of a request that a Remote did not admit. Where that cannot be
+// done the cost stays spent, which is the safe side, so the error is dropped.
+func refundRates(shares []share, grantedAt time.Time) {
+	for _, s := range shares {
+		switch {
+		case s.inFlight:
+		case s.state.table != nil:
+			_ = s.state.table.Key(s.stateKey()).Refund(s.n, grantedAt)
+		default:
+			_ = s.state.limiter.Refund(s.n, grantedAt)
+		}
 	}
 }

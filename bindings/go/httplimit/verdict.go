@@ -128,13 +128,7 @@ func (v *verdict) setHeaders(h http.Header) {
 	}
 }
 
-func secondsUp(d time.Duration) int64 {
-	seconds := int64(d / time.Second)
-	if d%time.Second > 0 {
-		seconds++
-	}
-	return seconds
-}
+func secondsUp(d time.Duration) int64 { return int64(d/time.Second + min(d%time.Second, 1)) }
 
 func refuseInText(w http.ResponseWriter, _ *http.Request, e Event) {
 	http.Error(w, http.StatusText(e.Status), e.Status)

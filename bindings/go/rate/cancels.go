@@ -20,7 +20,7 @@ type cancels struct {
 }
 
 // add spends booking, and gives back all that the core accepts at now.
-func (c *cancels) add(b *bucket, booking *core.Receipt, now uint64) {
+func (c *cancels) add(b *core.Bucket, booking *core.Receipt, now uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if booking.N == 0 {
@@ -40,7 +40,7 @@ func (c *cancels) add(b *bucket, booking *core.Receipt, now uint64) {
 }
 
 // replayLast offers the core the latest booking. Above 10^9 a second, several can share that time.
-func (c *cancels) replayLast(b *bucket, now uint64) bool {
+func (c *cancels) replayLast(b *core.Bucket, now uint64) bool {
 	last := len(c.pending) - 1
 	for i := last; i >= 0 && c.pending[i].ReadyAtNs == c.pending[last].ReadyAtNs; i-- {
 		if b.Cancel(c.pending[i], now) {

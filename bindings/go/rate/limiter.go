@@ -31,12 +31,12 @@ func (lim *Limiter) Allow() bool {
 	s := lim.load()
 	if b := s.bucket; b != nil {
 		version := b.Version()
-		if now := b.now(); now != endOfTime {
+		if now := b.Now(); now != core.EndOfTime {
 			switch b.TryAcquire(1, now) {
 			case core.OK:
 				return true
 			case core.Limited:
-				return version.Changed() && b.Allow(1, b.now)
+				return version.Changed() && b.Allow(1)
 			}
 		}
 	}
@@ -46,7 +46,7 @@ func (lim *Limiter) Allow() bool {
 // AllowN takes n tokens if they are there at time t.
 func (lim *Limiter) AllowN(t time.Time, n int) bool {
 	if s := lim.load(); s.bucket != nil && 0 < n && n <= s.burst {
-		if now := s.bucket.nsOf(t); now != endOfTime {
+		if now := s.bucket.NsOf(t); now != core.EndOfTime {
 			if status := s.bucket.TryAcquire(uint64(n), now); status != core.OutOfRange {
 				return status == core.OK
 			}
@@ -67,7 +67,7 @@ func (lim *Limiter) allow(t *time.Time, n int) bool {
 		if b := s.bucket; n < 0 {
 			status = b.Refund(-uint64(n), now)
 		} else if status = b.TryAcquire(uint64(n), now); status == core.Limited {
-			return t == nil && b.Allow(uint64(n), b.now)
+			return t == nil && b.Allow(uint64(n))
 		}
 		if status != core.OutOfRange || !lim.renew(s, t, now) {
 			return status == core.OK
@@ -83,7 +83,7 @@ func (lim *Limiter) prepare(t *time.Time, n int) (s *settings, now uint64) {
 		}
 		if s.bucket == nil {
 			lim.start(s, t)
-		} else if now = s.bucket.at(t); !s.outOfTime(now) {
+		} else if now = s.bucket.At(t); !s.outOfTime(now) {
 			return s, now
 		} else {
 			lim.renew(s, t, now)
@@ -119,7 +119,7 @@ func (lim *Limiter) reserve(r *Reservation, t *time.Time, n int, deadline *time.
 		}
 		b, maxWait := s.bucket, InfDuration
 		if deadline != nil {
-			if maxWait = b.until(*deadline, now); maxWait < 0 {
+			if maxWait = b.Until(*deadline, now); maxWait < 0 {
 				return s
 			}
 		}
@@ -161,8 +161,8 @@ func (lim *Limiter) WaitN(ctx context.Context, n int) (err error) {
 	}
 	if b := s.bucket; b != nil && n > 0 {
 		// Most calls need not wait, and taking is cheaper than booking.
-		now := b.now()
-		inTime := now != endOfTime && (deadline == nil || b.until(*deadline, now) >= 0)
+		now := b.Now()
+		inTime := now != core.EndOfTime && (deadline == nil || b.Until(*deadline, now) >= 0)
 		if inTime && b.TryAcquire(uint64(n), now) == core.OK {
 			return nil
 		}
@@ -191,7 +191,7 @@ func (lim *Limiter) TokensAt(t time.Time) float64 { return lim.tokens(&t) }
 func (lim *Limiter) tokens(t *time.Time) float64 {
 	s := lim.load()
 	if b := s.bucket; b != nil {
-		if tokens, inRange := b.tokens(b.at(t)); inRange {
+		if tokens, inRange := b.Tokens(b.At(t)); inRange {
 			return tokens
 		}
 	}

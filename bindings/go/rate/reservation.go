@@ -32,7 +32,7 @@ func (r *Reservation) delay(t *time.Time) time.Duration {
 		return InfDuration
 	case r.under != nil:
 		ready := r.booking.ReadyAtNs
-		return time.Duration(min(ready-min(ready, r.under.bucket.at(t)), uint64(InfDuration)))
+		return time.Duration(min(ready-min(ready, r.under.bucket.At(t)), uint64(InfDuration)))
 	case t != nil:
 		return max(r.madeAt.Sub(*t), 0)
 	default:
@@ -50,7 +50,7 @@ func (r *Reservation) CancelAt(t time.Time) { r.cancel(&t) }
 
 func (r *Reservation) cancel(t *time.Time) {
 	if s := r.under; s != nil {
-		s.cancels.add(s.bucket, &r.booking, s.bucket.at(t))
+		s.cancels.add(s.bucket, &r.booking, s.bucket.At(t))
 	}
 }
 

@@ -1,6 +1,7 @@
 package rate
 
 import (
+	"cmp"
 	"time"
 
 	"example.com/pawl/internal/core"
@@ -15,7 +16,7 @@ type settings struct {
 
 	// Nil while the limiter is full and has not needed a time. The first time that it is given
 	// becomes its epoch, since made-up clocks often start in the past.
-	bucket  *bucket
+	bucket  *core.Bucket
 	cancels *cancels // Of reservations made under this quota.
 }
 
@@ -27,7 +28,7 @@ func newSettings(limit Limit, burst int) *settings {
 }
 
 // on returns a copy of s that counts in b.
-func (s settings) on(b *bucket) *settings {
+func (s settings) on(b *core.Bucket) *settings {
 	s.bucket, s.cancels = b, new(cancels)
 	return &s
 }
@@ -36,7 +37,7 @@ func (s settings) on(b *bucket) *settings {
 func (s *settings) fits(n int) bool { return n <= s.burst || s.limit == Inf }
 
 // outOfTime reports whether now is too far from the epoch to measure a refill.
-func (s *settings) outOfTime(now uint64) bool { return now == endOfTime && s.quota.Limit != 0 }
+func (s *settings) outOfTime(now uint64) bool { return now == core.EndOfTime && s.quota.Limit != 0 }
 
 func (lim *Limiter) load() *settings {
 	if s := lim.settings.Load(); s != nil {
@@ -55,13 +56,13 @@ func (lim *Limiter) replace(old, next *settings) bool {
 
 // start gives s a full bucket at t, unless another call has got there first.
 func (lim *Limiter) start(s *settings, t *time.Time) {
-	lim.replace(s, s.on(newBucket(&s.quota, t)))
+	lim.replace(s, s.on(core.NewBucket(&s.quota, t)))
 }
 
 // renew extends the life of a bucket that has outlived the core's range, which takes a year at the
 // least. It reports whether that was the trouble, in which case the call should be made again.
 func (lim *Limiter) renew(s *settings, t *time.Time, now uint64) bool {
-	if _, inRange := s.bucket.tokens(now); inRange && !s.outOfTime(now) {
+	if _, inRange := s.bucket.Tokens(now); inRange && !s.outOfTime(now) {
 		return lim.load() != s
 	}
 	lim.setting.Lock()
@@ -71,24 +72,24 @@ func (lim *Limiter) renew(s *settings, t *time.Time, now uint64) bool {
 	case s.outOfTime(now):
 		lim.start(s, t)
 	default:
-		must(s.bucket.SetQuota(&s.quota, func() uint64 { return now }))
+		s.bucket.SetQuota(&s.quota, func() uint64 { return now })
 		lim.settings.Store(s.on(s.bucket))
 	}
 	return true
 }
 
-// change publishes what edit makes of the settings, from t on.
-func (lim *Limiter) change(t *time.Time, edit func(*settings) *settings) {
+// change publishes a new limit or burst, from t on. One that is nil stays as it is.
+func (lim *Limiter) change(t *time.Time, limit *Limit, burst *int) {
 	lim.setting.Lock()
 	defer lim.setting.Unlock()
 	for {
 		// Only settings with no bucket can be replaced by a call that does not hold the mutex.
 		old := lim.load()
-		next := edit(old)
+		next := newSettings(*cmp.Or(limit, &old.limit), *cmp.Or(burst, &old.burst))
 		switch {
 		case !old.counted || !next.counted || old.bucket == nil && next.burst <= old.burst:
 			// The limiter is full, and needs no time yet.
-		case old.bucket == nil || old.outOfTime(old.bucket.at(t)):
+		case old.bucket == nil || old.outOfTime(old.bucket.At(t)):
 			lim.start(old, t)
 			continue
 		case next.quota == old.quota:
@@ -100,7 +101,7 @@ func (lim *Limiter) change(t *time.Time, edit func(*settings) *settings) {
 				lim.settings.Store(next)
 				old = next
 			}
-			next.bucket.setQuota(&next.quota, t)
+			next.bucket.SetQuota(&next.quota, func() uint64 { return next.bucket.At(t) })
 		}
 		if lim.replace(old, next) {
 			return
@@ -116,21 +117,13 @@ func (lim *Limiter) Limit() Limit { return lim.load().limit }
 func (lim *Limiter) Burst() int { return lim.load().burst }
 
 // SetLimit changes the rate from now on. Tokens and debt are kept, and so are the times of reservations.
-func (lim *Limiter) SetLimit(newLimit Limit) { lim.setLimit(nil, newLimit) }
+func (lim *Limiter) SetLimit(newLimit Limit) { lim.change(nil, &newLimit, nil) }
 
 // SetLimitAt is [Limiter.SetLimit] at time t.
-func (lim *Limiter) SetLimitAt(t time.Time, newLimit Limit) { lim.setLimit(&t, newLimit) }
+func (lim *Limiter) SetLimitAt(t time.Time, newLimit Limit) { lim.change(&t, &newLimit, nil) }
 
 // SetBurst changes the burst from now on. Tokens are kept up to the new burst, and none are added.
-func (lim *Limiter) SetBurst(newBurst int) { lim.setBurst(nil, newBurst) }
+func (lim *Limiter) SetBurst(newBurst int) { lim.change(nil, nil, &newBurst) }
 
 // SetBurstAt is [Limiter.SetBurst] at time t.
-func (lim *Limiter) SetBurstAt(t time.Time, newBurst int) { lim.setBurst(&t, newBurst) }
-
-func (lim *Limiter) setLimit(t *time.Time, limit Limit) {
-	lim.change(t, func(s *settings) *settings { return newSettings(limit, s.burst) })
-}
-
-func (lim *Limiter) setBurst(t *time.Time, burst int) {
-	lim.change(t, func(s *settings) *settings { return newSettings(s.limit, burst) })
-}
+func (lim *Limiter) SetBurstAt(t time.Time, newBurst int) { lim.change(&t, nil, &newBurst) }

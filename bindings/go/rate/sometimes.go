@@ -21,20 +21,12 @@ type Sometimes struct {
 func (s *Sometimes) Do(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.due() {
+	byCount := s.calls < max(s.First, 1) || s.Every > 0 && s.calls%s.Every == 0
+	if byCount || s.Interval > 0 && time.Since(s.lastRun) >= s.Interval {
 		f()
 		if s.Interval > 0 {
 			s.lastRun = time.Now()
 		}
 	}
 	s.calls++
-}
-
-func (s *Sometimes) due() bool {
-	switch {
-	case s.calls < max(s.First, 1), s.Every > 0 && s.calls%s.Every == 0:
-		return true
-	default:
-		return s.Interval > 0 && time.Since(s.lastRun) >= s.Interval
-	}
 }

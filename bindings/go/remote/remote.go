@@ -7,6 +7,7 @@
 package remote
 
 import (
+	"math"
 	"time"
 
 	"example.com/pawl"
@@ -54,8 +55,8 @@ type Step struct {
 // Decide decides on n for a key that has count, or refuses with [pawl.ErrLimited] or [pawl.ErrNever].
 // A bucket may book a slot up to maxWait ahead.
 func (q *Quota) Decide(count uint64, n int, maxWait time.Duration, now int64) (Step, error) {
-	s, err := q.prepared.Decide(count, n, maxWait, now)
-	return Step{s.Decision, s.Delay, s.Count, s.Request}, err
+	s, d, err := q.prepared.Decide(count, n, maxWait, now)
+	return Step{d, time.Duration(min(s.DelayNs, math.MaxInt64)), s.Count, s.Request}, err
 }
 
 // Peek answers as Decide would with no wait. The numbers describe the untouched key.

@@ -1,17 +1,20 @@
 package core
 
 import (
+	"math"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
 )
 
-// Bucket is a token bucket for package rate, which has its own clock and needs the core's whole range of
-// periods. So its methods take the core's own numbers, and most are thin enough to inline.
+// Bucket is a token bucket for package rate, which needs the core's whole range of periods and times.
+// So its methods take the core's own numbers. Where one takes a *time.Time, nil means now.
 type Bucket struct {
 	limiter abi.Limiter
 	word    *uint64
+	epoch   time.Time
 }
 
 // BucketQuota has a Limit, a PeriodNs and a Burst.
@@ -25,14 +28,53 @@ const (
 	OutOfRange Status = abi.ErrRange
 )
 
+const (
+	epochNs   = 1 << 63        // The middle of the core's range, so that any Duration from the epoch has a place.
+	EndOfTime = math.MaxUint64 // Any time too late for a Duration.
+)
+
 // IsValid says whether the core accepts quota.
 func IsValid(quota *BucketQuota) bool { return abi.LimiterSize(quota) != 0 }
 
-// Init makes b a full bucket.
-func (b *Bucket) Init(quota *BucketQuota, now uint64) Status {
-	status := abi.LimiterInit(&b.limiter, unsafe.Sizeof(b.limiter), quota, now) // A bucket needs no more than the struct.
+// NewBucket returns a bucket that is full at t. The quota must be valid.
+func NewBucket(quota *BucketQuota, t *time.Time) *Bucket {
+	b := new(Bucket)
+	if t != nil {
+		b.epoch = *t
+	} else {
+		b.epoch = time.Now()
+	}
+	must(abi.LimiterInit(&b.limiter, unsafe.Sizeof(b.limiter), quota, epochNs)) // A bucket needs no more than the struct.
 	b.word = abi.LimiterStateWord(&b.limiter)
-	return status
+	return b
+}
+
+func must(status Status) {
+	if status != OK {
+		panic(StatusText(status))
+	}
+}
+
+// Now reads the clock. Unlike time.Now, time.Since does not read the wall clock too.
+func (b *Bucket) Now() uint64 { return uint64(time.Since(b.epoch)) + epochNs }
+
+// NsOf converts t to the core's time.
+func (b *Bucket) NsOf(t time.Time) uint64 { return uint64(t.Sub(b.epoch)) + epochNs }
+
+// At is NsOf, or Now.
+func (b *Bucket) At(t *time.Time) uint64 {
+	if t == nil {
+		return b.Now()
+	}
+	return b.NsOf(*t)
+}
+
+// Until returns the time from now to deadline.
+func (b *Bucket) Until(deadline time.Time, now uint64) time.Duration {
+	if deadline == deadline.Round(0) || b.epoch == b.epoch.Round(0) {
+		return time.Until(deadline) // Without two monotonic readings, the wall clock may have been set in between.
+	}
+	return deadline.Sub(b.epoch) - time.Duration(now-epochNs)
 }
 
 // Version returns the bucket's version.
@@ -43,14 +85,13 @@ func (b *Bucket) TryAcquire(n, now uint64) Status {
 	return abi.LimiterTryAcquire(&b.limiter, n, now, nil)
 }
 
-// Allow takes n if it is there, and never refuses because its reading of clock went stale.
-func (b *Bucket) Allow(n uint64, clock func() uint64) bool {
+// Allow takes n if it is there, and never refuses because its reading of the clock went stale.
+func (b *Bucket) Allow(n uint64) bool {
 	var d abi.Decision
 	try := func(now uint64) Status { return abi.LimiterTryAcquire(&b.limiter, n, now, &d) }
-	version := b.Version()
-	now := clock()
+	version, now := b.Version(), b.Now()
 	status := try(now)
-	return status == OK || status == Limited && recheck(&version, now, clock, &d, try) == OK
+	return status == OK || status == Limited && recheck(&version, now, b.Now, &d, try) == OK
 }
 
 // Reserve books the earliest slot for n.
@@ -58,7 +99,7 @@ func (b *Bucket) Reserve(n, maxWait, now uint64, receipt *Receipt) Status {
 	return abi.LimiterReserve(&b.limiter, n, maxWait, now, receipt, nil)
 }
 
-// Cancel is [State.Cancel].
+// Cancel gives a booking back, and says whether it could.
 func (b *Bucket) Cancel(receipt Receipt, now uint64) bool {
 	return abi.LimiterCancel(&b.limiter, &receipt, now) == OK
 }
@@ -66,17 +107,21 @@ func (b *Bucket) Cancel(receipt Receipt, now uint64) bool {
 // Refund gives back n.
 func (b *Bucket) Refund(n, now uint64) Status { return abi.LimiterRefund(&b.limiter, n, now, now) }
 
-// Balance reads the exact balance, or returns false if now is out of range.
-func (b *Bucket) Balance(now uint64) (Balance, bool) {
+// Tokens returns the balance, or false if now is past the core's range.
+func (b *Bucket) Tokens(now uint64) (float64, bool) {
 	var balance abi.Balance
-	status := abi.LimiterBalance(&b.limiter, now, &balance)
-	return Balance(balance), status == OK
+	if abi.LimiterBalance(&b.limiter, now, &balance) != OK {
+		return 0, false
+	}
+	// Dividing the whole part as an integer keeps a whole number of tokens exact.
+	unit := int64(balance.TicksPerToken)
+	return float64(balance.Ticks/unit) + float64(balance.Ticks%unit)/float64(unit), true
 }
 
-// SetQuota changes the quota. Calls to it must take turns.
-func (b *Bucket) SetQuota(quota *BucketQuota, clock func() uint64) Status {
+// SetQuota changes the quota, which must be valid. Calls to it must take turns.
+func (b *Bucket) SetQuota(quota *BucketQuota, clock func() uint64) {
 	var progress uintptr
-	return inSlices(clock, &progress, func(now uint64) Status {
+	must(inSlices(clock, &progress, func(now uint64) Status {
 		return abi.LimiterSetQuotaSlice(&b.limiter, quota, now, &progress)
-	})
+	}))
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -13,22 +14,16 @@ import (
 // from ours, that grant looks like debt, so a bucket refuses too soon. Windows count a stale call at
 // the newest time that they know, and permits have no time, so only buckets need any of this.
 
-// When is the time of a call.
-type When struct {
-	sinceEpoch time.Duration
-	given      bool
-}
+// When is the time of a call: Now, or an offset from the epoch of the state's [timebase.Base].
+type When = time.Duration
 
-// Now has a call read the clock.
-var Now When
-
-// At gives a call its time, as an offset from the epoch of the state's [timebase.Base].
-func At(sinceEpoch time.Duration) When { return When{sinceEpoch, true} }
+// Now has a call read the clock. Every other When is greater.
+const Now When = math.MinInt64
 
 func (s *State) timeOf(when When) uint64 {
 	switch {
-	case when.given:
-		return s.Time.After(when.sinceEpoch)
+	case when != Now:
+		return s.Time.After(when)
 	case s.Algorithm == Permits:
 		return 0
 	}
@@ -66,7 +61,7 @@ func (s *State) decide(n int, when When, d *abi.Decision, try func(now uint64) S
 	version := versionOf(s.word)
 	now := s.timeOf(when)
 	status := try(now)
-	if status == abi.Limited && !when.given {
+	if status == abi.Limited && when == Now {
 		status = recheck(&version, now, s.Time.Now, d, try)
 	}
 	return decisionOf(d), s.errorOf(status)

@@ -43,7 +43,7 @@ func (s *State) AllowKey(key string, n int) bool {
 	return s.admits(status)
 }
 
-// AllowAt takes n at the time [At](sinceEpoch).
+// AllowAt takes n at a time that is given.
 func (s *State) AllowAt(key string, n int, sinceEpoch time.Duration) bool {
 	s = s.OrZero()
 	now := s.Time.After(sinceEpoch)

@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
-	"example.com/pawl/internal/timebase"
 )
 
 // Remote is a quota prepared for a server. Package remote documents it, and these constants.
@@ -19,14 +18,6 @@ const (
 	RemoteClock        = abi.RemoteClock
 	RemoteErrPrefix    = abi.ErrPrefix
 )
-
-// RemoteStep has no name of its own for the same reason as Decision.
-type RemoteStep = struct {
-	Decision Decision
-	Delay    time.Duration
-	Count    uint64
-	Request  [RemoteRequestSize]byte
-}
 
 // RemoteScript returns the server's Lua script.
 func RemoteScript() string { return abi.RemoteScript() }
@@ -60,13 +51,12 @@ func (r *Remote) Name(prefix, key string) (string, error) {
 }
 
 // Decide decides on a key's last known count, and makes the request that would store the result.
-func (r *Remote) Decide(count uint64, n int, maxWait time.Duration, now int64) (RemoteStep, error) {
+func (r *Remote) Decide(count uint64, n int, maxWait time.Duration, now int64) (step abi.RemoteStep, d Decision, err error) {
 	if n < 0 || maxWait < 0 {
-		return RemoteStep{}, ErrNegative
+		return step, d, ErrNegative
 	}
-	var step abi.RemoteStep
 	status := abi.RemoteDecide(&r.prepared, count, uint64(n), Nanos(maxWait), uint64(max(now, 0)), &step)
-	return RemoteStep{decisionOf(&step.Decision), timebase.Duration(step.DelayNs), step.Count, step.Request}, errorOf(status)
+	return step, decisionOf(&step.Decision), errorOf(status)
 }
 
 // Peek answers on a key's count, taking nothing.

@@ -64,7 +64,16 @@ func tableSpec(c *Config, quota abi.Quota) (spec, error) {
 	}
 	logs := ""
 	if c.Quota.Algorithm == SlidingWindow {
-		logs = fmt.Sprintf(" with sliding logs of %d", max(c.Quota.Limit, c.MaxLog))
+		if c.LongestLog && c.MaxLog == 0 && c.Rules != 0 {
+			rules := abi.TableConfig{Quota: quota, Rules: uint64(c.Rules)}
+			fitDefault(&rules, &rules.MaxLog)
+			if config.MaxLog = rules.MaxLog; config.MaxLog < shortestDefaultLog {
+				return spec{}, fmt.Errorf("%w: %d sliding windows fit in the default %d MiB only with limits up to %d; "+
+					"ask for fewer, or give the largest limit that you need WithMaxLog",
+					errorOf(abi.ErrTooLarge), c.Rules, defaultTableBytes>>20, config.MaxLog)
+			}
+		}
+		logs = fmt.Sprintf(" with sliding logs of %d", max(quota.Limit, config.MaxLog))
 	}
 	if c.Keys != nil {
 		config.Keys = uint64(*c.Keys)
@@ -85,16 +94,6 @@ func tableSpec(c *Config, quota abi.Quota) (spec, error) {
 			"ask for fewer, or raise WithMaxBytes", errorOf(abi.ErrTooLarge), config.Keys, config.Rules, logs, s.size, c.MaxBytes)
 	}
 	return s, nil
-}
-
-// DefaultMaxLog returns the longest log that n sliding rules can each have, in a table of the default size.
-func DefaultMaxLog(n int) (int, error) {
-	config := abi.TableConfig{Quota: abi.Quota{Algorithm: abi.SlidingWindow, PeriodNs: abi.Second}, Rules: uint64(n)}
-	if fitDefault(&config, &config.MaxLog); config.MaxLog < shortestDefaultLog {
-		return 0, fmt.Errorf("%w: %d sliding windows fit in the default %d MiB only with limits up to %d; "+
-			"ask for fewer, or give the largest limit that you need WithMaxLog", errorOf(abi.ErrTooLarge), n, defaultTableBytes>>20, config.MaxLog)
-	}
-	return count(config.MaxLog), nil
 }
 
 // fitDefault sets a field of config to the most that keeps the table within its default size, or 0.

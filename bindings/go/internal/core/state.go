@@ -34,6 +34,7 @@ type Config struct {
 	Path                    *string // Of a shared file. Nil for Go's heap.
 	Keys                    *int    // Nil for as many as fit the default size.
 	Rules, MaxLog, MaxBytes int
+	LongestLog              bool // Whether a MaxLog of 0 means the longest that fits the default size.
 }
 
 // Init makes the zero value s a limiter or a table, which keeps its clock in base.

@@ -52,4 +52,4 @@ func (s *Set) isPermits() bool { return s.state.OrZero().Algorithm == core.Permi
 func (s *Set) now() uint64 { return s.state.Time.Now() }
 
 // at gives a call one of the core's times.
-func (s *Set) at(ns uint64) core.When { return core.At(s.state.Time.SinceEpoch(ns)) }
+func (s *Set) at(ns uint64) core.When { return s.state.Time.SinceEpoch(ns) }
