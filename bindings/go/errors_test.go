@@ -15,7 +15,9 @@ import (
 	"example.com/pawl/internal/abi"
 )
 
-func TestErrorsHaveTheNumbersOfTheABI(t *testing.T) {
+func TestConstantsHaveTheNumbersOfTheABI(t *testing.T) {
+	equal(t, [...]Algorithm{AlgorithmTokenBucket, AlgorithmFixedWindow, AlgorithmSlidingWindow, AlgorithmPermits},
+		[...]Algorithm{abi.TokenBucket, abi.FixedWindow, abi.SlidingWindow, abi.PermitsConst})
 	for err, status := range map[Error]abi.Status{
 		ErrLimited: abi.Limited, ErrNever: abi.Never, ErrUninitialized: abi.ErrUninitialized, ErrAlgorithm: abi.ErrAlgorithm,
 		ErrPeriod: abi.ErrPeriod, ErrRate: abi.ErrRate, ErrBurst: abi.ErrBurst, ErrLimit: abi.ErrLimit, ErrRange: abi.ErrRange,

@@ -26,29 +26,27 @@ func (l target) queues() *waitq.Set { return waitq.Of(l.state) }
 
 // NewLimiter returns a limiter with nothing used, or an error that says what is wrong with quota.
 func NewLimiter(quota Quota, options ...Option) (*Limiter, error) {
-	return build(core.Config{}, quota, options, limiterOf)
+	return build(core.Config{}, quota, options)
 }
 
-func limiterOf(state *core.State) Limiter { return Limiter{target{state: state}} }
-
-// build makes a limiter or a table, in one allocation with its state, its clock and its queues.
-func build[T any](config core.Config, quota Quota, options []Option, front func(*core.State) T) (*T, error) {
+// build makes a limiter, or the inside of a table, in one allocation with its state, its clock and its queues.
+func build(config core.Config, quota Quota, options []Option) (*Limiter, error) {
 	config.Quota, config.MaxBytes = quota.toCore(), defaultMaxBytes
 	if err := applyOptions(&config, options); err != nil {
 		return nil, err
 	}
 	made := new(struct {
-		front  T
-		state  core.State
-		base   timebase.Base
-		queues waitq.Set
+		limiter Limiter
+		state   core.State
+		base    timebase.Base
+		queues  waitq.Set
 	})
 	if err := made.state.Init(&config, &made.base); err != nil {
 		return nil, err
 	}
 	made.queues.Init(&made.state)
-	made.front = front(&made.state)
-	return &made.front, nil
+	made.limiter.state = &made.state
+	return &made.limiter, nil
 }
 
 // Allow takes 1 if it is there.

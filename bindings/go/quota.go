@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"example.com/pawl/internal/core"
+	"example.com/pawl/internal/timebase"
 )
 
 // Algorithm is the way that a limiter counts.
@@ -12,14 +13,14 @@ type Algorithm uint32
 
 // The algorithms.
 const (
-	AlgorithmTokenBucket   Algorithm = Algorithm(core.TokenBucket)   // Of [TokenBucket] and [Pacer], and the zero value.
-	AlgorithmFixedWindow   Algorithm = Algorithm(core.FixedWindow)   // Of [FixedWindow].
-	AlgorithmSlidingWindow Algorithm = Algorithm(core.SlidingWindow) // Of [SlidingWindow].
-	AlgorithmPermits       Algorithm = Algorithm(core.Permits)       // Of [PermitsPerKey].
+	AlgorithmTokenBucket   Algorithm = 0 // Of [TokenBucket] and [Pacer], and the zero value.
+	AlgorithmFixedWindow   Algorithm = 1 // Of [FixedWindow].
+	AlgorithmSlidingWindow Algorithm = 2 // Of [SlidingWindow].
+	AlgorithmPermits       Algorithm = 3 // Of [PermitsPerKey].
 )
 
 // String names the algorithm.
-func (a Algorithm) String() string { return core.Algorithm(a).String() }
+func (a Algorithm) String() string { return core.AlgorithmName(uint32(a)) }
 
 // Quota is what a limiter admits. It is checked when a limiter is given it.
 type Quota struct {
@@ -80,10 +81,11 @@ func (q Quota) WithQueue(queue int) Quota {
 }
 
 func (q Quota) toCore() core.Quota {
-	return core.Quota{Algorithm: core.Algorithm(q.Algorithm), Limit: q.Limit, Period: q.Period, Burst: q.Burst, Queue: q.Queue}
+	return core.Quota{Algorithm: uint32(q.Algorithm), Limit: uint64(q.Limit), PeriodNs: uint64(q.Period),
+		Burst: uint64(q.Burst), Queue: uint64(q.Queue)}
 }
 
 // quotaOf converts the answer of a call that returns a quota.
 func quotaOf(q core.Quota, err error) (Quota, error) {
-	return Quota{Algorithm(q.Algorithm), q.Limit, q.Period, q.Burst, q.Queue}, err
+	return Quota{Algorithm(q.Algorithm), core.Count(q.Limit), timebase.Duration(q.PeriodNs), core.Count(q.Burst), core.Count(q.Queue)}, err
 }

@@ -10,12 +10,12 @@ import "example.com/pawl/internal/core"
 // then. Every process that can write to it is trusted: one that truncates it crashes the others.
 // The file is unmapped some time after nothing refers to the result any more.
 func SharedLimiter(path string, quota Quota, options ...Option) (*Limiter, error) {
-	return build(core.Config{Path: &path}, quota, options, limiterOf)
+	return build(core.Config{Path: &path}, quota, options)
 }
 
 // SharedTable creates or attaches, as [SharedLimiter] does. The numbers of keys and rules must match too.
 func SharedTable(path string, quota Quota, options ...Option) (*Table, error) {
-	return build(core.Config{Path: &path, IsTable: true}, quota, options, tableOf)
+	return tableOf(build(core.Config{Path: &path, IsTable: true}, quota, options))
 }
 
 // SharedPermits creates or attaches, as [SharedLimiter] does. A process that dies keeps the permits that it held.

@@ -33,10 +33,16 @@ type Occupancy struct {
 // NewTable returns a table in which each key has quota. It takes 32 MiB, which is about a million
 // keys or fewer sliding windows, unless it is made [WithKeys].
 func NewTable(quota Quota, options ...Option) (*Table, error) {
-	return build(core.Config{IsTable: true}, quota, options, tableOf)
+	return tableOf(build(core.Config{IsTable: true}, quota, options))
 }
 
-func tableOf(state *core.State) Table { return Table{state} }
+// tableOf converts the answer of build.
+func tableOf(built *Limiter, err error) (*Table, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Table{built.state}, nil
+}
 
 // NewRules returns a table for n rules alone: a key that has none gets [ErrNoKey].
 // Sliding windows get the longest logs that fit in 32 MiB, unless they are made [WithMaxLog].
@@ -48,7 +54,7 @@ func NewRules(algorithm Algorithm, n int, options ...Option) (*Table, error) {
 	if algorithm == AlgorithmPermits {
 		unused = PermitsPerKey(1)
 	}
-	return build(core.Config{IsTable: true, Keys: new(int), Rules: n, LongestLog: true}, unused, options, tableOf)
+	return tableOf(build(core.Config{IsTable: true, Keys: new(int), Rules: n, LongestLog: true}, unused, options))
 }
 
 // Key returns the limiter of key, which is any bytes up to [MaxKeyLen]. It does no work.

@@ -15,7 +15,7 @@ import (
 // units do not matter. Text that could mean two things, such as "1.000/s" or "10Mb/s", is an error.
 // So is text that names another algorithm, as "5/15m sliding window" can. Every error wraps [ErrText].
 func ParseQuota(algorithm Algorithm, text string) (Quota, error) {
-	return quotaOf(core.ParseQuota(core.Algorithm(algorithm), text))
+	return quotaOf(core.ParseQuota(uint32(algorithm), text))
 }
 
 var windows = []Algorithm{AlgorithmFixedWindow, AlgorithmSlidingWindow}

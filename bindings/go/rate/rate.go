@@ -32,8 +32,8 @@ func Every(interval time.Duration) Limit {
 const maxBurst = 1 << 50
 
 // quotaOf converts to the core's integers. It reports false for a rate too high for the core to count.
-func quotaOf(limit Limit, burst int) (core.BucketQuota, bool) {
-	quota := core.BucketQuota{PeriodNs: uint64(time.Second), Burst: uint64(min(max(burst, 0), maxBurst))}
+func quotaOf(limit Limit, burst int) (core.Quota, bool) {
+	quota := core.Quota{PeriodNs: uint64(time.Second), Burst: uint64(min(max(burst, 0), maxBurst))}
 	if limit > 1e11 {
 		return quota, false
 	}

@@ -11,7 +11,7 @@ import (
 type settings struct {
 	limit   Limit
 	burst   int
-	quota   core.BucketQuota
+	quota   core.Quota
 	counted bool // False if the rate is too high to run out of tokens.
 
 	// Nil while the limiter is full and has not needed a time. The first time that it is given

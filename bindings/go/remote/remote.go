@@ -30,9 +30,8 @@ type Quota struct{ prepared core.Remote }
 // Prepare checks quota, which must be a token bucket or a fixed window. Windows start at multiples of the period.
 func Prepare(quota pawl.Quota) (*Quota, error) {
 	q := new(Quota)
-	if err := q.prepared.Init(core.Quota{
-		Algorithm: core.Algorithm(quota.Algorithm), Limit: quota.Limit, Period: quota.Period, Burst: quota.Burst, Queue: quota.Queue,
-	}); err != nil {
+	if err := q.prepared.Init(core.Quota{Algorithm: uint32(quota.Algorithm), Limit: uint64(quota.Limit),
+		PeriodNs: uint64(quota.Period), Burst: uint64(quota.Burst), Queue: uint64(quota.Queue)}); err != nil {
 		return nil, err
 	}
 	return q, nil

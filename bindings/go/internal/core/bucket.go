@@ -17,9 +17,6 @@ type Bucket struct {
 	epoch   time.Time
 }
 
-// BucketQuota has a Limit, a PeriodNs and a Burst.
-type BucketQuota = abi.Quota
-
 // The statuses that package rate acts on.
 const (
 	OK         Status = abi.OK
@@ -34,10 +31,10 @@ const (
 )
 
 // IsValid says whether the core accepts quota.
-func IsValid(quota *BucketQuota) bool { return abi.LimiterSize(quota) != 0 }
+func IsValid(quota *Quota) bool { return abi.LimiterSize(quota) != 0 }
 
 // NewBucket returns a bucket that is full at t. The quota must be valid.
-func NewBucket(quota *BucketQuota, t *time.Time) *Bucket {
+func NewBucket(quota *Quota, t *time.Time) *Bucket {
 	b := new(Bucket)
 	if t != nil {
 		b.epoch = *t
@@ -119,7 +116,7 @@ func (b *Bucket) Tokens(now uint64) (float64, bool) {
 }
 
 // SetQuota changes the quota, which must be valid. Calls to it must take turns.
-func (b *Bucket) SetQuota(quota *BucketQuota, clock func() uint64) {
+func (b *Bucket) SetQuota(quota *Quota, clock func() uint64) {
 	var progress uintptr
 	must(inSlices(clock, &progress, func(now uint64) Status {
 		return abi.LimiterSetQuotaSlice(&b.limiter, quota, now, &progress)

@@ -50,34 +50,27 @@ func (s *State) Reset(key string, when When) error {
 
 // SetQuota changes the quota of a limiter, or the rule of a key. It is a setter.
 func (s *State) SetQuota(key string, quota Quota, when When) error {
-	q, err := quota.toABI()
-	if err != nil {
-		return err
-	}
-	var progress uintptr
 	s = s.OrZero()
-	return s.setterError(quota, inSlices(func() uint64 { return s.timeOf(when) }, &progress, func(now uint64) Status {
+	var progress uintptr
+	return s.setQuota(&quota, when, &progress, func(now uint64) Status {
 		if s.table != nil {
-			return abi.TableAddSlice(s.table, data(key), size(key), &q, now, &progress)
+			return abi.TableAddSlice(s.table, data(key), size(key), &quota, now, &progress)
 		}
-		return abi.LimiterSetQuotaSlice(s.limiter, &q, now, &progress)
-	}))
+		return abi.LimiterSetQuotaSlice(s.limiter, &quota, now, &progress)
+	})
 }
 
 // SetRule gives a key a quota of its own, and forgets its usage. It is a setter.
 func (s *State) SetRule(key string, quota Quota) error {
-	q, err := quota.toABI()
-	if err != nil {
-		return err
-	}
 	s = s.OrZero()
-	return s.setterError(quota, abi.TableSet(s.table, data(key), size(key), &q, s.Time.Now()))
+	return s.setQuota(&quota, Now, new(uintptr), func(now uint64) Status {
+		return abi.TableSet(s.table, data(key), size(key), &quota, now)
+	})
 }
 
 // DeleteRule forgets a key's rule and its usage. It is a setter.
 func (s *State) DeleteRule(key string) error {
-	s = s.OrZero()
-	return s.errorOf(abi.TableDel(s.table, data(key), size(key)))
+	return s.errorOf(abi.TableDel(s.OrZero().table, data(key), size(key)))
 }
 
 // SetDefaultQuota changes the quota of keys with no rule. It is a setter, and visits the whole table.
@@ -85,14 +78,10 @@ func (s *State) SetDefaultQuota(quota Quota) error {
 	if s = s.OrZero(); s.rulesAlone {
 		return errorOf(abi.ErrNoKey)
 	}
-	q, err := quota.toABI()
-	if err != nil {
-		return err
-	}
 	var progress uintptr
-	return s.setterError(quota, inSlices(s.Time.Now, &progress, func(now uint64) Status {
-		return abi.TableSetQuotaSlice(s.table, &q, now, &progress)
-	}))
+	return s.setQuota(&quota, Now, &progress, func(now uint64) Status {
+		return abi.TableSetQuotaSlice(s.table, &quota, now, &progress)
+	})
 }
 
 // Recover clears what a dead setter left. It is a setter, and visits the whole of a table.
@@ -106,13 +95,17 @@ func (s *State) Recover() error {
 	}))
 }
 
-// setterError says how to mend a quota that a setter refused.
-func (s *State) setterError(quota Quota, status Status) error {
+// setQuota runs the slices of a setter that is given quota. If that is refused, it says how to mend it.
+func (s *State) setQuota(quota *Quota, when When, progress *uintptr, slice func(now uint64) Status) error {
+	if err := checkSigns(quota); err != nil {
+		return err
+	}
+	status := inSlices(func() uint64 { return s.timeOf(when) }, progress, slice)
 	switch err := s.errorOf(status); status {
 	case abi.ErrTooSmall:
 		return fmt.Errorf("%w: a limit of %d outgrows the log; leave room for it WithMaxLog", err, quota.Limit)
 	case abi.ErrAlgorithm:
-		return fmt.Errorf("%w: it is a %v, and the quota is for a %v", err, s.Algorithm, quota.Algorithm)
+		return fmt.Errorf("%w: it is a %v, and the quota is for a %v", err, AlgorithmName(s.algorithm), AlgorithmName(quota.Algorithm))
 	case abi.ErrFull:
 		occupancy, _ := s.Occupancy() // The table has just answered.
 		return fmt.Errorf("%w: it was made for %d rules; see WithRules", err, occupancy.Rules)

@@ -24,7 +24,7 @@ func (s *State) timeOf(when When) uint64 {
 	switch {
 	case when != Now:
 		return s.Time.After(when)
-	case s.Algorithm == Permits:
+	case s.algorithm == abi.PermitsConst:
 		return 0
 	}
 	return s.Time.Now()

@@ -20,31 +20,16 @@ const (
 	MaxKeyLen = abi.MaxKeyLen
 )
 
-// Algorithm is the way that a limiter counts.
-type Algorithm uint32
-
-// The algorithms.
-const (
-	TokenBucket   Algorithm = abi.TokenBucket
-	FixedWindow   Algorithm = abi.FixedWindow
-	SlidingWindow Algorithm = abi.SlidingWindow
-	Permits       Algorithm = abi.PermitsConst
-)
-
-func (a Algorithm) String() string {
-	if names := [...]string{"token bucket", "fixed window", "sliding window", "count of permits"}; int(a) < len(names) {
-		return names[a]
+// AlgorithmName names one of the core's algorithms.
+func AlgorithmName(algorithm uint32) string {
+	if names := [...]string{"token bucket", "fixed window", "sliding window", "count of permits"}; int(algorithm) < len(names) {
+		return names[algorithm]
 	}
-	return fmt.Sprintf("Algorithm(%d)", uint32(a))
+	return fmt.Sprintf("Algorithm(%d)", algorithm)
 }
 
-// Quota is what a limiter admits.
-type Quota struct {
-	Algorithm    Algorithm
-	Limit        int
-	Period       time.Duration
-	Burst, Queue int
-}
+// Quota has the fields of package pawl's, as unsigned numbers.
+type Quota = abi.Quota
 
 // These struct types have no names of their own, so Go assigns them to package pawl's with no conversion.
 type (
@@ -60,28 +45,23 @@ type (
 	Occupancy = struct{ BusyKeys, Keys, RulesInUse, Rules int }
 )
 
-// toABI converts q, or says which of its fields is negative. The core checks the rest.
-func (q Quota) toABI() (abi.Quota, error) {
-	for i, value := range [...]int{q.Limit, int(q.Period), q.Burst, q.Queue} {
-		if value < 0 {
+// checkSigns says which field of q was negative before it became unsigned. The core checks the rest.
+func checkSigns(q *Quota) error {
+	for i, value := range [...]uint64{q.Limit, q.PeriodNs, q.Burst, q.Queue} {
+		if int64(value) < 0 {
 			field := [...]string{"limit", "period", "burst or slack", "queue"}[i]
-			return abi.Quota{}, fmt.Errorf("%w: the quota's %s is %d", ErrNegative, field, value)
+			return fmt.Errorf("%w: the quota's %s is %d", ErrNegative, field, int64(value))
 		}
 	}
-	return abi.Quota{Algorithm: uint32(q.Algorithm), Limit: uint64(q.Limit), PeriodNs: uint64(q.Period),
-		Burst: uint64(q.Burst), Queue: uint64(q.Queue)}, nil
-}
-
-func quotaOf(q *abi.Quota) Quota {
-	return Quota{Algorithm(q.Algorithm), count(q.Limit), timebase.Duration(q.PeriodNs), count(q.Burst), count(q.Queue)}
+	return nil
 }
 
 func decisionOf(d *abi.Decision) Decision {
-	return Decision{count(d.Remaining), timebase.Duration(d.RetryAfterNs), timebase.Duration(d.ResetAfterNs)}
+	return Decision{Count(d.Remaining), timebase.Duration(d.RetryAfterNs), timebase.Duration(d.ResetAfterNs)}
 }
 
-// count saturates.
-func count(n uint64) int { return int(min(n, math.MaxInt)) }
+// Count converts one of the core's counts, and saturates.
+func Count(n uint64) int { return int(min(n, math.MaxInt)) }
 
 // Nanos converts a wait that is not negative. Go's endless wait becomes the core's.
 func Nanos(wait time.Duration) uint64 {

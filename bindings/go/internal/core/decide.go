@@ -26,10 +26,10 @@ func (s *State) Allow(n int) bool {
 // AllowKey takes n from a table's key now.
 func (s *State) AllowKey(key string, n int) bool {
 	s = s.OrZero()
-	switch s.Algorithm {
-	case Permits: // They have no use for the time.
+	switch s.algorithm {
+	case abi.PermitsConst: // They have no use for the time.
 		return s.AllowAt(key, n, 0)
-	case FixedWindow, SlidingWindow:
+	case abi.FixedWindow, abi.SlidingWindow:
 		return s.AllowAt(key, n, s.Time.Elapsed())
 	}
 	var d abi.Decision // Only its wait can show that a refusal came from a stale reading.
@@ -77,7 +77,7 @@ func (s *State) AcquireUpTo(key string, n int, when When) (int, Decision, error)
 		}
 		return abi.LimiterAcquireUpTo(s.limiter, uint64(n), now, &granted, &d)
 	})
-	return count(granted), decision, err
+	return Count(granted), decision, err
 }
 
 // Peek answers as TryAcquire would, taking nothing.
@@ -141,14 +141,14 @@ func (s *State) Balance(key string, when When) (Balance, error) {
 
 // Quota reads the quota in force.
 func (s *State) Quota(key string) (Quota, error) {
-	var q abi.Quota
+	var q Quota
 	var status Status
 	if s = s.OrZero(); s.table != nil {
 		status = abi.TableKeyQuota(s.table, data(key), size(key), &q)
 	} else {
 		status = abi.LimiterQuota(s.limiter, &q)
 	}
-	return quotaOf(&q), s.errorOf(status)
+	return q, s.errorOf(status)
 }
 
 // DefaultQuota reads the quota of keys with no rule.
@@ -156,9 +156,9 @@ func (s *State) DefaultQuota() (Quota, error) {
 	if s = s.OrZero(); s.rulesAlone {
 		return Quota{}, errorOf(abi.ErrNoKey)
 	}
-	var q abi.Quota
+	var q Quota
 	status := abi.TableQuota(s.table, &q)
-	return quotaOf(&q), s.errorOf(status)
+	return q, s.errorOf(status)
 }
 
 // Occupancy reads how full the table is.
@@ -166,5 +166,5 @@ func (s *State) Occupancy() (Occupancy, error) {
 	var u abi.Occupancy
 	s = s.OrZero()
 	status := abi.TableUsage(s.table, s.Time.Now(), &u)
-	return Occupancy{count(u.BusyKeys), count(u.Keys), count(u.RulesInUse), count(u.Rules)}, s.errorOf(status)
+	return Occupancy{Count(u.BusyKeys), Count(u.Keys), Count(u.RulesInUse), Count(u.Rules)}, s.errorOf(status)
 }

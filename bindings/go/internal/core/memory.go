@@ -9,7 +9,7 @@ import (
 // spec is a limiter, a table or a set of permits that has been checked and sized, but has no memory yet.
 type spec struct {
 	size      uintptr
-	quota     abi.Quota        // Of a limiter, or of permits.
+	quota     Quota            // Of a limiter, or of permits.
 	table     *abi.TableConfig // Nil for those.
 	hugePages bool
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 	"unsafe"
 
+	"example.com/pawl/internal/abi"
 	"example.com/pawl/internal/timebase"
 )
 
@@ -59,7 +59,7 @@ func TestOnlyATableThatWillFillAsksForHugePages(t *testing.T) {
 		{"sliding rules alone", Config{Keys: &none, Rules: 100, MaxLog: 10_000}, false},
 		{"a given size", Config{Keys: &many}, true},
 	} {
-		c.config.Quota, c.config.MaxBytes = Quota{Algorithm: SlidingWindow, Limit: 5, Period: time.Minute}, 1<<30
+		c.config.Quota, c.config.MaxBytes = Quota{Algorithm: abi.SlidingWindow, Limit: 5, PeriodNs: abi.Minute}, 1<<30
 		c.config.IsTable = true
 		var table State
 		if err := table.Init(&c.config, new(timebase.Base)); err != nil {

@@ -18,11 +18,11 @@ func (s *State) InitPermits(path *string, room *PermitsMemory, limit int) error 
 	if err := checkPermits(limit, ErrPermitLimit); err != nil {
 		return err
 	}
-	s.permits, s.Time, s.word, s.Algorithm = room, &timebase.Default, &neverStale, Permits
+	s.permits, s.Time, s.word, s.algorithm = room, &timebase.Default, &neverStale, abi.PermitsConst
 	if path == nil {
 		return errorOf(abi.PermitsInit(room, uint32(limit)))
 	}
-	spec := spec{size: unsafe.Sizeof(*room), quota: abi.Quota{Algorithm: abi.PermitsConst, Limit: uint64(limit)}}
+	spec := spec{size: unsafe.Sizeof(*room), quota: Quota{Algorithm: abi.PermitsConst, Limit: uint64(limit)}}
 	start, mapping, err := spec.openFile(*path, 0)
 	s.permits, s.mapping = (*abi.Permits)(start), mapping
 	return err
@@ -91,7 +91,7 @@ func checkPermits(n int, tooLarge error) error {
 
 // acquired tells the race detector, which cannot see the core's atomics, of a grant of permits.
 func (s *State) acquired(status Status) Status {
-	if abi.Race && status == abi.OK && s.Algorithm == Permits {
+	if abi.Race && status == abi.OK && s.algorithm == abi.PermitsConst {
 		abi.RaceAcquire(s.raceAddress())
 	}
 	return status

@@ -24,11 +24,10 @@ func RemoteScript() string { return abi.RemoteScript() }
 
 // Init checks and prepares quota.
 func (r *Remote) Init(quota Quota) error {
-	q, err := quota.toABI()
-	if err != nil {
+	if err := checkSigns(&quota); err != nil {
 		return err
 	}
-	return errorOf(abi.RemoteInit(&r.prepared, &q))
+	return errorOf(abi.RemoteInit(&r.prepared, &quota))
 }
 
 // Name returns the server's name for key.

@@ -2,9 +2,9 @@ package core
 
 import (
 	"crypto/rand"
-	"encoding/binary"
 	"fmt"
 	"sort"
+	"unsafe"
 
 	"example.com/pawl/internal/abi"
 )
@@ -21,51 +21,51 @@ const (
 
 // specOf checks c, and finds the size of what it describes.
 func specOf(c *Config) (spec, error) {
-	quota, err := c.Quota.toABI()
-	isSliding, logLength := c.Quota.Algorithm == SlidingWindow, max(c.Quota.Limit, c.MaxLog)
+	err := checkSigns(&c.Quota)
+	isSliding, logLength := c.Quota.Algorithm == abi.SlidingWindow, max(int(c.Quota.Limit), c.MaxLog)
 	switch {
 	case !c.IsTable && (c.Keys != nil || c.Rules != 0):
 		err = fmt.Errorf("%w: WithKeys and WithRules are for NewTable and SharedTable", ErrOption)
-	case !c.IsTable && c.Quota.Algorithm == Permits:
+	case !c.IsTable && c.Quota.Algorithm == abi.PermitsConst:
 		err = fmt.Errorf("%w: PermitsPerKey is for a table; for one set of permits use NewPermits", errorOf(abi.ErrAlgorithm))
 	case err != nil:
 	case isSliding && logLength > MaxLog:
 		err = fmt.Errorf("%w: a sliding window logs every unit of its limit, and %d is over the %d allowed; "+
 			"count in larger units, or use TokenBucket or FixedWindow", errorOf(abi.ErrTooLarge), logLength, MaxLog)
-	case isSliding && c.MaxLog != 0 && c.MaxLog < c.Quota.Limit:
+	case isSliding && c.MaxLog != 0 && c.MaxLog < int(c.Quota.Limit):
 		err = fmt.Errorf("%w: WithMaxLog(%d) is under the limit of %d", errorOf(abi.ErrTooSmall), c.MaxLog, c.Quota.Limit)
 	case c.IsTable:
-		return tableSpec(c, quota)
+		return tableSpec(c)
 	default:
-		return limiterSpec(c, quota)
+		return limiterSpec(c)
 	}
 	return spec{}, err
 }
 
-func limiterSpec(c *Config, quota abi.Quota) (spec, error) {
-	s := spec{quota: quota}
+func limiterSpec(c *Config) (spec, error) {
+	s := spec{quota: c.Quota}
 	if s.size = abi.LimiterSize(&s.quota); s.size == 0 {
 		return spec{}, s.whyNoSize()
 	}
-	if c.Quota.Algorithm == SlidingWindow && c.MaxLog != 0 {
-		s.size = abi.LimiterSize(&abi.Quota{Algorithm: abi.SlidingWindow, Limit: uint64(c.MaxLog), PeriodNs: abi.Hour})
+	if c.Quota.Algorithm == abi.SlidingWindow && c.MaxLog != 0 {
+		s.size = abi.LimiterSize(&Quota{Algorithm: abi.SlidingWindow, Limit: uint64(c.MaxLog), PeriodNs: abi.Hour})
 	}
 	return s, nil
 }
 
-func tableSpec(c *Config, quota abi.Quota) (spec, error) {
-	config := abi.TableConfig{Quota: quota, MaxLog: uint64(c.MaxLog)}
-	_ = binary.Read(rand.Reader, binary.NativeEndian, &config.Seed) // This reader never fails.
+func tableSpec(c *Config) (spec, error) {
+	config := abi.TableConfig{Quota: c.Quota, MaxLog: uint64(c.MaxLog)}
+	rand.Read((*[16]byte)(unsafe.Pointer(&config.Seed))[:]) // It never returns an error.
 	// Huge pages would waste memory on a table that is mostly spare room. One of the default size is, and
 	// so is one of sliding rules alone, whose logs are all as long as the largest needs.
-	s := spec{table: &config, hugePages: c.Keys != nil && (*c.Keys != 0 || c.Quota.Algorithm != SlidingWindow)}
+	s := spec{table: &config, hugePages: c.Keys != nil && (*c.Keys != 0 || c.Quota.Algorithm != abi.SlidingWindow)}
 	if abi.TableSize(&config) == 0 {
 		return spec{}, s.whyNoSize()
 	}
 	logs := ""
-	if c.Quota.Algorithm == SlidingWindow {
+	if c.Quota.Algorithm == abi.SlidingWindow {
 		if c.LongestLog && c.MaxLog == 0 && c.Rules != 0 {
-			rules := abi.TableConfig{Quota: quota, Rules: uint64(c.Rules)}
+			rules := abi.TableConfig{Quota: c.Quota, Rules: uint64(c.Rules)}
 			fitDefault(&rules, &rules.MaxLog)
 			if config.MaxLog = rules.MaxLog; config.MaxLog < shortestDefaultLog {
 				return spec{}, fmt.Errorf("%w: %d sliding windows fit in the default %d MiB only with limits up to %d; "+
@@ -73,7 +73,7 @@ func tableSpec(c *Config, quota abi.Quota) (spec, error) {
 					errorOf(abi.ErrTooLarge), c.Rules, defaultTableBytes>>20, config.MaxLog)
 			}
 		}
-		logs = fmt.Sprintf(" with sliding logs of %d", max(quota.Limit, config.MaxLog))
+		logs = fmt.Sprintf(" with sliding logs of %d", max(c.Quota.Limit, config.MaxLog))
 	}
 	if c.Keys != nil {
 		config.Keys = uint64(*c.Keys)

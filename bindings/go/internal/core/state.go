@@ -3,6 +3,7 @@ package core
 import (
 	"fmt"
 	"runtime"
+	"time"
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
@@ -22,18 +23,18 @@ type State struct {
 	Time       *timebase.Base
 	word       *uint64  // See Version.
 	mapping    *mapping // Nil in Go's heap. It must stay reachable until each call to the core has returned.
-	Algorithm  Algorithm
+	algorithm  uint32
 	rulesAlone bool // Whether a table has room for nothing but rules.
 }
 
 // Config describes a new limiter or table.
 type Config struct {
 	timebase.Options
-	IsTable                 bool
 	Quota                   Quota
 	Path                    *string // Of a shared file. Nil for Go's heap.
 	Keys                    *int    // Nil for as many as fit the default size.
 	Rules, MaxLog, MaxBytes int
+	IsTable                 bool
 	LongestLog              bool // Whether a MaxLog of 0 means the longest that fits the default size.
 }
 
@@ -43,33 +44,36 @@ func (s *State) Init(c *Config, base *timebase.Base) error {
 	if err != nil {
 		return err
 	}
-	window := c.Quota.Period
-	if c.Quota.Algorithm != FixedWindow {
-		window = 0
+	var window time.Duration
+	if c.Quota.Algorithm == abi.FixedWindow {
+		window = time.Duration(c.Quota.PeriodNs)
 	}
 	now := base.Init(&c.Options, window)
 
 	var start unsafe.Pointer
-	if c.Path == nil {
+	switch isSystem, errNoSystem := base.IsSystemScale(); {
+	case c.Path == nil:
 		start, err = spec.allocate(now)
-	} else if isSystem, noSystem := base.IsSystemScale(); isSystem && noSystem == nil {
-		start, s.mapping, err = spec.openFile(*c.Path, now)
-	} else if err = noSystem; err == nil {
+	case errNoSystem != nil:
+		err = errNoSystem
+	case !isSystem:
 		err = fmt.Errorf("%w: a shared file is on CLOCK_MONOTONIC, so it cannot be used WithClock, WithStart, "+
 			"WithAlignedWindows or under synctest", ErrOption)
+	default:
+		start, s.mapping, err = spec.openFile(*c.Path, now)
 	}
 	if err != nil {
 		return err
 	}
 
 	// The core has checked what the memory holds.
-	s.Time, s.Algorithm = base, c.Quota.Algorithm
+	s.Time, s.algorithm = base, c.Quota.Algorithm
 	if c.IsTable {
 		s.table, s.rulesAlone = (*abi.Table)(start), spec.table.Keys == 0
 	} else {
 		s.limiter = (*abi.Limiter)(start)
 	}
-	if s.Algorithm != TokenBucket {
+	if s.algorithm != abi.TokenBucket {
 		s.word = &neverStale
 	} else if !c.IsTable {
 		s.word = abi.LimiterStateWord(s.limiter)
@@ -87,6 +91,12 @@ func (s *State) OrZero() *State {
 	}
 	return s
 }
+
+// IsBucket says whether tokens can be booked ahead.
+func (s *State) IsBucket() bool { return s.algorithm == abi.TokenBucket }
+
+// CountsPermits says whether capacity comes back by release, and not with time.
+func (s *State) CountsPermits() bool { return s != nil && s.algorithm == abi.PermitsConst }
 
 // IsTable says whether s has keys.
 func (s *State) IsTable() bool { return s.table != nil }

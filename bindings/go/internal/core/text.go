@@ -12,18 +12,18 @@ import (
 const ErrTextAlgorithm = abi.ErrTextAlgorithm
 
 // ParseQuota reads the text of a quota. Every error wraps ErrText.
-func ParseQuota(algorithm Algorithm, text string) (Quota, error) {
-	var q abi.Quota
+func ParseQuota(algorithm uint32, text string) (Quota, error) {
+	var q Quota
 	var at uintptr
 	// The core only reads the string, and keeps no pointer.
-	status := abi.QuotaParse(uint32(algorithm), unsafe.StringData(text), size(text), &q, &at)
+	status := abi.QuotaParse(algorithm, unsafe.StringData(text), size(text), &q, &at)
 	if status == abi.OK && q.PeriodNs > math.MaxInt64 { // Too long for a Duration.
 		status = abi.ErrTextPeriod
 	}
 	if status != abi.OK {
 		return Quota{}, textError{text[:min(len(text), abi.MaxTextLen)], int(at), errorOf(status)}
 	}
-	return quotaOf(&q), nil
+	return q, nil
 }
 
 type textError struct {

@@ -34,7 +34,7 @@ func (q *queue) admit(ctx context.Context, n int) error {
 		return ErrDeadline
 	case !fits:
 		return ErrQueueFull
-	case q.isBucket():
+	case q.state.IsBucket():
 		if bounded, err := q.admitToBucket(n, left); bounded || err != nil {
 			return err
 		}

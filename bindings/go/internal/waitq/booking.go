@@ -83,7 +83,7 @@ func (q *queue) unbook() {
 // giveUp ends the turn of a first waiter that the queue did not serve. The time that it held the others
 // up earns them nothing, or they would all pass at once.
 func (q *queue) giveUp() {
-	if !q.isBucket() {
+	if !q.state.IsBucket() {
 		return
 	}
 	q.lastSlot = q.now()
@@ -108,7 +108,7 @@ func (q *queue) retime() {
 		return
 	}
 	paidAt := now + min(core.Nanos(wait), never-now)
-	if paidAt < b.readyAt || quota.Limit != b.quota.Limit || quota.Period != b.quota.Period {
+	if paidAt < b.readyAt || quota.Limit != b.quota.Limit || quota.PeriodNs != b.quota.PeriodNs {
 		b.readyAt, b.quota = paidAt, quota
 	}
 }

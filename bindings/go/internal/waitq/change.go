@@ -79,7 +79,7 @@ func (s *Set) wake(key string) {
 
 // serveChanged serves q after a change to its state.
 func (q *queue) serveChanged() {
-	if q.knownToFit = 0; q.isBucket() {
+	if q.knownToFit = 0; q.state.IsBucket() {
 		q.retime()
 	}
 	q.serve()

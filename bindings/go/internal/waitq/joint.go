@@ -17,7 +17,7 @@ import (
 func TryAcquireAll(claims []core.Claim) (int, core.Decision, error) {
 	index, d, err := core.TryAcquireAll(claims)
 	for i := 0; err != nil && i < len(claims); i++ {
-		if s := Of(claims[i].State); s.isPermits() {
+		if s := Of(claims[i].State); s.state.CountsPermits() {
 			s.Wake(claims[i].Key)
 		}
 	}
@@ -65,11 +65,11 @@ const (
 
 func (s *Set) stage() stage {
 	switch {
-	case s.state.IsTable() && s.isPermits():
+	case s.state.IsTable() && s.state.CountsPermits():
 		return keyPermits
 	case s.state.IsTable():
 		return keyRates
-	case s.isPermits():
+	case s.state.CountsPermits():
 		return lonePermits
 	}
 	return loneRates
@@ -155,7 +155,7 @@ func (j *jointWait) wait() (int, core.Decision, error) {
 		// While it waits for permits it holds up no rate, which their holders may need in order to finish.
 		blocked := Of(j.claims[index].State)
 		j.leave(func(w *jointWaiter) bool {
-			return w.stage > blocked.stage() || blocked.isPermits() && w.stage == keyRates
+			return w.stage > blocked.stage() || blocked.state.CountsPermits() && w.stage == keyRates
 		})
 		if err == core.ErrLimited {
 			if outlasts(left, d.RetryAfter) {

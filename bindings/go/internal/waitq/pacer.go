@@ -37,7 +37,7 @@ func Take(ctx context.Context, state *core.State, key string) (uint64, error) {
 		return now, nil
 	}
 	slot, err := s.Wait(ctx, key, 1, since)
-	if err != nil || !s.isBucket() {
+	if err != nil || !s.state.IsBucket() {
 		return slot, err
 	}
 	woke := s.now()

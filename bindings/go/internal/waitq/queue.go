@@ -110,7 +110,7 @@ func (q *queue) try(w *waiter, left time.Duration, now uint64) (time.Duration, e
 	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
-	if q.booking.held || q.isBucket() && !q.sweeping.Load() {
+	if q.booking.held || q.state.IsBucket() && !q.sweeping.Load() {
 		return q.tryBooking(w, left, now)
 	}
 	d, err := q.state.TryAcquire(q.key, w.n, core.Now)
@@ -125,7 +125,7 @@ func (q *queue) try(w *waiter, left time.Duration, now uint64) (time.Duration, e
 
 // longestSleep makes a waiter poll for permits in a file, since a release in another process cannot wake it.
 func (s *Set) longestSleep() time.Duration {
-	if s.isPermits() && s.state.IsShared() {
+	if s.state.CountsPermits() && s.state.IsShared() {
 		return 5 * time.Millisecond
 	}
 	return forever

@@ -42,12 +42,6 @@ func Of(state *core.State) *Set {
 // Go's escape analysis does not tell fields apart, so the key would move to the heap.
 func (s *Set) State() *core.State { return s.state }
 
-// isBucket says whether tokens can be booked ahead.
-func (s *Set) isBucket() bool { return s.state.Algorithm == core.TokenBucket }
-
-// isPermits says whether capacity comes back by release, and not with time.
-func (s *Set) isPermits() bool { return s.state.OrZero().Algorithm == core.Permits }
-
 // now reads the state's clock, as one of the core's times.
 func (s *Set) now() uint64 { return s.state.Time.Now() }
 
