@@ -4,6 +4,10 @@ import (
 	"math"
 	"runtime"
 	"testing"
+	"unsafe"
+
+	"example.com/pawl/internal/core"
+	"example.com/pawl/internal/waitq"
 )
 
 func newPermits(t *testing.T, limit int) *Permits {
@@ -67,4 +71,9 @@ func TestPermitsDoNotAllocate(t *testing.T) {
 		keptError = p.Release(1)
 	}), 0)
 	is(t, keptError, ErrNotHeld)
+}
+
+// NewPermits relies on this to keep the count off the cache line that every call reads.
+func TestPermitsFillTwoCacheLines(t *testing.T) {
+	equal(t, unsafe.Sizeof(Permits{})+unsafe.Sizeof(waitq.Set{})+unsafe.Sizeof(core.State{})+unsafe.Sizeof(core.PermitsMemory{}), 128)
 }

@@ -58,7 +58,7 @@ func NewRules(algorithm Algorithm, n int, options ...Option) (*Table, error) {
 }
 
 // Key returns the limiter of key, which is any bytes up to [MaxKeyLen]. It does no work.
-func (t *Table) Key(key string) Key { return Key{target{t.state, key}} }
+func (t *Table) Key(key string) Key { return Key{target{budget{t.state, key, core.Now}}} }
 
 // KeyBytes is [Table.Key] with no copy. Leave the bytes alone for as long as you use the result.
 func (t *Table) KeyBytes(key []byte) Key {
@@ -120,6 +120,3 @@ func (k Key) Release(n int) error {
 	k.queues().Wake(k.key)
 	return err
 }
-
-// SetQuota gives this key a quota of its own, as [Table.Add] does.
-func (k Key) SetQuota(quota Quota) error { return k.now().SetQuota(quota) }

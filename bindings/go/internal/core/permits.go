@@ -54,7 +54,7 @@ func (s *State) peekPermits(n int) (Decision, error) {
 func (s *State) Release(key string, n int) error {
 	s = s.OrZero()
 	abi.RaceRelease(s.raceAddress())
-	if s.table != nil && n >= 0 {
+	if s.permits == nil && n >= 0 {
 		return s.errorOf(abi.TableRelease(s.table, data(key), size(key), uint64(n)))
 	}
 	if err := checkPermits(n, errorOf(abi.ErrNotHeld)); err != nil {

@@ -15,7 +15,7 @@ import (
 type State struct {
 	Waiters any // For package waitq, which this one cannot import.
 
-	// One of these three is set.
+	// One of these three is set. Calls on permits read nothing beyond the first: see pawl.NewPermits.
 	permits *abi.Permits
 	limiter *abi.Limiter
 	table   *abi.Table

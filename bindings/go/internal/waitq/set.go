@@ -60,6 +60,9 @@ func (s *Set) shardOf(key string) *shard {
 // MayHaveQueue says whether somebody waits for key, or for another key of its shard.
 func (s *Set) MayHaveQueue(key string) bool { return s.waiting.Load() != 0 && s.isBusy(key) }
 
+// isBusy stays a call, so that MayHaveQueue is small enough to inline.
+//
+//go:noinline
 func (s *Set) isBusy(key string) bool { return s.shardOf(key).waiting.Load() != 0 }
 
 // count keeps the numbers that let everybody else skip the lock.
