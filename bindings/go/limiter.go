@@ -24,7 +24,7 @@ func NewLimiter(quota Quota, options ...Option) (*Limiter, error) {
 	return build(core.Config{}, quota, options)
 }
 
-// build makes a limiter, or the inside of a table, in one allocation with its state, its clock and its queues.
+// build makes a limiter, with its state, its clock and its queues in one allocation. For a table, see tableOf.
 func build(config core.Config, quota Quota, options []Option) (*Limiter, error) {
 	config.Quota, config.MaxBytes = quota.toCore(), defaultMaxBytes
 	if err := applyOptions(&config, options); err != nil {

@@ -36,7 +36,7 @@ func NewTable(quota Quota, options ...Option) (*Table, error) {
 	return tableOf(build(core.Config{IsTable: true}, quota, options))
 }
 
-// tableOf converts the answer of build.
+// tableOf returns the table whose state build has made.
 func tableOf(built *Limiter, err error) (*Table, error) {
 	if err != nil {
 		return nil, err

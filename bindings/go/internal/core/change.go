@@ -113,3 +113,19 @@ func (s *State) setQuota(quota *Quota, when When, progress *uintptr, slice func(
 		return err
 	}
 }
+
+// inSlices runs a setter that works in short slices, each at a new reading, until it fails or its progress is 0 again.
+func inSlices(clock func() uint64, progress *uintptr, slice func(now uint64) Status) (status Status) {
+	var now uint64
+	unfinished := func() bool { return status == abi.OK && *progress != 0 }
+	defer func() { // If the clock panics, finish at the last reading, or a table would stay busy.
+		for unfinished() {
+			status = slice(now)
+		}
+	}()
+	for more := true; more; more = unfinished() {
+		now = clock()
+		status = slice(now)
+	}
+	return status
+}

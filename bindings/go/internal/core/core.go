@@ -13,7 +13,7 @@ import (
 	"example.com/pawl/internal/timebase"
 )
 
-// Facts of this build. Package pawl documents them, and the types below.
+// Facts of this build. Package pawl documents them.
 const (
 	Transport = abi.Transport
 	MaxClaims = abi.MaxClaims

@@ -7,7 +7,7 @@ import (
 	"example.com/pawl/internal/timebase"
 )
 
-// This file has the calls that can be refused, and those that only read. Package pawl documents them.
+// This file has the calls that ask for a cost, and those that only read. Package pawl documents them.
 // The three that answer with a bool are the hottest, so each makes its first call to the core itself.
 // In those, a negative n converts to a cost over any limit, which the core refuses.
 
@@ -43,10 +43,12 @@ func (s *State) AllowKey(key string, n int) bool {
 	return s.admits(status)
 }
 
-// AllowAt takes n at a time that is given.
-func (s *State) AllowAt(key string, n int, sinceEpoch time.Duration) bool {
-	s = s.OrZero()
-	now := s.Time.After(sinceEpoch)
+// AllowAt takes n at the time when, which is not Now.
+func (s *State) AllowAt(key string, n int, when When) bool {
+	if s == nil {
+		return false
+	}
+	now := s.Time.After(when)
 	if s.table == nil {
 		return s.admits(abi.LimiterTryAcquire(s.limiter, uint64(n), now, nil))
 	}

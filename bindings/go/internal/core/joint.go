@@ -25,11 +25,13 @@ func TryAcquireAll(claims []Claim) (int, Decision, error) {
 		base      *timebase.Base    // Stays nil if no claim has a clock.
 	)
 	for i := range claims {
-		c, s := &claims[i], claims[i].State.OrZero()
+		c, s := &claims[i], claims[i].State
 		switch {
 		case c.N < 0:
 			return i, Decision{}, ErrNegative
-		case !c.State.HasClock():
+		case s == nil:
+			continue // The core rejects a claim on nothing.
+		case !s.HasClock():
 		case base == nil:
 			base = s.Time
 		case !base.SameScale(s.Time):

@@ -15,7 +15,7 @@ import (
 type State struct {
 	Waiters any // For package waitq, which this one cannot import.
 
-	// One of these three is set. Calls on permits read nothing beyond the first: see pawl.NewPermits.
+	// One of these three is set. permits comes first, for the cache line that pawl.NewPermits keeps it in.
 	permits *abi.Permits
 	limiter *abi.Limiter
 	table   *abi.Table
@@ -101,7 +101,7 @@ func (s *State) CountsPermits() bool { return s != nil && s.algorithm == abi.Per
 // IsTable says whether s has keys.
 func (s *State) IsTable() bool { return s.table != nil }
 
-// HasClock says whether s is a limiter or a table.
+// HasClock says whether s is a limiter or a table, and not a set of permits.
 func (s *State) HasClock() bool { return s != nil && s.permits == nil }
 
 // IsShared says whether s is in a file, which other processes can change.

@@ -22,7 +22,7 @@ func outlasts(left, wait time.Duration) bool {
 // admit says why a waiter for n would wait in vain, if that is clear already. It takes nothing.
 func (q *queue) admit(ctx context.Context, n int) error {
 	fits, left := n <= maxQueuedCost-q.cost, timebase.TimeLeft(ctx)
-	// The core needs more stack than a new goroutine has. Not calling it saves each of a crowd from growing its own.
+	// A call to the core needs more stack than a new goroutine has. Skipping it keeps many waiters small.
 	if fits && n <= q.knownToFit && left == forever {
 		return nil
 	}
@@ -39,8 +39,8 @@ func (q *queue) admit(ctx context.Context, n int) error {
 			return err
 		}
 	}
-	// Remember this only if a change would clear it. One by another process would not, nor would
-	// one by a setter that finds nobody waiting yet.
+	// Remember n only if every change will clear knownToFit. A change by another process would not,
+	// nor would one that finds nobody waiting yet.
 	if q.first != nil && !q.state.IsShared() {
 		q.knownToFit = max(q.knownToFit, n)
 	}

@@ -23,7 +23,7 @@ const never = math.MaxUint64
 // tryBooking is try for a bucket.
 func (q *queue) tryBooking(w *waiter, left time.Duration, now uint64) (time.Duration, error) {
 	if !q.booking.held {
-		// Booking from when its turn came, and not from when a timer fired, keeps late timers from lowering the rate.
+		// Book from when its turn came, and not from when the timer fired. Otherwise late timers would lower the rate.
 		wait, err := q.book(w.n, left, min(max(w.since, q.lastSlot), now), now)
 		if !q.booking.held {
 			return wait, err
@@ -80,8 +80,8 @@ func (q *queue) unbook() {
 	}
 }
 
-// giveUp ends the turn of a first waiter that the queue did not serve. The time that it held the others
-// up earns them nothing, or they would all pass at once.
+// giveUp ends the turn of a first waiter that the queue did not serve. The next booking starts from
+// now. If it started from an earlier time, the waiters behind would all pass at once.
 func (q *queue) giveUp() {
 	if !q.state.IsBucket() {
 		return

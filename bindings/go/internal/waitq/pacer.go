@@ -12,14 +12,14 @@ import (
 // latest to oversleep has it. Its fields need not agree: no time that the core is given creates capacity.
 type lateness struct {
 	keyHash  atomic.Uint64
-	lastSlot atomic.Uint64 // The schedule goes on from here,
-	until    atomic.Uint64 // for those who come before this.
+	lastSlot atomic.Uint64 // The slot from which the schedule goes on.
+	until    atomic.Uint64 // Only calls before this time get the missed slots.
 }
 
 // Take waits for 1 of key, and returns the time of its slot. After oversleeping, it hands out the slots that were missed.
 func Take(ctx context.Context, state *core.State, key string) (uint64, error) {
 	s, now := Of(state), state.Time.Now()
-	if s.shards.Load() == nil && state.AllowAt(key, 1, s.state.Time.SinceEpoch(now)) { // Nobody has ever waited, or overslept.
+	if s.shards.Load() == nil && state.AllowAt(key, 1, s.at(now)) { // Nobody has ever waited, or overslept.
 		return now, nil
 	}
 	sh := s.shardOf(key)
@@ -33,7 +33,7 @@ func Take(ctx context.Context, state *core.State, key string) (uint64, error) {
 				return receipt.ReadyAtNs, nil
 			}
 		}
-	} else if !queued && state.AllowAt(key, 1, s.state.Time.SinceEpoch(now)) {
+	} else if !queued && state.AllowAt(key, 1, s.at(now)) {
 		return now, nil
 	}
 	slot, err := s.Wait(ctx, key, 1, since)

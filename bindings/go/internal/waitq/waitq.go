@@ -38,8 +38,8 @@ func Of(state *core.State) *Set {
 	return state.Waiters.(*Set)
 }
 
-// State returns what s is the queues of. Keep this pointer, and not one that came in a struct with a key:
-// Go's escape analysis does not tell fields apart, so the key would move to the heap.
+// State returns the state that s belongs to. Store this pointer, and not one that came in a struct with a key.
+// Go's escape analysis does not tell fields apart, so storing that one would move the key to the heap.
 func (s *Set) State() *core.State { return s.state }
 
 // now reads the state's clock, as one of the core's times.
