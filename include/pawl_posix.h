@@ -78,7 +78,7 @@ static inline pawl_status pawl_decide_(const pawl_claim *c, uint64_t max_wait_ns
                  : pawl_limiter_try_acquire(c->limiter, c->n, now, out);
 }
 
-// Decides on the monotonic clock. A refusal stands if nothing was granted meanwhile, or if pawl_recheck says so.
+// Decides on the monotonic clock. A refusal stands if nothing was granted meanwhile, or if the library says so.
 static inline pawl_status pawl_decide_now_(const pawl_claim *claim, uint64_t max_wait_ns, pawl_reservation *booking,
                                            pawl_decision *out_or_null) {
   const uint64_t *const word = pawl_limiter_state_word(claim->limiter);
@@ -90,7 +90,7 @@ static inline pawl_status pawl_decide_now_(const pawl_claim *claim, uint64_t max
     state = pawl_load_(word);
     if (word && state == old_state) break;
     now = pawl_now_ns();
-    if (pawl_recheck(&decision, then, now) != PAWL_OK) break;
+    if (pawl_refusal_stands(&decision, then, now)) break;
   }
   if (out_or_null && status >= PAWL_OK) *out_or_null = decision;
   return status;

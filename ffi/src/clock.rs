@@ -1,24 +1,25 @@
-//! For code that reads a clock: `pawl_recheck`, and `pawl_counter_*`.
+//! For code that reads a clock: `pawl_refusal_stands`, and `pawl_counter_*`.
 
 use crate::pointers::{input, output};
-use crate::status::{done, status};
-use crate::{PAWL_LIMITED, PAWL_OK, pawl_decision, pawl_status};
+use crate::status::done;
+use crate::{pawl_decision, pawl_status};
 use pawl_core::{Counter, Decision, abi};
 
 /// For code that reads a clock for its callers. Another thread can get in between the reading and the call, and the
 /// call may then be refused although there is room. So after PAWL_LIMITED at `then_ns`, read the clock again and ask.
-/// PAWL_LIMITED: the refusal stands, and its waits now count from `now_ns`. PAWL_OK: repeat the call at `now_ns`.
+/// 1: the refusal stands, and its waits now count from `now_ns`. 0: its wait is over, so repeat the call at `now_ns`.
+/// It grants nothing itself. A bad pointer gives 1.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pawl_recheck(refusal: *mut pawl_decision, then_ns: u64, now_ns: u64) -> pawl_status {
-    status(|| {
-        // SAFETY: `refusal` is ours to read.
-        let &pawl_decision { remaining, retry_after_ns, reset_after_ns } = unsafe { input(refusal) }?;
-        let mut decision = Decision { remaining, retry_after_ns, reset_after_ns };
-        let stands = abi::refusal_stands(&mut decision, then_ns, now_ns);
-        // SAFETY: `refusal` is ours to write, and the shared reference above has ended.
-        unsafe { output(refusal) }?.write(decision.into());
-        Ok(if stands { PAWL_LIMITED } else { PAWL_OK })
-    })
+pub unsafe extern "C" fn pawl_refusal_stands(refusal: *mut pawl_decision, then_ns: u64, now_ns: u64) -> u32 {
+    // SAFETY: `refusal` is ours to read.
+    let Ok(&pawl_decision { remaining, retry_after_ns, reset_after_ns }) = (unsafe { input(refusal) }) else {
+        return 1;
+    };
+    let mut decision = Decision { remaining, retry_after_ns, reset_after_ns };
+    let stands = abi::refusal_stands(&mut decision, then_ns, now_ns);
+    // SAFETY: `input` checked the pointer, and its shared reference has ended.
+    unsafe { refusal.write(decision.into()) };
+    stands.into()
 }
 
 /// Turns a wrapping hardware counter into nanoseconds, with no drift. Read it with pawl_counter_now_ns, from

@@ -83,7 +83,7 @@ pub unsafe extern "C" fn pawl_table_reserve(
     unsafe { operations::reserve(target(table, key, key_len), n, max_wait_ns, now_ns, reservation, out_or_null) }
 }
 
-/// See pawl_limiter_forecast.
+/// See pawl_limiter_forecast. It does not ask whether a new key would find room.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_forecast(
     table: *const pawl_table,

@@ -130,10 +130,10 @@ pub unsafe extern "C" fn pawl_limiter_reserve(
     unsafe { operations::reserve(target(limiter), n, max_wait_ns, now_ns, reservation, out_or_null) }
 }
 
-/// What reserve would answer if `n` were booked in parts, so it may be over the burst. It books nothing. Code that keeps
-/// its own queue of waiters can ask with their total cost. An `n` of 0 waits for any debt.
-/// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`. With PAWL_FOREVER, only a full queue refuses.
-/// A refusal is PAWL_NEVER if the tokens never come.
+/// Asks a bucket whether `n`, taken in parts as it comes, would be there within `max_wait_ns` and fit the queue. It books
+/// nothing, and `n` may be over the burst: code that keeps its own queue of waiters asks with their total cost.
+/// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`; for an `n` of 0, until any debt is paid.
+/// With PAWL_FOREVER only a full queue refuses, even under a limit of 0. A refusal that cannot end is PAWL_NEVER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_forecast(
     limiter: *const pawl_limiter,
@@ -212,6 +212,7 @@ pub unsafe extern "C" fn pawl_limiter_set_quota(
 
 /// set_quota, for code that reads a clock. Start with `*progress` at 0, and call it with a new reading until that is 0
 /// again. Seen from a stale time a later grant looks like debt, so it believes in debt only at a third reading.
+/// Only the last call changes anything, so you may stop before it. Any other `*progress` is PAWL_ERR_MISMATCH.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_set_quota_slice(
     limiter: *mut pawl_limiter,
@@ -241,9 +242,9 @@ pub unsafe extern "C" fn pawl_limiter_recover(limiter: *mut pawl_limiter) -> paw
     done(|| unsafe { target(limiter) }?.recover())
 }
 
-/// For code that reads a clock for its callers: the word that changes with every grant, or null for a bad pointer.
-/// If an atomic load with acquire order gives the same before the clock is read and after a refusal, that refusal needs
-/// no pawl_recheck.
+/// For code that reads a clock for its callers, on a host: the word that changes with every grant, or null for a bad
+/// pointer. If an atomic load with acquire order gives the same before the clock is read and after a refusal, that
+/// refusal needs no pawl_refusal_stands.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_state_word(limiter: *const pawl_limiter) -> *const u64 {
     // SAFETY: a `pawl_limiter` has the layout of these words, and only atomics touch it.

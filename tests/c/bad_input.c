@@ -172,7 +172,6 @@ static void every_required_pointer(pawl_status want, void *(*spoil)(const void *
   EXPECT(want, pawl_table_recover_slice(m.table, 0, spoil(&m.progress)));
   EXPECT(want, pawl_table_add_slice(m.table, "k", 1, &good, 0, spoil(&m.progress)));
   EXPECT(want, pawl_limiter_set_quota_slice(&m.limiter, &good, 0, spoil(&m.progress)));
-  EXPECT(want, pawl_recheck(spoil(&m.decision), 0, 0));
   EXPECT(want, pawl_table_usage(m.table, 0, spoil(&m.load)));
   EXPECT(want, pawl_try_acquire_all(spoil(&(pawl_claim){.limiter = m.log, .n = 1}), 1, 0, NULL, &m.decision));
   EXPECT(want, pawl_limiter_init(spoil(&m.limiter), sizeof m.limiter, &good, 0));

@@ -107,22 +107,25 @@ fn recovery_in_slices_ends_an_abandoned_change() {
         assert_eq!(unsafe { pawl_table_recover_slice(memory.as_ptr().cast_mut().cast(), 0, &mut progress) }, PAWL_OK);
         slices += 1;
     }
-    assert_eq!((slices, table.del("ada")), (4, Ok(())));
+    // Each of three passes over the slots takes four.
+    assert_eq!((slices, table.del("ada")), (3 * 4, Ok(())));
 }
 
 #[test]
 fn a_refusal_stands_until_its_wait_is_over() {
     let refusal = |retry_after_ns, reset_after_ns| pawl_decision { remaining: 3, retry_after_ns, reset_after_ns };
-    for (before, now, status, after) in [
-        (refusal(10, 50), 109, PAWL_LIMITED, refusal(1, 41)),
-        (refusal(10, 50), 110, PAWL_OK, refusal(10, 50)),
-        (refusal(10, 50), 99, PAWL_LIMITED, refusal(10, 50)),
-        (refusal(u64::MAX, u64::MAX), 200, PAWL_LIMITED, refusal(u64::MAX, u64::MAX)),
+    for (before, now, stands, after) in [
+        (refusal(10, 50), 109, 1, refusal(1, 41)),
+        (refusal(10, 50), 110, 0, refusal(10, 50)),
+        (refusal(10, 50), 99, 1, refusal(10, 50)),
+        (refusal(u64::MAX, u64::MAX), 200, 1, refusal(u64::MAX, u64::MAX)),
     ] {
         let mut decision = before;
         // SAFETY: the pointer is valid.
-        assert_eq!((unsafe { pawl_recheck(&mut decision, 100, now) }, decision), (status, after));
+        assert_eq!((unsafe { pawl_refusal_stands(&mut decision, 100, now) }, decision), (stands, after));
     }
+    // SAFETY: a null is allowed.
+    assert_eq!(unsafe { pawl_refusal_stands(std::ptr::null_mut(), 0, 1) }, 1);
 }
 
 #[test]

@@ -131,3 +131,15 @@ fn the_systems_clock_is_the_one_that_c_reads() {
     };
     assert!([from_c(), pawl_core::Clock::now_ns(&pawl_core::Monotonic), from_c()].is_sorted());
 }
+
+#[test]
+fn a_clock_that_panics_drops_a_change_that_has_not_begun() {
+    let (fast, memory) = (Quota::token_bucket(1, 10), [const { Word::new() }; LIMITER_WORDS]);
+    let (limiter, next) = (Limiter::init(&memory, fast, 0).unwrap(), Cell::new(0));
+    assert!(limiter.allow(1, 50));
+    // The first reading is stale, and there is no second.
+    let clocked = limiter.with_clock(|| if ticking(&next, 1)() == 0 { 0 } else { panic!("no clock") });
+    let setter = std::panic::AssertUnwindSafe(|| clocked.set_quota(Quota::token_bucket(1, 1000)));
+    assert!(std::panic::catch_unwind(setter).is_err());
+    assert_eq!((limiter.quota(), limiter.allow(1, 60), limiter.reset(60)), (Ok(fast), true, Ok(())));
+}

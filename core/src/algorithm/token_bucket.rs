@@ -205,7 +205,7 @@ impl<F: Fields> Bucket<F> {
     /// The delay until `n` has come in, if that is within `max_wait` and fits the queue. `n` may be over the burst.
     #[cfg_attr(target_pointer_width = "64", inline)]
     pub(crate) fn forecast(&self, n: u64, max_wait: u64) -> Result<u64, Refusal> {
-        // A sum that saturated lies centuries ahead.
+        // A sum that saturated lies far past the quota's life.
         let delay = if self.full_after(n) == u64::MAX { FOREVER } else { self.retry_after(n) };
         let until_queue_has_room = match self.quota.0.queue() {
             0 => 0,

@@ -121,7 +121,7 @@ impl<C: Clock, S: Store> Clocked<C, S> {
 impl<C: Clock, M: AsRef<[Word]>> Clocked<C, M> {
     /// See [`Limiter::set_quota`].
     pub fn set_quota(&self, quota: Quota) -> Result<(), Error> {
-        set_now(&self.clock, |now, progress| self.limiter.set_quota_slice(quota, now, progress))
+        set_now(&self.clock, false, |now, progress| self.limiter.set_quota_slice(quota, now, progress))
     }
 }
 

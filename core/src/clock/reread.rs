@@ -28,7 +28,7 @@ pub(super) fn state_of(store: &impl Storage) -> Option<u64> {
     store.state_word().map(|word| word.load(Ordering::Acquire))
 }
 
-/// Whether a reading that was taken after `state` may be stale. It cannot be if nothing has been granted since.
+/// Whether a reading that was taken after `state` may be stale. That takes a grant in between.
 pub(super) fn may_be_stale(store: &impl Storage, state: Option<u64>) -> bool {
     store.minds_stale_time() && (state.is_none() || state_of(store) != state)
 }
@@ -57,9 +57,13 @@ pub(super) fn decide_now<T>(
     }
 }
 
-/// Runs a setter's slices to their end, each with a new reading.
-pub(super) fn set_now(clock: &impl Clock, slice: impl Fn(u64, usize) -> Result<usize, Error>) -> Result<(), Error> {
-    let mut setter = Unfinished { slice, now: 0, progress: 0 };
+/// Runs a setter's slices to their end, each with a new reading. A `sweep` holds the lock between its slices.
+pub(super) fn set_now(
+    clock: &impl Clock,
+    sweep: bool,
+    slice: impl Fn(u64, usize) -> Result<usize, Error>,
+) -> Result<(), Error> {
+    let mut setter = Unfinished { slice, sweep, now: 0, progress: 0 };
     loop {
         setter.now = clock.now_ns();
         setter.progress = (setter.slice)(setter.now, core::mem::take(&mut setter.progress))?;
@@ -69,17 +73,18 @@ pub(super) fn set_now(clock: &impl Clock, slice: impl Fn(u64, usize) -> Result<u
     }
 }
 
-/// A setter between two slices. If the clock panics, dropping this finishes the work at the last reading: a table
+/// A setter between two slices. If the clock panics, dropping this finishes a sweep at the last reading: a table
 /// cannot be left half changed and unlocked, and left locked it would refuse every later setter.
 struct Unfinished<F: Fn(u64, usize) -> Result<usize, Error>> {
     slice: F,
+    sweep: bool,
     now: u64,
     progress: usize,
 }
 
 impl<F: Fn(u64, usize) -> Result<usize, Error>> Drop for Unfinished<F> {
     fn drop(&mut self) {
-        while self.progress != 0 {
+        while self.sweep && self.progress != 0 {
             self.progress = (self.slice)(self.now, self.progress).unwrap_or(0);
         }
     }

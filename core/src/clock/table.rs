@@ -49,7 +49,7 @@ impl<C: Clock, M: AsRef<[Word]>> ClockedTable<C, M> {
 
     /// See [`Table::add`].
     pub fn add(&self, key: impl AsRef<[u8]>, quota: Quota) -> Result<(), Error> {
-        set_now(&self.clock, |now, progress| self.table.add_slice(key.as_ref(), quota, now, progress))
+        set_now(&self.clock, false, |now, progress| self.table.add_slice(key.as_ref(), quota, now, progress))
     }
 
     /// See [`Table::set`].
@@ -64,12 +64,12 @@ impl<C: Clock, M: AsRef<[Word]>> ClockedTable<C, M> {
 
     /// See [`Table::set_quota`]. It reads the clock again every few hundred keys, and at a key in debt.
     pub fn set_quota(&self, quota: Quota) -> Result<(), Error> {
-        set_now(&self.clock, |now, progress| self.table.set_quota_slice(quota, now, progress))
+        set_now(&self.clock, true, |now, progress| self.table.set_quota_slice(quota, now, progress))
     }
 
     /// See [`Table::recover`]. It reads the clock as [`set_quota`](Self::set_quota) does.
     pub fn recover(&self) -> Result<(), Error> {
-        set_now(&self.clock, |now, progress| self.table.recover_slice(now, progress))
+        set_now(&self.clock, true, |now, progress| self.table.recover_slice(now, progress))
     }
 
     /// See [`Table::usage`].

@@ -55,11 +55,12 @@ impl<S: Store> Limiter<S> {
         Reservation::book(&self.0, n, max_wait_ns, now)
     }
 
-    /// What [`reserve`](Self::reserve) would answer if `n` were booked in parts, so it may be over the burst. It books
-    /// nothing. Code that keeps its own queue of waiters can ask with their total cost. An `n` of 0 waits for any debt.
+    /// Asks a bucket whether `n`, taken in parts as it comes, would be there within `max_wait_ns` and fit the queue. It
+    /// books nothing, and `n` may be over the burst: code that keeps its own queue of waiters asks with their total cost.
     ///
-    /// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`. With [`FOREVER`](crate::FOREVER), only a
-    /// full queue refuses.
+    /// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`; for an `n` of 0, until any debt is paid.
+    /// With [`FOREVER`](crate::FOREVER) only a full queue refuses, even under a limit of 0. It does not ask whether a
+    /// new key would find room.
     pub fn forecast(&self, n: u64, max_wait_ns: u64, now: u64) -> Result<Decision, Refusal> {
         self.0.update(now, move |it, _| {
             let bucket = it.bucket()?;
@@ -71,7 +72,7 @@ impl<S: Store> Limiter<S> {
     ///
     /// It can if the reservation's time has not passed, nothing later is still booked, and the quota is unchanged.
     /// Giving back from the middle of the queue would let two callers act at one time. A reservation of another limiter
-    /// or key is [`Error::OtherLimiter`], and stays booked there.
+    /// or key is [`Error::OtherLimiter`], and its tokens stay taken there.
     pub fn cancel(&self, reservation: Reservation, now: u64) -> Result<bool, Error> {
         reservation.receipt.cancel(self, now)
     }

@@ -59,7 +59,7 @@ pub trait Storage {
     fn forget_usage(&self, now: u64) -> Result<(), Error>;
 
     /// The number that this bucket's reservations carry. With `assign_at`, it gets one if it has none. It is never 0
-    /// after that, and no other limiter or key has it.
+    /// after that, and another limiter or key has it only with odds of 2^-63.
     fn id(&self, assign_at: Option<u64>) -> Result<u64, Error>;
 
     /// Whether a call can be refused only because its time is older than another call's.

@@ -133,7 +133,7 @@ impl<'a> View<'a> {
         self.stated().checked().map_err(|_| Error::Damaged)
     }
 
-    /// One try at `operation`. On a microcontroller, limiters and keys share one copy of it.
+    /// One try at `operation`. On 32-bit targets, limiters and keys share one copy of it.
     #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) fn update<T, E: From<Error>>(

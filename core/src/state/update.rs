@@ -7,7 +7,7 @@ use crate::sync::{Backoff, Ordering, Word, fence};
 use crate::types::{Error, Refusal};
 
 /// One thing that a caller asks of a limiter: what to write, and the answer once that is written. A failure writes
-/// nothing. It must be pure, since it is run again after a lost race.
+/// nothing. It must be safe to run again, as it is after a lost race.
 pub trait Operation<F, T, E>: Fn(&Standing<'_, F>, State) -> Result<(Write, T), E> + Copy {}
 
 impl<F, T, E, O: Fn(&Standing<'_, F>, State) -> Result<(Write, T), E> + Copy> Operation<F, T, E> for O {}
@@ -58,7 +58,7 @@ pub(crate) enum Miss {
     Lost,
     /// The state changed while it was reading.
     Torn,
-    /// Its key has no slot, and it has something to write, or a probe.
+    /// Its key has no slot, and it has something to write; or it is a `peek`, which would have had: a probe.
     NoSlot { probe: bool },
     /// Its key cannot be decided at all.
     Error(Error),

@@ -1,4 +1,4 @@
-//! The crate's only global state: a counter that tells apart limiters which have lived at one address.
+//! A global counter that tells apart limiters which have lived at one address.
 
 /// A number that no earlier call in this process has returned.
 #[cfg(not(any(loom, pawl_no_statics)))]

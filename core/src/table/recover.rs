@@ -3,7 +3,7 @@
 //! The list is rebuilt by marking the records that slots name. Each pass over the table or the records is cut
 //! into slices, as a change is.
 
-use super::layout::{FREE_RECORD, LOCK, RECORDS_TOUCHED, RULES, RULES_IN_USE};
+use super::layout::{FREE_RECORD, LOCK, RECORDS_TOUCHED, RULES_IN_USE};
 use super::records::{get, put};
 use super::slot::Status;
 use super::slots::Slots;
@@ -17,11 +17,11 @@ const MARKED: u64 = u64::MAX;
 /// The passes that follow the sweep, in order.
 #[derive(Clone, Copy)]
 enum Pass {
-    UnmarkRecords,
-    MarkFromSlots,
+    Unmark,
+    Mark,
     FreeUnmarked,
     /// Last, so that a damaged rule is reported on a table that is otherwise whole, and can be deleted.
-    VerifyMarked,
+    Verify,
 }
 
 impl Slots<'_> {
@@ -49,37 +49,27 @@ impl Slots<'_> {
 
     /// Each pass, and how many items it visits.
     fn passes(&self) -> [(Pass, usize); 4] {
-        let records = get(&self.header[RECORDS_TOUCHED]) as usize;
-        let slots = if self.setting(RULES) == 0 { 0 } else { self.len() };
-        [
-            (Pass::UnmarkRecords, records),
-            (Pass::MarkFromSlots, slots),
-            (Pass::FreeUnmarked, records),
-            (Pass::VerifyMarked, records),
-        ]
+        let (records, slots) = (get(&self.header[RECORDS_TOUCHED]) as usize, self.len());
+        [(Pass::Unmark, records), (Pass::Mark, slots), (Pass::FreeUnmarked, records), (Pass::Verify, slots)]
     }
 
     fn visit(&self, pass: Pass, item: usize) -> Result<(), Error> {
+        let rule = || self.load(item).filter(|slot| slot.status() == Status::Rule);
         match pass {
-            Pass::UnmarkRecords => put(self.record(item)?.1, 0),
-            Pass::MarkFromSlots => {
+            Pass::Unmark => put(self.record(item)?.1, 0),
+            Pass::Mark => {
                 if item == 0 {
                     // Every record counts as in use until the next pass frees it.
                     put(&self.header[FREE_RECORD], 0);
                     put(&self.header[RULES_IN_USE], get(&self.header[RECORDS_TOUCHED]));
                 }
-                if let Some(slot) = self.load(item).filter(|slot| slot.status() == Status::Rule) {
-                    if slot.record() as u64 >= get(&self.header[RECORDS_TOUCHED]) {
-                        return Err(Error::Damaged);
-                    }
-                    put(self.record(slot.record())?.1, MARKED);
+                if let Some(Ok((_, link))) = rule().map(|slot| self.record(slot.record())) {
+                    put(link, MARKED);
                 }
             }
             Pass::FreeUnmarked if get(self.record(item)?.1) != MARKED => self.free_record(item)?,
-            Pass::VerifyMarked if get(self.record(item)?.1) == MARKED => {
-                self.record(item)?.0.verify(self.log_length())?
-            }
-            Pass::FreeUnmarked | Pass::VerifyMarked => {}
+            Pass::FreeUnmarked => {}
+            Pass::Verify => rule().map_or(Ok(()), |slot| self.rule_cell(slot)?.verify(self.log_length()))?,
         }
         Ok(())
     }

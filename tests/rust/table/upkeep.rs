@@ -2,7 +2,7 @@
 
 use super::{boxed, config};
 use crate::opening::{values, words};
-use crate::random::for_each_seed;
+use crate::random::check;
 use pawl_core::{Error, HOUR, MILLISECOND, MINUTE, Quota, SECOND, Table, TableConfig, Word};
 
 const QUOTA: Quota = Quota::token_bucket(5, HOUR);
@@ -104,8 +104,8 @@ fn no_slice_of_a_recovery_visits_every_rule_or_slot() {
         // A change cannot take over from a recovery once that has left its sweep, which takes six slices.
         assert!(slices < 6 || progress == 0 || table.set_quota_slice(QUOTA, 0, progress) == Err(Error::Mismatch));
     }
-    // Two passes over 6,032 slots and three over the records, at 1,024 to a slice.
-    assert_eq!((slices, table.usage(0).unwrap().rules_in_use), (2 * 6 + 3 * 3, 1500));
+    // Three passes over 6,032 slots and two over the records, at 1,024 to a slice.
+    assert_eq!((slices, table.usage(0).unwrap().rules_in_use), (3 * 6 + 2 * 3, 1500));
     let added = (rules..2 * rules).take_while(|key| table.add(key.to_le_bytes(), QUOTA, 0).is_ok());
     assert_eq!(added.count(), 1500);
 }
@@ -135,6 +135,25 @@ fn debug_output_never_shows_the_seed() {
     let for_c = pawl_ffi::pawl_table_config { seed, ..Default::default() };
     let text = format!("{config:?} {for_c:?} {table:?} {key:?} {:?}", key.limiter().claim(1));
     assert!(text.contains("keys: 8") && !seed.iter().any(|half| text.contains(&half.to_string())), "{text}");
+}
+
+#[test]
+fn recovery_reports_a_slot_that_names_no_record_and_loses_no_free_one() {
+    for rules in [0, 3] {
+        let config = config(QUOTA, 8).with_rules(rules);
+        let memory = words(vec![0; config.words()]);
+        let table = Table::init(&memory, config, 0).unwrap();
+        (0..rules as u8).for_each(|key| table.add([key], QUOTA, 0).unwrap());
+        (0..rules as u8).for_each(|key| table.del([key]).unwrap());
+        assert!(table.key("ada").allow(1, 0));
+        // The one word that a second grant changes is the key's state word. It now names record 9.
+        let before = values(&memory);
+        assert!(table.key("ada").allow(1, 0));
+        let damage = |(before, after)| if before == after { after } else { 9 << 2 | 1 };
+        let table = Table::attach(words(before.into_iter().zip(values(&memory)).map(damage).collect())).unwrap();
+        assert_eq!(table.recover(0), Err(Error::Damaged));
+        assert!((0..rules as u8).all(|key| table.add([key], QUOTA, 0).is_ok()));
+    }
 }
 
 #[test]
@@ -174,9 +193,9 @@ fn stalling<'a>(table: Table<&'a Vec<Word>>, stale: u64) -> impl Fn() -> u64 + '
 }
 
 /// On each seed, "ada" takes a token under `FAST`, and must owe no more than one once `change` has made it `SLOW`.
-fn assert_no_false_debt(seeds: u64, keys: u64, change: impl Fn(Table<&Vec<Word>>)) {
-    for_each_seed(seeds, |rng| {
-        let config = config(FAST, keys).with_seed([rng.u64(1..), 0]);
+fn assert_no_false_debt(seeds: u32, keys: u64, change: impl Fn(Table<&Vec<Word>>)) {
+    check(seeds, 1u64.., |seed| {
+        let config = config(FAST, keys).with_seed([seed, 0]);
         let memory = words(vec![0; config.words()]);
         let table = Table::init(&memory, config, 0).unwrap();
         assert!(table.key("ada").allow(1, 0));

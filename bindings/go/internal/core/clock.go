@@ -72,7 +72,7 @@ func (s *State) decide(n int, when When, d *abi.Decision, try func(now uint64) S
 func recheck(version *Version, then uint64, clock func() uint64, d *abi.Decision, try func(now uint64) Status) Status {
 	for version.Changed() {
 		now := max(clock(), then)
-		if abi.Recheck(d, then, now) != abi.OK {
+		if abi.RefusalStands(d, then, now) != 0 {
 			break
 		}
 		then, *d = now, abi.Decision{} // A fault would leave d as it is.
