@@ -154,8 +154,8 @@ mutants: ## Plant every bug that cargo-mutants can make, and see a test fail
 fuzz: ## Fuzz the C ABI on new seeds
 	scripts/fuzz
 
-bench: libraries ## Time pawl beside its peers; ONLY=regex picks rows
-	@scripts/need go redis-server
+bench: ## Time pawl beside its peers; ONLY=regex picks rows
+	@scripts/need cargo cc objcopy go redis-server
 	scripts/bench '$(ONLY)'
 
 header: ## Remake include/pawl.h

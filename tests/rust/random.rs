@@ -24,11 +24,6 @@ pub fn check<S: Strategy>(cases: u32, inputs: S, test: impl Fn(S::Value)) {
     result.unwrap();
 }
 
-/// Runs `test` on a generator for each of `seeds` seeds.
-pub fn for_each_seed(seeds: u64, test: impl Fn(&mut fastrand::Rng)) {
-    check(seeds as u32, any::<u64>(), |seed| test(&mut fastrand::Rng::with_seed(seed)));
-}
-
 /// A sequence of `mean` steps on average, from which shrinking can drop any.
 pub fn steps<S: Strategy>(mean: usize, step: S) -> impl Strategy<Value = Vec<S::Value>> {
     vec(step, 0..=2 * mean)

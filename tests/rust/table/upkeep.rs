@@ -150,7 +150,7 @@ fn recovery_reports_a_slot_that_names_no_record_and_loses_no_free_one() {
         let before = values(&memory);
         assert!(table.key("ada").allow(1, 0));
         let damage = |(before, after)| if before == after { after } else { 9 << 2 | 1 };
-        let table = Table::attach(words(before.into_iter().zip(values(&memory)).map(damage).collect())).unwrap();
+        let table = Table::attach(words(before.into_iter().zip(values(&memory)).map(damage))).unwrap();
         assert_eq!(table.recover(0), Err(Error::Damaged));
         assert!((0..rules as u8).all(|key| table.add([key], QUOTA, 0).is_ok()));
     }
