@@ -39,8 +39,7 @@ pub unsafe extern "C" fn pawl_bare_quota_init(
         // SAFETY: `quota` outlives the call; `prepared` is ours to write. A `pawl_bare_quota` has the layout of a
         // `BareQuota`.
         let (prepared, quota) = unsafe { (output(prepared.cast())?, input(quota)?) };
-        prepared.write(BareQuota::try_new(quota.try_into()?, origin_ns)?);
-        Ok(())
+        BareQuota::prepare_in(prepared, quota.try_into()?, origin_ns).map(drop)
     })
 }
 

@@ -4,7 +4,7 @@ use crate::operations::{self, Target};
 use crate::pointers::{input, memory};
 use crate::status::done;
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
-use pawl_core::{Error, LIMITER_WORDS, Limiter, Quota, Word, abi};
+use pawl_core::{LIMITER_WORDS, Limiter, Quota, Word, abi};
 
 /// A rate limiter whose quota can change in use. Do not copy or move one that is in use.
 #[repr(C, align(8))]
@@ -30,13 +30,8 @@ pub(crate) unsafe fn target<'a>(limiter: *const pawl_limiter) -> Target<&'a [Wor
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_size(quota: *const pawl_quota) -> usize {
     // SAFETY: `quota` outlives the call.
-    unsafe { checked(quota) }.map_or(0, |(_, words)| words * size_of::<Word>())
-}
-
-unsafe fn checked(quota: *const pawl_quota) -> Result<(Quota, usize), Error> {
-    // SAFETY: `quota` outlives the call.
-    let quota = Quota::try_from(unsafe { input(quota) }?)?;
-    Ok((quota, quota.try_words()?))
+    let quota = unsafe { input(quota) }.and_then(Quota::try_from);
+    quota.and_then(|quota| quota.try_words()).map_or(0, |words| words * size_of::<Word>())
 }
 
 /// Creates a limiter at `now_ns` in `size` bytes of memory that nobody else is using. A sliding window uses them all,
@@ -50,7 +45,7 @@ pub unsafe extern "C" fn pawl_limiter_init(
 ) -> pawl_status {
     done(|| {
         // SAFETY: `limiter` spans `size` bytes; `quota` outlives the call.
-        let ((quota, _), memory) = unsafe { (checked(quota)?, memory(limiter, size)?) };
+        let (quota, memory) = unsafe { (input(quota)?.try_into()?, memory(limiter, size)?) };
         Limiter::init(memory, quota, now_ns).map(drop)
     })
 }
@@ -66,7 +61,7 @@ pub unsafe extern "C" fn pawl_limiter_open(
 ) -> pawl_status {
     done(|| {
         // SAFETY: `limiter` spans `size` bytes; `quota` outlives the call.
-        let ((quota, _), memory) = unsafe { (checked(quota)?, memory(limiter, size)?) };
+        let (quota, memory) = unsafe { (input(quota)?.try_into()?, memory(limiter, size)?) };
         Limiter::open(memory, quota, now_ns).map(drop)
     })
 }

@@ -110,6 +110,13 @@ impl<'a, F: Field> Standing<'a, F> {
         if n == 0 { Some(Write::Nothing) } else { ask!(self.take(n)) }
     }
 
+    /// The wait that makes room for `n`, which [`take`](Self::take) has refused; `None` if none does. Unless its length
+    /// is `wanted`, it may read 0.
+    #[inline(always)]
+    fn retry_after(&self, n: u64, wanted: bool) -> Result<Option<u64>, Error> {
+        ask!(self.retry_after(n, wanted))
+    }
+
     /// The numbers for the caller, once `write` has been made. Their `retry_after_ns` is 0.
     #[inline(always)]
     pub(crate) fn describe(&self, write: Write) -> Decision {
@@ -122,23 +129,21 @@ impl<'a, F: Field> Standing<'a, F> {
         if let Some(write) = self.take(n) {
             return Ok(write);
         }
-        let wait = if ask!(self.never_fits(n))? { None } else { Some(ask!(self.retry_after(n))) };
+        let wait = self.retry_after(n, true)?;
         Err(self.describe(Write::Nothing).refuse(wait))
     }
 
     /// [`take`](Self::take), for a caller that may not want the `numbers`, or wants them in a place of its own.
     #[inline(always)]
     pub(crate) fn judge(&self, n: u64, numbers: Option<&Cell<Decision>>) -> Result<(Write, Verdict), Error> {
-        let (write, verdict) = match self.take(n) {
-            Some(write) => (write, Verdict::Admitted),
-            None => (Write::Nothing, if ask!(self.never_fits(n))? { Verdict::Never } else { Verdict::Limited }),
+        let (write, verdict, retry_after_ns) = match self.take(n) {
+            Some(write) => (write, Verdict::Admitted, 0),
+            None => match self.retry_after(n, numbers.is_some())? {
+                Some(wait) => (Write::Nothing, Verdict::Limited, wait),
+                None => (Write::Nothing, Verdict::Never, FOREVER),
+            },
         };
         if let Some(numbers) = numbers {
-            let retry_after_ns = match verdict {
-                Verdict::Admitted => 0,
-                Verdict::Limited => ask!(self.retry_after(n)),
-                Verdict::Never => FOREVER,
-            };
             numbers.set(Decision { retry_after_ns, ..self.describe(write) });
         }
         Ok((write, verdict))

@@ -54,7 +54,7 @@ impl<F: Fields> FixedWindow<F> {
     }
 
     /// Window `number`, or the count's own if that is later: a call with a stale time is charged to the newest window.
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     fn newest(self, count: u64, mut number: u64, now: u64) -> Window<F> {
         let stride = self.0.unit();
         if count.saturating_sub(number.saturating_mul(stride)) >= stride {
@@ -115,7 +115,7 @@ pub struct Window<F> {
 }
 
 impl<F: Fields> Window<F> {
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     pub(crate) fn step(&self, n: u64) -> Step {
         Step { floor: self.empty, cost: n, ceiling: self.empty.wrapping_add(self.quota.0.limit()) }
     }
@@ -124,29 +124,28 @@ impl<F: Fields> Window<F> {
         self.count.saturating_sub(self.empty)
     }
 
-    /// Every refusal lasts until the window ends.
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(super) fn retry_after(&self, _: u64) -> u64 {
+    #[inline(always)]
+    fn until_end(&self) -> u64 {
         match self.quota.start(self.number.wrapping_add(1)) {
             FOREVER => FOREVER,
             end => end.saturating_sub(self.now),
         }
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     pub(super) fn take(&self, n: u64) -> Option<Write> {
         self.step(n).apply(self.count)
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(super) fn never_fits(&self, n: u64) -> Result<bool, Error> {
-        Ok(n > self.quota.0.limit() || self.retry_after(n) == FOREVER)
+    #[inline(always)]
+    pub(super) fn retry_after(&self, n: u64, _: bool) -> Result<Option<u64>, Error> {
+        Ok(Some(self.until_end()).filter(|&wait| wait != FOREVER && n <= self.quota.0.limit()))
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     pub(super) fn describe(&self, write: Write) -> Decision {
         let used = write.count(self.count).saturating_sub(self.empty);
-        Decision::admit(self.quota.0.limit().saturating_sub(used), if used == 0 { 0 } else { self.retry_after(used) })
+        Decision::admit(self.quota.0.limit().saturating_sub(used), if used == 0 { 0 } else { self.until_end() })
     }
 
     pub(super) fn undo(&self, n: u64, left: Option<u64>) -> Write {

@@ -14,12 +14,8 @@ impl Held {
         (n <= self.limit.saturating_sub(self.held)).then_some(Write::Count(self.held.wrapping_add(n)))
     }
 
-    pub(super) fn never_fits(&self, n: u64) -> Result<bool, Error> {
-        Ok(n > self.limit)
-    }
-
-    pub(super) fn retry_after(&self, _: u64) -> u64 {
-        FOREVER
+    pub(super) fn retry_after(&self, n: u64, _: bool) -> Result<Option<u64>, Error> {
+        Ok((n <= self.limit).then_some(FOREVER))
     }
 
     #[inline]

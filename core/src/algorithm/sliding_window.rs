@@ -55,7 +55,7 @@ pub struct History<'a, F> {
 }
 
 impl<'a, F: Field> History<'a, F> {
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     pub(super) fn new(quota: impl Fields, &Log { stamps, refunds }: &Log<'a, F>, head: u64, time: Time) -> Self {
         let (position, (refunded, refunded_at)) = (position_of(head, stamps.len()), refunds.unwrap_or_default());
         let newest = if head == 0 { 0 } else { stamp_before(stamps, position, 1) };
@@ -116,18 +116,16 @@ impl<'a, F: Field> History<'a, F> {
         if n > self.limit || self.in_the_way(n).is_some() { None } else { self.append(n) }
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(super) fn never_fits(&self, n: u64) -> Result<bool, Error> {
+    #[inline(always)]
+    pub(super) fn retry_after(&self, n: u64, _: bool) -> Result<Option<u64>, Error> {
+        if n > self.limit {
+            return Ok(None);
+        }
         // With nothing in the way, it was refused because the log has run out of numbers for its entries.
-        Ok(n > self.limit || self.until_expiry(self.in_the_way(n).ok_or(Error::Range)?) == FOREVER)
+        Ok(Some(self.until_expiry(self.in_the_way(n).ok_or(Error::Range)?)).filter(|&wait| wait != FOREVER))
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(super) fn retry_after(&self, n: u64) -> u64 {
-        self.in_the_way(n).map_or(0, |stamp| self.until_expiry(stamp))
-    }
-
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     pub(super) fn describe(&self, write: Write) -> Decision {
         let taken = write.count(self.head).wrapping_sub(self.head);
         let room = self.limit.saturating_sub(taken);

@@ -6,7 +6,7 @@
 use super::fields::{Fields, Image, put_ratio, record};
 use super::scale::{Scale, TICK_IS_NANOSECOND, prepare_scale};
 use super::write::{MAX_COUNT, Step, Time, Write};
-use crate::math::{Ratio, divide, min, rarely, saturate, times};
+use crate::math::{Ratio, divide, min, saturate, times};
 use crate::types::{Balance, Decision, Error, FOREVER, MAX_LIMIT, Quota, Refusal};
 
 /// The burst, in ticks.
@@ -132,40 +132,36 @@ impl<F: Fields> Bucket<F> {
     }
 
     /// The tick at which `n` tokens are there.
-    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn due(&self, n: u64) -> u64 {
         self.full_after(n).saturating_sub(self.capacity)
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     fn wait_for(&self, tick: u64) -> u64 {
         if tick <= self.tick { 0 } else { self.quota.wait_for(tick, self.now) }
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     pub(super) fn take(&self, n: u64) -> Option<Write> {
         let ceiling = self.tick.wrapping_add(self.capacity);
         Step { floor: self.tick, cost: times(n, self.unit), ceiling }.apply(self.full_at)
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(super) fn never_fits(&self, n: u64) -> Result<bool, Error> {
-        if times(n, self.unit) > self.capacity {
-            Ok(true)
-        } else if self.due(n) <= self.quota.0.word(LAST_TICK) {
-            Ok(false)
+    #[inline(always)]
+    pub(super) fn retry_after(&self, n: u64, wanted: bool) -> Result<Option<u64>, Error> {
+        let due = self.due(n);
+        let past_life = due > self.quota.0.word(LAST_TICK);
+        let wait = if wanted || past_life { self.quota.wait_for(due, self.now) } else { 0 };
+        if times(n, self.unit) > self.capacity || wait == FOREVER {
+            Ok(None)
+        } else if past_life {
+            Err(Error::Range)
         } else {
-            rarely();
-            if self.retry_after(n) == FOREVER { Ok(true) } else { Err(Error::Range) }
+            Ok(Some(wait))
         }
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(super) fn retry_after(&self, n: u64) -> u64 {
-        self.wait_for(self.due(n))
-    }
-
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[inline(always)]
     pub(crate) fn describe(&self, write: Write) -> Decision {
         let full_at = write.count(self.full_at);
         let credit = self.capacity.saturating_sub(full_at.saturating_sub(self.tick));
@@ -195,7 +191,7 @@ impl<F: Fields> Bucket<F> {
             Ok((Write::Nothing, 0))
         } else if let Some(write) = self.take(n) {
             Ok((write, 0))
-        } else if self.never_fits(n)? {
+        } else if self.retry_after(n, false)?.is_none() {
             Err(self.describe(Write::Nothing).refuse(None))
         } else {
             self.forecast(n, max_wait).map(|delay| (self.charge(n), delay))
@@ -206,7 +202,7 @@ impl<F: Fields> Bucket<F> {
     #[cfg_attr(target_pointer_width = "64", inline)]
     pub(crate) fn forecast(&self, n: u64, max_wait: u64) -> Result<u64, Refusal> {
         // A sum that saturated lies far past the quota's life.
-        let delay = if self.full_after(n) == u64::MAX { FOREVER } else { self.retry_after(n) };
+        let delay = if self.full_after(n) == u64::MAX { FOREVER } else { self.wait_for(self.due(n)) };
         let until_queue_has_room = match self.quota.0.queue() {
             0 => 0,
             queue => self.wait_for(self.due(n).saturating_sub(times(queue, self.unit))),

@@ -6,6 +6,7 @@ use crate::algorithm::{Fields, Image, LABEL, QUOTA_WORDS, Standing, Time, TokenB
 use crate::state::{Kind, Operation, Snapshot, magic, mismatch, until_done};
 use crate::sync::{Ordering, Word, const_unless_loom};
 use crate::types::{Algorithm, Error, Quota, const_try};
+use core::mem::MaybeUninit;
 
 const MAGIC: u64 = magic(Kind::BareQuota, Algorithm::TokenBucket as u8);
 const EVEN_ID: u64 = 2;
@@ -31,13 +32,21 @@ impl BareQuota {
 
     /// Prepares `quota`, with its life counted from `origin`.
     pub const fn try_new(quota: Quota, origin: u64) -> Result<Self, Error> {
+        let mut place = MaybeUninit::uninit();
+        Ok(Self(const_try!(Self::prepare_in(&mut place, quota, origin)).0))
+    }
+
+    /// [`try_new`](Self::try_new), with no copy, which would cost a small image its `memcpy`.
+    #[doc(hidden)]
+    pub const fn prepare_in(place: &mut MaybeUninit<Self>, quota: Quota, origin: u64) -> Result<&Self, Error> {
         if !matches!(quota.algorithm, Algorithm::TokenBucket) {
             return Err(Error::Algorithm);
         }
-        let mut image = [0; QUOTA_WORDS];
-        prepare_bucket(&mut image, &const_try!(quota.checked()), origin);
-        image[LABEL] = MAGIC;
-        Ok(Self(image))
+        const_try!(quota.checked());
+        let prepared = place.write(Self([0; QUOTA_WORDS]));
+        prepare_bucket(&mut prepared.0, &quota, origin);
+        prepared.0[LABEL] = MAGIC;
+        Ok(prepared)
     }
 
     #[inline]

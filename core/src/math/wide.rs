@@ -33,11 +33,18 @@ const fn multiply_by_halves(a: u64, b: u64) -> u128 {
     ((widen(a1, b1) + (middle >> 32) + (other >> 32)) as u128) << 64 | (other << 32 | low as u32 as u64) as u128
 }
 
-/// `n × unit`, saturating.
+/// `n × unit`, saturating. That is slow and large on a 32-bit chip, so there it is out of line but for a cost of 1.
 #[inline]
 pub(crate) const fn times(n: u64, unit: u64) -> u64 {
-    // A checked 64-bit multiply is slow on a microcontroller, and most costs are 1.
-    if !cfg!(target_pointer_width = "64") && n == 1 { unit } else { n.saturating_mul(unit) }
+    #[inline(never)]
+    const fn product(n: u64, unit: u64) -> u64 {
+        n.saturating_mul(unit)
+    }
+    match n {
+        _ if cfg!(target_pointer_width = "64") => n.saturating_mul(unit),
+        1 => unit,
+        _ => product(n, unit),
+    }
 }
 
 /// Quotient and remainder; zeros if `b` is zero. `b` must be under 2^127.
