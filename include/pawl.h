@@ -417,14 +417,15 @@ pawl_status pawl_limiter_reserve(pawl_limiter *limiter,
                                  pawl_reservation *reservation,
                                  pawl_decision *out_or_null);
 
-// Asks a bucket whether `n`, taken in parts as it comes, would be there within `max_wait_ns` and fit the queue. It books
-// nothing, and `n` may be over the burst: code that keeps its own queue of waiters asks with their total cost.
-// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`; for an `n` of 0, until any debt is paid.
-// With PAWL_FOREVER only a full queue refuses, even under a limit of 0. A refusal that cannot end is PAWL_NEVER.
+// Gives the delay until a bucket has given `n` to callers who take it as it comes. It books nothing, and `n` may be over
+// the burst: code that keeps its own queue of waiters asks with their total cost. For 0 it is until any debt is paid.
+// It refuses if that is over `max_wait_ns` or the queue has no room, with PAWL_NEVER if even a full bucket would.
+// After a refusal `*delay_ns` is PAWL_FOREVER, as it can be under a limit of 0.
 pawl_status pawl_limiter_forecast(const pawl_limiter *limiter,
                                   uint64_t n,
                                   uint64_t max_wait_ns,
                                   uint64_t now_ns,
+                                  uint64_t *delay_ns,
                                   pawl_decision *out_or_null);
 
 // Gives back a reservation that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the tokens stay taken, if its time
@@ -511,6 +512,7 @@ pawl_status pawl_table_set_quota(pawl_table *table, const pawl_quota *quota, uin
 // A short part of set_quota. Start with `*progress` at 0, and call it with a new time until that is 0 again; other
 // setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
 // during the change looks like debt. Any other `*progress` is PAWL_ERR_MISMATCH, and recover finishes an abandoned one.
+// A call visits 1,024 slots, but each key in debt takes two more calls. The first call's quota is the one that counts.
 pawl_status pawl_table_set_quota_slice(pawl_table *table, const pawl_quota *quota, uint64_t now_ns, size_t *progress);
 
 // Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
@@ -565,6 +567,7 @@ pawl_status pawl_table_forecast(const pawl_table *table,
                                 uint64_t n,
                                 uint64_t max_wait_ns,
                                 uint64_t now_ns,
+                                uint64_t *delay_ns,
                                 pawl_decision *out_or_null);
 
 // See pawl_limiter_cancel.
@@ -699,7 +702,7 @@ pawl_status pawl_quota_parse(uint32_t algorithm,
 // For code that reads a clock for its callers. Another thread can get in between the reading and the call, and the
 // call may then be refused although there is room. So after PAWL_LIMITED at `then_ns`, read the clock again and ask.
 // 1: the refusal stands, and its waits now count from `now_ns`. 0: its wait is over, so repeat the call at `now_ns`.
-// It grants nothing itself. A bad pointer gives 1.
+// It grants nothing itself. It needs the refusal's own decision: a null gives 1.
 uint32_t pawl_refusal_stands(pawl_decision *refusal, uint64_t then_ns, uint64_t now_ns);
 
 // For a counter of 1 to 32 `bits` that counts up `hz` times a second. For one that counts down, read `~value`.

@@ -42,6 +42,7 @@ func (b budget) Reserve(n int, maxWait time.Duration) (r Reservation, err error)
 // Cancel gives back a reservation that was not acted on, and says whether it could. It can if the
 // reservation's time has not passed, nothing later is still booked, and the quota is unchanged.
 // Either way a second Cancel does nothing, and nor does cancelling a refused reservation.
+// One that another Limiter, Table or key made is [ErrOtherLimiter], even where both have opened one file.
 func (b budget) Cancel(r *Reservation) (bool, error) {
 	switch {
 	case r == nil || r.state == nil:

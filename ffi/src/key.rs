@@ -6,7 +6,7 @@ use crate::status::done;
 use crate::table::view;
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status, pawl_table};
 use core::ffi::c_void;
-use pawl_core::{Error, Key, MAX_KEY_LEN, abi};
+use pawl_core::{Error, FOREVER, Key, MAX_KEY_LEN, abi};
 
 /// The longest key, in bytes. A key is any bytes, and may be null if it is empty.
 pub const PAWL_MAX_KEY_LEN: usize = 65536;
@@ -92,10 +92,15 @@ pub unsafe extern "C" fn pawl_table_forecast(
     n: u64,
     max_wait_ns: u64,
     now_ns: u64,
+    delay_ns: *mut u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: `table` outlives the call; `key` spans `key_len`; `out_or_null` is ours to write.
-    unsafe { operations::decide(target(table, key, key_len), out_or_null, |key| key.forecast(n, max_wait_ns, now_ns)) }
+    // SAFETY: `table` outlives the call; `key` spans `key_len`; `delay_ns` and `out_or_null` are ours to write.
+    unsafe {
+        operations::measure(target(table, key, key_len), (delay_ns, FOREVER), out_or_null, |it| {
+            it.forecast_in_detail(n, max_wait_ns, now_ns)
+        })
+    }
 }
 
 /// See pawl_limiter_cancel.

@@ -4,7 +4,7 @@ use crate::operations::{self, Target};
 use crate::pointers::{input, memory};
 use crate::status::done;
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
-use pawl_core::{LIMITER_WORDS, Limiter, Quota, Word, abi};
+use pawl_core::{FOREVER, LIMITER_WORDS, Limiter, Quota, Word, abi};
 
 /// A rate limiter whose quota can change in use. Do not copy or move one that is in use.
 #[repr(C, align(8))]
@@ -125,20 +125,25 @@ pub unsafe extern "C" fn pawl_limiter_reserve(
     unsafe { operations::reserve(target(limiter), n, max_wait_ns, now_ns, reservation, out_or_null) }
 }
 
-/// Asks a bucket whether `n`, taken in parts as it comes, would be there within `max_wait_ns` and fit the queue. It books
-/// nothing, and `n` may be over the burst: code that keeps its own queue of waiters asks with their total cost.
-/// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`; for an `n` of 0, until any debt is paid.
-/// With PAWL_FOREVER only a full queue refuses, even under a limit of 0. A refusal that cannot end is PAWL_NEVER.
+/// Gives the delay until a bucket has given `n` to callers who take it as it comes. It books nothing, and `n` may be over
+/// the burst: code that keeps its own queue of waiters asks with their total cost. For 0 it is until any debt is paid.
+/// It refuses if that is over `max_wait_ns` or the queue has no room, with PAWL_NEVER if even a full bucket would.
+/// After a refusal `*delay_ns` is PAWL_FOREVER, as it can be under a limit of 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_forecast(
     limiter: *const pawl_limiter,
     n: u64,
     max_wait_ns: u64,
     now_ns: u64,
+    delay_ns: *mut u64,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
-    // SAFETY: `limiter` outlives the call; `out_or_null` is ours to write.
-    unsafe { operations::decide(target(limiter), out_or_null, |limiter| limiter.forecast(n, max_wait_ns, now_ns)) }
+    // SAFETY: `limiter` outlives the call; `delay_ns` and `out_or_null` are ours to write.
+    unsafe {
+        operations::measure(target(limiter), (delay_ns, FOREVER), out_or_null, |it| {
+            it.forecast_in_detail(n, max_wait_ns, now_ns)
+        })
+    }
 }
 
 /// Gives back a reservation that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the tokens stay taken, if its time

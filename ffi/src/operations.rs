@@ -77,21 +77,32 @@ pub(crate) unsafe fn try_acquire<S: Store>(
     }
 }
 
-pub(crate) unsafe fn acquire_up_to<S: Store>(
+/// For an operation that also gives a `number`, which after a refusal is `otherwise`.
+pub(crate) unsafe fn measure<S: Store>(
     target: Target<S>,
+    (number, otherwise): (*mut u64, u64),
+    out_or_null: *mut pawl_decision,
+    operation: impl FnOnce(Limiter<S>) -> Result<(u64, Decision), Refusal>,
+) -> pawl_status {
+    status(|| {
+        // SAFETY: `number` is ours to write, and so is `out_or_null` unless it is null.
+        let (number, limiter, out) = unsafe { (output(number)?, target?, optional_output(out_or_null)?) };
+        let answer = operation(limiter);
+        let status = report(answer.map(|(_, decision)| decision), out)?;
+        number.write(answer.map_or(otherwise, |(number, _)| number));
+        Ok(status)
+    })
+}
+
+pub(crate) unsafe fn acquire_up_to(
+    target: Target<impl Store>,
     n: u64,
     now: u64,
     granted: *mut u64,
-    out_or_null: *mut pawl_decision,
+    out: *mut pawl_decision,
 ) -> pawl_status {
-    status(|| {
-        // SAFETY: `granted` is ours to write, and so is `out_or_null` unless it is null.
-        let (granted, limiter, out) = unsafe { (output(granted)?, target?, optional_output(out_or_null)?) };
-        let answer = limiter.acquire_up_to_in_detail(n, now);
-        let status = report(answer.map(|(_, decision)| decision), out)?;
-        granted.write(answer.map_or(0, |(granted, _)| granted));
-        Ok(status)
-    })
+    // SAFETY: `granted` and `out` are passed on as they came.
+    unsafe { measure(target, (granted, 0), out, |limiter| limiter.acquire_up_to_in_detail(n, now)) }
 }
 
 pub(crate) unsafe fn reserve<S: Store>(

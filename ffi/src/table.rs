@@ -141,6 +141,7 @@ pub unsafe extern "C" fn pawl_table_set_quota(
 /// A short part of set_quota. Start with `*progress` at 0, and call it with a new time until that is 0 again; other
 /// setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
 /// during the change looks like debt. Any other `*progress` is PAWL_ERR_MISMATCH, and recover finishes an abandoned one.
+/// A call visits 1,024 slots, but each key in debt takes two more calls. The first call's quota is the one that counts.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_set_quota_slice(
     table: *mut pawl_table,

@@ -68,7 +68,7 @@ static void every_key_call(pawl_status want, pawl_table *table, const void *key,
   EXPECT(want, pawl_table_acquire_up_to(table, key, length, 1, 0, &m.granted, &m.decision));
   EXPECT(want, pawl_table_peek(table, key, length, 1, 0, &m.decision));
   EXPECT(want, pawl_table_reserve(table, key, length, 1, 0, 0, &m.reservation, &m.decision));
-  EXPECT(want, pawl_table_forecast(table, key, length, 1, 0, 0, &m.decision));
+  EXPECT(want, pawl_table_forecast(table, key, length, 1, 0, 0, &m.granted, &m.decision));
   EXPECT(want, pawl_table_cancel(table, key, length, &m.reservation, 0));
   EXPECT(want, pawl_table_refund(table, key, length, 1, 0, 0));
   EXPECT(want, pawl_table_charge(table, key, length, 1, 0));
@@ -107,7 +107,7 @@ static void every_limiter_call(pawl_status want, pawl_limiter *limiter) {
   EXPECT(want, pawl_limiter_acquire_up_to(limiter, 1, 0, &m.granted, &m.decision));
   EXPECT(want, pawl_limiter_peek(limiter, 1, 0, &m.decision));
   EXPECT(want, pawl_limiter_reserve(limiter, 1, 0, 0, &m.reservation, &m.decision));
-  EXPECT(want, pawl_limiter_forecast(limiter, 1, 0, 0, &m.decision));
+  EXPECT(want, pawl_limiter_forecast(limiter, 1, 0, 0, &m.granted, &m.decision));
   EXPECT(want, pawl_limiter_cancel(limiter, &m.reservation, 0));
   EXPECT(want, pawl_limiter_refund(limiter, 1, 0, 0));
   EXPECT(want, pawl_limiter_charge(limiter, 1, 0));

@@ -82,25 +82,24 @@ fn a_table_with_reservations_still_opens_and_recovers() {
     assert_eq!(table.key("ada").cancel(reservation, 0), Ok(true));
 }
 
-fn wait(answer: Result<pawl_core::Decision, Refusal>) -> u64 {
-    match answer {
-        Ok(_) => 0,
-        Err(Refusal::Limited(decision) | Refusal::Never(decision)) => decision.retry_after_ns,
-        Err(Refusal::Error(error)) => panic!("{error}"),
-    }
-}
-
 #[test]
 fn a_forecast_is_what_the_last_of_as_many_reservations_would_get() {
-    for (queue, max_wait) in [(0, 0), (0, SECOND), (9, FOREVER), (9, SECOND / 2)] {
-        let quota = Quota::token_bucket(7, SECOND).with_burst(3).with_queue(queue);
+    for (queue, max_wait) in [(0, 0), (0, SECOND), (0, FOREVER), (9, FOREVER), (9, SECOND / 2)] {
+        let quota = Quota::token_bucket(8, SECOND).with_burst(3).with_queue(queue);
         for n in 1..40 {
             let memory = words(vec![0; quota.words()]);
             let (asked, booked) = (Limiter::init(&memory, quota, 0).unwrap(), Limiter::new(quota));
             assert!(asked.allow(2, 5) && booked.allow(2, 5) && booked.charge(n - 1, 99).is_ok());
-            let before = values(&memory);
-            let last = booked.reserve(1, max_wait, 99).map(|reservation| reservation.decision());
-            assert_eq!(wait(asked.forecast(n, max_wait, 99)), wait(last), "{n} of {quota:?}, within {max_wait}");
+            let (before, ask) = (values(&memory), |now| asked.forecast(n, max_wait, now));
+            match (ask(99), booked.reserve(1, max_wait, 99)) {
+                (Ok(delay), Ok(last)) => assert_eq!(delay, last.delay_ns()),
+                (Err(Refusal::Limited(ours)), Err(Refusal::Limited(last))) => {
+                    assert_eq!(ours.retry_after_ns, last.retry_after_ns);
+                    assert!(ask(98 + ours.retry_after_ns).is_err() && ask(99 + ours.retry_after_ns).is_ok());
+                }
+                (Err(Refusal::Never(_)), Err(_)) => assert!(ask(HOUR).is_err()),
+                answers => panic!("{n} of {quota:?} within {max_wait}: {answers:?}"),
+            }
             assert_eq!(values(&memory), before);
         }
     }
@@ -109,12 +108,24 @@ fn a_forecast_is_what_the_last_of_as_many_reservations_would_get() {
 #[test]
 fn a_forecast_at_the_edges() {
     let (paused, slow) = (Limiter::new(Quota::token_bucket(0, HOUR).with_burst(2)), Limiter::new(ONE));
-    assert!(paused.forecast(2, 0, 0).is_ok() && paused.forecast(3, FOREVER, 0).is_ok());
+    assert_eq!([paused.forecast(2, 0, 0), paused.forecast(3, FOREVER, 0)], [Ok(0), Ok(FOREVER)]);
     assert!(matches!(paused.forecast(3, HOUR, 0), Err(Refusal::Never(_))));
-    assert!(matches!(slow.forecast(u64::MAX, 0, 0), Err(Refusal::Never(_))));
-    assert_eq!((wait(slow.forecast(0, 0, 0)), slow.charge(9, 0), wait(slow.forecast(0, 0, 0))), (0, Ok(()), 8 * HOUR));
+    assert!(matches!(slow.forecast(u64::MAX, HOUR, 0), Err(Refusal::Never(_))));
+    assert_eq!(
+        (slow.forecast(0, 0, 0), slow.charge(9, 0), slow.forecast(0, FOREVER, 0)),
+        (Ok(0), Ok(()), Ok(8 * HOUR))
+    );
     assert_eq!(Limiter::new(Quota::fixed_window(1, HOUR)).forecast(1, 0, 0), Err(Error::Unsupported.into()));
+}
 
-    let table = Table::allocate(TableConfig::new(ONE, 8), 0).unwrap().with_clock(|| 0);
-    assert_eq!((wait(table.key("new").forecast(3, 0)), table.usage().unwrap().busy_keys), (2 * HOUR, 0));
+/// Its wait is shorter than a reading of the clock, so taking that for a time to try again would never end.
+#[test]
+fn a_keys_forecast_that_no_wait_helps_reads_the_clock_once() {
+    let (config, readings) = (TableConfig::new(Quota::token_bucket(1, 1), 8), std::cell::Cell::new(0));
+    let table = Table::allocate(config, 0).unwrap().with_clock(|| {
+        assert!(readings.replace(readings.get() + 1) < 2);
+        readings.get() * 100
+    });
+    assert!(matches!(table.key("new").forecast(3, 0), Err(Refusal::Never(_))));
+    assert_eq!((table.key("new").forecast(3, 2), table.table().usage(0).unwrap().busy_keys), (Ok(2), 0));
 }

@@ -3,7 +3,8 @@
 //
 // To take a cost, call [Quota.Decide] on the key's last known count, or 0. Counts only rise, so a refusal
 // needs no round trip. Otherwise run [Script] with [Quota.Name] as its key and the step's request as its
-// argument, and give the answer to [ReadReply]. Times are the server's, in Unix nanoseconds.
+// argument, and give the answer to [ReadReply]. Never send a request twice, unless the server has said that it
+// did not run it. Times are the server's, in Unix nanoseconds: that of a reply, plus the time since it arrived.
 package remote
 
 import (
@@ -52,7 +53,7 @@ type Step struct {
 }
 
 // Decide decides on n for a key that has count, or refuses with [pawl.ErrLimited] or [pawl.ErrNever].
-// A bucket may book a slot up to maxWait ahead.
+// A bucket may book a slot up to maxWait ahead; for a window, maxWait must be 0.
 func (q *Quota) Decide(count uint64, n int, maxWait time.Duration, now int64) (Step, error) {
 	s, d, err := q.prepared.Decide(count, n, maxWait, now)
 	return Step{d, time.Duration(min(s.DelayNs, math.MaxInt64)), s.Count, s.Request}, err

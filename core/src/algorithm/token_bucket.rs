@@ -152,7 +152,7 @@ impl<F: Fields> Bucket<F> {
         let due = self.due(n);
         let past_life = due > self.quota.0.word(LAST_TICK);
         let wait = if wanted || past_life { self.quota.wait_for(due, self.now) } else { 0 };
-        if times(n, self.unit) > self.capacity || wait == FOREVER {
+        if times(n, self.unit) > self.capacity || past_life && wait == FOREVER {
             Ok(None)
         } else if past_life {
             Err(Error::Range)
@@ -201,16 +201,24 @@ impl<F: Fields> Bucket<F> {
     /// The delay until `n` has come in, if that is within `max_wait` and fits the queue. `n` may be over the burst.
     #[cfg_attr(target_pointer_width = "64", inline)]
     pub(crate) fn forecast(&self, n: u64, max_wait: u64) -> Result<u64, Refusal> {
+        let (delay, retry_after) = self.delay_and_excess(n, max_wait);
+        if retry_after == 0 {
+            return Ok(delay);
+        }
+        // Waiting fills the bucket and no more, so it helps only if a full one would do.
+        let helps = delay != FOREVER && Self { full_at: 0, ..*self }.delay_and_excess(n, max_wait).1 == 0;
+        Err(self.describe(Write::Nothing).refuse(helps.then_some(retry_after)))
+    }
+
+    /// The delay of `n`, and by how much it is too long for `max_wait` or for the queue.
+    fn delay_and_excess(&self, n: u64, max_wait: u64) -> (u64, u64) {
         // A sum that saturated lies far past the quota's life.
         let delay = if self.full_after(n) == u64::MAX { FOREVER } else { self.wait_for(self.due(n)) };
         let until_queue_has_room = match self.quota.0.queue() {
             0 => 0,
             queue => self.wait_for(self.due(n).saturating_sub(times(queue, self.unit))),
         };
-        match delay.saturating_sub(max_wait).max(until_queue_has_room) {
-            0 => Ok(delay),
-            wait => Err(self.describe(Write::Nothing).refuse((delay != FOREVER).then_some(wait))),
-        }
+        (delay, delay.saturating_sub(max_wait).max(until_queue_has_room))
     }
 
     pub(crate) fn balance(&self) -> Balance {

@@ -84,7 +84,7 @@ impl<C: Clock, S: Store> Clocked<C, S> {
     }
 
     /// See [`Limiter::forecast`].
-    pub fn forecast(&self, n: u64, max_wait_ns: u64) -> Result<Decision, Refusal> {
+    pub fn forecast(&self, n: u64, max_wait_ns: u64) -> Result<u64, Refusal> {
         self.decide(|now| self.limiter.forecast(n, max_wait_ns, now))
     }
 

@@ -55,16 +55,20 @@ impl<S: Store> Limiter<S> {
         Reservation::book(&self.0, n, max_wait_ns, now)
     }
 
-    /// Asks a bucket whether `n`, taken in parts as it comes, would be there within `max_wait_ns` and fit the queue. It
-    /// books nothing, and `n` may be over the burst: code that keeps its own queue of waiters asks with their total cost.
+    /// The delay until a bucket has given `n` to callers who take it as it comes. It books nothing, and `n` may be over
+    /// the burst: code that keeps its own queue of waiters asks with their total cost. For 0 it is until any debt is paid.
     ///
-    /// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`; for an `n` of 0, until any debt is paid.
-    /// With [`FOREVER`](crate::FOREVER) only a full queue refuses, even under a limit of 0. It does not ask whether a
-    /// new key would find room.
-    pub fn forecast(&self, n: u64, max_wait_ns: u64, now: u64) -> Result<Decision, Refusal> {
+    /// It refuses if that is over `max_wait_ns` or the queue has no room, and `Never` if even a full bucket would.
+    /// Under a limit of 0 the delay can be [`FOREVER`](crate::FOREVER). It does not ask whether a new key finds room.
+    pub fn forecast(&self, n: u64, max_wait_ns: u64, now: u64) -> Result<u64, Refusal> {
+        self.forecast_in_detail(n, max_wait_ns, now).map(|(delay, _)| delay)
+    }
+
+    #[doc(hidden)]
+    pub fn forecast_in_detail(&self, n: u64, max_wait_ns: u64, now: u64) -> Result<(u64, Decision), Refusal> {
         self.0.update(now, move |it, _| {
             let bucket = it.bucket()?;
-            bucket.forecast(n, max_wait_ns).map(|_| (Write::Nothing, bucket.describe(Write::Nothing)))
+            Ok((Write::Nothing, (bucket.forecast(n, max_wait_ns)?, bucket.describe(Write::Nothing))))
         })
     }
 

@@ -44,7 +44,7 @@ static inline pawl_status call_pawl_limiter_reserve(char *limiter, uint64_t n, u
 
 #cgo noescape call_pawl_limiter_forecast
 #cgo nocallback call_pawl_limiter_forecast
-static inline pawl_status call_pawl_limiter_forecast(char *limiter, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *out_or_null) { return pawl_limiter_forecast((void *)limiter, n, max_wait_ns, now_ns, (void *)out_or_null); }
+static inline pawl_status call_pawl_limiter_forecast(char *limiter, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *delay_ns, char *out_or_null) { return pawl_limiter_forecast((void *)limiter, n, max_wait_ns, now_ns, (void *)delay_ns, (void *)out_or_null); }
 
 #cgo noescape call_pawl_limiter_cancel
 #cgo nocallback call_pawl_limiter_cancel
@@ -155,7 +155,7 @@ static inline pawl_status call_pawl_table_reserve(char *table, char *key, size_t
 
 #cgo noescape call_pawl_table_forecast
 #cgo nocallback call_pawl_table_forecast
-static inline pawl_status call_pawl_table_forecast(char *table, char *key, size_t key_len, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *out_or_null) { return pawl_table_forecast((void *)table, (void *)key, key_len, n, max_wait_ns, now_ns, (void *)out_or_null); }
+static inline pawl_status call_pawl_table_forecast(char *table, char *key, size_t key_len, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *delay_ns, char *out_or_null) { return pawl_table_forecast((void *)table, (void *)key, key_len, n, max_wait_ns, now_ns, (void *)delay_ns, (void *)out_or_null); }
 
 #cgo noescape call_pawl_table_cancel
 #cgo nocallback call_pawl_table_cancel
@@ -241,9 +241,9 @@ static inline pawl_status call_pawl_try_acquire_all(char *claims, size_t count, 
 #cgo nocallback call_pawl_quota_parse
 static inline pawl_status call_pawl_quota_parse(uint32_t algorithm, char *text, size_t text_len, char *out, char *error_at_or_null) { return pawl_quota_parse(algorithm, (void *)text, text_len, (void *)out, (void *)error_at_or_null); }
 
-#cgo noescape call_pawl_recheck
-#cgo nocallback call_pawl_recheck
-static inline pawl_status call_pawl_recheck(char *refusal, uint64_t then_ns, uint64_t now_ns) { return pawl_recheck((void *)refusal, then_ns, now_ns); }
+#cgo noescape call_pawl_refusal_stands
+#cgo nocallback call_pawl_refusal_stands
+static inline uint32_t call_pawl_refusal_stands(char *refusal, uint64_t then_ns, uint64_t now_ns) { return pawl_refusal_stands((void *)refusal, then_ns, now_ns); }
 
 #cgo noescape call_pawl_remote_script
 #cgo nocallback call_pawl_remote_script
@@ -281,7 +281,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "0516d738e4c4f18650217970d184fd5890bbba99cd8d50f57dff48a307bfb6d4"
+const ArchivesHash = "389e82c503c0545df5efedccfdfd5070c9a405a33eb0abcb09739205a519397c"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
@@ -319,8 +319,8 @@ func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, 
 }
 
 // LimiterForecast calls pawl_limiter_forecast.
-func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, outOrNull *Decision) Status {
-	return Status(C.call_pawl_limiter_forecast((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_limiter_forecast((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(delayNs)), (*C.char)(unsafe.Pointer(outOrNull))))
 }
 
 // LimiterCancel calls pawl_limiter_cancel.
@@ -459,8 +459,8 @@ func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, ma
 }
 
 // TableForecast calls pawl_table_forecast.
-func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, outOrNull *Decision) Status {
-	return Status(C.call_pawl_table_forecast((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_table_forecast((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(delayNs)), (*C.char)(unsafe.Pointer(outOrNull))))
 }
 
 // TableCancel calls pawl_table_cancel.
@@ -568,9 +568,9 @@ func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, error
 	return Status(C.call_pawl_quota_parse(C.uint32_t(algorithm), (*C.char)(unsafe.Pointer(text)), C.size_t(textLen), (*C.char)(unsafe.Pointer(out)), (*C.char)(unsafe.Pointer(errorAtOrNull))))
 }
 
-// Recheck calls pawl_recheck.
-func Recheck(refusal *Decision, thenNs uint64, nowNs uint64) Status {
-	return Status(C.call_pawl_recheck((*C.char)(unsafe.Pointer(refusal)), C.uint64_t(thenNs), C.uint64_t(nowNs)))
+// RefusalStands calls pawl_refusal_stands.
+func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
+	return uint32(C.call_pawl_refusal_stands((*C.char)(unsafe.Pointer(refusal)), C.uint64_t(thenNs), C.uint64_t(nowNs)))
 }
 
 // RemoteScript calls pawl_remote_script.

@@ -47,7 +47,7 @@ func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, 
 // LimiterForecast calls pawl_limiter_forecast.
 //
 //go:noescape
-func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, outOrNull *Decision) Status
+func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status
 
 // LimiterCancel calls pawl_limiter_cancel.
 //
@@ -185,7 +185,7 @@ func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, ma
 // TableForecast calls pawl_table_forecast.
 //
 //go:noescape
-func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, outOrNull *Decision) Status
+func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status
 
 // TableCancel calls pawl_table_cancel.
 //
@@ -292,10 +292,10 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 //go:noescape
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status
 
-// Recheck calls pawl_recheck.
+// RefusalStands calls pawl_refusal_stands.
 //
 //go:noescape
-func Recheck(refusal *Decision, thenNs uint64, nowNs uint64) Status
+func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32
 
 // RemoteScript calls pawl_remote_script.
 func RemoteScript() string {

@@ -17,15 +17,15 @@ TEXT ·LimiterSize(SB), 0, $32-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 992 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $1024-36
+// pawl_limiter_init uses at most 608 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $640-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1008(BX), AX
+	LEAQ 624(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_init(SB)
@@ -33,15 +33,15 @@ TEXT ·LimiterInit(SB), 0, $1024-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1600 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1632-36
+// pawl_limiter_open uses at most 1168 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1200-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1616(BX), AX
+	LEAQ 1184(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_open(SB)
@@ -49,15 +49,15 @@ TEXT ·LimiterOpen(SB), 0, $1632-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 424 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $456-36
+// pawl_limiter_try_acquire uses at most 368 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $400-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 440(BX), AX
+	LEAQ 384(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_try_acquire(SB)
@@ -65,8 +65,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $456-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 336 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $368-44
+// pawl_limiter_acquire_up_to uses at most 176 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $208-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -74,7 +74,7 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $368-44
 	MOVQ granted+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 352(BX), AX
+	LEAQ 192(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_acquire_up_to(SB)
@@ -82,15 +82,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $368-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 816 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $848-36
+// pawl_limiter_peek uses at most 168 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $200-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 832(BX), AX
+	LEAQ 184(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -98,8 +98,8 @@ TEXT ·LimiterPeek(SB), 0, $848-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 480 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $512-52
+// pawl_limiter_reserve uses at most 800 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $832-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -108,7 +108,7 @@ TEXT ·LimiterReserve(SB), 0, $512-52
 	MOVQ reservation+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 496(BX), AX
+	LEAQ 816(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reserve(SB)
@@ -116,31 +116,32 @@ TEXT ·LimiterReserve(SB), 0, $512-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_forecast uses at most 368 bytes of stack.
-TEXT ·LimiterForecast(SB), 0, $400-44
+// pawl_limiter_forecast uses at most 544 bytes of stack.
+TEXT ·LimiterForecast(SB), 0, $576-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ maxWaitNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
-	MOVQ outOrNull+32(FP), R8
+	MOVQ delayNs+32(FP), R8
+	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 384(BX), AX
+	LEAQ 560(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_forecast(SB)
 	MOVQ BX, SP
-	MOVL AX, ret+40(FP)
+	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 160 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $192-28
+// pawl_limiter_cancel uses at most 144 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $176-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ reservation+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 176(BX), AX
+	LEAQ 160(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_cancel(SB)
@@ -148,15 +149,15 @@ TEXT ·LimiterCancel(SB), 0, $192-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 112 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $144-36
+// pawl_limiter_refund uses at most 144 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $176-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ grantedAtNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 128(BX), AX
+	LEAQ 160(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_refund(SB)
@@ -164,14 +165,14 @@ TEXT ·LimiterRefund(SB), 0, $144-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 64 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $96-28
+// pawl_limiter_charge uses at most 144 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $176-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 80(BX), AX
+	LEAQ 160(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_charge(SB)
@@ -179,14 +180,14 @@ TEXT ·LimiterCharge(SB), 0, $96-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 128 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $160-28
+// pawl_limiter_balance uses at most 80 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $112-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 144(BX), AX
+	LEAQ 96(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_balance(SB)
@@ -194,13 +195,13 @@ TEXT ·LimiterBalance(SB), 0, $160-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_quota uses at most 16 bytes of stack.
-TEXT ·LimiterQuota(SB), 0, $48-20
+// pawl_limiter_quota uses at most 80 bytes of stack.
+TEXT ·LimiterQuota(SB), 0, $112-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ out+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 32(BX), AX
+	LEAQ 96(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_quota(SB)
@@ -208,14 +209,14 @@ TEXT ·LimiterQuota(SB), 0, $48-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 752 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $784-28
+// pawl_limiter_set_quota uses at most 720 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $752-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 768(BX), AX
+	LEAQ 736(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota(SB)
@@ -223,15 +224,15 @@ TEXT ·LimiterSetQuota(SB), 0, $784-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_slice uses at most 768 bytes of stack.
-TEXT ·LimiterSetQuotaSlice(SB), 0, $800-36
+// pawl_limiter_set_quota_slice uses at most 736 bytes of stack.
+TEXT ·LimiterSetQuotaSlice(SB), 0, $768-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 784(BX), AX
+	LEAQ 752(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota_slice(SB)
@@ -239,13 +240,13 @@ TEXT ·LimiterSetQuotaSlice(SB), 0, $800-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reset uses at most 640 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $672-20
+// pawl_limiter_reset uses at most 544 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $576-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 656(BX), AX
+	LEAQ 560(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reset(SB)
@@ -307,13 +308,13 @@ TEXT ·PermitsOpen(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_permits_try_acquire uses at most 8 bytes of stack.
-TEXT ·PermitsTryAcquire(SB), 0, $40-20
+// pawl_permits_try_acquire uses at most 48 bytes of stack.
+TEXT ·PermitsTryAcquire(SB), 0, $80-20
 	NO_LOCAL_POINTERS
 	MOVQ permits+0(FP), DI
 	MOVL n+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 24(BX), AX
+	LEAQ 64(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_permits_try_acquire(SB)
@@ -321,13 +322,13 @@ TEXT ·PermitsTryAcquire(SB), 0, $40-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_permits_release uses at most 0 bytes of stack.
-TEXT ·PermitsRelease(SB), 0, $32-20
+// pawl_permits_release uses at most 48 bytes of stack.
+TEXT ·PermitsRelease(SB), 0, $80-20
 	NO_LOCAL_POINTERS
 	MOVQ permits+0(FP), DI
 	MOVL n+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 16(BX), AX
+	LEAQ 64(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_permits_release(SB)
@@ -392,15 +393,15 @@ TEXT ·TableInit(SB), 0, $1792-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1552 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1584-36
+// pawl_table_open uses at most 1536 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1568-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1568(BX), AX
+	LEAQ 1552(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_open(SB)
@@ -408,13 +409,13 @@ TEXT ·TableOpen(SB), 0, $1584-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_quota uses at most 160 bytes of stack.
-TEXT ·TableQuota(SB), 0, $192-20
+// pawl_table_quota uses at most 16 bytes of stack.
+TEXT ·TableQuota(SB), 0, $48-20
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ out+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 176(BX), AX
+	LEAQ 32(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_quota(SB)
@@ -422,15 +423,15 @@ TEXT ·TableQuota(SB), 0, $192-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 816 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $848-36
+// pawl_table_set_quota_slice uses at most 704 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $736-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 832(BX), AX
+	LEAQ 720(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota_slice(SB)
@@ -438,14 +439,14 @@ TEXT ·TableSetQuotaSlice(SB), 0, $848-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_recover_slice uses at most 880 bytes of stack.
-TEXT ·TableRecoverSlice(SB), 0, $912-28
+// pawl_table_recover_slice uses at most 848 bytes of stack.
+TEXT ·TableRecoverSlice(SB), 0, $880-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ progress+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 896(BX), AX
+	LEAQ 864(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_recover_slice(SB)
@@ -453,14 +454,14 @@ TEXT ·TableRecoverSlice(SB), 0, $912-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_usage uses at most 128 bytes of stack.
-TEXT ·TableUsage(SB), 0, $160-28
+// pawl_table_usage uses at most 104 bytes of stack.
+TEXT ·TableUsage(SB), 0, $136-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 144(BX), AX
+	LEAQ 120(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_usage(SB)
@@ -468,8 +469,8 @@ TEXT ·TableUsage(SB), 0, $160-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 2160 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $2192-52
+// pawl_table_try_acquire uses at most 1920 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1952-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -478,7 +479,7 @@ TEXT ·TableTryAcquire(SB), 0, $2192-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 2176(BX), AX
+	LEAQ 1936(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -486,8 +487,8 @@ TEXT ·TableTryAcquire(SB), 0, $2192-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 2032 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $2064-60
+// pawl_table_acquire_up_to uses at most 1808 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1840-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -497,7 +498,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $2064-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 2048(BX), AX
+	LEAQ 1824(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -506,8 +507,8 @@ TEXT ·TableAcquireUpTo(SB), 0, $2064-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1616 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1648-52
+// pawl_table_peek uses at most 1808 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1840-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -516,7 +517,7 @@ TEXT ·TablePeek(SB), 0, $1648-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1632(BX), AX
+	LEAQ 1824(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_peek(SB)
@@ -524,8 +525,8 @@ TEXT ·TablePeek(SB), 0, $1648-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1920 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1952-68
+// pawl_table_reserve uses at most 1904 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1936-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -536,7 +537,7 @@ TEXT ·TableReserve(SB), 0, $1952-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1936(BX), AX
+	LEAQ 1920(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -546,8 +547,8 @@ TEXT ·TableReserve(SB), 0, $1952-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_forecast uses at most 1808 bytes of stack.
-TEXT ·TableForecast(SB), 0, $1840-60
+// pawl_table_forecast uses at most 1072 bytes of stack.
+TEXT ·TableForecast(SB), 0, $1104-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -555,19 +556,21 @@ TEXT ·TableForecast(SB), 0, $1840-60
 	MOVQ n+24(FP), CX
 	MOVQ maxWaitNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
-	MOVQ outOrNull+48(FP), R10
+	MOVQ delayNs+48(FP), R10
+	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1824(BX), AX
+	LEAQ 1088(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
+	MOVQ R11, 8(AX)
 	MOVQ AX, SP
 	CALL go_pawl_table_forecast(SB)
 	MOVQ BX, SP
-	MOVL AX, ret+56(FP)
+	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1728 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1760-44
+// pawl_table_cancel uses at most 1408 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1440-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -575,7 +578,7 @@ TEXT ·TableCancel(SB), 0, $1760-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1744(BX), AX
+	LEAQ 1424(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -583,8 +586,8 @@ TEXT ·TableCancel(SB), 0, $1760-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1760 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1792-52
+// pawl_table_refund uses at most 504 bytes of stack.
+TEXT ·TableRefund(SB), 0, $536-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -593,7 +596,7 @@ TEXT ·TableRefund(SB), 0, $1792-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1776(BX), AX
+	LEAQ 520(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -601,8 +604,8 @@ TEXT ·TableRefund(SB), 0, $1792-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1696 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1728-44
+// pawl_table_charge uses at most 1264 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1296-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -610,7 +613,7 @@ TEXT ·TableCharge(SB), 0, $1728-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1712(BX), AX
+	LEAQ 1280(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
@@ -618,8 +621,8 @@ TEXT ·TableCharge(SB), 0, $1728-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 1712 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1744-44
+// pawl_table_balance uses at most 536 bytes of stack.
+TEXT ·TableBalance(SB), 0, $568-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -627,7 +630,7 @@ TEXT ·TableBalance(SB), 0, $1744-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ out+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1728(BX), AX
+	LEAQ 552(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_balance(SB)
@@ -635,15 +638,15 @@ TEXT ·TableBalance(SB), 0, $1744-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1408 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1440-36
+// pawl_table_release uses at most 472 bytes of stack.
+TEXT ·TableRelease(SB), 0, $504-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1424(BX), AX
+	LEAQ 488(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -651,15 +654,15 @@ TEXT ·TableRelease(SB), 0, $1440-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 800 bytes of stack.
-TEXT ·TableReset(SB), 0, $832-36
+// pawl_table_reset uses at most 720 bytes of stack.
+TEXT ·TableReset(SB), 0, $752-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 816(BX), AX
+	LEAQ 736(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset(SB)
@@ -667,15 +670,15 @@ TEXT ·TableReset(SB), 0, $832-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 376 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $408-36
+// pawl_table_key_quota uses at most 408 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $440-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 392(BX), AX
+	LEAQ 424(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_key_quota(SB)
@@ -683,8 +686,8 @@ TEXT ·TableKeyQuota(SB), 0, $408-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add_slice uses at most 1696 bytes of stack.
-TEXT ·TableAddSlice(SB), 0, $1728-52
+// pawl_table_add_slice uses at most 1456 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $1488-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -693,7 +696,7 @@ TEXT ·TableAddSlice(SB), 0, $1728-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ progress+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1712(BX), AX
+	LEAQ 1472(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_add_slice(SB)
@@ -701,8 +704,8 @@ TEXT ·TableAddSlice(SB), 0, $1728-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 1632 bytes of stack.
-TEXT ·TableSet(SB), 0, $1664-44
+// pawl_table_set uses at most 1392 bytes of stack.
+TEXT ·TableSet(SB), 0, $1424-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -710,7 +713,7 @@ TEXT ·TableSet(SB), 0, $1664-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1648(BX), AX
+	LEAQ 1408(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -718,14 +721,14 @@ TEXT ·TableSet(SB), 0, $1664-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 360 bytes of stack.
-TEXT ·TableDel(SB), 0, $392-28
+// pawl_table_del uses at most 344 bytes of stack.
+TEXT ·TableDel(SB), 0, $376-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 376(BX), AX
+	LEAQ 360(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_del(SB)
@@ -733,14 +736,14 @@ TEXT ·TableDel(SB), 0, $392-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_bare_quota_init uses at most 560 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $592-28
+// pawl_bare_quota_init uses at most 240 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $272-28
 	NO_LOCAL_POINTERS
 	MOVQ prepared+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ originNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 576(BX), AX
+	LEAQ 256(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_quota_init(SB)
@@ -748,8 +751,8 @@ TEXT ·BareQuotaInit(SB), 0, $592-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_bare_try_acquire uses at most 192 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $224-44
+// pawl_bare_try_acquire uses at most 248 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $280-44
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -757,7 +760,7 @@ TEXT ·BareTryAcquire(SB), 0, $224-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 208(BX), AX
+	LEAQ 264(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_try_acquire(SB)
@@ -765,8 +768,8 @@ TEXT ·BareTryAcquire(SB), 0, $224-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 112 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $144-52
+// pawl_bare_acquire_up_to uses at most 192 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $224-52
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -775,7 +778,7 @@ TEXT ·BareAcquireUpTo(SB), 0, $144-52
 	MOVQ granted+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 128(BX), AX
+	LEAQ 208(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_acquire_up_to(SB)
@@ -800,8 +803,8 @@ TEXT ·BarePeek(SB), 0, $96-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 144 bytes of stack.
-TEXT ·BareReserve(SB), 0, $176-60
+// pawl_bare_reserve uses at most 352 bytes of stack.
+TEXT ·BareReserve(SB), 0, $384-60
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -811,7 +814,7 @@ TEXT ·BareReserve(SB), 0, $176-60
 	MOVQ reservation+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 160(BX), AX
+	LEAQ 368(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -820,15 +823,15 @@ TEXT ·BareReserve(SB), 0, $176-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_bare_refund uses at most 32 bytes of stack.
-TEXT ·BareRefund(SB), 0, $64-36
+// pawl_bare_refund uses at most 64 bytes of stack.
+TEXT ·BareRefund(SB), 0, $96-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 48(BX), AX
+	LEAQ 80(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_refund(SB)
@@ -836,15 +839,15 @@ TEXT ·BareRefund(SB), 0, $64-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_bare_charge uses at most 48 bytes of stack.
-TEXT ·BareCharge(SB), 0, $80-36
+// pawl_bare_charge uses at most 64 bytes of stack.
+TEXT ·BareCharge(SB), 0, $96-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 64(BX), AX
+	LEAQ 80(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_charge(SB)
@@ -882,8 +885,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 4752 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $4784-44
+// pawl_try_acquire_all uses at most 3984 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $4016-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -891,7 +894,7 @@ TEXT ·TryAcquireAll(SB), 0, $4784-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 4768(BX), AX
+	LEAQ 4000(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -916,8 +919,8 @@ TEXT ·QuotaParse(SB), 0, $384-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_recheck uses at most 0 bytes of stack.
-TEXT ·Recheck(SB), 0, $32-28
+// pawl_refusal_stands uses at most 0 bytes of stack.
+TEXT ·RefusalStands(SB), 0, $32-28
 	NO_LOCAL_POINTERS
 	MOVQ refusal+0(FP), DI
 	MOVQ thenNs+8(FP), SI
@@ -926,7 +929,7 @@ TEXT ·Recheck(SB), 0, $32-28
 	LEAQ 16(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
-	CALL go_pawl_recheck(SB)
+	CALL go_pawl_refusal_stands(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+24(FP)
 	RET
@@ -977,8 +980,8 @@ TEXT ·RemoteName(SB), 0, $328-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_remote_decide uses at most 240 bytes of stack.
-TEXT ·RemoteDecide(SB), 0, $272-52
+// pawl_remote_decide uses at most 432 bytes of stack.
+TEXT ·RemoteDecide(SB), 0, $464-52
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -987,7 +990,7 @@ TEXT ·RemoteDecide(SB), 0, $272-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ out+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 256(BX), AX
+	LEAQ 448(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_decide(SB)
@@ -995,8 +998,8 @@ TEXT ·RemoteDecide(SB), 0, $272-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_remote_peek uses at most 64 bytes of stack.
-TEXT ·RemotePeek(SB), 0, $96-44
+// pawl_remote_peek uses at most 216 bytes of stack.
+TEXT ·RemotePeek(SB), 0, $248-44
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -1004,7 +1007,7 @@ TEXT ·RemotePeek(SB), 0, $96-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 80(BX), AX
+	LEAQ 232(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_peek(SB)

@@ -16,53 +16,53 @@ TEXT ·LimiterSize(SB), 0, $16-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 1088 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $1104-36
+// pawl_limiter_init uses at most 704 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $720-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1104, R19, R9
+	ADD $720, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1664 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1680-36
+// pawl_limiter_open uses at most 1232 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1248-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1680, R19, R9
+	ADD $1248, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_open(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 432 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $448-36
+// pawl_limiter_try_acquire uses at most 256 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $272-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $448, R19, R9
+	ADD $272, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 352 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $368-44
+// pawl_limiter_acquire_up_to uses at most 128 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $144-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -70,30 +70,30 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $368-44
 	MOVD granted+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $368, R19, R9
+	ADD $144, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 736 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $752-36
+// pawl_limiter_peek uses at most 96 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $112-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $752, R19, R9
+	ADD $112, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 496 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $512-52
+// pawl_limiter_reserve uses at most 576 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $592-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -102,135 +102,136 @@ TEXT ·LimiterReserve(SB), 0, $512-52
 	MOVD reservation+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $512, R19, R9
+	ADD $592, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_forecast uses at most 384 bytes of stack.
-TEXT ·LimiterForecast(SB), 0, $400-44
+// pawl_limiter_forecast uses at most 432 bytes of stack.
+TEXT ·LimiterForecast(SB), 0, $448-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD maxWaitNs+16(FP), R2
 	MOVD nowNs+24(FP), R3
-	MOVD outOrNull+32(FP), R4
+	MOVD delayNs+32(FP), R4
+	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $400, R19, R9
+	ADD $448, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_forecast(SB)
 	MOVD R19, RSP
-	MOVW R0, ret+40(FP)
+	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 80 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $96-28
+// pawl_limiter_cancel uses at most 112 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $128-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $96, R19, R9
+	ADD $128, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 64 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $80-36
+// pawl_limiter_refund uses at most 112 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $128-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD grantedAtNs+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $80, R19, R9
+	ADD $128, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 32 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $48-28
+// pawl_limiter_charge uses at most 96 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $112-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $48, R19, R9
+	ADD $112, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 48 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $64-28
+// pawl_limiter_balance uses at most 16 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $32-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $64, R19, R9
+	ADD $32, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_balance(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_quota uses at most 0 bytes of stack.
-TEXT ·LimiterQuota(SB), 0, $16-20
+// pawl_limiter_quota uses at most 64 bytes of stack.
+TEXT ·LimiterQuota(SB), 0, $80-20
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD out+8(FP), R1
 	MOVD RSP, R19
-	ADD $16, R19, R9
+	ADD $80, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 800 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $816-28
+// pawl_limiter_set_quota uses at most 752 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $768-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $816, R19, R9
+	ADD $768, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_slice uses at most 800 bytes of stack.
-TEXT ·LimiterSetQuotaSlice(SB), 0, $816-36
+// pawl_limiter_set_quota_slice uses at most 752 bytes of stack.
+TEXT ·LimiterSetQuotaSlice(SB), 0, $768-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $816, R19, R9
+	ADD $768, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_reset uses at most 672 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $688-20
+// pawl_limiter_reset uses at most 560 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $576-20
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD RSP, R19
-	ADD $688, R19, R9
+	ADD $576, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reset(SB)
 	MOVD R19, RSP
@@ -287,26 +288,26 @@ TEXT ·PermitsOpen(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_permits_try_acquire uses at most 0 bytes of stack.
-TEXT ·PermitsTryAcquire(SB), 0, $16-20
+// pawl_permits_try_acquire uses at most 32 bytes of stack.
+TEXT ·PermitsTryAcquire(SB), 0, $48-20
 	NO_LOCAL_POINTERS
 	MOVD permits+0(FP), R0
 	MOVWU n+8(FP), R1
 	MOVD RSP, R19
-	ADD $16, R19, R9
+	ADD $48, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_permits_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_permits_release uses at most 0 bytes of stack.
-TEXT ·PermitsRelease(SB), 0, $16-20
+// pawl_permits_release uses at most 32 bytes of stack.
+TEXT ·PermitsRelease(SB), 0, $48-20
 	NO_LOCAL_POINTERS
 	MOVD permits+0(FP), R0
 	MOVWU n+8(FP), R1
 	MOVD RSP, R19
-	ADD $16, R19, R9
+	ADD $48, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_permits_release(SB)
 	MOVD R19, RSP
@@ -366,79 +367,79 @@ TEXT ·TableInit(SB), 0, $1776-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1632 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1648-36
+// pawl_table_open uses at most 1616 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1632-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1648, R19, R9
+	ADD $1632, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_open(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_quota uses at most 128 bytes of stack.
-TEXT ·TableQuota(SB), 0, $144-20
+// pawl_table_quota uses at most 0 bytes of stack.
+TEXT ·TableQuota(SB), 0, $16-20
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD out+8(FP), R1
 	MOVD RSP, R19
-	ADD $144, R19, R9
+	ADD $16, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 816 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $832-36
+// pawl_table_set_quota_slice uses at most 688 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $704-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $832, R19, R9
+	ADD $704, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_recover_slice uses at most 928 bytes of stack.
-TEXT ·TableRecoverSlice(SB), 0, $944-28
+// pawl_table_recover_slice uses at most 896 bytes of stack.
+TEXT ·TableRecoverSlice(SB), 0, $912-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD progress+16(FP), R2
 	MOVD RSP, R19
-	ADD $944, R19, R9
+	ADD $912, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_recover_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_usage uses at most 128 bytes of stack.
-TEXT ·TableUsage(SB), 0, $144-28
+// pawl_table_usage uses at most 48 bytes of stack.
+TEXT ·TableUsage(SB), 0, $64-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $144, R19, R9
+	ADD $64, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_usage(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 2032 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $2048-52
+// pawl_table_try_acquire uses at most 1552 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1568-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -447,15 +448,15 @@ TEXT ·TableTryAcquire(SB), 0, $2048-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $2048, R19, R9
+	ADD $1568, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1904 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1920-60
+// pawl_table_acquire_up_to uses at most 1696 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1712-60
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -465,15 +466,15 @@ TEXT ·TableAcquireUpTo(SB), 0, $1920-60
 	MOVD granted+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $1920, R19, R9
+	ADD $1712, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1472 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1488-52
+// pawl_table_peek uses at most 1680 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1696-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -482,15 +483,15 @@ TEXT ·TablePeek(SB), 0, $1488-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1488, R19, R9
+	ADD $1696, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1792 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1808-68
+// pawl_table_reserve uses at most 1776 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1792-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -501,15 +502,15 @@ TEXT ·TableReserve(SB), 0, $1808-68
 	MOVD reservation+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $1808, R19, R9
+	ADD $1792, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_forecast uses at most 1696 bytes of stack.
-TEXT ·TableForecast(SB), 0, $1712-60
+// pawl_table_forecast uses at most 960 bytes of stack.
+TEXT ·TableForecast(SB), 0, $976-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -517,17 +518,18 @@ TEXT ·TableForecast(SB), 0, $1712-60
 	MOVD n+24(FP), R3
 	MOVD maxWaitNs+32(FP), R4
 	MOVD nowNs+40(FP), R5
-	MOVD outOrNull+48(FP), R6
+	MOVD delayNs+48(FP), R6
+	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $1712, R19, R9
+	ADD $976, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_forecast(SB)
 	MOVD R19, RSP
-	MOVW R0, ret+56(FP)
+	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1600 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1616-44
+// pawl_table_cancel uses at most 1216 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1232-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -535,15 +537,15 @@ TEXT ·TableCancel(SB), 0, $1616-44
 	MOVD reservation+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1616, R19, R9
+	ADD $1232, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 1584 bytes of stack.
-TEXT ·TableRefund(SB), 0, $1600-52
+// pawl_table_refund uses at most 384 bytes of stack.
+TEXT ·TableRefund(SB), 0, $400-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -552,15 +554,15 @@ TEXT ·TableRefund(SB), 0, $1600-52
 	MOVD grantedAtNs+32(FP), R4
 	MOVD nowNs+40(FP), R5
 	MOVD RSP, R19
-	ADD $1600, R19, R9
+	ADD $400, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1584 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1600-44
+// pawl_table_charge uses at most 1088 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1104-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -568,15 +570,15 @@ TEXT ·TableCharge(SB), 0, $1600-44
 	MOVD n+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1600, R19, R9
+	ADD $1104, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 1616 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1632-44
+// pawl_table_balance uses at most 400 bytes of stack.
+TEXT ·TableBalance(SB), 0, $416-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -584,60 +586,60 @@ TEXT ·TableBalance(SB), 0, $1632-44
 	MOVD nowNs+24(FP), R3
 	MOVD out+32(FP), R4
 	MOVD RSP, R19
-	ADD $1632, R19, R9
+	ADD $416, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_balance(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 1280 bytes of stack.
-TEXT ·TableRelease(SB), 0, $1296-36
+// pawl_table_release uses at most 368 bytes of stack.
+TEXT ·TableRelease(SB), 0, $384-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD n+24(FP), R3
 	MOVD RSP, R19
-	ADD $1296, R19, R9
+	ADD $384, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_release(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 816 bytes of stack.
-TEXT ·TableReset(SB), 0, $832-36
+// pawl_table_reset uses at most 688 bytes of stack.
+TEXT ·TableReset(SB), 0, $704-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $832, R19, R9
+	ADD $704, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reset(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 304 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $320-36
+// pawl_table_key_quota uses at most 336 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $352-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD out+24(FP), R3
 	MOVD RSP, R19
-	ADD $320, R19, R9
+	ADD $352, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_key_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_add_slice uses at most 1504 bytes of stack.
-TEXT ·TableAddSlice(SB), 0, $1520-52
+// pawl_table_add_slice uses at most 1344 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $1360-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -646,15 +648,15 @@ TEXT ·TableAddSlice(SB), 0, $1520-52
 	MOVD nowNs+32(FP), R4
 	MOVD progress+40(FP), R5
 	MOVD RSP, R19
-	ADD $1520, R19, R9
+	ADD $1360, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 1440 bytes of stack.
-TEXT ·TableSet(SB), 0, $1456-44
+// pawl_table_set uses at most 1280 bytes of stack.
+TEXT ·TableSet(SB), 0, $1296-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -662,43 +664,43 @@ TEXT ·TableSet(SB), 0, $1456-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1456, R19, R9
+	ADD $1296, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 272 bytes of stack.
-TEXT ·TableDel(SB), 0, $288-28
+// pawl_table_del uses at most 304 bytes of stack.
+TEXT ·TableDel(SB), 0, $320-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD RSP, R19
-	ADD $288, R19, R9
+	ADD $320, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_del(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_bare_quota_init uses at most 656 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $672-28
+// pawl_bare_quota_init uses at most 320 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $336-28
 	NO_LOCAL_POINTERS
 	MOVD prepared+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD originNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $672, R19, R9
+	ADD $336, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_quota_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_bare_try_acquire uses at most 176 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $192-44
+// pawl_bare_try_acquire uses at most 128 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $144-44
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -706,15 +708,15 @@ TEXT ·BareTryAcquire(SB), 0, $192-44
 	MOVD nowNs+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $192, R19, R9
+	ADD $144, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 112 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $128-52
+// pawl_bare_acquire_up_to uses at most 176 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $192-52
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -723,15 +725,15 @@ TEXT ·BareAcquireUpTo(SB), 0, $128-52
 	MOVD granted+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $128, R19, R9
+	ADD $192, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_bare_peek uses at most 64 bytes of stack.
-TEXT ·BarePeek(SB), 0, $80-44
+// pawl_bare_peek uses at most 0 bytes of stack.
+TEXT ·BarePeek(SB), 0, $16-44
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -739,15 +741,15 @@ TEXT ·BarePeek(SB), 0, $80-44
 	MOVD nowNs+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $80, R19, R9
+	ADD $16, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 144 bytes of stack.
-TEXT ·BareReserve(SB), 0, $160-60
+// pawl_bare_reserve uses at most 288 bytes of stack.
+TEXT ·BareReserve(SB), 0, $304-60
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -757,37 +759,37 @@ TEXT ·BareReserve(SB), 0, $160-60
 	MOVD reservation+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $160, R19, R9
+	ADD $304, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_bare_refund uses at most 0 bytes of stack.
-TEXT ·BareRefund(SB), 0, $16-36
+// pawl_bare_refund uses at most 48 bytes of stack.
+TEXT ·BareRefund(SB), 0, $64-36
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD n+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $16, R19, R9
+	ADD $64, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_bare_charge uses at most 0 bytes of stack.
-TEXT ·BareCharge(SB), 0, $16-36
+// pawl_bare_charge uses at most 48 bytes of stack.
+TEXT ·BareCharge(SB), 0, $64-36
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD n+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $16, R19, R9
+	ADD $64, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_charge(SB)
 	MOVD R19, RSP
@@ -822,8 +824,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 4576 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $4592-44
+// pawl_try_acquire_all uses at most 3792 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3808-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -831,7 +833,7 @@ TEXT ·TryAcquireAll(SB), 0, $4592-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $4592, R19, R9
+	ADD $3808, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
@@ -854,8 +856,8 @@ TEXT ·QuotaParse(SB), 0, $320-44
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_recheck uses at most 0 bytes of stack.
-TEXT ·Recheck(SB), 0, $16-28
+// pawl_refusal_stands uses at most 0 bytes of stack.
+TEXT ·RefusalStands(SB), 0, $16-28
 	NO_LOCAL_POINTERS
 	MOVD refusal+0(FP), R0
 	MOVD thenNs+8(FP), R1
@@ -863,7 +865,7 @@ TEXT ·Recheck(SB), 0, $16-28
 	MOVD RSP, R19
 	ADD $16, R19, R9
 	MOVD R9, RSP
-	CALL go_pawl_recheck(SB)
+	CALL go_pawl_refusal_stands(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
@@ -910,8 +912,8 @@ TEXT ·RemoteName(SB), 0, $256-60
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_remote_decide uses at most 240 bytes of stack.
-TEXT ·RemoteDecide(SB), 0, $256-52
+// pawl_remote_decide uses at most 352 bytes of stack.
+TEXT ·RemoteDecide(SB), 0, $368-52
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD count+8(FP), R1
@@ -920,15 +922,15 @@ TEXT ·RemoteDecide(SB), 0, $256-52
 	MOVD nowNs+32(FP), R4
 	MOVD out+40(FP), R5
 	MOVD RSP, R19
-	ADD $256, R19, R9
+	ADD $368, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_decide(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_remote_peek uses at most 64 bytes of stack.
-TEXT ·RemotePeek(SB), 0, $80-44
+// pawl_remote_peek uses at most 128 bytes of stack.
+TEXT ·RemotePeek(SB), 0, $144-44
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD count+8(FP), R1
@@ -936,7 +938,7 @@ TEXT ·RemotePeek(SB), 0, $80-44
 	MOVD nowNs+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $80, R19, R9
+	ADD $144, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_peek(SB)
 	MOVD R19, RSP

@@ -2,7 +2,7 @@
 //
 // - You own all memory: static, on the stack, on the heap or shared. Nothing needs freeing.
 // - Time is a uint64_t of nanoseconds that you supply, from any origin. In a decision, an older time never
-//   creates capacity. Setters apply from their own time, so give them a fresh one.
+//   creates capacity. Setters apply from their own time, so give them the present one.
 // - Every call but *_init is safe from any thread, signal handler or interrupt, and never blocks.
 // - Only PAWL_OK admits. Compare with it: every other status, errors included, is nonzero.
 // - An error changes nothing, and writes no output unless its call says so.
@@ -76,7 +76,7 @@
 // Granted. For the numbers, decide on the reply's count, with the same cost, wait and time.
 #define PAWL_REMOTE_STORED 0
 
-// Nothing was stored. Decide on the reply's count with a fresh time, and send again if that admits.
+// Nothing was stored. Decide on the reply's count with a new time, and send again if that admits.
 #define PAWL_REMOTE_UNCHANGED 1
 
 // The time was over 5 ms ahead of the server's, or over 1 s behind. Go on as for PAWL_REMOTE_UNCHANGED.
@@ -417,14 +417,15 @@ pawl_status pawl_limiter_reserve(pawl_limiter *limiter,
                                  pawl_reservation *reservation,
                                  pawl_decision *out_or_null);
 
-// What reserve would answer if `n` were booked in parts, so it may be over the burst. It books nothing. Code that keeps
-// its own queue of waiters can ask with their total cost.
-// With a `max_wait_ns` of 0, `retry_after_ns` is the wait for all of `n`. With PAWL_FOREVER, only a full queue refuses.
-// A refusal is PAWL_NEVER if the tokens never come.
+// Gives the delay until a bucket has given `n` to callers who take it as it comes. It books nothing, and `n` may be over
+// the burst: code that keeps its own queue of waiters asks with their total cost. For 0 it is until any debt is paid.
+// It refuses if that is over `max_wait_ns` or the queue has no room, with PAWL_NEVER if even a full bucket would.
+// After a refusal `*delay_ns` is PAWL_FOREVER, as it can be under a limit of 0.
 pawl_status pawl_limiter_forecast(const pawl_limiter *limiter,
                                   uint64_t n,
                                   uint64_t max_wait_ns,
                                   uint64_t now_ns,
+                                  uint64_t *delay_ns,
                                   pawl_decision *out_or_null);
 
 // Gives back a reservation that was not acted on: PAWL_OK. It is PAWL_LIMITED, and the tokens stay taken, if its time
@@ -452,6 +453,7 @@ pawl_status pawl_limiter_set_quota(pawl_limiter *limiter, const pawl_quota *quot
 
 // set_quota, for code that reads a clock. Start with `*progress` at 0, and call it with a new reading until that is 0
 // again. Seen from a stale time a later grant looks like debt, so it believes in debt only at a third reading.
+// Only the last call changes anything, so you may stop before it. Any other `*progress` is PAWL_ERR_MISMATCH.
 pawl_status pawl_limiter_set_quota_slice(pawl_limiter *limiter,
                                          const pawl_quota *quota,
                                          uint64_t now_ns,
@@ -464,9 +466,9 @@ pawl_status pawl_limiter_reset(pawl_limiter *limiter, uint64_t now_ns);
 // all. Call this only when no setter is still alive.
 pawl_status pawl_limiter_recover(pawl_limiter *limiter);
 
-// For code that reads a clock for its callers: the word that changes with every grant, or null for a bad pointer.
-// If an atomic load with acquire order gives the same before the clock is read and after a refusal, that refusal needs
-// no pawl_recheck.
+// For code that reads a clock for its callers, on a host: the word that changes with every grant, or null for a bad
+// pointer. If an atomic load with acquire order gives the same before the clock is read and after a refusal, that
+// refusal needs no pawl_refusal_stands.
 const uint64_t *pawl_limiter_state_word(const pawl_limiter *limiter);
 
 // Creates `limit` permits, none held, in memory that nobody else is using.
@@ -510,6 +512,7 @@ pawl_status pawl_table_set_quota(pawl_table *table, const pawl_quota *quota, uin
 // A short part of set_quota. Start with `*progress` at 0, and call it with a new time until that is 0 again; other
 // setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
 // during the change looks like debt. Any other `*progress` is PAWL_ERR_MISMATCH, and recover finishes an abandoned one.
+// A call visits 1,024 slots, but each key in debt takes two more calls. The first call's quota is the one that counts.
 pawl_status pawl_table_set_quota_slice(pawl_table *table, const pawl_quota *quota, uint64_t now_ns, size_t *progress);
 
 // Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
@@ -557,13 +560,14 @@ pawl_status pawl_table_reserve(pawl_table *table,
                                pawl_reservation *reservation,
                                pawl_decision *out_or_null);
 
-// See pawl_limiter_forecast.
+// See pawl_limiter_forecast. It does not ask whether a new key would find room.
 pawl_status pawl_table_forecast(const pawl_table *table,
                                 const void *key,
                                 size_t key_len,
                                 uint64_t n,
                                 uint64_t max_wait_ns,
                                 uint64_t now_ns,
+                                uint64_t *delay_ns,
                                 pawl_decision *out_or_null);
 
 // See pawl_limiter_cancel.
@@ -697,8 +701,9 @@ pawl_status pawl_quota_parse(uint32_t algorithm,
 
 // For code that reads a clock for its callers. Another thread can get in between the reading and the call, and the
 // call may then be refused although there is room. So after PAWL_LIMITED at `then_ns`, read the clock again and ask.
-// PAWL_LIMITED: the refusal stands, and its waits now count from `now_ns`. PAWL_OK: repeat the call at `now_ns`.
-pawl_status pawl_recheck(pawl_decision *refusal, uint64_t then_ns, uint64_t now_ns);
+// 1: the refusal stands, and its waits now count from `now_ns`. 0: its wait is over, so repeat the call at `now_ns`.
+// It grants nothing itself. It needs the refusal's own decision: a null gives 1.
+uint32_t pawl_refusal_stands(pawl_decision *refusal, uint64_t then_ns, uint64_t now_ns);
 
 // For a counter of 1 to 32 `bits` that counts up `hz` times a second. For one that counts down, read `~value`.
 pawl_status pawl_counter_init(pawl_counter *counter, uint32_t bits, uint32_t hz);

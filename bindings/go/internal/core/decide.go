@@ -113,20 +113,18 @@ func (s *State) Reserve(key string, n int, maxWait time.Duration, when When, rec
 	})
 }
 
-// Forecast returns how long it is until Reserve could book n, which here may be over the burst.
-// A cost of 0 waits until any debt is paid. Only a fault is an error.
-func (s *State) Forecast(key string, n int, maxWait time.Duration, when When) (time.Duration, error) {
+// Forecast returns the delay until n has come in, which here may be over the burst; for 0, until any debt is paid.
+// It refuses as Reserve does.
+func (s *State) Forecast(key string, n int, maxWait time.Duration, when When) (time.Duration, Decision, error) {
 	var d abi.Decision
+	var delay uint64
 	decision, err := s.decide(n, when, &d, func(now uint64) Status {
 		if s.table != nil {
-			return abi.TableForecast(s.table, data(key), size(key), uint64(n), Nanos(maxWait), now, &d)
+			return abi.TableForecast(s.table, data(key), size(key), uint64(n), Nanos(maxWait), now, &delay, &d)
 		}
-		return abi.LimiterForecast(s.limiter, uint64(n), Nanos(maxWait), now, &d)
+		return abi.LimiterForecast(s.limiter, uint64(n), Nanos(maxWait), now, &delay, &d)
 	})
-	if err == ErrLimited || err == ErrNever {
-		err = nil
-	}
-	return decision.RetryAfter, err
+	return timebase.Duration(delay), decision, err
 }
 
 // Balance reads a bucket's exact balance.

@@ -57,14 +57,11 @@ func (q *queue) admitToBucket(n int, left time.Duration) (bounded bool, err erro
 	if err != nil {
 		return false, err
 	}
-	if bounded = quota.Queue != 0; bounded {
-		if untilRoom, _ := q.state.Forecast(q.key, unbooked, forever, core.Now); untilRoom > 0 { // A fault shows below.
-			return true, ErrQueueFull
-		}
-	}
-	wait, err := q.state.Forecast(q.key, unbooked, 0, q.at(q.now()))
-	if err == nil && outlasts(left, min(wait, forever-1)) { // Here forever is only very long.
+	wait, _, err := q.state.Forecast(q.key, unbooked, forever, core.Now)
+	if err == core.ErrLimited || err == core.ErrNever {
+		err = ErrQueueFull
+	} else if err == nil && outlasts(left, min(wait, forever-1)) { // Here forever is only very long.
 		err = ErrDeadline
 	}
-	return bounded, err
+	return quota.Queue != 0, err
 }

@@ -103,11 +103,12 @@ func (q *queue) retime() {
 		return
 	}
 	quota, quotaErr := q.state.Quota(q.key)
-	wait, err := q.state.Forecast(q.key, 0, 0, q.at(now))
-	if quotaErr != nil || err != nil || b.readyAt <= now {
+	_, debt, err := q.state.Forecast(q.key, 0, 0, q.at(now))
+	fault := err != nil && err != core.ErrLimited && err != core.ErrNever
+	if quotaErr != nil || fault || b.readyAt <= now {
 		return
 	}
-	paidAt := now + min(core.Nanos(wait), never-now)
+	paidAt := now + min(core.Nanos(debt.RetryAfter), never-now)
 	if paidAt < b.readyAt || quota.Limit != b.quota.Limit || quota.PeriodNs != b.quota.PeriodNs {
 		b.readyAt, b.quota = paidAt, quota
 	}
