@@ -81,10 +81,14 @@ fn take_all(claims: &[Claim<'_>], prepaid: usize, now: u64) -> Result<(usize, De
 
     let (index, verdict, part) = 'refused: loop {
         let (mut worst, mut new_keys) = (None, 0);
-        for (index, (claim, part)) in among(limiters & !taken) {
+        for (index, (claim, part)) in among(limiters & !taken).rev() {
+            // Of two, taking from the first is as good as looking at it.
+            if index == 0 && claims.len() <= 2 && worst.is_none() && new_keys == 0 {
+                break;
+            }
             match claim.decide(part, true, now) {
                 Ok(Verdict::Admitted) => new_keys |= u32::from(claim.is_new_key(part)) << index,
-                verdict if worst.is_some_and(|(_, worst, its)| severity(worst, its) >= severity(verdict, part)) => {}
+                verdict if worst.is_some_and(|(_, worst, its)| severity(worst, its) > severity(verdict, part)) => {}
                 verdict => worst = Some((index, verdict, part)),
             }
         }

@@ -93,11 +93,13 @@ impl<M: AsRef<[Word]>> Permits<M> {
     /// Takes `n` permits until the guard is dropped.
     ///
     /// A refusal's waits read [`FOREVER`](crate::FOREVER): only a release frees a permit. A cost over the limit is `Never`.
+    #[inline]
     pub fn try_acquire(&self, n: u32) -> Result<Permit<'_>, Refusal> {
         update_permits(self.words(), admit(n.into())).map(|()| Permit { words: self.words(), n })
     }
 
     /// Gives back `n` permits whose guard was [forgotten](Permit::forget). More than are held is an error.
+    #[inline]
     pub fn release(&self, n: u32) -> Result<(), Error> {
         release(self.words(), n)
     }
@@ -159,6 +161,7 @@ pub(crate) fn update_permits<T, E: From<Error>>(words: &[Word], operation: impl 
     })
 }
 
+#[inline]
 fn release(words: &[Word], n: u32) -> Result<(), Error> {
     update_permits(words, move |it, _| Ok((it.release(n.into())?, ())))
 }
