@@ -6,8 +6,7 @@ pub(crate) struct Backoff {
 }
 
 impl Backoff {
-    /// A loser that comes back sooner takes the line away too often: at 64, two threads got a sixth less done.
-    const FIRST_SPINS: u32 = 128;
+    const FIRST_SPINS: u32 = 64;
     const MOST_SPINS: u32 = 256;
 
     pub(crate) const fn new() -> Self {
