@@ -281,7 +281,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "389e82c503c0545df5efedccfdfd5070c9a405a33eb0abcb09739205a519397c"
+const ArchivesHash = "0f03a09eb7c8be7b0d1f2fd9f3ac5a64183cb200683963baac6cdb5454e09676"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

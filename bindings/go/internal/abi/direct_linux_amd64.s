@@ -885,8 +885,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3984 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $4016-44
+// pawl_try_acquire_all uses at most 3968 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $4000-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -894,7 +894,7 @@ TEXT ·TryAcquireAll(SB), 0, $4016-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 4000(BX), AX
+	LEAQ 3984(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)

@@ -824,8 +824,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3792 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3808-44
+// pawl_try_acquire_all uses at most 3776 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3792-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -833,7 +833,7 @@ TEXT ·TryAcquireAll(SB), 0, $3808-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $3808, R19, R9
+	ADD $3792, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
