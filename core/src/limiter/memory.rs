@@ -100,7 +100,7 @@ impl<M: AsRef<[Word]>> Storage for M {
         until_done(|| cell.load().update(Time::at(now), operation))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
     fn update_inline<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
         match self.as_ref() {
             memory if is_bucket(memory) => update_as(Algorithm::TokenBucket, memory, now, operation),

@@ -90,7 +90,9 @@ impl<'a> Snapshot<'a> {
     }
 
     /// One try at `operation`, on the `standing` that follows from this snapshot.
-    #[inline(always)]
+    ///
+    /// Unoptimised, inlined copies share no stack, and would overflow a small one such as a loom thread's.
+    #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
     pub(crate) fn update<F, T, E: From<Error>>(
         &self,
         standing: Result<Standing<'_, F>, Error>,

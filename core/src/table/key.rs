@@ -81,7 +81,7 @@ impl Storage for Key<'_> {
         search::update(slots, hash, now, operation)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
     fn update_inline<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
         if let Some(view) = self.bucket_view()
             && let Ok(answer) = view.update(Time::at(now), operation)
