@@ -44,6 +44,7 @@ pub trait Storage {
     fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Self::Field, T, E>) -> Result<T, E>;
 
     /// The same, with a bucket's steps inlined into the caller. It is for acquiring, which is most calls.
+    /// Unoptimised builds keep them out of line, to spare the caller's stack.
     #[inline(always)]
     fn update_inline<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Self::Field, T, E>) -> Result<T, E> {
         self.update(now, operation)
