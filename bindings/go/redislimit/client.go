@@ -1,7 +1,7 @@
 // Package redislimit keeps one limit across many machines, with the counts in Redis or Valkey.
 //
 // It serves token buckets and fixed windows by key, on a single server, Sentinel or Cluster. A grant takes one round
-// attempt, which concurrent calls share, and a key that is known to be exhausted is refused with none. Time is the
+// trip, which concurrent calls share, and a key that is known to be exhausted is refused with none. Time is the
 // server's. While the server is out, each process enforces a share of the quota by itself: see [WithFleetSize].
 //
 // A [Limiter] plugs into HTTP middleware through httplimit.FromRemote.
