@@ -6,7 +6,7 @@ use super::permits::Held;
 use super::sliding_window::{History, Log};
 use super::token_bucket::{Bucket, TokenBucket, prepare_bucket};
 use super::write::{Time, Write};
-use crate::types::{Algorithm, Decision, Error, FOREVER, Quota, Refusal, Verdict};
+use crate::types::{Algorithm, Decision, Error, FOREVER, Quota, Refusal, Retry, Verdict};
 use core::cell::Cell;
 
 /// Prepares a checked quota that applies from `since`, over the zeros at the start of `words`.
@@ -110,10 +110,9 @@ impl<'a, F: Field> Standing<'a, F> {
         if n == 0 { Some(Write::Nothing) } else { ask!(self.take(n)) }
     }
 
-    /// The wait that makes room for `n`, which [`take`](Self::take) has refused; `None` if none does. Unless its length
-    /// is `wanted`, it may read 0.
+    /// When there is room for `n`, which [`take`](Self::take) has refused. A wait that is not `wanted` may read 0.
     #[inline(always)]
-    fn retry_after(&self, n: u64, wanted: bool) -> Result<Option<u64>, Error> {
+    fn retry_after(&self, n: u64, wanted: bool) -> Retry {
         ask!(self.retry_after(n, wanted))
     }
 
@@ -129,8 +128,7 @@ impl<'a, F: Field> Standing<'a, F> {
         if let Some(write) = self.take(n) {
             return Ok(write);
         }
-        let wait = self.retry_after(n, true)?;
-        Err(self.describe(Write::Nothing).refuse(wait))
+        Err(self.describe(Write::Nothing).refuse(self.retry_after(n, true)))
     }
 
     /// [`take`](Self::take), for a caller that may not want the `numbers`, or wants them in a place of its own.
@@ -138,9 +136,10 @@ impl<'a, F: Field> Standing<'a, F> {
     pub(crate) fn judge(&self, n: u64, numbers: Option<&Cell<Decision>>) -> Result<(Write, Verdict), Error> {
         let (write, verdict, retry_after_ns) = match self.take(n) {
             Some(write) => (write, Verdict::Admitted, 0),
-            None => match self.retry_after(n, numbers.is_some())? {
-                Some(wait) => (Write::Nothing, Verdict::Limited, wait),
-                None => (Write::Nothing, Verdict::Never, FOREVER),
+            None => match self.retry_after(n, numbers.is_some()) {
+                Retry::After(wait) => (Write::Nothing, Verdict::Limited, wait),
+                Retry::Never => (Write::Nothing, Verdict::Never, FOREVER),
+                Retry::PastLife => return Err(Error::Range),
             },
         };
         if let Some(numbers) = numbers {

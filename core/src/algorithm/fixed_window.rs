@@ -4,7 +4,7 @@ use super::fields::{Fields, Image, record};
 use super::scale::{Scale, prepare_scale};
 use super::write::{MAX_COUNT, Step, Time, Write};
 use crate::math::{Ratio, divide, min, saturate};
-use crate::types::{Decision, Error, FOREVER, Quota};
+use crate::types::{Decision, Error, FOREVER, Quota, Retry};
 
 const WINDOW_ORIGIN: usize = 4;
 const SINCE: usize = 9;
@@ -138,8 +138,9 @@ impl<F: Fields> Window<F> {
     }
 
     #[inline(always)]
-    pub(super) fn retry_after(&self, n: u64, _: bool) -> Result<Option<u64>, Error> {
-        Ok(Some(self.until_end()).filter(|&wait| wait != FOREVER && n <= self.quota.0.limit()))
+    pub(super) fn retry_after(&self, n: u64, _: bool) -> Retry {
+        let wait = self.until_end();
+        if wait != FOREVER && n <= self.quota.0.limit() { Retry::After(wait) } else { Retry::Never }
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Permits. The count is how many are held. Time frees none, so every wait is endless.
 
 use super::write::Write;
-use crate::types::{Decision, Error, FOREVER};
+use crate::types::{Decision, Error, FOREVER, Retry};
 
 pub struct Held {
     pub(crate) limit: u64,
@@ -14,8 +14,8 @@ impl Held {
         (n <= self.limit.saturating_sub(self.held)).then_some(Write::Count(self.held.wrapping_add(n)))
     }
 
-    pub(super) fn retry_after(&self, n: u64, _: bool) -> Result<Option<u64>, Error> {
-        Ok((n <= self.limit).then_some(FOREVER))
+    pub(super) fn retry_after(&self, n: u64, _: bool) -> Retry {
+        if n <= self.limit { Retry::After(FOREVER) } else { Retry::Never }
     }
 
     #[inline]

@@ -6,7 +6,7 @@
 use super::fields::{Field, Fields};
 use super::write::{MAX_COUNT, Time, Write};
 use crate::math::divide;
-use crate::types::{Decision, Error, FOREVER};
+use crate::types::{Decision, Error, FOREVER, Retry};
 
 /// What a sliding window keeps beside its count. Other algorithms have an empty one.
 pub(crate) struct Log<'a, F> {
@@ -117,12 +117,16 @@ impl<'a, F: Field> History<'a, F> {
     }
 
     #[inline(always)]
-    pub(super) fn retry_after(&self, n: u64, _: bool) -> Result<Option<u64>, Error> {
+    pub(super) fn retry_after(&self, n: u64, _: bool) -> Retry {
         if n > self.limit {
-            return Ok(None);
+            return Retry::Never;
         }
-        // With nothing in the way, it was refused because the log has run out of numbers for its entries.
-        Ok(Some(self.until_expiry(self.in_the_way(n).ok_or(Error::Range)?)).filter(|&wait| wait != FOREVER))
+        match self.in_the_way(n).map(|entry| self.until_expiry(entry)) {
+            Some(FOREVER) => Retry::Never,
+            Some(wait) => Retry::After(wait),
+            // It was refused because the log has run out of numbers for its entries.
+            None => Retry::PastLife,
+        }
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use super::fields::{Fields, Image, put_ratio, record};
 use super::scale::{Scale, TICK_IS_NANOSECOND, prepare_scale};
 use super::write::{MAX_COUNT, Step, Time, Write};
 use crate::math::{Ratio, divide, min, saturate, times};
-use crate::types::{Balance, Decision, Error, FOREVER, MAX_LIMIT, Quota, Refusal};
+use crate::types::{Balance, Decision, Error, FOREVER, MAX_LIMIT, Quota, Refusal, Retry};
 
 /// The burst, in ticks.
 const CAPACITY: usize = 4;
@@ -148,16 +148,16 @@ impl<F: Fields> Bucket<F> {
     }
 
     #[inline(always)]
-    pub(super) fn retry_after(&self, n: u64, wanted: bool) -> Result<Option<u64>, Error> {
+    pub(super) fn retry_after(&self, n: u64, wanted: bool) -> Retry {
         let due = self.due(n);
         let past_life = due > self.quota.0.word(LAST_TICK);
         let wait = if wanted || past_life { self.quota.wait_for(due, self.now) } else { 0 };
         if times(n, self.unit) > self.capacity || past_life && wait == FOREVER {
-            Ok(None)
+            Retry::Never
         } else if past_life {
-            Err(Error::Range)
+            Retry::PastLife
         } else {
-            Ok(Some(wait))
+            Retry::After(wait)
         }
     }
 
@@ -191,8 +191,8 @@ impl<F: Fields> Bucket<F> {
             Ok((Write::Nothing, 0))
         } else if let Some(write) = self.take(n) {
             Ok((write, 0))
-        } else if self.retry_after(n, false)?.is_none() {
-            Err(self.describe(Write::Nothing).refuse(None))
+        } else if let retry @ (Retry::Never | Retry::PastLife) = self.retry_after(n, false) {
+            Err(self.describe(Write::Nothing).refuse(retry))
         } else {
             self.forecast(n, max_wait).map(|delay| (self.charge(n), delay))
         }
@@ -207,7 +207,7 @@ impl<F: Fields> Bucket<F> {
         }
         // Waiting fills the bucket and no more, so it helps only if a full one would do.
         let helps = delay != FOREVER && Self { full_at: 0, ..*self }.delay_and_excess(n, max_wait).1 == 0;
-        Err(self.describe(Write::Nothing).refuse(helps.then_some(retry_after)))
+        Err(self.describe(Write::Nothing).refuse(if helps { Retry::After(retry_after) } else { Retry::Never }))
     }
 
     /// The delay of `n`, and by how much it is too long for `max_wait` or for the queue.

@@ -5,17 +5,26 @@ use super::store::{Limiter, Store};
 use crate::algorithm::Write;
 use crate::types::{Balance, Decision, Error, Quota, Refusal};
 
+/// A refusal or an error, for a caller that asks no more.
+struct Refused;
+
+impl From<Error> for Refused {
+    fn from(_: Error) -> Self {
+        Self
+    }
+}
+
 impl<S: Store> Limiter<S> {
     /// Takes `n` if it is there. This is [`try_acquire`](Self::try_acquire) without the details; an error refuses.
     #[inline(always)]
     #[must_use]
     pub fn allow(&self, n: u64, now: u64) -> bool {
-        let admitted: Result<_, Error> = self.0.update_inline(
+        let admitted: Result<(), Refused> = self.0.update_inline(
             now,
             #[inline(always)]
-            move |it, _| Ok(it.take(n).map_or((Write::Nothing, false), |write| (write, true))),
+            move |it, _| it.take(n).map(|write| (write, ())).ok_or(Refused),
         );
-        admitted == Ok(true)
+        admitted.is_ok()
     }
 
     /// Takes `n` if it is there, and says where the limiter stands.

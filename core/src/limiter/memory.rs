@@ -34,8 +34,8 @@ pub fn limiter_extent(start: &[Word; LIMITER_WORDS]) -> usize {
 }
 
 #[inline]
-fn is_bucket(memory: &[Word]) -> bool {
-    memory.first().is_some_and(|first| load_magic(first) == BUCKET)
+fn holds(memory: &[Word], algorithm: Algorithm) -> bool {
+    memory.first().is_some_and(|first| load_magic(first) == magic(Kind::Limiter, algorithm as u8))
 }
 
 #[inline]
@@ -83,7 +83,8 @@ fn update_as<T, E: From<Error>>(
 /// Out of line, so that callers inline only the bucket.
 #[inline(never)]
 fn update_window<T, E: From<Error>>(memory: &[Word], now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
-    match algorithm_of(memory)? {
+    // One comparison is much quicker than decoding the magic number.
+    match if holds(memory, Algorithm::FixedWindow) { Algorithm::FixedWindow } else { algorithm_of(memory)? } {
         Algorithm::FixedWindow => update_as(Algorithm::FixedWindow, memory, now, operation),
         Algorithm::SlidingWindow => update_as(Algorithm::SlidingWindow, memory, now, operation),
         // It was still being created when the call began.
@@ -103,14 +104,16 @@ impl<M: AsRef<[Word]>> Storage for M {
     #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
     fn update_inline<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
         match self.as_ref() {
-            memory if is_bucket(memory) => update_as(Algorithm::TokenBucket, memory, now, operation),
+            memory if holds(memory, Algorithm::TokenBucket) => {
+                update_as(Algorithm::TokenBucket, memory, now, operation)
+            }
             memory => update_window(memory, now, operation),
         }
     }
 
     #[inline(always)]
     fn bucket_view(&self) -> Option<View<'_>> {
-        let memory = Some(self.as_ref()).filter(|memory| is_bucket(memory))?;
+        let memory = Some(self.as_ref()).filter(|memory| holds(memory, Algorithm::TokenBucket))?;
         Some(parts_as(Algorithm::TokenBucket, memory).ok()?.0.load())
     }
 

@@ -50,16 +50,17 @@ pub(crate) enum Encoding {
 }
 
 /// Why a try gave no answer. But for an error, the call starts over.
-// With a smaller tag, the compiler splits into bytes the answer that shares its place in a `Result`.
+// It is no wider than an `Error`. Else, in a `Result`, it would split an answer's words and stall their reader.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u64)]
 pub(crate) enum Miss {
     /// It lost a compare-and-swap.
     Lost,
     /// The state changed while it was reading.
     Torn,
-    /// Its key has no slot, and it has something to write; or it is a `peek`, which would have had: a probe.
-    NoSlot { probe: bool },
+    /// Its key has no slot, and it has something to write.
+    NoSlotToWrite,
+    /// The same for a `peek`, which would have had.
+    NoSlotToProbe,
     /// Its key cannot be decided at all.
     Error(Error),
 }
@@ -112,11 +113,9 @@ impl<'a> Snapshot<'a> {
     fn commit(&self, write: Write) -> Result<(), Miss> {
         match (write, self.encoding) {
             (Write::Nothing, _) => self.validate(),
-            (Write::Probe, Encoding::NoSlot { has_room: false }) => {
-                self.validate().and(Err(Miss::NoSlot { probe: true }))
-            }
+            (Write::Probe, Encoding::NoSlot { has_room: false }) => self.validate().and(Err(Miss::NoSlotToProbe)),
             (Write::Probe, _) => self.validate(),
-            (_, Encoding::NoSlot { .. }) => self.validate().and(Err(Miss::NoSlot { probe: false })),
+            (_, Encoding::NoSlot { .. }) => self.validate().and(Err(Miss::NoSlotToWrite)),
             (Write::Count(count), _) => self.swap(count),
             (Write::Stamped { count, position, date }, _) => {
                 // A count that was decoded with a torn salt is garbage, and must not lead to a write to the ring.
@@ -164,7 +163,7 @@ pub(crate) fn until_done<T, E: From<Error>>(mut try_once: impl FnMut() -> Result
             Ok(answer) => return answer,
             Err(Miss::Error(error)) => return Err(error.into()),
             Err(Miss::Lost) => backoff.pause(),
-            Err(Miss::Torn | Miss::NoSlot { .. }) => rarely(),
+            Err(Miss::Torn | Miss::NoSlotToWrite | Miss::NoSlotToProbe) => rarely(),
         }
     }
 }

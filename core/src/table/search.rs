@@ -40,16 +40,16 @@ fn update_absent<'a, T, E: From<Error>>(
     let (mut view, mut time) = (slots.default_cell().load(), Time::at(now));
     (view.snapshot.state, view.snapshot.encoding) = (State::default(), Encoding::NoSlot { has_room: false });
     match view.update(time, operation) {
-        Err(Miss::NoSlot { probe: false }) => {
+        Err(Miss::NoSlotToWrite) => {
             let slot = insertion.elect(slots, hash, pending, now)?;
             // Only after the election are the quota and this time known to be recent enough.
             view = slots.cell(slot).view_as_new(slot.state, slots.default_cell().load().quota);
             time.date = now.max(slots.evicted_until());
         }
-        Err(Miss::NoSlot { .. }) if pending.is_none() && slots.vacancy(hash, now).is_none() => {
+        Err(Miss::NoSlotToProbe) if pending.is_none() && slots.vacancy(hash, now).is_none() => {
             return Err(slots.full(hash));
         }
-        Err(Miss::NoSlot { .. }) => view.snapshot.encoding = Encoding::NoSlot { has_room: true },
+        Err(Miss::NoSlotToProbe) => view.snapshot.encoding = Encoding::NoSlot { has_room: true },
         answered => return answered,
     }
     view.update(time, operation)

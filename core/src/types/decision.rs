@@ -14,6 +14,16 @@ pub(crate) enum Verdict {
     Never = 2,
 }
 
+/// When a cost that was refused will fit.
+// In a `Result`, the wait would share its bytes with an `Error`, and be stored in halves that stall its reader.
+#[derive(Clone, Copy)]
+pub(crate) enum Retry {
+    After(u64),
+    Never,
+    /// Only when the count has run out of range.
+    PastLife,
+}
+
 /// Where a limiter stands after a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Decision {
@@ -31,12 +41,13 @@ impl Decision {
         Self { remaining, retry_after_ns: 0, reset_after_ns }
     }
 
-    /// A refusal with these numbers, for `wait` if there is one that helps.
+    /// A refusal with these numbers.
     #[inline]
-    pub(crate) const fn refuse(self, wait: Option<u64>) -> Refusal {
-        match wait {
-            Some(retry_after_ns) => Refusal::Limited(Self { retry_after_ns, ..self }),
-            None => Refusal::Never(Self { retry_after_ns: FOREVER, ..self }),
+    pub(crate) const fn refuse(self, retry: Retry) -> Refusal {
+        match retry {
+            Retry::After(retry_after_ns) => Refusal::Limited(Self { retry_after_ns, ..self }),
+            Retry::Never => Refusal::Never(Self { retry_after_ns: FOREVER, ..self }),
+            Retry::PastLife => Refusal::Error(Error::Range),
         }
     }
 }

@@ -281,7 +281,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "0f03a09eb7c8be7b0d1f2fd9f3ac5a64183cb200683963baac6cdb5454e09676"
+const ArchivesHash = "82bd4da202cc2e6693992cb3b92192429da132512bcc606e0ed02e4dd6adad92"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

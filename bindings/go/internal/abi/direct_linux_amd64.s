@@ -65,8 +65,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $400-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 176 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $208-44
+// pawl_limiter_acquire_up_to uses at most 160 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $192-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -74,7 +74,7 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $208-44
 	MOVQ granted+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 192(BX), AX
+	LEAQ 176(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_acquire_up_to(SB)
@@ -82,15 +82,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $208-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 168 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $200-36
+// pawl_limiter_peek uses at most 160 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $192-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 184(BX), AX
+	LEAQ 176(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -469,8 +469,8 @@ TEXT ·TableUsage(SB), 0, $136-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1920 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1952-52
+// pawl_table_try_acquire uses at most 1904 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1936-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -479,7 +479,7 @@ TEXT ·TableTryAcquire(SB), 0, $1952-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1936(BX), AX
+	LEAQ 1920(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -487,8 +487,8 @@ TEXT ·TableTryAcquire(SB), 0, $1952-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1808 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1840-60
+// pawl_table_acquire_up_to uses at most 1792 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1824-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -498,7 +498,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $1840-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 1824(BX), AX
+	LEAQ 1808(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -507,8 +507,8 @@ TEXT ·TableAcquireUpTo(SB), 0, $1840-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1808 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1840-52
+// pawl_table_peek uses at most 1792 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1824-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -517,7 +517,7 @@ TEXT ·TablePeek(SB), 0, $1840-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1824(BX), AX
+	LEAQ 1808(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_peek(SB)
@@ -525,8 +525,8 @@ TEXT ·TablePeek(SB), 0, $1840-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1904 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1936-68
+// pawl_table_reserve uses at most 1888 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1920-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -537,7 +537,7 @@ TEXT ·TableReserve(SB), 0, $1936-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1920(BX), AX
+	LEAQ 1904(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -547,8 +547,8 @@ TEXT ·TableReserve(SB), 0, $1936-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_forecast uses at most 1072 bytes of stack.
-TEXT ·TableForecast(SB), 0, $1104-68
+// pawl_table_forecast uses at most 1056 bytes of stack.
+TEXT ·TableForecast(SB), 0, $1088-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -559,7 +559,7 @@ TEXT ·TableForecast(SB), 0, $1104-68
 	MOVQ delayNs+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1088(BX), AX
+	LEAQ 1072(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -569,8 +569,8 @@ TEXT ·TableForecast(SB), 0, $1104-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1408 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1440-44
+// pawl_table_cancel uses at most 1440 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1472-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -578,7 +578,7 @@ TEXT ·TableCancel(SB), 0, $1440-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1424(BX), AX
+	LEAQ 1456(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -586,8 +586,8 @@ TEXT ·TableCancel(SB), 0, $1440-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 504 bytes of stack.
-TEXT ·TableRefund(SB), 0, $536-52
+// pawl_table_refund uses at most 488 bytes of stack.
+TEXT ·TableRefund(SB), 0, $520-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -596,7 +596,7 @@ TEXT ·TableRefund(SB), 0, $536-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 520(BX), AX
+	LEAQ 504(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -638,15 +638,15 @@ TEXT ·TableBalance(SB), 0, $568-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 472 bytes of stack.
-TEXT ·TableRelease(SB), 0, $504-36
+// pawl_table_release uses at most 440 bytes of stack.
+TEXT ·TableRelease(SB), 0, $472-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 488(BX), AX
+	LEAQ 456(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -686,8 +686,8 @@ TEXT ·TableKeyQuota(SB), 0, $440-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add_slice uses at most 1456 bytes of stack.
-TEXT ·TableAddSlice(SB), 0, $1488-52
+// pawl_table_add_slice uses at most 1440 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $1472-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -696,7 +696,7 @@ TEXT ·TableAddSlice(SB), 0, $1488-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ progress+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1472(BX), AX
+	LEAQ 1456(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_add_slice(SB)
@@ -704,8 +704,8 @@ TEXT ·TableAddSlice(SB), 0, $1488-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 1392 bytes of stack.
-TEXT ·TableSet(SB), 0, $1424-44
+// pawl_table_set uses at most 1376 bytes of stack.
+TEXT ·TableSet(SB), 0, $1408-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -713,7 +713,7 @@ TEXT ·TableSet(SB), 0, $1424-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1408(BX), AX
+	LEAQ 1392(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -751,8 +751,8 @@ TEXT ·BareQuotaInit(SB), 0, $272-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_bare_try_acquire uses at most 248 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $280-44
+// pawl_bare_try_acquire uses at most 224 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $256-44
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -760,7 +760,7 @@ TEXT ·BareTryAcquire(SB), 0, $280-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 264(BX), AX
+	LEAQ 240(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_try_acquire(SB)
@@ -768,8 +768,8 @@ TEXT ·BareTryAcquire(SB), 0, $280-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 192 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $224-52
+// pawl_bare_acquire_up_to uses at most 176 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $208-52
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -778,7 +778,7 @@ TEXT ·BareAcquireUpTo(SB), 0, $224-52
 	MOVQ granted+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 208(BX), AX
+	LEAQ 192(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_acquire_up_to(SB)
@@ -786,8 +786,8 @@ TEXT ·BareAcquireUpTo(SB), 0, $224-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_bare_peek uses at most 64 bytes of stack.
-TEXT ·BarePeek(SB), 0, $96-44
+// pawl_bare_peek uses at most 56 bytes of stack.
+TEXT ·BarePeek(SB), 0, $88-44
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -795,7 +795,7 @@ TEXT ·BarePeek(SB), 0, $96-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 80(BX), AX
+	LEAQ 72(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_peek(SB)
@@ -803,8 +803,8 @@ TEXT ·BarePeek(SB), 0, $96-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 352 bytes of stack.
-TEXT ·BareReserve(SB), 0, $384-60
+// pawl_bare_reserve uses at most 336 bytes of stack.
+TEXT ·BareReserve(SB), 0, $368-60
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -814,7 +814,7 @@ TEXT ·BareReserve(SB), 0, $384-60
 	MOVQ reservation+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 368(BX), AX
+	LEAQ 352(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -885,8 +885,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3968 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $4000-44
+// pawl_try_acquire_all uses at most 3936 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3968-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -894,7 +894,7 @@ TEXT ·TryAcquireAll(SB), 0, $4000-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3984(BX), AX
+	LEAQ 3952(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)

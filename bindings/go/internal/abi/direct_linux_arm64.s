@@ -126,14 +126,14 @@ TEXT ·LimiterForecast(SB), 0, $448-52
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 112 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $128-28
+// pawl_limiter_cancel uses at most 128 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $144-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $128, R19, R9
+	ADD $144, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
@@ -438,8 +438,8 @@ TEXT ·TableUsage(SB), 0, $64-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1552 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1568-52
+// pawl_table_try_acquire uses at most 1536 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1552-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -448,15 +448,15 @@ TEXT ·TableTryAcquire(SB), 0, $1568-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1568, R19, R9
+	ADD $1552, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1696 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1712-60
+// pawl_table_acquire_up_to uses at most 1664 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1680-60
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -466,15 +466,15 @@ TEXT ·TableAcquireUpTo(SB), 0, $1712-60
 	MOVD granted+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $1712, R19, R9
+	ADD $1680, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1680 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1696-52
+// pawl_table_peek uses at most 1648 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1664-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -483,15 +483,15 @@ TEXT ·TablePeek(SB), 0, $1696-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1696, R19, R9
+	ADD $1664, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1776 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1792-68
+// pawl_table_reserve uses at most 1744 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1760-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -502,15 +502,15 @@ TEXT ·TableReserve(SB), 0, $1792-68
 	MOVD reservation+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $1792, R19, R9
+	ADD $1760, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_forecast uses at most 960 bytes of stack.
-TEXT ·TableForecast(SB), 0, $976-68
+// pawl_table_forecast uses at most 944 bytes of stack.
+TEXT ·TableForecast(SB), 0, $960-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -521,15 +521,15 @@ TEXT ·TableForecast(SB), 0, $976-68
 	MOVD delayNs+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $976, R19, R9
+	ADD $960, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_forecast(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1216 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1232-44
+// pawl_table_cancel uses at most 1184 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1200-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -537,15 +537,15 @@ TEXT ·TableCancel(SB), 0, $1232-44
 	MOVD reservation+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1232, R19, R9
+	ADD $1200, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 384 bytes of stack.
-TEXT ·TableRefund(SB), 0, $400-52
+// pawl_table_refund uses at most 368 bytes of stack.
+TEXT ·TableRefund(SB), 0, $384-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -554,15 +554,15 @@ TEXT ·TableRefund(SB), 0, $400-52
 	MOVD grantedAtNs+32(FP), R4
 	MOVD nowNs+40(FP), R5
 	MOVD RSP, R19
-	ADD $400, R19, R9
+	ADD $384, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1088 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1104-44
+// pawl_table_charge uses at most 1072 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1088-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -570,15 +570,15 @@ TEXT ·TableCharge(SB), 0, $1104-44
 	MOVD n+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1104, R19, R9
+	ADD $1088, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 400 bytes of stack.
-TEXT ·TableBalance(SB), 0, $416-44
+// pawl_table_balance uses at most 416 bytes of stack.
+TEXT ·TableBalance(SB), 0, $432-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -586,37 +586,37 @@ TEXT ·TableBalance(SB), 0, $416-44
 	MOVD nowNs+24(FP), R3
 	MOVD out+32(FP), R4
 	MOVD RSP, R19
-	ADD $416, R19, R9
+	ADD $432, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_balance(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 368 bytes of stack.
-TEXT ·TableRelease(SB), 0, $384-36
+// pawl_table_release uses at most 352 bytes of stack.
+TEXT ·TableRelease(SB), 0, $368-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD n+24(FP), R3
 	MOVD RSP, R19
-	ADD $384, R19, R9
+	ADD $368, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_release(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 688 bytes of stack.
-TEXT ·TableReset(SB), 0, $704-36
+// pawl_table_reset uses at most 672 bytes of stack.
+TEXT ·TableReset(SB), 0, $688-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $704, R19, R9
+	ADD $688, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reset(SB)
 	MOVD R19, RSP
@@ -824,8 +824,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3776 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3792-44
+// pawl_try_acquire_all uses at most 3760 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3776-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -833,7 +833,7 @@ TEXT ·TryAcquireAll(SB), 0, $3792-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $3792, R19, R9
+	ADD $3776, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
