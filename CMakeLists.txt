@@ -1,4 +1,4 @@
 # For FetchContent and add_subdirectory; see docs/c.md. pawl itself is built with make.
-cmake_minimum_required(VERSION 3.19...3.31)
+cmake_minimum_required(VERSION 4.4)
 project(pawl LANGUAGES NONE)
 include(bindings/c/cmake/checkout.cmake)

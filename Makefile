@@ -7,7 +7,7 @@ CHIPS := m0 m4 rv32imc
 QUICK := --quick
 
 # The groups of `make test`. scripts/groups says why those that read the real clock are kept apart.
-TIMED_GROUPS := test-rust test-go test-fleet test-c demo demo-fleet test-released
+TIMED_GROUPS := test-rust test-optimised test-go test-fleet test-c demo demo-fleet test-released
 OTHER_GROUPS := loom firmware lint-rust lint-go test-install test-manual test-abigen lint-text
 
 # What each group needs. `make test` installs it all before any group starts.
@@ -17,7 +17,8 @@ needs.lint-text := cargo rustfmt go git shellcheck
 needs.lint-rust := cargo cc clippy rust-src
 needs.lint-go := go cc git staticcheck
 needs.test-rust := cargo cc
-needs.test-c := cargo go gcc g++ clang curl $(CROSS_TOOLS) libclang-rt-dev
+needs.test-optimised := cargo cc
+needs.test-c := cargo go gcc g++ clang-22 curl $(CROSS_TOOLS) libclang-rt-22-dev
 needs.test-go := go cc wrk $(ARM64_TOOLS)
 needs.test-abigen := cargo go cc readelf $(ARM64_TOOLS)
 needs.test-fleet := go cc pkg-config libhiredis-dev redis-server valkey-server
@@ -93,6 +94,10 @@ test-rust:
 	$(NEED)
 	cargo test --quiet --locked --workspace --features pawl-core/std
 
+test-optimised:
+	$(NEED)
+	cargo test --quiet --locked --release -p pawl-tests --test races $(if $(QUICK),,--test suite)
+
 test-c: libraries
 	$(NEED)
 	scripts/test-c
@@ -165,7 +170,7 @@ generate: header ## Remake everything that is generated and committed
 	scripts/go-objects
 
 build/%: bindings/c/examples/%.c libraries
-	$(CC) -std=c99 -O2 $(C_WARNINGS) -Iinclude $< build/lib/libpawl.a -o $@
+	$(CC) -std=c23 -O2 $(C_WARNINGS) -Iinclude $< build/lib/libpawl.a -o $@
 
 clean:
 	rm -rf build target

@@ -60,7 +60,7 @@ func replay(t *testing.T, path string, r replayer) {
 }
 
 func numbers(t *testing.T, text string) (list []uint64) {
-	for _, field := range strings.Fields(text) {
+	for field := range strings.FieldsSeq(text) {
 		n, err := strconv.ParseUint(field, 10, 64)
 		if err != nil {
 			t.Fatal(err)

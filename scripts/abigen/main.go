@@ -154,8 +154,7 @@ func prove(a arch, object string, exports []string) (*image, map[string]int, err
 
 func run(tool string, args ...string) (string, error) {
 	out, err := exec.Command(tool, args...).Output()
-	var exit *exec.ExitError
-	if errors.As(err, &exit) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("%s: %s", filepath.Base(tool), strings.TrimSpace(string(exit.Stderr)))
 	}
 	return string(out), err

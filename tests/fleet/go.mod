@@ -1,6 +1,6 @@
 module example.com/pawl/redislimit/fleet
 
-go 1.26.0
+go 1.27
 
 require (
 	example.com/pawl v0.0.0

@@ -1,6 +1,6 @@
 module example.com/pawl/manual
 
-go 1.25
+go 1.27
 
 require example.com/pawl v0.0.0
 

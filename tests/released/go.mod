@@ -1,17 +1,17 @@
 module example.com/released
 
-go 1.25
+go 1.27
 
 require (
 	example.com/pawl v0.0.0
 	example.com/pawl/redislimit v0.0.0
-	github.com/redis/go-redis/v9 v9.22.0
+	github.com/redis/go-redis/v9 v9.24.1
 )
 
 require (
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
-	go.uber.org/atomic v1.11.0 // indirect
-	golang.org/x/sys v0.30.0 // indirect
+	go.uber.org/atomic v1.12.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
 )
 
 replace example.com/pawl => ../../bindings/go

@@ -239,7 +239,7 @@ func TestAnArrivalDoesNotPassTheQueueOfTheOverflow(t *testing.T) {
 		limit := httplimit.PerKey(pawl.TokenBucket(2, time.Hour), byUser, pawl.WithKeys(1)).Cost(cost)
 		var e httplimit.Event
 		h := wrapped(t, doNothing, limit.Overflow(httplimit.FromPermits(permits)), httplimit.WithQueue(1, time.Minute), lastEvent(&e))
-		for i := 0; i < 1000; i++ { // Fills the table.
+		for i := range 1000 { // Fills the table.
 			askWith(h, "User", strconv.Itoa(i))
 		}
 		if !e.Overflow {

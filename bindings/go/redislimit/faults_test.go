@@ -70,9 +70,7 @@ func startLoad(t *testing.T, options redis.UniversalOptions) *load {
 	}
 	t.Cleanup(l.stop)
 	for caller := range loadCallers {
-		callers.Add(1)
-		go func() {
-			defer callers.Done()
+		callers.Go(func() {
 			for round := 0; !stopped.Load(); round++ {
 				// A key that is used once shows a second charge, whatever became of the other calls.
 				l.call(fmt.Sprint(caller, "/", round), caller%2 == 0)
@@ -80,7 +78,7 @@ func startLoad(t *testing.T, options redis.UniversalOptions) *load {
 				l.callScarce()
 				l.rest()
 			}
-		}()
+		})
 	}
 	l.serves()
 	testserver.Eventually(t, "the scarce key is exhausted", l.scarceRefused.Load)

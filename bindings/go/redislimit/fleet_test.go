@@ -148,9 +148,7 @@ func floodAsChild(t *testing.T, order string) {
 	var granted atomic.Int64
 	var callers sync.WaitGroup
 	for range 4 {
-		callers.Add(1)
-		go func() {
-			defer callers.Done()
+		callers.Go(func() {
 			for {
 				last := ended.Load()
 				switch _, err := limiter.TryAcquire(t.Context(), "key", 1); {
@@ -165,7 +163,7 @@ func floodAsChild(t *testing.T, order string) {
 					time.Sleep(rand.N(time.Millisecond)) // Leaves the cores to the other processes.
 				}
 			}
-		}()
+		})
 	}
 	_, _ = io.Copy(io.Discard, input) // However it ends, the flood ends.
 	ended.Store(true)

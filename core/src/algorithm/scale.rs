@@ -2,7 +2,7 @@
 //! window's is one window.
 
 use super::fields::{Fields, Image, put_ratio};
-use crate::math::{Divisor, Ratio, rarely, saturate};
+use crate::math::{Divisor, Ratio, saturate};
 use crate::types::Error;
 
 const LIFE: usize = 2;
@@ -44,7 +44,7 @@ pub(super) trait Scale: Fields {
         let elapsed = now.wrapping_sub(origin);
         // No life runs past the end of time, so a time before the origin wraps to beyond it.
         if elapsed > self.word(LIFE) {
-            rarely();
+            core::hint::cold_path();
             if now < origin { Ok(0) } else { Err(Error::Range) }
         } else if self.tick_is_nanosecond() {
             Ok(elapsed)

@@ -1,6 +1,6 @@
 //! Exact multiplication by a fraction and division by a number, with no division after they are prepared.
 
-use super::wide::{divide, multiply, rarely};
+use super::wide::{divide, multiply};
 
 /// `a / b` as `ceil(a × 2^128 / b)`, most significant word first.
 ///
@@ -51,7 +51,7 @@ impl Ratio {
         let fraction = multiply(x, high);
         // The lowest word adds less than `x` to this, so it matters only where that could carry.
         if (fraction as u64).checked_add(x).is_none() || whole > 1 && !cfg!(target_pointer_width = "64") {
-            rarely();
+            core::hint::cold_path();
             return self.floor(x) as u64;
         }
         // On a microcontroller even a narrow multiply is dear.

@@ -1,10 +1,5 @@
 //! 128-bit arithmetic that never panics, and is small and quick on 32-bit chips too.
 
-/// Tells the compiler that a branch is seldom taken.
-#[cold]
-#[inline(always)]
-pub(crate) const fn rarely() {}
-
 #[inline]
 pub(super) const fn multiply(a: u64, b: u64) -> u128 {
     // Of Arm's chips, those with no compare-and-swap also have no widening multiply.

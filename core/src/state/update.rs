@@ -2,7 +2,6 @@
 
 use super::ring::Ring;
 use crate::algorithm::{Field, Standing, Write};
-use crate::math::rarely;
 use crate::sync::{Backoff, Ordering, Word, fence};
 use crate::types::{Error, Refusal};
 
@@ -162,8 +161,8 @@ pub(crate) fn until_done<T, E: From<Error>>(mut try_once: impl FnMut() -> Result
         match try_once() {
             Ok(answer) => return answer,
             Err(Miss::Error(error)) => return Err(error.into()),
-            Err(Miss::Lost) => backoff.pause(),
-            Err(Miss::Torn | Miss::NoSlotToWrite | Miss::NoSlotToProbe) => rarely(),
+            // One arm: LLVM 23's DFA jump threading miscompiles a switch on these, and returns a lost race as an error.
+            Err(miss) => backoff.pause_if(miss == Miss::Lost),
         }
     }
 }

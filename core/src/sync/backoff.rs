@@ -14,9 +14,9 @@ impl Backoff {
     }
 
     #[cfg_attr(target_has_atomic = "64", cold, inline(never))]
-    pub(crate) fn pause(&mut self) {
+    pub(crate) fn pause_if(&mut self, lost: bool) {
         // A microcontroller loses only to an interrupt, which has finished by now.
-        if cfg!(all(target_has_atomic = "64", not(loom))) {
+        if lost && cfg!(all(target_has_atomic = "64", not(loom))) {
             for _ in 0..self.spins {
                 core::hint::spin_loop();
             }

@@ -1,5 +1,5 @@
 # A user's project. It fetches pawl if FETCH holds FetchContent's arguments, and otherwise finds version WANT.
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 4.4)
 project(user C)
 
 if(FETCH)

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.19)
+cmake_minimum_required(VERSION 4.4)
 project(app C)
 add_executable(app main.c)
 target_compile_options(app PRIVATE -Wall -Wextra -Wpedantic -Werror)

@@ -281,7 +281,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "82bd4da202cc2e6693992cb3b92192429da132512bcc606e0ed02e4dd6adad92"
+const ArchivesHash = "79fe6cb9f45f1402482ff53ac35d30fd95302cf7ba92724036466e183480f58e"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

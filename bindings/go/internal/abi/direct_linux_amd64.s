@@ -17,15 +17,15 @@ TEXT ·LimiterSize(SB), 0, $32-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 608 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $640-36
+// pawl_limiter_init uses at most 616 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $648-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 624(BX), AX
+	LEAQ 632(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_init(SB)
@@ -33,15 +33,15 @@ TEXT ·LimiterInit(SB), 0, $640-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1168 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1200-36
+// pawl_limiter_open uses at most 1176 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1208-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1184(BX), AX
+	LEAQ 1192(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_open(SB)
@@ -49,15 +49,15 @@ TEXT ·LimiterOpen(SB), 0, $1200-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 368 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $400-36
+// pawl_limiter_try_acquire uses at most 416 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $448-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 384(BX), AX
+	LEAQ 432(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_try_acquire(SB)
@@ -82,15 +82,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $192-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 160 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $192-36
+// pawl_limiter_peek uses at most 192 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $224-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 176(BX), AX
+	LEAQ 208(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -98,8 +98,8 @@ TEXT ·LimiterPeek(SB), 0, $192-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 800 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $832-52
+// pawl_limiter_reserve uses at most 768 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $800-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -108,7 +108,7 @@ TEXT ·LimiterReserve(SB), 0, $832-52
 	MOVQ reservation+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 816(BX), AX
+	LEAQ 784(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reserve(SB)
@@ -116,8 +116,8 @@ TEXT ·LimiterReserve(SB), 0, $832-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_forecast uses at most 544 bytes of stack.
-TEXT ·LimiterForecast(SB), 0, $576-52
+// pawl_limiter_forecast uses at most 528 bytes of stack.
+TEXT ·LimiterForecast(SB), 0, $560-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -126,7 +126,7 @@ TEXT ·LimiterForecast(SB), 0, $576-52
 	MOVQ delayNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 560(BX), AX
+	LEAQ 544(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_forecast(SB)
@@ -165,14 +165,14 @@ TEXT ·LimiterRefund(SB), 0, $176-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 144 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $176-28
+// pawl_limiter_charge uses at most 128 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $160-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 160(BX), AX
+	LEAQ 144(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_charge(SB)
@@ -180,14 +180,14 @@ TEXT ·LimiterCharge(SB), 0, $176-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 80 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $112-28
+// pawl_limiter_balance uses at most 96 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $128-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 96(BX), AX
+	LEAQ 112(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_balance(SB)
@@ -209,14 +209,14 @@ TEXT ·LimiterQuota(SB), 0, $112-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 720 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $752-28
+// pawl_limiter_set_quota uses at most 728 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $760-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 736(BX), AX
+	LEAQ 744(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota(SB)
@@ -224,15 +224,15 @@ TEXT ·LimiterSetQuota(SB), 0, $752-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_slice uses at most 736 bytes of stack.
-TEXT ·LimiterSetQuotaSlice(SB), 0, $768-36
+// pawl_limiter_set_quota_slice uses at most 744 bytes of stack.
+TEXT ·LimiterSetQuotaSlice(SB), 0, $776-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 752(BX), AX
+	LEAQ 760(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota_slice(SB)
@@ -240,13 +240,13 @@ TEXT ·LimiterSetQuotaSlice(SB), 0, $768-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reset uses at most 544 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $576-20
+// pawl_limiter_reset uses at most 552 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $584-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 560(BX), AX
+	LEAQ 568(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reset(SB)
@@ -377,15 +377,15 @@ TEXT ·TableSize(SB), 0, $40-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 1760 bytes of stack.
-TEXT ·TableInit(SB), 0, $1792-36
+// pawl_table_init uses at most 1768 bytes of stack.
+TEXT ·TableInit(SB), 0, $1800-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1776(BX), AX
+	LEAQ 1784(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_init(SB)
@@ -393,15 +393,15 @@ TEXT ·TableInit(SB), 0, $1792-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1536 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1568-36
+// pawl_table_open uses at most 1544 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1576-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1552(BX), AX
+	LEAQ 1560(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_open(SB)
@@ -423,15 +423,15 @@ TEXT ·TableQuota(SB), 0, $48-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 704 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $736-36
+// pawl_table_set_quota_slice uses at most 712 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $744-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 720(BX), AX
+	LEAQ 728(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota_slice(SB)
@@ -439,14 +439,14 @@ TEXT ·TableSetQuotaSlice(SB), 0, $736-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_recover_slice uses at most 848 bytes of stack.
-TEXT ·TableRecoverSlice(SB), 0, $880-28
+// pawl_table_recover_slice uses at most 856 bytes of stack.
+TEXT ·TableRecoverSlice(SB), 0, $888-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ progress+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 864(BX), AX
+	LEAQ 872(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_recover_slice(SB)
@@ -469,8 +469,8 @@ TEXT ·TableUsage(SB), 0, $136-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1904 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1936-52
+// pawl_table_try_acquire uses at most 1760 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1792-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -479,7 +479,7 @@ TEXT ·TableTryAcquire(SB), 0, $1936-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1920(BX), AX
+	LEAQ 1776(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -487,8 +487,8 @@ TEXT ·TableTryAcquire(SB), 0, $1936-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1792 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1824-60
+// pawl_table_acquire_up_to uses at most 1696 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1728-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -498,7 +498,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $1824-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 1808(BX), AX
+	LEAQ 1712(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -507,8 +507,8 @@ TEXT ·TableAcquireUpTo(SB), 0, $1824-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1792 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1824-52
+// pawl_table_peek uses at most 1680 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1712-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -517,7 +517,7 @@ TEXT ·TablePeek(SB), 0, $1824-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1808(BX), AX
+	LEAQ 1696(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_peek(SB)
@@ -525,8 +525,8 @@ TEXT ·TablePeek(SB), 0, $1824-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1888 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1920-68
+// pawl_table_reserve uses at most 1792 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1824-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -537,7 +537,7 @@ TEXT ·TableReserve(SB), 0, $1920-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1904(BX), AX
+	LEAQ 1808(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -569,8 +569,8 @@ TEXT ·TableForecast(SB), 0, $1088-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1440 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1472-44
+// pawl_table_cancel uses at most 1264 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1296-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -578,7 +578,7 @@ TEXT ·TableCancel(SB), 0, $1472-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1456(BX), AX
+	LEAQ 1280(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -586,8 +586,8 @@ TEXT ·TableCancel(SB), 0, $1472-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 488 bytes of stack.
-TEXT ·TableRefund(SB), 0, $520-52
+// pawl_table_refund uses at most 504 bytes of stack.
+TEXT ·TableRefund(SB), 0, $536-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -596,7 +596,7 @@ TEXT ·TableRefund(SB), 0, $520-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 504(BX), AX
+	LEAQ 520(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -604,8 +604,8 @@ TEXT ·TableRefund(SB), 0, $520-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1264 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1296-44
+// pawl_table_charge uses at most 1120 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1152-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -613,7 +613,7 @@ TEXT ·TableCharge(SB), 0, $1296-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1280(BX), AX
+	LEAQ 1136(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
@@ -638,15 +638,15 @@ TEXT ·TableBalance(SB), 0, $568-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 440 bytes of stack.
-TEXT ·TableRelease(SB), 0, $472-36
+// pawl_table_release uses at most 456 bytes of stack.
+TEXT ·TableRelease(SB), 0, $488-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 456(BX), AX
+	LEAQ 472(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -654,15 +654,15 @@ TEXT ·TableRelease(SB), 0, $472-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 720 bytes of stack.
-TEXT ·TableReset(SB), 0, $752-36
+// pawl_table_reset uses at most 728 bytes of stack.
+TEXT ·TableReset(SB), 0, $760-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 736(BX), AX
+	LEAQ 744(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset(SB)
@@ -670,15 +670,15 @@ TEXT ·TableReset(SB), 0, $752-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 408 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $440-36
+// pawl_table_key_quota uses at most 424 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $456-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 424(BX), AX
+	LEAQ 440(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_key_quota(SB)
@@ -686,8 +686,8 @@ TEXT ·TableKeyQuota(SB), 0, $440-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add_slice uses at most 1440 bytes of stack.
-TEXT ·TableAddSlice(SB), 0, $1472-52
+// pawl_table_add_slice uses at most 1408 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $1440-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -696,7 +696,7 @@ TEXT ·TableAddSlice(SB), 0, $1472-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ progress+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1456(BX), AX
+	LEAQ 1424(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_add_slice(SB)
@@ -704,8 +704,8 @@ TEXT ·TableAddSlice(SB), 0, $1472-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 1376 bytes of stack.
-TEXT ·TableSet(SB), 0, $1408-44
+// pawl_table_set uses at most 1360 bytes of stack.
+TEXT ·TableSet(SB), 0, $1392-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -713,7 +713,7 @@ TEXT ·TableSet(SB), 0, $1408-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1392(BX), AX
+	LEAQ 1376(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -721,14 +721,14 @@ TEXT ·TableSet(SB), 0, $1408-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 344 bytes of stack.
-TEXT ·TableDel(SB), 0, $376-28
+// pawl_table_del uses at most 376 bytes of stack.
+TEXT ·TableDel(SB), 0, $408-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 360(BX), AX
+	LEAQ 392(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_del(SB)
@@ -736,14 +736,14 @@ TEXT ·TableDel(SB), 0, $376-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_bare_quota_init uses at most 240 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $272-28
+// pawl_bare_quota_init uses at most 248 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $280-28
 	NO_LOCAL_POINTERS
 	MOVQ prepared+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ originNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 256(BX), AX
+	LEAQ 264(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_quota_init(SB)
@@ -803,8 +803,8 @@ TEXT ·BarePeek(SB), 0, $88-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 336 bytes of stack.
-TEXT ·BareReserve(SB), 0, $368-60
+// pawl_bare_reserve uses at most 320 bytes of stack.
+TEXT ·BareReserve(SB), 0, $352-60
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -814,7 +814,7 @@ TEXT ·BareReserve(SB), 0, $368-60
 	MOVQ reservation+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 352(BX), AX
+	LEAQ 336(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -885,8 +885,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3936 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3968-44
+// pawl_try_acquire_all uses at most 3888 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3920-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -894,7 +894,7 @@ TEXT ·TryAcquireAll(SB), 0, $3968-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3952(BX), AX
+	LEAQ 3904(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -946,13 +946,13 @@ TEXT ·rawRemoteScript(SB), 0, $32-8
 	MOVQ AX, ret+0(FP)
 	RET
 
-// pawl_remote_init uses at most 560 bytes of stack.
-TEXT ·RemoteInit(SB), 0, $592-20
+// pawl_remote_init uses at most 568 bytes of stack.
+TEXT ·RemoteInit(SB), 0, $600-20
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 576(BX), AX
+	LEAQ 584(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_init(SB)
@@ -960,8 +960,8 @@ TEXT ·RemoteInit(SB), 0, $592-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_remote_name uses at most 296 bytes of stack.
-TEXT ·RemoteName(SB), 0, $328-60
+// pawl_remote_name uses at most 280 bytes of stack.
+TEXT ·RemoteName(SB), 0, $312-60
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ prefix+8(FP), SI
@@ -971,7 +971,7 @@ TEXT ·RemoteName(SB), 0, $328-60
 	MOVQ name+40(FP), R9
 	MOVQ len+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 312(BX), AX
+	LEAQ 296(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP

@@ -46,23 +46,23 @@ TEXT ·LimiterOpen(SB), 0, $1248-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 256 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $272-36
+// pawl_limiter_try_acquire uses at most 240 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $256-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $272, R19, R9
+	ADD $256, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 128 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $144-44
+// pawl_limiter_acquire_up_to uses at most 112 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $128-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -70,30 +70,30 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $144-44
 	MOVD granted+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $144, R19, R9
+	ADD $128, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 96 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $112-36
+// pawl_limiter_peek uses at most 128 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $144-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $112, R19, R9
+	ADD $144, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 576 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $592-52
+// pawl_limiter_reserve uses at most 560 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $576-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -102,7 +102,7 @@ TEXT ·LimiterReserve(SB), 0, $592-52
 	MOVD reservation+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $592, R19, R9
+	ADD $576, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reserve(SB)
 	MOVD R19, RSP
@@ -126,14 +126,14 @@ TEXT ·LimiterForecast(SB), 0, $448-52
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 128 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $144-28
+// pawl_limiter_cancel uses at most 112 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $128-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $144, R19, R9
+	ADD $128, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
@@ -169,14 +169,14 @@ TEXT ·LimiterCharge(SB), 0, $112-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 16 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $32-28
+// pawl_limiter_balance uses at most 96 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $112-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $32, R19, R9
+	ADD $112, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_balance(SB)
 	MOVD R19, RSP
@@ -424,22 +424,22 @@ TEXT ·TableRecoverSlice(SB), 0, $912-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_usage uses at most 48 bytes of stack.
-TEXT ·TableUsage(SB), 0, $64-28
+// pawl_table_usage uses at most 32 bytes of stack.
+TEXT ·TableUsage(SB), 0, $48-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $64, R19, R9
+	ADD $48, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_usage(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1536 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1552-52
+// pawl_table_try_acquire uses at most 1392 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1408-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -448,15 +448,15 @@ TEXT ·TableTryAcquire(SB), 0, $1552-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1552, R19, R9
+	ADD $1408, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1664 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1680-60
+// pawl_table_acquire_up_to uses at most 1568 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1584-60
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -466,15 +466,15 @@ TEXT ·TableAcquireUpTo(SB), 0, $1680-60
 	MOVD granted+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $1680, R19, R9
+	ADD $1584, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1648 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1664-52
+// pawl_table_peek uses at most 1584 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1600-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -483,15 +483,15 @@ TEXT ·TablePeek(SB), 0, $1664-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1664, R19, R9
+	ADD $1600, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1744 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1760-68
+// pawl_table_reserve uses at most 1680 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1696-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -502,7 +502,7 @@ TEXT ·TableReserve(SB), 0, $1760-68
 	MOVD reservation+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $1760, R19, R9
+	ADD $1696, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reserve(SB)
 	MOVD R19, RSP
@@ -528,8 +528,8 @@ TEXT ·TableForecast(SB), 0, $960-68
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1184 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1200-44
+// pawl_table_cancel uses at most 1136 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1152-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -537,15 +537,15 @@ TEXT ·TableCancel(SB), 0, $1200-44
 	MOVD reservation+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1200, R19, R9
+	ADD $1152, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 368 bytes of stack.
-TEXT ·TableRefund(SB), 0, $384-52
+// pawl_table_refund uses at most 352 bytes of stack.
+TEXT ·TableRefund(SB), 0, $368-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -554,15 +554,15 @@ TEXT ·TableRefund(SB), 0, $384-52
 	MOVD grantedAtNs+32(FP), R4
 	MOVD nowNs+40(FP), R5
 	MOVD RSP, R19
-	ADD $384, R19, R9
+	ADD $368, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1072 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1088-44
+// pawl_table_charge uses at most 944 bytes of stack.
+TEXT ·TableCharge(SB), 0, $960-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -570,15 +570,15 @@ TEXT ·TableCharge(SB), 0, $1088-44
 	MOVD n+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1088, R19, R9
+	ADD $960, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 416 bytes of stack.
-TEXT ·TableBalance(SB), 0, $432-44
+// pawl_table_balance uses at most 400 bytes of stack.
+TEXT ·TableBalance(SB), 0, $416-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -586,37 +586,37 @@ TEXT ·TableBalance(SB), 0, $432-44
 	MOVD nowNs+24(FP), R3
 	MOVD out+32(FP), R4
 	MOVD RSP, R19
-	ADD $432, R19, R9
+	ADD $416, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_balance(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 352 bytes of stack.
-TEXT ·TableRelease(SB), 0, $368-36
+// pawl_table_release uses at most 336 bytes of stack.
+TEXT ·TableRelease(SB), 0, $352-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD n+24(FP), R3
 	MOVD RSP, R19
-	ADD $368, R19, R9
+	ADD $352, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_release(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 672 bytes of stack.
-TEXT ·TableReset(SB), 0, $688-36
+// pawl_table_reset uses at most 688 bytes of stack.
+TEXT ·TableReset(SB), 0, $704-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $688, R19, R9
+	ADD $704, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reset(SB)
 	MOVD R19, RSP
@@ -638,8 +638,8 @@ TEXT ·TableKeyQuota(SB), 0, $352-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_add_slice uses at most 1344 bytes of stack.
-TEXT ·TableAddSlice(SB), 0, $1360-52
+// pawl_table_add_slice uses at most 1296 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $1312-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -648,15 +648,15 @@ TEXT ·TableAddSlice(SB), 0, $1360-52
 	MOVD nowNs+32(FP), R4
 	MOVD progress+40(FP), R5
 	MOVD RSP, R19
-	ADD $1360, R19, R9
+	ADD $1312, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 1280 bytes of stack.
-TEXT ·TableSet(SB), 0, $1296-44
+// pawl_table_set uses at most 1232 bytes of stack.
+TEXT ·TableSet(SB), 0, $1248-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -664,7 +664,7 @@ TEXT ·TableSet(SB), 0, $1296-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1296, R19, R9
+	ADD $1248, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set(SB)
 	MOVD R19, RSP
@@ -824,8 +824,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3760 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3776-44
+// pawl_try_acquire_all uses at most 3696 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3712-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -833,7 +833,7 @@ TEXT ·TryAcquireAll(SB), 0, $3776-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $3776, R19, R9
+	ADD $3712, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
@@ -894,8 +894,8 @@ TEXT ·RemoteInit(SB), 0, $672-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_remote_name uses at most 240 bytes of stack.
-TEXT ·RemoteName(SB), 0, $256-60
+// pawl_remote_name uses at most 272 bytes of stack.
+TEXT ·RemoteName(SB), 0, $288-60
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD prefix+8(FP), R1
@@ -905,7 +905,7 @@ TEXT ·RemoteName(SB), 0, $256-60
 	MOVD name+40(FP), R5
 	MOVD len+48(FP), R6
 	MOVD RSP, R19
-	ADD $256, R19, R9
+	ADD $288, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_name(SB)
 	MOVD R19, RSP
