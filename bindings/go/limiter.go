@@ -2,7 +2,6 @@ package pawl
 
 import (
 	"example.com/pawl/internal/core"
-	"example.com/pawl/internal/timebase"
 	"example.com/pawl/internal/waitq"
 )
 
@@ -24,7 +23,7 @@ func NewLimiter(quota Quota, options ...Option) (*Limiter, error) {
 	return build(core.Config{}, quota, options)
 }
 
-// build makes a limiter, with its state, its clock and its queues in one allocation. For a table, see tableOf.
+// build makes a limiter, with its state and its queues in one allocation. For a table, see tableOf.
 func build(config core.Config, quota Quota, options []Option) (*Limiter, error) {
 	config.Quota, config.MaxBytes = quota.toCore(), defaultMaxBytes
 	if err := applyOptions(&config, options); err != nil {
@@ -33,10 +32,9 @@ func build(config core.Config, quota Quota, options []Option) (*Limiter, error) 
 	made := new(struct {
 		limiter Limiter
 		state   core.State
-		base    timebase.Base
 		queues  waitq.Set
 	})
-	if err := made.state.Init(&config, &made.base); err != nil {
+	if err := made.state.Init(&config); err != nil {
 		return nil, err
 	}
 	made.queues.Init(&made.state)

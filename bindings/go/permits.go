@@ -27,7 +27,7 @@ type Usage struct {
 func NewPermits(limit int) (*Permits, error) { return makePermits(nil, limit) }
 
 func makePermits(path *string, limit int) (*Permits, error) {
-	// One allocation of two cache lines. The first has all that calls read while nobody waits, so
+	// One allocation of three cache lines. The first has all that calls read while nobody waits, so
 	// writes to the count slow neither them nor its neighbours.
 	made := new(struct {
 		permits Permits

@@ -74,6 +74,6 @@ func TestPermitsDoNotAllocate(t *testing.T) {
 }
 
 // NewPermits relies on this to keep the count off the cache line that every call reads.
-func TestPermitsFillTwoCacheLines(t *testing.T) {
-	equal(t, unsafe.Sizeof(Permits{})+unsafe.Sizeof(waitq.Set{})+unsafe.Sizeof(core.State{})+unsafe.Sizeof(core.PermitsMemory{}), 128)
+func TestPermitsFillThreeCacheLines(t *testing.T) {
+	equal(t, unsafe.Sizeof(Permits{})+unsafe.Sizeof(waitq.Set{})+unsafe.Sizeof(core.State{})+unsafe.Sizeof(core.PermitsMemory{}), 192)
 }

@@ -150,14 +150,13 @@ impl<F: Fields> Bucket<F> {
     #[inline(always)]
     pub(super) fn retry_after(&self, n: u64, wanted: bool) -> Retry {
         let due = self.due(n);
-        let past_life = due > self.quota.0.word(LAST_TICK);
-        let wait = if wanted || past_life { self.quota.wait_for(due, self.now) } else { 0 };
-        if times(n, self.unit) > self.capacity || past_life && wait == FOREVER {
+        if times(n, self.unit) > self.capacity {
             Retry::Never
-        } else if past_life {
-            Retry::PastLife
+        } else if due > self.quota.0.word(LAST_TICK) {
+            core::hint::cold_path();
+            if self.quota.wait_for(due, self.now) == FOREVER { Retry::Never } else { Retry::PastLife }
         } else {
-            Retry::After(wait)
+            Retry::After(if wanted { self.quota.wait_for(due, self.now) } else { 0 })
         }
     }
 

@@ -135,7 +135,11 @@ impl<'a> Snapshot<'a> {
         let next = if self.encoding == Encoding::Plain { plain } else { State { count, ..self.state }.salted() };
         // Release: publishes a setter's quota, a log's stamps and a permit holder's work, and keeps this call's reads
         // before a later setter's writes. Acquire: takes over the work of whoever released these permits.
-        self.word.replace(self.seen, next, Ordering::AcqRel).then_some(()).ok_or(Miss::Lost)
+        if !self.word.replace(self.seen, next, Ordering::AcqRel) {
+            core::hint::cold_path();
+            return Err(Miss::Lost);
+        }
+        Ok(())
     }
 
     /// Checks that all that was read since the word was loaded belongs together, as a seqlock's reader does.

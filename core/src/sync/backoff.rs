@@ -13,14 +13,17 @@ impl Backoff {
         Self { spins: Self::FIRST_SPINS }
     }
 
-    #[cfg_attr(target_has_atomic = "64", cold, inline(never))]
+    /// Inlined, since a call would cost every decision its registers.
+    #[inline]
     pub(crate) fn pause_if(&mut self, lost: bool) {
         // A microcontroller loses only to an interrupt, which has finished by now.
-        if lost && cfg!(all(target_has_atomic = "64", not(loom))) {
-            for _ in 0..self.spins {
+        // It multiplies by `lost`, since a branch would be merged into a switch with the caller's: see `until_done`.
+        if cfg!(all(target_has_atomic = "64", not(loom))) {
+            core::hint::cold_path();
+            for _ in 0..self.spins * u32::from(lost) {
                 core::hint::spin_loop();
             }
-            self.spins = (self.spins * 2).min(Self::MOST_SPINS);
+            self.spins = (self.spins << u32::from(lost)).min(Self::MOST_SPINS);
         }
     }
 }

@@ -281,7 +281,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "79fe6cb9f45f1402482ff53ac35d30fd95302cf7ba92724036466e183480f58e"
+const ArchivesHash = "0449f79fa90229644957f0bb4b7504efb72356bfdc26cec9186a639967e9deae"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

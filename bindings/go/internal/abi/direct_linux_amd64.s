@@ -49,15 +49,15 @@ TEXT ·LimiterOpen(SB), 0, $1208-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 416 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $448-36
+// pawl_limiter_try_acquire uses at most 368 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $400-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 432(BX), AX
+	LEAQ 384(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_try_acquire(SB)
@@ -65,8 +65,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $448-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 160 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $192-44
+// pawl_limiter_acquire_up_to uses at most 168 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $200-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -74,7 +74,7 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $192-44
 	MOVQ granted+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 176(BX), AX
+	LEAQ 184(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_acquire_up_to(SB)
@@ -82,15 +82,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $192-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 192 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $224-36
+// pawl_limiter_peek uses at most 152 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $184-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 208(BX), AX
+	LEAQ 168(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -98,8 +98,8 @@ TEXT ·LimiterPeek(SB), 0, $224-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 768 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $800-52
+// pawl_limiter_reserve uses at most 736 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $768-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -108,7 +108,7 @@ TEXT ·LimiterReserve(SB), 0, $800-52
 	MOVQ reservation+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 784(BX), AX
+	LEAQ 752(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reserve(SB)
@@ -134,14 +134,14 @@ TEXT ·LimiterForecast(SB), 0, $560-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 144 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $176-28
+// pawl_limiter_cancel uses at most 136 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $168-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ reservation+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 160(BX), AX
+	LEAQ 152(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_cancel(SB)
@@ -149,15 +149,15 @@ TEXT ·LimiterCancel(SB), 0, $176-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 144 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $176-36
+// pawl_limiter_refund uses at most 136 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $168-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ grantedAtNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 160(BX), AX
+	LEAQ 152(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_refund(SB)
@@ -180,14 +180,14 @@ TEXT ·LimiterCharge(SB), 0, $160-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 96 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $128-28
+// pawl_limiter_balance uses at most 80 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $112-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 112(BX), AX
+	LEAQ 96(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_balance(SB)
@@ -308,13 +308,13 @@ TEXT ·PermitsOpen(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_permits_try_acquire uses at most 48 bytes of stack.
-TEXT ·PermitsTryAcquire(SB), 0, $80-20
+// pawl_permits_try_acquire uses at most 8 bytes of stack.
+TEXT ·PermitsTryAcquire(SB), 0, $40-20
 	NO_LOCAL_POINTERS
 	MOVQ permits+0(FP), DI
 	MOVL n+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 64(BX), AX
+	LEAQ 24(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_permits_try_acquire(SB)
@@ -322,13 +322,13 @@ TEXT ·PermitsTryAcquire(SB), 0, $80-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_permits_release uses at most 48 bytes of stack.
-TEXT ·PermitsRelease(SB), 0, $80-20
+// pawl_permits_release uses at most 0 bytes of stack.
+TEXT ·PermitsRelease(SB), 0, $32-20
 	NO_LOCAL_POINTERS
 	MOVQ permits+0(FP), DI
 	MOVL n+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 64(BX), AX
+	LEAQ 16(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_permits_release(SB)
@@ -469,8 +469,8 @@ TEXT ·TableUsage(SB), 0, $136-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1760 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1792-52
+// pawl_table_try_acquire uses at most 1696 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1728-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -479,7 +479,7 @@ TEXT ·TableTryAcquire(SB), 0, $1792-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1776(BX), AX
+	LEAQ 1712(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -525,8 +525,8 @@ TEXT ·TablePeek(SB), 0, $1712-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1792 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1824-68
+// pawl_table_reserve uses at most 1760 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1792-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -537,7 +537,7 @@ TEXT ·TableReserve(SB), 0, $1824-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1808(BX), AX
+	LEAQ 1776(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -604,8 +604,8 @@ TEXT ·TableRefund(SB), 0, $536-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1120 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1152-44
+// pawl_table_charge uses at most 1152 bytes of stack.
+TEXT ·TableCharge(SB), 0, $1184-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -613,7 +613,7 @@ TEXT ·TableCharge(SB), 0, $1152-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1136(BX), AX
+	LEAQ 1168(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
@@ -638,15 +638,15 @@ TEXT ·TableBalance(SB), 0, $568-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 456 bytes of stack.
-TEXT ·TableRelease(SB), 0, $488-36
+// pawl_table_release uses at most 472 bytes of stack.
+TEXT ·TableRelease(SB), 0, $504-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 472(BX), AX
+	LEAQ 488(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -670,15 +670,15 @@ TEXT ·TableReset(SB), 0, $760-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 424 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $456-36
+// pawl_table_key_quota uses at most 440 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $472-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 440(BX), AX
+	LEAQ 456(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_key_quota(SB)
@@ -721,14 +721,14 @@ TEXT ·TableSet(SB), 0, $1392-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 376 bytes of stack.
-TEXT ·TableDel(SB), 0, $408-28
+// pawl_table_del uses at most 360 bytes of stack.
+TEXT ·TableDel(SB), 0, $392-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 392(BX), AX
+	LEAQ 376(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_del(SB)
@@ -751,8 +751,8 @@ TEXT ·BareQuotaInit(SB), 0, $280-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_bare_try_acquire uses at most 224 bytes of stack.
-TEXT ·BareTryAcquire(SB), 0, $256-44
+// pawl_bare_try_acquire uses at most 208 bytes of stack.
+TEXT ·BareTryAcquire(SB), 0, $240-44
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -760,7 +760,7 @@ TEXT ·BareTryAcquire(SB), 0, $256-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 240(BX), AX
+	LEAQ 224(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_try_acquire(SB)
@@ -768,8 +768,8 @@ TEXT ·BareTryAcquire(SB), 0, $256-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 176 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $208-52
+// pawl_bare_acquire_up_to uses at most 160 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $192-52
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -778,7 +778,7 @@ TEXT ·BareAcquireUpTo(SB), 0, $208-52
 	MOVQ granted+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 192(BX), AX
+	LEAQ 176(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_acquire_up_to(SB)
@@ -823,15 +823,15 @@ TEXT ·BareReserve(SB), 0, $352-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_bare_refund uses at most 64 bytes of stack.
-TEXT ·BareRefund(SB), 0, $96-36
+// pawl_bare_refund uses at most 32 bytes of stack.
+TEXT ·BareRefund(SB), 0, $64-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 80(BX), AX
+	LEAQ 48(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_refund(SB)
@@ -839,15 +839,15 @@ TEXT ·BareRefund(SB), 0, $96-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_bare_charge uses at most 64 bytes of stack.
-TEXT ·BareCharge(SB), 0, $96-36
+// pawl_bare_charge uses at most 48 bytes of stack.
+TEXT ·BareCharge(SB), 0, $80-36
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ n+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 80(BX), AX
+	LEAQ 64(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_charge(SB)
@@ -885,8 +885,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3888 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3920-44
+// pawl_try_acquire_all uses at most 3856 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3888-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -894,7 +894,7 @@ TEXT ·TryAcquireAll(SB), 0, $3920-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3904(BX), AX
+	LEAQ 3872(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -980,8 +980,8 @@ TEXT ·RemoteName(SB), 0, $312-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_remote_decide uses at most 432 bytes of stack.
-TEXT ·RemoteDecide(SB), 0, $464-52
+// pawl_remote_decide uses at most 400 bytes of stack.
+TEXT ·RemoteDecide(SB), 0, $432-52
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -990,7 +990,7 @@ TEXT ·RemoteDecide(SB), 0, $464-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ out+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 448(BX), AX
+	LEAQ 416(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_decide(SB)

@@ -46,23 +46,23 @@ TEXT ·LimiterOpen(SB), 0, $1248-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 240 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $256-36
+// pawl_limiter_try_acquire uses at most 208 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $224-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $256, R19, R9
+	ADD $224, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 112 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $128-44
+// pawl_limiter_acquire_up_to uses at most 96 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $112-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -70,22 +70,22 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $128-44
 	MOVD granted+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $128, R19, R9
+	ADD $112, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 128 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $144-36
+// pawl_limiter_peek uses at most 96 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $112-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $144, R19, R9
+	ADD $112, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_peek(SB)
 	MOVD R19, RSP
@@ -126,57 +126,57 @@ TEXT ·LimiterForecast(SB), 0, $448-52
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 112 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $128-28
+// pawl_limiter_cancel uses at most 96 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $112-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $128, R19, R9
+	ADD $112, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 112 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $128-36
+// pawl_limiter_refund uses at most 96 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $112-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD grantedAtNs+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $128, R19, R9
+	ADD $112, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 96 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $112-28
+// pawl_limiter_charge uses at most 48 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $64-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $112, R19, R9
+	ADD $64, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 96 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $112-28
+// pawl_limiter_balance uses at most 16 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $32-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $112, R19, R9
+	ADD $32, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_balance(SB)
 	MOVD R19, RSP
@@ -288,26 +288,26 @@ TEXT ·PermitsOpen(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_permits_try_acquire uses at most 32 bytes of stack.
-TEXT ·PermitsTryAcquire(SB), 0, $48-20
+// pawl_permits_try_acquire uses at most 0 bytes of stack.
+TEXT ·PermitsTryAcquire(SB), 0, $16-20
 	NO_LOCAL_POINTERS
 	MOVD permits+0(FP), R0
 	MOVWU n+8(FP), R1
 	MOVD RSP, R19
-	ADD $48, R19, R9
+	ADD $16, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_permits_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_permits_release uses at most 32 bytes of stack.
-TEXT ·PermitsRelease(SB), 0, $48-20
+// pawl_permits_release uses at most 0 bytes of stack.
+TEXT ·PermitsRelease(SB), 0, $16-20
 	NO_LOCAL_POINTERS
 	MOVD permits+0(FP), R0
 	MOVWU n+8(FP), R1
 	MOVD RSP, R19
-	ADD $48, R19, R9
+	ADD $16, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_permits_release(SB)
 	MOVD R19, RSP
@@ -438,8 +438,8 @@ TEXT ·TableUsage(SB), 0, $48-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1392 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1408-52
+// pawl_table_try_acquire uses at most 1424 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $1440-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -448,15 +448,15 @@ TEXT ·TableTryAcquire(SB), 0, $1408-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1408, R19, R9
+	ADD $1440, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1568 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1584-60
+// pawl_table_acquire_up_to uses at most 1552 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $1568-60
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -466,15 +466,15 @@ TEXT ·TableAcquireUpTo(SB), 0, $1584-60
 	MOVD granted+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $1584, R19, R9
+	ADD $1568, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1584 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1600-52
+// pawl_table_peek uses at most 1568 bytes of stack.
+TEXT ·TablePeek(SB), 0, $1584-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -483,15 +483,15 @@ TEXT ·TablePeek(SB), 0, $1600-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1600, R19, R9
+	ADD $1584, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1680 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1696-68
+// pawl_table_reserve uses at most 1664 bytes of stack.
+TEXT ·TableReserve(SB), 0, $1680-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -502,7 +502,7 @@ TEXT ·TableReserve(SB), 0, $1696-68
 	MOVD reservation+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $1696, R19, R9
+	ADD $1680, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reserve(SB)
 	MOVD R19, RSP
@@ -528,8 +528,8 @@ TEXT ·TableForecast(SB), 0, $960-68
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1136 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1152-44
+// pawl_table_cancel uses at most 1152 bytes of stack.
+TEXT ·TableCancel(SB), 0, $1168-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -537,15 +537,15 @@ TEXT ·TableCancel(SB), 0, $1152-44
 	MOVD reservation+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1152, R19, R9
+	ADD $1168, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 352 bytes of stack.
-TEXT ·TableRefund(SB), 0, $368-52
+// pawl_table_refund uses at most 368 bytes of stack.
+TEXT ·TableRefund(SB), 0, $384-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -554,15 +554,15 @@ TEXT ·TableRefund(SB), 0, $368-52
 	MOVD grantedAtNs+32(FP), R4
 	MOVD nowNs+40(FP), R5
 	MOVD RSP, R19
-	ADD $368, R19, R9
+	ADD $384, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 944 bytes of stack.
-TEXT ·TableCharge(SB), 0, $960-44
+// pawl_table_charge uses at most 960 bytes of stack.
+TEXT ·TableCharge(SB), 0, $976-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -570,7 +570,7 @@ TEXT ·TableCharge(SB), 0, $960-44
 	MOVD n+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $960, R19, R9
+	ADD $976, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_charge(SB)
 	MOVD R19, RSP
@@ -593,15 +593,15 @@ TEXT ·TableBalance(SB), 0, $416-44
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 336 bytes of stack.
-TEXT ·TableRelease(SB), 0, $352-36
+// pawl_table_release uses at most 352 bytes of stack.
+TEXT ·TableRelease(SB), 0, $368-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD n+24(FP), R3
 	MOVD RSP, R19
-	ADD $352, R19, R9
+	ADD $368, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_release(SB)
 	MOVD R19, RSP
@@ -623,15 +623,15 @@ TEXT ·TableReset(SB), 0, $704-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 336 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $352-36
+// pawl_table_key_quota uses at most 320 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $336-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD out+24(FP), R3
 	MOVD RSP, R19
-	ADD $352, R19, R9
+	ADD $336, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_key_quota(SB)
 	MOVD R19, RSP
@@ -715,8 +715,8 @@ TEXT ·BareTryAcquire(SB), 0, $144-44
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 176 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $192-52
+// pawl_bare_acquire_up_to uses at most 96 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $112-52
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -725,7 +725,7 @@ TEXT ·BareAcquireUpTo(SB), 0, $192-52
 	MOVD granted+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $192, R19, R9
+	ADD $112, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_acquire_up_to(SB)
 	MOVD R19, RSP
@@ -766,30 +766,30 @@ TEXT ·BareReserve(SB), 0, $304-60
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_bare_refund uses at most 48 bytes of stack.
-TEXT ·BareRefund(SB), 0, $64-36
+// pawl_bare_refund uses at most 0 bytes of stack.
+TEXT ·BareRefund(SB), 0, $16-36
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD n+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $64, R19, R9
+	ADD $16, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_bare_charge uses at most 48 bytes of stack.
-TEXT ·BareCharge(SB), 0, $64-36
+// pawl_bare_charge uses at most 0 bytes of stack.
+TEXT ·BareCharge(SB), 0, $16-36
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD n+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $64, R19, R9
+	ADD $16, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_charge(SB)
 	MOVD R19, RSP
@@ -824,8 +824,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3696 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3712-44
+// pawl_try_acquire_all uses at most 3712 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $3728-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -833,7 +833,7 @@ TEXT ·TryAcquireAll(SB), 0, $3712-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $3712, R19, R9
+	ADD $3728, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP

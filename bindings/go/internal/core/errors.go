@@ -37,4 +37,9 @@ func UseErrors(convert func(Status) error) {
 	statusErrors[abi.ErrNull&0xff] = ErrUninitialized // The only null that Go can pass is the state of a zero value.
 }
 
-func errorOf(status Status) error { return statusErrors[uint8(status)] }
+func errorOf(status Status) error {
+	if status == abi.OK { // The processor predicts this, where a lookup would wait for the core's swap.
+		return nil
+	}
+	return statusErrors[uint8(status)]
+}

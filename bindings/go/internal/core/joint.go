@@ -33,8 +33,8 @@ func TryAcquireAll(claims []Claim) (int, Decision, error) {
 			continue // The core rejects a claim on nothing.
 		case !s.HasClock():
 		case base == nil:
-			base = s.Time
-		case !base.SameScale(s.Time):
+			base = &s.Time
+		case !base.SameScale(&s.Time):
 			return i, Decision{}, ErrOtherClock
 		}
 		// Writing each field in place is faster than copying a struct, and a pointer to it would make the key escape.

@@ -11,7 +11,6 @@ import (
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
-	"example.com/pawl/internal/timebase"
 )
 
 func wantsHugePages(t *testing.T, memory unsafe.Pointer) bool {
@@ -62,7 +61,7 @@ func TestOnlyATableThatWillFillAsksForHugePages(t *testing.T) {
 		c.config.Quota, c.config.MaxBytes = Quota{Algorithm: abi.SlidingWindow, Limit: 5, PeriodNs: abi.Minute}, 1<<30
 		c.config.IsTable = true
 		var table State
-		if err := table.Init(&c.config, new(timebase.Base)); err != nil {
+		if err := table.Init(&c.config); err != nil {
 			t.Fatal(err)
 		}
 		if got := wantsHugePages(t, unsafe.Add(unsafe.Pointer(table.table), hugePage/2)); got != c.want { // Each table is larger than that.

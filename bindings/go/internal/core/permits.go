@@ -18,7 +18,7 @@ func (s *State) InitPermits(path *string, room *PermitsMemory, limit int) error 
 	if err := checkPermits(limit, ErrPermitLimit); err != nil {
 		return err
 	}
-	s.permits, s.Time, s.word, s.algorithm = room, &timebase.Default, &neverStale, abi.PermitsConst
+	s.permits, s.Time, s.word, s.algorithm = room, timebase.Default, &neverStale, abi.PermitsConst
 	if path == nil {
 		return errorOf(abi.PermitsInit(room, uint32(limit)))
 	}

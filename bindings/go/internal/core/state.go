@@ -20,7 +20,7 @@ type State struct {
 	limiter *abi.Limiter
 	table   *abi.Table
 
-	Time       *timebase.Base
+	Time       timebase.Base
 	word       *uint64  // See Version.
 	mapping    *mapping // Nil in Go's heap. It must stay reachable until each call to the core has returned.
 	algorithm  uint32
@@ -38,8 +38,8 @@ type Config struct {
 	LongestLog              bool // Whether a MaxLog of 0 means the longest that fits the default size.
 }
 
-// Init makes the zero value s a limiter or a table, which keeps its clock in base.
-func (s *State) Init(c *Config, base *timebase.Base) error {
+// Init makes the zero value s a limiter or a table.
+func (s *State) Init(c *Config) error {
 	spec, err := specOf(c)
 	if err != nil {
 		return err
@@ -48,10 +48,10 @@ func (s *State) Init(c *Config, base *timebase.Base) error {
 	if c.Quota.Algorithm == abi.FixedWindow {
 		window = time.Duration(c.Quota.PeriodNs)
 	}
-	now := base.Init(&c.Options, window)
+	now := s.Time.Init(&c.Options, window)
 
 	var start unsafe.Pointer
-	switch isSystem, errNoSystem := base.IsSystemScale(); {
+	switch isSystem, errNoSystem := s.Time.IsSystemScale(); {
 	case c.Path == nil:
 		start, err = spec.allocate(now)
 	case errNoSystem != nil:
@@ -67,7 +67,7 @@ func (s *State) Init(c *Config, base *timebase.Base) error {
 	}
 
 	// The core has checked what the memory holds.
-	s.Time, s.algorithm = base, c.Quota.Algorithm
+	s.algorithm = c.Quota.Algorithm
 	if c.IsTable {
 		s.table, s.rulesAlone = (*abi.Table)(start), spec.table.Keys == 0
 	} else {
@@ -82,7 +82,7 @@ func (s *State) Init(c *Config, base *timebase.Base) error {
 }
 
 // zeroState stands in for a nil *State. The core rejects its null pointers.
-var zeroState = State{Time: &timebase.Default}
+var zeroState = State{Time: timebase.Default}
 
 // OrZero returns s, or a State that is safe to read if s is nil.
 func (s *State) OrZero() *State {

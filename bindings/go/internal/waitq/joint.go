@@ -85,9 +85,9 @@ func (j *jointWait) prepare(claims []core.Claim) (int, error) {
 			return i, core.ErrNegative
 		case c.State == nil:
 			return i, core.ErrUninitialized
-		case j.time == &timebase.Default:
-			j.time = c.State.Time
-		case c.State.HasClock() && !j.time.SameScale(c.State.Time):
+		case c.State.HasClock() && j.time == &timebase.Default:
+			j.time = &c.State.Time
+		case c.State.HasClock() && !j.time.SameScale(&c.State.Time):
 			return i, core.ErrOtherClock
 		}
 		j.claims = append(j.claims, c)

@@ -89,7 +89,7 @@ func (q *queue) serve() {
 		left, now := timebase.TimeLeft(w.ctx), q.now()
 		wait, err := q.try(w, left, now)
 		if wait > 0 {
-			if q.timer.set(q.state.Time, now, wait, q.onTimer) {
+			if q.timer.set(&q.state.Time, now, wait, q.onTimer) {
 				return
 			}
 			continue
