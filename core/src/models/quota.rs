@@ -43,6 +43,16 @@ fn two_changes_cause_no_false_refusal() {
     });
 }
 
+/// The C ABI's refusal is an answer that writes nothing, and so is checked in another place than Rust's.
+#[test]
+fn two_changes_cause_no_false_status() {
+    check(SHALLOW, || {
+        let changes = change_twice([one_per(20, 1), one_per(70, 1)]);
+        let ((), status) = race(&full(one_per(10, 1)), changes, |l| crate::abi::try_acquire(l, 1, 0, None));
+        assert_eq!(status, 0);
+    });
+}
+
 #[test]
 fn two_changes_against_a_refusal() {
     check(SHALLOW, || {
