@@ -71,3 +71,11 @@ fn keys_of_every_allowed_length_are_distinct() {
     assert!([0, 1, 8, MAX_KEY_LEN].iter().all(|&length| table.key(vec![0; length]).allow(1, 0)));
     assert_eq!(table.key(vec![0; MAX_KEY_LEN + 1]).peek(1, 0), Err(Refusal::Error(Error::KeyTooLong)));
 }
+
+#[test]
+fn a_refund_to_an_unknown_key_needs_no_room() {
+    let table = boxed(config(Quota::token_bucket(1, MINUTE), 8));
+    assert!((0..1000u64).filter(|key| !table.key(key.to_le_bytes()).allow(1, 0)).count() > 500);
+    assert_eq!(table.key("stranger").try_acquire(1, 0), Err(Refusal::Error(Error::Full)));
+    assert_eq!(table.key("stranger").refund(1, 0, 0), Ok(()));
+}
