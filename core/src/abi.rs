@@ -1,9 +1,12 @@
 //! What the C ABI needs beyond the public API. It can change in any release.
 
+pub use crate::algorithm::Keep;
 pub use crate::clock::refusal_stands;
+pub use crate::file::{Clocks, MAX_MISMATCH_LEN, Opening, Wanted, describe_mismatch, open_file};
 pub use crate::limiter::{Receipt, limiter_extent};
 pub use crate::remote::{EPOCH, Proposal, REQUEST_SIZE, Remote, Reply, SCRIPT};
-pub use crate::table::table_extent;
+pub use crate::state::LAST_READING;
+pub use crate::table::{in_slices, table_extent};
 pub use crate::types::status_text;
 
 use crate::joint::Claim;
@@ -55,6 +58,11 @@ pub fn try_acquire(limiter: &Limiter<impl Store>, n: u64, now: u64, out: Option<
         move |it, _| it.judge(n, out).map(|(write, verdict)| (write, verdict as i32)),
     );
     status.unwrap_or_else(|error| error as i32)
+}
+
+/// [`Limiter::reset`], which never waits for another setter.
+pub fn try_reset(limiter: &Limiter<impl Store>, now: u64) -> Result<(), Error> {
+    limiter.0.forget_usage(now)
 }
 
 /// What it takes to cancel `reservation`.

@@ -57,12 +57,14 @@ mod joint;
 
 mod clock;
 
-#[cfg(all(feature = "std", not(loom)))]
-mod os;
-
 mod text;
 
 mod remote;
+
+mod file;
+
+#[cfg(all(feature = "std", not(loom)))]
+mod os;
 
 #[doc(hidden)]
 pub mod abi;
@@ -73,6 +75,7 @@ mod models;
 #[cfg(feature = "std")]
 pub use clock::Monotonic;
 pub use clock::{Clock, Clocked, ClockedTable, Counter};
+pub use file::FILE_FORMAT;
 pub use joint::{Claim, ClaimRefused, MAX_CLAIMS, try_acquire_all};
 pub use limiter::{Bare, BareBucket, BareQuota, LIMITER_WORDS, Limiter, Reservation, SAVED_SIZE, Store};
 pub use limiter::{PERMITS_WORDS, Permit, Permits, Usage};
@@ -80,6 +83,7 @@ pub use limiter::{PERMITS_WORDS, Permit, Permits, Usage};
 pub use os::Mapping;
 pub use state::LAYOUT_VERSION;
 pub use sync::Word;
-pub use table::{Key, MAX_KEY_LEN, Occupancy, Table, TableConfig};
+pub use table::{DEFAULT_OVERFLOW, Key, MAX_KEY_LEN, Occupancy, Table, TableConfig};
 pub use text::{MAX_TEXT_LEN, ParseError};
-pub use types::{Algorithm, Balance, Decision, Error, FOREVER, HOUR, MILLISECOND, MINUTE, Quota, Refusal, SECOND};
+pub use types::{Algorithm, Balance, Decision, Error, Quota, Refusal};
+pub use types::{DAY, FOREVER, HOUR, MILLISECOND, MINUTE, MONTH, SECOND, WEEK};

@@ -4,7 +4,7 @@ use crate::operations::{self, Target};
 use crate::pointers::{input, output};
 use crate::status::done;
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status};
-use pawl_core::{Bare, BareBucket, BareQuota};
+use pawl_core::{Bare, BareBucket, BareQuota, abi};
 
 /// A token bucket in 8 bytes, to put inside your own structs. All zeros is a full bucket, so it needs no init.
 /// Use it under the same pawl_bare_quota all its life. It has no cancel or set_quota.
@@ -138,5 +138,5 @@ pub unsafe extern "C" fn pawl_bare_balance(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_bare_reset(bare: *mut pawl_bare, quota: *const pawl_bare_quota) -> pawl_status {
     // SAFETY: `bare` and `quota` outlive the call.
-    done(|| unsafe { target(bare, quota) }?.reset(0))
+    done(|| abi::try_reset(&unsafe { target(bare, quota) }?, 0))
 }

@@ -1,11 +1,12 @@
 //! `pawl_table_*`: the operations on one key.
 
 use crate::operations::{self, Target};
-use crate::pointers::{input, items};
+use crate::pointers::{input, items, output};
 use crate::status::done;
 use crate::table::view;
 use crate::{pawl_balance, pawl_decision, pawl_quota, pawl_reservation, pawl_status, pawl_table};
 use core::ffi::c_void;
+use pawl_core::abi::{Keep, LAST_READING};
 use pawl_core::{Error, FOREVER, Key, MAX_KEY_LEN, abi};
 
 /// The longest key, in bytes. A key is any bytes, and may be null if it is empty.
@@ -24,7 +25,7 @@ pub(crate) unsafe fn target<'a>(table: *const pawl_table, key: *const c_void, ke
     Ok(unsafe { abi::key(view(table)?, bytes(key, key_len)?) })
 }
 
-/// See pawl_limiter_try_acquire. A new key can also get PAWL_ERR_FULL, or PAWL_ERR_NO_KEY in a table of rules alone.
+/// See pawl_limiter_try_acquire. A new key can also get PAWL_ERR_FULL in a table with no overflow, or PAWL_ERR_NO_KEY in a table of rules alone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_try_acquire(
     table: *mut pawl_table,
@@ -116,7 +117,7 @@ pub unsafe extern "C" fn pawl_table_cancel(
     unsafe { operations::cancel(target(table, key, key_len), reservation, now_ns) }
 }
 
-/// See pawl_limiter_refund. Sliding windows in a table have none.
+/// See pawl_limiter_refund. Sliding windows in a table have none, and a key in the overflow gets nothing back.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_refund(
     table: *mut pawl_table,
@@ -168,7 +169,8 @@ pub unsafe extern "C" fn pawl_table_release(
     done(|| unsafe { target(table, key, key_len) }?.release(n))
 }
 
-/// Forgets a key's usage, and keeps its rule. For a key with a rule it is a setter, like add.
+/// Forgets a key's usage, but for held permits and what its overflow cell shares with others. It keeps its rule.
+/// For a key with a rule it is a setter, like add.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_reset(
     table: *mut pawl_table,
@@ -177,7 +179,20 @@ pub unsafe extern "C" fn pawl_table_reset(
     now_ns: u64,
 ) -> pawl_status {
     // SAFETY: `table` outlives the call; `key` spans `key_len`.
-    done(|| unsafe { target(table, key, key_len) }?.reset(now_ns))
+    done(|| abi::try_reset(&unsafe { target(table, key, key_len) }?, now_ns))
+}
+
+/// Writes 1 if a key has no slot and would find none, so that a call on it goes to its overflow cell; or else 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_overflows(
+    table: *const pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    now_ns: u64,
+    out: *mut u32,
+) -> pawl_status {
+    // SAFETY: `table` outlives the call; `key` spans `key_len`; `out` is ours to write.
+    done(|| unsafe { Ok(_ = output(out)?.write(target(table, key, key_len)?.overflows(now_ns)?.into())) })
 }
 
 /// Reads a key's quota: its rule, or else the table's.
@@ -192,8 +207,23 @@ pub unsafe extern "C" fn pawl_table_key_quota(
     unsafe { operations::quota(target(table, key, key_len), out) }
 }
 
-/// Gives a key a quota of its own, or changes it, keeping the key's usage. A rule's fixed windows start when it is
-/// created. A table's setters exclude each other with PAWL_ERR_BUSY.
+/// One try at giving a key a rule, or with no `quota` at taking it away.
+unsafe fn change_rule(
+    table: *mut pawl_table,
+    (key, key_len): (*const c_void, usize),
+    quota: Option<*const pawl_quota>,
+    keep: Keep,
+    now_ns: u64,
+    progress: usize,
+) -> Result<usize, Error> {
+    // SAFETY: `table` and `quota` outlive the call; `key` spans `key_len`.
+    let (table, key, quota) = unsafe { (view(table)?, bytes(key, key_len)?, quota.map(|quota| input(quota))) };
+    table.rule_slice(key, quota.map(|quota| quota?.try_into()).transpose()?, keep, now_ns, progress)
+}
+
+/// Gives a key a quota of its own, or changes it, keeping what the key has used: 4 of 30, raised to 5,000, leaves 4,996.
+/// A rule's fixed windows follow the table's alignment; with none, they start when the rule is created.
+/// A table's setters exclude each other with PAWL_ERR_BUSY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_add(
     table: *mut pawl_table,
@@ -203,7 +233,7 @@ pub unsafe extern "C" fn pawl_table_add(
     now_ns: u64,
 ) -> pawl_status {
     // SAFETY: `table` and `quota` outlive the call; `key` spans `key_len`.
-    done(|| unsafe { view(table)?.add(bytes(key, key_len)?, input(quota)?.try_into()?, now_ns) })
+    done(|| unsafe { change_rule(table, (key, key_len), Some(quota), Keep::Usage, now_ns, LAST_READING) }.map(drop))
 }
 
 /// add, for code that reads a clock. See pawl_limiter_set_quota_slice.
@@ -218,12 +248,11 @@ pub unsafe extern "C" fn pawl_table_add_slice(
 ) -> pawl_status {
     // SAFETY: `table` and `quota` outlive the call; `key` spans `key_len`; `progress` is ours to write.
     done(|| unsafe {
-        let (table, key, quota) = (view(table)?, bytes(key, key_len)?, input(quota)?.try_into()?);
-        operations::advance(progress, |from| table.add_slice(key, quota, now_ns, from))
+        operations::advance(progress, |from| change_rule(table, (key, key_len), Some(quota), Keep::Usage, now_ns, from))
     })
 }
 
-/// Like add, but it forgets the key's usage and starts its fixed windows afresh.
+/// Like add, but it forgets the key's usage, and starts afresh its windows that are not aligned. Held permits stay held.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_set(
     table: *mut pawl_table,
@@ -233,12 +262,39 @@ pub unsafe extern "C" fn pawl_table_set(
     now_ns: u64,
 ) -> pawl_status {
     // SAFETY: `table` and `quota` outlive the call; `key` spans `key_len`.
-    done(|| unsafe { view(table)?.set(bytes(key, key_len)?, input(quota)?.try_into()?, now_ns) })
+    done(|| unsafe { change_rule(table, (key, key_len), Some(quota), Keep::Nothing, now_ns, LAST_READING) }.map(drop))
 }
 
-/// Forgets a key's rule and its usage.
+/// Puts a key back under the table's quota, keeping what it has used, as add does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_remove_rule(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: `table` outlives the call; `key` spans `key_len`.
+    done(|| unsafe { change_rule(table, (key, key_len), None, Keep::Usage, now_ns, LAST_READING) }.map(drop))
+}
+
+/// remove_rule, for code that reads a clock. See pawl_limiter_set_quota_slice.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_remove_rule_slice(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+    now_ns: u64,
+    progress: *mut usize,
+) -> pawl_status {
+    // SAFETY: `table` outlives the call; `key` spans `key_len`; `progress` is ours to write.
+    done(|| unsafe {
+        operations::advance(progress, |from| change_rule(table, (key, key_len), None, Keep::Usage, now_ns, from))
+    })
+}
+
+/// Forgets a key's rule and its usage. Held permits stay held.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_del(table: *mut pawl_table, key: *const c_void, key_len: usize) -> pawl_status {
     // SAFETY: `table` outlives the call; `key` spans `key_len`.
-    done(|| unsafe { view(table)?.del(bytes(key, key_len)?) })
+    done(|| unsafe { change_rule(table, (key, key_len), None, Keep::Nothing, 0, LAST_READING) }.map(drop))
 }

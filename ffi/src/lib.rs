@@ -24,6 +24,8 @@ mod clock;
 mod saved;
 
 mod remote;
+
+mod file;
 mod status;
 
 /// cbindgen:ignore
@@ -35,6 +37,7 @@ mod types;
 
 pub use bare::*;
 pub use clock::*;
+pub use file::*;
 pub use joint::*;
 pub use key::*;
 pub use limiter::*;

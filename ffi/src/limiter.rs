@@ -25,7 +25,7 @@ pub(crate) unsafe fn target<'a>(limiter: *const pawl_limiter) -> Target<&'a [Wor
     Ok(abi::limiter(unsafe { core::slice::from_raw_parts(limiter.cast(), abi::limiter_extent(start)) }))
 }
 
-/// The bytes that a limiter with this quota needs: sizeof(pawl_limiter), or more for a sliding window.
+/// The bytes that a limiter with this quota needs: sizeof(pawl_limiter), or more for a sliding window or counter.
 /// It is 0 if the quota is invalid, and init then says why.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_size(quota: *const pawl_quota) -> usize {
@@ -160,7 +160,7 @@ pub unsafe extern "C" fn pawl_limiter_cancel(
 }
 
 /// Gives back `n` of what was granted at `granted_at_ns`, when the real cost was lower. It stops at full.
-/// A bucket ignores that time. A window gives nothing back once that grant has stopped counting.
+/// A bucket ignores that time. A window or a counter gives nothing back once that grant has stopped counting.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_refund(
     limiter: *mut pawl_limiter,
@@ -207,7 +207,7 @@ pub unsafe extern "C" fn pawl_limiter_set_quota(
     now_ns: u64,
 ) -> pawl_status {
     // SAFETY: `limiter` and `quota` outlive the call.
-    done(|| unsafe { target(limiter)?.set_quota(input(quota)?.try_into()?, now_ns) })
+    done(|| unsafe { target(limiter)?.set_quota_slice(input(quota)?.try_into()?, now_ns, abi::LAST_READING) }.map(drop))
 }
 
 /// set_quota, for code that reads a clock. Start with `*progress` at 0, and call it with a new reading until that is 0
@@ -227,11 +227,20 @@ pub unsafe extern "C" fn pawl_limiter_set_quota_slice(
     })
 }
 
-/// Forgets all usage. It is a setter, like set_quota.
+/// Forgets all usage, and any time later than `now_ns` that a wrong clock has left. It is a setter, like set_quota.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_reset(limiter: *mut pawl_limiter, now_ns: u64) -> pawl_status {
     // SAFETY: `limiter` outlives the call.
-    done(|| unsafe { target(limiter) }?.reset(now_ns))
+    done(|| abi::try_reset(&unsafe { target(limiter) }?, now_ns))
+}
+
+/// Says that `now_ns` is `unix_ns` in Unix time, which aligned windows need to know. Until then they take times from the
+/// year 2000 on for Unix times, and answer PAWL_ERR_NO_DATE to earlier ones. The calls of pawl_posix.h say it for you.
+/// A later date can start a new window at once; under an earlier one, the newest window goes on until its end.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_limiter_set_date(limiter: *mut pawl_limiter, unix_ns: u64, now_ns: u64) -> pawl_status {
+    // SAFETY: `limiter` outlives the call.
+    done(|| unsafe { target(limiter) }?.set_date(unix_ns, now_ns))
 }
 
 /// Clears the PAWL_ERR_BUSY left by a thread or process that died in a setter. Its change took effect wholly or not at

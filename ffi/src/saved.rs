@@ -37,7 +37,7 @@ pub unsafe extern "C" fn pawl_limiter_restore(
     now_ns: u64,
 ) -> pawl_status {
     // SAFETY: `limiter` outlives the call; `bytes` spans `size`.
-    done(|| unsafe { limiter::target(limiter)?.restore(input(sized(bytes, size)?)?, slept_ns, now_ns) })
+    done(|| unsafe { limiter::target(limiter)?.try_restore(input(sized(bytes, size)?)?, slept_ns, now_ns) })
 }
 
 /// See pawl_limiter_save.

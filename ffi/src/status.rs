@@ -58,7 +58,7 @@ pub const PAWL_ERR_TOO_MANY_CLAIMS: pawl_status = -21;
 pub const PAWL_ERR_DAMAGED: pawl_status = -22;
 /// The text is not a quota such as 100/s, 5 per 15m or 10MiB/s burst 1MiB.
 pub const PAWL_ERR_TEXT: pawl_status = -23;
-/// The text needs a period that fits, with a unit from ns to weeks, such as /s or per 15m.
+/// The text needs a period that fits, such as /s or per 15m; months are for fixed windows.
 pub const PAWL_ERR_TEXT_PERIOD: pawl_status = -24;
 /// A point or a comma in the text could mark decimals or thousands: write 1000 or 1.5.
 pub const PAWL_ERR_TEXT_NUMBER: pawl_status = -25;
@@ -66,7 +66,7 @@ pub const PAWL_ERR_TEXT_NUMBER: pawl_status = -25;
 pub const PAWL_ERR_TEXT_BITS: pawl_status = -26;
 /// The text has a fraction where only a whole number will do.
 pub const PAWL_ERR_TEXT_FRACTION: pawl_status = -27;
-/// Only a bucket takes a burst or a queue, once each and not 0, and permits take no period.
+/// Only a bucket takes a burst or a queue, once each and not 0, only a fixed window an alignment, and permits no period.
 pub const PAWL_ERR_TEXT_OPTION: pawl_status = -28;
 /// The text is over 256 bytes.
 pub const PAWL_ERR_TEXT_TOO_LONG: pawl_status = -29;
@@ -78,6 +78,10 @@ pub const PAWL_ERR_PREFIX: pawl_status = -31;
 pub const PAWL_ERR_TEXT_ALGORITHM: pawl_status = -32;
 /// The reservation was made by another limiter or key.
 pub const PAWL_ERR_OTHER_LIMITER: pawl_status = -33;
+/// An aligned window is whole minutes from UTC, up to 18 hours, and admits up to 10^9 a second.
+pub const PAWL_ERR_ALIGNMENT: pawl_status = -34;
+/// An aligned window needs the date: give it Unix times, or call set_date.
+pub const PAWL_ERR_NO_DATE: pawl_status = -35;
 
 /// A status in words. The text is never null, and lives for ever.
 #[unsafe(no_mangle)]

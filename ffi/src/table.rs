@@ -4,6 +4,7 @@ use crate::operations::advance;
 use crate::pointers::{input, memory, output};
 use crate::status::done;
 use crate::{pawl_quota, pawl_status};
+use pawl_core::abi::{Keep, in_slices};
 use pawl_core::{Error, Occupancy, Table, TableConfig, Word, abi};
 
 /// The start of a table: a limiter for each key, all of one algorithm, in pawl_table_size bytes and with no sweeper.
@@ -14,13 +15,17 @@ pub struct pawl_table {
     pub opaque: [u64; 1],
 }
 
+/// The overflow cells of a shared table, and a good number for any that strangers choose the keys of: 4 MiB.
+pub const PAWL_DEFAULT_OVERFLOW: u32 = 524288;
+const _: () = assert!(PAWL_DEFAULT_OVERFLOW as u64 == pawl_core::DEFAULT_OVERFLOW);
+
 /// What a table holds.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct pawl_table_config {
     /// The quota of a key with no rule. Every rule has this algorithm too.
     pub quota: pawl_quota,
-    /// How many keys can be busy at once, at 32 bytes each. An idle key takes no room. 0 means rules alone.
+    /// How many keys can be busy at once, at 32 bytes each, or 384 for sliding counters. An idle key takes no room. 0 means rules alone.
     pub keys: u64,
     /// How many keys can have a quota of their own, at 368 bytes each.
     pub rules: u64,
@@ -28,6 +33,9 @@ pub struct pawl_table_config {
     pub max_log: u64,
     /// The key of the hash. It must be random, secret and not zero.
     pub seed: [u64; 2],
+    /// The cells that serve keys which find no room, at 8 bytes each. With none, such a key gets PAWL_ERR_FULL. In a shared
+    /// file 0 means PAWL_DEFAULT_OVERFLOW, and PAWL_NO_OVERFLOW none. Permits, and rules alone, have none.
+    pub overflow: u64,
 }
 
 // Not derived: the seed is a secret.
@@ -35,7 +43,7 @@ impl core::fmt::Debug for pawl_table_config {
     fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         let mut config = formatter.debug_struct("pawl_table_config");
         config.field("quota", &self.quota).field("keys", &self.keys).field("rules", &self.rules);
-        config.field("max_log", &self.max_log).finish_non_exhaustive()
+        config.field("max_log", &self.max_log).field("overflow", &self.overflow).finish_non_exhaustive()
     }
 }
 
@@ -51,6 +59,12 @@ pub struct pawl_occupancy {
     pub rules_in_use: u64,
     /// The rules that the table was made for.
     pub rules: u64,
+    /// The overflow cells that are not idle. Over 2,048 cells, it is an estimate.
+    pub busy_cells: u64,
+    /// The overflow cells that the table was made with.
+    pub cells: u64,
+    /// The calls that found no slot and went to a cell, since the table was made. One that is refused is not counted.
+    pub overflowed: u64,
 }
 
 #[inline]
@@ -63,10 +77,11 @@ pub(crate) unsafe fn view<'a>(table: *const pawl_table) -> Result<Table<&'a [Wor
     Ok(abi::table(unsafe { core::slice::from_raw_parts(table.cast(), extent) }))
 }
 
-unsafe fn checked(config: *const pawl_table_config) -> Result<(TableConfig, usize), Error> {
+pub(crate) unsafe fn checked(config: *const pawl_table_config) -> Result<(TableConfig, usize), Error> {
     // SAFETY: `config` outlives the call.
-    let &pawl_table_config { ref quota, keys, rules, max_log, seed } = unsafe { input(config) }?;
-    let config = TableConfig { quota: quota.try_into()?, keys, rules, max_log, seed };
+    let &pawl_table_config { ref quota, keys, rules, max_log, seed, overflow } = unsafe { input(config) }?;
+    let overflow = (overflow != 0).then_some(if overflow == u64::MAX { 0 } else { overflow });
+    let config = TableConfig { quota: quota.try_into()?, keys, rules, max_log, seed, overflow };
     Ok((config, config.try_words()?))
 }
 
@@ -126,7 +141,20 @@ pub unsafe extern "C" fn pawl_table_quota(table: *const pawl_table, out: *mut pa
     })
 }
 
-/// Changes the quota of every key with no rule, as pawl_limiter_set_quota does. Idle keys start full.
+/// One slice of a change to `quota`, or with none to the quota in force.
+unsafe fn change(
+    table: *mut pawl_table,
+    quota: Option<*const pawl_quota>,
+    keep: Keep,
+    now_ns: u64,
+    progress: usize,
+) -> Result<usize, Error> {
+    // SAFETY: `table` and `quota` outlive the call.
+    let (table, quota) = unsafe { (view(table)?, quota.map(|quota| input(quota))) };
+    table.change_slice(quota.map(|quota| quota?.try_into()).transpose()?, keep, now_ns, progress)
+}
+
+/// Changes the quota of every key with no rule, as pawl_limiter_set_quota does: a bucket keeps its balance. Idle keys start full.
 /// It visits the whole table, and each key changes at once when its turn comes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_set_quota(
@@ -135,7 +163,7 @@ pub unsafe extern "C" fn pawl_table_set_quota(
     now_ns: u64,
 ) -> pawl_status {
     // SAFETY: `table` and `quota` outlive the call.
-    done(|| unsafe { view(table)?.set_quota(input(quota)?.try_into()?, now_ns) })
+    done(|| in_slices(|from| unsafe { change(table, Some(quota), Keep::Balance, now_ns, from) }))
 }
 
 /// A short part of set_quota. Start with `*progress` at 0, and call it with a new time until that is 0 again; other
@@ -149,12 +177,57 @@ pub unsafe extern "C" fn pawl_table_set_quota_slice(
     now_ns: u64,
     progress: *mut usize,
 ) -> pawl_status {
-    done(|| {
-        // SAFETY: `table` and `quota` outlive the call.
-        let (table, quota) = unsafe { (view(table)?, input(quota)?.try_into()?) };
-        // SAFETY: `table` and `quota` outlive the call; `progress` is ours to write.
-        unsafe { advance(progress, |from| table.set_quota_slice(quota, now_ns, from)) }
-    })
+    // SAFETY: `table` and `quota` outlive the call; `progress` is ours to write.
+    done(|| unsafe { advance(progress, |from| change(table, Some(quota), Keep::Balance, now_ns, from)) })
+}
+
+/// set_quota, but each key keeps what it has used, as with add. Use it to edit a plan.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_set_quota_keeping_usage(
+    table: *mut pawl_table,
+    quota: *const pawl_quota,
+    now_ns: u64,
+) -> pawl_status {
+    // SAFETY: `table` and `quota` outlive the call.
+    done(|| in_slices(|from| unsafe { change(table, Some(quota), Keep::Usage, now_ns, from) }))
+}
+
+/// A short part of set_quota_keeping_usage, which is called as set_quota_slice is.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_set_quota_keeping_usage_slice(
+    table: *mut pawl_table,
+    quota: *const pawl_quota,
+    now_ns: u64,
+    progress: *mut usize,
+) -> pawl_status {
+    // SAFETY: `table` and `quota` outlive the call; `progress` is ours to write.
+    done(|| unsafe { advance(progress, |from| change(table, Some(quota), Keep::Usage, now_ns, from)) })
+}
+
+/// Forgets the usage of every key, and any time later than `now_ns` that a wrong clock has left. Rules and held permits
+/// stay. It is a setter, and visits the whole table.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_reset_all(table: *mut pawl_table, now_ns: u64) -> pawl_status {
+    // SAFETY: `table` outlives the call.
+    done(|| in_slices(|from| unsafe { change(table, None, Keep::Nothing, now_ns, from) }))
+}
+
+/// A short part of reset_all, which is called as set_quota_slice is.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_reset_all_slice(
+    table: *mut pawl_table,
+    now_ns: u64,
+    progress: *mut usize,
+) -> pawl_status {
+    // SAFETY: `table` outlives the call; `progress` is ours to write.
+    done(|| unsafe { advance(progress, |from| change(table, None, Keep::Nothing, now_ns, from)) })
+}
+
+/// See pawl_limiter_set_date.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_set_date(table: *mut pawl_table, unix_ns: u64, now_ns: u64) -> pawl_status {
+    // SAFETY: `table` outlives the call.
+    done(|| unsafe { view(table) }?.set_date(unix_ns, now_ns))
 }
 
 /// Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
@@ -180,7 +253,7 @@ pub unsafe extern "C" fn pawl_table_recover_slice(
     })
 }
 
-/// Reads how full the table is. It looks at 2,048 slots at most, so it is cheap at any size.
+/// Reads how full the table is. It looks at 2,048 slots and as many cells at most, so it is cheap at any size.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_usage(
     table: *const pawl_table,
@@ -190,8 +263,8 @@ pub unsafe extern "C" fn pawl_table_usage(
     done(|| {
         // SAFETY: `table` outlives the call; `out` is ours to write.
         let (table, out) = unsafe { (view(table)?, output(out)?) };
-        let Occupancy { busy_keys, keys, rules_in_use, rules } = table.usage(now_ns)?;
-        out.write(pawl_occupancy { busy_keys, keys, rules_in_use, rules });
+        let Occupancy { busy_keys, keys, rules_in_use, rules, busy_cells, cells, overflowed } = table.usage(now_ns)?;
+        out.write(pawl_occupancy { busy_keys, keys, rules_in_use, rules, busy_cells, cells, overflowed });
         Ok(())
     })
 }

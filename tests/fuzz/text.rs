@@ -1,4 +1,4 @@
-//! The quota parser: any spelling of a quota reads back exactly, and any other bytes give an error or a valid quota.
+//! Quotas as text: any spelling of a quota reads back exactly, and any other bytes give an error or a valid quota.
 
 use crate::inputs::{self, few, wild};
 use crate::memory::{Memory, Out};
@@ -32,8 +32,9 @@ const UNITS: &[(u64, &[&str])] = &[
     (1000, &["us", "\u{b5}s", "\u{3bc}s"]),
     (1, &["ns", "nanoseconds"]),
 ];
-const PIECES: &str = "0 1 9 000 .5 ,5 , . _ ' \" / - + e e- e19 e-19 E3 18446744073709551615 1152921504606846977 k M Mb \
-    bit MiB s m w per a rps burst queue with of = ( \u{b5} \u{a0} \u{2009} \u{feff} \0";
+const PIECES: &str = "0 1 9 000 .5 ,5 , . _ ' \" / - + e e- e19 e-19 E3 18446744073709551615 1152921504606846977 k M \
+    Mb bit MiB s m w per a rps burst queue with of = ( month year daily UTC +5:30 aligned calendar unlimited permits \
+    sliding counter fixed rate= \u{b5} \u{a0} \u{2009} \u{feff} \u{201c} \u{2019} \u{2212} \u{221e} \u{ff11} \0";
 
 /// The choices that decide how a quota is written. They are used in turn, and 0 is the plainest.
 #[derive(Debug)]
@@ -56,7 +57,7 @@ fn number(style: &mut Style, value: u64) -> String {
     match style.one_of(&[3, 3, 3, 0, 1, 2]) {
         0 => {
             let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-            groups.join(style.one_of(&[",", "_", " ", "'", "\u{202f}"]))
+            groups.join(style.one_of(&[",", "_", " ", "'", "\u{2019}", "\u{202f}"]))
         }
         1 if value != 0 => {
             let short = digits.trim_end_matches('0');
@@ -74,9 +75,22 @@ fn amount(style: &mut Style, value: u64) -> String {
     format!("{}{}{name}", number(style, value / scale), space(style))
 }
 
+fn alignment(style: &mut Style, quota: pawl_quota) -> String {
+    if quota.flags & PAWL_FLAG_ALIGNED == 0 {
+        return String::new();
+    }
+    let sign = if quota.utc_offset_s < 0 { style.one_of(&["-", "\u{2212}"]) } else { "+" };
+    let (zone, minutes) = (style.one_of(&["UTC", "gmt", "aligned to UTC"]), quota.utc_offset_s.abs() / 60);
+    format!(" {zone}{sign}{:02}{}{:02}", minutes / 60, style.one_of(&[":", ""]), minutes % 60)
+}
+
 /// One of the many ways to write `quota`.
 fn spell(style: &mut Style, quota: pawl_quota) -> String {
-    let mut text = format!("{}{}", space(style), amount(style, quota.limit));
+    let mut text = format!("{}{}", space(style), style.one_of(&["", "", "", "rate=", "\u{201c}"]));
+    if quota.flags & PAWL_FLAG_UNLIMITED != 0 {
+        return text + style.one_of(&["unlimited", "no limit", "\u{221e}"]) + &alignment(style, quota);
+    }
+    text += &amount(style, quota.limit);
     if quota.algorithm == PAWL_PERMITS {
         return text;
     }
@@ -96,7 +110,7 @@ fn spell(style: &mut Style, quota: pawl_quota) -> String {
         let (before, after) = (style.one_of(&[" ", ", ", " with "]), style.one_of(&[" ", "=", " of "]));
         text += &format!("{before}{name}{after}{}", amount(style, value));
     }
-    text
+    text + &alignment(style, quota)
 }
 
 /// Parses `text` where it ends at the guard.
@@ -118,7 +132,25 @@ fn parse(memory: &Memory, algorithm: u32, text: &[u8]) -> Result<pawl_quota, paw
     }
 }
 
+/// Formats `quota` into the last `room` bytes before the guard.
+fn format(memory: &Memory, quota: pawl_quota, named: u32, room: usize) -> Result<Vec<u8>, pawl_status> {
+    let mut len = room;
+    // SAFETY: the room is inside the memory, which is initialised, and the pointers are valid.
+    let (status, text) = unsafe {
+        let start = memory.at::<u8>().add(memory.size.checked_sub(room).unwrap());
+        (pawl_quota_format(&quota, named, start.cast(), &mut len), std::slice::from_raw_parts(start, room))
+    };
+    assert!(if status == PAWL_OK { text[len] == 0 } else { len == room });
+    if status == PAWL_OK { Ok(text[..len].to_vec()) } else { Err(status) }
+}
+
 fn round_trip(style: &mut Style, memory: &Memory, quota: pawl_quota) -> Vec<u8> {
+    for (named, algorithm) in [(0, quota.algorithm), (1, PAWL_ANY_ALGORITHM)] {
+        let text = format(memory, quota, named, PAWL_MAX_TEXT_LEN).unwrap();
+        assert_eq!(parse(memory, algorithm, &text), Ok(quota));
+        assert_eq!(format(memory, quota, named, text.len()), Err(PAWL_ERR_TOO_SMALL));
+        assert_eq!(format(memory, quota, named, text.len() + 1), Ok(text));
+    }
     let text = spell(style, quota).into_bytes();
     let expected = if text.len() > PAWL_MAX_TEXT_LEN { Err(PAWL_ERR_TEXT_TOO_LONG) } else { Ok(quota) };
     assert_eq!(parse(memory, quota.algorithm, &text), expected);
@@ -156,6 +188,9 @@ fn case((mut quota, (round, _), mut style, manglings): (pawl_quota, (u64, &str),
     for (empty, mutations) in manglings {
         let mut text = if empty { vec![] } else { valid.clone() };
         mutations.into_iter().for_each(|mutation| mutate(&mut text, mutation));
+        if let Ok(quota) = parse(&memory, PAWL_ANY_ALGORITHM, &text) {
+            assert_eq!(parse(&memory, quota.algorithm, &text), Ok(quota));
+        }
         if let Ok(quota) = parse(&memory, algorithm, &text) {
             // SAFETY: the pointer is valid.
             let size = unsafe { pawl_table_size(&pawl_table_config { quota, ..Default::default() }) };
@@ -171,7 +206,7 @@ fn case((mut quota, (round, _), mut style, manglings): (pawl_quota, (u64, &str),
 
 #[test]
 fn spelled_and_mangled_quotas() {
-    let quota = select(&[0, 0, 0, 1, 2, 3]).prop_ind_flat_map(inputs::quota);
+    let quota = select(&[0, 0, 0, 1, 2, 3, 4]).prop_ind_flat_map(inputs::quota);
     let style = vec(any::<u8>(), 1..200).prop_map(|choices| Style(choices.into()));
     let mangling = (prop::bool::weighted(1.0 / 8.0), few(skewed(5, 2), mutation()));
     fuzz(3000, (quota, select(SCALES), style, steps(30, mangling)), case);

@@ -76,7 +76,7 @@ fn permits_open_once_and_then_only_under_their_limit() {
 #[test]
 fn a_key_in_debt_gets_no_rule_from_a_first_slice() {
     let quota = Quota::token_bucket(1, HOUR).into();
-    let config = pawl_table_config { quota, keys: 1, rules: 1, max_log: 0, seed: [1, 2] };
+    let config = pawl_table_config { quota, keys: 1, rules: 1, max_log: 0, seed: [1, 2], overflow: 0 };
     let mut memory = [0_u64; 512];
     let (table, key) = (memory.as_mut_ptr().cast(), std::ptr::null());
     // SAFETY: each pointer is valid, and an empty key may be null.

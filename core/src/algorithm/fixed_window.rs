@@ -1,33 +1,42 @@
 //! The fixed window. The count is `number × stride + used`: the newest window's number, and what is used in it.
 
+use super::calendar::{Date, lead, month_start};
 use super::fields::{Fields, Image, record};
 use super::scale::{Scale, prepare_scale};
-use super::write::{MAX_COUNT, Step, Time, Write};
+use super::write::{MAX_COUNT, Refund, Step, Time, Write};
 use crate::math::{Ratio, divide, min, saturate};
-use crate::types::{Decision, Error, FOREVER, Quota, Retry};
+use crate::types::{Decision, Error, FOREVER, Quota, Retry, WEEK};
 
 const WINDOW_ORIGIN: usize = 4;
 const SINCE: usize = 9;
 /// The origin is the start of window 0. If that was before time 0, the origin is 0, and this is how long before.
 const OFFSET: usize = 10;
+/// 0 if the windows are not aligned, or else 1 + the months in each. The origin of aligned ones is in Unix time.
+const CALENDAR: usize = 12;
 
 pub(crate) const fn prepare_window(image: &mut Image, quota: &Quota, since: u64, window_origin: u64) {
-    let period = quota.period_ns as u128;
+    let quota = &quota.as_counted();
+    let (period, is_aligned, months) =
+        (quota.period_ns as u128, quota.is_aligned() && !quota.unlimited, quota.months());
     // Room for the limit, and for as much debt as the limiter's life allows.
     let stride = if quota.limit < quota.period_ns / 4 { quota.period_ns / 4 } else { quota.limit + 1 };
     let windows = divide(MAX_COUNT as u128 + 1, stride as u128).0;
+    // A month can start some days before the multiple of its mean length.
+    let life = saturate(windows * period - 1).saturating_sub(if months == 0 { 0 } else { WEEK });
     let phase = divide(since.wrapping_sub(window_origin) as u128, period).1 as u64;
-    let origin = since.saturating_sub(phase);
+    let (origin, offset) =
+        if is_aligned { (0, lead(quota)) } else { (since.saturating_sub(phase), phase.saturating_sub(since)) };
     record(image, quota, origin);
-    prepare_scale(image, min(saturate(windows * period - 1), u64::MAX - origin), stride, Ratio::new(1, period));
+    prepare_scale(image, min(life, u64::MAX - origin), stride, Ratio::new(1, period));
     image[WINDOW_ORIGIN] = window_origin;
     image[SINCE] = since;
-    image[OFFSET] = phase.saturating_sub(since);
+    image[OFFSET] = offset;
+    image[CALENDAR] = if is_aligned { 1 + months } else { 0 };
 }
 
-/// A fixed window's prepared quota.
+/// A fixed window's prepared quota, and its limiter's date.
 #[derive(Clone, Copy)]
-pub(crate) struct FixedWindow<F>(pub(crate) F);
+pub(crate) struct FixedWindow<F>(pub(crate) F, pub(crate) Date);
 
 impl<F: Fields> FixedWindow<F> {
     /// `used`, or as much of it as a window's count can hold.
@@ -35,20 +44,52 @@ impl<F: Fields> FixedWindow<F> {
         used.min(self.0.unit().wrapping_sub(1))
     }
 
+    pub(crate) fn is_aligned(self) -> bool {
+        self.0.word(CALENDAR) != 0
+    }
+
+    fn months(self) -> u64 {
+        self.0.word(CALENDAR).saturating_sub(1)
+    }
+
+    /// `now`, on the scale that the origin and the windows are on.
+    #[inline]
     fn shifted(self, now: u64) -> u64 {
+        let now = if self.is_aligned() { now.saturating_add_signed(self.1.to_unix()) } else { now };
         now.saturating_add(self.0.word(OFFSET))
+    }
+
+    #[inline]
+    fn shifted_start(self, number: u64) -> u64 {
+        match self.months() {
+            0 => number.saturating_mul(self.0.period()).saturating_add(self.0.origin()),
+            months => month_start(number.saturating_mul(months)),
+        }
+    }
+
+    /// The number of the window that holds `shifted`, given the periods until then. Months stray from their mean.
+    #[inline]
+    fn number_near(self, periods: u64, shifted: u64) -> u64 {
+        match periods {
+            _ if self.months() == 0 => periods,
+            _ if shifted < self.shifted_start(periods) => periods.saturating_sub(1),
+            _ => periods.saturating_add((shifted >= self.shifted_start(periods.saturating_add(1))).into()),
+        }
     }
 
     /// The number of the window that holds `now`, even past the quota's life.
     fn number_at(self, now: u64) -> u64 {
-        self.0.saturating_tick_at(self.shifted(now))
+        self.number_near(self.0.saturating_tick_at(self.shifted(now)), self.shifted(now))
     }
 
     /// When window `number` starts; [`FOREVER`] if time ends first.
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn start(self, number: u64) -> u64 {
-        match number.saturating_mul(self.0.period()).saturating_add(self.0.origin()) {
+        match self.shifted_start(number) {
             FOREVER => FOREVER,
+            start if self.is_aligned() => {
+                start.saturating_sub(self.0.word(OFFSET)).saturating_sub_signed(self.1.to_unix())
+            }
             start => start.saturating_sub(self.0.word(OFFSET)),
         }
     }
@@ -65,7 +106,11 @@ impl<F: Fields> FixedWindow<F> {
 
     #[inline(always)]
     pub(super) fn at(self, count: u64, time: Time) -> Result<Window<F>, Error> {
-        let current = self.0.tick_at(self.shifted(time.date))?;
+        if self.is_aligned() {
+            self.1.check(time.date)?;
+        }
+        let shifted = self.shifted(time.date);
+        let current = self.number_near(self.0.tick_at(shifted)?, shifted);
         let window = self.newest(count, current, time.now);
         // The count's own window can lie past the quota's life, where a grant would overflow the count.
         let overflows = window.number != current && window.empty.saturating_add(self.0.unit()) > MAX_COUNT + 1;
@@ -75,11 +120,20 @@ impl<F: Fields> FixedWindow<F> {
     /// What is used in the newest window, and its *phase*: how long before `now` it began.
     pub(crate) fn used_and_phase(self, count: u64, now: u64) -> (u64, u64) {
         let window = self.newest(count, self.number_at(now), now);
-        let elapsed = self.shifted(now).saturating_sub(self.0.origin());
-        (window.used(), elapsed.saturating_sub(window.number.saturating_mul(self.0.period())))
+        (window.used(), self.shifted(now).saturating_sub(self.shifted_start(window.number)))
     }
 
-    /// Those two, after `elapsed` more. The phase counts from the window before, so that the result is not taken for
+    /// The count at `now` of an aligned window, which had `used` so much `elapsed` before.
+    pub(crate) fn aligned_count(self, used: u64, elapsed: u64, now: u64) -> u64 {
+        let is_same_window = elapsed <= self.used_and_phase(0, now).1;
+        self.count_of(self.number_at(now), if is_same_window { used } else { 0 })
+    }
+
+    fn count_of(self, number: u64, used: u64) -> u64 {
+        number.saturating_mul(self.0.unit()).saturating_add(self.clamp(used)).min(MAX_COUNT)
+    }
+
+    /// A usage and its phase, after `elapsed` more. The phase counts from the window before, so that the result is not taken for
     /// a limiter's first window, which accepts refunds of any earlier time.
     pub(crate) fn age(self, (used, phase): (u64, u64), elapsed: u64) -> (u64, u64) {
         let (windows, phase) = divide(u128::from(phase) + u128::from(elapsed), self.0.period().into());
@@ -96,17 +150,20 @@ impl<F: Fields> FixedWindow<F> {
         self.start(window.number.wrapping_add((window.used() != 0).into()))
     }
 
+    pub(super) fn last_seen(self, count: u64) -> u64 {
+        if self.is_aligned() { 0 } else { self.start(self.newest(count, 0, 0).number) }
+    }
+
     /// The count under `new` that keeps what is used in the newest window.
     pub(super) fn convert(self, count: u64, new: Self, now: u64) -> u64 {
         let window = self.newest(count, self.number_at(now), now);
-        let number = new.number_at(now.max(self.start(window.number)));
-        number.saturating_mul(new.0.unit()).saturating_add(new.clamp(window.used())).min(MAX_COUNT)
+        new.count_of(new.number_at(now.max(self.start(window.number))), window.used())
     }
 }
 
 /// The window that a call is charged to.
 pub struct Window<F> {
-    quota: FixedWindow<F>,
+    pub(super) quota: FixedWindow<F>,
     count: u64,
     number: u64,
     /// The count with nothing used in this window.
@@ -157,7 +214,7 @@ impl<F: Fields> Window<F> {
         Write::Count(self.empty.wrapping_add(self.quota.clamp(self.used().saturating_add(n))))
     }
 
-    pub(super) fn refund(&self, n: u64, granted_at: u64) -> Write {
+    pub(super) fn refund(&self, Refund { n, granted_at }: Refund) -> Write {
         // A time before the limiter's creation counts as its creation.
         let is_first = self.number == 0 && self.quota.0.origin() == self.quota.0.word(WINDOW_ORIGIN);
         let owed = if is_first || granted_at >= self.quota.start(self.number) { n.min(self.used()) } else { 0 };

@@ -3,13 +3,19 @@
 //!
 //! To add one, write its file and name it in `Algorithm`. The compiler then points at each `match` that lacks it.
 
-mod dispatch;
+mod calendar;
+mod counted;
 mod fields;
 mod fixed_window;
 mod permits;
 mod scale;
+mod sliding_counter;
 mod sliding_window;
+mod standing;
 mod token_bucket;
+mod two_windows;
 mod write;
 
-pub(crate) use {dispatch::*, fields::*, fixed_window::*, permits::*, sliding_window::*, token_bucket::*, write::*};
+pub use write::Keep;
+pub(crate) use {calendar::*, counted::*, fields::*, fixed_window::*, permits::*, sliding_counter::*};
+pub(crate) use {sliding_window::*, standing::*, token_bucket::*, two_windows::*, write::*};

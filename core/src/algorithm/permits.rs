@@ -25,7 +25,7 @@ impl Held {
     }
 
     /// Permits go back whatever has happened since.
-    pub(super) fn undo(&self, n: u64, _: Option<u64>) -> Write {
+    pub(super) fn undo(&self, n: u64) -> Write {
         self.release(n).unwrap_or(Write::Nothing)
     }
 

@@ -4,32 +4,26 @@
 //! An entry stops counting one period after its stamp, or when it is refunded.
 
 use super::fields::{Field, Fields};
-use super::write::{MAX_COUNT, Time, Write};
-use crate::math::divide;
+use super::write::{MAX_CHARGE, MAX_COUNT, Refund, Time, Write};
+use crate::math::remainder;
 use crate::types::{Decision, Error, FOREVER, Retry};
 
-/// What a sliding window keeps beside its count. Other algorithms have an empty one.
+/// What a sliding window or counter keeps beside its count. Other algorithms have an empty one.
 pub(crate) struct Log<'a, F> {
-    /// A ring, with twice as many places as the largest limit.
+    /// A ring, with twice as many places as the largest limit. A counter keeps its marks here.
     pub(crate) stamps: &'a [F],
     /// The number below which entries are refunded, and the time of the last refund. A key has no room for these.
     pub(crate) refunds: Option<(u64, u64)>,
+    /// Whether the count is an overflow cell's, which has no ring.
+    pub(crate) in_overflow: bool,
 }
 
 impl<F: Field> Log<'_, F> {
-    pub(crate) const EMPTY: Self = Self { stamps: &[], refunds: None };
+    pub(crate) const EMPTY: Self = Self { stamps: &[], refunds: None, in_overflow: false };
 
-    pub(super) fn idle_since(&self, quota: impl Fields, head: u64) -> u64 {
-        stamp_before(self.stamps, position_of(head, self.stamps.len()), 1).saturating_add(quota.period())
-    }
-}
-
-/// Where entry `number` lies in a ring of `places`.
-#[inline]
-fn position_of(number: u64, places: usize) -> usize {
-    match usize::try_from(number) {
-        Ok(number) => number.checked_rem(places).unwrap_or(0),
-        Err(_) => divide(number.into(), places as u128).1 as usize,
+    /// The stamp of the newest entry.
+    pub(crate) fn newest(&self, head: u64) -> u64 {
+        stamp_before(self.stamps, remainder(head, self.stamps.len()), 1)
     }
 }
 
@@ -50,21 +44,23 @@ pub struct History<'a, F> {
     kept: u64,
     limit: u64,
     period: u64,
+    pub(super) unlimited: bool,
     date: u64,
     now: u64,
 }
 
 impl<'a, F: Field> History<'a, F> {
     #[inline(always)]
-    pub(super) fn new(quota: impl Fields, &Log { stamps, refunds }: &Log<'a, F>, head: u64, time: Time) -> Self {
-        let (position, (refunded, refunded_at)) = (position_of(head, stamps.len()), refunds.unwrap_or_default());
+    pub(super) fn new(quota: impl Fields, &Log { stamps, refunds, .. }: &Log<'a, F>, head: u64, time: Time) -> Self {
+        let (position, (refunded, refunded_at)) = (remainder(head, stamps.len()), refunds.unwrap_or_default());
         let newest = if head == 0 { 0 } else { stamp_before(stamps, position, 1) };
         // A stale call is charged to the newest time that the log knows. That includes the time of a refund, which
         // passed over the entries that had expired by then.
         let date = time.date.max(newest).max(quota.origin()).max(refunded_at);
         let kept = head.saturating_sub(refunded).min(stamps.len() as u64 / 2);
         let (limit, period, refunded_below) = (quota.limit(), quota.period(), refunds.map(|_| refunded));
-        Self { stamps, head, position, refunded_below, kept, limit, period, date, now: time.now }
+        let unlimited = quota.is_unlimited();
+        Self { stamps, head, position, refunded_below, kept, limit, period, unlimited, date, now: time.now }
     }
 
     fn is_unexpired(&self, stamp: u64) -> bool {
@@ -137,19 +133,31 @@ impl<'a, F: Field> History<'a, F> {
         Decision::admit(room.saturating_sub(self.used(room)), newest.map_or(0, |stamp| self.until_expiry(stamp)))
     }
 
+    /// The number of the oldest entry that counts, or a lower one.
+    fn oldest_counting(&self) -> u64 {
+        // Only charges make more entries count than are kept. The rest of the ring shows as many again.
+        let (refunded, places) = (self.refunded_below.unwrap_or(0), self.stamps.len() as u64);
+        let whole_ring = Self { kept: self.head.saturating_sub(refunded).min(places), ..*self };
+        let log = if whole_ring.counting(self.kept + 1).is_some() { &whole_ring } else { self };
+        match log.used(log.kept) {
+            used if used == places => refunded,
+            used => self.head.wrapping_sub(used),
+        }
+    }
+
     /// Refunds the `n` oldest entries that count, but none from entry `left` on. Moving the head back instead would
     /// forget a newer grant.
     pub(super) fn undo(&self, n: u64, left: Option<u64>) -> Write {
-        let to = self.head.wrapping_sub(self.used(self.kept)).saturating_add(n).min(left.unwrap_or(0)).min(self.head);
+        let to = self.oldest_counting().saturating_add(n).min(left.unwrap_or(0)).min(self.head);
         let from = self.refunded_below.filter(|&from| from < to);
         from.map_or(Write::Nothing, |from| Write::Refund { from, to, date: self.date })
     }
 
     pub(super) fn charge(&self, n: u64) -> Result<Write, Error> {
-        self.append(n.min(self.stamps.len() as u64 / 2)).ok_or(Error::Range)
+        self.append(n.min(MAX_CHARGE)).ok_or(Error::Range)
     }
 
-    pub(super) fn refund(&self, n: u64, granted_at: u64) -> Result<Write, Error> {
+    pub(super) fn refund(&self, Refund { n, granted_at }: Refund) -> Result<Write, Error> {
         self.refunded_below.ok_or(Error::Unsupported)?;
         Ok(if n != 0 && self.is_unexpired(granted_at) { self.undo(n, Some(self.head)) } else { Write::Nothing })
     }

@@ -5,7 +5,7 @@
 
 use super::fields::{Fields, Image, put_ratio, record};
 use super::scale::{Scale, TICK_IS_NANOSECOND, prepare_scale};
-use super::write::{MAX_COUNT, Step, Time, Write};
+use super::write::{Change, Keep, MAX_COUNT, Step, Time, Write};
 use crate::math::{Ratio, divide, min, saturate, times};
 use crate::types::{Balance, Decision, Error, FOREVER, MAX_LIMIT, Quota, Refusal, Retry};
 
@@ -20,6 +20,7 @@ const NANOSECONDS_PER_TICK: usize = 10;
 const PAUSED_UNIT: u64 = 1 << 30;
 
 pub(crate) const fn prepare_bucket(image: &mut Image, quota: &Quota, since: u64) {
+    let quota = &quota.as_counted();
     let (limit, period) = (quota.limit as u128, quota.period_ns as u128);
     let burst = if quota.burst == 0 { quota.limit } else { quota.burst };
     // A tick is at most a nanosecond of refill, unless the burst would then overflow.
@@ -97,25 +98,32 @@ impl<F: Fields> TokenBucket<F> {
         scale.saturating_tick_at(now).saturating_add(used).saturating_add(partial_tick).min(MAX_COUNT)
     }
 
-    /// The count under `new` that keeps the balance at `now`. Rounding goes against the caller.
-    pub(super) fn convert(self, full_at: u64, new: Self, now: u64, debt_is_real: bool) -> Option<u64> {
+    /// The count under `new` that keeps the balance or the usage at `now`. Rounding goes against the caller.
+    pub(super) fn convert(self, full_at: u64, new: Self, change: Change, now: u64) -> Option<u64> {
+        if self.0.is_unlimited() || new.0.is_unlimited() {
+            return Some(0);
+        }
         let used = self.used(full_at, now);
-        let rescale = |ticks| divide(u128::from(ticks) * u128::from(new.0.unit()), self.0.unit().into());
-        let used = match self.capacity().checked_sub(used) {
-            Some(credit) => new.capacity().saturating_sub(saturate(rescale(credit).0)),
-            None if !debt_is_real => return None,
-            None => {
-                let (debt, rest) = rescale(used.wrapping_sub(self.capacity()));
-                new.capacity().saturating_add(saturate(debt + u128::from(rest != 0)))
-            }
+        let (spent, debt) = (used.min(self.capacity()), used.saturating_sub(self.capacity()));
+        if debt != 0 && !change.debt_is_real {
+            return None;
+        }
+        let rescale = |ticks, round_up| {
+            let (ticks, rest) = divide(u128::from(ticks) * u128::from(new.0.unit()), self.0.unit().into());
+            saturate(ticks + u128::from(round_up && rest != 0))
         };
-        Some(new.count_for(used, 0, now))
+        let spent = match change.keep {
+            Keep::Balance => new.capacity().saturating_sub(rescale(self.capacity().wrapping_sub(spent), false)),
+            _ => rescale(spent, true).min(new.capacity()),
+        };
+        let debt = if change.keep == Keep::UsageWithoutDebt { 0 } else { rescale(debt, true) };
+        Some(new.count_for(spent.saturating_add(debt), 0, now))
     }
 }
 
 /// A bucket at one time.
 pub struct Bucket<F> {
-    quota: TokenBucket<F>,
+    pub(super) quota: TokenBucket<F>,
     /// The ticks in a token.
     unit: u64,
     capacity: u64,
@@ -161,7 +169,7 @@ impl<F: Fields> Bucket<F> {
     }
 
     #[inline(always)]
-    pub(crate) fn describe(&self, write: Write) -> Decision {
+    pub(super) fn describe(&self, write: Write) -> Decision {
         let full_at = write.count(self.full_at);
         let credit = self.capacity.saturating_sub(full_at.saturating_sub(self.tick));
         Decision::admit(self.quota.0.units_in(credit), self.wait_for(full_at))
@@ -190,6 +198,8 @@ impl<F: Fields> Bucket<F> {
             Ok((Write::Nothing, 0))
         } else if let Some(write) = self.take(n) {
             Ok((write, 0))
+        } else if self.quota.0.is_unlimited() {
+            Ok((Write::Nothing, 0))
         } else if let retry @ (Retry::Never | Retry::PastLife) = self.retry_after(n, false) {
             Err(self.describe(Write::Nothing).refuse(retry))
         } else {
@@ -201,7 +211,9 @@ impl<F: Fields> Bucket<F> {
     #[cfg_attr(target_pointer_width = "64", inline)]
     pub(crate) fn forecast(&self, n: u64, max_wait: u64) -> Result<u64, Refusal> {
         let (delay, retry_after) = self.delay_and_excess(n, max_wait);
-        if retry_after == 0 {
+        if self.quota.0.is_unlimited() {
+            return Ok(0);
+        } else if retry_after == 0 {
             return Ok(delay);
         }
         // Waiting fills the bucket and no more, so it helps only if a full one would do.
@@ -221,6 +233,9 @@ impl<F: Fields> Bucket<F> {
     }
 
     pub(crate) fn balance(&self) -> Balance {
+        if self.quota.0.is_unlimited() {
+            return Balance { ticks: i64::MAX, ticks_per_token: 1 };
+        }
         let ticks = self.capacity.wrapping_sub(self.full_at.saturating_sub(self.tick));
         Balance { ticks: ticks as i64, ticks_per_token: self.unit }
     }

@@ -1,8 +1,10 @@
 //! A limiter with calls that read a clock themselves.
 
+use super::date::{ensure_date, read_date};
 use super::reread::{decide_now, may_be_stale, set_now, state_of};
 use super::source::Clock;
-use crate::limiter::{LIMITER_WORDS, Limiter, Reservation, Store};
+use crate::joint::Claim;
+use crate::limiter::{LIMITER_WORDS, Limiter, Reservation, Storage, Store};
 use crate::state::admit;
 use crate::sync::Word;
 use crate::table::Key;
@@ -44,7 +46,9 @@ impl<C: Clock, S: Store> Clocked<C, S> {
     }
 
     /// Reads the clock.
+    #[inline]
     pub fn now_ns(&self) -> u64 {
+        ensure_date(&self.limiter.0, &self.clock);
         self.clock.now_ns()
     }
 
@@ -108,12 +112,14 @@ impl<C: Clock, S: Store> Clocked<C, S> {
         self.limiter.balance(self.now_ns())
     }
 
-    /// See [`Limiter::reset`].
+    /// See [`Limiter::reset`]. It reads the date again too.
     pub fn reset(&self) -> Result<(), Error> {
+        read_date(&self.limiter.0, &self.clock);
         self.limiter.reset(self.now_ns())
     }
 
     fn decide<T>(&self, call: impl Fn(u64) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        ensure_date(&self.limiter.0, &self.clock);
         decide_now(&self.limiter.0, &self.clock, &mut 0, call)
     }
 }
@@ -121,7 +127,27 @@ impl<C: Clock, S: Store> Clocked<C, S> {
 impl<C: Clock, M: AsRef<[Word]>> Clocked<C, M> {
     /// See [`Limiter::set_quota`].
     pub fn set_quota(&self, quota: Quota) -> Result<(), Error> {
-        set_now(&self.clock, false, |now, progress| self.limiter.set_quota_slice(quota, now, progress))
+        let slice = |now, progress| self.limiter.set_quota_slice(quota, now, progress);
+        set_now(self.limiter.0.lock_word(), &|| self.now_ns(), false, slice)
+    }
+
+    /// See [`Limiter::claim`]. Take the claims at [`now_ns`](Self::now_ns).
+    pub fn claim(&self, n: u64) -> Claim<'_> {
+        ensure_date(&self.limiter.0, &self.clock);
+        self.limiter.claim(n)
+    }
+}
+
+impl<'a, C: Clock> Clocked<C, Key<'a>> {
+    /// See [`Limiter::claim`]. Take the claims at [`now_ns`](Self::now_ns).
+    pub fn claim(&self, n: u64) -> Claim<'a> {
+        ensure_date(&self.limiter.0, &self.clock);
+        self.limiter.claim(n)
+    }
+
+    /// See [`Limiter::overflows`].
+    pub fn overflows(&self) -> Result<bool, Error> {
+        self.limiter.overflows(self.now_ns())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Clocks, and calls that read one themselves.
 
 mod counter;
+mod date;
 mod limiter;
 mod reread;
 mod source;

@@ -5,7 +5,8 @@
 
 use super::source::Clock;
 use crate::limiter::Storage;
-use crate::sync::Ordering;
+use crate::state::in_turn;
+use crate::sync::{Ordering, Word};
 use crate::types::{Decision, Error, FOREVER, Refusal};
 
 /// Whether a refusal at `then` stands at `now`, a later reading. If so, its waits are made to count from `now`.
@@ -57,20 +58,23 @@ pub(super) fn decide_now<T>(
     }
 }
 
-/// Runs a setter's slices to their end, each with a new reading. A `sweep` holds the lock between its slices.
+/// Runs a setter's slices to their end, each with a new reading. A `sweep` holds the `lock` between its slices.
 pub(super) fn set_now(
+    lock: Option<&Word>,
     clock: &impl Clock,
     sweep: bool,
     slice: impl Fn(u64, usize) -> Result<usize, Error>,
 ) -> Result<(), Error> {
-    let mut setter = Unfinished { slice, sweep, now: 0, progress: 0 };
-    loop {
-        setter.now = clock.now_ns();
-        setter.progress = (setter.slice)(setter.now, core::mem::take(&mut setter.progress))?;
-        if setter.progress == 0 {
-            return Ok(());
+    in_turn(lock, || {
+        let mut setter = Unfinished { slice: &slice, sweep, now: 0, progress: 0 };
+        loop {
+            setter.now = clock.now_ns();
+            setter.progress = (setter.slice)(setter.now, core::mem::take(&mut setter.progress))?;
+            if setter.progress == 0 {
+                return Ok(());
+            }
         }
-    }
+    })
 }
 
 /// A setter between two slices. If the clock panics, dropping this finishes a sweep at the last reading: a table

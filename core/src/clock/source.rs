@@ -4,6 +4,11 @@
 pub trait Clock {
     /// The time, from any origin.
     fn now_ns(&self) -> u64;
+
+    /// The present Unix time, if this clock knows it. It is asked once, by a fixed window that has not been told the date.
+    fn unix_ns(&self) -> Option<u64> {
+        None
+    }
 }
 
 impl<F: Fn() -> u64> Clock for F {
@@ -20,6 +25,10 @@ pub struct Monotonic;
 
 #[cfg(feature = "std")]
 impl Clock for Monotonic {
+    fn unix_ns(&self) -> Option<u64> {
+        Some(std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64)
+    }
+
     #[cfg(unix)]
     #[inline]
     fn now_ns(&self) -> u64 {

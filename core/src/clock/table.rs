@@ -1,8 +1,11 @@
 //! A table with calls that read a clock themselves.
 
+use super::date::{ensure_date, read_date};
 use super::limiter::Clocked;
 use super::reread::set_now;
 use super::source::Clock;
+use crate::algorithm::Keep;
+use crate::limiter::Storage;
 use crate::sync::Word;
 use crate::table::{Key, Occupancy, Table};
 use crate::types::{Error, Quota};
@@ -49,12 +52,17 @@ impl<C: Clock, M: AsRef<[Word]>> ClockedTable<C, M> {
 
     /// See [`Table::add`].
     pub fn add(&self, key: impl AsRef<[u8]>, quota: Quota) -> Result<(), Error> {
-        set_now(&self.clock, false, |now, progress| self.table.add_slice(key.as_ref(), quota, now, progress))
+        self.change_rule(key.as_ref(), Some(quota), Keep::Usage)
     }
 
     /// See [`Table::set`].
     pub fn set(&self, key: impl AsRef<[u8]>, quota: Quota) -> Result<(), Error> {
-        self.table.set(key, quota, self.clock.now_ns())
+        self.change_rule(key.as_ref(), Some(quota), Keep::Nothing)
+    }
+
+    /// See [`Table::remove_rule`].
+    pub fn remove_rule(&self, key: impl AsRef<[u8]>) -> Result<(), Error> {
+        self.change_rule(key.as_ref(), None, Keep::Usage)
     }
 
     /// See [`Table::del`].
@@ -64,16 +72,41 @@ impl<C: Clock, M: AsRef<[Word]>> ClockedTable<C, M> {
 
     /// See [`Table::set_quota`]. It reads the clock again every few hundred keys, and at a key in debt.
     pub fn set_quota(&self, quota: Quota) -> Result<(), Error> {
-        set_now(&self.clock, true, |now, progress| self.table.set_quota_slice(quota, now, progress))
+        self.change(Some(quota), Keep::Balance)
+    }
+
+    /// See [`Table::set_quota_keeping_usage`].
+    pub fn set_quota_keeping_usage(&self, quota: Quota) -> Result<(), Error> {
+        self.change(Some(quota), Keep::Usage)
+    }
+
+    /// See [`Table::reset`]. It reads the date again too.
+    pub fn reset(&self) -> Result<(), Error> {
+        read_date(&self.table.any_key(), &self.clock);
+        self.change(None, Keep::Nothing)
     }
 
     /// See [`Table::recover`]. It reads the clock as [`set_quota`](Self::set_quota) does.
     pub fn recover(&self) -> Result<(), Error> {
-        set_now(&self.clock, true, |now, progress| self.table.recover_slice(now, progress))
+        self.run_setter(true, |now, progress| self.table.recover_slice(now, progress))
     }
 
     /// See [`Table::usage`].
     pub fn usage(&self) -> Result<Occupancy, Error> {
         self.table.usage(self.clock.now_ns())
+    }
+
+    fn change_rule(&self, key: &[u8], quota: Option<Quota>, keep: Keep) -> Result<(), Error> {
+        self.run_setter(false, |now, progress| self.table.rule_slice(key, quota, keep, now, progress))
+    }
+
+    fn change(&self, quota: Option<Quota>, keep: Keep) -> Result<(), Error> {
+        self.run_setter(true, |now, progress| self.table.change_slice(quota, keep, now, progress))
+    }
+
+    fn run_setter(&self, sweep: bool, slice: impl Fn(u64, usize) -> Result<usize, Error>) -> Result<(), Error> {
+        let store = self.table.any_key();
+        ensure_date(&store, &self.clock);
+        set_now(store.lock_word(), &self.clock, sweep, slice)
     }
 }

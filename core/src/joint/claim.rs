@@ -1,7 +1,7 @@
 //! One claim, and the three things that a joint claim does with it: look, take and undo.
 
-use crate::algorithm::{Time, Write};
-use crate::limiter::{Limiter, Permits, Storage, update_permits};
+use crate::algorithm::{Refund, Time, Write};
+use crate::limiter::{Limiter, Permits, Storage, in_steps, update_permits};
 use crate::state::{Operation, Snapshot, State};
 use crate::sync::Word;
 use crate::table::Key;
@@ -76,9 +76,9 @@ impl<'a> Claim<'a> {
     /// The grant of this claim and the snapshot to swap it into, if it is on a bucket that is quick to find and has room.
     #[inline(always)]
     pub(super) fn quick_grant(&self, now: u64) -> Option<(Snapshot<'_>, State, Decision)> {
-        let view = match &self.target {
-            Target::Limiter(memory) => memory.bucket_view()?,
-            Target::Key(key) => key.bucket_view()?,
+        let (view, now) = match &self.target {
+            Target::Limiter(memory) => (memory.bucket_view()?, memory.own_time(now)),
+            Target::Key(key) => (key.bucket_view()?, key.own_time(now)),
             Target::Permits(_) => return None,
         };
         let bucket = view.counted().at(Time::at(now)).ok()?;
@@ -110,10 +110,15 @@ impl<'a> Claim<'a> {
     /// After an error the cost stays charged, which is safe too.
     #[cold]
     pub(super) fn undo(&self, cost: u64, left: State, now: u64) {
-        if cost != 0 && !matches!(self.target, Target::Key(key) if left.count == cost && key.undo_only_grant(left)) {
-            let _: Result<(), Error> = self
-                .update(now, move |it, state| Ok((it.undo(cost, (state.salt == left.salt).then_some(left.count)), ())));
-        }
+        let granted_at = match &self.target {
+            _ if cost == 0 => return,
+            Target::Key(key) if left.count == cost && key.undo_only_grant(left) => return,
+            Target::Key(key) => key.own_time(now),
+            Target::Limiter(memory) | Target::Permits(memory) => memory.own_time(now),
+        };
+        let _ = in_steps(Refund { n: cost, granted_at }, |grant| {
+            self.update(now, move |it, state| Ok(it.undo(grant, (state.salt == left.salt).then_some(left.count))))
+        });
     }
 
     #[cfg_attr(target_pointer_width = "64", inline(always))]

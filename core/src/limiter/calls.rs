@@ -1,8 +1,9 @@
 //! The operations of a limiter, wherever its state lives.
 
 use super::reservation::Reservation;
-use super::store::{Limiter, Store};
-use crate::algorithm::Write;
+use super::store::{Limiter, Store, in_steps};
+use crate::algorithm::{Refund, Write};
+use crate::state::in_turn;
 use crate::types::{Balance, Decision, Error, Quota, Refusal};
 
 /// A refusal or an error, for a caller that asks no more.
@@ -49,7 +50,7 @@ impl<S: Store> Limiter<S> {
     pub fn acquire_up_to_in_detail(&self, n: u64, now: u64) -> Result<(u64, Decision), Refusal> {
         self.0.update(now, move |it, _| {
             // With nothing there it asks for 1, so that the refusal says when that comes.
-            let n = it.bucket()?.describe(Write::Nothing).remaining.max(1).min(n);
+            let n = it.bucket().map(|_| it.describe(Write::Nothing))?.remaining.max(1).min(n);
             it.acquire(n).map(|write| (write, (n, it.describe(write))))
         })
     }
@@ -76,8 +77,7 @@ impl<S: Store> Limiter<S> {
     #[doc(hidden)]
     pub fn forecast_in_detail(&self, n: u64, max_wait_ns: u64, now: u64) -> Result<(u64, Decision), Refusal> {
         self.0.update(now, move |it, _| {
-            let bucket = it.bucket()?;
-            Ok((Write::Nothing, (bucket.forecast(n, max_wait_ns)?, bucket.describe(Write::Nothing))))
+            Ok((Write::Nothing, (it.bucket()?.forecast(n, max_wait_ns)?, it.describe(Write::Nothing))))
         })
     }
 
@@ -92,10 +92,11 @@ impl<S: Store> Limiter<S> {
 
     /// Gives back `n` of what was granted at `granted_at`, when the real cost was lower. It stops at full.
     ///
-    /// A bucket ignores `granted_at`. A window gives nothing back once that grant has stopped counting; with a clock,
+    /// A bucket ignores `granted_at`. A window or a counter gives nothing back once that grant has stopped counting; with a clock,
     /// read it before acquiring. A sliding window gives back its oldest unexpired grants, and in a table has no refund.
     pub fn refund(&self, n: u64, granted_at: u64, now: u64) -> Result<(), Error> {
-        self.0.update(now, move |it, _| Ok((it.refund(n, granted_at)?, ())))
+        let refund = Refund { n, granted_at: self.0.own_time(granted_at) };
+        in_steps(refund, |refund| self.0.update(now, move |it, _| it.refund(refund)))
     }
 
     /// Takes `n` regardless, when the real cost was higher. A bucket goes into debt; a window is blocked for one period
@@ -114,8 +115,8 @@ impl<S: Store> Limiter<S> {
         self.0.quota_in_force()
     }
 
-    /// Forgets all usage.
+    /// Forgets all usage, and any time later than `now` that a wrong clock has left. Held permits stay held.
     pub fn reset(&self, now: u64) -> Result<(), Error> {
-        self.0.forget_usage(now)
+        in_turn(self.0.lock_word(), || self.0.forget_usage(now))
     }
 }

@@ -2,9 +2,9 @@
 
 use super::memory::{LOCK, parts};
 use super::saved::{SAVED_SIZE, Saved};
-use super::store::Limiter;
-use crate::algorithm::{FixedWindow, TokenBucket};
-use crate::state::{READINGS, Setter, with_new_readings};
+use super::store::{Limiter, Storage, set_date};
+use crate::algorithm::{Change, FixedWindow, Keep, TokenBucket};
+use crate::state::{LAST_READING, Setter, in_turn, own_time, with_new_readings};
 use crate::sync::Word;
 use crate::types::{Algorithm, Error, Quota};
 
@@ -12,10 +12,10 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     /// Changes the quota from `now` on, while other threads go on deciding. The algorithm stays.
     ///
     /// Tokens are kept up to the new burst, and debt and counts are kept. What was granted after `now` counts against
-    /// the new quota, and the new rate refills from `now`, so pass the present time. Two setters exclude each other with
-    /// [`Error::Busy`].
+    /// the new quota, and the new rate refills from `now`, so pass the present time. Setters take turns: with the feature
+    /// `std` one waits for another, and without it gets [`Error::Busy`].
     pub fn set_quota(&self, quota: Quota, now: u64) -> Result<(), Error> {
-        self.set_quota_slice(quota, now, READINGS - 1).map(drop)
+        in_turn(self.0.lock_word(), || self.set_quota_slice(quota, now, LAST_READING)).map(drop)
     }
 
     /// [`set_quota`](Self::set_quota), for code that reads a clock. Pass 0, and then what it returned with a new
@@ -26,14 +26,24 @@ impl<M: AsRef<[Word]>> Limiter<M> {
         let quota = quota.checked_for(cell.algorithm, cell.ring.length())?;
         with_new_readings(progress, |debt_is_real| {
             let setter = Setter::try_lock(&header[LOCK])?;
-            Ok(cell.change(&setter, &quota, now, |old, new, now| old.convert(new, now, debt_is_real)).is_some())
+            let now = own_time(cell.quotas, now);
+            let quota = cell.align(&setter, quota, now)?;
+            Ok(cell.change(&setter, &quota, Change { keep: Keep::Balance, debt_is_real }, now))
         })
+    }
+
+    /// Says that `now` is `unix_ns` in Unix time, which [aligned windows](Quota::with_alignment) need to know.
+    ///
+    /// Say it again after the wall clock has been set, or the machine has slept. A later date can start a new window at
+    /// once; under an earlier one, the newest window goes on until its end.
+    pub fn set_date(&self, unix_ns: u64, now: u64) -> Result<(), Error> {
+        parts(self.0.as_ref()).and_then(|_| set_date(&self.0, unix_ns, now))
     }
 
     /// The usage of a bucket or a fixed window as a few bytes, to carry it across a reboot.
     pub fn save(&self, now: u64) -> Result<[u8; SAVED_SIZE], Error> {
         let (cell, _) = parts(self.0.as_ref())?;
-        cell.read(|view| Saved::of(cell.algorithm, view.quota, view.snapshot.state.count, now)).map(Saved::encode)
+        cell.read(|view| Saved::of(view.counted(), own_time(cell.quotas, now))).map(Saved::encode)
     }
 
     /// Replaces the usage with what was saved `slept_ns` ago. The clock may have started again since.
@@ -41,14 +51,23 @@ impl<M: AsRef<[Word]>> Limiter<M> {
     /// Damaged bytes are [`Error::Damaged`], and those saved under another quota [`Error::Mismatch`]. It is a setter,
     /// like [`set_quota`](Self::set_quota).
     pub fn restore(&self, bytes: &[u8; SAVED_SIZE], slept_ns: u64, now: u64) -> Result<(), Error> {
+        in_turn(self.0.lock_word(), || self.try_restore(bytes, slept_ns, now))
+    }
+
+    /// [`restore`](Self::restore), which never waits for another setter.
+    #[doc(hidden)]
+    pub fn try_restore(&self, bytes: &[u8; SAVED_SIZE], slept_ns: u64, now: u64) -> Result<(), Error> {
         let (cell, header) = parts(self.0.as_ref())?;
         let (setter, old) = (Setter::try_lock(&header[LOCK])?, cell.load());
-        let Saved { used, phase, .. } = Saved::of(cell.algorithm, old.quota, 0, now)?.decode_like(bytes)?;
-        let (quota, now) = (old.checked_quota()?, cell.since_last_change(&setter, now));
-        let window =
-            (cell.algorithm == Algorithm::FixedWindow).then(|| FixedWindow(old.quota).age((used, phase), slept_ns));
+        let now = cell.since_last_change(&setter, own_time(cell.quotas, now));
+        let Saved { used, phase, .. } = Saved::of(old.counted(), now)?.decode_like(bytes)?;
+        let (quota, window) = (old.checked_quota()?, FixedWindow(old.quota, cell.date));
+        let window = (cell.algorithm == Algorithm::FixedWindow).then(|| match window.is_aligned() {
+            true => (window.aligned_count(used, slept_ns, now), 0),
+            false => window.age((used, phase), slept_ns),
+        });
         let new = cell.stage(&setter, &quota, now, now.wrapping_sub(window.map_or(0, |(_, phase)| phase)));
-        let count = window.map_or_else(|| TokenBucket(new).count_for(used, slept_ns, now), |(used, _)| used);
+        let count = window.map_or_else(|| TokenBucket(new).count_for(used, slept_ns, now), |(count, _)| count);
         cell.commit(new, |_| Some(count));
         Ok(())
     }

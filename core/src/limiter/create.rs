@@ -36,9 +36,10 @@ const fn write_image(image: &mut [u64; LIMITER_WORDS], quota: Quota, words: usiz
     }
     image[MAGIC] = magic(Kind::Limiter, quota.algorithm as u8);
     image[STATE] = FIRST_SALT;
-    if quota.algorithm.has_log() {
-        image[LOG_LENGTH] = (words - LIMITER_WORDS) as u64 / 2;
-    }
+    image[LOG_LENGTH] = match quota.algorithm {
+        Algorithm::SlidingWindow => (words - LIMITER_WORDS) as u64 / 2,
+        _ => quota.log_length(),
+    };
     prepare(image.split_at_mut(HEADER_WORDS).1, &quota, now, now);
     image[HEADER_WORDS + LABEL] = FIRST_SALT;
     Ok(())
@@ -58,12 +59,12 @@ impl Limiter {
         /// static NO_PERIOD: Limiter = Limiter::new(Quota::token_bucket(10, 0));
         /// ```
         pub fn new(quota: Quota) -> Self {
-            assert!(quota.log_length() == 0, "a sliding window needs room for its log: use Limiter::with_log or allocate");
+            assert!(quota.log_length() == 0, "a sliding quota needs room for its log: use Limiter::with_log or allocate");
             Self::with_log(quota)
         }
     }
 
-    /// A bucket or a fixed window created at `now`. A sliding window needs [`with_log`](Limiter::with_log) or `allocate`.
+    /// A bucket or a fixed window created at `now`. A sliding quota needs [`with_log`](Limiter::with_log) or `allocate`.
     pub fn try_new(quota: Quota, now: u64) -> Result<Self, Error> {
         let mut image = [0; LIMITER_WORDS];
         write_image(&mut image, quota, LIMITER_WORDS, now).map(|()| Self(Word::array(&image)))
@@ -72,7 +73,7 @@ impl Limiter {
 
 impl<const WORDS: usize> Limiter<[Word; WORDS]> {
     const_unless_loom! {
-        /// [`new`](Limiter::new), with room for a sliding window's log. It panics as `new` does.
+        /// [`new`](Limiter::new), with room for a sliding window's or counter's log. It panics as `new` does.
         ///
         /// ```
         /// use pawl_core::{Limiter, MINUTE, Quota, Word};

@@ -1,13 +1,15 @@
 //! A limiter with a changeable quota, laid out in words of memory.
 //!
 //! ```text
-//! header | two prepared quotas | a sliding window's ring
+//! header | two prepared quotas | a sliding window's or counter's ring
 //! ```
 
 use super::store::{HEADER_WORDS, LIMITER_WORDS, Storage};
-use crate::algorithm::Time;
+use crate::algorithm::{Keep, Time};
 use crate::state::{Kind, MAX_WORDS, Operation, QuotaCell, Ring, Setter, View, addressable, algorithm_in};
-use crate::state::{bucket_id, load_const, load_magic, magic, ring_words, split_quotas, until_done};
+use crate::state::{
+    bucket_id, load_const, load_date, load_magic, magic, own_time, ring_words, split_quotas, until_done,
+};
 use crate::sync::Word;
 use crate::types::{Algorithm, Error, Quota};
 
@@ -15,8 +17,9 @@ pub(super) const MAGIC: usize = 0;
 pub(super) const STATE: usize = 1;
 pub(super) const LOCK: usize = 2;
 pub(super) const LOG_LENGTH: usize = 3;
-/// A bucket has no log.
+// A bucket and a fixed window have no log.
 const ID: usize = LOG_LENGTH;
+const DATE: usize = LOG_LENGTH;
 // The last two words of the header are a log's refunds.
 
 const BUCKET: u64 = magic(Kind::Limiter, Algorithm::TokenBucket as u8);
@@ -48,7 +51,7 @@ fn algorithm_of(memory: &[Word]) -> Result<Algorithm, Error> {
 
 /// The cell of the limiter in `memory`, and its header.
 #[cfg_attr(target_pointer_width = "64", inline)]
-pub(super) fn parts(memory: &[Word]) -> Result<(QuotaCell<'_>, &[Word; HEADER_WORDS]), Error> {
+pub(crate) fn parts(memory: &[Word]) -> Result<(QuotaCell<'_>, &[Word; HEADER_WORDS]), Error> {
     parts_as(algorithm_of(memory)?, memory)
 }
 
@@ -58,9 +61,11 @@ fn parts_as(algorithm: Algorithm, memory: &[Word]) -> Result<(QuotaCell<'_>, &[W
     let mut ring = Ring::NONE;
     if algorithm.has_log() {
         let places = addressable(ring_words(load_const(&header[LOG_LENGTH]))).map_err(|_| Error::Damaged)?;
-        ring = Ring { stamps: rest.get(..places).ok_or(Error::TooSmall)?, refunds: header.last_chunk(), owner: None };
+        let refunds = header.last_chunk().filter(|_| algorithm == Algorithm::SlidingWindow);
+        ring = Ring { stamps: rest.get(..places).ok_or(Error::TooSmall)?, refunds, ..ring };
     }
-    Ok((QuotaCell { algorithm, word: &header[STATE], quotas, slot_salt: 0, ring }, header))
+    let date = load_date(algorithm, &header[DATE]);
+    Ok((QuotaCell { algorithm, word: &header[STATE], quotas, slot_salt: 0, ring, date }, header))
 }
 
 #[inline(always)]
@@ -75,7 +80,7 @@ fn update_as<T, E: From<Error>>(
         #[inline(always)]
         || {
             let view = cell.load();
-            view.snapshot.update(view.counted().at(Time::at(now)), operation)
+            view.snapshot.update(view.counted().at(Time::at(own_time(cell.quotas, now))), operation)
         },
     )
 }
@@ -87,6 +92,7 @@ fn update_window<T, E: From<Error>>(memory: &[Word], now: u64, operation: impl O
     match if holds(memory, Algorithm::FixedWindow) { Algorithm::FixedWindow } else { algorithm_of(memory)? } {
         Algorithm::FixedWindow => update_as(Algorithm::FixedWindow, memory, now, operation),
         Algorithm::SlidingWindow => update_as(Algorithm::SlidingWindow, memory, now, operation),
+        Algorithm::SlidingCounter => update_as(Algorithm::SlidingCounter, memory, now, operation),
         // It was still being created when the call began.
         Algorithm::TokenBucket | Algorithm::Permits => Err(Error::Uninitialized.into()),
     }
@@ -98,7 +104,7 @@ impl<M: AsRef<[Word]>> Storage for M {
     #[inline]
     fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
         let (cell, _) = parts(self.as_ref())?;
-        until_done(|| cell.load().update(Time::at(now), operation))
+        until_done(|| cell.load().update(Time::at(own_time(cell.quotas, now)), operation))
     }
 
     #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
@@ -124,16 +130,27 @@ impl<M: AsRef<[Word]>> Storage for M {
     fn forget_usage(&self, now: u64) -> Result<(), Error> {
         let (cell, header) = parts(self.as_ref())?;
         let (setter, quota) = (Setter::try_lock(&header[LOCK])?, cell.load().checked_quota()?);
-        // A log's head never goes back. Its entries are refunded instead.
-        let head =
-            cell.change(&setter, &quota, now, |old, _, _| Some(if old.algorithm.has_log() { old.count } else { 0 }));
-        cell.ring.refund_all(head.unwrap_or(0));
+        cell.change(&setter, &quota, Keep::Nothing.at_once(), own_time(cell.quotas, now));
         Ok(())
     }
 
     fn id(&self, assign_at: Option<u64>) -> Result<u64, Error> {
         let (cell, header) = parts(self.as_ref())?;
         Ok(bucket_id(cell.algorithm, &header[ID], assign_at))
+    }
+
+    #[inline]
+    fn own_time(&self, time: u64) -> u64 {
+        split_quotas::<HEADER_WORDS>(self.as_ref()).map_or(time, |(_, quotas, _)| own_time(quotas, time))
+    }
+
+    #[inline]
+    fn date_word(&self) -> Option<&Word> {
+        self.as_ref().get(DATE).filter(|_| holds(self.as_ref(), Algorithm::FixedWindow))
+    }
+
+    fn lock_word(&self) -> Option<&Word> {
+        self.as_ref().get(LOCK)
     }
 
     fn state_word(&self) -> Option<&Word> {

@@ -18,7 +18,7 @@ impl Reservation {
     pub(super) fn book(store: &impl Store, n: u64, max_wait: u64, now: u64) -> Result<Self, Refusal> {
         let (delay, decision, state) = store.update(now, move |it, state| {
             let (write, delay) = it.bucket()?.reserve(n, max_wait)?;
-            Ok::<_, Refusal>((write, (delay, it.bucket()?.describe(write), state.after(write).salted())))
+            Ok::<_, Refusal>((write, (delay, it.describe(write), state.after(write).salted())))
         })?;
         let receipt = Receipt { ready_at: now.saturating_add(delay), n, state, owner: store.id(Some(now))? };
         Ok(Self { receipt, delay_ns: delay, decision })

@@ -7,7 +7,7 @@
 //! Numbers are little-endian. A bucket's `used` is in ticks, and it has no phase. A fixed window's `used` is in
 //! units of cost, and its phase is the nanoseconds since its window began.
 
-use crate::algorithm::{Fields, FixedWindow, TokenBucket};
+use crate::algorithm::{Counted, Field, Fields, FixedWindow, TokenBucket};
 use crate::types::{Algorithm, Error};
 
 /// The bytes in a saved limiter.
@@ -22,8 +22,8 @@ fn checksum(bytes: &[u8]) -> u32 {
 }
 
 /// Stands for all that gives `used` its meaning.
-fn fingerprint(quota: impl Fields, capacity: u64) -> [u8; 4] {
-    checksum([quota.limit(), quota.period(), capacity].map(u64::to_le_bytes).as_flattened()).to_le_bytes()
+fn fingerprint(quota: impl Fields, capacity_or_alignment: u64) -> [u8; 4] {
+    checksum([quota.limit(), quota.period(), capacity_or_alignment].map(u64::to_le_bytes).as_flattened()).to_le_bytes()
 }
 
 /// Usage, apart from any clock.
@@ -36,14 +36,18 @@ pub(super) struct Saved {
 }
 
 impl Saved {
-    pub(super) fn of(algorithm: Algorithm, quota: impl Fields, count: u64, now: u64) -> Result<Self, Error> {
+    pub(super) fn of(counted: Counted<'_, impl Field>, now: u64) -> Result<Self, Error> {
+        let Counted { algorithm, quota, count, date, .. } = counted;
         match algorithm {
             Algorithm::TokenBucket => Ok(Self::of_bucket(TokenBucket(quota), count, now)),
             Algorithm::FixedWindow => {
-                let (used, phase) = FixedWindow(quota).used_and_phase(count, now);
-                Ok(Self { algorithm, fingerprint: fingerprint(quota, 0), used, phase })
+                let (window, stated) = (FixedWindow(quota, date), quota.quota(algorithm));
+                let (used, phase) = window.used_and_phase(count, now);
+                let alignment =
+                    if window.is_aligned() { date.check(now).map(|()| stated.utc_offset_s | 1)? } else { 0 };
+                Ok(Self { algorithm, fingerprint: fingerprint(quota, alignment as u64), used, phase })
             }
-            Algorithm::SlidingWindow | Algorithm::Permits => Err(Error::Unsupported),
+            Algorithm::SlidingWindow | Algorithm::SlidingCounter | Algorithm::Permits => Err(Error::Unsupported),
         }
     }
 

@@ -1,13 +1,13 @@
 //! A limiter, and what it needs of the place where its state lives.
 
-use crate::algorithm::{Field, QUOTA_WORDS};
+use crate::algorithm::{Date, Field, QUOTA_WORDS, Refund};
 use crate::state::{Operation, View};
-use crate::sync::Word;
+use crate::sync::{Ordering, Word};
 use crate::types::{Error, Quota};
 
 pub(super) const HEADER_WORDS: usize = 6;
 
-/// The [`Word`]s in a limiter, leaving aside a sliding window's log.
+/// The [`Word`]s in a limiter, leaving aside a sliding window's or counter's log.
 pub const LIMITER_WORDS: usize = HEADER_WORDS + 2 * QUOTA_WORDS;
 
 /// A rate limiter that any number of threads and interrupts can share.
@@ -22,7 +22,7 @@ pub const LIMITER_WORDS: usize = HEADER_WORDS + 2 * QUOTA_WORDS;
 /// | From | Type | Holds |
 /// |---|---|---|
 /// | [`new`](Self::new), [`try_new`](Self::try_new) | `Limiter` | A bucket or a fixed window |
-/// | [`with_log`](Limiter::with_log) | `Limiter<[Word; N]>` | A sliding window, with no allocation |
+/// | [`with_log`](Limiter::with_log) | `Limiter<[Word; N]>` | A sliding window or counter, with no allocation |
 /// | `allocate` (`std`) | `Limiter<Box<[Word]>>` | Any of them, on the heap |
 /// | `shared` (`std`) | `Limiter<Mapping>` | Any of them, in a file that processes share |
 /// | [`Table::key`](crate::Table::key) | `Limiter<Key>` | One key of a table |
@@ -68,8 +68,42 @@ pub trait Storage {
         true
     }
 
+    /// A caller's `time`, as the time that an operation's standing is on.
+    fn own_time(&self, time: u64) -> u64 {
+        time
+    }
+
+    /// The word that holds the [`Date`], if the algorithm has a use for one.
+    fn date_word(&self) -> Option<&Word> {
+        None
+    }
+
+    /// The lock that its setters take.
+    fn lock_word(&self) -> Option<&Word> {
+        None
+    }
+
     /// The word that changes with every grant, if it can be found without a search.
     fn state_word(&self) -> Option<&Word> {
         None
     }
+}
+
+/// Tells `store` that `now` is `unix_ns` in Unix time.
+pub(crate) fn set_date(store: &impl Storage, unix_ns: u64, now: u64) -> Result<(), Error> {
+    let Some(word) = store.date_word() else { return Ok(()) };
+    // Relaxed: the date stands alone.
+    Date::new(unix_ns, store.own_time(now)).map(|date| word.store(date.0, Ordering::Relaxed))
+}
+
+/// Gives back a cost, in as many steps as it takes. `update` carries out one.
+#[inline]
+pub(crate) fn in_steps(
+    mut refund: Refund,
+    update: impl Fn(Refund) -> Result<Option<Refund>, Error>,
+) -> Result<(), Error> {
+    while let Some(rest) = update(refund)? {
+        refund = rest;
+    }
+    Ok(())
 }

@@ -72,6 +72,15 @@ const fn divide_by_bits(a: u128, b: u128) -> (u128, u128) {
     (quotient, remainder)
 }
 
+/// `number` modulo `places`, or 0 if there are none.
+#[inline]
+pub(crate) fn remainder(number: u64, places: usize) -> usize {
+    match usize::try_from(number) {
+        Ok(number) => number.checked_rem(places).unwrap_or(0),
+        Err(_) => divide(number.into(), places as u128).1 as usize,
+    }
+}
+
 pub(crate) const fn saturate(wide: u128) -> u64 {
     if wide > u64::MAX as u128 { u64::MAX } else { wide as u64 }
 }

@@ -33,13 +33,15 @@ impl Limiter<Box<[Word]>> {
 impl Table<Mapping> {
     /// A table in memory of its own, created at `now`. With no seed in `config` it draws a random one.
     ///
-    /// On Linux it asks for huge pages, so a few keys can touch all of it.
+    /// On Linux it asks for huge pages, so a few keys can touch all of it, but for its overflow.
     pub fn allocate(config: TableConfig, now: u64) -> Result<Self, Error> {
+        let config = config.with_default_overflow();
         let memory =
             memmap2::MmapMut::map_anon(config.try_words()? * size_of::<Word>()).map_err(|_| Error::TooLarge)?;
         // Keys land all over a table, so with small pages most lookups also miss the TLB. It is only advice.
         #[cfg(target_os = "linux")]
-        let _ = memory.advise(memmap2::Advice::HugePage);
-        Self::open(Mapping(memory.into()), seeded(config)?, now)
+        let _ =
+            memory.advise_range(memmap2::Advice::HugePage, 0, config.with_overflow(0).try_words()? * size_of::<Word>());
+        Self::open(Mapping::new(memory.into()), seeded(config)?, now)
     }
 }

@@ -4,6 +4,7 @@ use super::quota::Remote;
 use crate::algorithm::Fields;
 use crate::math::divide;
 use crate::table::MAX_KEY_LEN;
+use crate::text::Writer;
 use crate::types::{Algorithm, Error};
 
 /// The version of the names and values on the server. It covers the epoch and the size of a tick.
@@ -22,15 +23,19 @@ impl Remote {
         if prefix.iter().any(|byte| matches!(byte, b'|' | b'{' | b'}')) {
             return Err(Error::Prefix);
         }
-        let mut name = Name { bytes: name, length: 0 };
+        let mut name = Writer::new(name);
         name.put(prefix)?;
         name.put(&[b'|', FORMAT, if is_bucket { b'b' } else { b'w' }])?;
-        name.number(quota.limit)?;
+        put_number(&mut name, quota.limit)?;
         name.put(b"/")?;
-        name.number(quota.period_ns)?;
+        put_number(&mut name, quota.period_ns)?;
+        if quota.is_aligned() {
+            name.put(if quota.utc_offset_s < 0 { b"@-" } else { b"@" })?;
+            name.digits(divide(quota.utc_offset_s.unsigned_abs().into(), 60).0 as u64)?;
+        }
         if is_bucket && quota.burst != 0 && quota.burst != quota.limit {
             name.put(b"+")?;
-            name.number(quota.burst)?;
+            put_number(&mut name, quota.burst)?;
         }
         name.put(b"|")?;
         for &byte in key {
@@ -42,48 +47,20 @@ impl Remote {
                 _ => name.put(&[byte]),
             }?;
         }
-        Ok(name.length)
+        Ok(name.length())
     }
 }
 
-struct Name<'a> {
-    bytes: &'a mut [u8],
-    length: usize,
-}
-
-impl Name<'_> {
-    fn put(&mut self, part: &[u8]) -> Result<(), Error> {
-        for &byte in part {
-            *self.bytes.get_mut(self.length).ok_or(Error::TooSmall)? = byte;
-            self.length += 1;
-        }
-        Ok(())
+/// In decimal, with trailing zeros as an exponent, since every key on the server carries these bytes.
+fn put_number(name: &mut Writer<'_>, mut value: u64) -> Result<(), Error> {
+    let mut zeros = 0;
+    while let (shorter @ 1.., 0) = divide(value.into(), 10) {
+        (value, zeros) = (shorter as u64, zeros + 1);
     }
-
-    /// In decimal, with trailing zeros as an exponent, since every key on the server carries these bytes.
-    fn number(&mut self, mut value: u64) -> Result<(), Error> {
-        let mut zeros = 0;
-        while let (shorter @ 1.., 0) = divide(value.into(), 10) {
-            (value, zeros) = (shorter as u64, zeros + 1);
-        }
-        self.digits(value)?;
-        if zeros != 0 {
-            self.put(b"e")?;
-            self.digits(zeros)?;
-        }
-        Ok(())
+    name.digits(value)?;
+    if zeros != 0 {
+        name.put(b"e")?;
+        name.digits(zeros)?;
     }
-
-    fn digits(&mut self, mut value: u64) -> Result<(), Error> {
-        let start = self.length;
-        loop {
-            let (rest, digit) = divide(value.into(), 10);
-            self.put(&[b'0' + digit as u8])?;
-            value = rest as u64;
-            if value == 0 {
-                self.bytes.get_mut(start..self.length).unwrap_or_default().reverse();
-                return Ok(());
-            }
-        }
-    }
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::wire::{REQUEST_SIZE, Request};
 use crate::algorithm::{
-    Counted, Image, LABEL, Log, MAX_COUNT, QUOTA_WORDS, Standing, Time, TokenBucket, Write, prepare,
+    Counted, Date, Image, LABEL, Log, MAX_COUNT, QUOTA_WORDS, Standing, Time, TokenBucket, Write, prepare,
 };
 use crate::state::{Kind, algorithm_in, magic, mismatch};
 use crate::types::{Algorithm, Decision, Error, Quota, Refusal, SECOND, const_try};
@@ -31,14 +31,14 @@ pub struct Proposal {
 const fn is_remote(algorithm: Algorithm) -> bool {
     match algorithm {
         Algorithm::TokenBucket | Algorithm::FixedWindow => true,
-        Algorithm::SlidingWindow | Algorithm::Permits => false,
+        Algorithm::SlidingWindow | Algorithm::SlidingCounter | Algorithm::Permits => false,
     }
 }
 
 impl Remote {
-    /// Prepares `quota`. Windows start at multiples of the period in Unix time.
+    /// Prepares `quota`. Windows that are not aligned start at multiples of the period in Unix time.
     pub const fn new(quota: Quota) -> Result<Self, Error> {
-        if !is_remote(quota.algorithm) {
+        if !is_remote(quota.algorithm) || quota.unlimited {
             return Err(Error::Algorithm);
         }
         let mut image = [0; QUOTA_WORDS];
@@ -57,7 +57,9 @@ impl Remote {
             // A server's clock that is this far out would never refill anything.
             _ if now < EPOCH => Err(Error::Range),
             _ if count > MAX_COUNT => Err(Error::Damaged),
-            algorithm => Counted { algorithm, quota: &self.0, count, log: Log::EMPTY }.at(Time::at(now)),
+            algorithm => {
+                Counted { algorithm, quota: &self.0, count, log: Log::EMPTY, date: Date::UNSET }.at(Time::at(now))
+            }
         }
     }
 

@@ -16,7 +16,7 @@
 
 use super::ring::Ring;
 use super::update::{Encoding, Miss, Operation, Snapshot, State};
-use crate::algorithm::{Counted, Field, Fields, LABEL, QUOTA_WORDS, Time, is_sound};
+use crate::algorithm::{Counted, Date, Field, Fields, LABEL, NOTE, QUOTA_WORDS, Time, is_sound};
 use crate::sync::{Ordering, Word};
 use crate::types::{Algorithm, Error, Quota};
 
@@ -33,6 +33,30 @@ impl Field for Word {
         // Relaxed: the state word that names this quota or stamp was loaded with Acquire, and is checked afterwards.
         self.load(Ordering::Relaxed)
     }
+
+    #[inline]
+    fn acquire(&self) -> u64 {
+        // Acquire: pairs with `Ring::raise`.
+        self.load(Ordering::Acquire)
+    }
+}
+
+/// The word that holds the *shift* of a limiter or table: how far its own time is ahead of its callers'. It is 0, except
+/// in a shared file whose clock has started again.
+pub(crate) fn shift_word(quotas: &Quotas) -> &Word {
+    &quotas[0][NOTE]
+}
+
+/// A caller's `time`, as the time of the limiter or table that has these `quotas`.
+#[inline]
+pub(crate) fn own_time(quotas: &Quotas, time: u64) -> u64 {
+    time.wrapping_add(shift_word(quotas).value())
+}
+
+/// The date in `word`, which has other uses in algorithms that need none.
+#[inline]
+pub(crate) fn load_date(algorithm: Algorithm, word: &Word) -> Date {
+    if algorithm == Algorithm::FixedWindow { Date(word.value()) } else { Date::UNSET }
 }
 
 /// The `N` words at the start of `words`, the two quotas that come next, and what follows them.
@@ -51,6 +75,7 @@ pub(crate) struct QuotaCell<'a> {
     /// More salt, for a word that serves one key after another. Its two low bits are zero.
     pub(crate) slot_salt: u64,
     pub(crate) ring: Ring<'a>,
+    pub(crate) date: Date,
 }
 
 impl<'a> QuotaCell<'a> {
@@ -74,7 +99,7 @@ impl<'a> QuotaCell<'a> {
     pub(crate) fn view_as_new(&self, seen: u64, quota: StoredQuota<'a>) -> View<'a> {
         let state = State { count: 0, salt: quota.word(LABEL).wrapping_add(self.slot_salt) };
         let snapshot = Snapshot { word: self.word, seen, state, encoding: Encoding::Salted, ring: self.ring };
-        View { algorithm: self.algorithm, quota, snapshot }
+        View { algorithm: self.algorithm, date: self.date, quota, snapshot }
     }
 
     #[inline]
@@ -112,6 +137,7 @@ impl<'a> QuotaCell<'a> {
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     algorithm: Algorithm,
+    date: Date,
     pub(crate) quota: StoredQuota<'a>,
     pub(crate) snapshot: Snapshot<'a>,
 }
@@ -120,7 +146,7 @@ impl<'a> View<'a> {
     #[inline]
     pub(crate) fn counted(&self) -> Counted<'a, Word> {
         let Snapshot { state: State { count, .. }, ring, .. } = self.snapshot;
-        Counted { algorithm: self.algorithm, quota: self.quota, count, log: ring.log() }
+        Counted { algorithm: self.algorithm, quota: self.quota, count, log: ring.log(), date: self.date }
     }
 
     /// The quota as it was stated.

@@ -7,7 +7,7 @@ use crate::types::{Algorithm, Error};
 pub const LAYOUT_VERSION: u16 = 1;
 
 const PAWL: u64 = u32::from_le_bytes(*b"pawl") as u64;
-const CREATING: u64 = magic(Kind::Creating, 0);
+pub(crate) const CREATING: u64 = magic(Kind::Creating, 0);
 
 /// What a piece of memory holds.
 #[derive(Clone, Copy)]
@@ -18,6 +18,7 @@ pub(crate) enum Kind {
     BareQuota = 3,
     Table = 4,
     Remote = 5,
+    File = 6,
 }
 
 /// From the low end: "pawl", the layout version, the kind and the algorithm.

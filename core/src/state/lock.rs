@@ -1,6 +1,6 @@
 //! The lock that setters take, and decisions ignore.
 
-use crate::sync::{Ordering, Word};
+use crate::sync::{Ordering, Patience, Word};
 use crate::types::Error;
 
 const FREE: u64 = 0;
@@ -40,5 +40,18 @@ impl Drop for Setter<'_> {
     fn drop(&mut self) {
         // Release: pairs with the next setter's lock.
         self.0.store(FREE, Ordering::Release);
+    }
+}
+
+/// Runs `setter`. With the feature `std` it waits its turn for `lock`, until that has stood still for a second: its
+/// holder is then probably dead, and the answer is [`Error::Busy`].
+pub(crate) fn in_turn<T>(lock: Option<&Word>, setter: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    let mut patience = Patience::default();
+    loop {
+        match setter() {
+            // Relaxed: it only shows whether the holder is moving.
+            Err(Error::Busy) if patience.wait(lock.map_or(0, |lock| lock.load(Ordering::Relaxed))) => {}
+            result => return result,
+        }
     }
 }

@@ -7,6 +7,7 @@ mod id;
 mod lock;
 mod ring;
 mod update;
+mod upkeep;
 
-pub use header::LAYOUT_VERSION;
 pub(crate) use {cell::*, change::*, header::*, id::*, lock::*, ring::*, update::*};
+pub use {change::LAST_READING, header::LAYOUT_VERSION};

@@ -1,10 +1,12 @@
-//! The storage of a sliding window's log.
+//! The storage of a sliding window's log, or of a sliding counter's marks.
 //!
 //! A grant stamps its entries first and moves the head afterwards, so every entry below the head has a stamp, and no
 //! reader waits for a writer. Stamps only rise, so a call that stamps and then loses its swap can date the winner's
 //! grant later, but never earlier. The ring is twice the largest limit, so such stamps miss the entries that count.
+//!
+//! A counter likewise writes its marks before its total.
 
-use crate::algorithm::Log;
+use crate::algorithm::{FIRST_MARK, FLOOR, Log, MARKS, OPENED, OPENING};
 use crate::sync::{Ordering, Word};
 
 /// The words of a ring that serves limits up to `length`.
@@ -19,11 +21,13 @@ pub(crate) struct Ring<'a> {
     pub(crate) refunds: Option<&'a [Word; 2]>,
     /// A word and its value, if the ring can pass to another key without the limiter's own state word changing.
     pub(crate) owner: Option<(&'a Word, u64)>,
+    /// See [`Log::in_overflow`].
+    pub(crate) in_overflow: bool,
 }
 
 impl<'a> Ring<'a> {
     /// For an algorithm with no log.
-    pub(crate) const NONE: Self = Self { stamps: &[], refunds: None, owner: None };
+    pub(crate) const NONE: Self = Self { stamps: &[], refunds: None, owner: None, in_overflow: false };
 
     /// The largest limit that it can serve.
     pub(crate) fn length(self) -> u64 {
@@ -53,12 +57,29 @@ impl<'a> Ring<'a> {
         })
     }
 
-    /// Stops every entry below `head` from counting.
-    pub(crate) fn refund_all(self, head: u64) {
-        if let Some([below, _]) = self.refunds {
-            // Release: pairs with the load in `log`.
-            below.raise(head, Ordering::Release);
+    /// Raises a word of a counter.
+    pub(super) fn raise(self, index: usize, value: u64) {
+        if let Some(word) = self.stamps.get(index) {
+            // Release: pairs with `Field::acquire`. Whoever reads this word sees those that were raised before it.
+            word.raise(value, Ordering::Release);
         }
+    }
+
+    /// Makes a [`Write::Opening`](crate::algorithm::Write::Opening), but for its count.
+    #[inline(never)]
+    pub(super) fn open(self, date: u64, expired: u64, (place, marks): (u8, u8), total: u64) {
+        self.raise(OPENING, date);
+        self.raise(FLOOR, expired);
+        for place in (usize::from(place)..).take(marks.into()) {
+            self.raise(FIRST_MARK + if place < MARKS { place } else { place - MARKS }, total);
+        }
+        self.raise(OPENED, date);
+    }
+
+    /// Raises a counter's mark, unless it has changed since `from` was read.
+    pub(super) fn move_mark(self, index: u8, from: u64, to: u64) -> bool {
+        // Release: pairs with `validate`, so whoever sees the mark sees a total that is no lower.
+        self.stamps.get(usize::from(index)).is_none_or(|mark| mark.replace(from, to, Ordering::Release))
     }
 
     /// The log, for an algorithm to read. Its stamps are loaded as they are needed.
@@ -66,6 +87,6 @@ impl<'a> Ring<'a> {
     pub(super) fn log(self) -> Log<'a, Word> {
         // Acquire: pairs with `refund`, so whoever sees a refund sees its date. Relaxed: ordered by the first.
         let refunds = self.refunds.map(|[below, date]| (below.load(Ordering::Acquire), date.load(Ordering::Relaxed)));
-        Log { stamps: self.stamps, refunds }
+        Log { stamps: self.stamps, refunds, in_overflow: self.in_overflow }
     }
 }

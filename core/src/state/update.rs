@@ -115,6 +115,8 @@ impl<'a> Snapshot<'a> {
             (Write::Probe, Encoding::NoSlot { has_room: false }) => self.validate().and(Err(Miss::NoSlotToProbe)),
             (Write::Probe, _) => self.validate(),
             (_, Encoding::NoSlot { .. }) => self.validate().and(Err(Miss::NoSlotToWrite)),
+            // What one key gives back to an overflow cell, another may have used.
+            (Write::Count(count), _) if self.ring.in_overflow && count < self.state.count => self.validate(),
             (Write::Count(count), _) => self.swap(count),
             (Write::Stamped { count, position, date }, _) => {
                 // A count that was decoded with a torn salt is garbage, and must not lead to a write to the ring.
@@ -124,6 +126,14 @@ impl<'a> Snapshot<'a> {
             }
             (Write::Refund { from, to, date }, _) => {
                 self.validate().and_then(|()| self.ring.refund(from, to, date).then_some(()).ok_or(Miss::Lost))
+            }
+            (Write::Opening { count, date, expired, place, marks }, _) => {
+                self.validate()?;
+                self.ring.open(date, expired, (place, marks), self.state.count.max(expired));
+                self.swap(count)
+            }
+            (Write::Mark { index, from, to }, _) => {
+                self.validate().and_then(|()| self.ring.move_mark(index, from, to).then_some(()).ok_or(Miss::Lost))
             }
         }
     }

@@ -3,8 +3,9 @@
 mod backoff;
 #[cfg(all(not(target_has_atomic = "64"), feature = "critical-section"))]
 mod critical;
+mod patience;
 mod serial;
 mod word;
 
 pub use word::*;
-pub(crate) use {backoff::*, serial::*};
+pub(crate) use {backoff::*, patience::*, serial::*};

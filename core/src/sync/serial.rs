@@ -6,13 +6,8 @@ pub(crate) fn next_serial() -> u64 {
     use super::word::{Ordering, Word};
 
     static SERIAL: Word = Word::new();
-    loop {
-        // Relaxed, both: the number only has to be unique.
-        let last = SERIAL.load(Ordering::Relaxed);
-        if SERIAL.replace(last, last.wrapping_add(1), Ordering::Relaxed) {
-            return last;
-        }
-    }
+    // Relaxed: the number only has to be unique.
+    SERIAL.increment(Ordering::Relaxed)
 }
 
 /// Loom's atomics cannot be a `static`, and Go's objects can hold no writable data. Go needs none: its limiters never

@@ -102,6 +102,28 @@ impl Word {
         self.0.compare_exchange(seen, next, order, Ordering::Relaxed).is_ok()
     }
 
+    /// Adds 1, and returns what the word held.
+    pub(crate) fn increment(&self, order: Ordering) -> u64 {
+        loop {
+            // Relaxed: the swap checks it.
+            let seen = self.load(Ordering::Relaxed);
+            if self.replace(seen, seen.wrapping_add(1), order) {
+                return seen;
+            }
+        }
+    }
+
+    /// Lowers the word to at most `value`, writing nothing if it is there already.
+    pub(crate) fn lower(&self, value: u64, order: Ordering) {
+        loop {
+            // Relaxed: as in `raise`.
+            let seen = self.load(Ordering::Relaxed);
+            if seen <= value || self.replace(seen, value, order) {
+                return;
+            }
+        }
+    }
+
     /// Raises the word to at least `value`, writing nothing if it is there already. It returns the result.
     #[inline]
     pub(crate) fn raise(&self, value: u64, order: Ordering) -> u64 {

@@ -5,9 +5,9 @@
 
 use super::layout::{EVICTED_UNTIL, LANES, Line};
 use super::lookup::{candidates, home};
-use super::slot::{FREE, Slot, Status};
+use super::slot::{FREE, Slot, Status, TAGGING, hash_in};
 use super::slots::Slots;
-use crate::sync::Ordering;
+use crate::sync::{Ordering, Word};
 use core::hint::select_unpredictable;
 
 /// A line takes a fourth key only as a last resort, which is what keeps room for all in the other three.
@@ -26,6 +26,7 @@ struct LineUsage {
     number: usize,
     busy: usize,
     free: usize,
+    tags: [u64; LANES],
     states: [u64; LANES],
     /// Lower for the lanes to take first: when a key became idle, or else [`FREE_RANK`] or [`BUSY_RANK`].
     ranks: [u64; LANES],
@@ -46,18 +47,49 @@ fn load_of(line: &Line) -> (usize, usize) {
 }
 
 impl<'a> Slots<'a> {
+    /// The word that records the evictions of the key with this `hash`, among others.
+    #[inline]
+    fn eviction_time(&self, hash: u64) -> &'a Word {
+        self.overflow().and_then(|overflow| overflow.evicted_until(hash)).unwrap_or(&self.header[EVICTED_UNTIL])
+    }
+
     /// The time before which a new key must not be dated.
     #[inline]
-    pub(super) fn evicted_until(&self) -> u64 {
+    pub(super) fn evicted_until(&self, hash: u64) -> u64 {
         // Relaxed: the election has acquired the slot that the key was evicted from.
-        self.header[EVICTED_UNTIL].load(Ordering::Relaxed)
+        let load = |time: &Word| time.load(Ordering::Relaxed);
+        load(self.eviction_time(hash)).max(load(&self.header[EVICTED_UNTIL]))
     }
 
     /// Takes a vacancy, and leaves `next` in its state word.
     pub(super) fn evict(&self, Vacancy { slot, idle_since }: Vacancy<'a>, next: u64) -> bool {
-        // Relaxed: published by the swap below.
-        self.header[EVICTED_UNTIL].raise(idle_since, Ordering::Relaxed);
-        slot.replace(next)
+        if idle_since != 0 {
+            // Relaxed: published by the swap below.
+            self.eviction_time(hash_in(slot.tag)).raise(idle_since, Ordering::Relaxed);
+        }
+        self.vacate(slot, next)
+    }
+
+    /// Stores `next` in a slot, unless that has changed, and leaves nothing in its ring for the next key to inherit.
+    #[inline]
+    pub(super) fn vacate(&self, slot: Slot<'a>, next: u64) -> bool {
+        if self.algorithm.has_log() && slot.is_settled() { self.vacate_ring(slot, next) } else { slot.replace(next) }
+    }
+
+    fn vacate_ring(&self, slot: Slot<'a>, next: u64) -> bool {
+        // Read first: once the slot is tagging, a sweep passes it by, and its quota can be overwritten.
+        let mut head = self.cell(slot).view(slot.state).snapshot.state.count;
+        if !slot.replace(TAGGING) {
+            return false;
+        }
+        if let (Status::Rule, Ok(cell)) = (slot.status(), self.rule_cell(slot)) {
+            // A swap reads the latest count, where a load might not.
+            head = cell.commit(cell.load().quota, |old| Some(old.snapshot.state.count)).unwrap_or(0);
+        }
+        self.ring(slot.index).clear(self.algorithm, head);
+        // Release: pairs with the swap that next takes the slot.
+        slot.word.store(next, Ordering::Release);
+        true
     }
 
     /// The time from which `slot` has been occupied by an idle key, if it is at `now`.
@@ -106,12 +138,13 @@ impl<'a> Slots<'a> {
 
     fn line_usage(&self, number: usize, now: u64) -> Option<LineUsage> {
         let line = self.lines.get(number)?;
-        let mut usage = LineUsage { number, busy: 0, free: 0, states: [FREE; LANES], ranks: [BUSY_RANK; LANES] };
+        let mut usage =
+            LineUsage { number, busy: 0, free: 0, tags: [0; LANES], states: [FREE; LANES], ranks: [BUSY_RANK; LANES] };
         for lane in 0..LANES {
             let slot = Slot::load(line, number, lane);
             let not_idle = if slot.state == FREE { FREE_RANK } else { BUSY_RANK };
             let rank = self.idle_since(slot, now.min(FREE_RANK - 1)).unwrap_or(not_idle);
-            (usage.states[lane], usage.ranks[lane]) = (slot.state, rank);
+            (usage.tags[lane], usage.states[lane], usage.ranks[lane]) = (slot.tag, slot.state, rank);
             usage.busy += usize::from(rank == BUSY_RANK);
             usage.free += usize::from(rank == FREE_RANK);
         }
@@ -125,6 +158,7 @@ impl<'a> Slots<'a> {
         let lane = better(better(0, 1), better(2, 3)) % LANES;
         let rank = core::mem::replace(&mut usage.ranks[lane], BUSY_RANK);
         let slot = Slot::assumed(self.lines.get(usage.number)?, usage.number, lane, usage.states[lane]);
+        let slot = Slot { tag: usage.tags[lane], ..slot };
         (rank != BUSY_RANK).then_some(Vacancy { slot, idle_since: if rank == FREE_RANK { 0 } else { rank } })
     }
 }

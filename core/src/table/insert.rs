@@ -4,16 +4,16 @@
 //! a fence it looks for rivals, yields to a lower one, and frees a higher one. Of two pending slots, the later fence
 //! sees the other, so at most one becomes occupied. The lowest is never freed for a higher one, so one does.
 
-use super::slot::{FREE, Slot, Status, TAGGING, next_tag, pending};
+use super::evict::Vacancy;
+use super::slot::{FREE, Slot, Status, TAGGING, next_tag, offered};
 use super::slots::Slots;
 use crate::state::Miss;
 use crate::sync::{Ordering, fence};
 use crate::types::Error;
 
 impl<'a> Slots<'a> {
-    /// Makes a pending slot for the key.
-    fn offer(&self, hash: u64, now: u64) -> Result<Slot<'a>, Miss> {
-        let (vacancy, surplus) = self.vacancy(hash, now).ok_or_else(|| self.full(hash))?;
+    /// Makes a pending slot for the key in `vacancy`, and evicts the `surplus`.
+    fn offer(&self, hash: u64, vacancy: Vacancy<'a>, surplus: Option<Vacancy<'a>>) -> Result<Slot<'a>, Miss> {
         if let Some(surplus) = surplus {
             self.evict(surplus, FREE);
         }
@@ -23,10 +23,14 @@ impl<'a> Slots<'a> {
         let slot = vacancy.slot;
         // Relaxed: only whoever is tagging writes the tag, and the swap above has acquired the last such write.
         let tag = next_tag(hash, slot.tag_word.load(Ordering::Relaxed));
+        if let Some(whole_hash) = self.hashes().and_then(|hashes| hashes.get(slot.index)) {
+            // Relaxed: only a later opener of the file reads it.
+            whole_hash.store(hash, Ordering::Relaxed);
+        }
         // Release, both: they pair with `Slot::reload` and `fits`.
         slot.tag_word.store(tag, Ordering::Release);
-        slot.word.store(pending(tag), Ordering::Release);
-        Ok(Slot { tag, state: pending(tag), ..slot })
+        slot.word.store(offered(tag), Ordering::Release);
+        Ok(Slot { tag, state: offered(tag), ..slot })
     }
 
     /// Why a key found no vacancy. The last one may have gone to this very key.
@@ -36,7 +40,7 @@ impl<'a> Slots<'a> {
 
     /// Whether the pending slot `ours` may become occupied.
     fn elect(&self, hash: u64, ours: Slot<'a>) -> bool {
-        // SeqCst: pairs with a rival's fence here, and with the fence that starts a sweep's slice.
+        // SeqCst: pairs with a rival's fence here, and with those of `charge_stands` and of a sweep's slice.
         fence(Ordering::SeqCst);
         let rival = self.scan(hash, |slot| match slot.status() {
             Status::Keyless => false,
@@ -55,7 +59,7 @@ pub(super) struct Insertion<'a> {
 }
 
 impl<'a> Insertion<'a> {
-    /// An elected slot, given the pending one that `locate` has `found`, if any.
+    /// An elected slot, given the pending one that `locate` has `found`, if any. With no vacancy it asks `make_room`.
     #[cfg_attr(target_pointer_width = "64", inline)]
     pub(super) fn elect(
         &mut self,
@@ -63,9 +67,12 @@ impl<'a> Insertion<'a> {
         hash: u64,
         found: Option<Slot<'a>>,
         now: u64,
+        make_room: impl FnOnce(u64) -> Option<Vacancy<'a>>,
     ) -> Result<Slot<'a>, Miss> {
         if found.is_none() {
-            *self = Self { offered: Some(slots.offer(hash, now)?) };
+            let room = slots.vacancy(hash, now).or_else(|| Some((make_room(hash)?, None)));
+            let (vacancy, surplus) = room.ok_or_else(|| slots.full(hash))?;
+            *self = Self { offered: Some(slots.offer(hash, vacancy, surplus)?) };
         }
         found.or(self.offered).filter(|&slot| slots.elect(hash, slot)).ok_or(Miss::Torn)
     }

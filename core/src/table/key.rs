@@ -1,15 +1,15 @@
 //! One key of a table, as the store of a limiter.
 
-use super::layout::{ID, SEED, TABLE_START_WORDS};
+use super::layout::{DATE, HEADER_WORDS, ID, LOCK, SEED, TABLE_START_WORDS};
 use super::search;
 use super::slot::{FREE, Status};
 use super::slots::Slots;
-use crate::algorithm::Time;
+use crate::algorithm::{Keep, Time};
 use crate::limiter::{Limiter, Storage};
 use crate::math::hash;
-use crate::state::{Miss, Operation, State, View, bucket_id, load_const, until_done};
+use crate::state::{Miss, Operation, State, View, bucket_id, load_const, own_time, split_quotas, until_done};
 use crate::sync::Word;
-use crate::types::{Error, Quota};
+use crate::types::{Algorithm, Error, Quota};
 
 /// The longest key, in bytes.
 pub const MAX_KEY_LEN: usize = 1 << 16;
@@ -40,6 +40,10 @@ impl<'a> Key<'a> {
         Self { memory, hash }
     }
 
+    pub(super) fn unhashed(memory: &'a [Word]) -> Self {
+        Self { memory, hash: Err(Error::NoKey) }
+    }
+
     #[inline]
     pub(super) fn parts(&self) -> Result<(Slots<'a>, u64), Error> {
         Ok((Slots::new(self.memory)?, self.hash?))
@@ -54,8 +58,8 @@ impl<'a> Key<'a> {
     /// records no refunds, but its slot can go.
     pub(crate) fn undo_only_grant(&self, left: State) -> bool {
         let Ok((slots, hash)) = self.parts() else { return false };
-        let slot = if slots.algorithm.has_log() { slots.locate(hash) } else { None };
-        slot.is_some_and(|slot| slot.state == left.salted() && slot.replace(FREE))
+        let slot = if slots.algorithm == Algorithm::SlidingWindow { slots.locate(hash) } else { None };
+        slot.is_some_and(|slot| slot.state == left.salted() && slots.vacate(slot, FREE))
     }
 
     /// The lines that may hold this key, so that models can pick keys that collide.
@@ -68,7 +72,23 @@ impl<'a> Key<'a> {
 impl Limiter<Key<'_>> {
     /// Gives back `n` of a key's permits. More than are held is an error.
     pub fn release(&self, n: u64) -> Result<(), Error> {
-        self.0.update(0, move |it, _| Ok((it.release(n)?, ())))
+        let hash = self.0.hash?;
+        let slots = Slots::of(Algorithm::Permits, self.0.memory).ok_or(Error::Unsupported)?;
+        until_done(|| {
+            let view = match slots.locate(hash).filter(|slot| slot.is_settled()) {
+                Some(slot) => slots.view(slot)?,
+                None => slots.admits_any_key().map(|()| slots.default_view())?,
+            };
+            view.update(Time::at(0), move |it, _| Ok((it.release(n)?, ())))
+        })
+    }
+
+    /// Whether the key has no slot, and would find none at `now`. A call on it then goes to its overflow cell, or in a
+    /// table with none is [`Error::Full`].
+    pub fn overflows(&self, now: u64) -> Result<bool, Error> {
+        let (slots, hash) = self.0.parts()?;
+        let has_no_slot = slots.admits_any_key().is_ok() && slots.locate(hash).is_none();
+        Ok(has_no_slot && slots.vacancy(hash, slots.own_time(now)).is_none())
     }
 }
 
@@ -78,13 +98,13 @@ impl Storage for Key<'_> {
     #[inline(never)]
     fn update<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
         let (slots, hash) = self.parts()?;
-        search::update(slots, hash, now, operation)
+        search::update(slots, hash, slots.own_time(now), operation)
     }
 
     #[cfg_attr(not(any(debug_assertions, loom)), inline(always))]
     fn update_inline<T, E: From<Error>>(&self, now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
         if let Some(view) = self.bucket_view()
-            && let Ok(answer) = view.update(Time::at(now), operation)
+            && let Ok(answer) = view.update(Time::at(self.own_time(now)), operation)
         {
             return answer;
         }
@@ -94,7 +114,7 @@ impl Storage for Key<'_> {
 
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn bucket_view(&self) -> Option<View<'_>> {
-        let (slots, hash) = (Slots::of_buckets(self.memory)?, self.hash.ok()?);
+        let (slots, hash) = (Slots::of(Algorithm::TokenBucket, self.memory)?, self.hash.ok()?);
         slots.view(slots.first_tagged(hash).filter(|slot| slot.holds(hash))?).ok()
     }
 
@@ -113,9 +133,11 @@ impl Storage for Key<'_> {
     fn forget_usage(&self, now: u64) -> Result<(), Error> {
         let (slots, hash) = self.parts()?;
         until_done(|| match slots.locate(hash).filter(|slot| slot.is_settled()) {
-            Some(slot) if slot.status() == Status::Rule => slots.reset_rule(slot, now).map(Ok),
-            Some(slot) => slot.replace(FREE).then_some(Ok(())).ok_or(Miss::Torn),
-            None => Ok(slots.admits_any_key()),
+            Some(slot) if slot.status() == Status::Rule => {
+                slots.renew_rule(&slots.lock()?, slot, Keep::Nothing, slots.own_time(now)).map(Ok)
+            }
+            Some(slot) if slots.algorithm != Algorithm::Permits && !slots.vacate(slot, FREE) => Err(Miss::Torn),
+            _ => Ok(slots.admits_any_key()),
         })
     }
 
@@ -126,9 +148,23 @@ impl Storage for Key<'_> {
         Ok(if table == 0 { 0 } else { table.wrapping_add(hash << 1) })
     }
 
+    #[inline]
+    fn own_time(&self, time: u64) -> u64 {
+        split_quotas::<HEADER_WORDS>(self.memory).map_or(time, |(_, quotas, _)| own_time(quotas, time))
+    }
+
+    #[inline]
+    fn date_word(&self) -> Option<&Word> {
+        Slots::of(Algorithm::FixedWindow, self.memory).map(|slots| &slots.header[DATE])
+    }
+
+    fn lock_word(&self) -> Option<&Word> {
+        self.memory.get(LOCK)
+    }
+
     /// A window charges a stale call to the newest time that it knows.
     #[inline]
     fn minds_stale_time(&self) -> bool {
-        Slots::of_buckets(self.memory).is_some()
+        Slots::of(Algorithm::TokenBucket, self.memory).is_some()
     }
 }

@@ -1,5 +1,6 @@
 //! A limiter for each key, in fixed memory. Read `layout` and `slot` first, and then `lookup` and `insert`.
 
+mod alone;
 mod calls;
 mod config;
 mod evict;
@@ -7,12 +8,15 @@ mod insert;
 mod key;
 mod layout;
 mod lookup;
+mod overflow;
 mod records;
 mod recover;
 mod rules;
 mod search;
+mod setters;
 mod slot;
 mod slots;
 mod sweep;
+mod usage;
 
-pub use {calls::*, config::*, key::*};
+pub use {calls::*, config::*, key::*, setters::*, usage::*};

@@ -5,6 +5,7 @@
 use super::layout::*;
 use super::slot::{Slot, Status, slot_salt};
 use super::slots::Slots;
+use crate::algorithm::{Fields, LABEL, NOTE};
 use crate::state::{Miss, QuotaCell, Ring, View, split_quotas};
 use crate::sync::{Ordering, Word};
 use crate::types::Error;
@@ -45,7 +46,22 @@ impl<'a> Slots<'a> {
         }
         let view = self.rule_cell(slot)?.load();
         // Relaxed: the view's Acquire load keeps it after. Whoever sees a reused record sees that its slot has changed.
-        if slot.word.load(Ordering::Relaxed) == slot.state { Ok(view) } else { Err(Miss::Torn) }
+        if slot.word.load(Ordering::Relaxed) != slot.state {
+            return Err(Miss::Torn);
+        } else if view.quota.word(NOTE) != view.quota.word(LABEL) {
+            return Ok(view);
+        }
+        view.snapshot.validate()?;
+        // On a copy, so that only this path needs the parts in memory.
+        { *self }.finish_retiring(slot, view.snapshot.state.count);
+        Err(Miss::Torn)
+    }
+
+    /// Puts the `count` of a retired record in its slot, unless another caller has. Until one has, the table's quota
+    /// cannot change: the setter holds the lock, and if it dies `recover` comes here.
+    #[cold]
+    pub(super) fn finish_retiring(&self, slot: Slot<'a>, count: u64) {
+        let _ = self.cell(slot).view_as_new(slot.state, self.default_cell().load().quota).snapshot.swap(count);
     }
 
     pub(super) fn rules_in_use(&self) -> u64 {

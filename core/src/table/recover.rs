@@ -8,6 +8,7 @@ use super::records::{get, put};
 use super::slot::Status;
 use super::slots::Slots;
 use super::sweep::{SLICE, slice};
+use crate::algorithm::NOTE;
 use crate::state::Setter;
 use crate::types::Error;
 
@@ -63,7 +64,10 @@ impl Slots<'_> {
                     put(&self.header[FREE_RECORD], 0);
                     put(&self.header[RULES_IN_USE], get(&self.header[RECORDS_TOUCHED]));
                 }
-                if let Some(Ok((_, link))) = rule().map(|slot| self.record(slot.record())) {
+                // Looking at a rule finishes its retirement. One that was only noted must not retire at its next change.
+                let _ = rule().map(|slot| self.view(slot));
+                if let Some(Ok((cell, link))) = rule().map(|slot| self.record(slot.record())) {
+                    cell.quotas.iter().for_each(|quota| put(&quota[NOTE], 0));
                     put(link, MARKED);
                 }
             }

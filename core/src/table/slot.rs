@@ -6,7 +6,7 @@
 //! state word   ...1x   occupied: a count under the table's quota, with more salt from the tag
 //!              ...01   rule: the number of the key's record, and the rule's serial
 //!              ..100   pending: a copy of the tag, offered as this key's slot
-//!               1000   tagging: one caller has the slot, and is writing its tag
+//!               1000   tagging: one caller has the slot, and is clearing its ring or writing its tag
 //!                  0   free
 //! ```
 
@@ -27,8 +27,19 @@ pub(super) fn is_tag_of(hash: u64, tag: u64) -> bool {
     (tag ^ hash << REUSE_BITS) >> REUSE_BITS == 0
 }
 
-pub(super) fn pending(tag: u64) -> u64 {
+/// The low 48 bits of the hash that a tag is for.
+pub(super) fn hash_in(tag: u64) -> u64 {
+    tag >> REUSE_BITS
+}
+
+/// The state word of a pending slot, or of an overflow cell that is offered.
+pub(super) fn offered(tag: u64) -> u64 {
     tag << 3 | 0b100
+}
+
+/// The number of the record that a rule's state word names.
+pub(super) fn record_in(state: u64) -> usize {
+    (state >> 2) as u32 as usize
 }
 
 pub(super) fn rule(record: usize, serial: u64) -> u64 {
@@ -92,7 +103,7 @@ impl<'a> Slot<'a> {
         match self.state {
             state if state & 0b10 != 0 => Status::Occupied,
             state if state & 0b01 != 0 => Status::Rule,
-            state if state == pending(self.tag) => Status::Pending,
+            state if state == offered(self.tag) => Status::Pending,
             _ => Status::Keyless,
         }
     }
@@ -115,7 +126,7 @@ impl<'a> Slot<'a> {
 
     /// The number of a rule's record.
     pub(super) fn record(self) -> usize {
-        (self.state >> 2) as u32 as usize
+        record_in(self.state)
     }
 
     /// Stores `next`, unless the state word has changed.

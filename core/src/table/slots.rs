@@ -3,8 +3,9 @@
 use super::layout::*;
 use super::slot::{Slot, slot_salt};
 use crate::state::{
-    Kind, QuotaCell, Quotas, Ring, Setter, algorithm_in, load_const, load_magic, magic, ring_words, split_quotas,
+    Kind, QuotaCell, Quotas, Ring, Setter, View, algorithm_in, load_const, load_date, load_magic, magic,
 };
+use crate::state::{own_time, ring_words, split_quotas};
 use crate::sync::Word;
 use crate::types::{Algorithm, Error, Quota};
 
@@ -14,7 +15,7 @@ pub(super) struct Slots<'a> {
     pub(super) header: &'a [Word; HEADER_WORDS],
     quotas: &'a Quotas,
     pub(super) lines: &'a [Line],
-    /// The records, and then the rings.
+    /// The records, and all that follows them.
     pub(super) rest: &'a [Word],
 }
 
@@ -25,11 +26,10 @@ impl<'a> Slots<'a> {
         Self::split(memory, algorithm_in(found, Kind::Table)?).ok_or(Error::TooSmall)
     }
 
-    /// The parts of a table of buckets, if `memory` holds one.
+    /// The parts of a table of this `algorithm`, if `memory` holds one.
     #[inline]
-    pub(super) fn of_buckets(memory: &'a [Word]) -> Option<Self> {
+    pub(super) fn of(algorithm: Algorithm, memory: &'a [Word]) -> Option<Self> {
         let found = load_magic(&memory.first_chunk::<TABLE_START_WORDS>()?[MAGIC]);
-        let algorithm = Algorithm::TokenBucket;
         if found == magic(Kind::Table, algorithm as u8) { Self::split(memory, algorithm) } else { None }
     }
 
@@ -51,6 +51,17 @@ impl<'a> Slots<'a> {
     #[inline]
     pub(super) fn log_length(&self) -> u64 {
         if self.algorithm.has_log() { self.setting(LOG_LENGTH) } else { 0 }
+    }
+
+    #[inline]
+    pub(super) fn overflow_cells(&self) -> u64 {
+        self.setting(LINE_COUNT) >> 32
+    }
+
+    /// A caller's `time`, as the table's own.
+    #[inline]
+    pub(super) fn own_time(&self, time: u64) -> u64 {
+        own_time(self.quotas, time)
     }
 
     /// An error in a table of rules alone.
@@ -83,16 +94,50 @@ impl<'a> Slots<'a> {
         if !self.algorithm.has_log() {
             return Ring::NONE;
         }
-        let places = ring_words(self.log_length()) as usize;
-        let start = (self.setting(RULES) as usize).wrapping_mul(RECORD_WORDS).wrapping_add(index.wrapping_mul(places));
-        Ring { stamps: self.rest.get(start..).and_then(|rest| rest.get(..places)).unwrap_or_default(), ..Ring::NONE }
+        let stamps = self.rest.get(self.ring_start(index)..).and_then(|rest| rest.get(..self.ring_places()));
+        Ring { stamps: stamps.unwrap_or_default(), ..Ring::NONE }
     }
 
-    /// The table's quota, as a cell whose count stays 0.
+    #[inline]
+    fn ring_places(&self) -> usize {
+        ring_words(self.log_length()) as usize
+    }
+
+    #[inline]
+    fn ring_start(&self, index: usize) -> usize {
+        (self.setting(RULES) as usize).wrapping_mul(RECORD_WORDS).wrapping_add(index.wrapping_mul(self.ring_places()))
+    }
+
+    #[inline]
+    pub(super) fn hashes_start(&self) -> usize {
+        self.ring_start(self.len())
+    }
+
+    #[inline]
+    pub(super) fn hashes_len(&self) -> usize {
+        if self.setting(PADDING) & KEEPS_HASHES == 0 { 0 } else { self.len() }
+    }
+
+    /// The whole hash of each slot's key, if the table keeps those.
+    #[inline]
+    pub(super) fn hashes(&self) -> Option<&'a [Word]> {
+        let count = Some(self.hashes_len()).filter(|&count| count != 0)?;
+        self.rest.get(self.hashes_start()..)?.get(..count)
+    }
+
+    /// The table's quota, as a cell.
     #[inline]
     pub(super) fn default_cell(&self) -> QuotaCell<'a> {
-        let word = &self.header[DEFAULT_STATE];
-        QuotaCell { algorithm: self.algorithm, word, quotas: self.quotas, slot_salt: 0, ring: Ring::NONE }
+        let (word, date) = (&self.header[DEFAULT_STATE], load_date(self.algorithm, &self.header[DATE]));
+        QuotaCell { algorithm: self.algorithm, word, quotas: self.quotas, slot_salt: 0, ring: Ring::NONE, date }
+    }
+
+    /// The view of a key that has used nothing.
+    #[inline]
+    pub(super) fn default_view(&self) -> View<'a> {
+        let mut view = self.default_cell().load();
+        view.snapshot.state.count = 0;
+        view
     }
 
     /// A slot, as a cell under the table's quota.

@@ -29,16 +29,18 @@ impl Fraction {
         }
         Some(Self { numerator: self.numerator.checked_mul(factor)?, ..self })
     }
+
+    pub(super) fn whole_part(self) -> u64 {
+        divide(self.numerator.into(), self.denominator.into()).0 as u64
+    }
+
+    pub(super) fn whole(self) -> Result<u64, Error> {
+        if self.denominator == 1 { Ok(self.numerator) } else { Err(Error::TextFraction) }
+    }
 }
 
-/// The length of the space at the start of `text`. Pasted text brings no-break, thin and invisible ones.
-fn space(text: &[u8]) -> usize {
-    match text {
-        [b' ' | b'\t' | b'\r' | b'\n', ..] => 1,
-        [0xC2, 0xA0, ..] => 2,
-        [0xE2, 0x80, 0x80..=0x8B | 0xAF, ..] | [0xE3, 0x80, 0x80, ..] | [0xEF, 0xBB, 0xBF, ..] => 3,
-        _ => 0,
-    }
+fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
 }
 
 fn digits(text: &[u8]) -> usize {
@@ -49,6 +51,7 @@ fn after(text: &[u8], count: usize) -> &[u8] {
     text.get(count..).unwrap_or_default()
 }
 
+/// A place in a text whose typography has been made [plain](super::typography).
 pub(super) struct Reader<'a> {
     length: usize,
     rest: &'a [u8],
@@ -66,6 +69,11 @@ impl<'a> Reader<'a> {
         self.length.wrapping_sub(self.left_at_blame)
     }
 
+    /// Points an error back at a place that [`blame`](Self::blame) gave.
+    pub(super) fn set_blame(&mut self, at: usize) {
+        self.left_at_blame = self.length.wrapping_sub(at);
+    }
+
     /// Skips spaces, and `also`. Quotes count as spaces, since files of environment variables often keep them.
     #[inline]
     fn skip(&mut self, also: &[u8]) {
@@ -78,12 +86,10 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn skip_all(&mut self, also: &[u8]) {
-        while let Some(first) = self.rest.first() {
-            let quote = matches!(first, b'"' | b'\'');
-            match space(self.rest).max(usize::from(quote || also.iter().any(|byte| byte == first))) {
-                0 => break,
-                count => self.rest = after(self.rest, count),
-            }
+        while let [first, rest @ ..] = self.rest
+            && (is_space(*first) || matches!(first, b'"' | b'\'' | b'`') || also.iter().any(|byte| byte == first))
+        {
+            self.rest = rest;
         }
     }
 
@@ -101,9 +107,15 @@ impl<'a> Reader<'a> {
         self.rest.is_empty()
     }
 
-    pub(super) fn take_slash(&mut self) -> bool {
+    pub(super) fn at_digit(&self) -> bool {
+        self.rest.first().is_some_and(u8::is_ascii_digit)
+    }
+
+    /// Reads `sign`, if it is next.
+    #[inline]
+    pub(super) fn take_sign(&mut self, sign: &[u8]) -> bool {
         self.skip(b"");
-        self.rest.strip_prefix(b"/").map(|rest| self.rest = rest).is_some()
+        self.rest.strip_prefix(sign).map(|rest| self.rest = rest).is_some()
     }
 
     /// The next word, which stays unread.
@@ -128,6 +140,12 @@ impl<'a> Reader<'a> {
         Some(position as u32)
     }
 
+    /// Reads the digits that are next, and gives how many there are and their value, unless that overflows.
+    pub(super) fn take_integer(&mut self) -> Option<(usize, u64)> {
+        self.skip(b"");
+        Some((digits(self.rest), self.take_digits(0)?))
+    }
+
     /// Reads a number such as `7`, `1,000`, `1 000`, `2.5`, `0,5` or `1e6`, if one is next.
     pub(super) fn take_number(&mut self, too_large: Error) -> Result<Option<Fraction>, Error> {
         self.skip(b"");
@@ -138,12 +156,12 @@ impl<'a> Reader<'a> {
         let may_be_grouped = matches!(leading, 1..=3) && self.rest.first() != Some(&b'0');
         let mut number = Fraction { numerator: self.take_digits(0).ok_or(too_large)?, denominator: 1 };
         let mut grouped = false;
-        loop {
-            let separator = space(self.rest).max(usize::from(matches!(self.rest, [b',' | b'_' | b'\'', ..])));
-            if !may_be_grouped || separator == 0 || digits(after(self.rest, separator)) != 3 {
-                break;
-            }
-            self.rest = after(self.rest, separator);
+        while let [separator, group @ ..] = self.rest
+            && may_be_grouped
+            && (is_space(*separator) || matches!(separator, b',' | b'_' | b'\''))
+            && digits(group) == 3
+        {
+            self.rest = group;
             (number.numerator, grouped) = (self.take_digits(number.numerator).ok_or(too_large)?, true);
         }
         if let [point @ (b'.' | b','), decimals @ ..] = self.rest

@@ -37,6 +37,8 @@ pub struct Decision {
 }
 
 impl Decision {
+    pub(crate) const UNLIMITED: Self = Self::admit(u64::MAX, 0);
+
     pub(crate) const fn admit(remaining: u64, reset_after_ns: u64) -> Self {
         Self { remaining, retry_after_ns: 0, reset_after_ns }
     }

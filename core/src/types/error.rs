@@ -53,16 +53,18 @@ errors! {
     TooManyClaims = -21 "there are over 16 claims",
     Damaged = -22 "the memory is damaged",
     Text = -23 "the text is not a quota such as 100/s, 5 per 15m or 10MiB/s burst 1MiB",
-    TextPeriod = -24 "the text needs a period that fits, with a unit from ns to weeks, such as /s or per 15m",
+    TextPeriod = -24 "the text needs a period that fits, such as /s or per 15m; months are for fixed windows",
     TextNumber = -25 "a point or a comma in the text could mark decimals or thousands: write 1000 or 1.5",
     TextBits = -26 "the text could mean bits or bytes: give bytes, as MB or MiB",
     TextFraction = -27 "the text has a fraction where only a whole number will do",
-    TextOption = -28 "only a bucket takes a burst or a queue, once each and not 0, and permits take no period",
+    TextOption = -28 "only a bucket takes a burst or a queue, once each and not 0, only a fixed window an alignment, and permits no period",
     TextTooLong = -29 "the text is over 256 bytes",
     Counter = -30 "a counter has 1 to 32 bits, and at least 1 Hz",
     Prefix = -31 "a prefix has at most 65536 bytes, and no brace or vertical bar",
     TextAlgorithm = -32 "the text names another algorithm than the program uses",
     OtherLimiter = -33 "the reservation was made by another limiter or key",
+    Alignment = -34 "an aligned window is whole minutes from UTC, up to 18 hours, and admits up to 10^9 a second",
+    NoDate = -35 "an aligned window needs the date: give it Unix times, or call set_date",
 }
 
 /// The text of a status of the C ABI.
