@@ -78,6 +78,10 @@ static inline pawl_status call_pawl_limiter_set_quota_slice(char *limiter, char 
 #cgo nocallback call_pawl_limiter_reset
 static inline pawl_status call_pawl_limiter_reset(char *limiter, uint64_t now_ns) { return pawl_limiter_reset((void *)limiter, now_ns); }
 
+#cgo noescape call_pawl_limiter_set_date
+#cgo nocallback call_pawl_limiter_set_date
+static inline pawl_status call_pawl_limiter_set_date(char *limiter, uint64_t unix_ns, uint64_t now_ns) { return pawl_limiter_set_date((void *)limiter, unix_ns, now_ns); }
+
 #cgo noescape call_pawl_limiter_recover
 #cgo nocallback call_pawl_limiter_recover
 static inline pawl_status call_pawl_limiter_recover(char *limiter) { return pawl_limiter_recover((void *)limiter); }
@@ -88,10 +92,6 @@ static inline const uint64_t *call_pawl_limiter_state_word(char *limiter) { retu
 #cgo noescape call_pawl_permits_init
 #cgo nocallback call_pawl_permits_init
 static inline pawl_status call_pawl_permits_init(char *permits, uint32_t limit) { return pawl_permits_init((void *)permits, limit); }
-
-#cgo noescape call_pawl_permits_open
-#cgo nocallback call_pawl_permits_open
-static inline pawl_status call_pawl_permits_open(char *permits, uint32_t limit) { return pawl_permits_open((void *)permits, limit); }
 
 #cgo noescape call_pawl_permits_try_acquire
 #cgo nocallback call_pawl_permits_try_acquire
@@ -128,6 +128,18 @@ static inline pawl_status call_pawl_table_quota(char *table, char *out) { return
 #cgo noescape call_pawl_table_set_quota_slice
 #cgo nocallback call_pawl_table_set_quota_slice
 static inline pawl_status call_pawl_table_set_quota_slice(char *table, char *quota, uint64_t now_ns, char *progress) { return pawl_table_set_quota_slice((void *)table, (void *)quota, now_ns, (void *)progress); }
+
+#cgo noescape call_pawl_table_set_quota_keeping_usage_slice
+#cgo nocallback call_pawl_table_set_quota_keeping_usage_slice
+static inline pawl_status call_pawl_table_set_quota_keeping_usage_slice(char *table, char *quota, uint64_t now_ns, char *progress) { return pawl_table_set_quota_keeping_usage_slice((void *)table, (void *)quota, now_ns, (void *)progress); }
+
+#cgo noescape call_pawl_table_reset_all_slice
+#cgo nocallback call_pawl_table_reset_all_slice
+static inline pawl_status call_pawl_table_reset_all_slice(char *table, uint64_t now_ns, char *progress) { return pawl_table_reset_all_slice((void *)table, now_ns, (void *)progress); }
+
+#cgo noescape call_pawl_table_set_date
+#cgo nocallback call_pawl_table_set_date
+static inline pawl_status call_pawl_table_set_date(char *table, uint64_t unix_ns, uint64_t now_ns) { return pawl_table_set_date((void *)table, unix_ns, now_ns); }
 
 #cgo noescape call_pawl_table_recover_slice
 #cgo nocallback call_pawl_table_recover_slice
@@ -181,6 +193,10 @@ static inline pawl_status call_pawl_table_release(char *table, char *key, size_t
 #cgo nocallback call_pawl_table_reset
 static inline pawl_status call_pawl_table_reset(char *table, char *key, size_t key_len, uint64_t now_ns) { return pawl_table_reset((void *)table, (void *)key, key_len, now_ns); }
 
+#cgo noescape call_pawl_table_overflows
+#cgo nocallback call_pawl_table_overflows
+static inline pawl_status call_pawl_table_overflows(char *table, char *key, size_t key_len, uint64_t now_ns, char *out) { return pawl_table_overflows((void *)table, (void *)key, key_len, now_ns, (void *)out); }
+
 #cgo noescape call_pawl_table_key_quota
 #cgo nocallback call_pawl_table_key_quota
 static inline pawl_status call_pawl_table_key_quota(char *table, char *key, size_t key_len, char *out) { return pawl_table_key_quota((void *)table, (void *)key, key_len, (void *)out); }
@@ -192,6 +208,10 @@ static inline pawl_status call_pawl_table_add_slice(char *table, char *key, size
 #cgo noescape call_pawl_table_set
 #cgo nocallback call_pawl_table_set
 static inline pawl_status call_pawl_table_set(char *table, char *key, size_t key_len, char *quota, uint64_t now_ns) { return pawl_table_set((void *)table, (void *)key, key_len, (void *)quota, now_ns); }
+
+#cgo noescape call_pawl_table_remove_rule_slice
+#cgo nocallback call_pawl_table_remove_rule_slice
+static inline pawl_status call_pawl_table_remove_rule_slice(char *table, char *key, size_t key_len, uint64_t now_ns, char *progress) { return pawl_table_remove_rule_slice((void *)table, (void *)key, key_len, now_ns, (void *)progress); }
 
 #cgo noescape call_pawl_table_del
 #cgo nocallback call_pawl_table_del
@@ -241,6 +261,10 @@ static inline pawl_status call_pawl_try_acquire_all(char *claims, size_t count, 
 #cgo nocallback call_pawl_quota_parse
 static inline pawl_status call_pawl_quota_parse(uint32_t algorithm, char *text, size_t text_len, char *out, char *error_at_or_null) { return pawl_quota_parse(algorithm, (void *)text, text_len, (void *)out, (void *)error_at_or_null); }
 
+#cgo noescape call_pawl_quota_format
+#cgo nocallback call_pawl_quota_format
+static inline pawl_status call_pawl_quota_format(char *quota, uint32_t named, char *text, char *len) { return pawl_quota_format((void *)quota, named, (void *)text, (void *)len); }
+
 #cgo noescape call_pawl_refusal_stands
 #cgo nocallback call_pawl_refusal_stands
 static inline uint32_t call_pawl_refusal_stands(char *refusal, uint64_t then_ns, uint64_t now_ns) { return pawl_refusal_stands((void *)refusal, then_ns, now_ns); }
@@ -269,6 +293,14 @@ static inline pawl_status call_pawl_remote_peek(char *remote, uint64_t count, ui
 #cgo nocallback call_pawl_remote_read
 static inline pawl_status call_pawl_remote_read(char *bytes, size_t len, char *out) { return pawl_remote_read((void *)bytes, len, (void *)out); }
 
+#cgo noescape call_pawl_file_open
+#cgo nocallback call_pawl_file_open
+static inline pawl_status call_pawl_file_open(char *file, size_t size, char *request, char *out) { return pawl_file_open((void *)file, size, (void *)request, (void *)out); }
+
+#cgo noescape call_pawl_file_mismatch
+#cgo nocallback call_pawl_file_mismatch
+static inline pawl_status call_pawl_file_mismatch(char *file, size_t size, char *request, char *text, char *len) { return pawl_file_mismatch((void *)file, size, (void *)request, (void *)text, (void *)len); }
+
 #cgo noescape call_pawl_status_text
 #cgo nocallback call_pawl_status_text
 static inline const char *call_pawl_status_text(pawl_status status) { return pawl_status_text(status); }
@@ -281,7 +313,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "0449f79fa90229644957f0bb4b7504efb72356bfdc26cec9186a639967e9deae"
+const ArchivesHash = "14b0849fc34517cd5f307d2757b36ab539ac4af2ed7da7236210c5316ce1eaab"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
@@ -363,6 +395,11 @@ func LimiterReset(limiter *Limiter, nowNs uint64) Status {
 	return Status(C.call_pawl_limiter_reset((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(nowNs)))
 }
 
+// LimiterSetDate calls pawl_limiter_set_date.
+func LimiterSetDate(limiter *Limiter, unixNs uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_limiter_set_date((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(unixNs), C.uint64_t(nowNs)))
+}
+
 // LimiterRecover calls pawl_limiter_recover.
 func LimiterRecover(limiter *Limiter) Status {
 	return Status(C.call_pawl_limiter_recover((*C.char)(unsafe.Pointer(limiter))))
@@ -376,11 +413,6 @@ func LimiterStateWord(limiter *Limiter) *uint64 {
 // PermitsInit calls pawl_permits_init.
 func PermitsInit(permits *Permits, limit uint32) Status {
 	return Status(C.call_pawl_permits_init((*C.char)(unsafe.Pointer(permits)), C.uint32_t(limit)))
-}
-
-// PermitsOpen calls pawl_permits_open.
-func PermitsOpen(permits *Permits, limit uint32) Status {
-	return Status(C.call_pawl_permits_open((*C.char)(unsafe.Pointer(permits)), C.uint32_t(limit)))
 }
 
 // PermitsTryAcquire calls pawl_permits_try_acquire.
@@ -426,6 +458,21 @@ func TableQuota(table *Table, out *Quota) Status {
 // TableSetQuotaSlice calls pawl_table_set_quota_slice.
 func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
 	return Status(C.call_pawl_table_set_quota_slice((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(progress))))
+}
+
+// TableSetQuotaKeepingUsageSlice calls pawl_table_set_quota_keeping_usage_slice.
+func TableSetQuotaKeepingUsageSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
+	return Status(C.call_pawl_table_set_quota_keeping_usage_slice((*C.char)(unsafe.Pointer(table)), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(progress))))
+}
+
+// TableResetAllSlice calls pawl_table_reset_all_slice.
+func TableResetAllSlice(table *Table, nowNs uint64, progress *uintptr) Status {
+	return Status(C.call_pawl_table_reset_all_slice((*C.char)(unsafe.Pointer(table)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(progress))))
+}
+
+// TableSetDate calls pawl_table_set_date.
+func TableSetDate(table *Table, unixNs uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_table_set_date((*C.char)(unsafe.Pointer(table)), C.uint64_t(unixNs), C.uint64_t(nowNs)))
 }
 
 // TableRecoverSlice calls pawl_table_recover_slice.
@@ -493,6 +540,11 @@ func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) 
 	return Status(C.call_pawl_table_reset((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(nowNs)))
 }
 
+// TableOverflows calls pawl_table_overflows.
+func TableOverflows(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *uint32) Status {
+	return Status(C.call_pawl_table_overflows((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
+}
+
 // TableKeyQuota calls pawl_table_key_quota.
 func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status {
 	return Status(C.call_pawl_table_key_quota((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(out))))
@@ -506,6 +558,11 @@ func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quot
 // TableSet calls pawl_table_set.
 func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
 	return Status(C.call_pawl_table_set((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), C.uint64_t(nowNs)))
+}
+
+// TableRemoveRuleSlice calls pawl_table_remove_rule_slice.
+func TableRemoveRuleSlice(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, progress *uintptr) Status {
+	return Status(C.call_pawl_table_remove_rule_slice((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(progress))))
 }
 
 // TableDel calls pawl_table_del.
@@ -568,6 +625,11 @@ func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, error
 	return Status(C.call_pawl_quota_parse(C.uint32_t(algorithm), (*C.char)(unsafe.Pointer(text)), C.size_t(textLen), (*C.char)(unsafe.Pointer(out)), (*C.char)(unsafe.Pointer(errorAtOrNull))))
 }
 
+// QuotaFormat calls pawl_quota_format.
+func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status {
+	return Status(C.call_pawl_quota_format((*C.char)(unsafe.Pointer(quota)), C.uint32_t(named), (*C.char)(unsafe.Pointer(text)), (*C.char)(unsafe.Pointer(len))))
+}
+
 // RefusalStands calls pawl_refusal_stands.
 func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
 	return uint32(C.call_pawl_refusal_stands((*C.char)(unsafe.Pointer(refusal)), C.uint64_t(thenNs), C.uint64_t(nowNs)))
@@ -603,6 +665,16 @@ func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
 	return Status(C.call_pawl_remote_read((*C.char)(bytes), C.size_t(len), (*C.char)(unsafe.Pointer(out))))
 }
 
+// FileOpen calls pawl_file_open.
+func FileOpen(file unsafe.Pointer, size uintptr, request *FileRequest, out *FileExtent) Status {
+	return Status(C.call_pawl_file_open((*C.char)(file), C.size_t(size), (*C.char)(unsafe.Pointer(request)), (*C.char)(unsafe.Pointer(out))))
+}
+
+// FileMismatch calls pawl_file_mismatch.
+func FileMismatch(file unsafe.Pointer, size uintptr, request *FileRequest, text *byte, len *uintptr) Status {
+	return Status(C.call_pawl_file_mismatch((*C.char)(file), C.size_t(size), (*C.char)(unsafe.Pointer(request)), (*C.char)(unsafe.Pointer(text)), (*C.char)(unsafe.Pointer(len))))
+}
+
 // StatusText calls pawl_status_text.
 func StatusText(status Status) string {
 	return staticText((*byte)(unsafe.Pointer(C.call_pawl_status_text(C.pawl_status(status)))))
@@ -610,14 +682,21 @@ func StatusText(status Status) string {
 
 // These compile only if Go and the C compiler agree on every constant and layout.
 var (
+	_ [0]int                            = [CounterLog - C.PAWL_COUNTER_LOG]int{}
+	_ [0]int                            = [NoOverflow - C.PAWL_NO_OVERFLOW]int{}
 	_ [0]int                            = [Millisecond - C.PAWL_MILLISECOND]int{}
 	_ [0]int                            = [Second - C.PAWL_SECOND]int{}
 	_ [0]int                            = [Minute - C.PAWL_MINUTE]int{}
 	_ [0]int                            = [Hour - C.PAWL_HOUR]int{}
+	_ [0]int                            = [Day - C.PAWL_DAY]int{}
+	_ [0]int                            = [Week - C.PAWL_WEEK]int{}
+	_ [0]int                            = [Month - C.PAWL_MONTH]int{}
 	_ [0]int                            = [Forever - C.PAWL_FOREVER]int{}
+	_ [0]int                            = [DefaultOverflow - C.PAWL_DEFAULT_OVERFLOW]int{}
 	_ [0]int                            = [MaxKeyLen - C.PAWL_MAX_KEY_LEN]int{}
 	_ [0]int                            = [MaxClaims - C.PAWL_MAX_CLAIMS]int{}
 	_ [0]int                            = [MaxTextLen - C.PAWL_MAX_TEXT_LEN]int{}
+	_ [0]int                            = [AnyAlgorithm - C.PAWL_ANY_ALGORITHM]int{}
 	_ [0]int                            = [SavedSize - C.PAWL_SAVED_SIZE]int{}
 	_ [0]int                            = [RemoteEpochSeconds - C.PAWL_REMOTE_EPOCH_SECONDS]int{}
 	_ [0]int                            = [RemoteRequestSize - C.PAWL_REMOTE_REQUEST_SIZE]int{}
@@ -625,11 +704,16 @@ var (
 	_ [0]int                            = [RemoteStored - C.PAWL_REMOTE_STORED]int{}
 	_ [0]int                            = [RemoteUnchanged - C.PAWL_REMOTE_UNCHANGED]int{}
 	_ [0]int                            = [RemoteClock - C.PAWL_REMOTE_CLOCK]int{}
+	_ [0]int                            = [FileFormat - C.PAWL_FILE_FORMAT]int{}
+	_ [0]int                            = [MaxMismatchLen - C.PAWL_MAX_MISMATCH_LEN]int{}
 	_ [0]int                            = [LayoutVersion - C.PAWL_LAYOUT_VERSION]int{}
 	_ [0]int                            = [TokenBucket - C.PAWL_TOKEN_BUCKET]int{}
 	_ [0]int                            = [FixedWindow - C.PAWL_FIXED_WINDOW]int{}
 	_ [0]int                            = [SlidingWindow - C.PAWL_SLIDING_WINDOW]int{}
 	_ [0]int                            = [PermitsConst - C.PAWL_PERMITS]int{}
+	_ [0]int                            = [SlidingCounter - C.PAWL_SLIDING_COUNTER]int{}
+	_ [0]int                            = [FlagAligned - C.PAWL_FLAG_ALIGNED]int{}
+	_ [0]int                            = [FlagUnlimited - C.PAWL_FLAG_UNLIMITED]int{}
 	_ [0]int                            = [OK - C.PAWL_OK]int{}
 	_ [0]int                            = [Limited - C.PAWL_LIMITED]int{}
 	_ [0]int                            = [Never - C.PAWL_NEVER]int{}
@@ -666,6 +750,8 @@ var (
 	_ [0]int                            = [ErrPrefix - C.PAWL_ERR_PREFIX]int{}
 	_ [0]int                            = [ErrTextAlgorithm - C.PAWL_ERR_TEXT_ALGORITHM]int{}
 	_ [0]int                            = [ErrOtherLimiter - C.PAWL_ERR_OTHER_LIMITER]int{}
+	_ [0]int                            = [ErrAlignment - C.PAWL_ERR_ALIGNMENT]int{}
+	_ [0]int                            = [ErrNoDate - C.PAWL_ERR_NO_DATE]int{}
 	_ [unsafe.Sizeof(Quota{})]int       = [C.sizeof_pawl_quota]int{}
 	_ [unsafe.Sizeof(Limiter{})]int     = [C.sizeof_pawl_limiter]int{}
 	_ [unsafe.Sizeof(Decision{})]int    = [C.sizeof_pawl_decision]int{}
@@ -683,4 +769,6 @@ var (
 	_ [unsafe.Sizeof(Remote{})]int      = [C.sizeof_pawl_remote]int{}
 	_ [unsafe.Sizeof(RemoteStep{})]int  = [C.sizeof_pawl_remote_step]int{}
 	_ [unsafe.Sizeof(RemoteReply{})]int = [C.sizeof_pawl_remote_reply]int{}
+	_ [unsafe.Sizeof(FileRequest{})]int = [C.sizeof_pawl_file_request]int{}
+	_ [unsafe.Sizeof(FileExtent{})]int  = [C.sizeof_pawl_file_extent]int{}
 )

@@ -89,6 +89,11 @@ func LimiterSetQuotaSlice(limiter *Limiter, quota *Quota, nowNs uint64, progress
 //go:noescape
 func LimiterReset(limiter *Limiter, nowNs uint64) Status
 
+// LimiterSetDate calls pawl_limiter_set_date.
+//
+//go:noescape
+func LimiterSetDate(limiter *Limiter, unixNs uint64, nowNs uint64) Status
+
 // LimiterRecover calls pawl_limiter_recover.
 //
 //go:noescape
@@ -101,11 +106,6 @@ func LimiterStateWord(limiter *Limiter) *uint64
 //
 //go:noescape
 func PermitsInit(permits *Permits, limit uint32) Status
-
-// PermitsOpen calls pawl_permits_open.
-//
-//go:noescape
-func PermitsOpen(permits *Permits, limit uint32) Status
 
 // PermitsTryAcquire calls pawl_permits_try_acquire.
 //
@@ -151,6 +151,21 @@ func TableQuota(table *Table, out *Quota) Status
 //
 //go:noescape
 func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status
+
+// TableSetQuotaKeepingUsageSlice calls pawl_table_set_quota_keeping_usage_slice.
+//
+//go:noescape
+func TableSetQuotaKeepingUsageSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status
+
+// TableResetAllSlice calls pawl_table_reset_all_slice.
+//
+//go:noescape
+func TableResetAllSlice(table *Table, nowNs uint64, progress *uintptr) Status
+
+// TableSetDate calls pawl_table_set_date.
+//
+//go:noescape
+func TableSetDate(table *Table, unixNs uint64, nowNs uint64) Status
 
 // TableRecoverSlice calls pawl_table_recover_slice.
 //
@@ -217,6 +232,11 @@ func TableRelease(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64) St
 //go:noescape
 func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) Status
 
+// TableOverflows calls pawl_table_overflows.
+//
+//go:noescape
+func TableOverflows(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *uint32) Status
+
 // TableKeyQuota calls pawl_table_key_quota.
 //
 //go:noescape
@@ -231,6 +251,11 @@ func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quot
 //
 //go:noescape
 func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status
+
+// TableRemoveRuleSlice calls pawl_table_remove_rule_slice.
+//
+//go:noescape
+func TableRemoveRuleSlice(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, progress *uintptr) Status
 
 // TableDel calls pawl_table_del.
 //
@@ -292,6 +317,11 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 //go:noescape
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status
 
+// QuotaFormat calls pawl_quota_format.
+//
+//go:noescape
+func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status
+
 // RefusalStands calls pawl_refusal_stands.
 //
 //go:noescape
@@ -329,6 +359,16 @@ func RemotePeek(remote *Remote, count uint64, n uint64, nowNs uint64, outOrNull 
 //
 //go:noescape
 func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status
+
+// FileOpen calls pawl_file_open.
+//
+//go:noescape
+func FileOpen(file unsafe.Pointer, size uintptr, request *FileRequest, out *FileExtent) Status
+
+// FileMismatch calls pawl_file_mismatch.
+//
+//go:noescape
+func FileMismatch(file unsafe.Pointer, size uintptr, request *FileRequest, text *byte, len *uintptr) Status
 
 // StatusText calls pawl_status_text.
 func StatusText(status Status) string {

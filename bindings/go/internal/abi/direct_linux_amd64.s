@@ -17,15 +17,15 @@ TEXT ·LimiterSize(SB), 0, $32-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 616 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $648-36
+// pawl_limiter_init uses at most 696 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $728-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 632(BX), AX
+	LEAQ 712(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_init(SB)
@@ -33,15 +33,15 @@ TEXT ·LimiterInit(SB), 0, $648-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1176 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1208-36
+// pawl_limiter_open uses at most 1224 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1256-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1192(BX), AX
+	LEAQ 1240(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_open(SB)
@@ -49,15 +49,15 @@ TEXT ·LimiterOpen(SB), 0, $1208-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 368 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $400-36
+// pawl_limiter_try_acquire uses at most 648 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $680-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 384(BX), AX
+	LEAQ 664(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_try_acquire(SB)
@@ -65,8 +65,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $400-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 168 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $200-44
+// pawl_limiter_acquire_up_to uses at most 192 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $224-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -74,7 +74,7 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $200-44
 	MOVQ granted+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 184(BX), AX
+	LEAQ 208(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_acquire_up_to(SB)
@@ -82,15 +82,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $200-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 152 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $184-36
+// pawl_limiter_peek uses at most 488 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $520-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 168(BX), AX
+	LEAQ 504(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -98,8 +98,8 @@ TEXT ·LimiterPeek(SB), 0, $184-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 736 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $768-52
+// pawl_limiter_reserve uses at most 752 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $784-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -108,7 +108,7 @@ TEXT ·LimiterReserve(SB), 0, $768-52
 	MOVQ reservation+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 752(BX), AX
+	LEAQ 768(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reserve(SB)
@@ -116,8 +116,8 @@ TEXT ·LimiterReserve(SB), 0, $768-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_forecast uses at most 528 bytes of stack.
-TEXT ·LimiterForecast(SB), 0, $560-52
+// pawl_limiter_forecast uses at most 624 bytes of stack.
+TEXT ·LimiterForecast(SB), 0, $656-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -126,7 +126,7 @@ TEXT ·LimiterForecast(SB), 0, $560-52
 	MOVQ delayNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 544(BX), AX
+	LEAQ 640(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_forecast(SB)
@@ -134,14 +134,14 @@ TEXT ·LimiterForecast(SB), 0, $560-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 136 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $168-28
+// pawl_limiter_cancel uses at most 208 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $240-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ reservation+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 152(BX), AX
+	LEAQ 224(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_cancel(SB)
@@ -149,15 +149,15 @@ TEXT ·LimiterCancel(SB), 0, $168-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 136 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $168-36
+// pawl_limiter_refund uses at most 688 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $720-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ grantedAtNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 152(BX), AX
+	LEAQ 704(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_refund(SB)
@@ -165,14 +165,14 @@ TEXT ·LimiterRefund(SB), 0, $168-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 128 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $160-28
+// pawl_limiter_charge uses at most 256 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $288-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 144(BX), AX
+	LEAQ 272(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_charge(SB)
@@ -180,14 +180,14 @@ TEXT ·LimiterCharge(SB), 0, $160-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 80 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $112-28
+// pawl_limiter_balance uses at most 160 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $192-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 96(BX), AX
+	LEAQ 176(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_balance(SB)
@@ -195,13 +195,13 @@ TEXT ·LimiterBalance(SB), 0, $112-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_quota uses at most 80 bytes of stack.
-TEXT ·LimiterQuota(SB), 0, $112-20
+// pawl_limiter_quota uses at most 96 bytes of stack.
+TEXT ·LimiterQuota(SB), 0, $128-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ out+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 96(BX), AX
+	LEAQ 112(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_quota(SB)
@@ -209,14 +209,14 @@ TEXT ·LimiterQuota(SB), 0, $112-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 728 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $760-28
+// pawl_limiter_set_quota uses at most 1112 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $1144-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 744(BX), AX
+	LEAQ 1128(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota(SB)
@@ -224,15 +224,15 @@ TEXT ·LimiterSetQuota(SB), 0, $760-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_slice uses at most 744 bytes of stack.
-TEXT ·LimiterSetQuotaSlice(SB), 0, $776-36
+// pawl_limiter_set_quota_slice uses at most 1144 bytes of stack.
+TEXT ·LimiterSetQuotaSlice(SB), 0, $1176-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 760(BX), AX
+	LEAQ 1160(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota_slice(SB)
@@ -240,13 +240,13 @@ TEXT ·LimiterSetQuotaSlice(SB), 0, $776-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_reset uses at most 552 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $584-20
+// pawl_limiter_reset uses at most 696 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $728-20
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 568(BX), AX
+	LEAQ 712(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_reset(SB)
@@ -254,12 +254,27 @@ TEXT ·LimiterReset(SB), 0, $584-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_recover uses at most 0 bytes of stack.
-TEXT ·LimiterRecover(SB), 0, $32-12
+// pawl_limiter_set_date uses at most 16 bytes of stack.
+TEXT ·LimiterSetDate(SB), 0, $48-28
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ unixNs+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 32(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_set_date(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
+	RET
+
+// pawl_limiter_recover uses at most 8 bytes of stack.
+TEXT ·LimiterRecover(SB), 0, $40-12
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ SP, BX
-	LEAQ 16(BX), AX
+	LEAQ 24(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_recover(SB)
@@ -290,20 +305,6 @@ TEXT ·PermitsInit(SB), 0, $32-20
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_permits_init(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+16(FP)
-	RET
-
-// pawl_permits_open uses at most 0 bytes of stack.
-TEXT ·PermitsOpen(SB), 0, $32-20
-	NO_LOCAL_POINTERS
-	MOVQ permits+0(FP), DI
-	MOVL limit+8(FP), SI
-	MOVQ SP, BX
-	LEAQ 16(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_permits_open(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+16(FP)
 	RET
@@ -364,12 +365,12 @@ TEXT ·PermitsUsage(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_size uses at most 8 bytes of stack.
-TEXT ·TableSize(SB), 0, $40-16
+// pawl_table_size uses at most 192 bytes of stack.
+TEXT ·TableSize(SB), 0, $224-16
 	NO_LOCAL_POINTERS
 	MOVQ config+0(FP), DI
 	MOVQ SP, BX
-	LEAQ 24(BX), AX
+	LEAQ 208(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_size(SB)
@@ -377,15 +378,15 @@ TEXT ·TableSize(SB), 0, $40-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 1768 bytes of stack.
-TEXT ·TableInit(SB), 0, $1800-36
+// pawl_table_init uses at most 1784 bytes of stack.
+TEXT ·TableInit(SB), 0, $1816-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1784(BX), AX
+	LEAQ 1800(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_init(SB)
@@ -393,15 +394,15 @@ TEXT ·TableInit(SB), 0, $1800-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1544 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1576-36
+// pawl_table_open uses at most 1704 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1736-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1560(BX), AX
+	LEAQ 1720(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_open(SB)
@@ -409,13 +410,13 @@ TEXT ·TableOpen(SB), 0, $1576-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_quota uses at most 16 bytes of stack.
-TEXT ·TableQuota(SB), 0, $48-20
+// pawl_table_quota uses at most 32 bytes of stack.
+TEXT ·TableQuota(SB), 0, $64-20
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ out+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 32(BX), AX
+	LEAQ 48(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_quota(SB)
@@ -423,15 +424,15 @@ TEXT ·TableQuota(SB), 0, $48-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 712 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $744-36
+// pawl_table_set_quota_slice uses at most 2072 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $2104-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 728(BX), AX
+	LEAQ 2088(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota_slice(SB)
@@ -439,14 +440,60 @@ TEXT ·TableSetQuotaSlice(SB), 0, $744-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_recover_slice uses at most 856 bytes of stack.
-TEXT ·TableRecoverSlice(SB), 0, $888-28
+// pawl_table_set_quota_keeping_usage_slice uses at most 2072 bytes of stack.
+TEXT ·TableSetQuotaKeepingUsageSlice(SB), 0, $2104-36
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ progress+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 2088(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_set_quota_keeping_usage_slice(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_reset_all_slice uses at most 2072 bytes of stack.
+TEXT ·TableResetAllSlice(SB), 0, $2104-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ progress+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 872(BX), AX
+	LEAQ 2088(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_reset_all_slice(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
+	RET
+
+// pawl_table_set_date uses at most 0 bytes of stack.
+TEXT ·TableSetDate(SB), 0, $32-28
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ unixNs+8(FP), SI
+	MOVQ nowNs+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_set_date(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+24(FP)
+	RET
+
+// pawl_table_recover_slice uses at most 1944 bytes of stack.
+TEXT ·TableRecoverSlice(SB), 0, $1976-28
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ nowNs+8(FP), SI
+	MOVQ progress+16(FP), DX
+	MOVQ SP, BX
+	LEAQ 1960(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_recover_slice(SB)
@@ -454,14 +501,14 @@ TEXT ·TableRecoverSlice(SB), 0, $888-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_usage uses at most 104 bytes of stack.
-TEXT ·TableUsage(SB), 0, $136-28
+// pawl_table_usage uses at most 744 bytes of stack.
+TEXT ·TableUsage(SB), 0, $776-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 120(BX), AX
+	LEAQ 760(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_usage(SB)
@@ -469,8 +516,8 @@ TEXT ·TableUsage(SB), 0, $136-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1696 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1728-52
+// pawl_table_try_acquire uses at most 3672 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $3704-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -479,7 +526,7 @@ TEXT ·TableTryAcquire(SB), 0, $1728-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1712(BX), AX
+	LEAQ 3688(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -487,8 +534,8 @@ TEXT ·TableTryAcquire(SB), 0, $1728-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1696 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1728-60
+// pawl_table_acquire_up_to uses at most 2872 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $2904-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -498,7 +545,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $1728-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 1712(BX), AX
+	LEAQ 2888(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -507,8 +554,8 @@ TEXT ·TableAcquireUpTo(SB), 0, $1728-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1680 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1712-52
+// pawl_table_peek uses at most 2808 bytes of stack.
+TEXT ·TablePeek(SB), 0, $2840-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -517,7 +564,7 @@ TEXT ·TablePeek(SB), 0, $1712-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1696(BX), AX
+	LEAQ 2824(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_peek(SB)
@@ -525,8 +572,8 @@ TEXT ·TablePeek(SB), 0, $1712-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1760 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1792-68
+// pawl_table_reserve uses at most 2904 bytes of stack.
+TEXT ·TableReserve(SB), 0, $2936-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -537,7 +584,7 @@ TEXT ·TableReserve(SB), 0, $1792-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1776(BX), AX
+	LEAQ 2920(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -547,8 +594,8 @@ TEXT ·TableReserve(SB), 0, $1792-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_forecast uses at most 1056 bytes of stack.
-TEXT ·TableForecast(SB), 0, $1088-68
+// pawl_table_forecast uses at most 1400 bytes of stack.
+TEXT ·TableForecast(SB), 0, $1432-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -559,7 +606,7 @@ TEXT ·TableForecast(SB), 0, $1088-68
 	MOVQ delayNs+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1072(BX), AX
+	LEAQ 1416(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -569,8 +616,8 @@ TEXT ·TableForecast(SB), 0, $1088-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1264 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1296-44
+// pawl_table_cancel uses at most 2312 bytes of stack.
+TEXT ·TableCancel(SB), 0, $2344-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -578,7 +625,7 @@ TEXT ·TableCancel(SB), 0, $1296-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1280(BX), AX
+	LEAQ 2328(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -586,8 +633,8 @@ TEXT ·TableCancel(SB), 0, $1296-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 504 bytes of stack.
-TEXT ·TableRefund(SB), 0, $536-52
+// pawl_table_refund uses at most 2744 bytes of stack.
+TEXT ·TableRefund(SB), 0, $2776-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -596,7 +643,7 @@ TEXT ·TableRefund(SB), 0, $536-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 520(BX), AX
+	LEAQ 2760(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -604,8 +651,8 @@ TEXT ·TableRefund(SB), 0, $536-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 1152 bytes of stack.
-TEXT ·TableCharge(SB), 0, $1184-44
+// pawl_table_charge uses at most 2472 bytes of stack.
+TEXT ·TableCharge(SB), 0, $2504-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -613,7 +660,7 @@ TEXT ·TableCharge(SB), 0, $1184-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1168(BX), AX
+	LEAQ 2488(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
@@ -621,8 +668,8 @@ TEXT ·TableCharge(SB), 0, $1184-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 536 bytes of stack.
-TEXT ·TableBalance(SB), 0, $568-44
+// pawl_table_balance uses at most 984 bytes of stack.
+TEXT ·TableBalance(SB), 0, $1016-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -630,7 +677,7 @@ TEXT ·TableBalance(SB), 0, $568-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ out+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 552(BX), AX
+	LEAQ 1000(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_balance(SB)
@@ -638,15 +685,15 @@ TEXT ·TableBalance(SB), 0, $568-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 472 bytes of stack.
-TEXT ·TableRelease(SB), 0, $504-36
+// pawl_table_release uses at most 552 bytes of stack.
+TEXT ·TableRelease(SB), 0, $584-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 488(BX), AX
+	LEAQ 568(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -654,15 +701,15 @@ TEXT ·TableRelease(SB), 0, $504-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 728 bytes of stack.
-TEXT ·TableReset(SB), 0, $760-36
+// pawl_table_reset uses at most 1224 bytes of stack.
+TEXT ·TableReset(SB), 0, $1256-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 744(BX), AX
+	LEAQ 1240(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset(SB)
@@ -670,15 +717,32 @@ TEXT ·TableReset(SB), 0, $760-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 440 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $472-36
+// pawl_table_overflows uses at most 1208 bytes of stack.
+TEXT ·TableOverflows(SB), 0, $1240-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ out+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1224(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_overflows(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_key_quota uses at most 568 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $600-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 456(BX), AX
+	LEAQ 584(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_key_quota(SB)
@@ -686,8 +750,8 @@ TEXT ·TableKeyQuota(SB), 0, $472-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add_slice uses at most 1408 bytes of stack.
-TEXT ·TableAddSlice(SB), 0, $1440-52
+// pawl_table_add_slice uses at most 2312 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $2344-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -696,7 +760,7 @@ TEXT ·TableAddSlice(SB), 0, $1440-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ progress+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 1424(BX), AX
+	LEAQ 2328(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_add_slice(SB)
@@ -704,8 +768,8 @@ TEXT ·TableAddSlice(SB), 0, $1440-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 1360 bytes of stack.
-TEXT ·TableSet(SB), 0, $1392-44
+// pawl_table_set uses at most 2312 bytes of stack.
+TEXT ·TableSet(SB), 0, $2344-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -713,7 +777,7 @@ TEXT ·TableSet(SB), 0, $1392-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1376(BX), AX
+	LEAQ 2328(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -721,14 +785,31 @@ TEXT ·TableSet(SB), 0, $1392-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 360 bytes of stack.
-TEXT ·TableDel(SB), 0, $392-28
+// pawl_table_remove_rule_slice uses at most 2312 bytes of stack.
+TEXT ·TableRemoveRuleSlice(SB), 0, $2344-44
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ progress+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 2328(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_remove_rule_slice(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_del uses at most 2312 bytes of stack.
+TEXT ·TableDel(SB), 0, $2344-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 376(BX), AX
+	LEAQ 2328(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_del(SB)
@@ -736,14 +817,14 @@ TEXT ·TableDel(SB), 0, $392-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_bare_quota_init uses at most 248 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $280-28
+// pawl_bare_quota_init uses at most 296 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $328-28
 	NO_LOCAL_POINTERS
 	MOVQ prepared+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ originNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 264(BX), AX
+	LEAQ 312(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_quota_init(SB)
@@ -768,8 +849,8 @@ TEXT ·BareTryAcquire(SB), 0, $240-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 160 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $192-52
+// pawl_bare_acquire_up_to uses at most 184 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $216-52
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -778,7 +859,7 @@ TEXT ·BareAcquireUpTo(SB), 0, $192-52
 	MOVQ granted+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 176(BX), AX
+	LEAQ 200(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_bare_acquire_up_to(SB)
@@ -803,8 +884,8 @@ TEXT ·BarePeek(SB), 0, $88-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 320 bytes of stack.
-TEXT ·BareReserve(SB), 0, $352-60
+// pawl_bare_reserve uses at most 368 bytes of stack.
+TEXT ·BareReserve(SB), 0, $400-60
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -814,7 +895,7 @@ TEXT ·BareReserve(SB), 0, $352-60
 	MOVQ reservation+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 336(BX), AX
+	LEAQ 384(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -885,8 +966,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3856 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3888-44
+// pawl_try_acquire_all uses at most 6360 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $6392-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -894,7 +975,7 @@ TEXT ·TryAcquireAll(SB), 0, $3888-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 3872(BX), AX
+	LEAQ 6376(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -902,8 +983,8 @@ TEXT ·TryAcquireAll(SB), 0, $3888-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_quota_parse uses at most 352 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $384-44
+// pawl_quota_parse uses at most 768 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $800-44
 	NO_LOCAL_POINTERS
 	MOVL algorithm+0(FP), DI
 	MOVQ text+8(FP), SI
@@ -911,12 +992,28 @@ TEXT ·QuotaParse(SB), 0, $384-44
 	MOVQ out+24(FP), CX
 	MOVQ errorAtOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 368(BX), AX
+	LEAQ 784(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_quota_parse(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_quota_format uses at most 512 bytes of stack.
+TEXT ·QuotaFormat(SB), 0, $544-36
+	NO_LOCAL_POINTERS
+	MOVQ quota+0(FP), DI
+	MOVL named+8(FP), SI
+	MOVQ text+16(FP), DX
+	MOVQ len+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 528(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_quota_format(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
 	RET
 
 // pawl_refusal_stands uses at most 0 bytes of stack.
@@ -946,13 +1043,13 @@ TEXT ·rawRemoteScript(SB), 0, $32-8
 	MOVQ AX, ret+0(FP)
 	RET
 
-// pawl_remote_init uses at most 568 bytes of stack.
-TEXT ·RemoteInit(SB), 0, $600-20
+// pawl_remote_init uses at most 792 bytes of stack.
+TEXT ·RemoteInit(SB), 0, $824-20
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ SP, BX
-	LEAQ 584(BX), AX
+	LEAQ 808(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_init(SB)
@@ -960,8 +1057,8 @@ TEXT ·RemoteInit(SB), 0, $600-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_remote_name uses at most 280 bytes of stack.
-TEXT ·RemoteName(SB), 0, $312-60
+// pawl_remote_name uses at most 312 bytes of stack.
+TEXT ·RemoteName(SB), 0, $344-60
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ prefix+8(FP), SI
@@ -971,7 +1068,7 @@ TEXT ·RemoteName(SB), 0, $312-60
 	MOVQ name+40(FP), R9
 	MOVQ len+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 296(BX), AX
+	LEAQ 328(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -980,8 +1077,8 @@ TEXT ·RemoteName(SB), 0, $312-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_remote_decide uses at most 400 bytes of stack.
-TEXT ·RemoteDecide(SB), 0, $432-52
+// pawl_remote_decide uses at most 560 bytes of stack.
+TEXT ·RemoteDecide(SB), 0, $592-52
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -990,7 +1087,7 @@ TEXT ·RemoteDecide(SB), 0, $432-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ out+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 416(BX), AX
+	LEAQ 576(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_decide(SB)
@@ -998,8 +1095,8 @@ TEXT ·RemoteDecide(SB), 0, $432-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_remote_peek uses at most 216 bytes of stack.
-TEXT ·RemotePeek(SB), 0, $248-44
+// pawl_remote_peek uses at most 400 bytes of stack.
+TEXT ·RemotePeek(SB), 0, $432-44
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -1007,7 +1104,7 @@ TEXT ·RemotePeek(SB), 0, $248-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 232(BX), AX
+	LEAQ 416(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_peek(SB)
@@ -1028,6 +1125,39 @@ TEXT ·RemoteRead(SB), 0, $32-28
 	CALL go_pawl_remote_read(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+24(FP)
+	RET
+
+// pawl_file_open uses at most 3976 bytes of stack.
+TEXT ·FileOpen(SB), 0, $4008-36
+	NO_LOCAL_POINTERS
+	MOVQ file+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ request+16(FP), DX
+	MOVQ out+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 3992(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_file_open(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_file_mismatch uses at most 1400 bytes of stack.
+TEXT ·FileMismatch(SB), 0, $1432-44
+	NO_LOCAL_POINTERS
+	MOVQ file+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ request+16(FP), DX
+	MOVQ text+24(FP), CX
+	MOVQ len+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 1416(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_file_mismatch(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
 	RET
 
 // pawl_status_text uses at most 0 bytes of stack.

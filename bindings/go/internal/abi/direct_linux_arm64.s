@@ -16,53 +16,53 @@ TEXT ·LimiterSize(SB), 0, $16-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_limiter_init uses at most 704 bytes of stack.
-TEXT ·LimiterInit(SB), 0, $720-36
+// pawl_limiter_init uses at most 800 bytes of stack.
+TEXT ·LimiterInit(SB), 0, $816-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $720, R19, R9
+	ADD $816, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1232 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1248-36
+// pawl_limiter_open uses at most 1296 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1312-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD quota+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1248, R19, R9
+	ADD $1312, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_open(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 208 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $224-36
+// pawl_limiter_try_acquire uses at most 496 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $512-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $224, R19, R9
+	ADD $512, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 96 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $112-44
+// pawl_limiter_acquire_up_to uses at most 176 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $192-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -70,30 +70,30 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $112-44
 	MOVD granted+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $112, R19, R9
+	ADD $192, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 96 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $112-36
+// pawl_limiter_peek uses at most 336 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $352-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $112, R19, R9
+	ADD $352, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 560 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $576-52
+// pawl_limiter_reserve uses at most 624 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $640-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -102,15 +102,15 @@ TEXT ·LimiterReserve(SB), 0, $576-52
 	MOVD reservation+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $576, R19, R9
+	ADD $640, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_forecast uses at most 432 bytes of stack.
-TEXT ·LimiterForecast(SB), 0, $448-52
+// pawl_limiter_forecast uses at most 496 bytes of stack.
+TEXT ·LimiterForecast(SB), 0, $512-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -119,64 +119,64 @@ TEXT ·LimiterForecast(SB), 0, $448-52
 	MOVD delayNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $448, R19, R9
+	ADD $512, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_forecast(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 96 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $112-28
+// pawl_limiter_cancel uses at most 176 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $192-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $112, R19, R9
+	ADD $192, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 96 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $112-36
+// pawl_limiter_refund uses at most 560 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $576-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD grantedAtNs+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $112, R19, R9
+	ADD $576, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 48 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $64-28
+// pawl_limiter_charge uses at most 192 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $208-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $64, R19, R9
+	ADD $208, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 16 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $32-28
+// pawl_limiter_balance uses at most 144 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $160-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $32, R19, R9
+	ADD $160, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_balance(SB)
 	MOVD R19, RSP
@@ -196,46 +196,60 @@ TEXT ·LimiterQuota(SB), 0, $80-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 752 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $768-28
+// pawl_limiter_set_quota uses at most 1072 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $1088-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $768, R19, R9
+	ADD $1088, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_slice uses at most 752 bytes of stack.
-TEXT ·LimiterSetQuotaSlice(SB), 0, $768-36
+// pawl_limiter_set_quota_slice uses at most 1072 bytes of stack.
+TEXT ·LimiterSetQuotaSlice(SB), 0, $1088-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $768, R19, R9
+	ADD $1088, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_reset uses at most 560 bytes of stack.
-TEXT ·LimiterReset(SB), 0, $576-20
+// pawl_limiter_reset uses at most 624 bytes of stack.
+TEXT ·LimiterReset(SB), 0, $640-20
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD RSP, R19
-	ADD $576, R19, R9
+	ADD $640, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reset(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
+	RET
+
+// pawl_limiter_set_date uses at most 0 bytes of stack.
+TEXT ·LimiterSetDate(SB), 0, $16-28
+	NO_LOCAL_POINTERS
+	MOVD limiter+0(FP), R0
+	MOVD unixNs+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_limiter_set_date(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
 	RET
 
 // pawl_limiter_recover uses at most 0 bytes of stack.
@@ -271,19 +285,6 @@ TEXT ·PermitsInit(SB), 0, $16-20
 	ADD $16, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_permits_init(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+16(FP)
-	RET
-
-// pawl_permits_open uses at most 0 bytes of stack.
-TEXT ·PermitsOpen(SB), 0, $16-20
-	NO_LOCAL_POINTERS
-	MOVD permits+0(FP), R0
-	MOVWU limit+8(FP), R1
-	MOVD RSP, R19
-	ADD $16, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_permits_open(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
 	RET
@@ -340,42 +341,42 @@ TEXT ·PermitsUsage(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_size uses at most 0 bytes of stack.
-TEXT ·TableSize(SB), 0, $16-16
+// pawl_table_size uses at most 128 bytes of stack.
+TEXT ·TableSize(SB), 0, $144-16
 	NO_LOCAL_POINTERS
 	MOVD config+0(FP), R0
 	MOVD RSP, R19
-	ADD $16, R19, R9
+	ADD $144, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_size(SB)
 	MOVD R19, RSP
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 1760 bytes of stack.
-TEXT ·TableInit(SB), 0, $1776-36
+// pawl_table_init uses at most 1872 bytes of stack.
+TEXT ·TableInit(SB), 0, $1888-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1776, R19, R9
+	ADD $1888, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_open uses at most 1616 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1632-36
+// pawl_table_open uses at most 1776 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1792-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1632, R19, R9
+	ADD $1792, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_open(SB)
 	MOVD R19, RSP
@@ -395,51 +396,94 @@ TEXT ·TableQuota(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 688 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $704-36
+// pawl_table_set_quota_slice uses at most 2000 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $2016-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $704, R19, R9
+	ADD $2016, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_recover_slice uses at most 896 bytes of stack.
-TEXT ·TableRecoverSlice(SB), 0, $912-28
+// pawl_table_set_quota_keeping_usage_slice uses at most 2000 bytes of stack.
+TEXT ·TableSetQuotaKeepingUsageSlice(SB), 0, $2016-36
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD progress+24(FP), R3
+	MOVD RSP, R19
+	ADD $2016, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_set_quota_keeping_usage_slice(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_reset_all_slice uses at most 2000 bytes of stack.
+TEXT ·TableResetAllSlice(SB), 0, $2016-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD progress+16(FP), R2
 	MOVD RSP, R19
-	ADD $912, R19, R9
+	ADD $2016, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_reset_all_slice(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
+	RET
+
+// pawl_table_set_date uses at most 0 bytes of stack.
+TEXT ·TableSetDate(SB), 0, $16-28
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD unixNs+8(FP), R1
+	MOVD nowNs+16(FP), R2
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_set_date(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+24(FP)
+	RET
+
+// pawl_table_recover_slice uses at most 1856 bytes of stack.
+TEXT ·TableRecoverSlice(SB), 0, $1872-28
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD nowNs+8(FP), R1
+	MOVD progress+16(FP), R2
+	MOVD RSP, R19
+	ADD $1872, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_recover_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_usage uses at most 32 bytes of stack.
-TEXT ·TableUsage(SB), 0, $48-28
+// pawl_table_usage uses at most 672 bytes of stack.
+TEXT ·TableUsage(SB), 0, $688-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $48, R19, R9
+	ADD $688, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_usage(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 1424 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $1440-52
+// pawl_table_try_acquire uses at most 3456 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $3472-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -448,15 +492,15 @@ TEXT ·TableTryAcquire(SB), 0, $1440-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1440, R19, R9
+	ADD $3472, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 1552 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $1568-60
+// pawl_table_acquire_up_to uses at most 2656 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $2672-60
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -466,15 +510,15 @@ TEXT ·TableAcquireUpTo(SB), 0, $1568-60
 	MOVD granted+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $1568, R19, R9
+	ADD $2672, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 1568 bytes of stack.
-TEXT ·TablePeek(SB), 0, $1584-52
+// pawl_table_peek uses at most 2592 bytes of stack.
+TEXT ·TablePeek(SB), 0, $2608-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -483,15 +527,15 @@ TEXT ·TablePeek(SB), 0, $1584-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $1584, R19, R9
+	ADD $2608, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 1664 bytes of stack.
-TEXT ·TableReserve(SB), 0, $1680-68
+// pawl_table_reserve uses at most 2752 bytes of stack.
+TEXT ·TableReserve(SB), 0, $2768-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -502,15 +546,15 @@ TEXT ·TableReserve(SB), 0, $1680-68
 	MOVD reservation+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $1680, R19, R9
+	ADD $2768, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_forecast uses at most 944 bytes of stack.
-TEXT ·TableForecast(SB), 0, $960-68
+// pawl_table_forecast uses at most 1232 bytes of stack.
+TEXT ·TableForecast(SB), 0, $1248-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -521,15 +565,15 @@ TEXT ·TableForecast(SB), 0, $960-68
 	MOVD delayNs+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $960, R19, R9
+	ADD $1248, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_forecast(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 1152 bytes of stack.
-TEXT ·TableCancel(SB), 0, $1168-44
+// pawl_table_cancel uses at most 2208 bytes of stack.
+TEXT ·TableCancel(SB), 0, $2224-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -537,15 +581,15 @@ TEXT ·TableCancel(SB), 0, $1168-44
 	MOVD reservation+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1168, R19, R9
+	ADD $2224, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 368 bytes of stack.
-TEXT ·TableRefund(SB), 0, $384-52
+// pawl_table_refund uses at most 2544 bytes of stack.
+TEXT ·TableRefund(SB), 0, $2560-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -554,15 +598,15 @@ TEXT ·TableRefund(SB), 0, $384-52
 	MOVD grantedAtNs+32(FP), R4
 	MOVD nowNs+40(FP), R5
 	MOVD RSP, R19
-	ADD $384, R19, R9
+	ADD $2560, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 960 bytes of stack.
-TEXT ·TableCharge(SB), 0, $976-44
+// pawl_table_charge uses at most 2272 bytes of stack.
+TEXT ·TableCharge(SB), 0, $2288-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -570,15 +614,15 @@ TEXT ·TableCharge(SB), 0, $976-44
 	MOVD n+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $976, R19, R9
+	ADD $2288, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 400 bytes of stack.
-TEXT ·TableBalance(SB), 0, $416-44
+// pawl_table_balance uses at most 864 bytes of stack.
+TEXT ·TableBalance(SB), 0, $880-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -586,60 +630,76 @@ TEXT ·TableBalance(SB), 0, $416-44
 	MOVD nowNs+24(FP), R3
 	MOVD out+32(FP), R4
 	MOVD RSP, R19
-	ADD $416, R19, R9
+	ADD $880, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_balance(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 352 bytes of stack.
-TEXT ·TableRelease(SB), 0, $368-36
+// pawl_table_release uses at most 480 bytes of stack.
+TEXT ·TableRelease(SB), 0, $496-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD n+24(FP), R3
 	MOVD RSP, R19
-	ADD $368, R19, R9
+	ADD $496, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_release(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 688 bytes of stack.
-TEXT ·TableReset(SB), 0, $704-36
+// pawl_table_reset uses at most 1072 bytes of stack.
+TEXT ·TableReset(SB), 0, $1088-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $704, R19, R9
+	ADD $1088, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reset(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_key_quota uses at most 320 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $336-36
+// pawl_table_overflows uses at most 1136 bytes of stack.
+TEXT ·TableOverflows(SB), 0, $1152-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD out+32(FP), R4
+	MOVD RSP, R19
+	ADD $1152, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_overflows(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_key_quota uses at most 464 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $480-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD out+24(FP), R3
 	MOVD RSP, R19
-	ADD $336, R19, R9
+	ADD $480, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_key_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_add_slice uses at most 1296 bytes of stack.
-TEXT ·TableAddSlice(SB), 0, $1312-52
+// pawl_table_add_slice uses at most 2208 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $2224-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -648,15 +708,15 @@ TEXT ·TableAddSlice(SB), 0, $1312-52
 	MOVD nowNs+32(FP), R4
 	MOVD progress+40(FP), R5
 	MOVD RSP, R19
-	ADD $1312, R19, R9
+	ADD $2224, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 1232 bytes of stack.
-TEXT ·TableSet(SB), 0, $1248-44
+// pawl_table_set uses at most 2208 bytes of stack.
+TEXT ·TableSet(SB), 0, $2224-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -664,35 +724,51 @@ TEXT ·TableSet(SB), 0, $1248-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $1248, R19, R9
+	ADD $2224, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 304 bytes of stack.
-TEXT ·TableDel(SB), 0, $320-28
+// pawl_table_remove_rule_slice uses at most 2208 bytes of stack.
+TEXT ·TableRemoveRuleSlice(SB), 0, $2224-44
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD progress+32(FP), R4
+	MOVD RSP, R19
+	ADD $2224, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_remove_rule_slice(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_del uses at most 2208 bytes of stack.
+TEXT ·TableDel(SB), 0, $2224-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD RSP, R19
-	ADD $320, R19, R9
+	ADD $2224, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_del(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_bare_quota_init uses at most 320 bytes of stack.
-TEXT ·BareQuotaInit(SB), 0, $336-28
+// pawl_bare_quota_init uses at most 384 bytes of stack.
+TEXT ·BareQuotaInit(SB), 0, $400-28
 	NO_LOCAL_POINTERS
 	MOVD prepared+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD originNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $336, R19, R9
+	ADD $400, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_quota_init(SB)
 	MOVD R19, RSP
@@ -715,8 +791,8 @@ TEXT ·BareTryAcquire(SB), 0, $144-44
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_bare_acquire_up_to uses at most 96 bytes of stack.
-TEXT ·BareAcquireUpTo(SB), 0, $112-52
+// pawl_bare_acquire_up_to uses at most 112 bytes of stack.
+TEXT ·BareAcquireUpTo(SB), 0, $128-52
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -725,7 +801,7 @@ TEXT ·BareAcquireUpTo(SB), 0, $112-52
 	MOVD granted+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $112, R19, R9
+	ADD $128, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_acquire_up_to(SB)
 	MOVD R19, RSP
@@ -748,8 +824,8 @@ TEXT ·BarePeek(SB), 0, $16-44
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 288 bytes of stack.
-TEXT ·BareReserve(SB), 0, $304-60
+// pawl_bare_reserve uses at most 336 bytes of stack.
+TEXT ·BareReserve(SB), 0, $352-60
 	NO_LOCAL_POINTERS
 	MOVD bare+0(FP), R0
 	MOVD quota+8(FP), R1
@@ -759,7 +835,7 @@ TEXT ·BareReserve(SB), 0, $304-60
 	MOVD reservation+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $304, R19, R9
+	ADD $352, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_bare_reserve(SB)
 	MOVD R19, RSP
@@ -824,8 +900,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 3712 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $3728-44
+// pawl_try_acquire_all uses at most 6128 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $6144-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -833,15 +909,15 @@ TEXT ·TryAcquireAll(SB), 0, $3728-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $3728, R19, R9
+	ADD $6144, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_quota_parse uses at most 304 bytes of stack.
-TEXT ·QuotaParse(SB), 0, $320-44
+// pawl_quota_parse uses at most 816 bytes of stack.
+TEXT ·QuotaParse(SB), 0, $832-44
 	NO_LOCAL_POINTERS
 	MOVWU algorithm+0(FP), R0
 	MOVD text+8(FP), R1
@@ -849,11 +925,26 @@ TEXT ·QuotaParse(SB), 0, $320-44
 	MOVD out+24(FP), R3
 	MOVD errorAtOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $320, R19, R9
+	ADD $832, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_quota_parse(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_quota_format uses at most 480 bytes of stack.
+TEXT ·QuotaFormat(SB), 0, $496-36
+	NO_LOCAL_POINTERS
+	MOVD quota+0(FP), R0
+	MOVWU named+8(FP), R1
+	MOVD text+16(FP), R2
+	MOVD len+24(FP), R3
+	MOVD RSP, R19
+	ADD $496, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_quota_format(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
 	RET
 
 // pawl_refusal_stands uses at most 0 bytes of stack.
@@ -881,21 +972,21 @@ TEXT ·rawRemoteScript(SB), 0, $16-8
 	MOVD R0, ret+0(FP)
 	RET
 
-// pawl_remote_init uses at most 656 bytes of stack.
-TEXT ·RemoteInit(SB), 0, $672-20
+// pawl_remote_init uses at most 912 bytes of stack.
+TEXT ·RemoteInit(SB), 0, $928-20
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD RSP, R19
-	ADD $672, R19, R9
+	ADD $928, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_init(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_remote_name uses at most 272 bytes of stack.
-TEXT ·RemoteName(SB), 0, $288-60
+// pawl_remote_name uses at most 288 bytes of stack.
+TEXT ·RemoteName(SB), 0, $304-60
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD prefix+8(FP), R1
@@ -905,15 +996,15 @@ TEXT ·RemoteName(SB), 0, $288-60
 	MOVD name+40(FP), R5
 	MOVD len+48(FP), R6
 	MOVD RSP, R19
-	ADD $288, R19, R9
+	ADD $304, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_name(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_remote_decide uses at most 352 bytes of stack.
-TEXT ·RemoteDecide(SB), 0, $368-52
+// pawl_remote_decide uses at most 512 bytes of stack.
+TEXT ·RemoteDecide(SB), 0, $528-52
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD count+8(FP), R1
@@ -922,15 +1013,15 @@ TEXT ·RemoteDecide(SB), 0, $368-52
 	MOVD nowNs+32(FP), R4
 	MOVD out+40(FP), R5
 	MOVD RSP, R19
-	ADD $368, R19, R9
+	ADD $528, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_decide(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_remote_peek uses at most 128 bytes of stack.
-TEXT ·RemotePeek(SB), 0, $144-44
+// pawl_remote_peek uses at most 304 bytes of stack.
+TEXT ·RemotePeek(SB), 0, $320-44
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD count+8(FP), R1
@@ -938,7 +1029,7 @@ TEXT ·RemotePeek(SB), 0, $144-44
 	MOVD nowNs+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $144, R19, R9
+	ADD $320, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_peek(SB)
 	MOVD R19, RSP
@@ -957,6 +1048,37 @@ TEXT ·RemoteRead(SB), 0, $16-28
 	CALL go_pawl_remote_read(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
+	RET
+
+// pawl_file_open uses at most 4080 bytes of stack.
+TEXT ·FileOpen(SB), 0, $4096-36
+	NO_LOCAL_POINTERS
+	MOVD file+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD request+16(FP), R2
+	MOVD out+24(FP), R3
+	MOVD RSP, R19
+	ADD $4096, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_file_open(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_file_mismatch uses at most 1504 bytes of stack.
+TEXT ·FileMismatch(SB), 0, $1520-44
+	NO_LOCAL_POINTERS
+	MOVD file+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD request+16(FP), R2
+	MOVD text+24(FP), R3
+	MOVD len+32(FP), R4
+	MOVD RSP, R19
+	ADD $1520, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_file_mismatch(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
 	RET
 
 // pawl_status_text uses at most 0 bytes of stack.

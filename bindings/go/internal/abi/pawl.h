@@ -27,19 +27,29 @@
 #endif
 
 // Initialisers for a pawl_quota. A bucket starts full, and a burst of 0 means its limit.
-#define PAWL_QUOTA_TOKEN_BUCKET(limit, period_ns, burst) {PAWL_TOKEN_BUCKET, (limit), (period_ns), (burst), 0}
+#define PAWL_QUOTA_TOKEN_BUCKET(limit, period_ns, burst) {PAWL_TOKEN_BUCKET, (limit), (period_ns), (burst), 0, 0, 0}
 // Evenly spaced calls: after a pause `slack` more may pass at once, and `queue` may be owed (0: no bound).
 #define PAWL_QUOTA_PACER(limit, period_ns, slack, queue) {PAWL_TOKEN_BUCKET, (limit), (period_ns), \
-  (uint64_t)(slack) + ((uint64_t)(slack) != UINT64_MAX), (queue)}
-#define PAWL_QUOTA_FIXED_WINDOW(limit, period_ns) {PAWL_FIXED_WINDOW, (limit), (period_ns), 0, 0}
-#define PAWL_QUOTA_SLIDING_WINDOW(limit, period_ns) {PAWL_SLIDING_WINDOW, (limit), (period_ns), 0, 0}
-#define PAWL_QUOTA_PERMITS(limit) {PAWL_PERMITS, (limit), 0, 0, 0}
+  (uint64_t)(slack) + ((uint64_t)(slack) != UINT64_MAX), (queue), 0, 0}
+#define PAWL_QUOTA_FIXED_WINDOW(limit, period_ns) {PAWL_FIXED_WINDOW, (limit), (period_ns), 0, 0, 0, 0}
+// Fixed windows that follow the calendar, at `utc_offset_s` seconds east of UTC.
+#define PAWL_QUOTA_ALIGNED_WINDOW(limit, period_ns, utc_offset_s) {PAWL_FIXED_WINDOW, (limit), (period_ns), 0, 0, \
+  (utc_offset_s), PAWL_FLAG_ALIGNED}
+#define PAWL_QUOTA_SLIDING_WINDOW(limit, period_ns) {PAWL_SLIDING_WINDOW, (limit), (period_ns), 0, 0, 0, 0}
+#define PAWL_QUOTA_SLIDING_COUNTER(limit, period_ns) {PAWL_SLIDING_COUNTER, (limit), (period_ns), 0, 0, 0, 0}
+#define PAWL_QUOTA_PERMITS(limit) {PAWL_PERMITS, (limit), 0, 0, 0, 0, 0}
+#define PAWL_QUOTA_UNLIMITED {PAWL_TOKEN_BUCKET, 0, 0, 0, 0, 0, PAWL_FLAG_UNLIMITED}
 
 // pawl_limiter_size and pawl_table_size, at compile time. Here max_log is the largest limit of a sliding window,
-// which 0 does not stand for; it is 0 for the other algorithms.
+// which 0 does not stand for; it is PAWL_COUNTER_LOG for sliding counters, and 0 for the other algorithms.
+#define PAWL_COUNTER_LOG 11
+#define PAWL_SLIDING_COUNTER_SIZE PAWL_SLIDING_WINDOW_SIZE(PAWL_COUNTER_LOG)
 #define PAWL_SLIDING_WINDOW_SIZE(limit) (sizeof(pawl_limiter) + 16 * (size_t)(limit))
 #define PAWL_TABLE_SIZE(keys, rules, max_log) \
   (512 + 336 * (size_t)(rules) + (((size_t)(keys) + (size_t)(rules) + 7) / 8 + 2) * 256 * (1 + (size_t)(max_log)))
+// What an overflow of 1 or more cells adds to that.
+#define PAWL_OVERFLOW_SIZE(cells) (8 * ((size_t)(cells) + (size_t)(cells) / 128 + 3))
+#define PAWL_NO_OVERFLOW UINT64_MAX
 // The length of an array of `type` that has `size` bytes:
 //   static pawl_table t[PAWL_COUNT(pawl_table, PAWL_TABLE_SIZE(...))];
 #define PAWL_COUNT(type, size) (((size) + sizeof(type) - 1) / sizeof(type))
@@ -49,8 +59,15 @@
 #define PAWL_SECOND (1000 * PAWL_MILLISECOND)
 #define PAWL_MINUTE (60 * PAWL_SECOND)
 #define PAWL_HOUR (60 * PAWL_MINUTE)
+#define PAWL_DAY (24 * PAWL_HOUR)
+#define PAWL_WEEK (7 * PAWL_DAY)
+// For a fixed window, this and its multiples are months of the calendar; elsewhere it is their mean length.
+#define PAWL_MONTH (2629746 * PAWL_SECOND + 1)
 // The wait that never ends.
 #define PAWL_FOREVER UINT64_MAX
+
+// The overflow cells of a shared table, and a good number for any that strangers choose the keys of: 4 MiB.
+#define PAWL_DEFAULT_OVERFLOW 524288
 
 // The longest key, in bytes. A key is any bytes, and may be null if it is empty.
 #define PAWL_MAX_KEY_LEN 65536
@@ -60,6 +77,10 @@
 
 // The longest text of a quota, in bytes.
 #define PAWL_MAX_TEXT_LEN 256
+
+// For pawl_quota_parse: the algorithm that the text names, as "5/15m sliding window" and "8 permits" do. If it names
+// none, a fixed window if it has months or an alignment, and else a token bucket.
+#define PAWL_ANY_ALGORITHM 4294967295
 
 // The bytes in a saved limiter. They carry a version and a checksum, and need no alignment.
 #define PAWL_SAVED_SIZE 28
@@ -82,6 +103,12 @@
 // The time was over 5 ms ahead of the server's, or over 1 s behind. Go on as for PAWL_REMOTE_UNCHANGED.
 #define PAWL_REMOTE_CLOCK 2
 
+// The format of the shared files that this release creates.
+#define PAWL_FILE_FORMAT 2
+
+// The most bytes that pawl_file_mismatch writes.
+#define PAWL_MAX_MISMATCH_LEN 1024
+
 // The version of everything that pawl keeps in memory.
 #define PAWL_LAYOUT_VERSION 1
 
@@ -89,7 +116,7 @@
 // refill: 5 per 15 minutes lets 9 through in the first 15 minutes.
 #define PAWL_TOKEN_BUCKET 0
 
-// `limit` in each window of one period, counted from creation. Twice that can pass around the edge between two.
+// `limit` in each window of one period, counted from creation unless it is aligned. Twice that can pass around the edge between two.
 #define PAWL_FIXED_WINDOW 1
 
 // `limit` in every span of one period, exactly. It keeps a log, of 16 bytes for each unit of `limit`.
@@ -98,9 +125,20 @@
 // `limit` held at once, for each key of a table. It has no period.
 #define PAWL_PERMITS 3
 
+// At most `limit` in every span of one period, in 176 bytes whatever the limit. A grant counts for up to a sixteenth of
+// the period longer than in a sliding window.
+#define PAWL_SLIDING_COUNTER 4
+
+// Fixed windows start on the minute, the hour, the day, Monday or the 1st; those of a PAWL_MONTH always do. The limiter
+// has to know the date: see pawl_limiter_set_date. Rules and later quotas that have no alignment take this one.
+#define PAWL_FLAG_ALIGNED 1
+
+// Everything is admitted. A limiter, a table or a rule of any algorithm can change to it. Only permits are still counted.
+#define PAWL_FLAG_UNLIMITED 2
+
 // What a limiter admits.
 typedef struct {
-  // PAWL_TOKEN_BUCKET, PAWL_FIXED_WINDOW, PAWL_SLIDING_WINDOW or PAWL_PERMITS.
+  // PAWL_TOKEN_BUCKET, PAWL_FIXED_WINDOW, PAWL_SLIDING_WINDOW, PAWL_SLIDING_COUNTER or PAWL_PERMITS.
   uint32_t algorithm;
   // How much is admitted each period: up to 2^60, and 10^11 a second. 0 never refills.
   uint64_t limit;
@@ -110,6 +148,10 @@ typedef struct {
   uint64_t burst;
   // How much a bucket may owe to reservations. 0 means no bound. Other algorithms ignore it.
   uint64_t queue;
+  // How far an aligned window's calendar is east of UTC, in seconds: whole minutes, up to 18 hours either way.
+  int32_t utc_offset_s;
+  // PAWL_FLAG_ALIGNED, PAWL_FLAG_UNLIMITED, or 0.
+  uint32_t flags;
 } pawl_quota;
 
 // PAWL_OK, a refusal (positive), or a PAWL_ERR_* (negative).
@@ -172,7 +214,7 @@ typedef struct {
 typedef struct {
   // The quota of a key with no rule. Every rule has this algorithm too.
   pawl_quota quota;
-  // How many keys can be busy at once, at 32 bytes each. An idle key takes no room. 0 means rules alone.
+  // How many keys can be busy at once, at 32 bytes each, or 384 for sliding counters. An idle key takes no room. 0 means rules alone.
   uint64_t keys;
   // How many keys can have a quota of their own, at 368 bytes each.
   uint64_t rules;
@@ -180,6 +222,9 @@ typedef struct {
   uint64_t max_log;
   // The key of the hash. It must be random, secret and not zero.
   uint64_t seed[2];
+  // The cells that serve keys which find no room, at 8 bytes each. With none, such a key gets PAWL_ERR_FULL. In a shared
+  // file 0 means PAWL_DEFAULT_OVERFLOW, and PAWL_NO_OVERFLOW none. Permits, and rules alone, have none.
+  uint64_t overflow;
 } pawl_table_config;
 
 // The start of a table: a limiter for each key, all of one algorithm, in pawl_table_size bytes and with no sweeper.
@@ -199,6 +244,12 @@ typedef struct {
   uint64_t rules_in_use;
   // The rules that the table was made for.
   uint64_t rules;
+  // The overflow cells that are not idle. Over 2,048 cells, it is an estimate.
+  uint64_t busy_cells;
+  // The overflow cells that the table was made with.
+  uint64_t cells;
+  // The calls that found no slot and went to a cell, since the table was made. One that is refused is not counted.
+  uint64_t overflowed;
 } pawl_occupancy;
 
 // A token bucket's quota, prepared once for any number of pawl_bare. It can be copied.
@@ -267,6 +318,31 @@ typedef struct {
   // PAWL_REMOTE_STORED, PAWL_REMOTE_UNCHANGED or PAWL_REMOTE_CLOCK.
   uint32_t result;
 } pawl_remote_reply;
+
+// What an opener wants of a shared file. These calls are for bindings: C programs call pawl_limiter_shared and its like.
+typedef struct {
+  // For a limiter or permits, only its quota and `max_log` count.
+  pawl_table_config config;
+  // The clock that decisions will go by. Read all three together, before waiting for the file's lock.
+  uint64_t now_ns;
+  // The wall clock.
+  uint64_t unix_ns;
+  // CLOCK_MONOTONIC.
+  uint64_t uptime_ns;
+  // 1 for a table. Otherwise it is permits if the quota is, or else a limiter.
+  uint32_t is_table;
+  // 1 if the opener holds the file's flock exclusively, and 0 if it holds it shared.
+  uint32_t alone;
+} pawl_file_request;
+
+// Where the state lies in a shared file, in bytes.
+typedef struct {
+  // It is 0 in a file of format 1, on which no lock may be kept.
+  uint64_t start;
+  // If this is past the end of the file, lengthen that with zeros and ask again. An opener that is alone may cut a file
+  // of format 2 off here.
+  uint64_t end;
+} pawl_file_extent;
 
 // Admitted, or done.
 #define PAWL_OK 0
@@ -346,7 +422,7 @@ typedef struct {
 // The text is not a quota such as 100/s, 5 per 15m or 10MiB/s burst 1MiB.
 #define PAWL_ERR_TEXT -23
 
-// The text needs a period that fits, with a unit from ns to weeks, such as /s or per 15m.
+// The text needs a period that fits, such as /s or per 15m; months are for fixed windows.
 #define PAWL_ERR_TEXT_PERIOD -24
 
 // A point or a comma in the text could mark decimals or thousands: write 1000 or 1.5.
@@ -358,7 +434,7 @@ typedef struct {
 // The text has a fraction where only a whole number will do.
 #define PAWL_ERR_TEXT_FRACTION -27
 
-// Only a bucket takes a burst or a queue, once each and not 0, and permits take no period.
+// Only a bucket takes a burst or a queue, once each and not 0, only a fixed window an alignment, and permits no period.
 #define PAWL_ERR_TEXT_OPTION -28
 
 // The text is over 256 bytes.
@@ -376,11 +452,17 @@ typedef struct {
 // The reservation was made by another limiter or key.
 #define PAWL_ERR_OTHER_LIMITER -33
 
+// An aligned window is whole minutes from UTC, up to 18 hours, and admits up to 10^9 a second.
+#define PAWL_ERR_ALIGNMENT -34
+
+// An aligned window needs the date: give it Unix times, or call set_date.
+#define PAWL_ERR_NO_DATE -35
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-// The bytes that a limiter with this quota needs: sizeof(pawl_limiter), or more for a sliding window.
+// The bytes that a limiter with this quota needs: sizeof(pawl_limiter), or more for a sliding window or counter.
 // It is 0 if the quota is invalid, and init then says why.
 size_t pawl_limiter_size(const pawl_quota *quota);
 
@@ -434,7 +516,7 @@ pawl_status pawl_limiter_forecast(const pawl_limiter *limiter,
 pawl_status pawl_limiter_cancel(pawl_limiter *limiter, pawl_reservation *reservation, uint64_t now_ns);
 
 // Gives back `n` of what was granted at `granted_at_ns`, when the real cost was lower. It stops at full.
-// A bucket ignores that time. A window gives nothing back once that grant has stopped counting.
+// A bucket ignores that time. A window or a counter gives nothing back once that grant has stopped counting.
 pawl_status pawl_limiter_refund(pawl_limiter *limiter, uint64_t n, uint64_t granted_at_ns, uint64_t now_ns);
 
 // Takes `n` regardless, when the real cost was higher. A bucket goes into debt; a window is blocked for one period
@@ -459,8 +541,13 @@ pawl_status pawl_limiter_set_quota_slice(pawl_limiter *limiter,
                                          uint64_t now_ns,
                                          size_t *progress);
 
-// Forgets all usage. It is a setter, like set_quota.
+// Forgets all usage, and any time later than `now_ns` that a wrong clock has left. It is a setter, like set_quota.
 pawl_status pawl_limiter_reset(pawl_limiter *limiter, uint64_t now_ns);
+
+// Says that `now_ns` is `unix_ns` in Unix time, which aligned windows need to know. Until then they take times from the
+// year 2000 on for Unix times, and answer PAWL_ERR_NO_DATE to earlier ones. The calls of pawl_posix.h say it for you.
+// A later date can start a new window at once; under an earlier one, the newest window goes on until its end.
+pawl_status pawl_limiter_set_date(pawl_limiter *limiter, uint64_t unix_ns, uint64_t now_ns);
 
 // Clears the PAWL_ERR_BUSY left by a thread or process that died in a setter. Its change took effect wholly or not at
 // all. Call this only when no setter is still alive.
@@ -505,15 +592,36 @@ pawl_status pawl_table_attach(const pawl_table *table, size_t size);
 // Reads the quota of a key with no rule.
 pawl_status pawl_table_quota(const pawl_table *table, pawl_quota *out);
 
-// Changes the quota of every key with no rule, as pawl_limiter_set_quota does. Idle keys start full.
+// Changes the quota of every key with no rule, as pawl_limiter_set_quota does: a bucket keeps its balance. Idle keys start full.
 // It visits the whole table, and each key changes at once when its turn comes.
-pawl_status pawl_table_set_quota(pawl_table *table, const pawl_quota *quota, uint64_t now_ns);
+pawl_status pawl_table_set_quota(pawl_table *table,
+                                 const pawl_quota *quota,
+                                 uint64_t now_ns);
 
 // A short part of set_quota. Start with `*progress` at 0, and call it with a new time until that is 0 again; other
 // setters are excluded until then. Prefer it for a large table in use: seen from one fixed time, what keys are granted
 // during the change looks like debt. Any other `*progress` is PAWL_ERR_MISMATCH, and recover finishes an abandoned one.
 // A call visits 1,024 slots, but each key in debt takes two more calls. The first call's quota is the one that counts.
 pawl_status pawl_table_set_quota_slice(pawl_table *table, const pawl_quota *quota, uint64_t now_ns, size_t *progress);
+
+// set_quota, but each key keeps what it has used, as with add. Use it to edit a plan.
+pawl_status pawl_table_set_quota_keeping_usage(pawl_table *table, const pawl_quota *quota, uint64_t now_ns);
+
+// A short part of set_quota_keeping_usage, which is called as set_quota_slice is.
+pawl_status pawl_table_set_quota_keeping_usage_slice(pawl_table *table,
+                                                     const pawl_quota *quota,
+                                                     uint64_t now_ns,
+                                                     size_t *progress);
+
+// Forgets the usage of every key, and any time later than `now_ns` that a wrong clock has left. Rules and held permits
+// stay. It is a setter, and visits the whole table.
+pawl_status pawl_table_reset_all(pawl_table *table, uint64_t now_ns);
+
+// A short part of reset_all, which is called as set_quota_slice is.
+pawl_status pawl_table_reset_all_slice(pawl_table *table, uint64_t now_ns, size_t *progress);
+
+// See pawl_limiter_set_date.
+pawl_status pawl_table_set_date(pawl_table *table, uint64_t unix_ns, uint64_t now_ns);
 
 // Finishes the work of a setter that died, and clears its PAWL_ERR_BUSY. No setter may still be alive.
 // It also checks each rule, which attaching does not: PAWL_ERR_DAMAGED stays until that rule is deleted.
@@ -522,10 +630,10 @@ pawl_status pawl_table_recover(pawl_table *table, uint64_t now_ns);
 // A short part of recover, which is called as set_quota_slice is. Prefer it for a large table in use.
 pawl_status pawl_table_recover_slice(pawl_table *table, uint64_t now_ns, size_t *progress);
 
-// Reads how full the table is. It looks at 2,048 slots at most, so it is cheap at any size.
+// Reads how full the table is. It looks at 2,048 slots and as many cells at most, so it is cheap at any size.
 pawl_status pawl_table_usage(const pawl_table *table, uint64_t now_ns, pawl_occupancy *out);
 
-// See pawl_limiter_try_acquire. A new key can also get PAWL_ERR_FULL, or PAWL_ERR_NO_KEY in a table of rules alone.
+// See pawl_limiter_try_acquire. A new key can also get PAWL_ERR_FULL in a table with no overflow, or PAWL_ERR_NO_KEY in a table of rules alone.
 pawl_status pawl_table_try_acquire(pawl_table *table,
                                    const void *key,
                                    size_t key_len,
@@ -577,7 +685,7 @@ pawl_status pawl_table_cancel(pawl_table *table,
                               pawl_reservation *reservation,
                               uint64_t now_ns);
 
-// See pawl_limiter_refund. Sliding windows in a table have none.
+// See pawl_limiter_refund. Sliding windows in a table have none, and a key in the overflow gets nothing back.
 pawl_status pawl_table_refund(pawl_table *table,
                               const void *key,
                               size_t key_len,
@@ -598,14 +706,23 @@ pawl_status pawl_table_balance(const pawl_table *table,
 // Gives back `n` of a key's permits. More than are held is PAWL_ERR_NOT_HELD.
 pawl_status pawl_table_release(pawl_table *table, const void *key, size_t key_len, uint64_t n);
 
-// Forgets a key's usage, and keeps its rule. For a key with a rule it is a setter, like add.
+// Forgets a key's usage, but for held permits and what its overflow cell shares with others. It keeps its rule.
+// For a key with a rule it is a setter, like add.
 pawl_status pawl_table_reset(pawl_table *table, const void *key, size_t key_len, uint64_t now_ns);
+
+// Writes 1 if a key has no slot and would find none, so that a call on it goes to its overflow cell; or else 0.
+pawl_status pawl_table_overflows(const pawl_table *table,
+                                 const void *key,
+                                 size_t key_len,
+                                 uint64_t now_ns,
+                                 uint32_t *out);
 
 // Reads a key's quota: its rule, or else the table's.
 pawl_status pawl_table_key_quota(const pawl_table *table, const void *key, size_t key_len, pawl_quota *out);
 
-// Gives a key a quota of its own, or changes it, keeping the key's usage. A rule's fixed windows start when it is
-// created. A table's setters exclude each other with PAWL_ERR_BUSY.
+// Gives a key a quota of its own, or changes it, keeping what the key has used: 4 of 30, raised to 5,000, leaves 4,996.
+// A rule's fixed windows follow the table's alignment; with none, they start when the rule is created.
+// A table's setters exclude each other with PAWL_ERR_BUSY.
 pawl_status pawl_table_add(pawl_table *table,
                            const void *key,
                            size_t key_len,
@@ -620,14 +737,24 @@ pawl_status pawl_table_add_slice(pawl_table *table,
                                  uint64_t now_ns,
                                  size_t *progress);
 
-// Like add, but it forgets the key's usage and starts its fixed windows afresh.
+// Like add, but it forgets the key's usage, and starts afresh its windows that are not aligned. Held permits stay held.
 pawl_status pawl_table_set(pawl_table *table,
                            const void *key,
                            size_t key_len,
                            const pawl_quota *quota,
                            uint64_t now_ns);
 
-// Forgets a key's rule and its usage.
+// Puts a key back under the table's quota, keeping what it has used, as add does.
+pawl_status pawl_table_remove_rule(pawl_table *table, const void *key, size_t key_len, uint64_t now_ns);
+
+// remove_rule, for code that reads a clock. See pawl_limiter_set_quota_slice.
+pawl_status pawl_table_remove_rule_slice(pawl_table *table,
+                                         const void *key,
+                                         size_t key_len,
+                                         uint64_t now_ns,
+                                         size_t *progress);
+
+// Forgets a key's rule and its usage. Held permits stay held.
 pawl_status pawl_table_del(pawl_table *table, const void *key, size_t key_len);
 
 // Prepares a token bucket's quota. Its life counts from `origin_ns`: pass 0, or the time now.
@@ -688,8 +815,9 @@ pawl_status pawl_try_acquire_all(const pawl_claim *claims,
                                  size_t *index_or_null,
                                  pawl_decision *out_or_null);
 
-// Reads a quota such as "100/s", "5 per 15m" or "10MiB/s burst 1MiB". Permits are just a number.
-// The text gives the numbers, and you name the algorithm. Letter case, spaces and the spelling of units do not matter.
+// Reads a quota such as "100/s", "5 per 15m", "10MiB/s burst 1MiB", "1000/day UTC" or "unlimited".
+// The text gives the numbers, and you name the algorithm, or pass PAWL_ANY_ALGORITHM. Permits are just a number.
+// Letter case, spaces and the spelling of units do not matter.
 // Text that could mean two things, such as "1.000/s" or "10Mb/s", is an error. So is text that names another
 // algorithm, as "5/15m sliding window" can.
 // After an error, `*error_at_or_null` is the byte at which the trouble starts.
@@ -698,6 +826,11 @@ pawl_status pawl_quota_parse(uint32_t algorithm,
                              size_t text_len,
                              pawl_quota *out,
                              size_t *error_at_or_null);
+
+// Writes a quota as text, such as "10/s burst 20", and then a NUL. `*len` is the room in `text`, and then the text's
+// length without the NUL. PAWL_MAX_TEXT_LEN bytes always suffice. After an error nothing has been written.
+// Unless `named` is 0, the text names every algorithm but the token bucket, so PAWL_ANY_ALGORITHM reads it back.
+pawl_status pawl_quota_format(const pawl_quota *quota, uint32_t named, char *text, size_t *len);
 
 // For code that reads a clock for its callers. Another thread can get in between the reading and the call, and the
 // call may then be refused although there is room. So after PAWL_LIMITED at `then_ns`, read the clock again and ask.
@@ -779,6 +912,23 @@ pawl_status pawl_remote_peek(const pawl_remote *remote,
 
 // Reads the script's reply. A value on the server that is not a count is PAWL_ERR_DAMAGED.
 pawl_status pawl_remote_read(const void *bytes, size_t len, pawl_remote_reply *out);
+
+// Opens the file of `size` bytes that is mapped at `file`, which may be null if it is empty. Its time grows with the file.
+//
+// Try for the exclusive lock, and if you get it, call this and unlock. Then wait for the shared lock, map the file anew
+// and call it again. Keep that lock while the file is mapped. After PAWL_ERR_BUSY, unlock and start again.
+pawl_status pawl_file_open(void *file,
+                           size_t size,
+                           const pawl_file_request *request,
+                           pawl_file_extent *out);
+
+// After PAWL_ERR_MISMATCH, writes what the file holds and what was asked for, with no NUL. `text` has
+// PAWL_MAX_MISMATCH_LEN bytes, and `*len` becomes the length.
+pawl_status pawl_file_mismatch(const void *file,
+                               size_t size,
+                               const pawl_file_request *request,
+                               char *text,
+                               size_t *len);
 
 // A status in words. The text is never null, and lives for ever.
 const char *pawl_status_text(pawl_status status);

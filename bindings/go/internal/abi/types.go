@@ -6,14 +6,21 @@ import "unsafe"
 
 // The constants of pawl.h.
 const (
+	CounterLog         = 11
+	NoOverflow         = 18446744073709551615
 	Millisecond        = 1000000
 	Second             = 1000000000
 	Minute             = 60000000000
 	Hour               = 3600000000000
+	Day                = 86400000000000
+	Week               = 604800000000000
+	Month              = 2629746000000001
 	Forever            = 18446744073709551615
+	DefaultOverflow    = 524288
 	MaxKeyLen          = 65536
 	MaxClaims          = 16
 	MaxTextLen         = 256
+	AnyAlgorithm       = 4294967295
 	SavedSize          = 28
 	RemoteEpochSeconds = 1798761600
 	RemoteRequestSize  = 64
@@ -21,11 +28,16 @@ const (
 	RemoteStored       = 0
 	RemoteUnchanged    = 1
 	RemoteClock        = 2
+	FileFormat         = 2
+	MaxMismatchLen     = 1024
 	LayoutVersion      = 1
 	TokenBucket        = 0
 	FixedWindow        = 1
 	SlidingWindow      = 2
 	PermitsConst       = 3
+	SlidingCounter     = 4
+	FlagAligned        = 1
+	FlagUnlimited      = 2
 	OK                 = 0
 	Limited            = 1
 	Never              = 2
@@ -62,15 +74,19 @@ const (
 	ErrPrefix          = -31
 	ErrTextAlgorithm   = -32
 	ErrOtherLimiter    = -33
+	ErrAlignment       = -34
+	ErrNoDate          = -35
 )
 
 // Quota is pawl_quota.
 type Quota struct {
-	Algorithm uint32
-	Limit     uint64
-	PeriodNs  uint64
-	Burst     uint64
-	Queue     uint64
+	Algorithm  uint32
+	Limit      uint64
+	PeriodNs   uint64
+	Burst      uint64
+	Queue      uint64
+	UtcOffsetS int32
+	Flags      uint32
 }
 
 // Status is pawl_status.
@@ -116,11 +132,12 @@ type Usage struct {
 
 // TableConfig is pawl_table_config.
 type TableConfig struct {
-	Quota  Quota
-	Keys   uint64
-	Rules  uint64
-	MaxLog uint64
-	Seed   [2]uint64
+	Quota    Quota
+	Keys     uint64
+	Rules    uint64
+	MaxLog   uint64
+	Seed     [2]uint64
+	Overflow uint64
 }
 
 // Table is pawl_table.
@@ -134,6 +151,9 @@ type Occupancy struct {
 	Keys       uint64
 	RulesInUse uint64
 	Rules      uint64
+	BusyCells  uint64
+	Cells      uint64
+	Overflowed uint64
 }
 
 // BareQuota is pawl_bare_quota.
@@ -179,4 +199,20 @@ type RemoteReply struct {
 	Count       uint64
 	ServerNowNs uint64
 	Result      uint32
+}
+
+// FileRequest is pawl_file_request.
+type FileRequest struct {
+	Config   TableConfig
+	NowNs    uint64
+	UnixNs   uint64
+	UptimeNs uint64
+	IsTable  uint32
+	Alone    uint32
+}
+
+// FileExtent is pawl_file_extent.
+type FileExtent struct {
+	Start uint64
+	End   uint64
 }
