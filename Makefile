@@ -73,7 +73,7 @@ tools: ## Install what `make test` needs
 
 check-lint:
 	scripts/check-format
-	cargo clippy --quiet --locked --workspace --all-targets --features pawl-core/std -- -D warnings
+	cargo clippy --quiet --locked --workspace --all-targets --features pawl-ffi/posix -- -D warnings
 
 check-go:
 	scripts/go-objects --host
@@ -163,7 +163,7 @@ bench: ## Time pawl beside its peers; ONLY=regex picks rows
 	@scripts/need cargo cc objcopy go redis-server
 	scripts/bench '$(ONLY)'
 
-header: ## Remake include/pawl.h
+header: ## Remake include/pawl.h and include/pawl_posix.h
 	PAWL_WRITE_HEADER=1 cargo test --quiet -p pawl-ffi --test header
 
 generate: header ## Remake everything that is generated and committed

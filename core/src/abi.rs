@@ -66,3 +66,18 @@ pub fn receipt(reservation: &Reservation) -> Receipt {
 pub fn state_word<M: AsRef<[Word]>>(memory: &M) -> Option<&Word> {
     memory.state_word()
 }
+
+/// The words that hold `limiter`.
+pub fn limiter_words<M: AsRef<[Word]>>(limiter: &Limiter<M>) -> &[Word] {
+    limiter.0.as_ref()
+}
+
+/// The words that hold `permits`.
+pub fn permits_words<M: AsRef<[Word]>>(permits: &Permits<M>) -> &[Word] {
+    permits.words()
+}
+
+/// The words that hold `table`.
+pub fn table_words<M: AsRef<[Word]>>(table: &Table<M>) -> &[Word] {
+    table.0.as_ref()
+}

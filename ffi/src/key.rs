@@ -12,7 +12,7 @@ use pawl_core::{Error, FOREVER, Key, MAX_KEY_LEN, abi};
 pub const PAWL_MAX_KEY_LEN: usize = 65536;
 const _: () = assert!(PAWL_MAX_KEY_LEN == MAX_KEY_LEN);
 
-unsafe fn bytes<'a>(key: *const c_void, key_len: usize) -> Result<&'a [u8], Error> {
+pub(crate) unsafe fn bytes<'a>(key: *const c_void, key_len: usize) -> Result<&'a [u8], Error> {
     // SAFETY: `key` spans `key_len`.
     unsafe { items(key.cast(), key_len, MAX_KEY_LEN, Error::KeyTooLong) }
 }

@@ -8,6 +8,9 @@
 #![no_std]
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
+#[cfg(feature = "posix")]
+extern crate std;
+
 // The header lists functions in the order of these lines.
 mod limiter;
 
@@ -31,6 +34,9 @@ mod status;
 mod critical;
 mod operations;
 mod pointers;
+/// cbindgen:ignore
+#[cfg(feature = "posix")]
+mod posix;
 mod types;
 
 pub use bare::*;
@@ -39,6 +45,8 @@ pub use joint::*;
 pub use key::*;
 pub use limiter::*;
 pub use permits::*;
+#[cfg(feature = "posix")]
+pub use posix::*;
 pub use remote::*;
 pub use saved::*;
 pub use status::*;
@@ -47,7 +55,7 @@ pub use text::*;
 pub use types::*;
 
 /// cbindgen:ignore
-#[cfg(all(feature = "standalone", not(test)))]
+#[cfg(all(feature = "standalone", not(feature = "posix"), not(test)))]
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
     unsafe extern "C" {

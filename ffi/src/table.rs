@@ -63,7 +63,7 @@ pub(crate) unsafe fn view<'a>(table: *const pawl_table) -> Result<Table<&'a [Wor
     Ok(abi::table(unsafe { core::slice::from_raw_parts(table.cast(), extent) }))
 }
 
-unsafe fn checked(config: *const pawl_table_config) -> Result<(TableConfig, usize), Error> {
+pub(crate) unsafe fn checked(config: *const pawl_table_config) -> Result<(TableConfig, usize), Error> {
     // SAFETY: `config` outlives the call.
     let &pawl_table_config { ref quota, keys, rules, max_log, seed } = unsafe { input(config) }?;
     let config = TableConfig { quota: quota.try_into()?, keys, rules, max_log, seed };
