@@ -6,7 +6,7 @@ use crate::status::{done, status};
 use crate::table::view;
 use crate::{PAWL_OK, key, limiter, pawl_decision, pawl_limiter, pawl_quota, pawl_status, pawl_table};
 use core::ffi::c_void;
-use pawl_core::{Monotonic, Store};
+use pawl_core::{Clock, Monotonic, Store};
 
 /// pawl_limiter_try_acquire on the monotonic clock. It never refuses because its reading went stale.
 #[unsafe(no_mangle)]
@@ -16,7 +16,7 @@ pub unsafe extern "C" fn pawl_limiter_try_acquire_now(
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
     // SAFETY: `limiter` outlives the call; `out_or_null` is ours to write.
-    unsafe { decide(limiter::target(limiter), out_or_null, |it| it.with_clock(Monotonic).try_acquire(n)) }
+    unsafe { try_acquire(limiter::target(limiter), n, out_or_null) }
 }
 
 /// See pawl_limiter_try_acquire_now.
@@ -29,7 +29,7 @@ pub unsafe extern "C" fn pawl_table_try_acquire_now(
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
     // SAFETY: `table` outlives the call; `key` spans `key_len`; `out_or_null` is ours to write.
-    unsafe { decide(key::target(table, key, key_len), out_or_null, |it| it.with_clock(Monotonic).try_acquire(n)) }
+    unsafe { try_acquire(key::target(table, key, key_len), n, out_or_null) }
 }
 
 /// pawl_limiter_set_quota on the monotonic clock. It takes no grant that came after its reading for debt.
@@ -80,6 +80,20 @@ pub unsafe extern "C" fn pawl_table_wait(
 ) -> pawl_status {
     // SAFETY: `table` outlives the call; `key` spans `key_len`.
     wait(unsafe { key::target(table, key, key_len) }, n, max_wait_ns)
+}
+
+/// # Safety
+///
+/// As for [`decide`].
+#[inline(always)]
+unsafe fn try_acquire(target: Target<impl Store>, n: u64, out_or_null: *mut pawl_decision) -> pawl_status {
+    if out_or_null.is_null() {
+        // A clock of another type gets its own copy of the call, from which the unread numbers are left out.
+        let clock = || Monotonic.now_ns();
+        return status(|| Ok(target?.with_clock(clock).try_acquire(n).map_or_else(|it| it.status(), |_| PAWL_OK)));
+    }
+    // SAFETY: `out_or_null` is ours to write.
+    unsafe { decide(target, out_or_null, |it| it.with_clock(Monotonic).try_acquire(n)) }
 }
 
 fn wait(target: Target<impl Store>, n: u64, max_wait_ns: u64) -> pawl_status {
