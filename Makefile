@@ -92,7 +92,7 @@ lint-rust lint-go:
 
 test-rust:
 	$(NEED)
-	cargo test --quiet --locked --workspace --features pawl-core/std
+	cargo test --quiet --locked --workspace --features pawl-ffi/posix
 
 test-optimised:
 	$(NEED)

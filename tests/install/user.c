@@ -1,6 +1,9 @@
-// A user's program, linked beside libgcc and another Rust library.
+// A user's program, linked beside libgcc and another Rust library. With POSIX=1 it uses pawl_posix.h too.
 #include <pawl.h>
 #include <stdio.h>
+#if POSIX
+#include <pawl_posix.h>
+#endif
 
 uint64_t neighbour_divide(uint64_t a, uint64_t b);
 
@@ -9,6 +12,15 @@ int main(int argc, char **argv) {
   // Both libraries, and this line, divide 128-bit numbers: each brings its own copy of the same routine.
   __extension__ unsigned __int128 wide = (unsigned __int128)(unsigned)argc << 100;
   uint64_t burst = (uint64_t)(wide / (wide >> 1 | 1)) + neighbour_divide(6, 3);
+
+#if POSIX
+  // These reach the C library, the heap and thread-local storage.
+  uint64_t seed[2];
+  pawl_mapping first, second;
+  if (pawl_random_seed(seed) != PAWL_OK || pawl_permits_shared(&first, "state", 1) != PAWL_OK) return 1;
+  if (pawl_permits_shared(&second, "state", 2) != PAWL_ERR_MISMATCH) return 1;
+  if (!*pawl_posix_status_text(PAWL_ERR_MISMATCH) || pawl_unmap(&first) != PAWL_OK) return 1;
+#endif
 
   pawl_limiter limiter;
   pawl_quota quota = PAWL_QUOTA_TOKEN_BUCKET(997, PAWL_SECOND, burst);

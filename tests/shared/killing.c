@@ -75,10 +75,16 @@ static void decide(int worker, uint64_t call) {
 
 // Moves the state to an address that no other process has it at.
 static void remap(int process) {
-  char *room = shared_zeros(state.size * 8 + (WORKERS + 1) * 65536);
-  void *memory = mmap(room + process * 65536, state.size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                      open(PATH, O_RDWR), 0);
-  CHECK(memory != MAP_FAILED && munmap(state.memory, state.size) == 0);
+  struct stat info;
+  CHECK(stat(PATH, &info) == 0);
+  const size_t size = (size_t)info.st_size;
+  char *room = shared_zeros(size * 8 + (WORKERS + 1) * 65536);
+  char *file = mmap(room + process * 65536, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, open(PATH, O_RDWR), 0);
+  CHECK(file != MAP_FAILED);
+  pawl_mapping inherited = state;
+  OK(pawl_unmap(&inherited));
+  // The state ends where the file does.
+  void *memory = file + size - state.size;
   if (state.table) OK(pawl_table_attach(state.table = memory, state.size));
   if (state.limiter) OK(pawl_limiter_attach(state.limiter = memory, state.size));
   if (state.permits) state.permits = memory;

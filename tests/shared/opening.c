@@ -149,6 +149,42 @@ static void a_new_file_has_no_holes(void) {
   passed("opening", "a new file has no holes");
 }
 
+static volatile sig_atomic_t *signalled;
+static void note_signal(int number) { *signalled = number; }
+
+static void opening_lasts_through_signals(void) {
+  signalled = shared_zeros(sizeof *signalled);
+  const int file = open(PATH, O_RDWR | O_CREAT, 0600);
+  CHECK(flock(file, LOCK_EX) == 0);
+  const pid_t opener = spawn();
+  if (!opener) {
+    // With no SA_RESTART, the signal ends the wait for the lock.
+    CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal}, NULL) == 0);
+    _exit(open_and_take(SUBJECTS[0], 1) != 1);
+  }
+  AWAIT(waits_for_a_lock(opener));
+  CHECK(kill(opener, SIGUSR1) == 0);
+  AWAIT(*signalled);
+  CHECK(flock(file, LOCK_UN) == 0 && close(file) == 0);
+  join(opener);
+  CHECK(unlink(PATH) == 0);
+  passed("opening", "it lasts through signals");
+}
+
+static void unmapping_frees_the_memory_once(subject s) {
+  pawl_mapping mapping;
+  OK(share(&mapping, s, PATH, quota(s, LIMIT)));
+  CHECK(!!mapping.limiter + !!mapping.permits + !!mapping.table == 1);
+  CHECK(mapping.limiter == mapping.memory || mapping.permits == mapping.memory || mapping.table == mapping.memory);
+  void *page = (char *)mapping.memory - (uintptr_t)mapping.memory % (uintptr_t)getpagesize();
+  CHECK(msync(page, 1, MS_ASYNC) == 0);
+  OK(pawl_unmap(&mapping));
+  CHECK(msync(page, 1, MS_ASYNC) != 0 && memcmp(&mapping, &(pawl_mapping){0}, sizeof mapping) == 0);
+  EXPECT(PAWL_ERR_NULL, pawl_unmap(&mapping));
+  CHECK(unlink(PATH) == 0);
+  passed(s.name, "unmapping frees the memory once");
+}
+
 static void errors_name_their_cause(void) {
   pawl_mapping mapping = {0};
   EXPECT(PAWL_ERR_SYSTEM, pawl_permits_shared(&mapping, "missing/state", 1));
@@ -161,6 +197,7 @@ static void errors_name_their_cause(void) {
   EXPECT(PAWL_ERR_NULL, pawl_permits_shared(&mapping, NULL, 1));
   EXPECT(PAWL_ERR_NULL, pawl_permits_shared(NULL, PATH, 1));
   EXPECT(PAWL_ERR_NULL, pawl_unmap(&mapping));
+  EXPECT(PAWL_ERR_NULL, pawl_unmap(NULL));
   CHECK(access(PATH, F_OK) != 0);
   passed("opening", "errors name their cause");
 }
@@ -168,6 +205,8 @@ static void errors_name_their_cause(void) {
 int main(void) {
   errors_name_their_cause();
   a_new_file_has_no_holes();
+  opening_lasts_through_signals();
+  for (size_t i = 0; i < LENGTH(SUBJECTS); i++) unmapping_frees_the_memory_once(SUBJECTS[i]);
   for (size_t i = 0; i < LENGTH(SUBJECTS); i++) racers_create_one_state(SUBJECTS[i]);
   for (size_t i = 0; i < LENGTH(SUBJECTS); i++) a_dead_creator_is_replaced(SUBJECTS[i]);
   for (size_t i = 0; i < LENGTH(SUBJECTS); i++) other_contents_are_left_alone(SUBJECTS[i]);
