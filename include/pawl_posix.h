@@ -56,7 +56,7 @@ pawl_status pawl_random_seed(uint64_t seed[2]);
 // CLOCK_MONOTONIC, which all processes share.
 uint64_t pawl_now_ns(void);
 
-// The wall clock, in nanoseconds since 1970; 0 before then. It can jump either way, and no other call here reads it.
+// The wall clock, in nanoseconds since 1970; 0 before then. It is for pawl_limiter_set_date.
 uint64_t pawl_unix_ns(void);
 
 // Sleeps until pawl_now_ns reaches `time_ns`. Signals do not cut it short.
@@ -73,10 +73,17 @@ pawl_status pawl_table_try_acquire_now(pawl_table *table,
                                        pawl_decision *out_or_null);
 
 // pawl_limiter_set_quota on the monotonic clock. It takes no grant that came after its reading for debt.
+// It waits its turn behind another setter, and is PAWL_ERR_BUSY only if that stands still for a second.
 pawl_status pawl_limiter_set_quota_now(pawl_limiter *limiter, const pawl_quota *quota);
 
 // pawl_table_set_quota on the monotonic clock, which it reads again as it goes. See pawl_limiter_set_quota_now.
 pawl_status pawl_table_set_quota_now(pawl_table *table, const pawl_quota *quota);
+
+// pawl_table_set_quota_keeping_usage on the monotonic clock. See pawl_table_set_quota_now.
+pawl_status pawl_table_set_quota_keeping_usage_now(pawl_table *table, const pawl_quota *quota);
+
+// pawl_table_remove_rule on the monotonic clock. See pawl_limiter_set_quota_now.
+pawl_status pawl_table_remove_rule_now(pawl_table *table, const void *key, size_t key_len);
 
 // pawl_table_add on the monotonic clock. See pawl_limiter_set_quota_now.
 pawl_status pawl_table_add_now(pawl_table *table, const void *key, size_t key_len, const pawl_quota *quota);
@@ -88,17 +95,18 @@ pawl_status pawl_limiter_wait(pawl_limiter *limiter, uint64_t n, uint64_t max_wa
 // See pawl_limiter_wait. A table of permits refuses at once, since time does not free one.
 pawl_status pawl_table_wait(pawl_table *table, const void *key, size_t key_len, uint64_t n, uint64_t max_wait_ns);
 
-// Creates the limiter in the file at `path`, or attaches to the one there, which must have `quota` in force.
-// It is safe when processes race, and when one dies half way.
+// Creates the limiter in the file at `path`, or opens the one there and applies `quota`, keeping its usage.
+// The file outlives its processes and a reboot. It is safe when they race, and when one dies half way.
 //
-// Put the file where a reboot clears it, such as /dev/shm, because the monotonic clock starts again then.
+// The mapping keeps a file descriptor, whose lock says that this process is alive: do not close it.
 // Every process that can write to it is trusted: one that truncates it crashes the others.
 pawl_status pawl_limiter_shared(pawl_mapping *out, const char *path, const pawl_quota *quota);
 
-// Creates or attaches, as pawl_limiter_shared does. A process that dies keeps the permits that it held.
+// Creates or opens, as pawl_limiter_shared does. An opener that is alone frees the permits of dead processes.
 pawl_status pawl_permits_shared(pawl_mapping *out, const char *path, uint32_t limit);
 
-// Creates or attaches, as pawl_limiter_shared does. With a zero seed in `config` the creator draws a random one.
+// Creates or opens, as pawl_limiter_shared does. An opener that is alone applies the sizes in `config` too.
+// With a zero seed in `config` the creator draws a random one.
 pawl_status pawl_table_shared(pawl_mapping *out, const char *path, const pawl_table_config *config);
 
 // Ends this process's use of a mapping, and clears it. The file and its state stay.

@@ -7,7 +7,7 @@
 // Each of these three returns null if it fails. Nothing is freed, since a process times one benchmark.
 
 void *new_limiter(uint32_t algorithm, uint64_t limit, uint64_t period_ns, uint64_t burst, uint64_t queue) {
-  const pawl_quota quota = {algorithm, limit, period_ns, burst, queue};
+  const pawl_quota quota = {.algorithm = algorithm, .limit = limit, .period_ns = period_ns, .burst = burst, .queue = queue};
   const size_t size = pawl_limiter_size(&quota);
   void *limiter = malloc(size);
   return pawl_limiter_init(limiter, size, &quota, 0) == PAWL_OK ? limiter : NULL;

@@ -47,7 +47,7 @@ bool permits_decide(uint32_t n) { return pawl_permits_try_acquire(&permits, n) =
 enum { KEYS = 16 };
 static pawl_table table[PAWL_COUNT(pawl_table, PAWL_TABLE_SIZE(KEYS, 0, 0))];
 size_t table_start(void) {
-  static const pawl_table_config config = {PAWL_QUOTA_TOKEN_BUCKET(RATE, PAWL_SECOND, BURST), KEYS, 0, 0, {1, 2}};
+  static const pawl_table_config config = {PAWL_QUOTA_TOKEN_BUCKET(RATE, PAWL_SECOND, BURST), KEYS, 0, 0, {1, 2}, 0};
   return size_if(pawl_table_init(table, sizeof table, &config, now.ns), sizeof table);
 }
 bool table_decide(uint32_t n) { return pawl_table_try_acquire(table, "peer", 4, n, now.ns, NULL) == PAWL_OK; }

@@ -20,11 +20,12 @@ static struct {
   pawl_limiter log[PAWL_COUNT(pawl_limiter, PAWL_SLIDING_WINDOW_SIZE(4))];
   pawl_occupancy load;
   size_t progress;
+  uint32_t overflows;
 } m, before;
 
 static const pawl_quota good = PAWL_QUOTA_TOKEN_BUCKET(10, PAWL_SECOND, 5);
 static const pawl_quota sliding = PAWL_QUOTA_SLIDING_WINDOW(4, PAWL_SECOND);
-static const pawl_table_config config = {PAWL_QUOTA_TOKEN_BUCKET(10, PAWL_SECOND, 5), 8, 1, 0, {1, 2}};
+static const pawl_table_config config = {PAWL_QUOTA_TOKEN_BUCKET(10, PAWL_SECOND, 5), 8, 1, 0, {1, 2}, 0};
 static unsigned checks, failures;
 
 static void check(pawl_status want, pawl_status got, const char *call, int line) {
@@ -80,6 +81,9 @@ static void every_key_call(pawl_status want, pawl_table *table, const void *key,
   EXPECT(want, pawl_table_add_slice(table, key, length, &good, 0, &m.progress));
   EXPECT(want, pawl_table_set(table, key, length, &good, 0));
   EXPECT(want, pawl_table_del(table, key, length));
+  EXPECT(want, pawl_table_remove_rule(table, key, length, 0));
+  EXPECT(want, pawl_table_remove_rule_slice(table, key, length, 0, &m.progress));
+  EXPECT(want, pawl_table_overflows(table, key, length, 0, &m.overflows));
   EXPECT(want, claim_second((pawl_claim){.table = table, .key = key, .key_len = length, .n = 1}));
 }
 
@@ -89,6 +93,11 @@ static void every_table_call(pawl_status want, pawl_table *table) {
   EXPECT(want, pawl_table_quota(table, &m.quota));
   EXPECT(want, pawl_table_set_quota(table, &good, 0));
   EXPECT(want, pawl_table_set_quota_slice(table, &good, 0, &m.progress));
+  EXPECT(want, pawl_table_set_quota_keeping_usage(table, &good, 0));
+  EXPECT(want, pawl_table_set_quota_keeping_usage_slice(table, &good, 0, &m.progress));
+  EXPECT(want, pawl_table_reset_all(table, 0));
+  EXPECT(want, pawl_table_reset_all_slice(table, 0, &m.progress));
+  EXPECT(want, pawl_table_set_date(table, 0, 0));
   EXPECT(want, pawl_table_recover(table, 0));
   EXPECT(want, pawl_table_recover_slice(table, 0, &m.progress));
   EXPECT(want, pawl_table_usage(table, 0, &m.load));
@@ -116,6 +125,7 @@ static void every_limiter_call(pawl_status want, pawl_limiter *limiter) {
   EXPECT(want, pawl_limiter_set_quota(limiter, &good, 0));
   EXPECT(want, pawl_limiter_set_quota_slice(limiter, &good, 0, &m.progress));
   EXPECT(want, pawl_limiter_reset(limiter, 0));
+  EXPECT(want, pawl_limiter_set_date(limiter, 0, 0));
   EXPECT(want, pawl_limiter_recover(limiter));
 }
 
@@ -142,6 +152,7 @@ static void every_quota_call(pawl_status want, const pawl_quota *quota) {
   EXPECT(want, pawl_limiter_open(&m.limiter, sizeof m.limiter, quota, 0));
   EXPECT(want, pawl_table_set_quota(m.table, quota, 0));
   EXPECT(want, pawl_table_set_quota_slice(m.table, quota, 0, &m.progress));
+  EXPECT(want, pawl_table_set_quota_keeping_usage(m.table, quota, 0));
   EXPECT(want, pawl_table_add(m.table, "k", 1, quota, 0));
   EXPECT(want, pawl_table_set(m.table, "k", 1, quota, 0));
   EXPECT(want, pawl_limiter_init(&m.limiter, sizeof m.limiter, quota, 0));
@@ -173,6 +184,9 @@ static void every_required_pointer(pawl_status want, void *(*spoil)(const void *
   EXPECT(want, pawl_table_add_slice(m.table, "k", 1, &good, 0, spoil(&m.progress)));
   EXPECT(want, pawl_limiter_set_quota_slice(&m.limiter, &good, 0, spoil(&m.progress)));
   EXPECT(want, pawl_table_usage(m.table, 0, spoil(&m.load)));
+  EXPECT(want, pawl_table_overflows(m.table, "k", 1, 0, spoil(&m.overflows)));
+  EXPECT(want, pawl_table_reset_all_slice(m.table, 0, spoil(&m.progress)));
+  EXPECT(want, pawl_file_open(&m.other, sizeof m.other, spoil(&(pawl_file_request){0}), &(pawl_file_extent){0}));
   EXPECT(want, pawl_try_acquire_all(spoil(&(pawl_claim){.limiter = m.log, .n = 1}), 1, 0, NULL, &m.decision));
   EXPECT(want, pawl_limiter_init(spoil(&m.limiter), sizeof m.limiter, &good, 0));
   EXPECT(want, pawl_bare_quota_init(spoil(&m.prepared), &good, 0));
@@ -200,7 +214,9 @@ static void bad_pointers(void) {
 
 static void bad_numbers(void) {
   const uint64_t over = (UINT64_C(1) << 60) + 1;
-  every_quota_call(PAWL_ERR_ALGORITHM, &(pawl_quota){256, 1, 1, 0, 0});
+  every_quota_call(PAWL_ERR_ALGORITHM, &(pawl_quota){.algorithm = 256, .limit = 1, .period_ns = 1});
+  every_quota_call(PAWL_ERR_ALGORITHM, &(pawl_quota){.limit = 1, .period_ns = 1, .flags = 0xFF});
+  EXPECT(PAWL_ERR_ALIGNMENT, pawl_limiter_init(&m.other, sizeof m.other, &(pawl_quota)PAWL_QUOTA_ALIGNED_WINDOW(1, 1, 5), 0));
   every_quota_call(PAWL_ERR_PERIOD, &(pawl_quota)PAWL_QUOTA_TOKEN_BUCKET(1, 0, 0));
   every_quota_call(PAWL_ERR_RATE, &(pawl_quota)PAWL_QUOTA_TOKEN_BUCKET(100 * PAWL_SECOND + 1, PAWL_SECOND, 0));
   every_quota_call(PAWL_ERR_BURST, &(pawl_quota)PAWL_QUOTA_TOKEN_BUCKET(1, 1, over));
@@ -241,8 +257,8 @@ static void bad_tables(void) {
   every_limiter_call(PAWL_ERR_MISMATCH, (pawl_limiter *)m.table);
   every_config_call(PAWL_ERR_TOO_SMALL, m.table, sizeof m.table - 1, &config);
   every_config_call(PAWL_ERR_TOO_SMALL, m.table, 0, &config);
-  every_config_call(PAWL_ERR_SEED, m.table, sizeof m.table, &(pawl_table_config){good, 8, 1, 0, {0, 0}});
-  every_config_call(PAWL_ERR_TOO_LARGE, m.table, sizeof m.table, &(pawl_table_config){good, UINT64_MAX, 1, 0, {1, 2}});
+  every_config_call(PAWL_ERR_SEED, m.table, sizeof m.table, &(pawl_table_config){good, 8, 1, 0, {0, 0}, 0});
+  every_config_call(PAWL_ERR_TOO_LARGE, m.table, sizeof m.table, &(pawl_table_config){good, UINT64_MAX, 1, 0, {1, 2}, 0});
   EXPECT(PAWL_ERR_TOO_SMALL, pawl_table_attach(m.table, sizeof m.table - 1));
   EXPECT(PAWL_ERR_TOO_SMALL, pawl_limiter_attach(m.log, PAWL_SLIDING_WINDOW_SIZE(4) - 1));
   EXPECT(PAWL_ERR_TOO_SMALL, pawl_limiter_init(m.log, PAWL_SLIDING_WINDOW_SIZE(4) - 1, &sliding, 0));
@@ -250,11 +266,11 @@ static void bad_tables(void) {
 
 static void other_configurations(void) {
   const pawl_quota faster = PAWL_QUOTA_TOKEN_BUCKET(11, PAWL_SECOND, 5);
-  const pawl_table_config others[] = {{faster, 8, 1, 0, {1, 2}}, {good, 7, 1, 0, {1, 2}}, {good, 8, 0, 0, {1, 2}}};
+  const pawl_table_config others[] = {{faster, 8, 1, 0, {1, 2}, 0}, {good, 7, 1, 0, {1, 2}, 0}, {good, 8, 0, 0, {1, 2}, 0}};
   for (size_t i = 0; i < 3; i++) EXPECT(PAWL_ERR_MISMATCH, pawl_table_open(m.table, sizeof m.table, &others[i], 0));
   EXPECT(PAWL_ERR_MISMATCH, pawl_limiter_open(&m.limiter, sizeof m.limiter, &faster, 0));
   EXPECT(PAWL_ERR_MISMATCH, pawl_permits_open(&m.permits, 6));
-  EXPECT(PAWL_OK, pawl_table_open(m.table, sizeof m.table, &(pawl_table_config){good, 8, 1, 0, {3, 4}}, 0));
+  EXPECT(PAWL_OK, pawl_table_open(m.table, sizeof m.table, &(pawl_table_config){good, 8, 1, 0, {3, 4}, 0}, 0));
   EXPECT(PAWL_LIMITED, pawl_table_peek(m.table, "k", 1, 4, 0, NULL));
 }
 
@@ -269,9 +285,12 @@ static void bad_claims(void) {
 
 static void size_macros(void) {
   for (uint64_t n = 0; n < 40; n++) {
-    pawl_table_config buckets = {good, n * n, n, 0, {1, 2}}, logs = {sliding, n, n / 3, n + 4, {1, 2}};
+    pawl_table_config buckets = {good, n * n, n, 0, {1, 2}, 0}, logs = {sliding, n, n / 3, n + 4, {1, 2}, 0};
     EXPECT(1, pawl_table_size(&buckets) == PAWL_TABLE_SIZE(n * n, n, 0));
     EXPECT(1, pawl_table_size(&logs) == PAWL_TABLE_SIZE(n, n / 3, n + 4));
+    pawl_table_config counters = {PAWL_QUOTA_SLIDING_COUNTER(n, 1), n + 1, 0, 0, {1, 2}, n * n + 1};
+    EXPECT(1, pawl_table_size(&counters) == PAWL_TABLE_SIZE(n + 1, 0, PAWL_COUNTER_LOG) + PAWL_OVERFLOW_SIZE(n * n + 1));
+    EXPECT(1, pawl_limiter_size(&counters.quota) == PAWL_SLIDING_COUNTER_SIZE);
     EXPECT(1, pawl_limiter_size(&(pawl_quota)PAWL_QUOTA_SLIDING_WINDOW(n, 1)) == PAWL_SLIDING_WINDOW_SIZE(n));
   }
   EXPECT(1, pawl_table_size(NULL) == 0);

@@ -20,8 +20,10 @@ static const pawl_quota quotas[] = {
     PAWL_QUOTA_PACER(1, PAWL_MINUTE, 1, 0),
     PAWL_QUOTA_FIXED_WINDOW(2, PAWL_SECOND),
     PAWL_QUOTA_SLIDING_WINDOW(2, PAWL_MILLISECOND),
+    PAWL_QUOTA_SLIDING_COUNTER(2, PAWL_WEEK),
 };
-static pawl_limiter limiter[PAWL_COUNT(pawl_limiter, PAWL_SLIDING_WINDOW_SIZE(2))];
+static const pawl_quota monthly = PAWL_QUOTA_ALIGNED_WINDOW(2, PAWL_MONTH, -3600), unlimited = PAWL_QUOTA_UNLIMITED;
+static pawl_limiter limiter[PAWL_COUNT(pawl_limiter, PAWL_SLIDING_COUNTER_SIZE)];
 static pawl_table table[PAWL_COUNT(pawl_table, PAWL_TABLE_SIZE(8, 1, 0))];
 
 static uint32_t ticks;
@@ -36,7 +38,10 @@ int first_failure(uint32_t limit) {
     CHECK(pawl_limiter_try_acquire(limiter, 1, 0, NULL) == PAWL_LIMITED);
   }
 
-  const pawl_table_config config = {PAWL_QUOTA_PERMITS(limit), 8, 1, 0, {1, 2}};
+  CHECK(pawl_limiter_set_quota(limiter, &unlimited, 0) == PAWL_OK);
+  CHECK(pawl_limiter_init(limiter, sizeof limiter, &monthly, 0) == PAWL_OK);
+
+  const pawl_table_config config = {PAWL_QUOTA_PERMITS(limit), 8, 1, 0, {1, 2}, 0};
   CHECK(pawl_table_init(table, sizeof table, &config, 0) == PAWL_OK);
   CHECK(pawl_table_try_acquire(table, "key", 3, limit, 0, NULL) == PAWL_OK);
 

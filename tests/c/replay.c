@@ -67,7 +67,7 @@ static void put_quota(line *l, pawl_status status, const pawl_quota *quota) {
 
 static void run_setup(subjects *s, line *l) {
   const uint64_t *a = l->arguments.at;
-  pawl_quota quota = {(uint32_t)a[0], a[1], a[2], a[3], a[4]};
+  pawl_quota quota = {(uint32_t)a[0], a[1], a[2], a[3], a[4], 0, 0};
   if (is(l, "init", 6)) {
     size_t size = pawl_limiter_size(&quota);
     if (size == 0 || size > sizeof s->limiter) size = sizeof s->limiter;
@@ -148,10 +148,10 @@ static void encode_key(uint8_t key[8], uint64_t number) {
 
 static void run_table(subjects *s, line *l) {
   const uint64_t *a = l->arguments.at;
-  pawl_quota quota = {(uint32_t)a[0], a[1], a[2], a[3], a[4]};
+  pawl_quota quota = {(uint32_t)a[0], a[1], a[2], a[3], a[4], 0, 0};
   pawl_occupancy load;
   if (is(l, "table_init", 10)) {
-    pawl_table_config config = {quota, a[5], a[6], a[7], {a[8], a[8]}};
+    pawl_table_config config = {quota, a[5], a[6], a[7], {a[8], a[8]}, 0};
     if (put_status(l, pawl_table_init(s->table, sizeof s->table, &config, a[9]))) s->is_key = 0;
   }
   if (is(l, "key", 1)) {

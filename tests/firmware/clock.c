@@ -25,7 +25,7 @@ static void an_event_just_after_the_wrap_is_admitted(void) {
 }
 
 static void a_limiter_idle_past_half_the_wrap_is_as_new(uint32_t algorithm) {
-  const pawl_quota quota = {algorithm, 5, PAWL_MINUTE, 0, 0};
+  const pawl_quota quota = {algorithm, 5, PAWL_MINUTE, 0, 0, 0, 0};
   const uint32_t day_ms = 86400000;
   static pawl_limiter idle[PAWL_COUNT(pawl_limiter, PAWL_SLIDING_WINDOW_SIZE(5))];
   CHECK(pawl_counter_init(&counter, 32, 1000) == PAWL_OK);

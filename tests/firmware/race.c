@@ -84,7 +84,7 @@ static pawl_status end_call(context who, pawl_status status) {
 
 // Every quota has the same limit, and refills between rounds, so no change may alter a count.
 static pawl_quota quota_of(uint64_t period_ns) {
-  return (pawl_quota){race->algorithm, LIMIT, race->algorithm == PAWL_PERMITS ? 0 : period_ns, 0, 0};
+  return (pawl_quota){race->algorithm, LIMIT, race->algorithm == PAWL_PERMITS ? 0 : period_ns, 0, 0, 0, 0};
 }
 
 static void change_quota(context who, uint32_t key) {
@@ -143,7 +143,7 @@ static void low_interrupt(void) { interrupt(LOW, BOARD_LOW); }
 static void high_interrupt(void) { interrupt(HIGH, BOARD_HIGH); }
 
 static pawl_status create(void) {
-  const pawl_table_config config = {quota_of(PAWL_SECOND), 2 * KEYS, RULES, 0, {1, 2}};
+  const pawl_table_config config = {quota_of(PAWL_SECOND), 2 * KEYS, RULES, 0, {1, 2}, 0};
   memset(&shared, 0, sizeof shared);
   counter_origin = board_counter();
   switch (race->subject) {

@@ -70,19 +70,21 @@ static const subject SUBJECTS[] = {
     {"bucket", false, PAWL_TOKEN_BUCKET},
     {"fixed window", false, PAWL_FIXED_WINDOW},
     {"sliding window", false, PAWL_SLIDING_WINDOW},
+    {"sliding counter", false, PAWL_SLIDING_COUNTER},
     {"permits", false, PAWL_PERMITS},
     {"table of buckets", true, PAWL_TOKEN_BUCKET},
     {"table of fixed windows", true, PAWL_FIXED_WINDOW},
     {"table of sliding windows", true, PAWL_SLIDING_WINDOW},
+    {"table of sliding counters", true, PAWL_SLIDING_COUNTER},
     {"table of permits", true, PAWL_PERMITS},
 };
 
 static inline pawl_quota quota_of(subject s, uint64_t limit, uint64_t period_ns) {
-  return (pawl_quota){s.algorithm, limit, s.algorithm == PAWL_PERMITS ? 0 : period_ns, 0, 0};
+  return (pawl_quota){s.algorithm, limit, s.algorithm == PAWL_PERMITS ? 0 : period_ns, 0, 0, 0, 0};
 }
 
 static inline pawl_table_config config_of(pawl_quota quota) {
-  return (pawl_table_config){.quota = quota, .keys = 256, .rules = 2};
+  return (pawl_table_config){.quota = quota, .keys = 256, .rules = 2, .overflow = 512};
 }
 
 static inline pawl_status share(pawl_mapping *mapping, subject s, const char *path, pawl_quota quota) {

@@ -24,8 +24,12 @@ static pid_t processes[WORKERS + 1];
 static bool has_permits(void) { return s.algorithm == PAWL_PERMITS; }
 static uint64_t keys(void) { return s.keyed && !has_permits() ? KEYS : 1; }
 static uint64_t tick(void) { return board->clock += TICK; }
-// The setter moves between the full quota and one less.
-static pawl_quota quota(uint64_t less) { return quota_of(s, (has_permits() ? PERMITS : RATE) - less, PERIOD); }
+// The setter moves between the full quota and one less. The burst stays, since a rule that raises it gives the difference.
+static pawl_quota quota(uint64_t less) {
+  pawl_quota q = quota_of(s, (has_permits() ? PERMITS : RATE) - less, PERIOD);
+  q.burst = RATE;
+  return q;
+}
 
 static pawl_status release(void) {
   const uint64_t key = 0;

@@ -20,7 +20,7 @@ static int open_and_take(subject s, int attempts) {
 
 static void racers_create_one_state(subject s) {
   for (int race = 0; race < RACES; race++) {
-    atomic_int *granted = shared_zeros(sizeof *granted);
+    atomic_int *granted = shared_zeros(2 * sizeof *granted);  // And then how many have finished.
     pid_t racers[RACERS];
     int gate[2];
     CHECK(pipe(gate) == 0);
@@ -28,7 +28,11 @@ static void racers_create_one_state(subject s) {
       if ((racers[i] = spawn())) continue;
       char byte;
       CHECK(close(gate[1]) == 0 && read(gate[0], &byte, 1) == 0);
+      pawl_mapping kept;  // An opener that is alone would free the permits of those who have gone.
+      OK(share(&kept, s, PATH, quota(s, LIMIT)));
       *granted += open_and_take(s, LIMIT);
+      granted[1]++;
+      AWAIT(granted[1] == RACERS);
       _exit(0);
     }
     CHECK(close(gate[0]) == 0 && close(gate[1]) == 0);
@@ -47,45 +51,56 @@ static bool waits_for_a_lock(pid_t pid) {
   bool found = false;
   int waiter;
   for (char line[256]; !found && fgets(line, sizeof line, locks);) {
-    found = sscanf(line, "%*d: -> FLOCK ADVISORY WRITE %d", &waiter) == 1 && waiter == pid;
+    found = sscanf(line, "%*d: -> FLOCK ADVISORY %*s %d", &waiter) == 1 && waiter == pid;
   }
   CHECK(fclose(locks) == 0);
   return found;
 }
 
+static void write_byte(off_t at, char byte) {
+  const int file = open(PATH, O_RDWR);
+  CHECK(pwrite(file, &byte, 1, at) == 1 && close(file) == 0);
+}
+
 static void a_dead_creator_is_replaced(subject s) {
-  pawl_mapping mapping;
-  OK(share(&mapping, s, PATH, quota(s, LIMIT)));
-  volatile char *header = mapping.memory;
+  CHECK(open_and_take(s, 1) == 1);
+  atomic_int *stalled = shared_zeros(sizeof *stalled);
   const pid_t creator = spawn();
   if (!creator) {
     CHECK(flock(open(PATH, O_RDWR), LOCK_EX) == 0);
-    // Permits take so few stores that some processors all but never stop between them, so this one acts the part.
-    if (mapping.size == sizeof(pawl_permits)) {
-      for (header[KIND_BYTE] = 0;;) pause();
-    }
-    for (;;) OK(init(&mapping, quota(s, LIMIT), pawl_now_ns()));
+    // Half way through creation, the magic number has version 1 and no kind.
+    write_byte(VERSION_BYTE, 1);
+    write_byte(KIND_BYTE, 0);
+    for (*stalled = 1;;) pause();
   }
-  // The kind is 0 only half way through creation.
-  for (stop(creator); header[KIND_BYTE] != 0; stop(creator)) {
-    CHECK(kill(creator, SIGCONT) == 0);
-    usleep(200);
-  }
+  AWAIT(*stalled);
   const pid_t heir = spawn();
   if (!heir) _exit(open_and_take(s, 2 * LIMIT) != LIMIT);
   // A creator that is only slow must be left alone.
   AWAIT(waits_for_a_lock(heir));
-  CHECK(header[KIND_BYTE] == 0);
   slay(creator);
   join(heir);
-  CHECK(open_and_take(s, 1) == 0);
+  CHECK(open_and_take(s, 1) == (s.algorithm == PAWL_PERMITS));
 
   // One that died earlier left zeros, or an empty file.
-  memset(mapping.memory, 0, mapping.size);
-  OK(pawl_unmap(&mapping));
-  CHECK(open_and_take(s, 2 * LIMIT) == LIMIT && truncate(PATH, 0) == 0);
+  CHECK(truncate(PATH, 0) == 0 && open_and_take(s, 2 * LIMIT) == LIMIT);
+  CHECK(truncate(PATH, 0) == 0 && truncate(PATH, 200) == 0);
   CHECK(open_and_take(s, 2 * LIMIT) == LIMIT && unlink(PATH) == 0);
   passed(s.name, "a dead creator is replaced");
+}
+
+static void a_new_limit_keeps_the_usage(subject s) {
+  pawl_mapping holder;
+  CHECK(open_and_take(s, 4) == 4);
+  // Alone, it can make a log longer, and frees the permits of the dead.
+  OK(share(&holder, s, PATH, quota(s, 2 * LIMIT)));
+  const int used = s.algorithm == PAWL_PERMITS ? 0 : 4;
+  for (int i = 0; i < 6; i++) OK(take(&holder, 0, pawl_now_ns()));
+  CHECK(open_and_take(s, LIMIT) == LIMIT - 6 - used);
+  EXPECT(PAWL_LIMITED, take(&holder, 0, pawl_now_ns()));
+  OK(pawl_unmap(&holder));
+  CHECK(unlink(PATH) == 0);
+  passed(s.name, "a new limit keeps the usage");
 }
 
 static size_t read_file(char *bytes, size_t room) {
@@ -110,26 +125,27 @@ static void other_contents_are_left_alone(subject s) {
   pawl_mapping mapping;
   OK(share(&mapping, s, PATH, quota(s, LIMIT)));
   OK(take(&mapping, 0, pawl_now_ns()));
-  EXPECT(PAWL_ERR_MISMATCH, refusal(s, LIMIT - 1));
-  EXPECT(PAWL_ERR_MISMATCH, refusal(s, LIMIT + 1));
   for (size_t i = 0; i < LENGTH(SUBJECTS); i++) {
-    if (strcmp(SUBJECTS[i].name, s.name) != 0) EXPECT(PAWL_ERR_MISMATCH, refusal(SUBJECTS[i], LIMIT));
+    if (strcmp(SUBJECTS[i].name, s.name) == 0) continue;
+    EXPECT(PAWL_ERR_MISMATCH, refusal(SUBJECTS[i], LIMIT - 1));
+    const char *text = pawl_posix_status_text(PAWL_ERR_MISMATCH);
+    CHECK(strstr(text, " of 50") && strstr(text, " of 49"));
   }
-  char *bytes = mapping.memory;
-  bytes[VERSION_BYTE]++;
+  if (s.algorithm == PAWL_SLIDING_WINDOW) EXPECT(PAWL_ERR_MISMATCH, refusal(s, LIMIT + 1));
+  OK(pawl_unmap(&mapping));
+  write_byte(VERSION_BYTE, PAWL_FILE_FORMAT + 1);
   EXPECT(PAWL_ERR_VERSION, refusal(s, LIMIT));
-  bytes[VERSION_BYTE]--;
-  CHECK(truncate(PATH, (off_t)mapping.size - 8) == 0);
+  write_byte(VERSION_BYTE, PAWL_FILE_FORMAT);
+  struct stat info;
+  CHECK(stat(PATH, &info) == 0 && truncate(PATH, info.st_size - 8) == 0);
   EXPECT(PAWL_ERR_TOO_SMALL, refusal(s, LIMIT));
 
-  CHECK(truncate(PATH, (off_t)mapping.size) == 0);
-  memset(bytes, 'x', mapping.size);
+  for (off_t at = 0; at < 16; at++) write_byte(at, 'x');
   EXPECT(PAWL_ERR_UNINITIALIZED, refusal(s, LIMIT));
-  memset(bytes, 0, 8);
+  for (off_t at = 0; at < 8; at++) write_byte(at, 0);
   EXPECT(PAWL_ERR_UNINITIALIZED, refusal(s, LIMIT));
   CHECK(truncate(PATH, 3) == 0);
   EXPECT(PAWL_ERR_TOO_SMALL, refusal(s, LIMIT));
-  OK(pawl_unmap(&mapping));
   CHECK(unlink(PATH) == 0);
   passed(s.name, "other contents are left alone");
 }
@@ -209,5 +225,6 @@ int main(void) {
   for (size_t i = 0; i < LENGTH(SUBJECTS); i++) unmapping_frees_the_memory_once(SUBJECTS[i]);
   for (size_t i = 0; i < LENGTH(SUBJECTS); i++) racers_create_one_state(SUBJECTS[i]);
   for (size_t i = 0; i < LENGTH(SUBJECTS); i++) a_dead_creator_is_replaced(SUBJECTS[i]);
+  for (size_t i = 0; i < LENGTH(SUBJECTS); i++) a_new_limit_keeps_the_usage(SUBJECTS[i]);
   for (size_t i = 0; i < LENGTH(SUBJECTS); i++) other_contents_are_left_alone(SUBJECTS[i]);
 }

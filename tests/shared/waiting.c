@@ -58,7 +58,7 @@ static void a_stale_reading_makes_no_debt(subject s, pawl_status setter(const pa
   CHECK(try_now(NULL) >= PAWL_OK);
   pawl_decision decision;
   EXPECT(PAWL_LIMITED, try_now(&decision));
-  CHECK(decision.reset_after_ns > PERIOD && decision.reset_after_ns <= PAWL_HOUR);
+  CHECK(decision.reset_after_ns > PERIOD && decision.reset_after_ns <= PAWL_HOUR + (s.algorithm == PAWL_SLIDING_COUNTER ? PAWL_HOUR / 16 : 0));
   passed(s.name, name);
 }
 

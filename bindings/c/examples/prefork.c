@@ -25,7 +25,7 @@ static struct {
   pawl_permits permits;
   // Permits have no owner, so each worker counts its own. The master reads a count only once its worker is dead.
   volatile uint32_t held[WORKERS];
-  pawl_table clients[PAWL_COUNT(pawl_table, PAWL_TABLE_SIZE(CLIENTS, 0, 0))];
+  pawl_table clients[PAWL_COUNT(pawl_table, PAWL_TABLE_SIZE(CLIENTS, 0, 0) + PAWL_OVERFLOW_SIZE(PAWL_DEFAULT_OVERFLOW))];
 } *shared;
 
 static pid_t workers[WORKERS];
@@ -124,11 +124,8 @@ static const char *read_quota(const char *path, pawl_quota *quota) {
 static void reload(const char *path) {
   pawl_quota quota;
   const char *problem = read_quota(path, &quota);
-  for (size_t progress = 0; !problem;) {
-    const pawl_status status = pawl_table_set_quota_slice(shared->clients, &quota, pawl_now_ns(), &progress);
-    if (status != PAWL_OK) problem = pawl_status_text(status);
-    if (progress == 0) break;
-  }
+  const pawl_status status = problem ? PAWL_OK : pawl_table_set_quota_now(shared->clients, &quota);
+  if (status != PAWL_OK) problem = pawl_status_text(status);
   if (problem) {
     printf("keeping the old quota: %s: %s\n", path, problem);
   } else {
@@ -137,7 +134,7 @@ static void reload(const char *path) {
 }
 
 static void create_limits(const char *path) {
-  pawl_table_config config = {.keys = CLIENTS};
+  pawl_table_config config = {.keys = CLIENTS, .overflow = PAWL_DEFAULT_OVERFLOW};
   const char *problem = read_quota(path, &config.quota);
   if (problem) {
     fprintf(stderr, "%s: %s\n", path, problem);

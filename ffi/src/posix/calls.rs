@@ -33,6 +33,7 @@ pub unsafe extern "C" fn pawl_table_try_acquire_now(
 }
 
 /// pawl_limiter_set_quota on the monotonic clock. It takes no grant that came after its reading for debt.
+/// It waits its turn behind another setter, and is PAWL_ERR_BUSY only if that stands still for a second.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_set_quota_now(
     limiter: *mut pawl_limiter,
@@ -47,6 +48,27 @@ pub unsafe extern "C" fn pawl_limiter_set_quota_now(
 pub unsafe extern "C" fn pawl_table_set_quota_now(table: *mut pawl_table, quota: *const pawl_quota) -> pawl_status {
     // SAFETY: `table` and `quota` outlive the call.
     done(|| unsafe { view(table)?.with_clock(Monotonic).set_quota(input(quota)?.try_into()?) })
+}
+
+/// pawl_table_set_quota_keeping_usage on the monotonic clock. See pawl_table_set_quota_now.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_set_quota_keeping_usage_now(
+    table: *mut pawl_table,
+    quota: *const pawl_quota,
+) -> pawl_status {
+    // SAFETY: `table` and `quota` outlive the call.
+    done(|| unsafe { view(table)?.with_clock(Monotonic).set_quota_keeping_usage(input(quota)?.try_into()?) })
+}
+
+/// pawl_table_remove_rule on the monotonic clock. See pawl_limiter_set_quota_now.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_table_remove_rule_now(
+    table: *mut pawl_table,
+    key: *const c_void,
+    key_len: usize,
+) -> pawl_status {
+    // SAFETY: `table` outlives the call; `key` spans `key_len`.
+    done(|| unsafe { view(table)?.with_clock(Monotonic).remove_rule(key::bytes(key, key_len)?) })
 }
 
 /// pawl_table_add on the monotonic clock. See pawl_limiter_set_quota_now.
@@ -82,15 +104,26 @@ pub unsafe extern "C" fn pawl_table_wait(
     wait(unsafe { key::target(table, key, key_len) }, n, max_wait_ns)
 }
 
+/// `Monotonic` as another type. That gets its own copy of a call, from which the numbers that nobody reads are left out.
+struct ForStatus;
+
+impl Clock for ForStatus {
+    fn now_ns(&self) -> u64 {
+        Monotonic.now_ns()
+    }
+
+    fn unix_ns(&self) -> Option<u64> {
+        Monotonic.unix_ns()
+    }
+}
+
 /// # Safety
 ///
 /// As for [`decide`].
 #[inline(always)]
 unsafe fn try_acquire(target: Target<impl Store>, n: u64, out_or_null: *mut pawl_decision) -> pawl_status {
     if out_or_null.is_null() {
-        // A clock of another type gets its own copy of the call, from which the unread numbers are left out.
-        let clock = || Monotonic.now_ns();
-        return status(|| Ok(target?.with_clock(clock).try_acquire(n).map_or_else(|it| it.status(), |_| PAWL_OK)));
+        return status(|| Ok(target?.with_clock(ForStatus).try_acquire(n).map_or_else(|it| it.status(), |_| PAWL_OK)));
     }
     // SAFETY: `out_or_null` is ours to write.
     unsafe { decide(target, out_or_null, |it| it.with_clock(Monotonic).try_acquire(n)) }

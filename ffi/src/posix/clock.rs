@@ -5,7 +5,7 @@ use crate::pointers::output;
 use crate::status::status;
 use crate::{PAWL_OK, pawl_status};
 use pawl_core::{Clock, Monotonic};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 /// Draws a seed for a pawl_table_config.
 /// cbindgen:ptrs-as-arrays=[[seed; 2]]
@@ -28,10 +28,10 @@ pub extern "C" fn pawl_now_ns() -> u64 {
     Monotonic.now_ns()
 }
 
-/// The wall clock, in nanoseconds since 1970; 0 before then. It can jump either way, and no other call here reads it.
+/// The wall clock, in nanoseconds since 1970; 0 before then. It is for pawl_limiter_set_date.
 #[unsafe(no_mangle)]
 pub extern "C" fn pawl_unix_ns() -> u64 {
-    UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos().try_into().unwrap_or(u64::MAX))
+    Monotonic.unix_ns().unwrap_or(0)
 }
 
 /// Sleeps until pawl_now_ns reaches `time_ns`. Signals do not cut it short.

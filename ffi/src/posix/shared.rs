@@ -66,10 +66,10 @@ impl pawl_mapping {
     }
 }
 
-/// Creates the limiter in the file at `path`, or attaches to the one there, which must have `quota` in force.
-/// It is safe when processes race, and when one dies half way.
+/// Creates the limiter in the file at `path`, or opens the one there and applies `quota`, keeping its usage.
+/// The file outlives its processes and a reboot. It is safe when they race, and when one dies half way.
 ///
-/// Put the file where a reboot clears it, such as /dev/shm, because the monotonic clock starts again then.
+/// The mapping keeps a file descriptor, whose lock says that this process is alive: do not close it.
 /// Every process that can write to it is trusted: one that truncates it crashes the others.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_shared(
@@ -85,14 +85,15 @@ pub unsafe extern "C" fn pawl_limiter_shared(
     }
 }
 
-/// Creates or attaches, as pawl_limiter_shared does. A process that dies keeps the permits that it held.
+/// Creates or opens, as pawl_limiter_shared does. An opener that is alone frees the permits of dead processes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_permits_shared(out: *mut pawl_mapping, path: *const c_char, limit: u32) -> pawl_status {
     // SAFETY: `out` is ours to write; `path` outlives the call.
     unsafe { share(out, path, |path| Permits::shared(path, limit).map(Owner::Permits)) }
 }
 
-/// Creates or attaches, as pawl_limiter_shared does. With a zero seed in `config` the creator draws a random one.
+/// Creates or opens, as pawl_limiter_shared does. An opener that is alone applies the sizes in `config` too.
+/// With a zero seed in `config` the creator draws a random one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_shared(
     out: *mut pawl_mapping,
@@ -126,7 +127,7 @@ pub unsafe extern "C" fn pawl_unmap(mapping: *mut pawl_mapping) -> pawl_status {
 unsafe fn share(
     out: *mut pawl_mapping,
     path: *const c_char,
-    open: impl Fn(&OsStr) -> io::Result<Owner>,
+    open: impl FnOnce(&OsStr) -> io::Result<Owner>,
 ) -> pawl_status {
     let attempt = || -> io::Result<()> {
         // SAFETY: `out` is ours to write; `path` is a C string once `input` has found that it is not null.
@@ -135,12 +136,5 @@ unsafe fn share(
         Ok(())
     };
     set_mismatch(None);
-    loop {
-        match attempt() {
-            Ok(()) => return PAWL_OK,
-            // A signal ended the wait for the file's lock.
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return failure(error),
-        }
-    }
+    attempt().map_or_else(failure, |()| PAWL_OK)
 }

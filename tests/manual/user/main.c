@@ -16,7 +16,8 @@ static void first_limiter(void) {
 }
 
 static void keys(void) {
-  pawl_table_config config = {.quota = PAWL_QUOTA_SLIDING_WINDOW(5, 15 * PAWL_MINUTE), .keys = 10000};
+  pawl_table_config config = {
+      .quota = PAWL_QUOTA_SLIDING_WINDOW(5, 15 * PAWL_MINUTE), .keys = 10000, .overflow = PAWL_DEFAULT_OVERFLOW};
   if (pawl_random_seed(config.seed) != PAWL_OK) abort();
   size_t size = pawl_table_size(&config);
   pawl_table *logins = malloc(size);
