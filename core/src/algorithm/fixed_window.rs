@@ -53,13 +53,15 @@ impl<F: Fields> FixedWindow<F> {
     }
 
     /// `now`, on the scale that the origin and the windows are on.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline)]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn shifted(self, now: u64) -> u64 {
         let now = if self.is_aligned() { now.saturating_add_signed(self.1.to_unix()) } else { now };
         now.saturating_add(self.0.word(OFFSET))
     }
 
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline)]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn shifted_start(self, number: u64) -> u64 {
         match self.months() {
             0 => number.saturating_mul(self.0.period()).saturating_add(self.0.origin()),
@@ -84,6 +86,7 @@ impl<F: Fields> FixedWindow<F> {
 
     /// When window `number` starts; [`FOREVER`] if time ends first.
     #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn start(self, number: u64) -> u64 {
         match self.shifted_start(number) {
             FOREVER => FOREVER,
@@ -104,7 +107,8 @@ impl<F: Fields> FixedWindow<F> {
         Window { quota: self, count, number, empty: number.saturating_mul(stride), now }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     pub(super) fn at(self, count: u64, time: Time) -> Result<Window<F>, Error> {
         if self.is_aligned() {
             self.1.check(time.date)?;

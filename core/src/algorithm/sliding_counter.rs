@@ -58,6 +58,7 @@ pub struct Tally<'a, F> {
 
 impl<'a, F: Field> Tally<'a, F> {
     #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     pub(crate) fn new(quota: impl Fields, ring: &'a [F], count: u64, time: Time) -> Self {
         let (grid, word) = (quota.ratio(SEGMENTS_PER_NANOSECOND), |index| ring.get(index).map_or(0, F::acquire));
         loop {
@@ -98,7 +99,8 @@ impl<'a, F: Field> Tally<'a, F> {
     }
 
     /// When `segment` starts; [`FOREVER`] if time ends first.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline)]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn start(&self, segment: u64) -> u64 {
         let (period, part) = (self.period.max(SEGMENTS), segment % SEGMENTS);
         let within_period = period / SEGMENTS * part + (period % SEGMENTS * part).div_ceil(SEGMENTS);
@@ -111,7 +113,8 @@ impl<'a, F: Field> Tally<'a, F> {
         self.start(segment.saturating_add(self.span() + 1))
     }
 
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline)]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn until_expiry(&self, segment: u64) -> u64 {
         match self.expiry(segment) {
             FOREVER => FOREVER,
@@ -134,7 +137,8 @@ impl<'a, F: Field> Tally<'a, F> {
         if mark <= self.total { mark.max(self.floor) } else { self.floor }
     }
 
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline)]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn mark(&self, segment: u64) -> u64 {
         if segment > self.opened { self.total } else { self.valid(self.stored_mark(segment).1) }
     }
@@ -143,7 +147,7 @@ impl<'a, F: Field> Tally<'a, F> {
         self.expiry(self.opened)
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_pointer_width = "64", inline)]
     fn add(&self, n: u64) -> Option<Write> {
         let count = self.total.checked_add(n).filter(|&count| count <= MAX_COUNT)?;
         let gap = self.present.wrapping_sub(self.opened);
@@ -160,7 +164,8 @@ impl<'a, F: Field> Tally<'a, F> {
         n <= self.limit.saturating_sub(self.total.saturating_sub(expired))
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     pub(super) fn take(&self, n: u64) -> Option<Write> {
         if self.fits(n, self.expired) { self.add(n) } else { None }
     }
@@ -184,7 +189,8 @@ impl<'a, F: Field> Tally<'a, F> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     pub(super) fn describe(&self, write: Write) -> Decision {
         let total = write.count(self.total);
         let mut newest = self.present;

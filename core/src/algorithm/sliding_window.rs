@@ -50,7 +50,8 @@ pub struct History<'a, F> {
 }
 
 impl<'a, F: Field> History<'a, F> {
-    #[inline(always)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     pub(super) fn new(quota: impl Fields, &Log { stamps, refunds, .. }: &Log<'a, F>, head: u64, time: Time) -> Self {
         let (position, (refunded, refunded_at)) = (remainder(head, stamps.len()), refunds.unwrap_or_default());
         let newest = if head == 0 { 0 } else { stamp_before(stamps, position, 1) };
@@ -107,7 +108,8 @@ impl<'a, F: Field> History<'a, F> {
         self.counting(self.limit.wrapping_sub(n).wrapping_add(1))
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     pub(super) fn take(&self, n: u64) -> Option<Write> {
         if n > self.limit || self.in_the_way(n).is_some() { None } else { self.append(n) }
     }
@@ -125,7 +127,8 @@ impl<'a, F: Field> History<'a, F> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     pub(super) fn describe(&self, write: Write) -> Decision {
         let taken = write.count(self.head).wrapping_sub(self.head);
         let room = self.limit.saturating_sub(taken);

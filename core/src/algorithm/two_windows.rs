@@ -42,6 +42,7 @@ impl TwoWindows {
     }
 
     /// A stale call is charged to the newest window.
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn holding(self, count: u64) -> Self {
         let (number, last, this) = (count >> (2 * self.bits), count >> self.bits & self.most(), count & self.most());
         match self.number.saturating_sub(number) {
@@ -55,27 +56,32 @@ impl TwoWindows {
         (1 << self.bits) - 1
     }
 
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn count(&self) -> u64 {
         (self.number << self.bits | self.last.min(self.most())) << self.bits | self.this.min(self.most())
     }
 
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn limit_in_units(&self) -> u64 {
         self.limit >> self.unit_bits
     }
 
     /// The limit is rounded down, so a cost that is within it can take every unit.
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn units_in(&self, n: u64) -> u64 {
         let units = (n >> self.unit_bits) + u64::from(n.trailing_zeros() < self.unit_bits);
         if n <= self.limit { units.min(self.limit_in_units()) } else { units }
     }
 
     /// The most cost that `units` can stand for.
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     fn cost_of(&self, units: u64) -> u64 {
         let cost = units.min(u64::MAX >> self.unit_bits) << self.unit_bits;
         if units >= self.limit_in_units() && units != 0 { cost.max(self.limit) } else { cost }
     }
 
     /// When the window `later` after this one starts; [`FOREVER`] if time ends first.
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     pub(super) fn start(&self, later: u64) -> u64 {
         self.number.saturating_add(later).saturating_mul(self.length)
     }
@@ -102,7 +108,7 @@ impl TwoWindows {
         if new.length != self.length {
             return new.covering(self.usage().0);
         }
-        let [last, this] = [self.last, self.this].map(|units| new.units_in(self.cost_of(units)));
+        let (last, this) = (new.units_in(self.cost_of(self.last)), new.units_in(self.cost_of(self.this)));
         Self { number: self.number, last, this, ..new }.count()
     }
 

@@ -42,7 +42,7 @@ impl BareQuota {
         if !matches!(quota.algorithm, Algorithm::TokenBucket) {
             return Err(Error::Algorithm);
         }
-        const_try!(quota.checked());
+        const_try!(quota.checked_numbers());
         let prepared = place.write(Self([0; QUOTA_WORDS]));
         prepare_bucket(&mut prepared.0, &quota, origin);
         prepared.0[LABEL] = MAGIC;

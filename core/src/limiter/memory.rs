@@ -85,14 +85,26 @@ fn update_as<T, E: From<Error>>(
     )
 }
 
+/// A host gets a copy for each algorithm, and a chip one for them all.
+#[cfg_attr(target_pointer_width = "64", inline(always))]
+#[cfg_attr(not(target_pointer_width = "64"), inline(never))]
+fn update_window_as<T, E: From<Error>>(
+    algorithm: Algorithm,
+    memory: &[Word],
+    now: u64,
+    operation: impl Operation<Word, T, E>,
+) -> Result<T, E> {
+    update_as(algorithm, memory, now, operation)
+}
+
 /// Out of line, so that callers inline only the bucket.
 #[inline(never)]
 fn update_window<T, E: From<Error>>(memory: &[Word], now: u64, operation: impl Operation<Word, T, E>) -> Result<T, E> {
     // One comparison is much quicker than decoding the magic number.
     match if holds(memory, Algorithm::FixedWindow) { Algorithm::FixedWindow } else { algorithm_of(memory)? } {
-        Algorithm::FixedWindow => update_as(Algorithm::FixedWindow, memory, now, operation),
-        Algorithm::SlidingWindow => update_as(Algorithm::SlidingWindow, memory, now, operation),
-        Algorithm::SlidingCounter => update_as(Algorithm::SlidingCounter, memory, now, operation),
+        Algorithm::FixedWindow => update_window_as(Algorithm::FixedWindow, memory, now, operation),
+        Algorithm::SlidingWindow => update_window_as(Algorithm::SlidingWindow, memory, now, operation),
+        Algorithm::SlidingCounter => update_window_as(Algorithm::SlidingCounter, memory, now, operation),
         // It was still being created when the call began.
         Algorithm::TokenBucket | Algorithm::Permits => Err(Error::Uninitialized.into()),
     }

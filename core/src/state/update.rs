@@ -118,24 +118,28 @@ impl<'a> Snapshot<'a> {
             // What one key gives back to an overflow cell, another may have used.
             (Write::Count(count), _) if self.ring.in_overflow && count < self.state.count => self.validate(),
             (Write::Count(count), _) => self.swap(count),
-            (Write::Stamped { count, position, date }, _) => {
-                // A count that was decoded with a torn salt is garbage, and must not lead to a write to the ring.
-                self.validate()?;
-                self.ring.stamp_entries(position, count.wrapping_sub(self.state.count), date);
-                self.swap(count)
-            }
-            (Write::Refund { from, to, date }, _) => {
-                self.validate().and_then(|()| self.ring.refund(from, to, date).then_some(()).ok_or(Miss::Lost))
-            }
-            (Write::Opening { count, date, expired, place, marks }, _) => {
-                self.validate()?;
-                self.ring.open(date, expired, (place, marks), self.state.count.max(expired));
-                self.swap(count)
-            }
-            (Write::Mark { index, from, to }, _) => {
-                self.validate().and_then(|()| self.ring.move_mark(index, from, to).then_some(()).ok_or(Miss::Lost))
+            (Write::Stamped { .. } | Write::Refund { .. } | Write::Opening { .. } | Write::Mark { .. }, _) => {
+                self.commit_with_ring(write)
             }
         }
+    }
+
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
+    fn commit_with_ring(&self, write: Write) -> Result<(), Miss> {
+        // A count that was decoded with a torn salt is garbage, and must not lead to a write to the ring.
+        self.validate()?;
+        let (ring, before) = (self.ring, self.state.count);
+        match write {
+            Write::Stamped { count, position, date } => ring.stamp_entries(position, count.wrapping_sub(before), date),
+            Write::Opening { date, expired, place, marks, .. } => {
+                ring.open(date, expired, (place, marks), before.max(expired));
+            }
+            Write::Refund { from, to, date } => return ring.refund(from, to, date).then_some(()).ok_or(Miss::Lost),
+            Write::Mark { index, from, to } => return ring.move_mark(index, from, to).then_some(()).ok_or(Miss::Lost),
+            Write::Nothing | Write::Probe | Write::Count(_) => {}
+        }
+        self.swap(write.count(before))
     }
 
     /// Stores `count`, unless the word has changed.

@@ -160,11 +160,24 @@ impl Quota {
 
     /// This quota, or what is wrong with it.
     pub(crate) const fn checked(self) -> Result<Self, Error> {
-        let timed = !matches!(self.algorithm, Algorithm::Permits);
         let offset = self.utc_offset_s.unsigned_abs();
-        if self.states_alignment() && (offset > MAX_UTC_OFFSET_S || !offset.is_multiple_of(60)) {
-            Err(Error::Alignment)
-        } else if self.unlimited {
+        // Aligned windows are numbered from 1970, and at a higher rate the numbers would run out.
+        let is_too_fast = self.limit > self.period_ns && !self.unlimited && self.is_aligned();
+        match self.checked_numbers() {
+            Ok(_)
+                if self.states_alignment() && (offset > MAX_UTC_OFFSET_S || !offset.is_multiple_of(60))
+                    || is_too_fast =>
+            {
+                Err(Error::Alignment)
+            }
+            checked => checked,
+        }
+    }
+
+    /// The same, but for its alignment.
+    pub(crate) const fn checked_numbers(self) -> Result<Self, Error> {
+        let timed = !matches!(self.algorithm, Algorithm::Permits);
+        if self.unlimited {
             Ok(self)
         } else if timed && self.period_ns == 0 {
             Err(Error::Period)
@@ -174,9 +187,6 @@ impl Quota {
             Err(Error::Burst)
         } else if timed && self.limit > self.period_ns.saturating_mul(MAX_PER_NANOSECOND) {
             Err(Error::Rate)
-        } else if self.limit > self.period_ns && self.is_aligned() {
-            // Aligned windows are numbered from 1970, and at such a rate the numbers would run out.
-            Err(Error::Alignment)
         } else {
             Ok(self)
         }
