@@ -14,7 +14,8 @@ void *new_limiter(uint32_t algorithm, uint64_t limit, uint64_t period_ns, uint64
 }
 
 void *new_table(uint32_t algorithm, uint64_t limit, uint64_t period_ns, uint64_t burst, uint64_t keys) {
-  pawl_table_config config = {.quota = {algorithm, limit, period_ns, burst, 0}, .keys = keys};
+  pawl_table_config config = {.quota = {.algorithm = algorithm, .limit = limit, .period_ns = period_ns, .burst = burst},
+                              .keys = keys};
   if (pawl_random_seed(config.seed) != PAWL_OK) return NULL;
   const size_t size = pawl_table_size(&config);
   void *table = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -49,6 +49,7 @@ fn algorithm(work: &Work) -> u32 {
         Kind::Fixed => 1,
         Kind::Sliding => 2,
         Kind::Permits => 3,
+        Kind::Counter => 4,
     }
 }
 
@@ -136,6 +137,8 @@ pub fn rows(suite: &mut Suite) {
     allow::<Table, GovernorTexts>(suite, BUCKET.keys(Keys::Texts(1_000_000)));
     allow::<Limiter, Mutex<Fixed>>(suite, FIXED);
     allow::<Limiter, Mutex<Sliding>>(suite, SLIDING);
+    suite.allow::<Limiter>(Work::new(Kind::Fixed, 61_803));
+    suite.allow::<Limiter>(Work::new(Kind::Counter, 61_803));
     suite.time("reserve", PACER, |pacer: &Limiter, call| ok(limiter_reserve(pacer.0, call.now)));
     for work in [PERMITS, PERMITS.refusing(), PERMITS.two_threads()] {
         suite.time("hold", work, |permits: &Permits, _| ok(permits_take(permits.0)) && ok(permits_release(permits.0)));

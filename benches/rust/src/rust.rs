@@ -19,6 +19,7 @@ pub fn rows(suite: &mut Suite) {
     one_bucket(suite);
     keyed_buckets(suite);
     windows(suite);
+    counters(suite);
     permits(suite);
     other_operations(suite);
     set_up(suite);
@@ -66,6 +67,10 @@ fn keyed_buckets(suite: &mut Suite) {
     allow::<Texts, GovernorTexts>(suite, BUCKET.keys(KEYS).two_threads().unit("p99.9"));
     allow::<Texts, GovernorTexts>(suite, BUCKET.keys(Keys::Texts(1_000_000)).unit("bytes"));
     allow::<Integers, GovernorIntegers>(suite, BUCKET.keys(Keys::New(61_803)));
+    // Time all but stands still, so the table stays full.
+    suite.time("overflow", BUCKET.keys(Keys::New(1000)), |table: &Integers, call| {
+        table.allow(Call { now: call.now >> 20, ..call })
+    });
 }
 
 fn windows(suite: &mut Suite) {
@@ -83,6 +88,35 @@ fn windows(suite: &mut Suite) {
     }
     window::<Limiter, OnClock, Fixed>(suite, FIXED);
     window::<Heap, HeapOnClock, Sliding>(suite, SLIDING);
+}
+
+/// A sliding counter, beside pawl's own fixed window under the same calls.
+fn counters(suite: &mut Suite) {
+    struct Window<S>(S);
+
+    impl<S: Subject> Subject for Window<S> {
+        const NAME: &str = "fixed-window";
+        fn new(work: &Work) -> Self {
+            Self(S::new(&Work { kind: Kind::Fixed, ..*work }))
+        }
+        #[inline(always)]
+        fn allow(&self, call: Call) -> bool {
+            self.0.allow(call)
+        }
+    }
+
+    // Under the small limit, most calls open a segment.
+    for work in [37, 61_803].map(|limit| Work::new(Kind::Counter, limit)) {
+        for work in [work, work.refusing()] {
+            allow::<Heap, Window<Heap>>(suite, work);
+            allow::<Texts, Window<Texts>>(suite, work.keys(KEYS));
+        }
+    }
+    let work = Work::new(Kind::Counter, 61_803);
+    suite.time("allow-1000", work, |limiter: &Heap, call| limiter.allow(1000, call.now * 1020));
+    suite.time("refund", work, |limiter: &Heap, Call { now, .. }| {
+        limiter.allow(9, now) && limiter.refund(8, now, now).is_ok()
+    });
 }
 
 fn permits(suite: &mut Suite) {

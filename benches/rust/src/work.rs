@@ -1,7 +1,7 @@
 //! Workloads: the quota, the keys and the times under which every call has the same right answer.
 //! `benches/go/work_test.go` has the same ones.
 
-use pawl_core::{HOUR, Quota, SECOND};
+use pawl_core::{Algorithm, HOUR, Quota, SECOND};
 use std::fmt;
 use std::net::Ipv4Addr;
 
@@ -16,6 +16,7 @@ pub enum Kind {
     Pacer,
     Fixed,
     Sliding,
+    Counter,
     Permits,
 }
 
@@ -105,6 +106,7 @@ impl Work {
             Kind::Bucket => 2 * (SECOND / self.limit + 1),
             // The window stays as full as it can be.
             Kind::Fixed | Kind::Sliding => self.period() / self.limit,
+            Kind::Counter => self.period() / self.limit * 9 / 8,
             Kind::Pacer | Kind::Permits => 0,
         }
     }
@@ -125,6 +127,10 @@ impl Work {
             Kind::Pacer => Quota::token_bucket(limit, period).with_burst(1).with_queue(ENDLESS),
             Kind::Fixed => Quota::fixed_window(limit, period),
             Kind::Sliding => Quota::sliding_window(limit, period),
+            // By its number, so that this compiles against a revision that lacks it.
+            Kind::Counter => {
+                Quota { algorithm: Algorithm::from_number(4).unwrap(), ..Quota::token_bucket(limit, period) }
+            }
             Kind::Permits => Quota::permits(limit),
         }
     }
