@@ -101,6 +101,7 @@ func main() {
 		{"Pacer", "5 per 15 min, queue of 1", inTurn(pawl.Pacer(limit, period, 0).WithQueue(1))},
 		{"Fixed window", "5 per 15 min", atOnce(pawl.FixedWindow(limit, period))},
 		{"Sliding window", "5 per 15 min", atOnce(pawl.SlidingWindow(limit, period))},
+		{"Sliding counter", "5 per 15 min", atOnce(pawl.SlidingCounter(limit, period))},
 		{"Permits", fmt.Sprintf("5 at once, held for %.0f min", held.Minutes()), whileHeld()},
 	})
 }

@@ -35,6 +35,21 @@ fn keys() -> Result<(), Refusal> {
     Ok(())
 }
 
+fn plans() -> Result<(), Refusal> {
+    let daily = Quota::fixed_window(1000, DAY).with_alignment(0); // from midnight UTC
+    let monthly = Quota::fixed_window(20_000, MONTH); // from the 1st
+    let config = TableConfig::new(daily, 10_000).with_rules(100);
+    let users = Table::allocate(config, Monotonic.now_ns())?.with_clock(Monotonic);
+    users.add("ada", monthly)?;
+    assert_eq!(users.key("ada").limiter().quota()?, monthly.with_alignment(0));
+
+    users.add("grace", Quota::unlimited())?;
+    users.set_quota_keeping_usage(Quota::fixed_window(2000, DAY))?; // every key with no rule
+    users.remove_rule("ada")?;
+    assert!(users.key("grace").allow(u64::MAX) && users.key("ada").try_acquire(1)?.remaining == 1999);
+    Ok(())
+}
+
 fn permits() -> Result<(), Refusal> {
     static UPLOADS: Permits = Permits::new(1);
 
@@ -70,6 +85,7 @@ fn main() -> Result<(), Refusal> {
     exactness();
     supplied_time()?;
     keys()?;
+    plans()?;
     permits()?;
     waiting()
 }
