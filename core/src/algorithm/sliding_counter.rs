@@ -64,7 +64,7 @@ impl<'a, F: Field> Tally<'a, F> {
         loop {
             // In the reverse of the order in which they are written.
             let (opened, regridded, opening, floor) = (word(OPENED), word(REGRIDDED), word(OPENING), word(FLOOR));
-            let date = time.date.max(opening).max(opened).max(regridded);
+            let date = time.date.max(quota.origin()).max(opening).max(opened).max(regridded);
             let mut tally = Self {
                 ring,
                 limit: quota.limit(),
