@@ -218,7 +218,7 @@ impl<F: Fields> Window<F> {
         Write::Count(self.empty.wrapping_add(self.quota.clamp(self.used().saturating_add(n))))
     }
 
-    pub(super) fn refund(&self, Refund { n, granted_at }: Refund) -> Write {
+    pub(super) fn refund(&self, Refund { n, granted_at, .. }: Refund) -> Write {
         // A time before the limiter's creation counts as its creation.
         let is_first = self.number == 0 && self.quota.0.origin() == self.quota.0.word(WINDOW_ORIGIN);
         let owed = if is_first || granted_at >= self.quota.start(self.number) { n.min(self.used()) } else { 0 };

@@ -206,9 +206,10 @@ impl<'a, F: Field> Tally<'a, F> {
     }
 
     /// Moves the refund into the segment before its own, from which it is refunded in turn until it has expired.
-    pub(super) fn refund(&self, Refund { n, granted_at }: Refund) -> (Write, Option<Refund>) {
+    pub(super) fn refund(&self, Refund { n, granted_at, begun_under }: Refund) -> (Write, Option<Refund>) {
         let segment = self.grid.short_floor(granted_at).min(self.opened);
-        if segment < self.oldest() {
+        // A longer period would bring back a step that has expired, and so give the cost back twice.
+        if segment < self.oldest() || begun_under != 0 && begun_under != self.period {
             return (Write::Nothing, None);
         }
         let segment = segment.max(self.regridded);
@@ -217,7 +218,8 @@ impl<'a, F: Field> Tally<'a, F> {
         if n == 0 {
             return (Write::Nothing, None);
         }
-        let rest = (index != FLOOR).then(|| Refund { n, granted_at: self.start(segment).saturating_sub(1) });
+        let granted_at = self.start(segment).saturating_sub(1);
+        let rest = (index != FLOOR).then_some(Refund { n, granted_at, begun_under: self.period });
         (Write::Mark { index: index as u8, from, to: self.valid(from).wrapping_add(n) }, rest)
     }
 }

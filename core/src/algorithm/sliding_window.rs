@@ -160,7 +160,7 @@ impl<'a, F: Field> History<'a, F> {
         self.append(n.min(MAX_CHARGE)).ok_or(Error::Range)
     }
 
-    pub(super) fn refund(&self, Refund { n, granted_at }: Refund) -> Result<Write, Error> {
+    pub(super) fn refund(&self, Refund { n, granted_at, .. }: Refund) -> Result<Write, Error> {
         self.refunded_below.ok_or(Error::Unsupported)?;
         Ok(if n != 0 && self.is_unexpired(granted_at) { self.undo(n, Some(self.head)) } else { Write::Nothing })
     }

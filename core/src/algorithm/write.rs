@@ -43,6 +43,14 @@ impl Keep {
 pub(crate) struct Refund {
     pub(crate) n: u64,
     pub(crate) granted_at: u64,
+    /// In the later steps of a counter's refund, the period that the first was under. Otherwise 0.
+    pub(crate) begun_under: u64,
+}
+
+impl Refund {
+    pub(crate) const fn new(n: u64, granted_at: u64) -> Self {
+        Self { n, granted_at, begun_under: 0 }
+    }
 }
 
 /// When a call happens.

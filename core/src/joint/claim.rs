@@ -116,7 +116,7 @@ impl<'a> Claim<'a> {
             Target::Key(key) => key.own_time(now),
             Target::Limiter(memory) | Target::Permits(memory) => memory.own_time(now),
         };
-        let _ = in_steps(Refund { n: cost, granted_at }, |grant| {
+        let _ = in_steps(Refund::new(cost, granted_at), |grant| {
             self.update(now, move |it, state| Ok(it.undo(grant, (state.salt == left.salt).then_some(left.count))))
         });
     }

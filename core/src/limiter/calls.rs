@@ -95,7 +95,7 @@ impl<S: Store> Limiter<S> {
     /// A bucket ignores `granted_at`. A window or a counter gives nothing back once that grant has stopped counting; with a clock,
     /// read it before acquiring. A sliding window gives back its oldest unexpired grants, and in a table has no refund.
     pub fn refund(&self, n: u64, granted_at: u64, now: u64) -> Result<(), Error> {
-        let refund = Refund { n, granted_at: self.0.own_time(granted_at) };
+        let refund = Refund::new(n, self.0.own_time(granted_at));
         in_steps(refund, |refund| self.0.update(now, move |it, _| it.refund(refund)))
     }
 
