@@ -55,10 +55,12 @@ fn update_absent<'a, T, E: From<Error>>(
                 // Only after the election are the quota, this time and the cell known to be recent enough.
                 view = slots.cell(slot).view_as_new(slot.state, slots.default_cell().load().quota);
                 time.date = now.max(slots.evicted_until(hash));
-                if overflow.is_some_and(|it| it.calls().is_some())
-                    && let Some(cell) = slots.busy_cell(hash, time.date)?
-                {
-                    return slots.hand_over(&cell, &view, time.date).and(Err(Miss::Torn));
+                if overflow.is_some_and(|it| it.calls().is_some()) {
+                    if let Some(cell) = slots.busy_cell(hash, time.date)? {
+                        return slots.hand_over(&cell, &view, time.date).and(Err(Miss::Torn));
+                    }
+                    // A sweep may have just emptied the cell.
+                    time.date = time.date.max(slots.evicted_until(hash));
                 }
             }
             (Err(Miss::Error(Error::Full)), Some(overflow)) => {
