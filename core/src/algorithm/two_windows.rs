@@ -82,7 +82,7 @@ impl TwoWindows {
 
     /// When the window `later` after this one starts; [`FOREVER`] if time ends first.
     #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
-    pub(super) fn start(&self, later: u64) -> u64 {
+    pub(crate) fn start(&self, later: u64) -> u64 {
         self.number.saturating_add(later).saturating_mul(self.length)
     }
 

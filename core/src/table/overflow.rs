@@ -157,9 +157,13 @@ impl<'a> Slots<'a> {
                 .at(Time::at(now))
                 .map_or(u64::MAX, |it| usage.quota.limit().saturating_sub(it.describe(Write::Nothing).remaining)),
         };
-        let covering = |quota: StoredQuota<'a>, count: u64| match self.algorithm.has_log() {
-            true => TwoWindows::new(quota, count, Time::at(now)).covering(used),
-            false => count.max(usage.count),
+        let covering = |quota: StoredQuota<'a>, count: u64| {
+            if !self.algorithm.has_log() {
+                return count.max(usage.count);
+            }
+            let [cell, later] = [now, now.max(usage.last_seen())].map(|at| TwoWindows::new(quota, count, Time::at(at)));
+            // The usage can be newer than `now`. A cell that moves on to its window takes along all that it holds.
+            later.covering(if later.start(0) == cell.start(0) { used } else { used.max(cell.usage().0) })
         };
         let raise = |view: View<'a>| view.snapshot.swap(covering(view.quota, view.snapshot.state.count));
         while self.open_cell(overflow, word, now).and_then(raise).is_err() {}
