@@ -6,20 +6,28 @@
 //! ```text
 //! ...1x   a count
 //! ..100   offered: a caller is about to read the table's quota, and put a count here
-//!     0   never used, or swept
+//! ..000   never used, or swept
 //! ```
+//!
+//! Each sweep leaves other high bits, and an offer keeps them. So an offer that was withdrawn never comes back, for a
+//! stalled caller to take for its own.
 //!
 //! A key that wins a slot starts from its cell's usage. That *hand-over* races with charges to the cell, so the one side
 //! reads the cell after the election's fence, and the other looks for a slot after its charge and a fence.
 
 use super::layout::*;
-use super::slot::{FREE, offered};
 use super::slots::Slots;
 use crate::algorithm::{Counted, Fields, Keep, LABEL, Time, TwoWindows, Write};
-use crate::math::SPREAD;
 use crate::state::{FIRST_SALT, Miss, QuotaCell, Ring, StoredQuota, View};
 use crate::sync::{Ordering, Word, fence};
 use crate::types::{Algorithm, Error};
+
+pub(super) const OFFERED: u64 = 0b100;
+
+/// The word of a cell that the sweep to `quota` has emptied.
+pub(super) fn swept(quota: StoredQuota<'_>) -> u64 {
+    quota.word(LABEL) << 3
+}
 
 /// The index below `count` that `bits` choose.
 fn choose(bits: u32, count: usize) -> usize {
@@ -98,25 +106,23 @@ impl<'a> Slots<'a> {
     }
 
     /// The view of a cell that is to be written. An empty one is offered first, as a slot is, so that a sweep cannot
-    /// pass it by and leave it to come under the old quota. `nonce` should differ from call to call.
+    /// pass it by and leave it to come under the old quota.
     #[inline(never)]
-    pub(super) fn open_cell(&self, overflow: Overflow<'a>, word: &'a Word, nonce: u64) -> Result<View<'a>, Miss> {
+    pub(super) fn open_cell(&self, overflow: Overflow<'a>, word: &'a Word) -> Result<View<'a>, Miss> {
         // Relaxed: ordered by the fence below, or by that of the caller who put a count in the cell.
         overflow.header[CALLS].raise(1, Ordering::Relaxed);
         let cell = self.overflow_cell(word);
         let view = cell.load();
-        let mut seen = view.snapshot.seen;
+        let seen = view.snapshot.seen;
         if seen & FIRST_SALT != 0 {
             return Ok(view);
-        } else if seen == FREE {
-            // An offer that a sweep has withdrawn must not come back: a stalled caller would take it for its own.
-            seen = offered((self.default_cell().load().quota.word(LABEL) ^ nonce).wrapping_mul(SPREAD) >> 3);
-            // Release: whoever finishes this offer has seen `CALLS` raised.
-            word.replace(FREE, seen, Ordering::Release).then_some(()).ok_or(Miss::Torn)?;
+        } else if seen & OFFERED == 0 {
+            // Relaxed: whoever finishes this offer raises `CALLS` and runs the fence too.
+            word.replace(seen, seen | OFFERED, Ordering::Relaxed).then_some(()).ok_or(Miss::Torn)?;
         }
         // SeqCst: pairs with the fence that starts a sweep's slice.
         fence(Ordering::SeqCst);
-        Ok(cell.view_as_new(seen, self.default_cell().load().quota))
+        Ok(cell.view_as_new(seen | OFFERED, self.default_cell().load().quota))
     }
 
     /// Whether a charge to a key's cell stands. If the key has had a slot meanwhile, that may have started without it.
@@ -166,7 +172,7 @@ impl<'a> Slots<'a> {
             later.covering(if later.start(0) == cell.start(0) { used } else { used.max(cell.usage().0) })
         };
         let raise = |view: View<'a>| view.snapshot.swap(covering(view.quota, view.snapshot.state.count));
-        while self.open_cell(overflow, word, now).and_then(raise).is_err() {}
+        while self.open_cell(overflow, word).and_then(raise).is_err() {}
     }
 
     /// What the sweep that is running keeps.

@@ -65,7 +65,7 @@ fn update_absent<'a, T, E: From<Error>>(
             }
             (Err(Miss::Error(Error::Full)), Some(overflow)) => {
                 charged_to = Some((overflow, overflow.displacements()));
-                view = slots.open_cell(overflow, overflow.cell(hash).ok_or(Error::Damaged)?, hash ^ now)?;
+                view = slots.open_cell(overflow, overflow.cell(hash).ok_or(Error::Damaged)?)?;
                 time.date = now.max(slots.evicted_until(hash));
             }
             (Err(miss), _) => return Err(miss),

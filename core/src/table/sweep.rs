@@ -6,6 +6,7 @@
 
 use super::evict::Vacancy;
 use super::layout::{EVICTED_UNTIL, LOCK};
+use super::overflow::{OFFERED, swept};
 use super::slot::{FREE, Slot, Status};
 use super::slots::Slots;
 use crate::algorithm::{Change, Keep};
@@ -145,15 +146,15 @@ impl<'a> Slots<'a> {
             let old = cell.load();
             let seen = old.snapshot.seen;
             let has_count = seen & FIRST_SALT != 0;
-            let moved = if seen == FREE || has_count && core::ptr::eq(old.quota, new) {
+            let moved = if seen & (FIRST_SALT | OFFERED) == 0 || has_count && core::ptr::eq(old.quota, new) {
                 true
             } else if let Some(idle_since) =
                 if has_count && change.keep != Keep::Nothing { old.counted().idle_since(now) } else { Some(0) }
             {
                 // Relaxed: published by the swap below. Emptying a cell evicts its keys.
                 self.header[EVICTED_UNTIL].raise(idle_since, Ordering::Relaxed);
-                // Release: whoever offers the cell next sees that time.
-                word.replace(seen, FREE, Ordering::Release)
+                // Release: whoever finds the cell empty sees that time.
+                word.replace(seen, swept(new), Ordering::Release)
             } else {
                 let Some(count) = old.carry(new, change, now) else { return false };
                 cell.view_as_new(seen, new).snapshot.swap(count).is_ok()
