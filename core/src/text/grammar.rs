@@ -1,7 +1,6 @@
 //! The parts of a quota's text, their order, and the algorithms that they suit.
 
 use super::amount::{Amount, read_amount, take_noun, take_unlimited};
-use super::parse::ParseError;
 use super::period::{Unit, read_frequency, read_unit, read_utc_offset};
 use super::reader::{Fraction, Reader};
 use crate::types::{Algorithm, Error, MONTH, Quota};
@@ -18,10 +17,10 @@ impl<'a> Grammar<'a> {
         Self { reader: Reader::new(text), quota: Quota { algorithm, ..Quota::token_bucket(0, 0) }, is_open }
     }
 
-    /// The quota of `algorithm` that `text` states. Its numbers have yet to be checked.
-    pub(super) fn read(algorithm: Algorithm, text: &'a [u8]) -> Result<Quota, ParseError> {
+    /// The quota of `algorithm` that `text` states, or an error and its byte. Its numbers have yet to be checked.
+    pub(super) fn read(algorithm: Algorithm, text: &'a [u8]) -> Result<Quota, (Error, usize)> {
         let mut grammar = Self::new(algorithm, text, false);
-        grammar.read_quota().map(|()| grammar.quota).map_err(|error| ParseError { error, at: grammar.reader.blame() })
+        grammar.read_quota().map(|()| grammar.quota).map_err(|error| (error, grammar.reader.blame()))
     }
 
     /// The algorithm that `text` names or implies, as far as it can be read.

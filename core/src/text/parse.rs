@@ -84,6 +84,6 @@ fn parse(algorithm: Option<Algorithm>, text: &[u8]) -> Result<Quota, ParseError>
     // The algorithm is settled first, so that an error is about the one that the writer meant.
     let algorithm = algorithm.unwrap_or_else(|| Grammar::algorithm_of(plain));
     let quota = Grammar::read(algorithm, plain)
-        .map_err(|ParseError { error, at }| ParseError { error, at: typography::original_place(text, at) })?;
+        .map_err(|(error, at)| ParseError { error, at: typography::original_place(text, at) })?;
     quota.checked().map_err(|error| ParseError { error, at: 0 })
 }
