@@ -212,6 +212,10 @@ impl<'a, F: Field> Tally<'a, F> {
         if segment < self.oldest() || begun_under != 0 && begun_under != self.period {
             return (Write::Nothing, None);
         }
+        // A grant from before a change of period may have expired by then, and its refund would come off another.
+        if begun_under == 0 && granted_at < self.ring.get(REGRIDDED).map_or(0, F::acquire) {
+            return (Write::Nothing, None);
+        }
         let segment = segment.max(self.regridded);
         let (index, from) = self.stored_mark(segment);
         let n = n.min(self.mark(segment.saturating_add(1)).saturating_sub(self.valid(from)));
