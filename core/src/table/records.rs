@@ -48,7 +48,8 @@ impl<'a> Slots<'a> {
         // Relaxed: the view's Acquire load keeps it after. Whoever sees a reused record sees that its slot has changed.
         if slot.word.load(Ordering::Relaxed) != slot.state {
             return Err(Miss::Torn);
-        } else if view.quota.word(NOTE) != view.quota.word(LABEL) {
+        } else if view.quota.word(NOTE) != view.quota.word(LABEL) || view.quota.word(LABEL) == 0 {
+            // A record that has been wiped is damaged, not retired.
             return Ok(view);
         }
         view.snapshot.validate()?;
