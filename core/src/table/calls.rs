@@ -87,6 +87,7 @@ impl<M: AsRef<[Word]>> Table<M> {
         let words = config.extent(slots.hashes_len() != 0).map_err(|_| Error::Damaged)?;
         let sizes_agree = words as u64 == slots.setting(EXTENT)
             && config.lines() == slots.lines.len() as u64
+            && config.log_length() == slots.log_length()
             && config.cells() == slots.overflow_cells();
         // Without this bit of the salt, a key's slot would not read as occupied.
         if !sizes_agree || slots.default_cell().load().snapshot.seen & FIRST_SALT == 0 {
