@@ -40,6 +40,8 @@ const ERRORS: &[(pawl_status, Error)] = &[
     (PAWL_ERR_PREFIX, Error::Prefix),
     (PAWL_ERR_TEXT_ALGORITHM, Error::TextAlgorithm),
     (PAWL_ERR_OTHER_LIMITER, Error::OtherLimiter),
+    (PAWL_ERR_ALIGNMENT, Error::Alignment),
+    (PAWL_ERR_NO_DATE, Error::NoDate),
 ];
 
 fn text(status: pawl_status) -> &'static str {
@@ -102,7 +104,7 @@ fn recovery_in_slices_ends_an_abandoned_change() {
     assert_ne!(table.set_quota_slice(quota, 0, 0), Ok(0));
     let (mut progress, mut slices) = (0, 0);
     while slices == 0 || progress != 0 {
-        assert_eq!(table.del("ada"), Err(Error::Busy));
+        assert_eq!(table.set_quota_slice(quota, 0, 0), Err(Error::Busy));
         // SAFETY: `memory` holds a table, and only atomics write to it.
         assert_eq!(unsafe { pawl_table_recover_slice(memory.as_ptr().cast_mut().cast(), 0, &mut progress) }, PAWL_OK);
         slices += 1;

@@ -4,8 +4,8 @@ use crate::ledger::{Answer, Ledger, TOKEN_NS};
 use crate::opening::{values, words};
 use crate::random::{check, steps};
 use crate::threads::race;
+use pawl_core::{Algorithm, Table, TableConfig, try_acquire_all};
 use pawl_core::{ClaimRefused, Error, HOUR, Limiter, MAX_CLAIMS, MINUTE, Permits, Quota, Refusal, SECOND};
-use pawl_core::{Table, TableConfig, try_acquire_all};
 use proptest::collection::vec;
 use std::cmp::Reverse;
 
@@ -20,16 +20,16 @@ fn severity(answer: Answer) -> (u8, u64) {
 #[test]
 fn claims_follow_their_ledgers() {
     let bucket = Quota::token_bucket(1, TOKEN_NS).with_burst(4);
-    let timed = [bucket, Quota::fixed_window(5, 47), Quota::sliding_window(4, 31)];
-    check(300, steps(100, (0..8u64, vec((0..10usize, 0..4u64), 1..6))), |steps| {
+    let timed = [bucket, Quota::fixed_window(5, 47), Quota::sliding_window(4, 31), Quota::sliding_counter(6, 53)];
+    check(300, steps(100, (0..8u64, vec((0..13usize, 0..4u64), 1..6))), |steps| {
         let limiters = timed.map(|quota| Limiter::allocate(quota, 0).unwrap());
         let tables = timed.map(|quota| Table::allocate(TableConfig::new(quota, 8).with_seed([1, 2]), 0).unwrap());
         let permits = Permits::new(30);
-        let quotas = timed.iter().cycle().take(9).copied().chain([Quota::permits(30)]);
+        let quotas = timed.iter().cycle().take(12).copied().chain([Quota::permits(30)]);
         let mut ledgers: Vec<_> = quotas.map(|quota| Ledger::new(quota, 4, 0)).collect();
         let claim = |&(target, n): &(usize, u64)| match target {
-            ..3 => limiters[target].claim(n),
-            3..9 => tables[target % 3].key([target as u8]).claim(n),
+            ..4 => limiters[target].claim(n),
+            4..12 => tables[target % 4].key([target as u8]).claim(n),
             _ => permits.claim(n as u32),
         };
         let mut now = 0;
@@ -77,7 +77,7 @@ fn a_refusal_gives_a_new_key_no_slot() {
 /// Near the end, two new keys each see the same last slot, and only the first gets it.
 fn fill_a_table(global_quota: Quota, key_quota: Quota) {
     check(20, 1u64.., |seed| {
-        let config = TableConfig::new(key_quota, 8).with_seed([seed, 0]);
+        let config = TableConfig::new(key_quota, 8).with_seed([seed, 0]).with_overflow(0);
         let (table, global) = (Table::allocate(config, 0).unwrap(), Limiter::allocate(global_quota, 0).unwrap());
         // A key's log cannot give a grant back, so this claim has to wait until the new keys have their room.
         let logs = Table::allocate(TableConfig::new(Quota::sliding_window(200, HOUR), 1), 0).unwrap();
@@ -92,7 +92,12 @@ fn fill_a_table(global_quota: Quota, key_quota: Quota) {
             }
             assert_eq!(global.peek(0, 0).unwrap().remaining, global_quota.limit - granted, "{global_quota:?}");
             assert_eq!(old.peek(0, 0).unwrap().remaining, 199 - granted);
-            assert_eq!(table.usage(0).unwrap().busy_keys, 5 * granted, "{key_quota:?}");
+            if key_quota.algorithm != Algorithm::SlidingCounter {
+                assert_eq!(table.usage(0).unwrap().busy_keys, 5 * granted, "{key_quota:?}");
+            }
+            // A counter that has been given everything back keeps its slot for a while.
+            let left = |part| table.key([number, part]).peek(0, 0).unwrap().remaining;
+            assert!((1..5).all(|part| left(part) == left(0)), "{key_quota:?}");
         }
         assert!((1..100).contains(&granted));
     });
@@ -100,7 +105,7 @@ fn fill_a_table(global_quota: Quota, key_quota: Quota) {
 
 #[test]
 fn a_full_table_charges_nothing() {
-    for global in [Quota::token_bucket, Quota::fixed_window, Quota::sliding_window] {
+    for global in [Quota::token_bucket, Quota::fixed_window, Quota::sliding_window, Quota::sliding_counter] {
         for key in [Quota::token_bucket(2, HOUR), Quota::fixed_window(2, HOUR), Quota::permits(2)] {
             fill_a_table(global(1000, HOUR), key);
         }
@@ -113,13 +118,18 @@ fn a_full_table_of_logs_charges_nothing() {
 }
 
 #[test]
+fn a_full_table_of_counters_charges_nothing() {
+    fill_a_table(Quota::token_bucket(1000, HOUR), Quota::sliding_counter(2, HOUR));
+}
+
+#[test]
 fn a_new_key_that_takes_a_claimed_slot_charges_nothing() {
     let logs = Table::allocate(TableConfig::new(Quota::sliding_window(9, HOUR), 1), 0).unwrap();
     let (log, mut evictions) = (logs.key("old"), 0);
     assert!(log.allow(1, 0));
     for seed in 1..100 {
         // By half past, "idle" has the only slot that can be taken.
-        let config = TableConfig::new(Quota::token_bucket(2, HOUR), 1).with_seed([seed, 0]);
+        let config = TableConfig::new(Quota::token_bucket(2, HOUR), 1).with_seed([seed, 0]).with_overflow(0);
         let table = Table::allocate(config, 0).unwrap();
         assert!(table.key("idle").allow(1, 0));
         (0..1000_u16).for_each(|key| _ = table.key(key.to_le_bytes()).allow(2, 0));

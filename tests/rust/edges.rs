@@ -3,7 +3,12 @@
 use crate::opening::{values, words};
 use pawl_core::{BareBucket, BareQuota, Error, HOUR, Limiter, Quota, Refusal, Store, Word};
 
-const TIMED: [Quota; 3] = [Quota::token_bucket(5, HOUR), Quota::fixed_window(5, HOUR), Quota::sliding_window(5, HOUR)];
+const TIMED: [Quota; 4] = [
+    Quota::token_bucket(5, HOUR),
+    Quota::fixed_window(5, HOUR),
+    Quota::sliding_window(5, HOUR),
+    Quota::sliding_counter(5, HOUR),
+];
 
 fn created(quota: Quota) -> Vec<Word> {
     let memory = words(vec![0; quota.words()]);

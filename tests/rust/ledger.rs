@@ -7,6 +7,9 @@ pub type Answer = Result<Decision, Refusal>;
 /// Buckets here all gain a token in this time. `bucket::model` has every other rate.
 pub const TOKEN_NS: u64 = 10;
 
+/// The most of one charge that a sliding quota counts, unless its limit is more.
+pub const MAX_CHARGE: u64 = 1 << 40;
+
 #[derive(Clone, Debug)]
 pub struct Ledger {
     pub quota: Quota,
@@ -14,7 +17,7 @@ pub struct Ledger {
     pub grid: u64,
     /// The latest time that was stored, which older times count as.
     newest: u64,
-    /// Times and costs, oldest first. A sliding window lists each unit, and a bucket the time at which it is paid off.
+    /// Times and costs, oldest first. A bucket lists each unit, with the time at which it is paid off.
     grants: Vec<(u64, u64)>,
     /// The units that a sliding window has room for.
     log: u64,
@@ -36,7 +39,9 @@ impl Ledger {
         match self.quota.algorithm {
             Algorithm::TokenBucket => time,
             Algorithm::FixedWindow => time - (time - u128::from(self.grid)) % period + period,
-            Algorithm::SlidingWindow => time + period,
+            // A counter's grant lasts until all of its sixteenth of a period is a period old.
+            Algorithm::SlidingCounter if period > 16 => ((time * 16 / period + 17) * period).div_ceil(16),
+            Algorithm::SlidingWindow | Algorithm::SlidingCounter => time + period,
             _ => u128::MAX,
         }
     }
@@ -63,8 +68,9 @@ impl Ledger {
                 (used, until) = (used - n, expiry);
             }
         }
-        // A fixed window that would start at the clock's last instant never does.
-        let last = FOREVER - u64::from(self.quota.algorithm == Algorithm::FixedWindow);
+        // A fixed window or a counter's segment that would start at the clock's last instant never does.
+        let has_edges = matches!(self.quota.algorithm, Algorithm::FixedWindow | Algorithm::SlidingCounter);
+        let last = FOREVER - u64::from(has_edges);
         if until > last.into() { FOREVER } else { (until as u64).saturating_sub(now) }
     }
 
@@ -102,13 +108,20 @@ impl Ledger {
                 self.grants.extend((1..=n).map(|unit| (paid + unit * TOKEN_NS, 1)));
             }
             Algorithm::FixedWindow => self.grants.push((time, n.min(self.ceiling() - self.used(now)))),
-            Algorithm::SlidingWindow => {
-                self.grants.extend((0..n.min(self.log)).map(|_| (time, 1)));
-                self.grants.drain(..self.grants.len().saturating_sub(self.log as usize));
-            }
+            Algorithm::SlidingWindow => self.grants.push((time, n.min(MAX_CHARGE))),
+            Algorithm::SlidingCounter => self.grants.push((time, n.min(MAX_CHARGE.max(self.quota.limit)))),
             _ => self.grants.push((time, n)),
         }
         self.newest = time;
+    }
+
+    /// Takes up to `n` off the grants that are `chosen`, oldest first.
+    fn give_back(&mut self, mut n: u64, chosen: impl Fn(&Self, u64) -> bool) {
+        for index in 0..self.grants.len() {
+            let (time, cost) = self.grants[index];
+            let part = if chosen(self, time) { cost.min(n) } else { 0 };
+            (self.grants[index].1, n) = (cost - part, n - part);
+        }
     }
 
     /// A refund, or a release of permits.
@@ -117,10 +130,21 @@ impl Ledger {
         match self.quota.algorithm {
             _ if n == 0 => {}
             Algorithm::TokenBucket => self.grants.truncate(self.grants.len() - n.min(used) as usize),
+            // It comes off the grants that end with its own, which was no later than the last.
+            Algorithm::SlidingCounter => {
+                let Some(&(last, _)) = self.grants.last() else { return };
+                let end = self.expiry(granted_at.min(last));
+                self.give_back(n, |ledger, granted| end > time.into() && ledger.expiry(granted) == end);
+            }
             _ if self.expiry(granted_at.max(self.grid)) <= time.into() => {}
             // The oldest go first, so that nothing stops counting early.
             Algorithm::SlidingWindow if !self.grants.is_empty() => {
-                self.grants.drain(..self.grants.len() - used.saturating_sub(n) as usize);
+                // Charges that fill the whole ring hide what has expired before them, so the refund goes to that first.
+                if used < 2 * self.log {
+                    self.give_back(u64::MAX, |ledger, granted| ledger.expiry(granted) <= time.into());
+                }
+                self.give_back(n, |_, _| true);
+                self.grants.retain(|&(_, cost)| cost != 0);
                 self.newest = time;
             }
             _ if used == 0 => {}
@@ -128,25 +152,47 @@ impl Ledger {
         }
     }
 
+    /// Has a bucket owe this much time at `now`.
+    fn owe(&mut self, owed_ns: u64, now: u64) {
+        let units = (0..owed_ns.div_ceil(TOKEN_NS)).rev();
+        self.grants = units.map(|unit| (now + owed_ns - unit * TOKEN_NS, 1)).collect();
+    }
+
+    /// A change that keeps a bucket's balance.
     pub fn set_quota(&mut self, quota: Quota, grid: u64, now: u64) {
         let (old, used) = (self.clone(), self.used(now));
         (self.quota, self.grid) = (quota, grid);
         match quota.algorithm {
             Algorithm::TokenBucket => {
-                let owed_ns = (old.wait(0, now) + quota.burst * TOKEN_NS).saturating_sub(old.quota.burst * TOKEN_NS);
-                let units = (0..owed_ns.div_ceil(TOKEN_NS)).rev();
-                self.grants = units.map(|unit| (now + owed_ns - unit * TOKEN_NS, 1)).collect();
+                self.owe((old.wait(0, now) + quota.burst * TOKEN_NS).saturating_sub(old.quota.burst * TOKEN_NS), now);
             }
             Algorithm::FixedWindow => {
                 self.newest = now.max(old.window_start(now));
                 self.grants = vec![(self.newest, used.min(self.ceiling()))];
             }
+            Algorithm::SlidingCounter if quota.period_ns != old.quota.period_ns => {
+                self.newest = self.newest.max(now);
+                self.grants = vec![(self.newest, used)];
+            }
             _ => self.newest = self.newest.max(now),
         }
     }
 
+    /// A change that keeps what a bucket has used, as far as the new burst goes, and its debt.
+    pub fn set_quota_keeping_usage(&mut self, quota: Quota, grid: u64, now: u64) {
+        let (owed_ns, old_burst) = (self.wait(0, now), self.quota.burst);
+        self.set_quota(quota, grid, now);
+        if quota.algorithm == Algorithm::TokenBucket {
+            let debt_ns = owed_ns.saturating_sub(old_burst * TOKEN_NS);
+            self.owe((owed_ns - debt_ns).min(quota.burst * TOKEN_NS) + debt_ns, now);
+        }
+    }
+
+    /// Forgets any later time, and all but held permits.
     pub fn reset(&mut self, now: u64) {
-        self.grants.clear();
-        self.newest = if self.quota.algorithm == Algorithm::FixedWindow { now } else { now.max(self.newest) };
+        if self.quota.algorithm != Algorithm::Permits {
+            self.grants.clear();
+        }
+        (self.newest, self.grid) = (now, self.grid.min(now));
     }
 }

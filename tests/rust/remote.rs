@@ -1,7 +1,8 @@
 //! The C calls of a fleet's limiter, against a stand-in for the server's script. `tests/fleet` runs the real one.
 
+use crate::calendar::{PERIODS, next_window};
 use crate::random::{Pick, check, skewed, steps};
-use pawl_core::{FOREVER, HOUR, Limiter, MAX_KEY_LEN, MILLISECOND, Quota, Refusal, SECOND};
+use pawl_core::{DAY, FOREVER, HOUR, Limiter, MAX_KEY_LEN, MILLISECOND, MONTH, Quota, Refusal, SECOND};
 use pawl_ffi::*;
 use proptest::prelude::*;
 use std::ffi::CStr;
@@ -125,6 +126,25 @@ fn clients_with_stale_words_answer_as_one_local_limiter() {
 }
 
 #[test]
+fn aligned_windows_follow_the_calendar() {
+    let quota = (prop::sample::select(&PERIODS), -18 * 60..=18 * 60);
+    check(500, (quota, EPOCH..EPOCH + 36_500 * DAY), |((period, minutes), mut now)| {
+        let remote = prepare(Quota::fixed_window(5, period).with_alignment(60 * minutes)).unwrap();
+        let mut server = Server::default();
+        for _ in 0..3 {
+            let (end, (status, step)) =
+                (next_window(now, period, 60 * minutes), decide(&remote, server.count, 5, 0, now));
+            assert_eq!((status, step.decision.reset_after_ns), (PAWL_OK, end - now));
+            assert_eq!(read(&server.run(&step.request, now)).unwrap().0, PAWL_REMOTE_STORED);
+            assert!((end..end + 2 * SECOND).contains(&server.expires));
+            let (status, step) = decide(&remote, server.count, 1, 0, end - 1);
+            assert_eq!((status, step.decision.retry_after_ns), (PAWL_LIMITED, 1));
+            now = end;
+        }
+    });
+}
+
+#[test]
 fn a_name_holds_the_quota_and_escapes_the_key() {
     let bucket = Quota::token_bucket(100, SECOND);
     for (quota, key, expected) in [
@@ -133,6 +153,11 @@ fn a_name_holds_the_quota_and_escapes_the_key() {
         (bucket.with_burst(250), "{a|%}", "api|1b1e2/1e9+25e1|%7Ba|%25%7D"),
         (Quota::token_bucket(0, 123).with_burst(7), "k", "api|1b0/123+7|k"),
         (Quota::fixed_window(19, HOUR).with_burst(7), "k", "api|1w19/36e11|k"),
+        (Quota::fixed_window(1000, DAY).with_alignment(330 * 60), "k", "api|1w1e3/864e11@330|k"),
+        (Quota::fixed_window(1000, DAY).with_alignment(-8 * 3600), "k", "api|1w1e3/864e11@-480|k"),
+        (Quota::fixed_window(1000, DAY).with_alignment(0), "k", "api|1w1e3/864e11@0|k"),
+        (Quota::fixed_window(7, MONTH), "k", "api|1w7/2629746000000001@0|k"),
+        (bucket.with_alignment(3600), "k", "api|1b1e2/1e9|k"),
     ] {
         assert_eq!(name(quota, "api", key, expected.len()).as_deref(), Ok(expected));
         assert_eq!(name(quota, "api", key, expected.len() - 1), Err(PAWL_ERR_TOO_SMALL));
@@ -141,6 +166,8 @@ fn a_name_holds_the_quota_and_escapes_the_key() {
     for (prefix, key) in [("", ""), (&longest, ""), ("", &longest)] {
         assert!(name(widest, prefix, key, PAWL_REMOTE_NAME_SIZE + prefix.len() + 3 * key.len()).is_ok());
     }
+    let widest = Quota::fixed_window((1 << 60) - 1, u64::MAX).with_alignment(-18 * 3600);
+    assert!(name(widest, "", "", PAWL_REMOTE_NAME_SIZE).is_ok());
     for prefix in ["a|b", "{", "}", &format!("{longest}p")] {
         assert_eq!(name(bucket, prefix, "k", 99), Err(PAWL_ERR_PREFIX));
     }
@@ -149,7 +176,10 @@ fn a_name_holds_the_quota_and_escapes_the_key() {
 
 #[test]
 fn bad_input_names_its_cause() {
-    assert_eq!(prepare(Quota::sliding_window(1, SECOND)).err(), Some(PAWL_ERR_ALGORITHM));
+    for quota in [Quota::sliding_window(1, SECOND), Quota::sliding_counter(1, SECOND), Quota::unlimited()] {
+        assert_eq!(prepare(quota).err(), Some(PAWL_ERR_ALGORITHM));
+    }
+    assert_eq!(prepare(Quota::fixed_window(1, DAY).with_alignment(1)).err(), Some(PAWL_ERR_ALIGNMENT));
     assert_eq!(decide(&pawl_remote { opaque: [0; 20] }, 0, 1, 0, EPOCH).0, PAWL_ERR_UNINITIALIZED);
     let remote = prepare(Quota::token_bucket(1, SECOND)).unwrap();
     let (status, step) = decide(&remote, 0, 1, 0, EPOCH - 1);

@@ -53,7 +53,7 @@ fn follow_the_ledger(algorithm: Algorithm, ((small, first), created, steps): ((b
     let (mut clock, mut since) = (created, created);
     for (time, reading, op, size, [gap, lag, cost, other]) in steps {
         let Quota { limit, period_ns, .. } = ledger.quota;
-        let end = end_of_life(ledger.quota, created, since);
+        let end = end_of_life(ledger.quota, ledger.grid, since);
         let step = if time == Time::Later { gap.up_to(period_ns.saturating_mul(2).min(YEAR)) } else { gap.evenly(2) };
         clock = clock.saturating_add(step).min(end);
         let now = if reading == Reading::Stale { clock.saturating_sub(lag.up_to(period_ns)) } else { clock };
@@ -64,7 +64,7 @@ fn follow_the_ledger(algorithm: Algorithm, ((small, first), created, steps): ((b
                 ledger.charge(n, now);
             }
             Op::Refund => {
-                let granted_at = now.saturating_sub(other.up_to(period_ns)).max(created);
+                let granted_at = now.saturating_sub(other.up_to(period_ns)).max(ledger.grid);
                 limiter.refund(n, granted_at, now).unwrap();
                 ledger.refund(n, granted_at, now);
             }
@@ -72,13 +72,13 @@ fn follow_the_ledger(algorithm: Algorithm, ((small, first), created, steps): ((b
                 let quota = any_quota(algorithm, small, [cost, other]);
                 limiter.set_quota(quota, now).unwrap();
                 since = since.max(now);
-                ledger.set_quota(quota, created, since);
+                ledger.set_quota(quota, ledger.grid, since);
                 assert_eq!(limiter.quota(), Ok(quota));
             }
             Op::Reset => {
                 limiter.reset(now).unwrap();
-                since = since.max(now);
-                ledger.reset(since);
+                since = now;
+                ledger.reset(now);
             }
             Op::TryAcquire => {
                 let before = snapshot(&memory);
@@ -155,6 +155,34 @@ fn retry_time_is_not_the_whole_window() {
 }
 
 #[test]
+fn a_refund_after_a_charge_mints_nothing() {
+    for window in [Quota::fixed_window, Quota::sliding_window, Quota::sliding_counter] {
+        let limiter = Limiter::allocate(window(100, MINUTE), 0).unwrap();
+        assert!(limiter.allow(100, 0));
+        limiter.charge(500, 0).unwrap();
+        for (refund, remaining) in [(40, 0), (460, 0), (40, 40)] {
+            limiter.refund(refund, 0, 0).unwrap();
+            assert_eq!(
+                (limiter.peek(0, 0).unwrap().remaining, limiter.peek(40, 0).is_ok()),
+                (remaining, remaining != 0)
+            );
+        }
+    }
+}
+
+#[test]
+fn reset_undoes_a_wrong_time() {
+    let (now, wrong) = (HOUR, 57 * YEAR);
+    for quota in [Quota::token_bucket, Quota::fixed_window, Quota::sliding_window, Quota::sliding_counter] {
+        let limiter = Limiter::allocate(quota(5, SECOND), 0).unwrap();
+        limiter.set_quota(quota(5, 2 * SECOND), wrong).unwrap();
+        assert!(limiter.allow(5, wrong) && limiter.refund(1, wrong, wrong).is_ok());
+        limiter.reset(now).unwrap();
+        assert!(limiter.allow(5, now) && !limiter.allow(1, now) && limiter.allow(5, now + 3 * SECOND));
+    }
+}
+
+#[test]
 fn a_log_that_does_not_fit_is_an_error() {
     assert_eq!(Limiter::try_new(Quota::sliding_window(1, 1), 0).err(), Some(Error::TooSmall));
     assert_eq!(Limiter::allocate(Quota::sliding_window(MAX_LIMIT, u64::MAX), 0).err(), Some(Error::TooLarge));
@@ -162,7 +190,7 @@ fn a_log_that_does_not_fit_is_an_error() {
 
 #[test]
 fn waiting_on_a_window_keeps_to_its_limit() {
-    for window in [Quota::fixed_window, Quota::sliding_window] {
+    for window in [Quota::fixed_window, Quota::sliding_window, Quota::sliding_counter] {
         let start = Monotonic.now_ns();
         let limiter = Limiter::allocate(window(2, 10 * MILLISECOND), start).unwrap().with_clock(Monotonic);
         (0..7).for_each(|_| limiter.wait(1, FOREVER).unwrap());

@@ -61,7 +61,8 @@ fn recovery_finishes_an_abandoned_change() {
     let progress = table.set_quota_slice(smaller, 0, 0).unwrap();
     assert_eq!(table.set_quota_slice(smaller, 0, progress + 1), Err(Error::Mismatch));
     assert!(table.set_quota_slice(smaller, 0, progress).unwrap() > progress);
-    assert_eq!((table.del("ada"), table.recover(0), table.del("ada")), (Err(Error::Busy), Ok(()), Ok(())));
+    assert_eq!(table.set_quota_slice(smaller, 0, 0), Err(Error::Busy));
+    assert_eq!((table.recover(0), table.del("ada")), (Ok(()), Ok(())));
     assert!((0..100).all(|key| table.key([key]).acquire_up_to(5, 0) == Ok(2)));
 }
 
@@ -170,7 +171,7 @@ fn a_record_past_the_last_is_damage_even_where_logs_follow() {
 fn a_change_reads_the_clock_once_a_slice_and_a_few_times_for_each_debtor() {
     let (readings, debtors) = (std::cell::Cell::new(0), 5);
     // Its 1,008 lines make four slices.
-    let table = boxed(config(QUOTA, 2000)).with_clock(|| {
+    let table = boxed(config(QUOTA, 2000).with_overflow(0)).with_clock(|| {
         assert!(readings.replace(readings.get() + 1) < 4 + 3 * debtors);
         0
     });

@@ -1,0 +1,5 @@
+//! The sliding counter.
+
+mod cases;
+mod grants;
+mod threads;
