@@ -39,8 +39,13 @@ pub enum Op {
     },
     Set(pawl_quota),
     Del,
+    RemoveRule,
+    ResetAll,
+    /// The Unix time.
+    SetDate(u64),
     TableQuota,
     SetTableQuota(pawl_quota),
+    SetTableQuotaKeepingUsage(pawl_quota),
     SetTableQuotaSlice(pawl_quota, usize),
     Usage,
 }
@@ -78,7 +83,7 @@ impl Op {
             (Spoil::Decision, _) => matches!(self, TryAcquire(_) | AcquireUpTo(_) | Peek(_) | Reserve { .. }),
             (Spoil::Argument { misalign }, Save | Restore { .. }) => !misalign,
             (_, TryAcquire(_) | Allow(_) | Peek(_) | Refund { .. } | Charge(_) | Release(_)) => false,
-            (_, Reset | Recover | Del) => false,
+            (_, Reset | Recover | Del | RemoveRule | ResetAll | SetDate(_)) => false,
             _ => true,
         }
     }
@@ -135,6 +140,7 @@ pub fn dispatch(subject: &Subject, op: Op, now: u64, spoil: Spoil) -> Option<(pa
                     }
                     Op::Reset => pawl_limiter_reset(it, now),
                     Op::Recover => pawl_limiter_recover(it),
+                    Op::SetDate(unix_ns) => pawl_limiter_set_date(it, unix_ns, now),
                     Op::Save => pawl_limiter_save(it, now, saved_at, size),
                     Op::Restore { bytes, slept } => pawl_limiter_restore(it, bytes_at(&bytes), size, slept, now),
                     _ => return None,
@@ -184,6 +190,10 @@ pub fn dispatch(subject: &Subject, op: Op, now: u64, spoil: Spoil) -> Option<(pa
                     Op::SetQuota(new) => pawl_table_add(it, key, len, given(&new), now),
                     Op::Set(new) => pawl_table_set(it, key, len, given(&new), now),
                     Op::Del => pawl_table_del(it, key, len),
+                    Op::RemoveRule => pawl_table_remove_rule(it, key, len, now),
+                    Op::ResetAll => pawl_table_reset_all(it, now),
+                    Op::SetDate(unix_ns) => pawl_table_set_date(it, unix_ns, now),
+                    Op::SetTableQuotaKeepingUsage(new) => pawl_table_set_quota_keeping_usage(it, given(&new), now),
                     Op::Reset => pawl_table_reset(it, key, len, now),
                     Op::Recover => pawl_table_recover(it, now),
                     Op::TableQuota => pawl_table_quota(it, quota_at),

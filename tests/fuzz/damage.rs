@@ -81,7 +81,7 @@ pub type Calls = Vec<(Time, Call)>;
 
 /// About `count` calls of any kind.
 pub fn calls(algorithm: u32, count: usize) -> BoxedStrategy<Calls> {
-    let one = (inputs::key(), inputs::op(algorithm)).prop_map(|(key, op)| Call::One(key, op));
+    let one = (inputs::key(), inputs::op(inputs::plan(algorithm))).prop_map(|(key, op)| Call::One(key, op));
     let all = vec((inputs::key(), 0..3u64), 0..5).prop_map(Call::All);
     steps(count, (inputs::time(), prop_oneof![15 => one, 1 => all])).boxed()
 }
@@ -102,6 +102,9 @@ fn assert_keeps_its_quota(subject: &Subject, now: u64) {
     let Some((PAWL_OK, outputs)) = subject.try_call(Op::Quota, now) else { return };
     let (quota, balance) = (outputs.quota.unwrap(), subject.call(Op::Balance, now).1.balance);
     assert!(balance.is_none_or(|balance| balance.ticks_per_token != 0));
+    if quota.flags & PAWL_FLAG_UNLIMITED != 0 {
+        return;
+    }
     assert_ne!(subject.call(Op::Allow(capacity(quota) + 1), now).0, PAWL_OK);
     // Each damaged time in a log can look like a period passing.
     let most = if quota.algorithm == PAWL_SLIDING_WINDOW { 1 + 2 * LOG } else { 1 };
@@ -153,9 +156,16 @@ fn case((mut config, keyed, mut clock, calls, copies): (pawl_table_config, bool,
 
 #[test]
 fn a_damaged_mapping() {
-    let cases = (0..4u32).prop_ind_flat_map(|algorithm| {
-        let config = (inputs::quota(algorithm), select(&[0, 1, 8]), 0..5u64, [1u64.., 0..])
-            .prop_map(|(quota, keys, rules, seed)| pawl_table_config { quota, keys, rules, max_log: LOG, seed });
+    let cases = (0..5u32).prop_ind_flat_map(|algorithm| {
+        let config = (inputs::plan(algorithm), select(&[0, 1, 8]), 0..5u64, [1u64.., 0..], select(&[0, 0, 1, 5]))
+            .prop_map(|(quota, keys, rules, seed, overflow)| pawl_table_config {
+                quota,
+                keys,
+                rules,
+                max_log: LOG,
+                seed,
+                overflow,
+            });
         let damages = few(skewed(7, 3), any::<Damage>().boxed());
         let copy = (damages, any::<bool>(), prop::option::of(uniform(inputs::key())), calls(algorithm, 40));
         (config, prop::bool::weighted(2.0 / 3.0), origin(), calls(algorithm, 30), steps(8, copy))

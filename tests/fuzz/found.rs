@@ -23,7 +23,10 @@ const BUCKET: Quota = Quota::token_bucket(7, 7 * 12345);
 const SLIDING: Quota = Quota::sliding_window(5, SECOND);
 
 fn table(quota: Quota) -> Subject {
-    Subject::table(pawl_table_config { quota: quota.into(), keys: 1, rules: 1, max_log: 0, seed: [1, 2] }, 0)
+    Subject::table(
+        pawl_table_config { quota: quota.into(), keys: 1, rules: 1, max_log: 0, seed: [1, 2], overflow: 0 },
+        0,
+    )
 }
 
 /// A copy of `sound` in which the word at `index` holds `value`.
@@ -62,7 +65,9 @@ fn a_table_that_would_admit_without_end_is_damaged() {
         // A log of no length, and a salt under which no slot is occupied: in the quota, and in its state word too.
         let saltless = with_word(&buckets, 16, 0);
         let cases = [with_free_tokens(&buckets), with_word(&logs, 6, 0), with_word(&saltless, 9, 0), saltless];
-        for Subject { memory, .. } in cases {
+        // Counters whose marks would lie past the end of the table.
+        let counters = with_word(&table(Quota::sliding_counter(5, SECOND)), 6, 500);
+        for Subject { memory, .. } in cases.into_iter().chain([counters]) {
             // SAFETY: the pointer is valid, and so is the size.
             assert_eq!(unsafe { pawl_table_attach(memory.at(), memory.size) }, PAWL_ERR_DAMAGED);
         }
@@ -78,6 +83,20 @@ fn recover_reports_a_damaged_rule_until_it_is_deleted() {
         assert_eq!(key.call(Op::Recover, 0).0, PAWL_ERR_DAMAGED);
         key.ok(Op::Del, 0);
         key.ok(Op::Recover, 0);
+    });
+}
+
+#[test]
+fn a_wiped_rule_is_not_taken_for_a_removed_one() {
+    watch(|| {
+        let key = table(Quota::token_bucket(1, 10));
+        key.ok(Op::Set(BUCKET.into()), 0);
+        // A quota's salt lies 16 words before its limit, and the period follows that.
+        let (bytes, numbers) = (key.memory.bytes(), [BUCKET.limit, BUCKET.period_ns].map(u64::to_ne_bytes));
+        let limit = bytes.as_chunks().0.windows(2).position(|pair| pair == numbers).unwrap();
+        let key = with_word(&key, limit - 16, 0);
+        key.call(Op::Peek(1), 0);
+        assert_eq!(key.call(Op::Recover, 0).0, PAWL_ERR_DAMAGED);
     });
 }
 

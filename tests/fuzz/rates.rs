@@ -4,7 +4,7 @@ use crate::call::Op;
 use crate::model::{Exact, Model, exact};
 use crate::random::{Pick, bucket_quota, origin, steps, weighted};
 use crate::runner::fuzz;
-use crate::subject::Subject;
+use crate::subject::{Kind, Subject};
 use pawl_core::{FOREVER, Quota};
 use pawl_ffi::*;
 use proptest::prelude::*;
@@ -24,7 +24,7 @@ pub fn balance(subject: &Subject, now: u64) -> (Exact, Exact) {
 }
 
 fn create((home, seed, default): Place, quota: Quota, now: u64) -> Subject {
-    let config = pawl_table_config { quota: quota.into(), keys: 1, rules: 1, max_log: 0, seed: [seed, 0] };
+    let config = pawl_table_config { quota: quota.into(), keys: 1, rules: 1, max_log: 0, seed: [seed, 0], overflow: 0 };
     match home {
         Home::Limiter => Subject::limiter(quota.into(), 0, now),
         Home::Bare => Subject::bare(quota.into(), now),
@@ -98,9 +98,13 @@ fn set_quota(subject: &Subject, model: &mut Model, quota: Quota) {
     let (now, old) = (model.now, balance(subject, model.now).0);
     let Some((status, _)) = subject.try_call(Op::SetQuota(quota.into()), now) else { return };
     assert_eq!(status, PAWL_OK);
-    // An idle key equals an absent one.
-    let idle = subject.try_call(Op::TableQuota, now).is_some() && old == exact(model.quota.burst);
-    let kept = if idle { exact(quota.burst) } else { old.min(exact(quota.burst)) };
+    let kept = if matches!(subject.kind, Kind::Key(_)) {
+        // A key keeps what it has used, as far as the new burst goes, and its debt.
+        let used = exact(model.quota.burst) - old.clone().max(exact(0));
+        (exact(quota.burst) - used).max(exact(0)) + old.min(exact(0))
+    } else {
+        old.min(exact(quota.burst))
+    };
     *model = Model::full(quota, now);
     let (new, tick) = balance(subject, now);
     if &kept / &tick < exact(-1i64 << 61) {

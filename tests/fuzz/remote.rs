@@ -115,7 +115,8 @@ fn case((quota, reply, key, age, steps): (pawl_quota, Vec<u8>, Name, u64, Vec<St
 
 #[test]
 fn any_reply_from_a_server() {
-    let quota = prop_oneof![inputs::quota(PAWL_TOKEN_BUCKET), inputs::quota(PAWL_FIXED_WINDOW)];
+    let quota = prop_oneof![inputs::quota(PAWL_TOKEN_BUCKET), inputs::plan(PAWL_FIXED_WINDOW)]
+        .prop_map(|quota| pawl_quota { flags: quota.flags & PAWL_FLAG_ALIGNED, ..quota });
     let name = (vec(select(b"abcdefg%\0|{}"), 0..8), vec(select(b"a7B%\0|{}"), 0..8), any::<Option<Pick>>());
     fuzz(
         3000,

@@ -6,17 +6,23 @@ use crate::ledger::{Answer, Ledger, TOKEN_NS};
 use crate::random::{Pick, origin, skewed, steps, weighted};
 use crate::runner::fuzz;
 use crate::subject::{Kind, Subject, try_acquire_all};
+use pawl_core::abi::Keep;
 use pawl_core::{Algorithm, Decision, FOREVER, Quota, Refusal};
 use pawl_ffi::*;
 use proptest::{collection::vec, prelude::*, sample::select};
 use std::collections::BTreeMap;
 
-const ALGORITHMS: [Algorithm; 4] =
-    [Algorithm::TokenBucket, Algorithm::FixedWindow, Algorithm::SlidingWindow, Algorithm::Permits];
+const ALGORITHMS: [Algorithm; 5] = [
+    Algorithm::TokenBucket,
+    Algorithm::FixedWindow,
+    Algorithm::SlidingWindow,
+    Algorithm::Permits,
+    Algorithm::SlidingCounter,
+];
 
 // `TryAcquire` stands in for a call that does not suit the budget.
 weighted!(Call: TryAcquire 6, Allow 7, AcquireUpTo 2, Peek 2, Reserve 6, Cancel 6, Refund 2, Charge 2, Release 6,
-    Balance 1, Quota 1, Usage 1, SetQuota 2, SetQuotaUnlessInDebt 1, Set 1, Upkeep 1, Del 1);
+    Balance 1, Quota 1, Usage 1, SetQuota 2, SetQuotaUnlessInDebt 1, Set 1, Upkeep 1, Del 1, RemoveRule 1);
 // What is tried before a call, and must change nothing.
 weighted!(Probe: Nothing 151, BadPointer 24, BadQuota 8, OlderTime 8, LongKey 1);
 type Shape = [Pick; 3];
@@ -38,6 +44,7 @@ fn small_quota(algorithm: Algorithm, longest: u64, [limit, scale, other]: Shape)
         }
         Algorithm::FixedWindow => Quota::fixed_window(limit, 1 + other.evenly(78)),
         Algorithm::SlidingWindow => Quota::sliding_window(limit, longest.saturating_sub(other.evenly(7)).max(1)),
+        Algorithm::SlidingCounter => Quota::sliding_counter(limit, other.one_of(&[longest, longest, 7, 50, 77, 80])),
         _ => Quota::permits(limit),
     }
 }
@@ -72,13 +79,22 @@ struct Budget {
     /// The time of the last setter.
     since: u64,
     ruled: bool,
+    /// Whether it has lost a rule in a table of permits.
+    had_permits: bool,
     /// Reservations, each with the time at which it left the bucket full again; `None` after a setter.
     booked: Vec<(pawl_reservation, Option<u64>)>,
 }
 
 impl Budget {
     fn new(subject: Subject, quota: Quota, now: u64) -> Self {
-        Self { subject, ledger: Ledger::new(quota, LOG, now), since: now, ruled: false, booked: vec![] }
+        Self {
+            subject,
+            ledger: Ledger::new(quota, LOG, now),
+            since: now,
+            ruled: false,
+            had_permits: false,
+            booked: vec![],
+        }
     }
 
     fn keyed(&self) -> bool {
@@ -89,12 +105,16 @@ impl Budget {
         now + decision(self.ledger.peek(0, now)).reset_after_ns
     }
 
-    /// A setter, which keeps the usage or forgets it. An idle key equals an absent one.
-    fn change(&mut self, quota: Quota, grid: u64, keep: bool, now: u64) {
-        self.since = self.since.max(now);
+    /// A setter. Only one that keeps nothing takes effect before the last. An idle key equals an absent one.
+    fn change(&mut self, quota: Quota, grid: u64, keep: Keep, now: u64) {
+        self.since = if keep == Keep::Nothing { now } else { self.since.max(now) };
         let idle = self.keyed() && self.ledger.used(self.since) == 0;
-        self.ledger.set_quota(quota, grid, self.since);
-        if idle || !keep {
+        match keep {
+            Keep::Nothing if quota == self.ledger.quota && grid == self.ledger.grid => {}
+            Keep::Usage => self.ledger.set_quota_keeping_usage(quota, grid, self.since),
+            _ => self.ledger.set_quota(quota, grid, self.since),
+        }
+        if idle || keep == Keep::Nothing {
             self.ledger.reset(self.since);
         }
         self.booked.iter_mut().for_each(|(_, full_at)| *full_at = None);
@@ -169,9 +189,9 @@ impl Budget {
             Op::Release(n) if permits => self.ledger.refund(n, now, now),
             Op::SetQuotaUnlessInDebt(_) if owed_ns > quota.burst * TOKEN_NS => return plain(PAWL_LIMITED),
             Op::SetQuota(new) | Op::SetQuotaUnlessInDebt(new) => {
-                self.change((&new).try_into().unwrap(), grid, true, now)
+                self.change((&new).try_into().unwrap(), grid, Keep::Balance, now)
             }
-            Op::Reset => self.change(quota, grid, false, now),
+            Op::Reset => self.change(quota, grid, Keep::Nothing, now),
             Op::Recover => {}
             _ => return plain(PAWL_ERR_UNSUPPORTED),
         }
@@ -188,7 +208,11 @@ impl Budget {
             Call::Cancel if !self.booked.is_empty() => {
                 Op::Cancel(self.booked.iter().rev().cycle().nth(n as usize % 3).unwrap().0)
             }
-            Call::Refund => Op::Refund { n, granted_at: now.saturating_sub(time.skewed(39, 7)).max(self.ledger.grid) },
+            Call::Refund => {
+                // A ledger does not follow a counter's grants across a setter.
+                let earliest = if algorithm == Algorithm::SlidingCounter { self.since } else { self.ledger.grid };
+                Op::Refund { n, granted_at: now.saturating_sub(time.skewed(39, 7)).max(earliest) }
+            }
             // A ledger lists each token of a bucket's debt.
             Call::Charge => Op::Charge(if algorithm == Algorithm::TokenBucket { n % 10 } else { n }),
             Call::Release if algorithm == Algorithm::Permits || kind.evenly(7) == 7 => Op::Release(n),
@@ -200,6 +224,7 @@ impl Budget {
             Call::Set => Op::Set(new),
             Call::Upkeep => kind.one_of(&[Op::Reset, Op::Recover, Op::TableQuota]),
             Call::Del => Op::Del,
+            Call::RemoveRule => Op::RemoveRule,
             Call::Allow => Op::Allow(n),
             _ => Op::TryAcquire(n),
         }
@@ -222,12 +247,13 @@ struct World {
 }
 
 impl World {
-    fn new(quotas: [Quota; 4], config: pawl_table_config, clock: u64) -> Self {
-        let ([bucket, fixed, sliding, permits], clock) = (quotas, clock.min(u64::MAX - (1 << 20)));
+    fn new(quotas: [Quota; 5], config: pawl_table_config, clock: u64) -> Self {
+        let ([bucket, fixed, sliding, permits, counter], clock) = (quotas, clock.min(u64::MAX - (1 << 20)));
         let alone = [
             (Subject::limiter(bucket.into(), LOG, clock), bucket),
             (Subject::limiter(fixed.into(), LOG, clock), fixed),
             (Subject::limiter(sliding.into(), LOG, clock), sliding),
+            (Subject::limiter(counter.into(), LOG, clock), counter),
             (Subject::permits(permits.limit as u32), permits),
             (Subject::bare(bucket.into(), clock), bucket),
         ];
@@ -247,7 +273,12 @@ impl World {
         let keys = || self.budgets.values().filter(|budget| budget.keyed());
         let busy_keys = keys().filter(|key| !key.ruled && key.ledger.used(self.clock) > 0).count() as u64;
         let rules_in_use = keys().filter(|key| key.ruled).count() as u64;
-        pawl_occupancy { busy_keys, keys: self.config.keys, rules_in_use, rules: self.config.rules }
+        // A counter that has been given everything back keeps its slot for a while.
+        let reported = || self.absent.subject.ok(Op::Usage, self.clock).occupancy.unwrap().busy_keys;
+        let is_counter = self.config.quota.algorithm == PAWL_SLIDING_COUNTER;
+        let busy_keys = if is_counter { busy_keys.max(reported()) } else { busy_keys };
+        let pawl_table_config { keys, rules, .. } = self.config;
+        pawl_occupancy { busy_keys, keys, rules_in_use, rules, ..Default::default() }
     }
 
     /// Whether the table has to refuse this name, for want of a rule.
@@ -258,6 +289,7 @@ impl World {
     fn expect_of_key(&mut self, name: &Name, op: Op, (status, got): &Reply) -> Reply {
         let (now, occupancy, absent, unknown) =
             (self.clock, self.occupancy(), self.absent.ledger.clone(), self.unknown(name));
+        let has_keys = self.config.keys != 0;
         let budget = self.budget(name);
         let new = !budget.ruled && budget.ledger.used(now) == 0;
         match op {
@@ -271,14 +303,24 @@ impl World {
                 return plain(PAWL_ERR_FULL);
             }
             Op::SetQuota(rule) | Op::Set(rule) => {
-                let keep = matches!(op, Op::SetQuota(_));
-                let grid = if budget.ruled && keep { budget.ledger.grid } else { now };
+                let keep = if matches!(op, Op::SetQuota(_)) { Keep::Usage } else { Keep::Nothing };
+                let grid = if budget.ruled && keep == Keep::Usage { budget.ledger.grid } else { now };
                 budget.change((&rule).try_into().unwrap(), grid, keep, now);
                 budget.ruled = true;
             }
+            // The permits of a deleted rule can still be released, and then its slot may stay.
+            Op::Release(_) if unknown && (!new || budget.had_permits && *status != PAWL_ERR_NO_KEY) => {
+                return budget.expect(op, now, got);
+            }
+            Op::Release(_) if unknown && absent.quota.algorithm != Algorithm::Permits => {
+                return plain(PAWL_ERR_UNSUPPORTED);
+            }
             _ if unknown => return plain(PAWL_ERR_NO_KEY),
-            Op::Del => {
-                budget.change(absent.quota, absent.grid, false, now);
+            Op::RemoveRule if !budget.ruled => {}
+            Op::Del | Op::RemoveRule => {
+                let keep = if matches!(op, Op::RemoveRule) && has_keys { Keep::Usage } else { Keep::Nothing };
+                budget.had_permits = absent.quota.algorithm == Algorithm::Permits;
+                budget.change(absent.quota, absent.grid, keep, now);
                 budget.ruled = false;
             }
             _ => return budget.expect(op, now, got),
@@ -289,17 +331,29 @@ impl World {
     fn call(&mut self, name: &Name, call: (Call, u64, Shape, [Pick; 2]), (probe, picks): (Probe, [Pick; 5])) {
         let [lag, reading, setter, fault @ ..] = picks;
         let (clock, stale) = (self.clock, self.clock.saturating_sub(lag.evenly(99)));
+        let default_period = self.absent.ledger.quota.period_ns;
         let budget = self.budget(name);
         let (subject, quota) = (budget.subject.clone(), budget.ledger.quota);
         // A ledger knows what an older time does to a window. Of the rest, it may only never show more.
         let window = !budget.keyed() && matches!(quota.algorithm, Algorithm::FixedWindow | Algorithm::SlidingWindow);
         let now = if window && reading.evenly(4) == 4 { stale } else { clock };
-        let op = budget.choose(call, now);
+        let op = match budget.choose(call, now) {
+            Op::RemoveRule if quota.algorithm == Algorithm::SlidingWindow && quota.period_ns < default_period => {
+                Op::Del
+            }
+            op => op,
+        };
         match probe {
             Probe::BadPointer => subject.spoil(op, now, fault),
             Probe::BadQuota if !matches!(subject.kind, Kind::Permits) => {
                 let (bad, error) = bad_quota(quota.into(), fault);
-                let setter = setter.one_of(&[Op::SetQuota, Op::SetQuotaUnlessInDebt, Op::Set, Op::SetTableQuota]);
+                let setter = setter.one_of(&[
+                    Op::SetQuota,
+                    Op::SetQuotaUnlessInDebt,
+                    Op::Set,
+                    Op::SetTableQuota,
+                    Op::SetTableQuotaKeepingUsage,
+                ]);
                 assert!(subject.try_call(setter(bad), now).is_none_or(|reply| reply == plain(error)));
             }
             Probe::OlderTime => {
@@ -322,7 +376,12 @@ impl World {
     fn set_table_quota(&mut self, shape: Shape, setter: Pick) {
         let Ledger { quota: old, grid, .. } = self.absent.ledger;
         let quota = small_quota(old.algorithm, old.period_ns, shape);
-        let op = setter.one_of(&[Op::SetTableQuota(quota.into()), Op::SetTableQuotaSlice(quota.into(), 0)]);
+        let (op, quota, keep) = setter.one_of(&[
+            (Op::SetTableQuota(quota.into()), quota, Keep::Balance),
+            (Op::SetTableQuotaSlice(quota.into(), 0), quota, Keep::Balance),
+            (Op::SetTableQuotaKeepingUsage(quota.into()), quota, Keep::Usage),
+            (Op::ResetAll, old, Keep::Nothing),
+        ]);
         let mut answer = self.absent.subject.call(op, self.clock);
         // Keys in debt end a slice early.
         while let Some(progress @ 1..) = answer.1.progress {
@@ -330,8 +389,13 @@ impl World {
         }
         answer.1.progress = answer.1.progress.filter(|&progress| progress != 0);
         assert_eq!(answer, plain(PAWL_OK));
-        let keys = self.budgets.values_mut().filter(|budget| budget.keyed() && !budget.ruled);
-        keys.chain([&mut self.absent]).for_each(|budget| budget.change(quota, grid, true, self.clock));
+        for budget in self.budgets.values_mut().filter(|budget| budget.keyed()).chain([&mut self.absent]) {
+            if !budget.ruled {
+                budget.change(quota, grid, keep, self.clock);
+            } else if keep == Keep::Nothing {
+                budget.change(budget.ledger.quota, budget.ledger.grid, keep, self.clock);
+            }
+        }
     }
 
     fn try_acquire_all(&mut self, costs: &[(Name, u64)]) {
@@ -370,7 +434,7 @@ impl World {
 }
 
 fn name() -> impl Strategy<Value = Name> {
-    prop_oneof![2 => (0..5usize).prop_map(Name::Alone), 3 => inputs::key().prop_map(Name::Key)]
+    prop_oneof![2 => (0..6usize).prop_map(Name::Alone), 3 => inputs::key().prop_map(Name::Key)]
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -380,20 +444,21 @@ fn step() -> impl Strategy<Value = Step> {
         576 => call.prop_map(|(call, probe)| Step::Call(call, probe)),
         49 => all(1..=3).prop_map(Step::All).boxed(),
         7 => all(0..=PAWL_MAX_CLAIMS + 1).prop_map(Step::All).boxed(),
-        8 => any::<(Shape, Pick)>().prop_map(|(shape, setter)| Step::SetTableQuota(shape, setter)),
+        10 => any::<(Shape, Pick)>().prop_map(|(shape, setter)| Step::SetTableQuota(shape, setter)),
     ]
 }
 
 #[test]
 fn calls_follow_the_ledgers() {
     let quotas = ALGORITHMS.map(|algorithm| any::<Shape>().prop_map(move |shape| small_quota(algorithm, 80, shape)));
-    let table = (0..4usize, select(&[0, 1, 5, 5, 13]), select(&[0, 3, 3]), [1u64.., 0..]);
+    let table = (0..5usize, select(&[0, 1, 5, 5, 13]), select(&[0, 3, 3]), [1u64.., 0..]);
     // At a slow pace the table fills up. Long runs on one budget let bookings, setters and cancels meet.
     let runs = (select(&[1, 2, 8, 40]), select(&[2, 2, 40])).prop_ind_flat_map(|(pace, run)| {
         steps(500usize.div_ceil(run), (name(), steps(run, (skewed(pace - 1, 5), step()))))
     });
     fuzz(300, (quotas, table, origin(), runs), |(quotas, (algorithm, keys, rules, seed), clock, runs)| {
-        let config = pawl_table_config { quota: quotas[algorithm].into(), keys, rules, max_log: LOG, seed };
+        let config =
+            pawl_table_config { quota: quotas[algorithm].into(), keys, rules, max_log: LOG, seed, overflow: 0 };
         let mut world = World::new(quotas, config, clock);
         for (name, steps) in runs {
             for (gap, step) in steps {

@@ -139,7 +139,11 @@ impl Subject {
         let prepared = status > 0 && (forged || matches!(op, Op::SetQuotaUnlessInDebt(_)))
             || matches!(self.kind, Kind::Key(_)) && matches!(status, PAWL_ERR_FULL | PAWL_ERR_RANGE);
         let may_write = !reads && (self.damaged || prepared || status == PAWL_OK && !free);
-        assert!(self.memory.bytes() == before || may_write, "it wrote");
+        let after = self.memory.bytes();
+        // Damage can make a rule look half removed, and any call finishes that, in one word.
+        let changed_words = || after.chunks(8).zip(before.chunks(8)).filter(|(after, before)| after != before).count();
+        let may_retire = self.damaged && matches!(self.kind, Kind::Key(_));
+        assert!(after == before || may_write || may_retire && changed_words() == 1, "it wrote");
         Some((status, outputs))
     }
 }
