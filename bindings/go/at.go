@@ -12,8 +12,8 @@ type Moment struct {
 }
 
 // At returns the same methods at time t, which reads no clock. Times may arrive out of order: an older
-// one never creates capacity, and one before the limiter was made counts as when it was made. To
-// replay the past, make the limiter [WithStart].
+// one never creates capacity, and one before the limiter was made counts as when it was made, except
+// in an aligned window. To replay the past, make the limiter [WithStart].
 func (l target) At(t time.Time) Moment {
 	if l.state != nil { // With any more in it, At would not inline.
 		l.when = max(t.Sub(l.state.Time.Epoch), core.Now+1)

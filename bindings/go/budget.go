@@ -62,7 +62,7 @@ func (b budget) Cancel(r *Reservation) (bool, error) {
 
 // Refund gives back n of what was granted at grantedAt, when the real cost was lower. It stops at full.
 // A bucket ignores grantedAt. For a window, read the clock before acquiring: nothing is given back once
-// that grant has stopped counting. A key's sliding window has no refund.
+// that grant has stopped counting. A key's sliding window has no refund, and a key that overflows gets nothing back.
 func (b budget) Refund(n int, grantedAt time.Time) error {
 	return b.queues().Change(b.key, func() error { return b.state.Refund(b.key, n, grantedAt, b.when) })
 }
@@ -77,12 +77,13 @@ func (b budget) Charge(n int) error {
 func (b budget) Balance() (Balance, error) { return b.state.Balance(b.key, b.when) }
 
 // SetQuota changes the quota while others go on deciding. Tokens are kept up to the new burst, and
-// debt is kept. The algorithm stays. A key gets a quota of its own, as with [Table.Add].
+// debt is kept. The algorithm stays. A key gets a quota of its own and keeps its usage, as with [Table.Add].
 func (b budget) SetQuota(quota Quota) error {
 	return b.queues().RunSetter(b.key, func() error { return b.state.SetQuota(b.key, quota.toCore(), b.when) })
 }
 
-// Reset forgets all usage. A key keeps its rule.
+// Reset forgets all usage, and any later time that a wrong clock has left. A limiter that reads its clock also reads
+// the date again. A key keeps its rule, its held permits, and what its overflow cell shares with others.
 func (b budget) Reset() error {
 	return b.queues().RunSetter(b.key, func() error { return b.state.Reset(b.key, b.when) })
 }

@@ -73,7 +73,7 @@ func eachTaker(t *testing.T, quota Quota, test func(*testing.T, taker, *stalling
 }
 
 func TestStaleReadingDoesNotRefuse(t *testing.T) {
-	for _, quota := range []Quota{TokenBucket(2, time.Second), FixedWindow(2, time.Second), SlidingWindow(2, time.Second)} {
+	for _, quota := range []Quota{TokenBucket(2, time.Second), FixedWindow(2, time.Second), SlidingWindow(2, time.Second), SlidingCounter(2, 900*ms)} {
 		for name, take := range takeOne(quota) {
 			eachTaker(t, quota, func(t *testing.T, l taker, clock *stallingClock) {
 				is(t, second(l.TryAcquire(2)), nil)
@@ -102,7 +102,7 @@ func TestStaleRefusalCountsFromTheSecondReading(t *testing.T) {
 }
 
 func TestRefusalReadsTheClockAgainOnlyForABucketInATable(t *testing.T) {
-	for _, quota := range []Quota{TokenBucket(1, time.Second), FixedWindow(1, time.Second), SlidingWindow(1, time.Second)} {
+	for _, quota := range everyRate(1, time.Second) {
 		eachTaker(t, quota, func(t *testing.T, l taker, clock *stallingClock) {
 			want := 1
 			if l.state.IsTable() && quota.Algorithm == AlgorithmTokenBucket {

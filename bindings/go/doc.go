@@ -6,8 +6,8 @@
 // allocate nothing per decision, keep no goroutine and need no Close.
 //
 // A quota is a [TokenBucket] for an average rate with bursts, a [Pacer] for evenly spaced calls, a
-// [FixedWindow] for a count that starts again each period, or a [SlidingWindow] for a limit that
-// holds in every span of one period.
+// [FixedWindow] for a count that starts again each period, or a [SlidingWindow] or a [SlidingCounter]
+// for a limit that holds in every span of one period.
 //
 // [Limiter.Wait], [Limiter.Take], [Permits.Acquire] and [WaitAll] wait in turn, under a context.
 //

@@ -38,10 +38,11 @@ const (
 	ErrRate          Error = -9  // The rate is over 10^11 per second.
 	ErrBurst         Error = -10 // The burst is over 2^60.
 	ErrLimit         Error = -11 // The limit is over 2^60.
+	ErrAlignment     Error = -34 // The offset from UTC is not whole minutes up to 18 hours, or the rate is over 10^9 per second.
 	ErrRange         Error = -12 // The time or the debt is out of range; SetQuota or Reset renews it.
 	ErrNotHeld       Error = -15 // More permits were released than are held.
 	ErrUnsupported   Error = -14 // This algorithm does not have this operation.
-	ErrFull          Error = -16 // The table has no room for another key or rule.
+	ErrFull          Error = -16 // The table has no room for another rule, or with no overflow for another key.
 	ErrNoKey         Error = -17 // The table has rules alone, and none for this key.
 	ErrKeyTooLong    Error = -18 // The key is over [MaxKeyLen] bytes.
 	ErrTooSmall      Error = -3  // The log, or the file, is too small.
@@ -49,7 +50,7 @@ const (
 	ErrTooManyClaims Error = -21 // There are over [MaxClaims] claims.
 	ErrBusy          Error = -13 // A setter is at work in another mapping of the file, or died there.
 	ErrVersion       Error = -5  // The file holds another layout version.
-	ErrMismatch      Error = -6  // The file holds another kind of state, or another configuration.
+	ErrMismatch      Error = -6  // The file holds something else. The error that wraps this names both.
 	ErrDamaged       Error = -22 // The file is damaged.
 )
 

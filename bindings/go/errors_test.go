@@ -16,15 +16,16 @@ import (
 )
 
 func TestConstantsHaveTheNumbersOfTheABI(t *testing.T) {
-	equal(t, [...]Algorithm{AlgorithmTokenBucket, AlgorithmFixedWindow, AlgorithmSlidingWindow, AlgorithmPermits},
-		[...]Algorithm{abi.TokenBucket, abi.FixedWindow, abi.SlidingWindow, abi.PermitsConst})
+	equal(t, [...]Algorithm{AlgorithmTokenBucket, AlgorithmFixedWindow, AlgorithmSlidingWindow, AlgorithmPermits, AlgorithmSlidingCounter},
+		[...]Algorithm{abi.TokenBucket, abi.FixedWindow, abi.SlidingWindow, abi.PermitsConst, abi.SlidingCounter})
+	equal(t, [...]time.Duration{Day, Week, Month}, [...]time.Duration{abi.Day, abi.Week, abi.Month})
 	for err, status := range map[Error]abi.Status{
 		ErrLimited: abi.Limited, ErrNever: abi.Never, ErrUninitialized: abi.ErrUninitialized, ErrAlgorithm: abi.ErrAlgorithm,
 		ErrPeriod: abi.ErrPeriod, ErrRate: abi.ErrRate, ErrBurst: abi.ErrBurst, ErrLimit: abi.ErrLimit, ErrRange: abi.ErrRange,
 		ErrNotHeld: abi.ErrNotHeld, ErrUnsupported: abi.ErrUnsupported, ErrFull: abi.ErrFull, ErrNoKey: abi.ErrNoKey,
 		ErrKeyTooLong: abi.ErrKeyTooLong, ErrTooSmall: abi.ErrTooSmall, ErrTooLarge: abi.ErrTooLarge, ErrBusy: abi.ErrBusy,
 		ErrTooManyClaims: abi.ErrTooManyClaims, ErrVersion: abi.ErrVersion, ErrMismatch: abi.ErrMismatch,
-		ErrDamaged: abi.ErrDamaged, ErrText: abi.ErrText,
+		ErrDamaged: abi.ErrDamaged, ErrText: abi.ErrText, ErrAlignment: abi.ErrAlignment,
 	} {
 		equal(t, abi.Status(err), status)
 	}

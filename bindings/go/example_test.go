@@ -146,3 +146,19 @@ func ExamplePermits() {
 	// <nil>
 	// pawl: more permits were released than are held
 }
+
+func ExampleQuota_WithAlignment() {
+	daily := pawl.FixedWindow(100, pawl.Day).WithAlignment(0) // From midnight UTC.
+	users, err := pawl.NewTable(daily, pawl.WithRules(1000))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := users.Add("ada", pawl.FixedWindow(20_000, pawl.Month)); err != nil {
+		log.Fatal(err)
+	}
+	if err := users.Add("grace", pawl.Unlimited()); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(users.Key("bob").AllowN(500), users.Key("ada").AllowN(500), users.Key("grace").AllowN(1e9))
+	// Output: false true true
+}

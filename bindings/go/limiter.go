@@ -25,7 +25,7 @@ func NewLimiter(quota Quota, options ...Option) (*Limiter, error) {
 
 // build makes a limiter, with its state and its queues in one allocation. For a table, see tableOf.
 func build(config core.Config, quota Quota, options []Option) (*Limiter, error) {
-	config.Quota, config.MaxBytes = quota.toCore(), defaultMaxBytes
+	config.Quota = quota.toCore()
 	if err := applyOptions(&config, options); err != nil {
 		return nil, err
 	}

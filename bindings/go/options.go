@@ -32,9 +32,8 @@ func WithStart(t time.Time) Option {
 	return func(o *options) { o.Start = &t }
 }
 
-// WithAlignedWindows starts fixed windows on the UTC minute, hour or day, as [time.Time.Truncate]
-// finds them for the period. The wall clock is read once, so a later step in it moves no window.
-// A rule's windows still start when the rule is created.
+// WithAlignedWindows aligns a fixed window to UTC, as [Quota.WithAlignment] with 0 does, unless it has an offset of its
+// own. Use it for a quota that comes from elsewhere, or with [NewRules]. Other algorithms ignore it.
 func WithAlignedWindows() Option {
 	return func(o *options) { o.Aligned = true }
 }
@@ -45,8 +44,10 @@ func WithMaxLog(n int) Option {
 	return func(o *options) { o.MaxLog = n }
 }
 
-// WithKeys makes a table for n keys that are busy at once. An idle key takes no room.
-// The default is as many as fit in 32 MiB, which are touched only as they are used. 0 means rules alone.
+// WithKeys makes a table for n keys that are busy at once. An idle key takes no room. 0 means rules alone.
+//
+// The default is as many as fit in 32 MiB, which are touched only as they are used. For long sliding logs, a private
+// table takes up to 1 GiB of address space in order to have 1,000.
 func WithKeys(n int) Option {
 	return func(o *options) { o.Keys = &n }
 }
@@ -56,12 +57,17 @@ func WithRules(n int) Option {
 	return func(o *options) { o.Rules = n }
 }
 
-// WithMaxBytes sets the size over which a table is refused as a mistake. The default is 1 GiB.
-func WithMaxBytes(n int) Option {
-	return func(o *options) { o.MaxBytes = n }
+// WithOverflow sets how many cells, of 8 bytes each, serve the keys that find no room in a table. The default is
+// 524,288. With 0, such a key gets [ErrFull]. Tables of permits, or of rules alone, have none.
+func WithOverflow(cells int) Option {
+	return func(o *options) { o.Overflow = &cells }
 }
 
-const defaultMaxBytes = 1 << 30
+// WithMaxBytes sets the size over which a table is refused as a mistake, not counting its overflow. The default is
+// 1 GiB. With no [WithKeys], a table gets no more keys than fit.
+func WithMaxBytes(n int) Option {
+	return func(o *options) { o.MaxBytes = &n }
+}
 
 func applyOptions(config *core.Config, list []Option) error {
 	if len(list) == 0 { // Applying any moves o to the heap.
@@ -74,9 +80,9 @@ func applyOptions(config *core.Config, list []Option) error {
 		}
 	}
 	*config = o.Config
-	for i, value := range [...]*int{o.Keys, &o.Rules, &o.MaxLog, &o.MaxBytes} {
+	for i, value := range [...]*int{o.Keys, &o.Rules, &o.MaxLog, o.Overflow, o.MaxBytes} {
 		if value != nil && *value < 0 {
-			name := [...]string{"WithKeys", "WithRules", "WithMaxLog", "WithMaxBytes"}[i]
+			name := [...]string{"WithKeys", "WithRules", "WithMaxLog", "WithOverflow", "WithMaxBytes"}[i]
 			return fmt.Errorf("%w: %s(%d)", ErrNegative, name, *value)
 		}
 	}

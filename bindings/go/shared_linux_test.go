@@ -45,17 +45,18 @@ func TestAWrongOpenChangesNothing(t *testing.T) {
 	is(t, err, nil)
 	is(t, third(TryAcquireAll(l.Claim(1), newLimiter(t, quota).Claim(1))), nil)
 	before, _ := os.ReadFile(path)
-	is(t, second(SharedLimiter(path, TokenBucket(2, time.Hour))), ErrMismatch)
+	is(t, second(SharedLimiter(path, FixedWindow(1, time.Hour))), ErrMismatch)
 	is(t, second(SharedTable(path, quota)), ErrMismatch)
 	is(t, second(SharedPermits(path, 1)), ErrMismatch)
-	is(t, second(SharedLimiter(path, quota, WithAlignedWindows())), ErrOption)
+	is(t, second(SharedLimiter(path, quota, WithStart(time.Now()))), ErrOption)
 	is(t, second(SharedLimiter(path, quota, WithClock(clockFunc(time.Now)))), ErrOption)
 	synctest.Test(t, func(t *testing.T) { is(t, second(SharedLimiter(path, quota)), ErrOption) })
 	after, _ := os.ReadFile(path)
 	equal(t, bytes.Equal(before, after), true)
+	runtime.KeepAlive(l) // An opener that is alone would note the time.
 
 	short := path + "-short"
-	is(t, os.WriteFile(short, make([]byte, 8), 0o600), nil)
+	is(t, os.WriteFile(short, before[:8], 0o600), nil)
 	is(t, second(SharedLimiter(short, quota)), ErrTooSmall)
 	is(t, second(SharedTable(short, quota)), ErrTooSmall)
 	is(t, second(SharedPermits(short, 1)), ErrTooSmall)
@@ -95,12 +96,16 @@ func TestRecoverClearsADeadSetter(t *testing.T) {
 	image, err := os.ReadFile(path)
 	is(t, err, nil)
 	quota := abi.Quota{Algorithm: abi.FixedWindow, Limit: 2, PeriodNs: abi.Hour}
+	const headerSize = 128
 	var progress uintptr // A setter that stops after its first slice. So large an allocation is aligned.
-	equal(t, abi.TableSetQuotaSlice((*abi.Table)(unsafe.Pointer(&image[0])), &quota, table.state.Time.Now(), &progress), abi.OK)
+	equal(t, abi.TableSetQuotaSlice((*abi.Table)(unsafe.Pointer(&image[headerSize])), &quota, table.state.Time.Now(), &progress), abi.OK)
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	is(t, err, nil)
 	is(t, errors.Join(second(file.Write(image)), file.Close()), nil)
 	is(t, table.Add("b", FixedWindow(5, time.Hour)), ErrBusy)
+	restarted, err := SharedTable(afterRestart(t, path), FixedWindow(2, time.Hour), WithKeys(10_000), WithRules(1))
+	is(t, err, nil)
+	is(t, restarted.Add("b", FixedWindow(5, time.Hour)), nil)
 	is(t, table.Recover(), nil)
 	is(t, table.Add("b", FixedWindow(5, time.Hour)), nil)
 	equal(t, table.Key("a").Allow() && !table.Key("a").Allow(), true)

@@ -19,7 +19,7 @@ func newTable(t *testing.T, quota Quota, options ...Option) *Table {
 	return table
 }
 
-var everyAlgorithm = []Quota{TokenBucket(8, time.Hour), FixedWindow(8, time.Hour), SlidingWindow(8, time.Hour), PermitsPerKey(8)}
+var everyAlgorithm = append(everyRate(8, time.Hour), PermitsPerKey(8))
 
 func TestANewKeyAdmitsExactlyItsLimit(t *testing.T) {
 	for _, quota := range everyAlgorithm {
@@ -33,7 +33,7 @@ func TestANewKeyAdmitsExactlyItsLimit(t *testing.T) {
 }
 
 func TestAFullTableForgetsNoDebt(t *testing.T) {
-	table := newTable(t, TokenBucket(1, time.Hour), WithKeys(10))
+	table := newTable(t, TokenBucket(1, time.Hour), WithKeys(10), WithOverflow(0))
 	equal(t, table.Key("debtor").Allow(), true)
 	for i := range 10_000 {
 		table.Key(strconv.Itoa(i)).Allow()
@@ -70,6 +70,7 @@ func TestBadKeysAndCosts(t *testing.T) {
 	for _, err := range []error{
 		zero.Add("a", Quota{}), zero.Set("a", Quota{}), zero.Del("a"), zero.SetQuota(Quota{}), zero.Recover(),
 		second(zero.Quota()), second(zero.Usage()), Key{}.Release(1),
+		zero.RemoveRule("a"), zero.SetQuotaKeepingUsage(Quota{}), zero.Reset(), second(Key{}.Overflows()),
 	} {
 		is(t, err, ErrUninitialized)
 	}
@@ -98,7 +99,11 @@ func TestSizesThatCannotBeMeant(t *testing.T) {
 	}{
 		{second(NewLimiter(huge)), ErrTooLarge, "1000000000 is over the 2097152"},
 		{second(NewTable(huge)), ErrTooLarge, "TokenBucket"},
-		{second(NewTable(SlidingWindow(1e5, time.Hour))), ErrTooLarge, "WithKeys"},
+		{second(NewTable(SlidingWindow(1e5, time.Hour), WithMaxBytes(1e6))), ErrTooLarge, "1 keys"},
+		{second(NewTable(bucket, WithRules(1e7))), ErrTooLarge, "WithMaxBytes"},
+		{second(NewTable(bucket, WithOverflow(math.MaxInt))), ErrTooLarge, "overflow cells"},
+		{second(NewTable(bucket, WithOverflow(-1))), ErrNegative, "WithOverflow(-1)"},
+		{second(NewLimiter(bucket, WithOverflow(1))), ErrOption, "NewTable"},
 		{second(NewTable(SlidingWindow(1e5, time.Hour), WithKeys(1e6))), ErrTooLarge, "logs of 100000"},
 		{second(NewTable(bucket, WithKeys(1e6), WithMaxBytes(1e6))), ErrTooLarge, "WithMaxBytes"},
 		{second(NewTable(bucket, WithKeys(math.MaxInt))), ErrTooLarge, "fewer"},
@@ -119,11 +124,19 @@ func TestSizesThatCannotBeMeant(t *testing.T) {
 }
 
 func TestDefaultCapacity(t *testing.T) {
-	for quota, keys := range map[Quota]int{TokenBucket(1, time.Second): 1_048_544, SlidingWindow(100, time.Second): 10_360} {
+	for quota, keys := range map[Quota]int{
+		TokenBucket(1, time.Second): 1_048_544, SlidingWindow(100, time.Second): 10_360, SlidingCounter(1e9, time.Second): 87_360,
+		SlidingWindow(30_000, time.Second): 1000, SlidingWindow(100_000, time.Second): 312, SlidingWindow(MaxLog, time.Second): 1,
+	} {
 		u, err := newTable(t, quota).Usage()
 		is(t, err, nil)
-		equal(t, u, Occupancy{Keys: keys})
+		equal(t, u, Occupancy{Keys: keys, Cells: 524_288})
 	}
+	u, _ := newTable(t, tenASecond, WithMaxBytes(1<<20)).Usage() // The overflow is 4 MiB.
+	equal(t, u, Occupancy{Keys: 32_736, Cells: 524_288})
+	many, err := NewRules(AlgorithmSlidingWindow, 100_000)
+	is(t, err, nil)
+	is(t, many.Add("a", SlidingWindow(100, time.Second)), nil)
 	rules, err := NewRules(AlgorithmSlidingWindow, 100)
 	is(t, err, nil)
 	is(t, rules.Add("a", SlidingWindow(8000, time.Second)), nil)
@@ -233,7 +246,7 @@ func BenchmarkLargestSlidingCost(b *testing.B) {
 func TestRuleErrorsNameTheRemedy(t *testing.T) {
 	table, err := NewTable(TokenBucket(1, time.Second), WithKeys(10))
 	is(t, err, nil)
-	_, tooShort := NewRules(AlgorithmSlidingWindow, 100_000)
+	tooShort := newTable(t, SlidingWindow(1, time.Second), WithRules(1)).Add("a", SlidingWindow(2, time.Second))
 	for want, err := range map[string]error{
 		"WithRules":    table.Add("a", TokenBucket(2, time.Second)),
 		"fixed window": table.Add("a", FixedWindow(2, time.Second)),

@@ -17,10 +17,50 @@ func TestQuotaTextRoundTrips(t *testing.T) {
 		"7/1234ms":               FixedWindow(7, 1234*time.Millisecond),
 		"1/3ns burst 2 queue 50": Pacer(1, 3, 1).WithQueue(50),
 		"8":                      PermitsPerKey(8),
+		"2000000/m":              SlidingCounter(2e6, time.Minute),
+		"1000/month":             FixedWindow(1000, Month),
+		"9/day UTC-03:30":        FixedWindow(9, Day).WithAlignment(-210 * time.Minute),
+		"unlimited":              Unlimited(),
 	} {
 		if parsed, err := ParseQuota(quota.Algorithm, text); parsed != quota || err != nil || quota.String() != text {
 			t.Errorf("%q read as %#v, %v; %#v is written %q", text, parsed, err, quota, quota)
 		}
+	}
+}
+
+func TestEveryQuotaSurvivesJSON(t *testing.T) {
+	quotas := []Quota{PermitsPerKey(8), PermitsPerKey(0), Pacer(3, Month, 2).WithQueue(7), FixedWindow(1, 3*Month),
+		FixedWindow(1, Week).WithAlignment(0), FixedWindow(1, Month).WithAlignment(14 * time.Hour), TokenBucket(0, Forever)}
+	for _, quota := range everyAlgorithm {
+		quotas = append(quotas, quota, Quota{Algorithm: quota.Algorithm, Unlimited: true})
+	}
+	for _, quota := range quotas {
+		encoded, err := json.Marshal(map[string]Quota{"plan": quota})
+		is(t, err, nil)
+		var decoded map[string]Quota
+		if err := json.Unmarshal(encoded, &decoded); err != nil || decoded["plan"] != quota {
+			t.Errorf("%s read as %#v, %v", encoded, decoded, err)
+		}
+	}
+}
+
+func TestTextChoosesTheAlgorithmOfAZeroQuota(t *testing.T) {
+	for text, want := range map[string]Quota{
+		"“100/s”": TokenBucket(100, time.Second), "1’000/h": TokenBucket(1000, time.Hour), "1000-H": TokenBucket(1000, time.Hour),
+		"rate=10r/s": tenASecond, "unlimited": Unlimited(), "1 per month": FixedWindow(1, Month), "5/day": TokenBucket(5, Day),
+		"5/week fixed window": FixedWindow(5, Week), "5/15m sliding window": SlidingWindow(5, 15*time.Minute),
+	} {
+		var quota Quota
+		is(t, quota.Set(text), nil)
+		equal(t, quota, want)
+	}
+	is(t, new(Quota).Set("8"), ErrText)
+}
+
+func TestAQuotaThatHasNoTextSaysWhy(t *testing.T) {
+	for quota, want := range map[Quota]error{TokenBucket(-1, time.Second): ErrNegative, {Algorithm: 99, Period: 1}: ErrAlgorithm} {
+		is(t, second(quota.MarshalText()), want)
+		equal(t, strings.Contains(quota.String(), want.Error()), true)
 	}
 }
 

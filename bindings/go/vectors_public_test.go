@@ -46,7 +46,9 @@ func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
 	count := func(i int) int { return int(min(a[i], math.MaxInt)) }
 	timeAt := func(i int) time.Time { return time.Unix(0, int64(a[i])) }
 	at := func() Moment { return r.selected.At(timeAt(len(a) - 1)) }
-	quota := func() Quota { return Quota{Algorithm(a[0]), count(1), timebase.Duration(a[2]), count(3), count(4)} }
+	quota := func() Quota {
+		return Quota{Algorithm: Algorithm(a[0]), Limit: count(1), Period: timebase.Duration(a[2]), Burst: count(3), Queue: count(4)}
+	}
 	decided := func(d Decision, err error) []uint64 {
 		return reply(statusOf(err), uint64(d.Remaining), uint64(d.RetryAfter), uint64(d.ResetAfter))
 	}
@@ -75,7 +77,7 @@ func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
 			return reply(abi.TableOpen(&memory[0], unsafe.Sizeof(memory), &config, a[9]))
 		}
 		var table *Table
-		if table, err = NewTable(quota(), WithKeys(count(5)), WithRules(count(6)), WithMaxLog(count(7)), r.clock); err == nil {
+		if table, err = NewTable(quota(), WithKeys(count(5)), WithRules(count(6)), WithMaxLog(count(7)), WithOverflow(0), r.clock); err == nil {
 			r.table = table
 			if r.limiter != nil {
 				r.selected = r.limiter.target

@@ -127,7 +127,7 @@ func TestCancelledWaitersHoldNobodyUp(t *testing.T) {
 	whenEmpty(t, tenASecond, func(t *testing.T, b target, setQuota func(Quota) error) {
 		first, middle, last := b.begin(t, 10), b.begin(t, 10), b.begin(t, 2)
 		time.Sleep(100 * ms)
-		is(t, setQuota(tenASecond.WithBurst(20)), nil)
+		is(t, setQuota(tenASecond.WithQueue(100)), nil)
 		middle.cancel()
 		first.cancel()
 		first.ends(t, 100*ms, context.Canceled)

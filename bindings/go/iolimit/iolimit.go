@@ -30,10 +30,12 @@ func piece(budget Budget, n int) (int, error) {
 		return 0, err
 	}
 	most := quota.Limit
-	switch quota.Algorithm {
-	case pawl.AlgorithmPermits:
+	switch {
+	case quota.Algorithm == pawl.AlgorithmPermits:
 		return 0, fmt.Errorf("%w: a stream needs a rate, not permits", pawl.ErrUnsupported)
-	case pawl.AlgorithmTokenBucket:
+	case quota.Unlimited:
+		most = n
+	case quota.Algorithm == pawl.AlgorithmTokenBucket:
 		if quota.Burst > 0 {
 			most = quota.Burst
 		}

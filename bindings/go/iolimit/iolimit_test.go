@@ -220,3 +220,12 @@ func TestReaderKeepsTheContractOfPackageIO(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUnlimitedStreamMovesWholeBuffers(t *testing.T) {
+	eachDirection(t, func(t *testing.T, move mover) {
+		sink := new(timeline)
+		if n, err := move(t.Context(), sink, noise(1000), must(pawl.NewLimiter(pawl.Unlimited()))); n != 1000 || err != nil || len(sink.writes) != 1 {
+			t.Errorf("moved %d bytes in %d pieces: %v", n, len(sink.writes), err)
+		}
+	})
+}

@@ -45,7 +45,20 @@ func (s *State) Reset(key string, when When) error {
 	if s = s.OrZero(); s.table != nil {
 		return s.errorOf(abi.TableReset(s.table, data(key), size(key), s.timeOf(when)))
 	}
+	if when == Now {
+		s.renewDate()
+	}
 	return s.errorOf(abi.LimiterReset(s.limiter, s.timeOf(when)))
+}
+
+// ResetAll forgets the usage of every key. It is a setter, and visits the whole table.
+func (s *State) ResetAll() error {
+	s = s.OrZero()
+	s.renewDate()
+	var progress uintptr
+	return s.errorOf(inSlices(s.Time.Now, &progress, func(now uint64) Status {
+		return abi.TableResetAllSlice(s.table, now, &progress)
+	}))
 }
 
 // SetQuota changes the quota of a limiter, or the rule of a key. It is a setter.
@@ -73,13 +86,34 @@ func (s *State) DeleteRule(key string) error {
 	return s.errorOf(abi.TableDel(s.OrZero().table, data(key), size(key)))
 }
 
+// RemoveRule puts a key back under the table's quota, with its usage. It is a setter.
+func (s *State) RemoveRule(key string) error {
+	s = s.OrZero()
+	var progress uintptr
+	return s.errorOf(inSlices(s.Time.Now, &progress, func(now uint64) Status {
+		return abi.TableRemoveRuleSlice(s.table, data(key), size(key), now, &progress)
+	}))
+}
+
+// Keep is what a bucket keeps across a change of its table's quota.
+type Keep int
+
+// Package pawl documents these.
+const (
+	KeepBalance Keep = iota
+	KeepUsage
+)
+
 // SetDefaultQuota changes the quota of keys with no rule. It is a setter, and visits the whole table.
-func (s *State) SetDefaultQuota(quota Quota) error {
+func (s *State) SetDefaultQuota(quota Quota, keep Keep) error {
 	if s = s.OrZero(); s.rulesAlone {
 		return errorOf(abi.ErrNoKey)
 	}
 	var progress uintptr
 	return s.setQuota(&quota, Now, &progress, func(now uint64) Status {
+		if keep == KeepUsage {
+			return abi.TableSetQuotaKeepingUsageSlice(s.table, &quota, now, &progress)
+		}
 		return abi.TableSetQuotaSlice(s.table, &quota, now, &progress)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/pawl/internal/abi"
+	"example.com/pawl/internal/timebase"
 )
 
 // This file reads the clock for a call, and keeps a stale reading from doing harm.
@@ -28,6 +29,27 @@ func (s *State) timeOf(when When) uint64 {
 		return 0
 	}
 	return s.Time.Now()
+}
+
+// setDate tells fixed windows where their times lie in the calendar.
+//
+// It drops the one error, that the two are too far apart. That takes a clock which has moved by centuries since the
+// date was last set, and that date is then still good.
+func (s *State) setDate(t time.Time) {
+	switch {
+	case s.algorithm != abi.FixedWindow:
+	case s.table != nil:
+		_ = s.errorOf(abi.TableSetDate(s.table, timebase.UnixNs(t), s.Time.At(t)))
+	default:
+		_ = s.errorOf(abi.LimiterSetDate(s.limiter, timebase.UnixNs(t), s.Time.At(t)))
+	}
+}
+
+// renewDate reads the date again, since the wall clock may have been set.
+func (s *State) renewDate() {
+	if s.algorithm == abi.FixedWindow {
+		s.setDate(s.Time.Read())
+	}
 }
 
 // Version is a copy of the word that changes with each of a limiter's grants. Take it before reading

@@ -5,7 +5,6 @@
 package core
 
 import (
-	"fmt"
 	"math"
 	"time"
 
@@ -20,17 +19,6 @@ const (
 	MaxKeyLen = abi.MaxKeyLen
 )
 
-// AlgorithmName names one of the core's algorithms.
-func AlgorithmName(algorithm uint32) string {
-	if names := [...]string{"token bucket", "fixed window", "sliding window", "count of permits"}; int(algorithm) < len(names) {
-		return names[algorithm]
-	}
-	return fmt.Sprintf("Algorithm(%d)", algorithm)
-}
-
-// Quota has the fields of package pawl's, as unsigned numbers.
-type Quota = abi.Quota
-
 // These struct types have no names of their own, so Go assigns them to package pawl's with no conversion.
 type (
 	Decision = struct {
@@ -42,19 +30,8 @@ type (
 		TicksPerToken uint64
 	}
 	Usage     = struct{ Limit, Held, Remaining int }
-	Occupancy = struct{ BusyKeys, Keys, RulesInUse, Rules int }
+	Occupancy = struct{ BusyKeys, Keys, RulesInUse, Rules, BusyCells, Cells, Overflowed int }
 )
-
-// checkSigns says which field of q was negative before it became unsigned. The core checks the rest.
-func checkSigns(q *Quota) error {
-	for i, value := range [...]uint64{q.Limit, q.PeriodNs, q.Burst, q.Queue} {
-		if int64(value) < 0 {
-			field := [...]string{"limit", "period", "burst or slack", "queue"}[i]
-			return fmt.Errorf("%w: the quota's %s is %d", ErrNegative, field, int64(value))
-		}
-	}
-	return nil
-}
 
 func decisionOf(d *abi.Decision) Decision {
 	return Decision{Count(d.Remaining), timebase.Duration(d.RetryAfterNs), timebase.Duration(d.ResetAfterNs)}

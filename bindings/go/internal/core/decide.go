@@ -9,7 +9,7 @@ import (
 
 // This file has the calls that ask for a cost, and those that only read. Package pawl documents them.
 // The three that answer with a bool are the hottest, so each makes its first call to the core itself.
-// In those, a negative n converts to a cost over any limit, which the core refuses.
+// Those refuse a negative n themselves, since it converts to a huge cost that an unlimited quota would admit.
 
 // Allow takes n from a limiter now.
 func (s *State) Allow(n int) bool {
@@ -20,7 +20,7 @@ func (s *State) Allow(n int) bool {
 		_, err := s.TryAcquire("", n, Now)
 		return err == nil
 	}
-	return s.admits(status)
+	return s.admits(status) && n >= 0
 }
 
 // AllowKey takes n from a table's key now.
@@ -29,7 +29,7 @@ func (s *State) AllowKey(key string, n int) bool {
 	switch s.algorithm {
 	case abi.PermitsConst: // They have no use for the time.
 		return s.AllowAt(key, n, 0)
-	case abi.FixedWindow, abi.SlidingWindow:
+	case abi.FixedWindow, abi.SlidingWindow, abi.SlidingCounter:
 		return s.AllowAt(key, n, s.Time.Elapsed())
 	}
 	var d abi.Decision // Only its wait can show that a refusal came from a stale reading.
@@ -40,12 +40,12 @@ func (s *State) AllowKey(key string, n int) bool {
 			return abi.TableTryAcquire(s.table, data(key), size(key), uint64(n), now, &d)
 		})
 	}
-	return s.admits(status)
+	return s.admits(status) && n >= 0
 }
 
 // AllowAt takes n at the time when, which is not Now.
 func (s *State) AllowAt(key string, n int, when When) bool {
-	if s == nil {
+	if s == nil || n < 0 {
 		return false
 	}
 	now := s.Time.After(when)
@@ -166,5 +166,14 @@ func (s *State) Occupancy() (Occupancy, error) {
 	var u abi.Occupancy
 	s = s.OrZero()
 	status := abi.TableUsage(s.table, s.Time.Now(), &u)
-	return Occupancy{Count(u.BusyKeys), Count(u.Keys), Count(u.RulesInUse), Count(u.Rules)}, s.errorOf(status)
+	return Occupancy{Count(u.BusyKeys), Count(u.Keys), Count(u.RulesInUse), Count(u.Rules),
+		Count(u.BusyCells), Count(u.Cells), Count(u.Overflowed)}, s.errorOf(status)
+}
+
+// Overflows says whether a table's key has no slot, and would find none.
+func (s *State) Overflows(key string, when When) (bool, error) {
+	var overflows uint32
+	s = s.OrZero()
+	status := abi.TableOverflows(s.table, data(key), size(key), s.timeOf(when), &overflows)
+	return overflows != 0, s.errorOf(status)
 }

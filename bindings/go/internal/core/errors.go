@@ -18,7 +18,7 @@ var (
 	ErrPermitLimit = errors.New("pawl: the limit is over 2^32 - 1 permits")
 	ErrOption      = errors.New("pawl: an option does not apply")
 	ErrOtherClock  = errors.New("pawl: the claims are on different clocks; make their limiters with the same " +
-		"WithClock, and with WithStart or WithAlignedWindows on all or none")
+		"WithClock, and with WithStart on all or none")
 )
 
 // These are set by UseErrors.

@@ -1,82 +1,141 @@
 package core
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
 	"os"
-	"runtime"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
 )
 
-// mapping is a mapped file. It is unmapped once this value is unreachable.
-type mapping struct{ bytes []byte }
+// This file locks, sizes and maps a shared file. The core decides the rest.
+//
+// Whoever has the file mapped holds a shared flock on it, so an opener that gets the exclusive one is alone.
 
-// unmap drops its error: munmap fails only for a range that is not a mapping.
-func unmap(bytes []byte) { _ = syscall.Munmap(bytes) }
+// busyTries is how often, a millisecond apart, an opener tries a file that another is creating or changing.
+const busyTries = 1000
 
-// openFile creates the state in a file, or attaches to it. A process that dies loses its flock. So
-// whoever has the lock and finds the state half created knows that the creator is dead, and starts again.
-func (s *spec) openFile(path string, now uint64) (unsafe.Pointer, *mapping, error) {
+// opener is one call's work on a file.
+type opener struct {
+	region
+	request abi.FileRequest
+	extent  abi.FileExtent
+}
+
+// openFile creates the state in a file, or opens the one there. now and unix are the two clocks, read together.
+func (s *spec) openFile(path string, now, unix uint64) (unsafe.Pointer, *mapping, error) {
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer f.Close()
-	if err := flock(f, syscall.LOCK_EX); err != nil {
-		return nil, nil, err
+	o := opener{region: region{file: f}, request: abi.FileRequest{Config: s.config, NowNs: now, UptimeNs: now, UnixNs: unix}}
+	if s.isTable {
+		o.request.IsTable = 1
 	}
-	bytes, err := mapFile(f, s.size)
-	if err != nil {
-		return nil, nil, err // With no mapping, closing the file unlocks it.
-	}
-	// A mapping is page-aligned, and the core is told its true size.
-	start, size := unsafe.Pointer(unsafe.SliceData(bytes)), uintptr(len(bytes))
-	status := s.open(start, size, now)
-	if status == abi.ErrBusy {
-		status = s.overwrite(start, size, now)
-	}
-	err = flock(f, syscall.LOCK_UN) // The mapping would keep the lock after the file is closed.
-	if status != abi.OK {
-		err = &os.PathError{Op: "open", Path: f.Name(), Err: errorOf(status)}
-	}
-	if err != nil {
-		unmap(bytes)
-		return nil, nil, err
-	}
-	m := &mapping{bytes}
-	runtime.AddCleanup(m, unmap, m.bytes)
-	return start, m, nil
-}
-
-// mapFile maps all of f, after giving it size bytes of zeros if it is empty.
-func mapFile(f *os.File, size uintptr) ([]byte, error) {
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	length := info.Size()
-	if length == 0 {
-		length = int64(size)
-		if err := fill(f, length); err != nil {
-			_ = f.Truncate(0) // So that the next opener tries again. The error in hand is the one that matters.
-			return nil, err
+	err = o.lockAndOpen()
+	for try := 1; errors.Is(err, errorOf(abi.ErrBusy)) && try < busyTries; try++ {
+		if err = flock(f, syscall.LOCK_UN); err == nil {
+			time.Sleep(time.Millisecond)
+			err = o.lockAndOpen()
 		}
 	}
-	bytes, err := syscall.Mmap(int(f.Fd()), 0, int(length), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
-	if err != nil {
-		return nil, &os.PathError{Op: "mmap", Path: f.Name(), Err: err}
+	if err == nil && o.extent.Start == 0 {
+		// In format 1, openers of the last release wait for the exclusive lock. The mapping would keep ours after a close.
+		err, o.file = cmp.Or(flock(f, syscall.LOCK_UN), f.Close()), nil
 	}
-	return bytes, nil
+	if err != nil {
+		o.free()
+		return nil, nil, err
+	}
+	return unsafe.Pointer(&o.bytes[o.extent.Start]), own(o.region), nil
 }
 
-// fill sizes f in one step, in case the process dies. It then writes the zeros, because a hole would get
+// hasOwnDate says whether m is a file of format 2, to which the core gives its date. Only those are kept open.
+func (m *mapping) hasOwnDate() bool { return m != nil && m.file != nil }
+
+// lockAndOpen is one try. Between its two locks another opener can be alone too, so it looks again under the second.
+func (o *opener) lockAndOpen() error {
+	switch err := flock(o.file, syscall.LOCK_EX|syscall.LOCK_NB); {
+	case err == nil:
+		o.request.Alone = 1
+		if err := cmp.Or(o.open(), flock(o.file, syscall.LOCK_UN)); err != nil {
+			return err
+		}
+	case !errors.Is(err, syscall.EWOULDBLOCK):
+		return err
+	}
+	if err := flock(o.file, syscall.LOCK_SH); err != nil {
+		return err
+	}
+	o.request.Alone = 0
+	return o.open()
+}
+
+// open finds the state under the lock that is held, and gives the file the length that the core asks for.
+func (o *opener) open() error {
+	for {
+		err := o.remap()
+		if err != nil {
+			return err
+		}
+		start, size := unsafe.Pointer(unsafe.SliceData(o.bytes)), uint64(len(o.bytes))
+		switch status := abi.FileOpen(start, uintptr(size), &o.request, &o.extent); {
+		case status != abi.OK:
+			err = &os.PathError{Op: "open", Path: o.file.Name(), Err: o.explain(status)}
+		case o.extent.End > size:
+			err = grow(o.file, int64(size), int64(o.extent.End))
+		case o.extent.End < size && o.extent.Start != 0 && o.request.Alone != 0:
+			err = o.file.Truncate(int64(o.extent.End))
+		default:
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// explain names both sides of a mismatch.
+func (o *opener) explain(status Status) error {
+	var text [abi.MaxMismatchLen]byte
+	var length uintptr
+	start, size := unsafe.Pointer(unsafe.SliceData(o.bytes)), uintptr(len(o.bytes))
+	if status == abi.ErrMismatch && abi.FileMismatch(start, size, &o.request, &text[0], &length) == abi.OK {
+		return fmt.Errorf("%w: %s", errorOf(status), text[:length])
+	}
+	return errorOf(status)
+}
+
+// remap maps all of the file as it is now, or nothing if it is empty.
+func (o *opener) remap() error {
+	region{bytes: o.bytes}.free()
+	o.bytes = nil
+	info, err := o.file.Stat()
+	if err != nil || info.Size() == 0 {
+		return err
+	}
+	o.bytes, err = syscall.Mmap(int(o.file.Fd()), 0, int(info.Size()), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	if err != nil {
+		return &os.PathError{Op: "mmap", Path: o.file.Name(), Err: err}
+	}
+	return nil
+}
+
+// grow lengthens f in one step, in case the process dies. It then writes the zeros, because a hole would get
 // its storage in the middle of a decision, which is a SIGBUS if the file system is full.
-func fill(f *os.File, length int64) error {
-	err := f.Truncate(length)
-	zeros := make([]byte, min(length, 64<<10))
-	for ; length > 0 && err == nil; length -= int64(len(zeros)) {
-		_, err = f.Write(zeros[:min(length, int64(len(zeros)))])
+func grow(f *os.File, from, to int64) error {
+	err := f.Truncate(to)
+	zeros, end := make([]byte, min(to-from, 64<<10)), io.NewOffsetWriter(f, from)
+	for left := to - from; left > 0 && err == nil; left -= int64(len(zeros)) {
+		_, err = end.Write(zeros[:min(left, int64(len(zeros)))])
+	}
+	if err != nil {
+		_ = f.Truncate(from) // So that the next opener tries again. The error in hand is the one that matters.
 	}
 	return err
 }

@@ -66,6 +66,6 @@ func TryAcquireAll(claims []Claim) (int, Decision, error) {
 	for i := 0; abi.Race && i < len(claims); i++ {
 		claims[i].State.acquired(status)
 	}
-	runtime.KeepAlive(claims) // Their files must stay mapped.
+	runtime.KeepAlive(claims) // Their memory must stay mapped.
 	return int(index), decisionOf(&d), errorOf(status)
 }

@@ -1,4 +1,4 @@
 package core
 
-// preferHugePages has no such advice to give on macOS.
-func preferHugePages([]byte) {}
+// choosePages has no advice to give on macOS.
+func choosePages([]byte, uintptr) {}

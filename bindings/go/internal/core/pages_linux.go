@@ -1,16 +1,14 @@
 package core
 
-import (
-	"syscall"
-	"unsafe"
-)
+import "syscall"
 
 const hugePage = 2 << 20
 
-// preferHugePages is for tables: keys land all over one, so with small pages most lookups also miss the TLB.
-func preferHugePages(memory []byte) {
-	if len(memory) >= hugePage {
-		toNextPage := -uintptr(unsafe.Pointer(&memory[0])) % uintptr(syscall.Getpagesize()) // Only the address is used.
-		_ = syscall.Madvise(memory[toNextPage:], syscall.MADV_HUGEPAGE)                     // It is only advice.
+// choosePages asks for huge pages in the first hugePart bytes of a new table, and forbids them in the rest.
+// Keys land all over a table. So with small pages most lookups miss the TLB, and with huge ones a few keys touch it all.
+func choosePages(memory []byte, hugePart uintptr) {
+	_ = syscall.Madvise(memory, syscall.MADV_NOHUGEPAGE) // Both are only advice.
+	if hugePart >= hugePage {
+		_ = syscall.Madvise(memory[:hugePart], syscall.MADV_HUGEPAGE)
 	}
 }

@@ -3,8 +3,7 @@ package core
 import (
 	"fmt"
 	"os"
-	"os/exec"
-	"slices"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,7 +12,8 @@ import (
 	"example.com/pawl/internal/abi"
 )
 
-func wantsHugePages(t *testing.T, memory unsafe.Pointer) bool {
+// pageAdvice is "hg" for memory that asks for huge pages, "nh" for memory that forbids them, or else empty.
+func pageAdvice(t *testing.T, memory unsafe.Pointer) string {
 	maps, err := os.ReadFile("/proc/self/smaps")
 	if err != nil {
 		t.Fatal(err)
@@ -24,48 +24,45 @@ func wantsHugePages(t *testing.T, memory unsafe.Pointer) bool {
 		if _, err := fmt.Sscanf(line, "%x-%x", &start, &end); err == nil {
 			inside = start <= uintptr(memory) && uintptr(memory) < end
 		} else if inside && strings.HasPrefix(line, "VmFlags:") {
-			return slices.Contains(strings.Fields(line), "hg")
+			for flag := range strings.FieldsSeq(line) {
+				if flag == "hg" || flag == "nh" {
+					return flag
+				}
+			}
 		}
 	}
-	return false
+	return ""
 }
 
-func TestOnlyATableThatWillFillAsksForHugePages(t *testing.T) {
+func TestOnlyTheSlotsOfATableThatWillFillGetHugePages(t *testing.T) {
 	control, err := syscall.Mmap(-1, 0, hugePage, syscall.PROT_READ, syscall.MAP_ANON|syscall.MAP_PRIVATE)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer unmap(control)
-	if syscall.Madvise(control, syscall.MADV_HUGEPAGE) != nil || !wantsHugePages(t, unsafe.Pointer(&control[0])) {
+	defer region{bytes: control}.free()
+	if syscall.Madvise(control, syscall.MADV_HUGEPAGE) != nil || pageAdvice(t, unsafe.Pointer(&control[0])) != "hg" {
 		t.Skip("this kernel or emulator has no huge pages")
 	}
-	// The advice stays on the heap after a table has gone, so this needs a process in which none has had it.
-	if os.Getenv("PAWL_TEST_FRESH_HEAP") == "" {
-		child := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-		child.Env = append(os.Environ(), "PAWL_TEST_FRESH_HEAP=1")
-		if output, err := child.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS") {
-			t.Errorf("%v\n%s", err, output)
-		}
-		return
-	}
-	none, many := 0, 20_000
+	none, few, many := 0, 10, 20_000
 	for _, c := range []struct {
 		name   string
 		config Config
-		want   bool
+		want   string
 	}{
-		{"the default size", Config{}, false},
-		{"sliding rules alone", Config{Keys: &none, Rules: 100, MaxLog: 10_000}, false},
-		{"a given size", Config{Keys: &many}, true},
+		{"the default size", Config{}, "nh"},
+		{"sliding rules alone", Config{Keys: &none, Rules: 100, MaxLog: 10_000}, "nh"},
+		{"a small size", Config{Keys: &few}, "nh"},
+		{"a given size", Config{Keys: &many}, "hg"},
 	} {
-		c.config.Quota, c.config.MaxBytes = Quota{Algorithm: abi.SlidingWindow, Limit: 5, PeriodNs: abi.Minute}, 1<<30
-		c.config.IsTable = true
+		c.config.Quota, c.config.IsTable = Quota{Algorithm: abi.SlidingWindow, Limit: 5, PeriodNs: abi.Minute}, true
 		var table State
 		if err := table.Init(&c.config); err != nil {
 			t.Fatal(err)
 		}
-		if got := wantsHugePages(t, unsafe.Add(unsafe.Pointer(table.table), hugePage/2)); got != c.want { // Each table is larger than that.
-			t.Errorf("%s: huge pages are %v", c.name, got)
+		memory := table.mapping.bytes
+		start, end := pageAdvice(t, unsafe.Pointer(&memory[0])), pageAdvice(t, unsafe.Pointer(&memory[len(memory)-1]))
+		if runtime.KeepAlive(&table); start != c.want || end != "nh" {
+			t.Errorf("%s: the advice is %q at the start, and %q at the end", c.name, start, end)
 		}
 	}
 }

@@ -22,9 +22,9 @@ func (s *State) InitPermits(path *string, room *PermitsMemory, limit int) error 
 	if path == nil {
 		return errorOf(abi.PermitsInit(room, uint32(limit)))
 	}
-	spec := spec{size: unsafe.Sizeof(*room), quota: Quota{Algorithm: abi.PermitsConst, Limit: uint64(limit)}}
-	start, mapping, err := spec.openFile(*path, 0)
-	s.permits, s.mapping = (*abi.Permits)(start), mapping
+	spec := spec{config: abi.TableConfig{Quota: Quota{Algorithm: abi.PermitsConst, Limit: uint64(limit)}}}
+	start, mapping, err := spec.openFile(*path, 0, 0) // Permits have no time.
+	s.permits, s.mapping, s.shared = (*abi.Permits)(start), mapping, true
 	return err
 }
 

@@ -3,7 +3,6 @@ package core
 import (
 	"fmt"
 	"runtime"
-	"time"
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
@@ -25,17 +24,19 @@ type State struct {
 	mapping    *mapping // Nil in Go's heap. It must stay reachable until each call to the core has returned.
 	algorithm  uint32
 	rulesAlone bool // Whether a table has room for nothing but rules.
+	shared     bool
 }
 
 // Config describes a new limiter or table.
 type Config struct {
 	timebase.Options
-	Quota                   Quota
-	Path                    *string // Of a shared file. Nil for Go's heap.
-	Keys                    *int    // Nil for as many as fit the default size.
-	Rules, MaxLog, MaxBytes int
-	IsTable                 bool
-	LongestLog              bool // Whether a MaxLog of 0 means the longest that fits the default size.
+	Quota                    Quota
+	Path                     *string // Of a shared file. Nil for private memory.
+	Keys, Overflow, MaxBytes *int    // Nil for the defaults.
+	Rules, MaxLog            int
+	IsTable                  bool
+	Aligned                  bool // Whether to align a fixed window.
+	LongestLog               bool // Whether a MaxLog of 0 means the longest that fits the default size.
 }
 
 // Init makes the zero value s a limiter or a table.
@@ -44,41 +45,56 @@ func (s *State) Init(c *Config) error {
 	if err != nil {
 		return err
 	}
-	var window time.Duration
-	if c.Quota.Algorithm == abi.FixedWindow {
-		window = time.Duration(c.Quota.PeriodNs)
-	}
-	now := s.Time.Init(&c.Options, window)
+	made := s.Time.Init(&c.Options)
+	now := s.Time.At(made)
 
 	var start unsafe.Pointer
 	switch isSystem, errNoSystem := s.Time.IsSystemScale(); {
 	case c.Path == nil:
-		start, err = spec.allocate(now)
+		start, s.mapping, err = spec.allocate(now)
 	case errNoSystem != nil:
 		err = errNoSystem
 	case !isSystem:
-		err = fmt.Errorf("%w: a shared file is on CLOCK_MONOTONIC, so it cannot be used WithClock, WithStart, "+
-			"WithAlignedWindows or under synctest", ErrOption)
+		err = fmt.Errorf("%w: a shared file is on CLOCK_MONOTONIC, so it cannot be used WithClock, WithStart "+
+			"or under synctest", ErrOption)
 	default:
-		start, s.mapping, err = spec.openFile(*c.Path, now)
+		start, s.mapping, err = spec.openFile(*c.Path, now, uint64(max(made.UnixNano(), 0)))
 	}
 	if err != nil {
 		return err
 	}
 
 	// The core has checked what the memory holds.
-	s.algorithm = c.Quota.Algorithm
-	if c.IsTable {
-		s.table, s.rulesAlone = (*abi.Table)(start), spec.table.Keys == 0
+	if s.shared = c.Path != nil; c.IsTable {
+		s.table, s.rulesAlone = (*abi.Table)(start), spec.config.Keys == 0
 	} else {
 		s.limiter = (*abi.Limiter)(start)
+	}
+	if s.algorithm = c.Quota.Algorithm; s.shared && IsUnlimited(&c.Quota) { // It suits a file of any algorithm.
+		if s.algorithm, err = s.algorithmInMemory(); err != nil {
+			return err
+		}
 	}
 	if s.algorithm != abi.TokenBucket {
 		s.word = &neverStale
 	} else if !c.IsTable {
 		s.word = abi.LimiterStateWord(s.limiter)
 	}
+	if !s.mapping.hasOwnDate() {
+		s.setDate(made)
+	}
 	return nil
+}
+
+func (s *State) algorithmInMemory() (uint32, error) {
+	var q Quota
+	var status Status
+	if s.table != nil {
+		status = abi.TableQuota(s.table, &q)
+	} else {
+		status = abi.LimiterQuota(s.limiter, &q)
+	}
+	return q.Algorithm, s.errorOf(status)
 }
 
 // zeroState stands in for a nil *State. The core rejects its null pointers.
@@ -105,9 +121,9 @@ func (s *State) IsTable() bool { return s.table != nil }
 func (s *State) HasClock() bool { return s != nil && s.permits == nil }
 
 // IsShared says whether s is in a file, which other processes can change.
-func (s *State) IsShared() bool { return s.mapping != nil }
+func (s *State) IsShared() bool { return s.shared }
 
-// errorOf ends a call to the core, until which a shared file must stay mapped.
+// errorOf ends a call to the core, until which its memory must stay mapped.
 func (s *State) errorOf(status Status) error {
 	runtime.KeepAlive(s)
 	return errorOf(status)

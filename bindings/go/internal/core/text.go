@@ -8,8 +8,24 @@ import (
 	"example.com/pawl/internal/abi"
 )
 
-// ErrTextAlgorithm is the status of text that names another algorithm.
-const ErrTextAlgorithm = abi.ErrTextAlgorithm
+// AnyAlgorithm lets the text of a quota choose its algorithm.
+const AnyAlgorithm = abi.AnyAlgorithm
+
+// AppendQuota appends the text of q, with its algorithm if it is named.
+func AppendQuota(text []byte, q Quota, named bool) ([]byte, error) {
+	if err := checkSigns(&q); err != nil {
+		return text, err
+	}
+	var room [abi.MaxTextLen]byte
+	length, withName := uintptr(len(room)), uint32(0)
+	if named {
+		withName = 1
+	}
+	if status := abi.QuotaFormat(&q, withName, &room[0], &length); status != abi.OK {
+		return text, errorOf(status)
+	}
+	return append(text, room[:length]...), nil
+}
 
 // ParseQuota reads the text of a quota. Every error wraps ErrText.
 func ParseQuota(algorithm uint32, text string) (Quota, error) {

@@ -26,7 +26,6 @@ type Options struct {
 	Clock   interface{ Now() time.Time } // Nil for package time.
 	ClockID any                          // Equal for the same clock, and safe to compare.
 	Start   *time.Time
-	Aligned bool
 }
 
 // Base is a limiter's clock, and the origin from which the core counts on it.
@@ -48,8 +47,7 @@ var (
 )
 
 // Init sets b up for a new limiter, and returns the time at which to create it.
-// window is the period of a fixed window, or else 0.
-func (b *Base) Init(o *Options, window time.Duration) uint64 {
+func (b *Base) Init(o *Options) time.Time {
 	now := time.Now()
 	b.since = time.Since // Unlike time.Now, it does not read the wall clock.
 	if clock := o.Clock; clock != nil {
@@ -60,20 +58,32 @@ func (b *Base) Init(o *Options, window time.Duration) uint64 {
 	if o.Start != nil {
 		start = *o.Start
 	}
-	if o.Aligned {
-		start = start.Add(-start.Sub(start.Truncate(window))) // Truncate alone drops the monotonic reading.
-	}
 	monotonic := now != now.Round(0) // Not so under synctest, or for most made-up clocks.
-	if errSystemScale == nil && monotonic && o.Clock == nil && o.Start == nil && !o.Aligned {
+	if errSystemScale == nil && monotonic && o.Clock == nil && o.Start == nil {
 		b.Epoch, b.offset = systemScale.Epoch, systemScale.offset
-		return b.At(start)
+		return start
 	}
 	// CLOCK_MONOTONIC has no times before boot. So here the epoch is in the middle of the core's range.
 	b.Epoch, b.offset, b.clockID = eraOf(start), -math.MaxInt64, o.ClockID
 	if monotonic && b.Epoch.Equal(eraOf(now)) {
 		b.Epoch = processEpoch
 	}
-	return b.At(start)
+	return start
+}
+
+// Read reads the clock in full, with its date.
+func (b *Base) Read() time.Time {
+	if b.Clock != nil {
+		return b.Clock.Now()
+	}
+	return time.Now()
+}
+
+// UnixNs returns t as the core's Unix time. A year outside 1970 to 2369 is moved there by a multiple of 400 years,
+// after which the calendar repeats, weekdays included.
+func UnixNs(t time.Time) uint64 {
+	const cycle = 146_097 * 24 * 60 * 60
+	return uint64((t.Unix()%cycle+cycle)%cycle)*1e9 + uint64(t.Nanosecond())
 }
 
 // eraOf returns an epoch within a century of t, which limiters made at different times agree on.

@@ -13,7 +13,7 @@ func TestWithoutTheSystemScaleOnlySharedFilesAreRefused(t *testing.T) {
 
 	var b Base
 	before := time.Now()
-	start := b.Init(new(Options), 0)
+	start := b.At(b.Init(new(Options)))
 	now, inAnHour := b.Now(), b.At(before.Add(time.Hour))
 	if first := b.At(before); first > start || start > now || now > b.At(time.Now()) || inAnHour-first != uint64(time.Hour) {
 		t.Errorf("read %d, %d and %d in turn, and %d for an hour after the first", first, start, now, inAnHour)

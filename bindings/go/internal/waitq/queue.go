@@ -110,7 +110,7 @@ func (q *queue) try(w *waiter, left time.Duration, now uint64) (time.Duration, e
 	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
-	if q.booking.held || q.state.IsBucket() && !q.sweeping.Load() {
+	if q.booking.held || q.state.IsBucket() && !q.sweeping.Load() && !q.overflows(now) {
 		return q.tryBooking(w, left, now)
 	}
 	d, err := q.state.TryAcquire(q.key, w.n, core.Now)
@@ -121,6 +121,15 @@ func (q *queue) try(w *waiter, left time.Duration, now uint64) (time.Duration, e
 		return 0, ErrDeadline
 	}
 	return min(d.RetryAfter, q.longestSleep()), nil
+}
+
+// overflows says whether the key is on an overflow cell, which would never give a booking back.
+func (q *queue) overflows(now uint64) bool {
+	if !q.state.IsTable() {
+		return false
+	}
+	overflows, _ := q.state.Overflows(q.key, q.at(now)) // A fault comes again in the next call.
+	return overflows
 }
 
 // longestSleep makes a waiter poll for permits in a file, since a release in another process cannot wake it.
