@@ -24,6 +24,7 @@ type Limit struct {
 	cost       func(*http.Request) int
 	overflow   *Limit
 	rulesAlone bool
+	hasCells   bool  // The table serves keys that find no room, so an overflow limit only adds to that.
 	inFlight   bool  // What it grants is released when the handler ends.
 	err        error // Of its constructor, for New to report.
 
@@ -110,7 +111,7 @@ func FromRemote(remote Remote) Limit {
 	return Limit{remote: remote}
 }
 
-// keyed is the limit on table, with an overflow of one key's quota on the clock that options give.
+// keyed is the limit on table. One with no cells gets an overflow of one key's quota, on the clock that options give.
 func keyed(table *pawl.Table, options []pawl.Option) Limit {
 	quota, err := table.Quota()
 	if err == pawl.ErrNoKey {
@@ -118,9 +119,12 @@ func keyed(table *pawl.Table, options []pawl.Option) Limit {
 	} else if err != nil {
 		return Limit{err: err}
 	}
+	if usage, err := table.Usage(); err != nil || usage.Cells != 0 {
+		return Limit{table: table, hasCells: true, err: err}
+	}
 	inFlight := quota.Algorithm == pawl.AlgorithmPermits
 	// A table of one key takes the same options and algorithms as the large one, which a Limiter does not.
-	shared, err := pawl.NewTable(quota, append(slices.Clip(options), pawl.WithKeys(1), pawl.WithRules(0))...)
+	shared, err := pawl.NewTable(quota, append(slices.Clip(options), pawl.WithKeys(1), pawl.WithRules(0), pawl.WithOverflow(0))...)
 	return Limit{table: table, inFlight: inFlight, overflow: &Limit{table: shared, inFlight: inFlight}, err: err}
 }
 
@@ -142,8 +146,11 @@ func (l Limit) Named(name string) Limit {
 	return l
 }
 
-// Overflow sets the limit that new keys share while the table is full: one from [Global], [InFlight],
-// [FromLimiter] or [FromPermits]. By default they share the quota that one key had at the start.
+// Overflow sets a limit that new keys share while the table is full: one from [Global], [InFlight],
+// [FromLimiter] or [FromPermits]. Each is still held to its own quota too, on the table's overflow cells.
+//
+// A table of permits has no cells, nor has one made with [pawl.WithOverflow] of 0. There this limit alone decides,
+// and by default it is the quota that one key had at the start.
 func (l Limit) Overflow(shared Limit) Limit {
 	switch {
 	case l.err != nil:

@@ -31,6 +31,7 @@ type Middleware struct {
 	queue         *queue
 	bodyBuffer    int
 	dryRun        bool
+	isObserved    bool // The user reads events, so they are worth a second lookup.
 	hook          func(*http.Request, Event)
 	refuse        func(http.ResponseWriter, *http.Request, Event)
 }
@@ -73,10 +74,17 @@ func (m *Middleware) check() error {
 	if _, _, err := pawl.TryAcquireAll(appendClaims(nil, shares)...); err == pawl.ErrOtherClock || err == pawl.ErrTooManyClaims {
 		return err
 	}
-	for i := range shares {
-		shares[i].divert(pawl.ErrFull)
-		if _, _, err := pawl.TryAcquireAll(appendClaims(nil, shares)...); err == pawl.ErrOtherClock {
+	for i := range m.local {
+		if m.local[i].hasCells && m.local[i].overflow != nil {
+			shares = append(shares, shares[i].inOverflow())
+		} else {
+			shares[i].divert(pawl.ErrFull)
+		}
+		switch _, _, err := pawl.TryAcquireAll(appendClaims(nil, shares)...); err {
+		case pawl.ErrOtherClock:
 			return fmt.Errorf("a table needs an Overflow on its own clock: %w", err)
+		case pawl.ErrTooManyClaims:
+			return fmt.Errorf("a table's Overflow counts as a limit too: %w", err)
 		}
 	}
 	return nil

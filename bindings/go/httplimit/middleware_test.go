@@ -88,8 +88,12 @@ func TestAPanicReturnsThePermit(t *testing.T) {
 }
 
 func TestAFullTableSharesTheOverflow(t *testing.T) {
-	small := httplimit.PerKey(oneAnHour, byUser, pawl.WithKeys(1))
-	for want, limit := range map[int]httplimit.Limit{1: small, 7: small.Overflow(httplimit.Global(oneAnHour.WithBurst(7)))} {
+	noCells := httplimit.PerKey(oneAnHour, byUser, pawl.WithKeys(1), pawl.WithOverflow(0))
+	for want, limit := range map[int]httplimit.Limit{
+		1: noCells,
+		7: noCells.Overflow(httplimit.Global(oneAnHour.WithBurst(7))),
+		9: httplimit.PerKey(oneAnHour, byUser, pawl.WithKeys(1)).Overflow(httplimit.Global(oneAnHour.WithBurst(9))),
+	} {
 		var e httplimit.Event
 		h := wrapped(t, doNothing, limit, lastEvent(&e))
 		shared := 0
@@ -179,6 +183,27 @@ func TestARemoteIsAskedLastAndLocalCostsComeBack(t *testing.T) {
 		if remote.calls != 4 {
 			t.Fatalf("the remote was asked %d times, want 4", remote.calls)
 		}
+	}
+}
+
+func TestASlidingCounterGetsItsCostBackByKey(t *testing.T) {
+	table, _ := pawl.NewTable(oneAnHour)
+	remote := &tableRemote{table: table, fault: errors.New("down")}
+	h := wrapped(t, doNothing, httplimit.FromRemote(remote), httplimit.PerClient(pawl.SlidingCounter(1, time.Hour)))
+	wantAnswer(t, askWith(h), 500)
+	remote.fault = nil
+	wantAnswer(t, askWith(h), 200)
+}
+
+func TestAnUnlimitedQuotaHasNoHeaders(t *testing.T) {
+	table, _ := pawl.NewTable(oneAnHour, pawl.WithRules(1))
+	if err := table.Add("192.0.2.1", pawl.Unlimited()); err != nil {
+		t.Fatal(err)
+	}
+	for _, limit := range []httplimit.Limit{httplimit.FromTable(table), httplimit.PerClient(pawl.Unlimited()), httplimit.Global(pawl.Unlimited())} {
+		wantAnswer(t, askWith(wrapped(t, doNothing, limit)), 200, "", "", "", "")
+		wantAnswer(t, askWith(wrapped(t, doNothing, limit, httplimit.InFlight(1))), 200, "", "", "", "")
+		wantAnswer(t, askWith(wrapped(t, doNothing, limit, httplimit.Global(oneAnHour))), 200, "1", "0")
 	}
 }
 

@@ -79,7 +79,7 @@ func WithHook(hook func(r *http.Request, e Event)) Option {
 		if m.hook != nil {
 			return errors.New("there are two hooks")
 		}
-		m.hook = hook
+		m.hook, m.isObserved = hook, true
 		return nil
 	})
 }
@@ -91,7 +91,7 @@ func WithRefusal(refuse func(w http.ResponseWriter, r *http.Request, e Event)) O
 		if refuse == nil {
 			return errors.New("the refusal is nil")
 		}
-		m.refuse = refuse
+		m.refuse, m.isObserved = refuse, true
 		return nil
 	})
 }

@@ -3,6 +3,7 @@ package httplimit
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"math"
 	"net/http"
 	"strings"
 	"time"
@@ -39,7 +40,9 @@ func appendShares(shares []share, limits []Limit, r *http.Request, client string
 			s.inFlight = rule.Algorithm == pawl.AlgorithmPermits
 			s.divert(err)
 		}
-		shares = append(shares, s)
+		if shares = append(shares, s); l.overflow != nil && s.isOnCell() {
+			shares = append(shares, s.inOverflow())
+		}
 	}
 	return shares
 }
@@ -70,9 +73,24 @@ func (s *share) divert(err error) bool {
 	if (err != pawl.ErrFull && err != pawl.ErrNoKey) || s.state.overflow == nil {
 		return false
 	}
+	*s = s.inOverflow()
+	return true
+}
+
+// inOverflow is the same request of the overflow limit.
+func (s share) inOverflow() share {
 	s.state = s.state.overflow
 	s.inFlight = s.state.inFlight
-	return true
+	return s
+}
+
+// isOnCell says whether the key has no slot in its table, and is decided on an overflow cell.
+func (s *share) isOnCell() bool {
+	if !s.state.hasCells {
+		return false
+	}
+	overflows, _ := s.state.table.Key(s.key).Overflows() // A fault shows in the decision.
+	return overflows
 }
 
 func appendClaims(claims []pawl.Claim, shares []share) []pawl.Claim {
@@ -108,7 +126,13 @@ func (s *share) capacity() (int, error) {
 	return capacityOf(quota), err
 }
 
+// unlimited is the capacity of a quota that has no limit, and what remains of it.
+const unlimited = math.MaxInt
+
 func capacityOf(quota pawl.Quota) int {
+	if quota.Unlimited {
+		return unlimited
+	}
 	if quota.Algorithm == pawl.AlgorithmTokenBucket && quota.Burst != 0 {
 		return quota.Burst
 	}

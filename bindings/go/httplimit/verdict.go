@@ -27,7 +27,7 @@ type Event struct {
 	Key string
 	// Decision is where that limit stands.
 	Decision pawl.Decision
-	// Overflow says that the table had no place for Key, so the shared overflow limit decided.
+	// Overflow says that the table has no place for Key, so an overflow cell or the shared overflow limit decided.
 	Overflow bool
 	// Waited is the time spent in the queue.
 	Waited time.Duration
@@ -88,12 +88,12 @@ func (v *verdict) status(r *http.Request) int {
 func (m *Middleware) event(r *http.Request, v *verdict) Event {
 	e := Event{Err: v.err, Status: v.status(r), Key: v.share.key, Decision: v.decision, Waited: v.waited, DryRun: m.dryRun}
 	if v.share.limit != nil {
-		e.Limit, e.Overflow = v.share.limit.name, v.share.overflowed()
+		e.Limit, e.Overflow = v.share.limit.name, v.share.overflowed() || m.isObserved && v.share.isOnCell()
 	}
 	return e
 }
 
-// setHeaders tells the client where its rate stands. A wait that never ends gets no header.
+// setHeaders tells the client where its rate stands. A wait that never ends gets no header, nor does an unlimited quota.
 func (v *verdict) setHeaders(h http.Header) {
 	if !v.isRate() || (v.err != nil && !v.isRefusal()) {
 		return
@@ -103,8 +103,8 @@ func (v *verdict) setHeaders(h http.Header) {
 		h["Retry-After"] = []string{strconv.FormatInt(max(1, secondsUp(d.RetryAfter)), 10)}
 	}
 	capacity, err := v.share.capacity()
-	if err != nil {
-		return // The key's rule was deleted just now.
+	if err != nil || capacity == unlimited || d.Remaining == unlimited {
+		return // With an error, the key's rule was deleted just now.
 	}
 
 	// The three values and their digits share one allocation, and the names are already canonical.
