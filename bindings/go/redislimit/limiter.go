@@ -39,7 +39,9 @@ func (c *Client) NewLimiter(prefix string, quota pawl.Quota, options ...Option) 
 		return nil, err
 	}
 	l := &Limiter{settings: s, client: c, prefix: prefix, quota: quota, start: time.Now(), home: newLink(c.only)}
-	if l.prepared, err = remote.Prepare(quota); err == pawl.ErrAlgorithm {
+	if l.prepared, err = remote.Prepare(quota); err == pawl.ErrAlgorithm && quota.Unlimited {
+		return nil, fmt.Errorf("redislimit: a server keeps no unlimited quota; use a limiter in this process, or none: %w", err)
+	} else if err == pawl.ErrAlgorithm {
 		return nil, fmt.Errorf("redislimit: a server keeps a token bucket or a fixed window, not a %v: %w", quota.Algorithm, err)
 	} else if err != nil {
 		return nil, err

@@ -77,6 +77,11 @@ func TestBadInputIsNamed(t *testing.T) {
 	}
 	refuses(pawl.ErrAlgorithm, "t", pawl.SlidingWindow(1, time.Second))
 	refuses(pawl.ErrAlgorithm, "t", pawl.PermitsPerKey(1))
+	for want, quota := range map[string]pawl.Quota{"sliding counter": pawl.SlidingCounter(1, time.Second), "unlimited": pawl.Unlimited()} {
+		if _, err := client.NewLimiter("t", quota); !errors.Is(err, pawl.ErrAlgorithm) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v does not say %q", err, want)
+		}
+	}
 	refuses(pawl.ErrNegative, "t", pawl.TokenBucket(-1, time.Second))
 	refuses(ErrPrefix, "{t}", quota)
 	refuses(pawl.ErrOption, "t", quota, WithTimeout(0))
@@ -225,6 +230,40 @@ func TestOutagePolicies(t *testing.T) {
 		wantTry(t, open, "k", 41, pawl.ErrNever)
 		wantTry(t, limiterOn(t, client, quota), "k", 1, ErrUnavailable)
 	}
+}
+
+func TestCalendarWindowsEndAlikeOnTheServerAndInAnOutage(t *testing.T) {
+	testserver.Each(t, func(t *testing.T, program string) {
+		server, now := testserver.Start(t, program), time.Now().UTC()
+		client := dial(t, server.Addr)
+		// At these offsets no window ends while the test runs.
+		noon := 12*time.Hour - now.Sub(now.Truncate(pawl.Day)).Truncate(time.Minute)
+		local := now.Add(noon)
+		ends := map[pawl.Quota]time.Time{
+			pawl.FixedWindow(40, pawl.Day).WithAlignment(noon):   local.Truncate(pawl.Day).Add(pawl.Day - noon),
+			pawl.FixedWindow(40, pawl.Week).WithAlignment(noon):  local.Truncate(pawl.Week).Add(pawl.Week - noon),
+			pawl.FixedWindow(40, pawl.Month).WithAlignment(noon): time.Date(local.Year(), local.Month()+1, 1, 0, 0, 0, 0, time.UTC).Add(-noon),
+		}
+		check := func(key string, limit int) {
+			for quota, end := range ends {
+				l := limiterOn(t, client, quota, WithFleetSize(4), WithHook(func(Event) {}))
+				longest := time.Until(end)
+				wantTry(t, l, key, limit, nil)
+				if d := wantTry(t, l, key, 1, pawl.ErrLimited); d.RetryAfter > longest+time.Second || d.RetryAfter < time.Until(end)-time.Second {
+					t.Errorf("%v ends in %v, and not at %v", quota, d.RetryAfter, end)
+				}
+				if key == "served" {
+					ttl, err := strconv.Atoi(server.Text("TTL", nameOf(t, l, key)))
+					if kept := time.Duration(ttl) * time.Second; err != nil || kept < time.Until(end) || kept > longest+5*time.Second {
+						t.Errorf("%v is kept for %v: %v", quota, kept, err)
+					}
+				}
+			}
+		}
+		check("served", 40)
+		server.Kill()
+		check("in an outage", 10)
+	})
 }
 
 func TestServerErrors(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 const (
 	// probeEvery is the pause between probes of a server that is unavailable.
 	probeEvery = 100 * time.Millisecond
-	// shareKeys is how many keys can be busy at once in an outage.
+	// shareKeys is how many keys can be busy at once in an outage before they overflow.
 	shareKeys = 100_000
 )
 

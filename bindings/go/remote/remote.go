@@ -28,11 +28,13 @@ func Script() string { return core.RemoteScript() }
 // Quota is a prepared quota. It never changes, so it is safe for concurrent use.
 type Quota struct{ prepared core.Remote }
 
-// Prepare checks quota, which must be a token bucket or a fixed window. Windows start at multiples of the period.
+// Prepare checks quota. Any but a token bucket or a fixed window is [pawl.ErrAlgorithm], and so is an unlimited one.
+// Windows that are not aligned start at multiples of the period in Unix time.
 func Prepare(quota pawl.Quota) (*Quota, error) {
 	q := new(Quota)
 	if err := q.prepared.Init(core.Quota{Algorithm: uint32(quota.Algorithm), Limit: uint64(quota.Limit),
-		PeriodNs: uint64(quota.Period), Burst: uint64(quota.Burst), Queue: uint64(quota.Queue)}); err != nil {
+		PeriodNs: uint64(quota.Period), Burst: uint64(quota.Burst), Queue: uint64(quota.Queue),
+		UtcOffsetS: core.OffsetSeconds(quota.UTCOffset), Flags: core.Flags(quota.Aligned, quota.Unlimited)}); err != nil {
 		return nil, err
 	}
 	return q, nil

@@ -39,6 +39,9 @@ func TestBadInputIsNamed(t *testing.T) {
 	quota := twoASecond(t)
 	for i, c := range []struct{ got, want error }{
 		{errorOf(remote.Prepare(pawl.SlidingWindow(1, time.Second))), pawl.ErrAlgorithm},
+		{errorOf(remote.Prepare(pawl.SlidingCounter(1, time.Second))), pawl.ErrAlgorithm},
+		{errorOf(remote.Prepare(pawl.Unlimited())), pawl.ErrAlgorithm},
+		{errorOf(remote.Prepare(pawl.FixedWindow(1, pawl.Day).WithAlignment(time.Second))), pawl.ErrAlignment},
 		{errorOf(quota.Decide(0, -1, 0, remote.Earliest)), pawl.ErrNegative},
 		{errorOf(quota.Decide(0, 1, -1, remote.Earliest)), pawl.ErrNegative},
 		{errorOf(quota.Peek(0, -1, remote.Earliest)), pawl.ErrNegative},
