@@ -93,9 +93,10 @@ impl TwoWindows {
         }
     }
 
-    /// What is used, and a time that none of it was granted after.
+    /// What is used, and a time that none of it was granted after. That lies within its window, so that usage which goes
+    /// to a slot and is poured back does not move the cell on.
     pub(crate) fn usage(&self) -> (u64, u64) {
-        (self.cost_of(self.last + self.this), self.start((self.this != 0).into()))
+        (self.cost_of(self.last + self.this), self.start((self.this != 0).into()).saturating_sub(1))
     }
 
     /// The count that covers a usage of `n` in this window, as well as what it covers already.
