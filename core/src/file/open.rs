@@ -47,7 +47,7 @@ pub enum Opening {
 pub fn open_file(memory: &[Word], size: usize, wanted: Wanted, clocks: Clocks, alone: bool) -> Result<Opening, Error> {
     let (needed, clocks) = (HEADER_WORDS.saturating_add(wanted.words()?), clocks.normalized());
     let first = memory.first().map(load_magic);
-    let is_blank = memory.iter().take(HEADER_WORDS).all(|word| word.value() == 0);
+    let is_blank = memory.iter().all(|word| word.value() == 0);
     if first.is_none() && size != 0 {
         Err(Error::TooSmall)
     } else if is_blank || first == Some(CREATING) {
@@ -56,6 +56,9 @@ pub fn open_file(memory: &[Word], size: usize, wanted: Wanted, clocks: Clocks, a
             Some((header, state)) => File { header, memory }.create(state, &wanted, clocks),
             None => Ok(Opening::Grow(needed)),
         }
+    } else if first == Some(0) {
+        // Somebody else's file, which only starts with zeros.
+        Err(Error::Uninitialized)
     } else if first == Some(MAGIC) {
         File::new(memory)?.open(wanted, clocks, alone)
     } else {
@@ -92,7 +95,7 @@ impl<'a> File<'a> {
 
     fn put(&self, index: usize, value: u64) {
         if let Some(word) = self.header.get(index) {
-            // Release: a process that is killed has made its stores in this order.
+            // Release: a process that is killed has made its stores in this order. Loom cannot see files or a kill.
             word.store(value, Ordering::Release);
         }
     }
