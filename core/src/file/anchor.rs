@@ -50,11 +50,15 @@ impl Anchor {
     }
 
     pub(super) fn since(self, present: Clocks) -> Since {
-        let own_time = self.own_time.saturating_add(present.unix.saturating_sub(self.clocks.unix));
+        let has_wall_clock = present.unix.min(self.clocks.unix) >= FIRST_UNIX_TIME;
+        let by_wall_clock = if has_wall_clock { present.unix.saturating_sub(self.clocks.unix) } else { 0 };
+        // At least this much has passed, with or without a reboot.
+        let by_uptime = present.uptime.saturating_sub(self.clocks.uptime);
+        let own_time = self.own_time.saturating_add(by_wall_clock.max(by_uptime));
         // An opener's readings can be older than another's, by as long as it waited for the file.
         let went_back = |then: u64, now: u64| then.saturating_sub(now) > MINUTE;
-        if present.unix < FIRST_UNIX_TIME {
-            Since::Lost(own_time) // Nobody has set the wall clock.
+        if !has_wall_clock || went_back(self.clocks.unix, present.unix) {
+            Since::Lost(own_time)
         } else if present.unix.saturating_sub(present.uptime) > self.clocks.unix {
             Since::Restarted(own_time) // The machine started after the anchor.
         } else if went_back(self.clocks.now, present.now) || went_back(self.clocks.uptime, present.uptime) {
