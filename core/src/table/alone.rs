@@ -71,7 +71,10 @@ impl Table<&[Word]> {
     pub(crate) fn last_seen(&self) -> Result<u64, Error> {
         let slots = self.slots()?;
         let views = slots.settled().map(|(_, view)| view).chain(slots.used_cells().map(|(_, view)| view));
-        Ok(views.fold(slots.default_cell().load().last_seen(), |latest, view| latest.max(view.last_seen())))
+        // New keys are dated no earlier than these.
+        let evictions = slots.overflow().map_or(&[][..], |overflow| overflow.evicted_until);
+        let evictions = evictions.iter().chain([&slots.header[EVICTED_UNTIL]]).map(get);
+        Ok(views.map(|view| view.last_seen()).chain(evictions).fold(slots.default_cell().load().last_seen(), u64::max))
     }
 
     /// The longest log that a rule needs.
