@@ -110,12 +110,16 @@ fn a_table_opens_under_its_own_sizes_and_any_seed() {
     let created = TABLE.with_max_log(6);
     let table = words(vec![0; created.words()]);
     Table::init(&table, created, 0).unwrap();
-    for same in [created, created.with_seed([3, 3]), TABLE] {
+    for same in [created, created.with_seed([3, 3]), created.with_overflow(0), TABLE] {
         assert!(Table::open(&table, same, 0).is_ok(), "{same:?}");
     }
-    for other in
-        [TABLE.with_max_log(5), TABLE.with_max_log(7), created.with_rules(0), TableConfig { keys: 7, ..created }]
-    {
+    for other in [
+        TABLE.with_max_log(5),
+        TABLE.with_max_log(7),
+        created.with_rules(0),
+        created.with_overflow(1),
+        TableConfig { keys: 7, ..created },
+    ] {
         assert_eq!(Table::open(&table, other, 0).err(), Some(Error::Mismatch), "{other:?}");
     }
 }

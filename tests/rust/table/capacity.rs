@@ -1,7 +1,7 @@
-//! Room for the stated keys, and no harm past them.
+//! Room for the stated keys, and no harm past them. These tables have no overflow, which would hide a lack of room.
 
 use super::soak::Soak;
-use super::{boxed, config, every_algorithm};
+use super::{boxed, config, every_algorithm, timed};
 use pawl_core::{Error, MAX_KEY_LEN, MINUTE, Quota, Refusal, SECOND, Table, TableConfig, Word};
 
 #[test]
@@ -17,7 +17,7 @@ fn keys_do_not_grow_for_ever() {
 fn a_table_that_filled_while_idle_has_room_for_a_rush() {
     for keys in [8, 64, 1000, 20_000] {
         for quota in &every_algorithm(1, 10)[..3] {
-            let table = boxed(config(*quota, keys));
+            let table = boxed(config(*quota, keys).with_overflow(0));
             let (mut next, mut now) = (0u64, 0);
             for round in 0..40_000 / keys {
                 for _ in 0..3 * keys {
@@ -39,8 +39,8 @@ fn a_table_that_filled_while_idle_has_room_for_a_rush() {
 
 #[test]
 fn past_capacity_old_keys_are_unharmed() {
-    for quota in every_algorithm(2, MINUTE) {
-        let table = boxed(config(quota, 100));
+    for quota in timed(2, MINUTE).into_iter().chain([Quota::permits(2)]) {
+        let table = boxed(config(quota, 100).with_overflow(0));
         let key = |key: u64| table.key(key.to_le_bytes());
         let (admitted, refused): (Vec<u64>, Vec<u64>) = (0..1000).partition(|&number| key(number).allow(1, 0));
         assert!(refused[0] >= 100);
@@ -74,7 +74,7 @@ fn keys_of_every_allowed_length_are_distinct() {
 
 #[test]
 fn a_refund_to_an_unknown_key_needs_no_room() {
-    let table = boxed(config(Quota::token_bucket(1, MINUTE), 8));
+    let table = boxed(config(Quota::token_bucket(1, MINUTE), 8).with_overflow(0));
     assert!((0..1000u64).filter(|key| !table.key(key.to_le_bytes()).allow(1, 0)).count() > 500);
     assert_eq!(table.key("stranger").try_acquire(1, 0), Err(Refusal::Error(Error::Full)));
     assert_eq!(table.key("stranger").refund(1, 0, 0), Ok(()));

@@ -127,7 +127,7 @@ fn a_change_frees_what_a_stalled_call_left_pending() {
 #[test]
 fn an_entry_that_is_idle_only_at_the_end_of_time_is_not_taken_for_a_free_slot() {
     let start = u64::MAX - 101;
-    let table = Table::allocate(config(Quota::token_bucket(1, 100), 8), start).unwrap();
+    let table = Table::allocate(config(Quota::token_bucket(1, 100), 8).with_overflow(0), start).unwrap();
     let old: Vec<_> = (0..100).filter(|&key| table.key([key]).allow(1, start)).collect();
     (0..100).for_each(|key| _ = table.key([key, 0]).allow(1, start + 100));
     assert!(old.iter().all(|&key| matches!(table.key([key]).peek(1, start), Err(Refusal::Limited(_)))));

@@ -15,7 +15,8 @@ impl Soak {
     /// A key arrives each nanosecond and stays busy for `keys - 1`. The one key left over is deep in debt.
     pub fn new(keys: u64) -> Self {
         let config = TableConfig::new(Quota::token_bucket(1, keys - 1), keys).with_seed([keys, 1]);
-        let table = Table::allocate(config, 0).unwrap();
+        // An overflow would hide a key that found no room.
+        let table = Table::allocate(config.with_overflow(0), 0).unwrap();
         table.key("debtor").charge(DEBT, 0).unwrap();
         Self { table, now: 0, full: 0 }
     }
