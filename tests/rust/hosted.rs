@@ -6,6 +6,9 @@ use std::{fs, io};
 
 const QUOTA: Quota = Quota::sliding_window(2, HOUR);
 
+/// What comes before the state in a file.
+pub const HEADER_WORDS: usize = 16;
+
 /// A path with no file at it, before or after.
 pub struct Scratch(pub PathBuf);
 
@@ -22,24 +25,24 @@ impl Drop for Scratch {
     }
 }
 
-fn cause<T>(result: io::Result<T>) -> Option<Error> {
-    result.err()?.downcast().ok()
+/// The [`Error`] that an opener got, or the source of the one that it got.
+pub fn cause<T>(result: io::Result<T>) -> Option<Error> {
+    let error = result.err()?.into_inner()?;
+    error.downcast_ref().or_else(|| error.source()?.downcast_ref()).copied()
 }
 
 #[test]
-fn a_file_is_one_budget_under_one_configuration() {
+fn a_file_is_one_budget() {
     let [limiter, permits, table] = ["limiter", "permits", "table"].map(Scratch::new);
     let config = TableConfig::new(QUOTA, 8);
+    // Otherwise each opener would be alone, and free the permits.
+    let _holder = Permits::shared(&permits.0, 2).unwrap();
     for expected in [true, false] {
         assert_eq!(Limiter::shared(&limiter.0, QUOTA, 0).unwrap().allow(2, 0), expected);
         assert_eq!(Table::shared(&table.0, config, 0).unwrap().key("ada").allow(2, 0), expected);
         assert_eq!(Permits::shared(&permits.0, 2).unwrap().try_acquire(2).map(|held| held.forget()).is_ok(), expected);
     }
-    assert_eq!(fs::metadata(&limiter.0).unwrap().len(), QUOTA.words() as u64 * 8);
-    assert_eq!(cause(Limiter::shared(&limiter.0, Quota::sliding_window(3, HOUR), 0)), Some(Error::Mismatch));
-    assert_eq!(cause(Table::shared(&table.0, config.with_rules(1), 0)), Some(Error::Mismatch));
-    assert_eq!(cause(Permits::shared(&permits.0, 3)), Some(Error::Mismatch));
-    assert_eq!(cause(Permits::shared(&table.0, 2)), Some(Error::Mismatch));
+    assert_eq!(fs::metadata(&limiter.0).unwrap().len(), (HEADER_WORDS + QUOTA.words()) as u64 * 8);
 }
 
 #[test]

@@ -2,13 +2,15 @@
 //!
 //! `tests/released/state/write.rs` shows what each file has been through.
 
-use crate::hosted::Scratch;
+use crate::hosted::{Scratch, cause};
 use crate::remote::{decide, name, prepare};
 use pawl_core::{Algorithm, BareBucket, BareQuota, Error, FOREVER, HOUR, Limiter, MINUTE, Permits, Quota, SECOND};
 use pawl_core::{Store, Table, TableConfig, Usage};
 use pawl_ffi::{PAWL_LIMITED, PAWL_NEVER, PAWL_OK};
+use std::any::Any;
 use std::collections::BTreeSet;
-use std::fs;
+use std::path::Path;
+use std::{fs, io};
 
 /// 20 s after the first grants, and 10 s after the last.
 const NOW: u64 = 1_020 * SECOND;
@@ -19,7 +21,7 @@ fn read(file: &str) -> Vec<u8> {
 }
 
 /// Opens a copy of a shared file.
-fn open<T>(file: &str, open: impl FnOnce(&std::path::Path) -> std::io::Result<T>) -> T {
+fn open<T>(file: &str, open: impl FnOnce(&Path) -> io::Result<T>) -> T {
     let copy = Scratch::new(file);
     fs::write(&copy.0, read(file)).unwrap();
     open(&copy.0).unwrap()
@@ -96,7 +98,9 @@ fn check_table(file: &str, quota: fn(u64, u64) -> Quota, usage: [(u64, u64); 4])
     table.set_quota(quota(9, MINUTE), NOW).unwrap();
     table.del("vip").unwrap();
     table.recover(NOW).unwrap();
-    assert_eq!(["ann", "bob", "cat", "dan", "vip"].map(|key| remaining(&table.key(key), NOW)), [0, 0, 5, 9, 9]);
+    // Deleting a rule forgets its usage, but not the permits that it holds.
+    let vip = if config.quota.algorithm == Algorithm::Permits { 0 } else { 9 };
+    assert_eq!(["ann", "bob", "cat", "dan", "vip"].map(|key| remaining(&table.key(key), NOW)), [0, 0, 5, 9, vip]);
 }
 
 #[test]
@@ -132,6 +136,43 @@ fn a_table_whose_setter_died_half_way() {
     (0..100).for_each(|key| assert_usage(&table.key([key]), new, NOW, left[usize::from(key)], 5 * SECOND));
     table.set_quota(old, NOW).unwrap();
     (0..100).for_each(|key| assert_usage(&table.key([key]), old, NOW, 0, 10 * SECOND));
+}
+
+/// Openers of that release hold no lock, so they may be alive, and they wait for the exclusive one.
+#[test]
+fn opening_changes_no_byte_and_keeps_no_lock() {
+    type Open = fn(&Path, u64) -> io::Result<Box<dyn Any>>;
+    fn table(path: &Path, config: TableConfig) -> io::Result<Box<dyn Any>> {
+        // As after a reboot.
+        Ok(Box::new(Table::shared(path, config, 0)?))
+    }
+    let files: [(&str, Open); 5] = [
+        ("bucket.limiter", |path, more| Ok(Box::new(Limiter::shared(path, ODD.with_burst(3 + more), 0)?))),
+        ("lowered.permits", |path, more| Ok(Box::new(Permits::shared(path, 3 + more as u32)?))),
+        ("permits.table", |path, more| table(path, TableConfig::new(Quota::permits(12 + more), 8).with_rules(3))),
+        ("fixed.table", |path, more| {
+            table(path, TableConfig::new(Quota::fixed_window(12, MINUTE), 8 + more).with_rules(3))
+        }),
+        ("mid-change.table", |path, more| table(path, TableConfig::new(Quota::token_bucket(12 + more, MINUTE), 600))),
+    ];
+    for (file, open) in files {
+        let copy = Scratch::new(&format!("untouched-{file}"));
+        fs::write(&copy.0, read(file)).unwrap();
+        assert_eq!(cause(open(&copy.0, 1)), Some(Error::Mismatch), "{file}");
+        assert!(open(&copy.0, 1).unwrap_err().to_string().contains("format 1"), "{file}");
+        let _opened = open(&copy.0, 0).unwrap();
+        assert!(fs::read(&copy.0).unwrap() == read(file), "{file}");
+        assert!(fs::File::open(&copy.0).unwrap().try_lock().is_ok(), "{file}");
+    }
+}
+
+#[test]
+fn a_full_table_has_no_overflow() {
+    let config = TableConfig::new(Quota::token_bucket(0, MINUTE).with_burst(10), 8).with_rules(2);
+    let table = open("paused.table", |path| Table::shared(path, config, NOW));
+    crate::table::fill(&table, NOW);
+    assert_eq!(table.key("stranger").try_acquire(1, NOW), Err(Error::Full.into()));
+    assert_eq!(["ann", "vip"].map(|key| remaining(&table.key(key), NOW)), [6, 15]);
 }
 
 /// Each is restored 10 s after it was saved, on a clock that has started again.
