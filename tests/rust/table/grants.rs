@@ -59,6 +59,9 @@ impl Account {
             let used = (self.used(now) / u128::from(self.quota.period_ns)) as u64;
             let cut = if keeps_balance { self.quota.limit.saturating_sub(quota.limit) } else { 0 };
             self.grants = vec![Grant { n: used.saturating_sub(cut), reading, expiry: FOREVER }];
+        } else if quota.period_ns != self.quota.period_ns {
+            // A new period applies from the setter's own time, also to what was granted after that.
+            self.grants.iter_mut().for_each(|grant| grant.reading = grant.reading.min(reading));
         }
         self.grants.iter_mut().for_each(|grant| grant.expiry = grant.expiry.min(expiry(quota, grant.reading)));
         self.grants.retain(|grant| grant.expiry > now || quota.algorithm == Algorithm::TokenBucket);
