@@ -88,7 +88,8 @@ fn a_table_of_rules_alone_forgets_a_key_with_its_rule() {
 
 #[test]
 fn nothing_forgets_held_permits() {
-    let forgetful: [fn(&Table<Mapping>) -> Result<(), Error>; 6] = [
+    type Forget = fn(&Table<Mapping>) -> Result<(), Error>;
+    let forgetful: [Forget; 6] = [
         |table| table.del("ada"),
         |table| table.remove_rule("ada", 0),
         |table| table.set("ada", Quota::permits(1), 0),
