@@ -11,6 +11,7 @@ use loom::sync::atomic::{AtomicU64, Ordering};
 use loom::thread::{self, JoinHandle, ThreadId};
 use std::boxed::Box;
 use std::rc::Rc;
+use std::string::String;
 use std::sync::Arc;
 use std::{format, println};
 
@@ -100,13 +101,53 @@ pub(super) fn check_every_step(bounds: Preemptions, model: fn(usize) -> bool) {
     });
 }
 
+/// Checks `model` for every two steps, for as long as it says that [`stop_twice`] reached them. It has one thread, so
+/// one pass is enough.
+pub(super) fn check_every_two_steps(model: fn([usize; 2]) -> usize) {
+    std::thread_local!(static REACHED: Cell<usize> = const { Cell::new(0) });
+    let (mut schedules, mut steps) = (0, [1, 1]);
+    loop {
+        schedules += explore(Some(0), false, move || REACHED.set(model(steps)));
+        steps = match REACHED.take() {
+            0 => break,
+            1 => [steps[0] + 1, 1],
+            _ => [steps[0], steps[1] + 1],
+        };
+    }
+    assert!(schedules > 1, "the model never stopped a thread");
+    println!("{:<64} {schedules} pairs of steps", model_name());
+}
+
 /// Holds `victim` before its atomic step number `step` while `aftermath` runs, and says whether it got that far.
 ///
 /// To `aftermath` the victim is dead. Loom needs every thread to end, so it runs on later, as if it had stalled.
 pub(super) fn stop_at(step: usize, victim: impl FnOnce(), aftermath: impl FnOnce() + 'static) -> bool {
-    STOP.set(Some(Stop { thread: thread::current().id(), steps_left: step, aftermath: Box::new(aftermath) }));
+    set_stop(step, aftermath);
     victim();
-    STOP.take().map(|unreached| (unreached.aftermath)()).is_none()
+    run_unreached_stop().is_none()
+}
+
+/// [`stop_at`] for `first`, and so many steps later for `second`. It returns how many of the two were reached.
+pub(super) fn stop_twice(
+    [step, later]: [usize; 2],
+    victim: impl FnOnce(),
+    first: impl FnOnce() + 'static,
+    second: impl FnOnce() + 'static,
+) -> usize {
+    set_stop(step, move || {
+        first();
+        set_stop(later, second);
+    });
+    victim();
+    2 - core::iter::from_fn(run_unreached_stop).count()
+}
+
+fn set_stop(step: usize, aftermath: impl FnOnce() + 'static) {
+    STOP.set(Some(Stop { thread: thread::current().id(), steps_left: step, aftermath: Box::new(aftermath) }));
+}
+
+fn run_unreached_stop() -> Option<()> {
+    STOP.take().map(|unreached| (unreached.aftermath)())
 }
 
 /// Runs `work` with `interrupt` called before each of its atomic steps, and before each of the interrupt's own.
@@ -139,9 +180,12 @@ pub(super) fn race<S: 'static, A, B: 'static>(
     (first(shared), other.join().unwrap())
 }
 
+fn model_name() -> String {
+    std::thread::current().name().unwrap().trim_start_matches("models::").into()
+}
+
 fn report(bounds: Preemptions, pass: impl Fn(Option<usize>, bool) -> u64) {
-    let test = std::thread::current();
-    let name = test.name().unwrap().trim_start_matches("models::");
+    let name = model_name();
     let passes = [("plain", bounds.plain, false), ("unpruned", Some(bounds.unpruned), true)];
     let only = std::env::var("PAWL_LOOM_PASS").ok();
     assert!(matches!(only.as_deref(), None | Some("plain" | "unpruned")), "PAWL_LOOM_PASS names no pass");
@@ -154,7 +198,7 @@ fn report(bounds: Preemptions, pass: impl Fn(Option<usize>, bool) -> u64) {
         let bound = bound.map_or("none".into(), |bound| format!("{bound}"));
         format!("{label}: {schedules:>6} schedules, preemption bound {bound:<4}")
     });
-    println!("{name:<48} {plain}  {}", unpruned.trim_end());
+    println!("{name:<64} {plain}  {}", unpruned.trim_end());
 }
 
 fn explore(bound: Option<usize>, unpruned: bool, model: impl Fn() + Send + Sync + 'static) -> u64 {

@@ -14,10 +14,27 @@ const fn config(quota: Quota) -> TableConfig {
     TableConfig::new(quota, 1).with_rules(2).with_seed([1, 2])
 }
 
-pub(super) type Small = Table<[Word; config(Quota::sliding_window(2, PERIOD)).words()]>;
+pub(super) type Small = Table<[Word; config(Quota::sliding_window(3, PERIOD)).with_overflow(1).words()]>;
 
 pub(super) fn table(quota: Quota) -> Arc<Small> {
     Arc::new(Table::new(config(quota)))
+}
+
+/// The same, with one overflow cell.
+pub(super) fn overflowing_table(quota: Quota) -> Arc<Small> {
+    Arc::new(Table::new(config(quota).with_overflow(1)))
+}
+
+/// A table with room for a sliding counter's rings, which loom takes long to create.
+pub(super) type Wide = Table<[Word; config(Quota::sliding_counter(1, PERIOD)).with_overflow(1).words()]>;
+
+pub(super) fn wide_table(quota: Quota, cells: u64) -> Arc<Wide> {
+    Arc::new(Table::new(config(quota).with_overflow(cells)))
+}
+
+/// A bucket and a sliding window, each with room for `limit`. Unlike held permits, their usage can be forgotten.
+pub(super) fn rates(limit: u64) -> [Quota; 2] {
+    [one_per(PERIOD, limit), Quota::sliding_window(limit, PERIOD)]
 }
 
 /// A bucket, a sliding window and permits, each with room for `limit`.

@@ -8,11 +8,15 @@ mod harness;
 mod init;
 mod joint;
 mod keys;
+mod overflow;
 mod permits;
 mod quota;
+mod retire;
 mod reuse;
+mod rings;
 mod rules;
 mod sliding;
+mod sliding_counter;
 mod stalls;
 mod table;
 

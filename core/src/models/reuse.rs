@@ -40,10 +40,14 @@ fn holders_of_a_key_see_each_others_work() {
 fn holders_see_each_others_work_across_slots() {
     find_rivals();
     check(SHALLOW, || {
-        let visit_and_reuse = |shared: &Guarded| {
-            visit(shared) && shared.0.key(rival(0)).reset(0).is_ok() && shared.0.key(rival(1)).allow(1, 0)
+        let shared = guarded();
+        assert!(enter(&shared));
+        let leave_and_reuse = |(table, cell): &Guarded| {
+            cell.with_mut(|_| ());
+            let key = table.key(rival(0));
+            key.release(1).and_then(|()| key.0.evict(0)).is_ok() && table.key(rival(1)).allow(1, 0)
         };
-        assert_ne!(race(&guarded(), visit_and_reuse, enter), (false, false));
+        assert!(race(&shared, leave_and_reuse, enter).0);
     });
 }
 

@@ -1,7 +1,7 @@
 //! Rules that come and go under running decisions, for buckets, logs and permits.
 
 use super::harness::{LONG, ONE_THREAD, SHALLOW, check_each, check_every_step, race, stop_at};
-use super::keys::{Small, find_rivals, kinds, rival, table};
+use super::keys::{Small, find_rivals, kinds, rates, rival, table};
 use super::remaining;
 use crate::Quota;
 
@@ -31,7 +31,7 @@ fn add_keeps_a_racing_grant() {
 /// The key is spent, so a grant can only come after a `set`, and must be counted.
 #[test]
 fn set_forgets_only_earlier_grants() {
-    check_each(LONG, kinds(2), |quota| {
+    check_each(LONG, rates(2), |quota| {
         let table = table(quota);
         table.add("a", quota, 0).unwrap();
         assert!(table.key("a").allow(2, 0));

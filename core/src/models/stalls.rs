@@ -4,23 +4,28 @@
 //! ever has the whole rest of the run nested in it.
 
 use super::harness::{alone, interrupted};
-use super::keys::{PERIOD, RIVALS, Small, find_rivals, kinds, rival, table};
+use super::keys::{RIVALS, Wide, find_rivals, rival, wide_table};
+use super::one_per;
 use crate::{Algorithm, Error, Quota, Refusal};
 use core::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::{println, vec::Vec};
 
-const SEEDS: u64 = 150;
+const SEEDS: u64 = 100;
 const CALLS: u64 = 300;
 const LIMIT: u64 = 2;
+/// As long as the shortest window of an overflow cell.
+const PERIOD: u64 = 4096;
 /// Far more than any call needs when nothing interrupts it.
 const MOST_STEPS: u64 = 3000;
 const MOST_NESTED: u64 = 12;
 
 struct Run {
     quota: Quota,
-    table: Arc<Small>,
+    table: Arc<Wide>,
+    /// The clock's longest step. Under a slow clock the keys fill their slots.
+    pace: u64,
     random: Cell<u64>,
     clock: Cell<u64>,
     calls: Cell<u64>,
@@ -52,7 +57,7 @@ impl Run {
                 return;
             }
             self.calls.set(self.calls.get() + 1);
-            self.clock.set(self.clock.get() + u64::from(self.below(4) == 0) * self.below(PERIOD));
+            self.clock.set(self.clock.get() + u64::from(self.below(4) == 0) * self.below(self.pace));
             self.call();
             self.steps.set(0);
         }
@@ -66,7 +71,8 @@ impl Run {
         let result = match (self.below(60), self.quota.algorithm) {
             (0, _) => self.table.set_quota(self.quota, now),
             (1, algorithm) if algorithm != Algorithm::FixedWindow => self.table.add(rival(number), self.quota, now),
-            (2..35, Algorithm::Permits) => {
+            (2, _) => self.table.remove_rule(rival(number), now),
+            (3..35, Algorithm::Permits) => {
                 let held = self.grants.borrow_mut()[number].pop();
                 key.release(held.is_some().into())
             }
@@ -88,7 +94,7 @@ impl Run {
             let allowed = match self.quota.algorithm {
                 Algorithm::TokenBucket => LIMIT + (end - start + 1) / PERIOD,
                 Algorithm::FixedWindow => LIMIT * (end / PERIOD - start / PERIOD + 1),
-                Algorithm::SlidingWindow => LIMIT * ((end - start) / PERIOD + 1),
+                Algorithm::SlidingWindow | Algorithm::SlidingCounter => LIMIT * ((end - start) / PERIOD + 1),
                 Algorithm::Permits => LIMIT,
             };
             let within = grants.iter().filter(|&&asked| asked >= start).count() as u64;
@@ -100,12 +106,14 @@ impl Run {
 #[test]
 fn no_spin_and_no_excess() {
     find_rivals();
-    for quota in kinds(LIMIT).into_iter().chain([Quota::fixed_window(LIMIT, PERIOD)]) {
+    let windows = [Quota::fixed_window, Quota::sliding_window, Quota::sliding_counter].map(|new| new(LIMIT, PERIOD));
+    for quota in windows.into_iter().chain([one_per(PERIOD, LIMIT), Quota::permits(LIMIT)]) {
         for seed in 0..SEEDS {
             alone(move || {
                 let run = Rc::new(Run {
                     quota,
-                    table: table(quota),
+                    table: wide_table(quota, seed % 2),
+                    pace: if seed % 4 < 2 { PERIOD } else { PERIOD / 8 },
                     random: Cell::new(seed),
                     clock: Cell::new(0),
                     calls: Cell::new(0),
@@ -119,5 +127,5 @@ fn no_spin_and_no_excess() {
             });
         }
     }
-    println!("{:<48} {SEEDS} seeds of {CALLS} calls for each algorithm", "stalls::no_spin_and_no_excess");
+    println!("{:<64} {SEEDS} seeds of {CALLS} calls for each algorithm", "stalls::no_spin_and_no_excess");
 }

@@ -1,7 +1,7 @@
 //! A table's slots: one for each key, reused only when idle, and all under the newest quota.
 
 use super::harness::{LONG, ONE_THREAD, SHALLOW, check, check_each, check_every_step, race, stop_at};
-use super::keys::{PERIOD, Small, find_rivals, kinds, rival, table};
+use super::keys::{PERIOD, Small, find_rivals, kinds, rates, rival, table};
 use super::{one_per, remaining};
 use crate::{Error, Quota};
 use std::sync::Arc;
@@ -21,7 +21,7 @@ fn racing_inserts_share_one_budget() {
 #[test]
 fn stalled_call_spares_the_next_key() {
     find_rivals();
-    check_each(SHALLOW, kinds(2), |quota| {
+    check_each(SHALLOW, rates(2), |quota| {
         let table = table(quota);
         assert!(table.key(rival(0)).allow(1, 0));
         let replace = |table: &Small| table.key(rival(0)).reset(0).is_ok() && table.key(rival(1)).allow(1, 0);
@@ -136,7 +136,7 @@ fn change_in_slices_reaches_every_key() {
 /// A reset that loses its swap to a grant must try again.
 #[test]
 fn reset_against_a_grant() {
-    check_each(SHALLOW, kinds(2), |quota| {
+    check_each(SHALLOW, rates(2), |quota| {
         let table = table(quota);
         assert!(table.key("a").allow(1, 0));
         assert_eq!(race(&table, |table| table.key("a").reset(0), |table| table.key("a").allow(1, 0)), (Ok(()), true));
@@ -157,5 +157,16 @@ fn stalled_call_spares_the_next_rule() {
         let stopped = stop_at(step, || assert!(table.key(rival(0)).allow(1, 0)), replace);
         assert_eq!(remaining(&table.key(rival(1)), 0), 2);
         stopped
+    });
+}
+
+/// The key is spent, so a grant can only come after the reset has reached it, and must be counted.
+#[test]
+fn whole_reset_forgets_only_earlier_grants() {
+    check_each(SHALLOW, rates(2), |quota| {
+        let table = table(quota);
+        assert!(table.key("a").allow(2, 100));
+        let ((), granted) = race(&table, |table| table.reset(0).unwrap(), |table| table.key("a").allow(1, 0));
+        assert_eq!([0, 10].map(|now| remaining(&table.key("a"), now)), [2 - u64::from(granted), 2]);
     });
 }

@@ -67,6 +67,25 @@ impl<'a> Key<'a> {
     pub(crate) fn candidates(&self) -> Result<[usize; 4], Error> {
         self.parts().map(|(slots, hash)| super::lookup::candidates(slots.lines, hash))
     }
+
+    /// Evicts this key if it is idle at `now`, as a new key would.
+    #[cfg(all(test, loom))]
+    pub(crate) fn evict(&self, now: u64) -> Result<bool, Error> {
+        let (slots, hash) = self.parts()?;
+        let vacancy = |slot| Some(super::evict::Vacancy { slot, idle_since: slots.idle_since(slot, now)? });
+        Ok(slots.locate(hash).and_then(vacancy).is_some_and(|vacancy| slots.evict(vacancy, FREE)))
+    }
+
+    /// Takes this key's free slots for good, as callers that die while tagging do. So models need no crowd of keys.
+    #[cfg(all(test, loom))]
+    pub(crate) fn jam(&self) -> Result<(), Error> {
+        let ((slots, _), lanes) = (self.parts()?, super::layout::LANES);
+        let indexes = self.candidates()?.into_iter().flat_map(|line| line * lanes..(line + 1) * lanes);
+        for slot in indexes.filter_map(|index| slots.load(index)).filter(|slot| slot.state == FREE) {
+            slot.replace(super::slot::TAGGING);
+        }
+        Ok(())
+    }
 }
 
 impl Limiter<Key<'_>> {

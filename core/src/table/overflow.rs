@@ -64,12 +64,13 @@ impl<'a> Overflow<'a> {
 
     /// Changes whenever a busy key is about to lose its slot to a rule.
     pub(super) fn displacements(&self) -> u64 {
-        // Acquire: pairs with `count_displacement`, so whoever sees that sees the key's usage in its cell.
+        // Acquire: pairs with `count_displacement`, so a charge that follows lands on top of the key's usage in its cell.
+        // Loom cannot see a swap overtake the load before it, which is load buffering.
         self.header[DISPLACEMENTS].load(Ordering::Acquire)
     }
 
     pub(super) fn count_displacement(&self) {
-        // Release: pairs with `displacements`.
+        // Release: pairs with `displacements`. Loom cannot see this for the reason given there.
         self.header[DISPLACEMENTS].increment(Ordering::Release);
     }
 }
