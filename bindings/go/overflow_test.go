@@ -49,8 +49,8 @@ func overflowing(t *testing.T, table *Table) Key {
 	}
 }
 
-func newKeysGetInAfterAFlood(t *testing.T, quota Quota, keys int) {
-	table := newTable(t, quota)
+func newKeysGetInAfterAFlood(t *testing.T, quota Quota, keys int, options ...Option) {
+	table := newTable(t, quota, options...)
 	flood(table, 'f', keys)
 	if admitted := flood(table, 'n', 10_000); admitted < 9950 {
 		t.Errorf("%d of 10,000 new keys were admitted, which is under 99.5%%", admitted)
@@ -58,7 +58,10 @@ func newKeysGetInAfterAFlood(t *testing.T, quota Quota, keys int) {
 }
 
 func TestAFloodLocksNobodyOutOfALoginLimit(t *testing.T) {
-	eachRate(t, 5, 15*time.Minute, func(t *testing.T, quota Quota) { newKeysGetInAfterAFlood(t, quota, 100_000) })
+	eachRate(t, 5, 15*time.Minute, func(t *testing.T, quota Quota) {
+		newKeysGetInAfterAFlood(t, quota, 100_000)
+		newKeysGetInAfterAFlood(t, quota, 100_000, WithKeys(1)) // The default slots hold most of so few.
+	})
 }
 
 // Sliding windows get the fewest slots, so they put the most on each cell.
@@ -78,10 +81,8 @@ func TestALoginTableOutlastsMadeUpNames(t *testing.T) {
 func TestAKeyThatOverflowsAndThenWinsASlotGetsOneQuota(t *testing.T) {
 	eachRate(t, 1000, time.Hour, func(t *testing.T, quota Quota) {
 		table := newTable(t, quota, WithKeys(1))
-		key, admitted := overflowing(t, table), 0
-		for range 600 {
-			admitted += int(bit(key.Allow()))
-		}
+		key, admitted := overflowing(t, table), 600
+		equal(t, key.AllowN(admitted), true)
 		for i := range 1000 { // Frees every slot.
 			is(t, table.KeyBytes(binary.LittleEndian.AppendUint64([]byte{'f'}, uint64(i))).Reset(), nil)
 		}

@@ -13,14 +13,24 @@ import (
 )
 
 type publicReplayer struct {
-	limiter  *Limiter
-	permits  *Permits
-	table    *Table
-	selected target // The limiter, or a key.
-	claims   []Claim
-	now      time.Time
-	clock    Option
-	slots    [8]*Reservation
+	limiter     *Limiter
+	permits     *Permits
+	table       *Table
+	selected    target // The limiter, or a key.
+	claims      []Claim
+	origin, now time.Time
+	clock       Option
+	slots       [8]*Reservation
+}
+
+// newPublicReplayer picks the time 0 of a file. A sliding counter's segments count from the core's own time 0, which on
+// a made-up clock is 2^63 - 1 ns before 1970. So its file starts a whole number of all its segments after that.
+func newPublicReplayer(file string) *publicReplayer {
+	const segments = 3_000_000_000_000_000
+	if file == "sliding-counter.txt" {
+		return &publicReplayer{origin: time.Unix(0, segments-math.MaxInt64%segments)}
+	}
+	return &publicReplayer{origin: time.Unix(0, 0)}
 }
 
 // expected saturates at 63 bits, and drops the decision that Reserve does not return.
@@ -44,7 +54,7 @@ func statusOf(err error) abi.Status {
 
 func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
 	count := func(i int) int { return int(min(a[i], math.MaxInt)) }
-	timeAt := func(i int) time.Time { return time.Unix(0, int64(a[i])) }
+	timeAt := func(i int) time.Time { return r.origin.Add(time.Duration(a[i])) }
 	at := func() Moment { return r.selected.At(timeAt(len(a) - 1)) }
 	quota := func() Quota {
 		return Quota{Algorithm: Algorithm(a[0]), Limit: count(1), Period: timebase.Duration(a[2]), Burst: count(3), Queue: count(4)}
@@ -133,7 +143,7 @@ func (r *publicReplayer) do(verb string, a []uint64) []uint64 {
 			return reply(statusOf(err))
 		}
 		r.slots[a[0]] = &booked
-		return reply(abi.OK, uint64(booked.Delay()), uint64(booked.ReadyAt().UnixNano()))
+		return reply(abi.OK, uint64(booked.Delay()), uint64(booked.ReadyAt().Sub(r.origin)))
 	case "cancel":
 		var givenBack bool
 		if givenBack, err = at().Cancel(r.slots[a[0]]); err == nil {

@@ -31,7 +31,7 @@ func TestVectors(t *testing.T) {
 		}
 		// The package has no bare bucket, and a Duration has 63 bits.
 		if !strings.HasPrefix(name, "bare") && name != "times-over-2-63.txt" {
-			t.Run("public/"+name, func(t *testing.T) { replay(t, path, new(publicReplayer)) })
+			t.Run("public/"+name, func(t *testing.T) { replay(t, path, newPublicReplayer(name)) })
 		}
 	}
 }

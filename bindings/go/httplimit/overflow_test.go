@@ -69,9 +69,11 @@ func TestAKeyOnACellGetsItsQuotaAndNoMore(t *testing.T) {
 
 func TestARefusalHearsOfTheOverflow(t *testing.T) {
 	var e httplimit.Event
-	h := wrapped(t, doNothing, httplimit.PerKey(oneAnHour, byUser, pawl.WithKeys(1), pawl.WithOverflow(1)),
+	h := wrapped(t, doNothing, httplimit.PerKey(oneAnHour, byUser, pawl.WithKeys(1)),
 		httplimit.WithRefusal(func(_ http.ResponseWriter, _ *http.Request, got httplimit.Event) { e = got }))
-	if fill(h); !e.Overflow || e.Status != 429 {
+	fill(h)
+	askWith(h, "User", "late")
+	if askWith(h, "User", "late"); !e.Overflow || e.Key != "late" {
 		t.Errorf("%+v", e)
 	}
 }
