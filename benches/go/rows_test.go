@@ -80,6 +80,13 @@ func (s suite) windows() {
 			s.besideMaps(w)
 		}
 	}
+	// A counter has no peer that keeps its bound, so compare it with the fixed window's rows.
+	for _, w := range []work{counter, counter.refusing(), counter.of(61_803), counter.of(61_803).clock()} {
+		s.time("allow", w, "pawl", pawlAllow)
+	}
+	for _, w := range []work{counter.keyed(1000), counter.keyed(1000).refusing(), counter.keyed(61_803)} {
+		s.time("allow", w, "pawl", pawlAllowKey)
+	}
 }
 
 func (s suite) permits() {

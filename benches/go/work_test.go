@@ -41,6 +41,7 @@ var (
 	pacer   = work{kind: "pacer", limit: 997, threads: 1}
 	fixed   = work{kind: "fixed", limit: 37, threads: 1}
 	sliding = work{kind: "sliding", limit: 37, threads: 1}
+	counter = work{kind: "counter", limit: 37, threads: 1}
 	permits = work{kind: "permits", limit: 64, threads: 1}
 )
 
@@ -105,6 +106,8 @@ func (w work) step() time.Duration {
 		return 2 * (time.Second/time.Duration(w.limit) + 1)
 	case w.kind == "fixed" || w.kind == "sliding":
 		return w.period() / time.Duration(w.limit) // The window stays as full as it can be.
+	case w.kind == "counter":
+		return w.period() / time.Duration(w.limit) * 9 / 8 // A grant counts for up to a sixteenth longer.
 	}
 	return 0
 }
@@ -126,6 +129,9 @@ func (w work) quota() pawl.Quota {
 		return pawl.FixedWindow(w.limit, w.period())
 	case "sliding":
 		return pawl.SlidingWindow(w.limit, w.period())
+	case "counter":
+		// By its number, so that this compiles against a revision that lacks it.
+		return pawl.Quota{Algorithm: 4, Limit: w.limit, Period: w.period()}
 	case "permits":
 		return pawl.PermitsPerKey(w.limit)
 	case "pacer":
