@@ -96,7 +96,7 @@ test-rust:
 
 test-optimised:
 	$(NEED)
-	cargo test --quiet --locked --release -p pawl-tests --test races $(if $(QUICK),,--test suite)
+	cargo test --quiet --locked --release -p pawl-tests --test races $(if $(QUICK),,--test suite -- --include-ignored)
 
 test-c: libraries
 	$(NEED)

@@ -58,7 +58,7 @@ static void a_stale_reading_makes_no_debt(subject s, pawl_status setter(const pa
   CHECK(try_now(NULL) >= PAWL_OK);
   pawl_decision decision;
   EXPECT(PAWL_LIMITED, try_now(&decision));
-  CHECK(decision.reset_after_ns > PERIOD && decision.reset_after_ns <= PAWL_HOUR + (s.algorithm == PAWL_SLIDING_COUNTER ? PAWL_HOUR / 16 : 0));
+  CHECK(decision.reset_after_ns > PERIOD && decision.reset_after_ns <= PAWL_HOUR);
   passed(s.name, name);
 }
 
@@ -83,7 +83,7 @@ static void hopeless_waits_refuse(subject s) {
     CHECK(decision.retry_after_ns == PAWL_FOREVER);
     EXPECT(PAWL_LIMITED, wait_for(1, PAWL_FOREVER));
   } else {
-    CHECK(decision.reset_after_ns <= PAWL_HOUR);
+    CHECK(decision.reset_after_ns <= PAWL_HOUR + (s.algorithm == PAWL_SLIDING_COUNTER ? PAWL_HOUR / 16 : 0));
   }
   passed(s.name, "hopeless waits refuse");
 }
