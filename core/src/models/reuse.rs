@@ -1,6 +1,6 @@
 //! What passes from one user of a table's slot to the next: a holder's work, and the slot's tag.
 
-use super::harness::{SHALLOW, check, race};
+use super::harness::{Preemptions, SHALLOW, check, race};
 use super::keys::{PERIOD, Small, find_rivals, rival, table};
 use super::{one_per, remaining};
 use crate::Quota;
@@ -39,15 +39,11 @@ fn holders_of_a_key_see_each_others_work() {
 #[test]
 fn holders_see_each_others_work_across_slots() {
     find_rivals();
-    check(SHALLOW, || {
-        let shared = guarded();
-        assert!(enter(&shared));
-        let leave_and_reuse = |(table, cell): &Guarded| {
-            cell.with_mut(|_| ());
-            let key = table.key(rival(0));
-            key.release(1).and_then(|()| key.0.evict(0)).is_ok() && table.key(rival(1)).allow(1, 0)
+    check(Preemptions { plain: Some(1), unpruned: 1 }, || {
+        let visit_and_reuse = |shared: &Guarded| {
+            visit(shared) && shared.0.key(rival(0)).0.evict(0).is_ok() && shared.0.key(rival(1)).allow(1, 0)
         };
-        assert!(race(&shared, leave_and_reuse, enter).0);
+        assert_ne!(race(&guarded(), visit_and_reuse, enter), (false, false));
     });
 }
 

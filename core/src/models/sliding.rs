@@ -117,8 +117,8 @@ fn torn_head_stamps_nothing() {
 #[test]
 fn torn_head_refunds_nothing() {
     check_every_step(ONE_THREAD, |step| {
-        let (reached, log) = with_a_torn_head(step, |log| log.refund(1, 100, 107).unwrap());
-        assert_eq!(remaining(&log, 107), 1);
+        let (reached, log) = with_a_torn_head(step, |log| log.refund(1, 105, 110).unwrap());
+        assert!(log.allow(2, 110) && !log.allow(1, 110));
         reached
     });
 }

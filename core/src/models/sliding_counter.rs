@@ -26,13 +26,13 @@ fn racing_openers_admit_one() {
     });
 }
 
-/// The grant at 0 has expired at 170, which only the mark of the segment that is being opened shows.
+/// The grants at 0 have expired at 170, which only the mark of the segment that is being opened shows.
 #[test]
 fn opening_causes_no_false_refusal() {
     check(LONG, || {
-        let (granted, seen) =
-            race(&counter(2, &[0]), |counter| counter.allow(1, 10), |counter| remaining(counter, 170));
-        assert!(granted && seen >= 1);
+        let results =
+            race(&counter(3, &[0, 0]), |counter| counter.allow(1, 10), |counter| counter.peek(2, 170).is_ok());
+        assert_eq!(results, (true, true));
     });
 }
 
