@@ -84,12 +84,22 @@ impl<'a, F: Field> Counted<'a, F> {
             _ if self.count == 0 => 0,
             Algorithm::TokenBucket => TokenBucket(self.quota).wait_for(self.count, 0),
             Algorithm::FixedWindow => FixedWindow(self.quota, self.date).idle_since(self.count),
-            _ if self.is_two_windows() => TwoWindows::new(self.quota, self.count, Time::at(0)).idle_since(),
-            Algorithm::SlidingWindow => self.log.newest(self.count).saturating_add(self.quota.period()),
-            Algorithm::SlidingCounter => self.tally(0).idle_since(),
+            Algorithm::SlidingWindow | Algorithm::SlidingCounter => {
+                Self { log: Log { ..self.log }, ..*self }.sliding_idle_since()
+            }
             Algorithm::Permits => FOREVER,
         };
         (since <= now && since != FOREVER).then_some(since)
+    }
+
+    /// Out of line, so that an eviction can inline the bucket's.
+    #[inline(never)]
+    fn sliding_idle_since(self) -> u64 {
+        match self.algorithm {
+            _ if self.log.in_overflow => TwoWindows::new(self.quota, self.count, Time::at(0)).idle_since(),
+            Algorithm::SlidingCounter => self.tally(0).idle_since(),
+            _ => self.log.newest(self.count).saturating_add(self.quota.period()),
+        }
     }
 
     /// A time that the clock has certainly reached. A bucket shows none, since it may be in debt; nor does an aligned

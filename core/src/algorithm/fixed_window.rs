@@ -79,6 +79,13 @@ impl<F: Fields> FixedWindow<F> {
         }
     }
 
+    /// Out of line, which keeps the date out of other windows' registers.
+    #[inline(never)]
+    fn aligned_number(self, now: u64) -> Result<u64, Error> {
+        let shifted = self.1.check(now).map(|()| self.shifted(now))?;
+        Ok(self.number_near(self.0.tick_at(shifted)?, shifted))
+    }
+
     /// The number of the window that holds `now`, even past the quota's life.
     fn number_at(self, now: u64) -> u64 {
         self.number_near(self.0.saturating_tick_at(self.shifted(now)), self.shifted(now))
@@ -110,11 +117,11 @@ impl<F: Fields> FixedWindow<F> {
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     pub(super) fn at(self, count: u64, time: Time) -> Result<Window<F>, Error> {
-        if self.is_aligned() {
-            self.1.check(time.date)?;
-        }
-        let shifted = self.shifted(time.date);
-        let current = self.number_near(self.0.tick_at(shifted)?, shifted);
+        let current = if self.is_aligned() {
+            self.aligned_number(time.date)?
+        } else {
+            self.0.tick_at(time.date.saturating_add(self.0.word(OFFSET)))?
+        };
         let window = self.newest(count, current, time.now);
         // The count's own window can lie past the quota's life, where a grant would overflow the count.
         let overflows = window.number != current && window.empty.saturating_add(self.0.unit()) > MAX_COUNT + 1;

@@ -56,10 +56,10 @@ impl Wanted {
         same_kind && (self.quota().algorithm == other.quota().algorithm || self.quota().unlimited)
     }
 
-    /// This, with the algorithm of `found` if it is unlimited.
+    /// This, for state that is like it. An unlimited quota of another algorithm says nothing of that one's sizes.
     pub(super) fn adapted_to(self, found: &Self) -> Self {
         let quota = Quota { algorithm: found.quota().algorithm, ..self.quota() };
-        match self {
+        match if quota == self.quota() { self } else { *found } {
             Self::Limiter(_, max_log) => Self::Limiter(quota, max_log),
             Self::Permits(_) => self,
             Self::Table(config) => Self::Table(TableConfig { quota, ..config }.with_default_overflow()),

@@ -149,6 +149,13 @@ impl<'a> View<'a> {
         Counted { algorithm: self.algorithm, quota: self.quota, count, log: ring.log(), date: self.date }
     }
 
+    /// A bucket's view, with what that implies spelt out for the optimiser, which loses it where two paths meet.
+    #[inline]
+    pub(crate) fn of_bucket(self) -> Self {
+        let snapshot = Snapshot { encoding: Encoding::Salted, ring: Ring::NONE, ..self.snapshot };
+        Self { algorithm: Algorithm::TokenBucket, date: Date::UNSET, quota: self.quota, snapshot }
+    }
+
     /// The quota as it was stated.
     pub(crate) fn stated(&self) -> Quota {
         self.quota.quota(self.algorithm)

@@ -93,7 +93,7 @@ impl<'a> Slots<'a> {
     }
 
     /// The time from which `slot` has been occupied by an idle key, if it is at `now`.
-    #[cfg_attr(target_pointer_width = "64", inline)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn idle_since(&self, slot: Slot<'a>, now: u64) -> Option<u64> {
         if slot.status() != Status::Occupied {
             return None;

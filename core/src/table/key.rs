@@ -134,7 +134,7 @@ impl Storage for Key<'_> {
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn bucket_view(&self) -> Option<View<'_>> {
         let (slots, hash) = (Slots::of(Algorithm::TokenBucket, self.memory)?, self.hash.ok()?);
-        slots.view(slots.first_tagged(hash).filter(|slot| slot.holds(hash))?).ok()
+        slots.view_unless_retired(slots.first_tagged(hash).filter(|slot| slot.holds(hash))?).ok().map(View::of_bucket)
     }
 
     fn quota_in_force(&self) -> Result<Quota, Error> {

@@ -30,6 +30,7 @@ pub(super) fn swept(quota: StoredQuota<'_>) -> u64 {
 }
 
 /// The index below `count` that `bits` choose.
+#[inline]
 fn choose(bits: u32, count: usize) -> usize {
     ((u64::from(bits) * u64::from(count as u32)) >> 32) as usize
 }
@@ -44,6 +45,7 @@ pub(super) struct Overflow<'a> {
 }
 
 impl<'a> Overflow<'a> {
+    #[inline]
     pub(super) fn evicted_until(&self, hash: u64) -> Option<&'a Word> {
         self.evicted_until.get(choose(hash as u32, self.evicted_until.len()))
     }
@@ -53,6 +55,7 @@ impl<'a> Overflow<'a> {
     }
 
     /// The calls that have been decided on a cell; `None` if no cell has been used, which spares reading one.
+    #[inline]
     pub(super) fn calls(&self) -> Option<u64> {
         // Relaxed: it is raised before the fence of any offer of a cell, and read after an election's or a sweep's.
         self.header[CALLS].load(Ordering::Relaxed).checked_sub(1)

@@ -19,6 +19,12 @@ pub(super) fn put(word: &Word, value: u64) {
     word.store(value, Ordering::Relaxed);
 }
 
+/// Whether a record's quota is noted with its own salt. One that has been wiped is damaged, not retired.
+#[inline]
+fn is_retired(view: &View<'_>) -> bool {
+    view.quota.word(NOTE) == view.quota.word(LABEL) && view.quota.word(LABEL) != 0
+}
+
 impl<'a> Slots<'a> {
     /// Record `number` as a cell, and its link: in a free record, the next free one's number plus 1.
     #[inline]
@@ -38,31 +44,44 @@ impl<'a> Slots<'a> {
         Ok(QuotaCell { slot_salt: slot_salt(slot.state), ring, ..self.record(slot.record())?.0 })
     }
 
-    /// The view of a settled slot.
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    /// The view of a settled slot. If its rule is retired, this finishes the move, and the caller starts over.
+    #[cfg_attr(target_pointer_width = "64", inline)]
     pub(super) fn view(&self, slot: Slot<'a>) -> Result<View<'a>, Miss> {
+        let view = self.view_unless_retired(slot);
+        if let Err(Miss::Torn) = view {
+            self.finish_retiring(slot.index);
+        }
+        view
+    }
+
+    /// The same with no help to a retired rule, which would cost an inlined decision its registers.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    pub(super) fn view_unless_retired(&self, slot: Slot<'a>) -> Result<View<'a>, Miss> {
         if slot.status() == Status::Occupied {
             return Ok(self.cell(slot).view(slot.state));
         }
-        let view = self.rule_cell(slot)?.load();
-        // Relaxed: the view's Acquire load keeps it after. Whoever sees a reused record sees that its slot has changed.
-        if slot.word.load(Ordering::Relaxed) != slot.state {
-            return Err(Miss::Torn);
-        } else if view.quota.word(NOTE) != view.quota.word(LABEL) || view.quota.word(LABEL) == 0 {
-            // A record that has been wiped is damaged, not retired.
-            return Ok(view);
-        }
-        view.snapshot.validate()?;
-        // On a copy, so that only this path needs the parts in memory.
-        { *self }.finish_retiring(slot, view.snapshot.state.count);
-        Err(Miss::Torn)
+        self.rule_view(slot).and_then(|view| if is_retired(&view) { Err(Miss::Torn) } else { Ok(view) })
     }
 
-    /// Puts the `count` of a retired record in its slot, unless another caller has. Until one has, the table's quota
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    fn rule_view(&self, slot: Slot<'a>) -> Result<View<'a>, Miss> {
+        let view = self.rule_cell(slot)?.load();
+        // Relaxed: the view's Acquire load keeps it after. Whoever sees a reused record sees that its slot has changed.
+        if slot.word.load(Ordering::Relaxed) == slot.state { Ok(view) } else { Err(Miss::Torn) }
+    }
+
+    /// If slot `index` names a retired record, puts that one's count there. Until some caller has, the table's quota
     /// cannot change: the setter holds the lock, and if it dies `recover` comes here.
     #[cold]
-    pub(super) fn finish_retiring(&self, slot: Slot<'a>, count: u64) {
-        let _ = self.cell(slot).view_as_new(slot.state, self.default_cell().load().quota).snapshot.swap(count);
+    pub(super) fn finish_retiring(&self, index: usize) {
+        if let Some(slot) = self.load(index).filter(|slot| slot.status() == Status::Rule)
+            && let Ok(view) = self.rule_view(slot)
+            && is_retired(&view)
+            && view.snapshot.validate().is_ok()
+        {
+            let new = self.cell(slot).view_as_new(slot.state, self.default_cell().load().quota);
+            let _ = new.snapshot.swap(view.snapshot.state.count);
+        }
     }
 
     pub(super) fn rules_in_use(&self) -> u64 {

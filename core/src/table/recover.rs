@@ -64,9 +64,9 @@ impl Slots<'_> {
                     put(&self.header[FREE_RECORD], 0);
                     put(&self.header[RULES_IN_USE], get(&self.header[RECORDS_TOUCHED]));
                 }
-                // Looking at a rule finishes its retirement. One that was only noted must not retire at its next change.
-                let _ = rule().map(|slot| self.view(slot));
+                self.finish_retiring(item);
                 if let Some(Ok((cell, link))) = rule().map(|slot| self.record(slot.record())) {
+                    // A rule that was only noted as retired must not retire at its next change.
                     cell.quotas.iter().for_each(|quota| put(&quota[NOTE], 0));
                     put(link, MARKED);
                 }

@@ -122,7 +122,7 @@ impl<'a> Slots<'a> {
             put(&new[NOTE], 0);
             return Ok(false);
         }
-        self.finish_retiring(slot, cell.load().snapshot.state.count);
+        self.finish_retiring(slot.index);
         self.free_record(slot.record()).map(|()| true)
     }
 }

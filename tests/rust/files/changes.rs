@@ -34,6 +34,14 @@ fn a_limiter_takes_the_openers_quota_and_keeps_its_usage() {
 }
 
 #[test]
+fn an_unlimited_quota_leaves_another_algorithms_table_its_sizes() {
+    let file = Scratch::new("unlimited-sizes");
+    drop(Table::shared(&file.0, config(Quota::sliding_counter(10, HOUR)), 0).unwrap());
+    let table = Table::shared(&file.0, TableConfig::new(Quota::unlimited(), 1000), 0).unwrap();
+    assert_eq!((table.usage(0).unwrap().keys, table.key("ada").allow(11, 0)), (8, true));
+}
+
+#[test]
 fn a_log_that_grows_keeps_the_time_of_each_grant() {
     let [limiter, table] = ["log-limiter", "log-table"].map(Scratch::new);
     let open = |limit, now| {
