@@ -113,10 +113,6 @@ static inline pawl_status call_pawl_permits_usage(char *permits, char *out) { re
 #cgo nocallback call_pawl_table_size
 static inline size_t call_pawl_table_size(char *config) { return pawl_table_size((void *)config); }
 
-#cgo noescape call_pawl_table_init
-#cgo nocallback call_pawl_table_init
-static inline pawl_status call_pawl_table_init(char *table, size_t size, char *config, uint64_t now_ns) { return pawl_table_init((void *)table, size, (void *)config, now_ns); }
-
 #cgo noescape call_pawl_table_open
 #cgo nocallback call_pawl_table_open
 static inline pawl_status call_pawl_table_open(char *table, size_t size, char *config, uint64_t now_ns) { return pawl_table_open((void *)table, size, (void *)config, now_ns); }
@@ -313,7 +309,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "14b0849fc34517cd5f307d2757b36ab539ac4af2ed7da7236210c5316ce1eaab"
+const ArchivesHash = "fc3f75bbc48b6bdf722d5c453e022dc9abb672b7587e3177350b3d9fc46bcd31"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
@@ -438,11 +434,6 @@ func PermitsUsage(permits *Permits, out *Usage) Status {
 // TableSize calls pawl_table_size.
 func TableSize(config *TableConfig) uintptr {
 	return uintptr(C.call_pawl_table_size((*C.char)(unsafe.Pointer(config))))
-}
-
-// TableInit calls pawl_table_init.
-func TableInit(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status {
-	return Status(C.call_pawl_table_init((*C.char)(unsafe.Pointer(table)), C.size_t(size), (*C.char)(unsafe.Pointer(config)), C.uint64_t(nowNs)))
 }
 
 // TableOpen calls pawl_table_open.

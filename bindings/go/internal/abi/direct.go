@@ -132,11 +132,6 @@ func PermitsUsage(permits *Permits, out *Usage) Status
 //go:noescape
 func TableSize(config *TableConfig) uintptr
 
-// TableInit calls pawl_table_init.
-//
-//go:noescape
-func TableInit(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status
-
 // TableOpen calls pawl_table_open.
 //
 //go:noescape

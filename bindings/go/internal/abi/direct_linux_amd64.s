@@ -4,12 +4,12 @@
 
 #include "funcdata.h"
 
-// pawl_limiter_size uses at most 0 bytes of stack.
-TEXT ·LimiterSize(SB), 0, $32-16
+// pawl_limiter_size uses at most 96 bytes of stack.
+TEXT ·LimiterSize(SB), 0, $128-16
 	NO_LOCAL_POINTERS
 	MOVQ quota+0(FP), DI
 	MOVQ SP, BX
-	LEAQ 16(BX), AX
+	LEAQ 112(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_size(SB)
@@ -33,15 +33,15 @@ TEXT ·LimiterInit(SB), 0, $728-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_open uses at most 1224 bytes of stack.
-TEXT ·LimiterOpen(SB), 0, $1256-36
+// pawl_limiter_open uses at most 1240 bytes of stack.
+TEXT ·LimiterOpen(SB), 0, $1272-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ quota+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1240(BX), AX
+	LEAQ 1256(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_open(SB)
@@ -65,8 +65,8 @@ TEXT ·LimiterTryAcquire(SB), 0, $680-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 192 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $224-44
+// pawl_limiter_acquire_up_to uses at most 256 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $288-44
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -74,7 +74,7 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $224-44
 	MOVQ granted+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 208(BX), AX
+	LEAQ 272(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_acquire_up_to(SB)
@@ -82,15 +82,15 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $224-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 488 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $520-36
+// pawl_limiter_peek uses at most 504 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $536-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ outOrNull+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 504(BX), AX
+	LEAQ 520(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_peek(SB)
@@ -116,8 +116,8 @@ TEXT ·LimiterReserve(SB), 0, $784-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_forecast uses at most 624 bytes of stack.
-TEXT ·LimiterForecast(SB), 0, $656-52
+// pawl_limiter_forecast uses at most 608 bytes of stack.
+TEXT ·LimiterForecast(SB), 0, $640-52
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
@@ -126,7 +126,7 @@ TEXT ·LimiterForecast(SB), 0, $656-52
 	MOVQ delayNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 640(BX), AX
+	LEAQ 624(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_forecast(SB)
@@ -134,14 +134,14 @@ TEXT ·LimiterForecast(SB), 0, $656-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 208 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $240-28
+// pawl_limiter_cancel uses at most 272 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $304-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ reservation+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 224(BX), AX
+	LEAQ 288(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_cancel(SB)
@@ -149,15 +149,15 @@ TEXT ·LimiterCancel(SB), 0, $240-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 688 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $720-36
+// pawl_limiter_refund uses at most 704 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $736-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ grantedAtNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 704(BX), AX
+	LEAQ 720(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_refund(SB)
@@ -165,14 +165,14 @@ TEXT ·LimiterRefund(SB), 0, $720-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 256 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $288-28
+// pawl_limiter_charge uses at most 304 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $336-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ n+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 272(BX), AX
+	LEAQ 320(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_charge(SB)
@@ -180,14 +180,14 @@ TEXT ·LimiterCharge(SB), 0, $288-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 160 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $192-28
+// pawl_limiter_balance uses at most 208 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $240-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 176(BX), AX
+	LEAQ 224(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_balance(SB)
@@ -209,14 +209,14 @@ TEXT ·LimiterQuota(SB), 0, $128-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 1112 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $1144-28
+// pawl_limiter_set_quota uses at most 1240 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $1272-28
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 1128(BX), AX
+	LEAQ 1256(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota(SB)
@@ -224,15 +224,15 @@ TEXT ·LimiterSetQuota(SB), 0, $1144-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_slice uses at most 1144 bytes of stack.
-TEXT ·LimiterSetQuotaSlice(SB), 0, $1176-36
+// pawl_limiter_set_quota_slice uses at most 1272 bytes of stack.
+TEXT ·LimiterSetQuotaSlice(SB), 0, $1304-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1160(BX), AX
+	LEAQ 1288(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_set_quota_slice(SB)
@@ -365,12 +365,12 @@ TEXT ·PermitsUsage(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_size uses at most 192 bytes of stack.
-TEXT ·TableSize(SB), 0, $224-16
+// pawl_table_size uses at most 208 bytes of stack.
+TEXT ·TableSize(SB), 0, $240-16
 	NO_LOCAL_POINTERS
 	MOVQ config+0(FP), DI
 	MOVQ SP, BX
-	LEAQ 208(BX), AX
+	LEAQ 224(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_size(SB)
@@ -378,31 +378,15 @@ TEXT ·TableSize(SB), 0, $224-16
 	MOVQ AX, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 1784 bytes of stack.
-TEXT ·TableInit(SB), 0, $1816-36
+// pawl_table_open uses at most 1736 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1768-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ config+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1800(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_init(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
-// pawl_table_open uses at most 1704 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1736-36
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ size+8(FP), SI
-	MOVQ config+16(FP), DX
-	MOVQ nowNs+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 1720(BX), AX
+	LEAQ 1752(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_open(SB)
@@ -424,15 +408,15 @@ TEXT ·TableQuota(SB), 0, $64-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 2072 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $2104-36
+// pawl_table_set_quota_slice uses at most 2120 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $2152-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 2088(BX), AX
+	LEAQ 2136(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota_slice(SB)
@@ -440,15 +424,15 @@ TEXT ·TableSetQuotaSlice(SB), 0, $2104-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_set_quota_keeping_usage_slice uses at most 2072 bytes of stack.
-TEXT ·TableSetQuotaKeepingUsageSlice(SB), 0, $2104-36
+// pawl_table_set_quota_keeping_usage_slice uses at most 2120 bytes of stack.
+TEXT ·TableSetQuotaKeepingUsageSlice(SB), 0, $2152-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ nowNs+16(FP), DX
 	MOVQ progress+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 2088(BX), AX
+	LEAQ 2136(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set_quota_keeping_usage_slice(SB)
@@ -456,14 +440,14 @@ TEXT ·TableSetQuotaKeepingUsageSlice(SB), 0, $2104-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset_all_slice uses at most 2072 bytes of stack.
-TEXT ·TableResetAllSlice(SB), 0, $2104-28
+// pawl_table_reset_all_slice uses at most 2120 bytes of stack.
+TEXT ·TableResetAllSlice(SB), 0, $2152-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ progress+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 2088(BX), AX
+	LEAQ 2136(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset_all_slice(SB)
@@ -486,14 +470,14 @@ TEXT ·TableSetDate(SB), 0, $32-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_recover_slice uses at most 1944 bytes of stack.
-TEXT ·TableRecoverSlice(SB), 0, $1976-28
+// pawl_table_recover_slice uses at most 1992 bytes of stack.
+TEXT ·TableRecoverSlice(SB), 0, $2024-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ progress+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 1960(BX), AX
+	LEAQ 2008(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_recover_slice(SB)
@@ -501,14 +485,14 @@ TEXT ·TableRecoverSlice(SB), 0, $1976-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_usage uses at most 744 bytes of stack.
-TEXT ·TableUsage(SB), 0, $776-28
+// pawl_table_usage uses at most 680 bytes of stack.
+TEXT ·TableUsage(SB), 0, $712-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ nowNs+8(FP), SI
 	MOVQ out+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 760(BX), AX
+	LEAQ 696(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_usage(SB)
@@ -516,8 +500,8 @@ TEXT ·TableUsage(SB), 0, $776-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 3672 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $3704-52
+// pawl_table_try_acquire uses at most 3048 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $3080-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -526,7 +510,7 @@ TEXT ·TableTryAcquire(SB), 0, $3704-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ outOrNull+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 3688(BX), AX
+	LEAQ 3064(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_try_acquire(SB)
@@ -534,8 +518,8 @@ TEXT ·TableTryAcquire(SB), 0, $3704-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 2872 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $2904-60
+// pawl_table_acquire_up_to uses at most 2792 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $2824-60
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -545,7 +529,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $2904-60
 	MOVQ granted+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 2888(BX), AX
+	LEAQ 2808(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -572,8 +556,8 @@ TEXT ·TablePeek(SB), 0, $2840-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 2904 bytes of stack.
-TEXT ·TableReserve(SB), 0, $2936-68
+// pawl_table_reserve uses at most 3088 bytes of stack.
+TEXT ·TableReserve(SB), 0, $3120-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -584,7 +568,7 @@ TEXT ·TableReserve(SB), 0, $2936-68
 	MOVQ reservation+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 2920(BX), AX
+	LEAQ 3104(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -594,8 +578,8 @@ TEXT ·TableReserve(SB), 0, $2936-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_forecast uses at most 1400 bytes of stack.
-TEXT ·TableForecast(SB), 0, $1432-68
+// pawl_table_forecast uses at most 2712 bytes of stack.
+TEXT ·TableForecast(SB), 0, $2744-68
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -606,7 +590,7 @@ TEXT ·TableForecast(SB), 0, $1432-68
 	MOVQ delayNs+48(FP), R10
 	MOVQ outOrNull+56(FP), R11
 	MOVQ SP, BX
-	LEAQ 1416(BX), AX
+	LEAQ 2728(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ R11, 8(AX)
@@ -616,8 +600,8 @@ TEXT ·TableForecast(SB), 0, $1432-68
 	MOVL AX, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 2312 bytes of stack.
-TEXT ·TableCancel(SB), 0, $2344-44
+// pawl_table_cancel uses at most 2360 bytes of stack.
+TEXT ·TableCancel(SB), 0, $2392-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -625,7 +609,7 @@ TEXT ·TableCancel(SB), 0, $2344-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 2328(BX), AX
+	LEAQ 2376(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_cancel(SB)
@@ -633,8 +617,8 @@ TEXT ·TableCancel(SB), 0, $2344-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 2744 bytes of stack.
-TEXT ·TableRefund(SB), 0, $2776-52
+// pawl_table_refund uses at most 2784 bytes of stack.
+TEXT ·TableRefund(SB), 0, $2816-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -643,7 +627,7 @@ TEXT ·TableRefund(SB), 0, $2776-52
 	MOVQ grantedAtNs+32(FP), R8
 	MOVQ nowNs+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 2760(BX), AX
+	LEAQ 2800(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_refund(SB)
@@ -651,8 +635,8 @@ TEXT ·TableRefund(SB), 0, $2776-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 2472 bytes of stack.
-TEXT ·TableCharge(SB), 0, $2504-44
+// pawl_table_charge uses at most 2488 bytes of stack.
+TEXT ·TableCharge(SB), 0, $2520-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -660,7 +644,7 @@ TEXT ·TableCharge(SB), 0, $2504-44
 	MOVQ n+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 2488(BX), AX
+	LEAQ 2504(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_charge(SB)
@@ -668,8 +652,8 @@ TEXT ·TableCharge(SB), 0, $2504-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 984 bytes of stack.
-TEXT ·TableBalance(SB), 0, $1016-44
+// pawl_table_balance uses at most 2296 bytes of stack.
+TEXT ·TableBalance(SB), 0, $2328-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -677,7 +661,7 @@ TEXT ·TableBalance(SB), 0, $1016-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ out+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1000(BX), AX
+	LEAQ 2312(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_balance(SB)
@@ -685,15 +669,15 @@ TEXT ·TableBalance(SB), 0, $1016-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 552 bytes of stack.
-TEXT ·TableRelease(SB), 0, $584-36
+// pawl_table_release uses at most 536 bytes of stack.
+TEXT ·TableRelease(SB), 0, $568-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ n+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 568(BX), AX
+	LEAQ 552(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_release(SB)
@@ -701,15 +685,15 @@ TEXT ·TableRelease(SB), 0, $584-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 1224 bytes of stack.
-TEXT ·TableReset(SB), 0, $1256-36
+// pawl_table_reset uses at most 1368 bytes of stack.
+TEXT ·TableReset(SB), 0, $1400-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 1240(BX), AX
+	LEAQ 1384(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_reset(SB)
@@ -717,8 +701,8 @@ TEXT ·TableReset(SB), 0, $1256-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_overflows uses at most 1208 bytes of stack.
-TEXT ·TableOverflows(SB), 0, $1240-44
+// pawl_table_overflows uses at most 1288 bytes of stack.
+TEXT ·TableOverflows(SB), 0, $1320-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -726,7 +710,7 @@ TEXT ·TableOverflows(SB), 0, $1240-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ out+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1224(BX), AX
+	LEAQ 1304(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_overflows(SB)
@@ -734,15 +718,15 @@ TEXT ·TableOverflows(SB), 0, $1240-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_key_quota uses at most 568 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $600-36
+// pawl_table_key_quota uses at most 520 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $552-36
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 584(BX), AX
+	LEAQ 536(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_key_quota(SB)
@@ -750,8 +734,8 @@ TEXT ·TableKeyQuota(SB), 0, $600-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add_slice uses at most 2312 bytes of stack.
-TEXT ·TableAddSlice(SB), 0, $2344-52
+// pawl_table_add_slice uses at most 2392 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $2424-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -760,7 +744,7 @@ TEXT ·TableAddSlice(SB), 0, $2344-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ progress+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 2328(BX), AX
+	LEAQ 2408(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_add_slice(SB)
@@ -768,8 +752,8 @@ TEXT ·TableAddSlice(SB), 0, $2344-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 2312 bytes of stack.
-TEXT ·TableSet(SB), 0, $2344-44
+// pawl_table_set uses at most 2392 bytes of stack.
+TEXT ·TableSet(SB), 0, $2424-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -777,7 +761,7 @@ TEXT ·TableSet(SB), 0, $2344-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 2328(BX), AX
+	LEAQ 2408(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -785,8 +769,8 @@ TEXT ·TableSet(SB), 0, $2344-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_remove_rule_slice uses at most 2312 bytes of stack.
-TEXT ·TableRemoveRuleSlice(SB), 0, $2344-44
+// pawl_table_remove_rule_slice uses at most 2392 bytes of stack.
+TEXT ·TableRemoveRuleSlice(SB), 0, $2424-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -794,7 +778,7 @@ TEXT ·TableRemoveRuleSlice(SB), 0, $2344-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ progress+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 2328(BX), AX
+	LEAQ 2408(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_remove_rule_slice(SB)
@@ -802,14 +786,14 @@ TEXT ·TableRemoveRuleSlice(SB), 0, $2344-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 2312 bytes of stack.
-TEXT ·TableDel(SB), 0, $2344-28
+// pawl_table_del uses at most 2392 bytes of stack.
+TEXT ·TableDel(SB), 0, $2424-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 2328(BX), AX
+	LEAQ 2408(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_del(SB)
@@ -966,8 +950,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 6360 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $6392-44
+// pawl_try_acquire_all uses at most 5400 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $5432-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -975,7 +959,7 @@ TEXT ·TryAcquireAll(SB), 0, $6392-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 6376(BX), AX
+	LEAQ 5416(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
@@ -1077,8 +1061,8 @@ TEXT ·RemoteName(SB), 0, $344-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_remote_decide uses at most 560 bytes of stack.
-TEXT ·RemoteDecide(SB), 0, $592-52
+// pawl_remote_decide uses at most 624 bytes of stack.
+TEXT ·RemoteDecide(SB), 0, $656-52
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -1087,7 +1071,7 @@ TEXT ·RemoteDecide(SB), 0, $592-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ out+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 576(BX), AX
+	LEAQ 640(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_decide(SB)
@@ -1095,8 +1079,8 @@ TEXT ·RemoteDecide(SB), 0, $592-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_remote_peek uses at most 400 bytes of stack.
-TEXT ·RemotePeek(SB), 0, $432-44
+// pawl_remote_peek uses at most 464 bytes of stack.
+TEXT ·RemotePeek(SB), 0, $496-44
 	NO_LOCAL_POINTERS
 	MOVQ remote+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -1104,7 +1088,7 @@ TEXT ·RemotePeek(SB), 0, $432-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 416(BX), AX
+	LEAQ 480(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_remote_peek(SB)
@@ -1127,15 +1111,15 @@ TEXT ·RemoteRead(SB), 0, $32-28
 	MOVL AX, ret+24(FP)
 	RET
 
-// pawl_file_open uses at most 3976 bytes of stack.
-TEXT ·FileOpen(SB), 0, $4008-36
+// pawl_file_open uses at most 4232 bytes of stack.
+TEXT ·FileOpen(SB), 0, $4264-36
 	NO_LOCAL_POINTERS
 	MOVQ file+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ request+16(FP), DX
 	MOVQ out+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 3992(BX), AX
+	LEAQ 4248(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_file_open(SB)
@@ -1143,8 +1127,8 @@ TEXT ·FileOpen(SB), 0, $4008-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_file_mismatch uses at most 1400 bytes of stack.
-TEXT ·FileMismatch(SB), 0, $1432-44
+// pawl_file_mismatch uses at most 1432 bytes of stack.
+TEXT ·FileMismatch(SB), 0, $1464-44
 	NO_LOCAL_POINTERS
 	MOVQ file+0(FP), DI
 	MOVQ size+8(FP), SI
@@ -1152,7 +1136,7 @@ TEXT ·FileMismatch(SB), 0, $1432-44
 	MOVQ text+24(FP), CX
 	MOVQ len+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 1416(BX), AX
+	LEAQ 1448(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_file_mismatch(SB)

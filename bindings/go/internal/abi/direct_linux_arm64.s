@@ -4,12 +4,12 @@
 
 #include "funcdata.h"
 
-// pawl_limiter_size uses at most 0 bytes of stack.
-TEXT ·LimiterSize(SB), 0, $16-16
+// pawl_limiter_size uses at most 80 bytes of stack.
+TEXT ·LimiterSize(SB), 0, $96-16
 	NO_LOCAL_POINTERS
 	MOVD quota+0(FP), R0
 	MOVD RSP, R19
-	ADD $16, R19, R9
+	ADD $96, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_size(SB)
 	MOVD R19, RSP
@@ -46,23 +46,23 @@ TEXT ·LimiterOpen(SB), 0, $1312-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_try_acquire uses at most 496 bytes of stack.
-TEXT ·LimiterTryAcquire(SB), 0, $512-36
+// pawl_limiter_try_acquire uses at most 528 bytes of stack.
+TEXT ·LimiterTryAcquire(SB), 0, $544-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $512, R19, R9
+	ADD $544, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_acquire_up_to uses at most 176 bytes of stack.
-TEXT ·LimiterAcquireUpTo(SB), 0, $192-44
+// pawl_limiter_acquire_up_to uses at most 208 bytes of stack.
+TEXT ·LimiterAcquireUpTo(SB), 0, $224-44
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -70,30 +70,30 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $192-44
 	MOVD granted+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $192, R19, R9
+	ADD $224, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_acquire_up_to(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 336 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $352-36
+// pawl_limiter_peek uses at most 384 bytes of stack.
+TEXT ·LimiterPeek(SB), 0, $400-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD outOrNull+24(FP), R3
 	MOVD RSP, R19
-	ADD $352, R19, R9
+	ADD $400, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_peek(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_reserve uses at most 624 bytes of stack.
-TEXT ·LimiterReserve(SB), 0, $640-52
+// pawl_limiter_reserve uses at most 640 bytes of stack.
+TEXT ·LimiterReserve(SB), 0, $656-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -102,15 +102,15 @@ TEXT ·LimiterReserve(SB), 0, $640-52
 	MOVD reservation+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $640, R19, R9
+	ADD $656, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_forecast uses at most 496 bytes of stack.
-TEXT ·LimiterForecast(SB), 0, $512-52
+// pawl_limiter_forecast uses at most 480 bytes of stack.
+TEXT ·LimiterForecast(SB), 0, $496-52
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
@@ -119,64 +119,64 @@ TEXT ·LimiterForecast(SB), 0, $512-52
 	MOVD delayNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $512, R19, R9
+	ADD $496, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_forecast(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_limiter_cancel uses at most 176 bytes of stack.
-TEXT ·LimiterCancel(SB), 0, $192-28
+// pawl_limiter_cancel uses at most 224 bytes of stack.
+TEXT ·LimiterCancel(SB), 0, $240-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD reservation+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $192, R19, R9
+	ADD $240, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_refund uses at most 560 bytes of stack.
-TEXT ·LimiterRefund(SB), 0, $576-36
+// pawl_limiter_refund uses at most 592 bytes of stack.
+TEXT ·LimiterRefund(SB), 0, $608-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD grantedAtNs+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $576, R19, R9
+	ADD $608, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_limiter_charge uses at most 192 bytes of stack.
-TEXT ·LimiterCharge(SB), 0, $208-28
+// pawl_limiter_charge uses at most 224 bytes of stack.
+TEXT ·LimiterCharge(SB), 0, $240-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $208, R19, R9
+	ADD $240, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_balance uses at most 144 bytes of stack.
-TEXT ·LimiterBalance(SB), 0, $160-28
+// pawl_limiter_balance uses at most 176 bytes of stack.
+TEXT ·LimiterBalance(SB), 0, $192-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $160, R19, R9
+	ADD $192, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_balance(SB)
 	MOVD R19, RSP
@@ -196,29 +196,29 @@ TEXT ·LimiterQuota(SB), 0, $80-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_limiter_set_quota uses at most 1072 bytes of stack.
-TEXT ·LimiterSetQuota(SB), 0, $1088-28
+// pawl_limiter_set_quota uses at most 1216 bytes of stack.
+TEXT ·LimiterSetQuota(SB), 0, $1232-28
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD RSP, R19
-	ADD $1088, R19, R9
+	ADD $1232, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_limiter_set_quota_slice uses at most 1072 bytes of stack.
-TEXT ·LimiterSetQuotaSlice(SB), 0, $1088-36
+// pawl_limiter_set_quota_slice uses at most 1216 bytes of stack.
+TEXT ·LimiterSetQuotaSlice(SB), 0, $1232-36
 	NO_LOCAL_POINTERS
 	MOVD limiter+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $1088, R19, R9
+	ADD $1232, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_limiter_set_quota_slice(SB)
 	MOVD R19, RSP
@@ -353,30 +353,15 @@ TEXT ·TableSize(SB), 0, $144-16
 	MOVD R0, ret+8(FP)
 	RET
 
-// pawl_table_init uses at most 1872 bytes of stack.
-TEXT ·TableInit(SB), 0, $1888-36
+// pawl_table_open uses at most 1792 bytes of stack.
+TEXT ·TableOpen(SB), 0, $1808-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD config+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1888, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_init(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
-// pawl_table_open uses at most 1776 bytes of stack.
-TEXT ·TableOpen(SB), 0, $1792-36
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD size+8(FP), R1
-	MOVD config+16(FP), R2
-	MOVD nowNs+24(FP), R3
-	MOVD RSP, R19
-	ADD $1792, R19, R9
+	ADD $1808, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_open(SB)
 	MOVD R19, RSP
@@ -396,44 +381,44 @@ TEXT ·TableQuota(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_table_set_quota_slice uses at most 2000 bytes of stack.
-TEXT ·TableSetQuotaSlice(SB), 0, $2016-36
+// pawl_table_set_quota_slice uses at most 2032 bytes of stack.
+TEXT ·TableSetQuotaSlice(SB), 0, $2048-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $2016, R19, R9
+	ADD $2048, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_set_quota_keeping_usage_slice uses at most 2000 bytes of stack.
-TEXT ·TableSetQuotaKeepingUsageSlice(SB), 0, $2016-36
+// pawl_table_set_quota_keeping_usage_slice uses at most 2032 bytes of stack.
+TEXT ·TableSetQuotaKeepingUsageSlice(SB), 0, $2048-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD quota+8(FP), R1
 	MOVD nowNs+16(FP), R2
 	MOVD progress+24(FP), R3
 	MOVD RSP, R19
-	ADD $2016, R19, R9
+	ADD $2048, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set_quota_keeping_usage_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_reset_all_slice uses at most 2000 bytes of stack.
-TEXT ·TableResetAllSlice(SB), 0, $2016-28
+// pawl_table_reset_all_slice uses at most 2032 bytes of stack.
+TEXT ·TableResetAllSlice(SB), 0, $2048-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD progress+16(FP), R2
 	MOVD RSP, R19
-	ADD $2016, R19, R9
+	ADD $2048, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reset_all_slice(SB)
 	MOVD R19, RSP
@@ -454,36 +439,36 @@ TEXT ·TableSetDate(SB), 0, $16-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_recover_slice uses at most 1856 bytes of stack.
-TEXT ·TableRecoverSlice(SB), 0, $1872-28
+// pawl_table_recover_slice uses at most 1888 bytes of stack.
+TEXT ·TableRecoverSlice(SB), 0, $1904-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD progress+16(FP), R2
 	MOVD RSP, R19
-	ADD $1872, R19, R9
+	ADD $1904, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_recover_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_usage uses at most 672 bytes of stack.
-TEXT ·TableUsage(SB), 0, $688-28
+// pawl_table_usage uses at most 624 bytes of stack.
+TEXT ·TableUsage(SB), 0, $640-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD nowNs+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD RSP, R19
-	ADD $688, R19, R9
+	ADD $640, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_usage(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_table_try_acquire uses at most 3456 bytes of stack.
-TEXT ·TableTryAcquire(SB), 0, $3472-52
+// pawl_table_try_acquire uses at most 2928 bytes of stack.
+TEXT ·TableTryAcquire(SB), 0, $2944-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -492,15 +477,15 @@ TEXT ·TableTryAcquire(SB), 0, $3472-52
 	MOVD nowNs+32(FP), R4
 	MOVD outOrNull+40(FP), R5
 	MOVD RSP, R19
-	ADD $3472, R19, R9
+	ADD $2944, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_try_acquire(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_acquire_up_to uses at most 2656 bytes of stack.
-TEXT ·TableAcquireUpTo(SB), 0, $2672-60
+// pawl_table_acquire_up_to uses at most 2608 bytes of stack.
+TEXT ·TableAcquireUpTo(SB), 0, $2624-60
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -510,7 +495,7 @@ TEXT ·TableAcquireUpTo(SB), 0, $2672-60
 	MOVD granted+40(FP), R5
 	MOVD outOrNull+48(FP), R6
 	MOVD RSP, R19
-	ADD $2672, R19, R9
+	ADD $2624, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_acquire_up_to(SB)
 	MOVD R19, RSP
@@ -534,8 +519,8 @@ TEXT ·TablePeek(SB), 0, $2608-52
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_reserve uses at most 2752 bytes of stack.
-TEXT ·TableReserve(SB), 0, $2768-68
+// pawl_table_reserve uses at most 2848 bytes of stack.
+TEXT ·TableReserve(SB), 0, $2864-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -546,15 +531,15 @@ TEXT ·TableReserve(SB), 0, $2768-68
 	MOVD reservation+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $2768, R19, R9
+	ADD $2864, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reserve(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_forecast uses at most 1232 bytes of stack.
-TEXT ·TableForecast(SB), 0, $1248-68
+// pawl_table_forecast uses at most 2512 bytes of stack.
+TEXT ·TableForecast(SB), 0, $2528-68
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -565,15 +550,15 @@ TEXT ·TableForecast(SB), 0, $1248-68
 	MOVD delayNs+48(FP), R6
 	MOVD outOrNull+56(FP), R7
 	MOVD RSP, R19
-	ADD $1248, R19, R9
+	ADD $2528, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_forecast(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+64(FP)
 	RET
 
-// pawl_table_cancel uses at most 2208 bytes of stack.
-TEXT ·TableCancel(SB), 0, $2224-44
+// pawl_table_cancel uses at most 2272 bytes of stack.
+TEXT ·TableCancel(SB), 0, $2288-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -581,15 +566,15 @@ TEXT ·TableCancel(SB), 0, $2224-44
 	MOVD reservation+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $2224, R19, R9
+	ADD $2288, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_refund uses at most 2544 bytes of stack.
-TEXT ·TableRefund(SB), 0, $2560-52
+// pawl_table_refund uses at most 2592 bytes of stack.
+TEXT ·TableRefund(SB), 0, $2608-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -598,15 +583,15 @@ TEXT ·TableRefund(SB), 0, $2560-52
 	MOVD grantedAtNs+32(FP), R4
 	MOVD nowNs+40(FP), R5
 	MOVD RSP, R19
-	ADD $2560, R19, R9
+	ADD $2608, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_refund(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_charge uses at most 2272 bytes of stack.
-TEXT ·TableCharge(SB), 0, $2288-44
+// pawl_table_charge uses at most 2304 bytes of stack.
+TEXT ·TableCharge(SB), 0, $2320-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -614,15 +599,15 @@ TEXT ·TableCharge(SB), 0, $2288-44
 	MOVD n+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $2288, R19, R9
+	ADD $2320, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_charge(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_balance uses at most 864 bytes of stack.
-TEXT ·TableBalance(SB), 0, $880-44
+// pawl_table_balance uses at most 2192 bytes of stack.
+TEXT ·TableBalance(SB), 0, $2208-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -630,45 +615,45 @@ TEXT ·TableBalance(SB), 0, $880-44
 	MOVD nowNs+24(FP), R3
 	MOVD out+32(FP), R4
 	MOVD RSP, R19
-	ADD $880, R19, R9
+	ADD $2208, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_balance(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_release uses at most 480 bytes of stack.
-TEXT ·TableRelease(SB), 0, $496-36
+// pawl_table_release uses at most 448 bytes of stack.
+TEXT ·TableRelease(SB), 0, $464-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD n+24(FP), R3
 	MOVD RSP, R19
-	ADD $496, R19, R9
+	ADD $464, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_release(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_reset uses at most 1072 bytes of stack.
-TEXT ·TableReset(SB), 0, $1088-36
+// pawl_table_reset uses at most 1216 bytes of stack.
+TEXT ·TableReset(SB), 0, $1232-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD nowNs+24(FP), R3
 	MOVD RSP, R19
-	ADD $1088, R19, R9
+	ADD $1232, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_reset(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_overflows uses at most 1136 bytes of stack.
-TEXT ·TableOverflows(SB), 0, $1152-44
+// pawl_table_overflows uses at most 1248 bytes of stack.
+TEXT ·TableOverflows(SB), 0, $1264-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -676,30 +661,30 @@ TEXT ·TableOverflows(SB), 0, $1152-44
 	MOVD nowNs+24(FP), R3
 	MOVD out+32(FP), R4
 	MOVD RSP, R19
-	ADD $1152, R19, R9
+	ADD $1264, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_overflows(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_key_quota uses at most 464 bytes of stack.
-TEXT ·TableKeyQuota(SB), 0, $480-36
+// pawl_table_key_quota uses at most 416 bytes of stack.
+TEXT ·TableKeyQuota(SB), 0, $432-36
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD out+24(FP), R3
 	MOVD RSP, R19
-	ADD $480, R19, R9
+	ADD $432, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_key_quota(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_add_slice uses at most 2208 bytes of stack.
-TEXT ·TableAddSlice(SB), 0, $2224-52
+// pawl_table_add_slice uses at most 2320 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $2336-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -708,15 +693,15 @@ TEXT ·TableAddSlice(SB), 0, $2224-52
 	MOVD nowNs+32(FP), R4
 	MOVD progress+40(FP), R5
 	MOVD RSP, R19
-	ADD $2224, R19, R9
+	ADD $2336, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 2208 bytes of stack.
-TEXT ·TableSet(SB), 0, $2224-44
+// pawl_table_set uses at most 2320 bytes of stack.
+TEXT ·TableSet(SB), 0, $2336-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -724,15 +709,15 @@ TEXT ·TableSet(SB), 0, $2224-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $2224, R19, R9
+	ADD $2336, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_remove_rule_slice uses at most 2208 bytes of stack.
-TEXT ·TableRemoveRuleSlice(SB), 0, $2224-44
+// pawl_table_remove_rule_slice uses at most 2320 bytes of stack.
+TEXT ·TableRemoveRuleSlice(SB), 0, $2336-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -740,21 +725,21 @@ TEXT ·TableRemoveRuleSlice(SB), 0, $2224-44
 	MOVD nowNs+24(FP), R3
 	MOVD progress+32(FP), R4
 	MOVD RSP, R19
-	ADD $2224, R19, R9
+	ADD $2336, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_remove_rule_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 2208 bytes of stack.
-TEXT ·TableDel(SB), 0, $2224-28
+// pawl_table_del uses at most 2320 bytes of stack.
+TEXT ·TableDel(SB), 0, $2336-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD RSP, R19
-	ADD $2224, R19, R9
+	ADD $2336, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_del(SB)
 	MOVD R19, RSP
@@ -900,8 +885,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 6128 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $6144-44
+// pawl_try_acquire_all uses at most 5200 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $5216-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -909,7 +894,7 @@ TEXT ·TryAcquireAll(SB), 0, $6144-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $6144, R19, R9
+	ADD $5216, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
@@ -1003,8 +988,8 @@ TEXT ·RemoteName(SB), 0, $304-60
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_remote_decide uses at most 512 bytes of stack.
-TEXT ·RemoteDecide(SB), 0, $528-52
+// pawl_remote_decide uses at most 560 bytes of stack.
+TEXT ·RemoteDecide(SB), 0, $576-52
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD count+8(FP), R1
@@ -1013,15 +998,15 @@ TEXT ·RemoteDecide(SB), 0, $528-52
 	MOVD nowNs+32(FP), R4
 	MOVD out+40(FP), R5
 	MOVD RSP, R19
-	ADD $528, R19, R9
+	ADD $576, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_decide(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_remote_peek uses at most 304 bytes of stack.
-TEXT ·RemotePeek(SB), 0, $320-44
+// pawl_remote_peek uses at most 352 bytes of stack.
+TEXT ·RemotePeek(SB), 0, $368-44
 	NO_LOCAL_POINTERS
 	MOVD remote+0(FP), R0
 	MOVD count+8(FP), R1
@@ -1029,7 +1014,7 @@ TEXT ·RemotePeek(SB), 0, $320-44
 	MOVD nowNs+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $320, R19, R9
+	ADD $368, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_remote_peek(SB)
 	MOVD R19, RSP
@@ -1050,23 +1035,23 @@ TEXT ·RemoteRead(SB), 0, $16-28
 	MOVW R0, ret+24(FP)
 	RET
 
-// pawl_file_open uses at most 4080 bytes of stack.
-TEXT ·FileOpen(SB), 0, $4096-36
+// pawl_file_open uses at most 4176 bytes of stack.
+TEXT ·FileOpen(SB), 0, $4192-36
 	NO_LOCAL_POINTERS
 	MOVD file+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD request+16(FP), R2
 	MOVD out+24(FP), R3
 	MOVD RSP, R19
-	ADD $4096, R19, R9
+	ADD $4192, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_file_open(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_file_mismatch uses at most 1504 bytes of stack.
-TEXT ·FileMismatch(SB), 0, $1520-44
+// pawl_file_mismatch uses at most 1520 bytes of stack.
+TEXT ·FileMismatch(SB), 0, $1536-44
 	NO_LOCAL_POINTERS
 	MOVD file+0(FP), R0
 	MOVD size+8(FP), R1
@@ -1074,7 +1059,7 @@ TEXT ·FileMismatch(SB), 0, $1520-44
 	MOVD text+24(FP), R3
 	MOVD len+32(FP), R4
 	MOVD RSP, R19
-	ADD $1520, R19, R9
+	ADD $1536, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_file_mismatch(SB)
 	MOVD R19, RSP
