@@ -61,8 +61,9 @@ func (b budget) Cancel(r *Reservation) (bool, error) {
 }
 
 // Refund gives back n of what was granted at grantedAt, when the real cost was lower. It stops at full.
-// A bucket ignores grantedAt. For a window, read the clock before acquiring: nothing is given back once
-// that grant has stopped counting. A key's sliding window has no refund, and a key that overflows gets nothing back.
+// A bucket ignores grantedAt. For a window or a counter, read the clock just before acquiring, or just after
+// a wait: nothing is given back once that grant has stopped counting.
+// A key's sliding window has no refund, and a key that overflows gets nothing back.
 func (b budget) Refund(n int, grantedAt time.Time) error {
 	return b.queues().Change(b.key, func() error { return b.state.Refund(b.key, n, grantedAt, b.when) })
 }

@@ -32,7 +32,7 @@ var (
 
 // Faults. Nothing was changed.
 const (
-	ErrUninitialized Error = -4  // The value did not come from its constructor.
+	ErrUninitialized Error = -4  // The value did not come from its constructor, or the file is not pawl's.
 	ErrAlgorithm     Error = -7  // The algorithm is unknown, or not this limiter's.
 	ErrPeriod        Error = -8  // The period is zero.
 	ErrRate          Error = -9  // The rate is over 10^11 per second.

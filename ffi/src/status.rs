@@ -16,9 +16,9 @@ pub const PAWL_NEVER: pawl_status = 2;
 pub const PAWL_ERR_NULL: pawl_status = -1;
 /// The memory is misaligned.
 pub const PAWL_ERR_MISALIGNED: pawl_status = -2;
-/// The memory is too small, or a sliding window's log has no room for its limit.
+/// The memory or the file is too small, or a sliding quota has no room for its log.
 pub const PAWL_ERR_TOO_SMALL: pawl_status = -3;
-/// The memory was never initialised.
+/// The memory was never initialised, or the file is not pawl's.
 pub const PAWL_ERR_UNINITIALIZED: pawl_status = -4;
 /// The memory holds another layout version.
 pub const PAWL_ERR_VERSION: pawl_status = -5;
@@ -36,13 +36,13 @@ pub const PAWL_ERR_BURST: pawl_status = -10;
 pub const PAWL_ERR_LIMIT: pawl_status = -11;
 /// The time or the debt is past the limiter's range; set_quota or reset renews it.
 pub const PAWL_ERR_RANGE: pawl_status = -12;
-/// Another call is changing or creating this limiter.
+/// Another call is changing or creating this limiter; if it has died, call recover.
 pub const PAWL_ERR_BUSY: pawl_status = -13;
 /// This kind of limiter does not have this operation.
 pub const PAWL_ERR_UNSUPPORTED: pawl_status = -14;
 /// More permits were released than are held.
 pub const PAWL_ERR_NOT_HELD: pawl_status = -15;
-/// The table has no room for another key or rule.
+/// The table has no room for another key or rule; make it for more, or with an overflow.
 pub const PAWL_ERR_FULL: pawl_status = -16;
 /// The table has no rule for this key.
 pub const PAWL_ERR_NO_KEY: pawl_status = -17;

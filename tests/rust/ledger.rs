@@ -130,10 +130,15 @@ impl Ledger {
         match self.quota.algorithm {
             _ if n == 0 => {}
             Algorithm::TokenBucket => self.grants.truncate(self.grants.len() - n.min(used) as usize),
-            // It comes off the grants that end with its own, which was no later than the last.
+            // It comes off the grants that end with its own, which was no later than the last; or if those are too few,
+            // off the first later ones that are enough.
             Algorithm::SlidingCounter => {
                 let Some(&(last, _)) = self.grants.last() else { return };
                 let end = self.expiry(granted_at.min(last));
+                let ends = || self.grants.iter().map(|&(granted, cost)| (self.expiry(granted), cost));
+                let is_enough = |&end: &u128| ends().filter(|it| it.0 == end).map(|it| it.1).sum::<u64>() >= n;
+                let later = ends().map(|it| it.0).filter(|&later| later >= end && end > time.into()).find(is_enough);
+                let end = later.unwrap_or(end);
                 self.give_back(n, |ledger, granted| end > time.into() && ledger.expiry(granted) == end);
             }
             _ if self.expiry(granted_at.max(self.grid)) <= time.into() => {}

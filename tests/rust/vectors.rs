@@ -20,7 +20,12 @@ struct Replayer {
 
 fn quota(numbers: &[u64]) -> Result<Quota, Error> {
     let &[algorithm, limit, period_ns, burst, queue] = numbers else { panic!("a quota is five numbers") };
-    Ok(Quota { algorithm: Algorithm::from_number(algorithm as u32)?, burst, queue, ..Quota::token_bucket(limit, period_ns) })
+    Ok(Quota {
+        algorithm: Algorithm::from_number(algorithm as u32)?,
+        burst,
+        queue,
+        ..Quota::token_bucket(limit, period_ns)
+    })
 }
 
 fn decided(result: Result<Decision, Refusal>) -> Answer {
@@ -72,7 +77,8 @@ impl Replayer {
             ("recover", []) => self.limiter.as_ref().unwrap().recover()?,
             ("permits_init", &[limit]) => self.permits = Some(Permits::new(limit as u32)),
             ("table_init", &[ref numbers @ .., keys, rules, max_log, seed, now]) => {
-                let config = TableConfig { quota: quota(numbers)?, keys, rules, max_log, seed: [seed; 2], overflow: None };
+                let config =
+                    TableConfig { quota: quota(numbers)?, keys, rules, max_log, seed: [seed; 2], overflow: None };
                 let memory = (0..config.try_words()?).map(|_| Word::new()).collect();
                 (self.table, self.key) = (Some(Table::init(memory, config, now)?), None);
             }

@@ -9,7 +9,7 @@ use super::sliding_window::{History, Log};
 use super::standing::Standing;
 use super::token_bucket::{TokenBucket, prepare_bucket};
 use super::two_windows::TwoWindows;
-use super::write::{Change, Keep, Time};
+use super::write::{Change, Keep, Time, Write};
 use crate::types::{Algorithm, Error, FOREVER, Quota};
 
 /// Prepares a checked quota that applies from `since`, over the zeros at the start of `words`.
@@ -69,6 +69,12 @@ impl<'a, F: Field> Counted<'a, F> {
             Algorithm::SlidingCounter => Standing::Counter(Tally::new(quota, self.log.stamps, count, time)),
             Algorithm::Permits => Standing::Permits(Held { limit: quota.limit(), held: count }),
         })
+    }
+
+    /// The largest cost that would be admitted at `now`.
+    #[inline(never)]
+    pub(crate) fn remaining(&self, now: u64) -> u64 {
+        self.at(Time::at(now)).map_or(0, |it| it.describe(Write::Nothing).remaining)
     }
 
     /// A sliding counter's standing, for the rarer calls to share one copy of.

@@ -217,6 +217,10 @@ impl<'a, F: Field> Tally<'a, F> {
             return (Write::Nothing, None);
         }
         let segment = segment.max(self.regridded);
+        // A grant can be dated later than its caller's reading. It is no earlier than the first segment that could hold it.
+        let holds = |&segment: &u64| self.mark(segment.saturating_add(1)).saturating_sub(self.mark(segment)) >= n;
+        let later = if begun_under == 0 { (segment..=self.opened).take(MARKS).find(holds) } else { None };
+        let segment = later.unwrap_or(segment);
         let (index, from) = self.stored_mark(segment);
         let n = n.min(self.mark(segment.saturating_add(1)).saturating_sub(self.valid(from)));
         if n == 0 {

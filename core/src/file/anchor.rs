@@ -15,6 +15,11 @@ pub struct Clocks {
 }
 
 impl Clocks {
+    /// The opener's time at `unix`. One that says 0 means the start of the system's clock, and has not read it.
+    pub(super) fn present(self) -> u64 {
+        if self.now == 0 { self.uptime } else { self.now }
+    }
+
     /// An opener whose own times are Unix times needs no other wall clock.
     pub(super) fn normalized(self) -> Self {
         if self.now < FIRST_UNIX_TIME { self } else { Self { unix: self.now, ..self } }

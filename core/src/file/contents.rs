@@ -56,13 +56,16 @@ impl Wanted {
         same_kind && (self.quota().algorithm == other.quota().algorithm || self.quota().unlimited)
     }
 
-    /// This, for state that is like it. An unlimited quota of another algorithm says nothing of that one's sizes.
+    /// This, for state that is like it. An unlimited quota of another algorithm says nothing of how many of
+    /// that one's keys fit.
     pub(super) fn adapted_to(self, found: &Self) -> Self {
         let quota = Quota { algorithm: found.quota().algorithm, ..self.quota() };
-        match if quota == self.quota() { self } else { *found } {
-            Self::Limiter(_, max_log) => Self::Limiter(quota, max_log),
-            Self::Permits(_) => self,
-            Self::Table(config) => Self::Table(TableConfig { quota, ..config }.with_default_overflow()),
+        match (self, if quota == self.quota() { self } else { *found }) {
+            (Self::Table(TableConfig { rules, .. }), Self::Table(sizes)) => {
+                Self::Table(TableConfig { quota, rules, ..sizes }.with_default_overflow())
+            }
+            (_, Self::Limiter(_, max_log)) => Self::Limiter(quota, max_log),
+            _ => self,
         }
     }
 

@@ -23,6 +23,7 @@ fn describe(text: &mut Writer<'_>, state: &Wanted) -> Result<(), Error> {
     let mut size = |name: &[u8], number| text.put(b", ").and(text.put(name)).and(text.digits(number));
     if let Wanted::Table(config) = state {
         size(b"keys ", config.keys).and(size(b"rules ", config.rules))?;
+        size(b"overflow ", config.with_default_overflow().cells())?;
     }
     if quota.algorithm == Algorithm::SlidingWindow { size(b"max log ", state.log_length()) } else { Ok(()) }
 }

@@ -123,7 +123,7 @@ impl<'a> File<'a> {
     }
 
     fn set_anchor(&self, contents: &Contents<'_>, clocks: Clocks) -> Result<(), Error> {
-        contents.set_date(clocks.unix, clocks.now)?;
+        contents.set_date(clocks.unix, clocks.present())?;
         let (anchor, next) =
             (Anchor { clocks, own_time: contents.own_time(clocks.now) }, !self.header[CURRENT_ANCHOR].value());
         (self.anchor_at(next)..).zip(anchor.to_words()).for_each(|(index, value)| self.put(index, value));
@@ -139,7 +139,7 @@ impl<'a> File<'a> {
             Since::Restarted(own_time) => contents.set_own_time(own_time, clocks.now)?,
             Since::Lost(own_time) => contents.set_own_time(own_time.max(contents.last_seen()?), clocks.now)?,
         }
-        contents.set_date(clocks.unix, clocks.now)?;
+        contents.set_date(clocks.unix, clocks.present())?;
         contents.clear_leftovers(clocks.now)?;
         let quota = contents.configuration()?.quota();
         // A bucket shows no time, so all that it used after the anchor would read as debt.

@@ -92,8 +92,9 @@ impl<S: Store> Limiter<S> {
 
     /// Gives back `n` of what was granted at `granted_at`, when the real cost was lower. It stops at full.
     ///
-    /// A bucket ignores `granted_at`. A window or a counter gives nothing back once that grant has stopped counting; with a clock,
-    /// read it before acquiring. A sliding window gives back its oldest unexpired grants, and in a table has no refund.
+    /// A bucket ignores `granted_at`. A window or a counter gives nothing back once that grant has stopped counting; with a
+    /// clock, read it just before acquiring, or after a wait just after it. A sliding window gives back its oldest unexpired
+    /// grants, and in a table has no refund. A key in the overflow gets nothing back.
     pub fn refund(&self, n: u64, granted_at: u64, now: u64) -> Result<(), Error> {
         let refund = Refund::new(n, self.0.own_time(granted_at));
         in_steps(refund, |refund| self.0.update(now, move |it, _| it.refund(refund)))

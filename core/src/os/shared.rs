@@ -138,8 +138,8 @@ fn share(path: &Path, wanted: Wanted, now: u64) -> io::Result<Mapping> {
 impl Limiter<Mapping> {
     /// Creates the limiter in the file at `path`, or opens the one there and applies `quota`, keeping its usage.
     ///
-    /// The file outlives its processes and a reboot. It is safe when they race, and when one dies half way. All must take
-    /// `now` from one clock, such as [`Monotonic`]. If the file holds something else, the error names both, and its
+    /// The file outlives its processes and a reboot. It is safe when they race, and when one dies half way. All must use
+    /// one clock, such as [`Monotonic`], and `now` must be its present reading. If the file holds something else, the error names both, and its
     /// source is [`Error::Mismatch`].
     pub fn shared(path: impl AsRef<Path>, quota: Quota, now: u64) -> io::Result<Self> {
         share(path.as_ref(), Wanted::Limiter(quota, 0), now).map(Self)

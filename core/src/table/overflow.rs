@@ -17,7 +17,7 @@
 
 use super::layout::*;
 use super::slots::Slots;
-use crate::algorithm::{Counted, Fields, Keep, LABEL, Time, TwoWindows, Write};
+use crate::algorithm::{Counted, Fields, Keep, LABEL, Time, TwoWindows};
 use crate::state::{FIRST_SALT, Miss, QuotaCell, Ring, StoredQuota, View};
 use crate::sync::{Ordering, Word, fence};
 use crate::types::{Algorithm, Error};
@@ -163,9 +163,9 @@ impl<'a> Slots<'a> {
         let used = match self.algorithm {
             _ if usage.log.in_overflow => TwoWindows::new(usage.quota, usage.count, Time::at(now)).usage().0,
             Algorithm::TokenBucket | Algorithm::FixedWindow | Algorithm::Permits => 0,
-            Algorithm::SlidingWindow | Algorithm::SlidingCounter => usage
-                .at(Time::at(now))
-                .map_or(u64::MAX, |it| usage.quota.limit().saturating_sub(it.describe(Write::Nothing).remaining)),
+            Algorithm::SlidingWindow | Algorithm::SlidingCounter => {
+                usage.quota.limit().saturating_sub(usage.remaining(now))
+            }
         };
         let covering = |quota: StoredQuota<'a>, count: u64| {
             if !self.algorithm.has_log() {

@@ -83,7 +83,9 @@ impl<'a> Slots<'a> {
     pub(super) fn displace(&self, hash: u64, now: u64) -> Option<Vacancy<'a>> {
         let overflow = self.overflow()?;
         let indexes = candidates(self.lines, hash).into_iter().flat_map(|line| line * LANES..(line + 1) * LANES);
-        let slot = indexes.filter_map(|index| self.load(index)).find(|slot| slot.status() == Status::Occupied)?;
+        let occupied = indexes.filter_map(|index| self.load(index)).filter(|slot| slot.status() == Status::Occupied);
+        // The key that has used least is the likeliest to be made up, and loses least by the move.
+        let slot = occupied.min_by_key(|&slot| !self.cell(slot).view(slot.state).counted().remaining(now))?;
         let view = self.cell(slot).view(slot.state);
         self.pour(overflow, overflow.cell(hash_in(slot.tag))?, &view.counted(), now);
         overflow.count_displacement();

@@ -50,6 +50,22 @@ fn plans() -> Result<(), Refusal> {
     Ok(())
 }
 
+fn settling(path: &std::path::Path) -> Result<(), Box<dyn std::error::Error>> {
+    let config = TableConfig::new(Quota::sliding_counter(2_000_000, MINUTE), 10_000);
+    let tokens = Table::shared(path, config, Monotonic.now_ns())?.with_clock(Monotonic);
+
+    let (ada, estimate, asked_at) = (tokens.key("ada"), 4_000, Monotonic.now_ns());
+    ada.try_acquire(estimate)?;
+    let used = 700; // what the work turned out to cost
+    if used < estimate {
+        ada.refund(estimate - used, asked_at)?
+    } else {
+        ada.charge(used - estimate)?
+    }
+    assert_eq!(ada.peek(0)?.remaining, 2_000_000 - used);
+    Ok(std::fs::remove_file(path)?)
+}
+
 fn permits() -> Result<(), Refusal> {
     static UPLOADS: Permits = Permits::new(1);
 
@@ -86,6 +102,7 @@ fn main() -> Result<(), Refusal> {
     supplied_time()?;
     keys()?;
     plans()?;
+    settling(&std::env::temp_dir().join(format!("pawl-tokens-{}", std::process::id()))).unwrap();
     permits()?;
     waiting()
 }

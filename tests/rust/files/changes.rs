@@ -34,11 +34,23 @@ fn a_limiter_takes_the_openers_quota_and_keeps_its_usage() {
 }
 
 #[test]
-fn an_unlimited_quota_leaves_another_algorithms_table_its_sizes() {
+fn an_unlimited_quota_leaves_another_algorithms_table_its_keys() {
     let file = Scratch::new("unlimited-sizes");
     drop(Table::shared(&file.0, config(Quota::sliding_counter(10, HOUR)), 0).unwrap());
-    let table = Table::shared(&file.0, TableConfig::new(Quota::unlimited(), 1000), 0).unwrap();
-    assert_eq!((table.usage(0).unwrap().keys, table.key("ada").allow(11, 0)), (8, true));
+    let table = Table::shared(&file.0, TableConfig::new(Quota::unlimited(), 1000).with_rules(20), 0).unwrap();
+    let usage = table.usage(0).unwrap();
+    assert_eq!((usage.keys, usage.rules, table.key("ada").allow(11, 0)), (8, 20, true));
+}
+
+#[test]
+fn a_file_that_is_opened_at_time_0_has_the_date_of_the_monotonic_clock() {
+    use pawl_core::{Clock, DAY, Monotonic, SECOND};
+
+    let file = Scratch::new("date-at-0");
+    let daily = Limiter::shared(&file.0, Quota::fixed_window(1, DAY).with_alignment(0), 0).unwrap();
+    let left = daily.with_clock(Monotonic).try_acquire(1).unwrap().reset_after_ns;
+    let end = Monotonic.unix_ns().unwrap() + left;
+    assert!((end + SECOND) % DAY < 3 * SECOND, "the day ends {} ns after midnight", end % DAY);
 }
 
 #[test]

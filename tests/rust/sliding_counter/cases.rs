@@ -54,6 +54,16 @@ fn estimating_and_then_settling_keeps_the_real_throughput() {
 }
 
 #[test]
+fn a_refund_finds_a_grant_that_fell_just_after_its_callers_reading() {
+    for home in HOMES {
+        let budget = Budget::new(home, Quota::sliding_counter(1000, 16 * SECOND), 0);
+        assert!(on!(budget.allow(800, SECOND + 10)));
+        on!(budget.refund(700, SECOND - 10, 2 * SECOND)).unwrap();
+        assert_eq!(budget.remaining(2 * SECOND), 900, "{home:?}");
+    }
+}
+
+#[test]
 fn a_refund_comes_off_its_own_grant() {
     for home in HOMES {
         let budget = Budget::new(home, TEN, 0);

@@ -93,6 +93,17 @@ fn every_rule_has_room_and_the_keys_that_make_way_keep_their_usage() {
 }
 
 #[test]
+fn the_key_that_has_used_least_makes_way_for_a_rule() {
+    for quota in timed(100, HOUR) {
+        let table = boxed(config(quota, 1).with_rules(3));
+        assert!(table.key("regular").allow(50, 0));
+        fill(&table, 0);
+        (0..3).for_each(|rule| table.add([rule], quota, 0).unwrap());
+        assert!(!table.key("regular").overflows(0).unwrap(), "{quota:?}");
+    }
+}
+
+#[test]
 fn a_rule_added_with_a_stale_time_does_not_free_the_key_that_makes_way() {
     for quota in timed(5, HOUR) {
         let table = boxed(config(quota, 1).with_rules(7));
