@@ -309,7 +309,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "fc3f75bbc48b6bdf722d5c453e022dc9abb672b7587e3177350b3d9fc46bcd31"
+const ArchivesHash = "681c2ff4cd36e44b7701630a93751a0eb8dc1a939800a68619088448e5842f6e"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

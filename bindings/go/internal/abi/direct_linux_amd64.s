@@ -734,8 +734,8 @@ TEXT ·TableKeyQuota(SB), 0, $552-36
 	MOVL AX, ret+32(FP)
 	RET
 
-// pawl_table_add_slice uses at most 2392 bytes of stack.
-TEXT ·TableAddSlice(SB), 0, $2424-52
+// pawl_table_add_slice uses at most 2520 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $2552-52
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -744,7 +744,7 @@ TEXT ·TableAddSlice(SB), 0, $2424-52
 	MOVQ nowNs+32(FP), R8
 	MOVQ progress+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 2408(BX), AX
+	LEAQ 2536(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_add_slice(SB)
@@ -752,8 +752,8 @@ TEXT ·TableAddSlice(SB), 0, $2424-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 2392 bytes of stack.
-TEXT ·TableSet(SB), 0, $2424-44
+// pawl_table_set uses at most 2520 bytes of stack.
+TEXT ·TableSet(SB), 0, $2552-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -761,7 +761,7 @@ TEXT ·TableSet(SB), 0, $2424-44
 	MOVQ quota+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 2408(BX), AX
+	LEAQ 2536(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_set(SB)
@@ -769,8 +769,8 @@ TEXT ·TableSet(SB), 0, $2424-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_remove_rule_slice uses at most 2392 bytes of stack.
-TEXT ·TableRemoveRuleSlice(SB), 0, $2424-44
+// pawl_table_remove_rule_slice uses at most 2520 bytes of stack.
+TEXT ·TableRemoveRuleSlice(SB), 0, $2552-44
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
@@ -778,7 +778,7 @@ TEXT ·TableRemoveRuleSlice(SB), 0, $2424-44
 	MOVQ nowNs+24(FP), CX
 	MOVQ progress+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 2408(BX), AX
+	LEAQ 2536(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_remove_rule_slice(SB)
@@ -786,14 +786,14 @@ TEXT ·TableRemoveRuleSlice(SB), 0, $2424-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 2392 bytes of stack.
-TEXT ·TableDel(SB), 0, $2424-28
+// pawl_table_del uses at most 2520 bytes of stack.
+TEXT ·TableDel(SB), 0, $2552-28
 	NO_LOCAL_POINTERS
 	MOVQ table+0(FP), DI
 	MOVQ key+8(FP), SI
 	MOVQ keyLen+16(FP), DX
 	MOVQ SP, BX
-	LEAQ 2408(BX), AX
+	LEAQ 2536(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_table_del(SB)

@@ -683,8 +683,8 @@ TEXT ·TableKeyQuota(SB), 0, $432-36
 	MOVW R0, ret+32(FP)
 	RET
 
-// pawl_table_add_slice uses at most 2320 bytes of stack.
-TEXT ·TableAddSlice(SB), 0, $2336-52
+// pawl_table_add_slice uses at most 2448 bytes of stack.
+TEXT ·TableAddSlice(SB), 0, $2464-52
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -693,15 +693,15 @@ TEXT ·TableAddSlice(SB), 0, $2336-52
 	MOVD nowNs+32(FP), R4
 	MOVD progress+40(FP), R5
 	MOVD RSP, R19
-	ADD $2336, R19, R9
+	ADD $2464, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_add_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_table_set uses at most 2320 bytes of stack.
-TEXT ·TableSet(SB), 0, $2336-44
+// pawl_table_set uses at most 2448 bytes of stack.
+TEXT ·TableSet(SB), 0, $2464-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -709,15 +709,15 @@ TEXT ·TableSet(SB), 0, $2336-44
 	MOVD quota+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $2336, R19, R9
+	ADD $2464, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_set(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_remove_rule_slice uses at most 2320 bytes of stack.
-TEXT ·TableRemoveRuleSlice(SB), 0, $2336-44
+// pawl_table_remove_rule_slice uses at most 2448 bytes of stack.
+TEXT ·TableRemoveRuleSlice(SB), 0, $2464-44
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
@@ -725,21 +725,21 @@ TEXT ·TableRemoveRuleSlice(SB), 0, $2336-44
 	MOVD nowNs+24(FP), R3
 	MOVD progress+32(FP), R4
 	MOVD RSP, R19
-	ADD $2336, R19, R9
+	ADD $2464, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_remove_rule_slice(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_table_del uses at most 2320 bytes of stack.
-TEXT ·TableDel(SB), 0, $2336-28
+// pawl_table_del uses at most 2448 bytes of stack.
+TEXT ·TableDel(SB), 0, $2464-28
 	NO_LOCAL_POINTERS
 	MOVD table+0(FP), R0
 	MOVD key+8(FP), R1
 	MOVD keyLen+16(FP), R2
 	MOVD RSP, R19
-	ADD $2336, R19, R9
+	ADD $2464, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_table_del(SB)
 	MOVD R19, RSP

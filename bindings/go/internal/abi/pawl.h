@@ -359,10 +359,10 @@ typedef struct {
 // The memory is misaligned.
 #define PAWL_ERR_MISALIGNED -2
 
-// The memory is too small, or a sliding window's log has no room for its limit.
+// The memory or the file is too small, or a sliding quota has no room for its log.
 #define PAWL_ERR_TOO_SMALL -3
 
-// The memory was never initialised.
+// The memory was never initialised, or the file is not pawl's.
 #define PAWL_ERR_UNINITIALIZED -4
 
 // The memory holds another layout version.
@@ -389,7 +389,7 @@ typedef struct {
 // The time or the debt is past the limiter's range; set_quota or reset renews it.
 #define PAWL_ERR_RANGE -12
 
-// Another call is changing or creating this limiter.
+// Another call is changing or creating this limiter; if it has died, call recover.
 #define PAWL_ERR_BUSY -13
 
 // This kind of limiter does not have this operation.
@@ -398,7 +398,7 @@ typedef struct {
 // More permits were released than are held.
 #define PAWL_ERR_NOT_HELD -15
 
-// The table has no room for another key or rule.
+// The table has no room for another key or rule; make it for more, or with an overflow.
 #define PAWL_ERR_FULL -16
 
 // The table has no rule for this key.
