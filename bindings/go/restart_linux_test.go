@@ -138,11 +138,28 @@ func TestASignalDoesNotEndTheWaitForTheLock(t *testing.T) {
 		return second(SharedLimiter(path, tenASecond))
 	})
 	thread := <-threads
-	awaitBlocked(t, 1, "syscall")
+	awaitBlocked(t, 1, "sleep")
 	is(t, syscall.Tgkill(os.Getpid(), thread, syscall.SIGUSR1), nil)
 	<-signals
 	is(t, holder.Close(), nil) // It created nothing, so the opener has to start again.
 	is(t, promptly(t, opened), nil)
+}
+
+func TestAnOpenerThatWaitedForOneThatDiedIsAlone(t *testing.T) {
+	path := fileOf(t, nil)
+	is(t, third(TryAcquireAll(must(SharedPermits(path, 3)).Claim(2))), nil)
+	path = afterRestart(t, path)
+	dying := must(os.Open(path))
+	is(t, syscall.Flock(int(dying.Fd()), syscall.LOCK_EX), nil)
+	var permits *Permits
+	opened := spawn(func() (err error) {
+		permits, err = SharedPermits(path, 3)
+		return err
+	})
+	awaitBlocked(t, 1, "sleep")
+	is(t, dying.Close(), nil)
+	is(t, promptly(t, opened), nil)
+	equal(t, must(permits.Usage()).Held, 0)
 }
 
 func TestAMismatchNamesBothSides(t *testing.T) {

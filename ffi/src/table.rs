@@ -63,7 +63,7 @@ pub struct pawl_occupancy {
     pub busy_cells: u64,
     /// The overflow cells that the table was made with.
     pub cells: u64,
-    /// The calls that found no slot and went to a cell, since the table was made. One that is refused is not counted.
+    /// The calls that found no slot and went to a cell, since the table was made. A refusal counts only after a race.
     pub overflowed: u64,
 }
 

@@ -44,17 +44,14 @@ static void racers_create_one_state(subject s) {
   passed(s.name, "racers create one state");
 }
 
-// The kernel lists each process that waits for a lock, after an arrow.
+// An opener sleeps between its tries at a lock, and at no other time.
 static bool waits_for_a_lock(pid_t pid) {
-  FILE *locks = fopen("/proc/locks", "r");
-  CHECK(locks);
-  bool found = false;
-  int waiter;
-  for (char line[256]; !found && fgets(line, sizeof line, locks);) {
-    found = sscanf(line, "%*d: -> FLOCK ADVISORY %*s %d", &waiter) == 1 && waiter == pid;
-  }
-  CHECK(fclose(locks) == 0);
-  return found;
+  char path[32];
+  CHECK(snprintf(path, sizeof path, "/proc/%d/stat", pid) > 0);
+  FILE *status = fopen(path, "r");
+  char state;
+  CHECK(status && fscanf(status, "%*d %*s %c", &state) == 1 && fclose(status) == 0);
+  return state == 'S';
 }
 
 static void write_byte(off_t at, char byte) {
@@ -174,7 +171,7 @@ static void opening_lasts_through_signals(void) {
   CHECK(flock(file, LOCK_EX) == 0);
   const pid_t opener = spawn();
   if (!opener) {
-    // With no SA_RESTART, the signal ends the wait for the lock.
+    // With no SA_RESTART, the signal interrupts the wait for the lock.
     CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal}, NULL) == 0);
     _exit(open_and_take(SUBJECTS[0], 1) != 1);
   }

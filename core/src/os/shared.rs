@@ -12,6 +12,7 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::string::String;
+use std::time::Duration;
 use std::{fmt, format};
 
 /// An [`Error::Mismatch`] that names both sides.
@@ -40,13 +41,11 @@ fn bytes(words: usize) -> u64 {
     words as u64 * size_of::<Word>() as u64
 }
 
-/// Waits for the lock that every user of a file holds.
-fn lock_shared(file: &File) -> io::Result<()> {
-    loop {
-        match file.lock_shared() {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            locked => return locked,
-        }
+fn is_locked(attempt: Result<(), TryLockError>) -> io::Result<bool> {
+    match attempt {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error),
     }
 }
 
@@ -99,13 +98,16 @@ impl Opener<'_> {
 
     /// One try. Between its two locks another opener can be alone too, so it looks again under the second.
     fn lock_and_open(&self) -> io::Result<Option<(Mapping, usize)>> {
-        match self.file.try_lock() {
-            Ok(()) => self.open(true).and_then(|_| self.file.unlock())?,
-            Err(TryLockError::WouldBlock) => {}
-            Err(TryLockError::Error(error)) => return Err(error),
+        loop {
+            if is_locked(self.file.try_lock())? {
+                self.open(true).and_then(|_| self.file.unlock())?;
+            }
+            if is_locked(self.file.try_lock_shared())? {
+                return self.open(false);
+            }
+            // It polls both locks, so that if the one who is alone dies, it takes over that one's work.
+            std::thread::sleep(Duration::from_millis(1));
         }
-        lock_shared(&self.file)?;
-        self.open(false)
     }
 }
 
@@ -139,8 +141,8 @@ impl Limiter<Mapping> {
     /// Creates the limiter in the file at `path`, or opens the one there and applies `quota`, keeping its usage.
     ///
     /// The file outlives its processes and a reboot. It is safe when they race, and when one dies half way. All must use
-    /// one clock, such as [`Monotonic`], and `now` must be its present reading. If the file holds something else, the error names both, and its
-    /// source is [`Error::Mismatch`].
+    /// one clock, such as [`Monotonic`], and `now` must be its present reading. If the file holds something else, the
+    /// error names both, and its source is [`Error::Mismatch`].
     pub fn shared(path: impl AsRef<Path>, quota: Quota, now: u64) -> io::Result<Self> {
         share(path.as_ref(), Wanted::Limiter(quota, 0), now).map(Self)
     }

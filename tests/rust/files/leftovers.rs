@@ -35,6 +35,20 @@ fn held_permits() {
 }
 
 #[test]
+fn an_opener_that_waited_for_one_that_died_is_alone() {
+    let file = Scratch::new("waited");
+    Permits::shared(&file.0, 3).unwrap().try_acquire(2).unwrap().forget();
+    let dying = File::open(&file.0).unwrap();
+    dying.lock().unwrap();
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| Permits::shared(&file.0, 3).unwrap().usage().held);
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        drop(dying);
+        assert_eq!(waiting.join().unwrap(), 0);
+    });
+}
+
+#[test]
 fn slots_that_were_being_taken() {
     const PADDING: usize = 4;
     const LINES_START: usize = 56;

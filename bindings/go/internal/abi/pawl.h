@@ -248,7 +248,7 @@ typedef struct {
   uint64_t busy_cells;
   // The overflow cells that the table was made with.
   uint64_t cells;
-  // The calls that found no slot and went to a cell, since the table was made. One that is refused is not counted.
+  // The calls that found no slot and went to a cell, since the table was made. A refusal counts only after a race.
   uint64_t overflowed;
 } pawl_occupancy;
 

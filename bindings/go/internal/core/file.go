@@ -60,20 +60,25 @@ func (m *mapping) hasOwnDate() bool { return m != nil && m.file != nil }
 
 // lockAndOpen is one try. Between its two locks another opener can be alone too, so it looks again under the second.
 func (o *opener) lockAndOpen() error {
-	switch err := flock(o.file, syscall.LOCK_EX|syscall.LOCK_NB); {
-	case err == nil:
-		o.request.Alone = 1
-		if err := cmp.Or(o.open(), flock(o.file, syscall.LOCK_UN)); err != nil {
+	for {
+		err := flock(o.file, syscall.LOCK_EX)
+		if err == nil {
+			o.request.Alone = 1
+			if err := cmp.Or(o.open(), flock(o.file, syscall.LOCK_UN)); err != nil {
+				return err
+			}
+		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return err
 		}
-	case !errors.Is(err, syscall.EWOULDBLOCK):
-		return err
+		if err = flock(o.file, syscall.LOCK_SH); err == nil {
+			o.request.Alone = 0
+			return o.open()
+		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+		// It polls both locks, so that if the one who is alone dies, it takes over that one's work.
+		time.Sleep(time.Millisecond)
 	}
-	if err := flock(o.file, syscall.LOCK_SH); err != nil {
-		return err
-	}
-	o.request.Alone = 0
-	return o.open()
 }
 
 // open finds the state under the lock that is held, and gives the file the length that the core asks for.
@@ -140,14 +145,10 @@ func grow(f *os.File, from, to int64) error {
 	return err
 }
 
+// flock never waits.
 func flock(f *os.File, how int) error {
-	for {
-		switch err := syscall.Flock(int(f.Fd()), how); err {
-		case nil:
-			return nil
-		case syscall.EINTR:
-		default:
-			return &os.PathError{Op: "flock", Path: f.Name(), Err: err}
-		}
+	if err := syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB); err != nil {
+		return &os.PathError{Op: "flock", Path: f.Name(), Err: err}
 	}
+	return nil
 }
