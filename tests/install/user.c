@@ -18,7 +18,8 @@ int main(int argc, char **argv) {
   uint64_t seed[2];
   pawl_mapping first, second;
   if (pawl_random_seed(seed) != PAWL_OK || pawl_permits_shared(&first, "state", 1) != PAWL_OK) return 1;
-  if (pawl_permits_shared(&second, "state", 2) != PAWL_ERR_MISMATCH) return 1;
+  const pawl_quota another_kind = PAWL_QUOTA_FIXED_WINDOW(1, PAWL_SECOND);
+  if (pawl_limiter_shared(&second, "state", &another_kind) != PAWL_ERR_MISMATCH) return 1;
   if (!*pawl_posix_status_text(PAWL_ERR_MISMATCH) || pawl_unmap(&first) != PAWL_OK) return 1;
 #endif
 

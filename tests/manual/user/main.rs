@@ -58,9 +58,9 @@ fn settling(path: &std::path::Path) -> Result<(), Box<dyn std::error::Error>> {
     ada.try_acquire(estimate)?;
     let used = 700; // what the work turned out to cost
     if used < estimate {
-        ada.refund(estimate - used, asked_at)?
+        ada.refund(estimate - used, asked_at)?;
     } else {
-        ada.charge(used - estimate)?
+        ada.charge(used - estimate)?;
     }
     assert_eq!(ada.peek(0)?.remaining, 2_000_000 - used);
     Ok(std::fs::remove_file(path)?)
