@@ -915,8 +915,9 @@ pawl_status pawl_remote_read(const void *bytes, size_t len, pawl_remote_reply *o
 
 // Opens the file of `size` bytes that is mapped at `file`, which may be null if it is empty. Its time grows with the file.
 //
-// Try for the exclusive lock, and if you get it, call this and unlock. Then wait for the shared lock, map the file anew
-// and call it again. Keep that lock while the file is mapped. After PAWL_ERR_BUSY, unlock and start again.
+// Try for the exclusive lock, and if you get it, call this and unlock. Then try for the shared lock, map the file anew
+// and call it again. Keep that lock while the file is mapped. If it is refused, or after PAWL_ERR_BUSY, unlock, pause
+// and start again.
 pawl_status pawl_file_open(void *file,
                            size_t size,
                            const pawl_file_request *request,
