@@ -2,16 +2,11 @@
 
 use crate::calendar::date;
 use crate::homes::{Budget, HOMES, Home, on, retry_after, table};
+use crate::table::timed;
 use pawl_core::{
     Algorithm, BareBucket, BareQuota, DAY, Decision, Error, FOREVER, HOUR, Limiter, Quota, try_acquire_all,
 };
 
-const TIMED: [Quota; 4] = [
-    Quota::token_bucket(5, HOUR),
-    Quota::fixed_window(5, HOUR),
-    Quota::sliding_window(5, HOUR),
-    Quota::sliding_counter(5, HOUR),
-];
 const FREE: Decision = Decision { remaining: u64::MAX, retry_after_ns: 0, reset_after_ns: 0 };
 
 fn unlimited(algorithm: Algorithm) -> Quota {
@@ -43,7 +38,8 @@ fn assert_admits_everything(budget: &Budget, algorithm: Algorithm, since: u64) {
 
 #[test]
 fn it_admits_everything_from_creation_and_after_a_reset() {
-    for (home, Quota { algorithm, .. }) in HOMES.into_iter().flat_map(|home| TIMED.map(|quota| (home, quota))) {
+    for (home, Quota { algorithm, .. }) in HOMES.into_iter().flat_map(|home| timed(5, HOUR).map(|quota| (home, quota)))
+    {
         let budget = Budget::new(home, unlimited(algorithm), HOUR);
         assert_admits_everything(&budget, algorithm, HOUR);
         on!(budget.reset(HOUR)).unwrap();
@@ -53,7 +49,7 @@ fn it_admits_everything_from_creation_and_after_a_reset() {
 
 #[test]
 fn any_algorithm_changes_to_it_and_back() {
-    for (home, quota) in HOMES.into_iter().flat_map(|home| TIMED.map(|quota| (home, quota))) {
+    for (home, quota) in HOMES.into_iter().flat_map(|home| timed(5, HOUR).map(|quota| (home, quota))) {
         let budget = Budget::new(home, quota, 0);
         on!(budget.charge(7, 0)).unwrap();
         budget.set_quota(Quota::unlimited(), 1).unwrap();
@@ -67,7 +63,7 @@ fn any_algorithm_changes_to_it_and_back() {
 
 #[test]
 fn the_other_fields_are_ignored() {
-    for quota in TIMED {
+    for quota in timed(5, HOUR) {
         let quota = Quota { limit: u64::MAX, period_ns: 0, burst: u64::MAX, queue: 1, unlimited: true, ..quota };
         assert_admits_everything(&Budget::new(Home::Alone, quota, 0), quota.algorithm, 0);
     }
@@ -78,7 +74,7 @@ fn the_other_fields_are_ignored() {
 
 #[test]
 fn its_keys_take_no_room_and_its_rules_still_limit() {
-    for quota in TIMED {
+    for quota in timed(5, HOUR) {
         let table = table(quota, 1, 0);
         table.set_quota(Quota::unlimited(), 0).unwrap();
         table.add("ada", quota, 0).unwrap();
@@ -92,7 +88,7 @@ fn its_keys_take_no_room_and_its_rules_still_limit() {
 
 #[test]
 fn one_key_can_be_exempt() {
-    for quota in TIMED {
+    for quota in timed(5, HOUR) {
         let table = table(quota, 1, 0);
         table.add("ada", Quota::unlimited(), 0).unwrap();
         assert_eq!(["ada", "bob"].map(|key| table.key(key).allow(6, 0)), [true, false]);

@@ -79,9 +79,8 @@ impl<'a> Key<'a> {
     /// Takes this key's free slots for good, as callers that die while tagging do. So models need no crowd of keys.
     #[cfg(all(test, loom))]
     pub(crate) fn jam(&self) -> Result<(), Error> {
-        let ((slots, _), lanes) = (self.parts()?, super::layout::LANES);
-        let indexes = self.candidates()?.into_iter().flat_map(|line| line * lanes..(line + 1) * lanes);
-        for slot in indexes.filter_map(|index| slots.load(index)).filter(|slot| slot.state == FREE) {
+        let (slots, hash) = self.parts()?;
+        for slot in slots.candidate_slots(hash).filter(|slot| slot.state == FREE) {
             slot.replace(super::slot::TAGGING);
         }
         Ok(())

@@ -8,7 +8,8 @@ use crate::sync::Ordering;
 use core::hint::select_unpredictable;
 
 /// The top 32 bits of `hash`, scaled to below `count`.
-fn scale(hash: u64, count: usize) -> usize {
+#[inline]
+pub(super) fn scale(hash: u64, count: usize) -> usize {
     (((hash >> 32) * u64::from(count as u32)) >> 32) as usize
 }
 
@@ -71,6 +72,12 @@ impl<'a> Slots<'a> {
             line = self.lines.get(number)?;
         }
         Some(Slot::load(line, number, lane))
+    }
+
+    /// Every slot that the key with this `hash` may have.
+    pub(super) fn candidate_slots(&self, hash: u64) -> impl Iterator<Item = Slot<'a>> {
+        let indexes = candidates(self.lines, hash).into_iter().flat_map(|line| line * LANES..(line + 1) * LANES);
+        indexes.filter_map(|index| self.load(index))
     }
 
     /// The first of the slots tagged with `hash` that `wanted` accepts.

@@ -16,6 +16,7 @@
 //! reads the cell after the election's fence, and the other looks for a slot after its charge and a fence.
 
 use super::layout::*;
+use super::lookup::scale;
 use super::slots::Slots;
 use crate::algorithm::{Counted, Fields, Keep, LABEL, Time, TwoWindows};
 use crate::state::{FIRST_SALT, Miss, QuotaCell, Ring, StoredQuota, View};
@@ -27,12 +28,6 @@ pub(super) const OFFERED: u64 = 0b100;
 /// The word of a cell that the sweep to `quota` has emptied.
 pub(super) fn swept(quota: StoredQuota<'_>) -> u64 {
     quota.word(LABEL) << 3
-}
-
-/// The index below `count` that `bits` choose.
-#[inline]
-fn choose(bits: u32, count: usize) -> usize {
-    ((u64::from(bits) * u64::from(count as u32)) >> 32) as usize
 }
 
 /// A table's overflow, cut into its parts. Keys are placed by the bits of their hash that a tag keeps.
@@ -47,11 +42,11 @@ pub(super) struct Overflow<'a> {
 impl<'a> Overflow<'a> {
     #[inline]
     pub(super) fn evicted_until(&self, hash: u64) -> Option<&'a Word> {
-        self.evicted_until.get(choose(hash as u32, self.evicted_until.len()))
+        self.evicted_until.get(scale(hash << 32, self.evicted_until.len()))
     }
 
     pub(super) fn cell(&self, hash: u64) -> Option<&'a Word> {
-        self.cells.get(choose((hash >> 16) as u32, self.cells.len()))
+        self.cells.get(scale(hash << 16, self.cells.len()))
     }
 
     /// The calls that have been decided on a cell; `None` if no cell has been used, which spares reading one.

@@ -2,14 +2,14 @@
 
 use super::evict::Vacancy;
 use super::insert::Insertion;
-use super::layout::{LANES, RULE_SERIAL};
-use super::lookup::candidates;
+use super::layout::RULE_SERIAL;
 use super::records::{get, put};
 use super::slot::{FREE, Slot, Status, hash_in, record_in, rule};
 use super::slots::Slots;
 use crate::algorithm::{Change, Field, Fields, Keep, LABEL, NOTE};
 use crate::state::{Miss, Setter, until_done};
 use crate::types::{Algorithm, Error, Quota};
+use core::cmp::Reverse;
 
 impl<'a> Slots<'a> {
     /// Gives the key a rule, or changes the one that it has. It says whether `change` allowed that.
@@ -82,10 +82,9 @@ impl<'a> Slots<'a> {
     /// can then be taken, unless it has changed.
     pub(super) fn displace(&self, hash: u64, now: u64) -> Option<Vacancy<'a>> {
         let overflow = self.overflow()?;
-        let indexes = candidates(self.lines, hash).into_iter().flat_map(|line| line * LANES..(line + 1) * LANES);
-        let occupied = indexes.filter_map(|index| self.load(index)).filter(|slot| slot.status() == Status::Occupied);
+        let occupied = self.candidate_slots(hash).filter(|slot| slot.status() == Status::Occupied);
         // The key that has used least is the likeliest to be made up, and loses least by the move.
-        let slot = occupied.min_by_key(|&slot| !self.cell(slot).view(slot.state).counted().remaining(now))?;
+        let slot = occupied.min_by_key(|&slot| Reverse(self.cell(slot).view(slot.state).counted().remaining(now)))?;
         let view = self.cell(slot).view(slot.state);
         self.pour(overflow, overflow.cell(hash_in(slot.tag))?, &view.counted(), now);
         overflow.count_displacement();

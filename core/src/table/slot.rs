@@ -32,7 +32,7 @@ pub(super) fn hash_in(tag: u64) -> u64 {
     tag >> REUSE_BITS
 }
 
-/// The state word of a pending slot, or of an overflow cell that is offered.
+/// The state word of a pending slot.
 pub(super) fn offered(tag: u64) -> u64 {
     tag << 3 | 0b100
 }

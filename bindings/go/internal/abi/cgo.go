@@ -309,7 +309,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "681c2ff4cd36e44b7701630a93751a0eb8dc1a939800a68619088448e5842f6e"
+const ArchivesHash = "92a28e648a0628da722c5c9c5fabc92f084de34d27b84476947de650090e3ea3"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
