@@ -917,7 +917,7 @@ pawl_status pawl_remote_read(const void *bytes, size_t len, pawl_remote_reply *o
 //
 // Try for the exclusive lock, and if you get it, call this and unlock. Then try for the shared lock, map the file anew
 // and call it again. Keep that lock while the file is mapped. If it is refused, or after PAWL_ERR_BUSY, unlock, pause
-// and start again.
+// and start again. If you got only the shared lock, unlock and try both once more: a lone opener may just have died.
 pawl_status pawl_file_open(void *file,
                            size_t size,
                            const pawl_file_request *request,

@@ -65,7 +65,7 @@ unsafe fn arguments<'a>(
 ///
 /// Try for the exclusive lock, and if you get it, call this and unlock. Then try for the shared lock, map the file anew
 /// and call it again. Keep that lock while the file is mapped. If it is refused, or after PAWL_ERR_BUSY, unlock, pause
-/// and start again.
+/// and start again. If you got only the shared lock, unlock and try both once more: a lone opener may just have died.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_file_open(
     file: *mut c_void,

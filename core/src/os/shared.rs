@@ -98,15 +98,21 @@ impl Opener<'_> {
 
     /// One try. Between its two locks another opener can be alone too, so it looks again under the second.
     fn lock_and_open(&self) -> io::Result<Option<(Mapping, usize)>> {
+        // It polls both locks, so that if the one who is alone dies, it takes over that one's work. That death can fall
+        // between its two tries, so it counts on others only once it has been kept out, and let in, twice running.
+        let mut was_let_in = false;
         loop {
-            if is_locked(self.file.try_lock())? {
+            let alone = is_locked(self.file.try_lock())?;
+            if alone {
                 self.open(true).and_then(|_| self.file.unlock())?;
             }
-            if is_locked(self.file.try_lock_shared())? {
-                return self.open(false);
+            let is_let_in = is_locked(self.file.try_lock_shared())?;
+            match is_let_in {
+                true if alone || was_let_in => return self.open(false),
+                true => self.file.unlock()?,
+                false => std::thread::sleep(Duration::from_millis(1)),
             }
-            // It polls both locks, so that if the one who is alone dies, it takes over that one's work.
-            std::thread::sleep(Duration::from_millis(1));
+            was_let_in = is_let_in;
         }
     }
 }

@@ -60,24 +60,30 @@ func (m *mapping) hasOwnDate() bool { return m != nil && m.file != nil }
 
 // lockAndOpen is one try. Between its two locks another opener can be alone too, so it looks again under the second.
 func (o *opener) lockAndOpen() error {
-	for {
-		err := flock(o.file, syscall.LOCK_EX)
-		if err == nil {
+	// It polls both locks, so that if the one who is alone dies, it takes over that one's work. That death can fall
+	// between its two tries, so it counts on others only once it has been kept out, and let in, twice running.
+	for wasLetIn := false; ; {
+		alone, err := tryLock(o.file, syscall.LOCK_EX)
+		if alone {
 			o.request.Alone = 1
-			if err := cmp.Or(o.open(), flock(o.file, syscall.LOCK_UN)); err != nil {
-				return err
-			}
-		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
+			err = cmp.Or(o.open(), flock(o.file, syscall.LOCK_UN))
+		}
+		if err != nil {
 			return err
 		}
-		if err = flock(o.file, syscall.LOCK_SH); err == nil {
+		isLetIn, err := tryLock(o.file, syscall.LOCK_SH)
+		switch {
+		case isLetIn && (alone || wasLetIn):
 			o.request.Alone = 0
 			return o.open()
-		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
+		case isLetIn:
+			err = flock(o.file, syscall.LOCK_UN)
+		default:
+			time.Sleep(time.Millisecond)
+		}
+		if wasLetIn = isLetIn; err != nil {
 			return err
 		}
-		// It polls both locks, so that if the one who is alone dies, it takes over that one's work.
-		time.Sleep(time.Millisecond)
 	}
 }
 
@@ -143,6 +149,15 @@ func grow(f *os.File, from, to int64) error {
 		_ = f.Truncate(from) // So that the next opener tries again. The error in hand is the one that matters.
 	}
 	return err
+}
+
+// tryLock says whether it got the lock. One that another holds is no error.
+func tryLock(f *os.File, how int) (bool, error) {
+	err := flock(f, how)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // flock never waits.
