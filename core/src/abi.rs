@@ -3,7 +3,7 @@
 pub use crate::algorithm::Keep;
 pub use crate::clock::refusal_stands;
 pub use crate::file::{Clocks, MAX_MISMATCH_LEN, Opening, Wanted, describe_mismatch, open_file};
-pub use crate::limiter::{Receipt, limiter_extent};
+pub use crate::limiter::{GAPS_HEADER_WORDS, Gaps, Receipt, limiter_extent};
 pub use crate::remote::{EPOCH, Proposal, REQUEST_SIZE, Remote, Reply, SCRIPT};
 pub use crate::state::LAST_READING;
 pub use crate::table::{in_slices, table_extent};

@@ -76,7 +76,7 @@ mod models;
 pub use clock::Monotonic;
 pub use clock::{Clock, Clocked, ClockedTable, Counter};
 pub use file::FILE_FORMAT;
-pub use joint::{Claim, ClaimRefused, MAX_CLAIMS, try_acquire_all};
+pub use joint::{Claim, ClaimRefused, MAX_CLAIMS, try_acquire_all, try_acquire_all_since};
 pub use limiter::{Bare, BareBucket, BareQuota, LIMITER_WORDS, Limiter, Reservation, SAVED_SIZE, Store};
 pub use limiter::{PERMITS_WORDS, Permit, Permits, Usage};
 #[cfg(all(feature = "std", not(loom)))]

@@ -1,12 +1,12 @@
 //! `pawl_try_acquire_all`.
 
 use crate::operations::report;
-use crate::pointers::{items, optional_output};
+use crate::pointers::{input, items, optional_output, output};
 use crate::status::status;
 use crate::{pawl_decision, pawl_limiter, pawl_permits, pawl_status, pawl_table};
 use core::ffi::c_void;
 use core::mem::MaybeUninit;
-use pawl_core::{Claim, Error, MAX_CLAIMS, abi, try_acquire_all};
+use pawl_core::{Claim, ClaimRefused, Decision, Error, MAX_CLAIMS, abi, try_acquire_all, try_acquire_all_since};
 
 /// The most claims in one pawl_try_acquire_all.
 pub const PAWL_MAX_CLAIMS: usize = 16;
@@ -58,6 +58,46 @@ pub unsafe extern "C" fn pawl_try_acquire_all(
     index_or_null: *mut usize,
     out_or_null: *mut pawl_decision,
 ) -> pawl_status {
+    // SAFETY: the pointers are passed on as they came.
+    unsafe { decide(claims, count, index_or_null, out_or_null, |claims| try_acquire_all(claims, now_ns)) }
+}
+
+/// pawl_try_acquire_all, for a waiter whose turn came at `*since_ns`. Its buckets are charged as of the earliest time
+/// from then on at which all of them had room, so a timer that fires late does not lower their rate. After PAWL_OK that
+/// time is in `*since_ns`. The other claims are decided at `now_ns`, and all waits count from `now_ns`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pawl_try_acquire_all_since(
+    claims: *const pawl_claim,
+    count: usize,
+    since_ns: *mut u64,
+    now_ns: u64,
+    index_or_null: *mut usize,
+    out_or_null: *mut pawl_decision,
+) -> pawl_status {
+    status(|| {
+        // SAFETY: `since_ns` is ours to read, and then to write. The other pointers are passed on as they came.
+        unsafe {
+            let (since, slot_out) = (*input(since_ns)?, output(since_ns)?);
+            Ok(decide(claims, count, index_or_null, out_or_null, |claims| {
+                let (index, decision, slot) = try_acquire_all_since(claims, since, now_ns)?;
+                slot_out.write(slot);
+                Ok((index, decision))
+            }))
+        }
+    })
+}
+
+/// # Safety
+///
+/// `claims` spans `count`, and the pointers in them outlive the call. The outputs are ours to write.
+#[inline(always)]
+unsafe fn decide(
+    claims: *const pawl_claim,
+    count: usize,
+    index_or_null: *mut usize,
+    out_or_null: *mut pawl_decision,
+    take: impl FnOnce(&[Claim<'_>]) -> Result<(usize, Decision), ClaimRefused>,
+) -> pawl_status {
     status(|| {
         // SAFETY: `claims` spans `count`; `index_or_null` and `out_or_null` are ours to write.
         let (claims, index_out, out) = unsafe {
@@ -82,7 +122,7 @@ pub unsafe extern "C" fn pawl_try_acquire_all(
         }
         // SAFETY: `items` held `count` to the array's length, and the loop has written that many.
         let converted = unsafe { core::slice::from_raw_parts(converted.as_ptr().cast::<Claim<'_>>(), count) };
-        let (index, answer) = match try_acquire_all(converted, now_ns) {
+        let (index, answer) = match take(converted) {
             Ok((index, decision)) => (index, Ok(decision)),
             Err(refused) => (refused.index, Err(refused.refusal)),
         };

@@ -26,6 +26,7 @@ mod text;
 mod clock;
 mod saved;
 
+mod queue;
 mod remote;
 
 mod file;
@@ -50,6 +51,7 @@ pub use limiter::*;
 pub use permits::*;
 #[cfg(feature = "posix")]
 pub use posix::*;
+pub use queue::*;
 pub use remote::*;
 pub use saved::*;
 pub use status::*;

@@ -107,6 +107,10 @@ impl pawl_reservation {
     /// A caller that forgets to check the status waits for ever, rather than acting at once.
     pub(crate) const REFUSED: Self = Self { delay_ns: u64::MAX, ready_at_ns: u64::MAX, n: 0, opaque: [0; 2] };
 
+    pub(crate) fn of(Receipt { ready_at, n, state, owner }: Receipt, delay_ns: u64) -> Self {
+        Self { delay_ns, ready_at_ns: ready_at, n, opaque: [state, owner] }
+    }
+
     pub(crate) fn receipt(&self) -> Receipt {
         let [state, owner] = self.opaque;
         Receipt { ready_at: self.ready_at_ns, n: self.n, state, owner }
@@ -115,8 +119,7 @@ impl pawl_reservation {
 
 impl From<&Reservation> for pawl_reservation {
     fn from(reservation: &Reservation) -> Self {
-        let Receipt { ready_at, n, state, owner } = abi::receipt(reservation);
-        Self { delay_ns: reservation.delay_ns(), ready_at_ns: ready_at, n, opaque: [state, owner] }
+        Self::of(abi::receipt(reservation), reservation.delay_ns())
     }
 }
 

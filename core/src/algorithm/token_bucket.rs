@@ -7,7 +7,7 @@ use super::fields::{Fields, Image, put_ratio, record};
 use super::scale::{Scale, TICK_IS_NANOSECOND, prepare_scale};
 use super::write::{Change, Keep, MAX_COUNT, Step, Time, Write};
 use crate::math::{Ratio, divide, min, saturate, times};
-use crate::types::{Balance, Decision, Error, FOREVER, MAX_LIMIT, Quota, Refusal, Retry};
+use crate::types::{Algorithm, Balance, Decision, Error, FOREVER, MAX_LIMIT, Quota, Refusal, Retry};
 
 /// The burst, in ticks.
 const CAPACITY: usize = 4;
@@ -133,6 +133,23 @@ pub struct Bucket<F> {
     now: u64,
 }
 
+/// A bucket as positions on its line of ticks. What lies before `tick` has spilled.
+#[derive(Clone, Copy)]
+pub(crate) struct Line {
+    pub(crate) tick: u64,
+    /// All after it is free. It is the count, or `tick` if that is later.
+    pub(crate) frontier: u64,
+    pub(crate) capacity: u64,
+    pub(crate) unit: u64,
+}
+
+impl Line {
+    /// Whether the tokens up to `end` have come in.
+    pub(crate) fn has_come(&self, end: u64) -> bool {
+        end <= self.tick.saturating_add(self.capacity)
+    }
+}
+
 impl<F: Fields> Bucket<F> {
     /// The tick at which the bucket would be full again if it gave `n` more.
     fn full_after(&self, n: u64) -> u64 {
@@ -223,13 +240,50 @@ impl<F: Fields> Bucket<F> {
 
     /// The delay of `n`, and by how much it is too long for `max_wait` or for the queue.
     fn delay_and_excess(&self, n: u64, max_wait: u64) -> (u64, u64) {
-        // A sum that saturated lies far past the quota's life.
-        let delay = if self.full_after(n) == u64::MAX { FOREVER } else { self.wait_for(self.due(n)) };
+        let delay = self.delay(n);
         let until_queue_has_room = match self.quota.0.queue() {
             0 => 0,
             queue => self.wait_for(self.due(n).saturating_sub(times(queue, self.unit))),
         };
         (delay, delay.saturating_sub(max_wait).max(until_queue_has_room))
+    }
+
+    /// The delay until `n` has come in. It may be over the burst.
+    pub(crate) fn delay(&self, n: u64) -> u64 {
+        // A sum that saturated lies far past the quota's life.
+        if self.full_after(n) == u64::MAX { FOREVER } else { self.wait_for(self.due(n)) }
+    }
+
+    pub(crate) fn line(&self) -> Line {
+        Line { tick: self.tick, frontier: self.full_after(0), capacity: self.capacity, unit: self.unit }
+    }
+
+    /// The delay until the tokens up to `end` on the line have come in, if they ever do.
+    pub(crate) fn delay_until(&self, end: u64) -> Result<u64, Retry> {
+        let booked = Self { full_at: end, ..*self };
+        match booked.retry_after(0, false) {
+            Retry::After(_) => Ok(booked.delay(0)),
+            retry => Err(retry),
+        }
+    }
+
+    /// See [`Limiter::retime`](crate::Limiter::retime).
+    pub(crate) fn retime(&self, ready_at: u64, old: &Quota) -> (u64, Quota) {
+        let new = self.quota.0.quota(Algorithm::TokenBucket);
+        let ready_at = if (old.limit, old.period_ns) == (new.limit, new.period_ns) {
+            ready_at
+        } else if old.limit == 0 || old.period_ns == 0 || ready_at == FOREVER {
+            FOREVER // Nothing says how much was owed.
+        } else {
+            // The new quota counts its ticks from the change.
+            let owed = u128::from(ready_at.saturating_sub(self.quota.0.origin())) * u128::from(old.limit);
+            let (tokens, rest) = divide(owed, old.period_ns.into());
+            let (fraction, rest) = divide(rest * u128::from(self.unit), old.period_ns.into());
+            let ticks = times(saturate(tokens), self.unit).saturating_add(fraction as u64 + u64::from(rest != 0));
+            self.now.saturating_add(self.wait_for(ticks))
+        };
+        let paid = if new.unlimited { 0 } else { self.delay(0) };
+        (ready_at.min(self.now.saturating_add(paid)), new)
     }
 
     pub(crate) fn balance(&self) -> Balance {

@@ -73,6 +73,14 @@ impl<'a> Claim<'a> {
         }
     }
 
+    pub(super) fn is_on_bucket(&self) -> bool {
+        match &self.target {
+            Target::Limiter(memory) => memory.bucket_view().is_some(),
+            Target::Key(key) => key.minds_stale_time(),
+            Target::Permits(_) => false,
+        }
+    }
+
     /// The grant of this claim and the snapshot to swap it into, if it is on a bucket that is quick to find and has room.
     #[inline(always)]
     pub(super) fn quick_grant(&self, now: u64) -> Option<(Snapshot<'_>, State, Decision)> {

@@ -1,7 +1,7 @@
 //! Taking several claims together: look at all, take from each, and undo if a race spoils that.
 
 use super::claim::{Claim, Part};
-use crate::types::{Decision, Error, Refusal, Verdict};
+use crate::types::{Decision, Error, FOREVER, Refusal, Verdict};
 use core::fmt;
 
 /// The most claims in one [`try_acquire_all`].
@@ -55,15 +55,47 @@ pub fn try_acquire_all(claims: &[Claim<'_>], now: u64) -> Result<(usize, Decisio
         return match b.swap(b_left.count) {
             Ok(()) if b_decision.remaining < a_decision.remaining => Ok((1, b_decision)),
             Ok(()) => Ok((0, a_decision)),
-            Err(_) => take_all(claims, 1, now).inspect_err(|_| first.undo(first.n, a_left, now)),
+            Err(_) => take_all(claims, 1, now, now).inspect_err(|_| first.undo(first.n, a_left, now)),
         };
     }
-    take_all(claims, 0, now)
+    take_all(claims, 0, now, now)
 }
 
-/// Takes all the claims but the first `prepaid`, which the caller has taken.
+/// [`try_acquire_all`], for a waiter whose turn came at `since`. Its buckets are charged as of the earliest time from
+/// then on at which all of them had room, so a timer that fires late does not lower their rate. That time is the third
+/// part of the answer. The other claims are decided at `now`, and all waits count from `now`.
+pub fn try_acquire_all_since(
+    claims: &[Claim<'_>],
+    since: u64,
+    now: u64,
+) -> Result<(usize, Decision, u64), ClaimRefused> {
+    let mut slot = since.min(now);
+    loop {
+        let late = |index: usize| if claims.get(index).is_some_and(Claim::is_on_bucket) { now - slot } else { 0 };
+        let from_now = |index, decision: Decision| {
+            let shorten = |wait: u64| if wait == FOREVER { wait } else { wait.saturating_sub(late(index)) };
+            let Decision { remaining, retry_after_ns, reset_after_ns } = decision;
+            Decision { remaining, retry_after_ns: shorten(retry_after_ns), reset_after_ns: shorten(reset_after_ns) }
+        };
+        match take_all(claims, 0, slot, now) {
+            Ok((index, decision)) => return Ok((index, from_now(index, decision), slot)),
+            Err(ClaimRefused { index, refusal: Refusal::Limited(it) })
+                if (1..=late(index)).contains(&it.retry_after_ns) =>
+            {
+                slot += it.retry_after_ns;
+            }
+            Err(ClaimRefused { index, refusal: Refusal::Limited(it) }) => {
+                return Err(ClaimRefused { index, refusal: Refusal::Limited(from_now(index, it)) });
+            }
+            Err(refused) => return Err(refused),
+        }
+    }
+}
+
+/// Takes all the claims but the first `prepaid`, which the caller has taken. Buckets are charged as of `slot`.
 #[inline(never)]
-fn take_all(claims: &[Claim<'_>], prepaid: usize, now: u64) -> Result<(usize, Decision), ClaimRefused> {
+fn take_all(claims: &[Claim<'_>], prepaid: usize, slot: u64, now: u64) -> Result<(usize, Decision), ClaimRefused> {
+    let time_of = |claim: &Claim<'_>| if slot != now && claim.is_on_bucket() { slot } else { now };
     let parts: &mut [Part] = match claims.len() {
         count if count <= FEW_CLAIMS => &mut <[Part; FEW_CLAIMS]>::default(),
         ..=MAX_CLAIMS => &mut <[Part; MAX_CLAIMS]>::default(),
@@ -86,7 +118,7 @@ fn take_all(claims: &[Claim<'_>], prepaid: usize, now: u64) -> Result<(usize, De
             if index == 0 && claims.len() <= 2 && worst.is_none() && new_keys == 0 {
                 break;
             }
-            match claim.decide(part, true, now) {
+            match claim.decide(part, true, time_of(claim)) {
                 Ok(Verdict::Admitted) => new_keys |= u32::from(claim.is_new_key(part)) << index,
                 verdict if worst.is_some_and(|(_, worst, its)| severity(worst, its) > severity(verdict, part)) => {}
                 verdict => worst = Some((index, verdict, part)),
@@ -98,7 +130,7 @@ fn take_all(claims: &[Claim<'_>], prepaid: usize, now: u64) -> Result<(usize, De
         // Keys with no slot go first: they can find the table full, and they can always be undone. One of them can
         // evict an idle key that is also claimed, so the rest are then looked at again.
         for (index, (claim, part)) in among(if new_keys == 0 { limiters & !taken } else { new_keys }) {
-            match claim.decide(part, false, now) {
+            match claim.decide(part, false, time_of(claim)) {
                 Ok(Verdict::Admitted) => taken |= 1 << index,
                 verdict => break 'refused (index, verdict, part),
             }
@@ -110,7 +142,7 @@ fn take_all(claims: &[Claim<'_>], prepaid: usize, now: u64) -> Result<(usize, De
             );
         }
     };
-    among(taken).for_each(|(_, (claim, part))| claim.undo(part.cost, part.left.get(), now));
+    among(taken).for_each(|(_, (claim, part))| claim.undo(part.cost, part.left.get(), time_of(claim)));
     let refusal = match verdict {
         Ok(Verdict::Never) => Refusal::Never(part.decision.get()),
         Ok(_) => Refusal::Limited(part.decision.get()),

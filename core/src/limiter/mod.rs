@@ -6,10 +6,12 @@ mod create;
 mod bare;
 mod calls;
 mod change;
+mod gaps;
 mod memory;
 mod permits;
 mod reservation;
 mod saved;
 mod store;
+mod turn;
 
-pub use {bare::*, memory::*, permits::*, reservation::*, saved::*, store::*};
+pub use {bare::*, gaps::*, memory::*, permits::*, reservation::*, saved::*, store::*};
