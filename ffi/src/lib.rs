@@ -6,6 +6,8 @@
 //! to valid memory of its type and size, and that nobody else touches an output during the call. Safety comments
 //! name the arguments that they rely on for this.
 #![no_std]
+// Go's portable transport is built for size, but for the calls that say otherwise.
+#![cfg_attr(pawl_portable, feature(optimize_attribute))]
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
 #[cfg(feature = "posix")]

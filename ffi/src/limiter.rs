@@ -74,6 +74,7 @@ pub unsafe extern "C" fn pawl_limiter_attach(limiter: *const pawl_limiter, size:
 }
 
 /// Takes `n`, whole or not at all: PAWL_OK, PAWL_LIMITED or PAWL_NEVER. It is faster with no output.
+#[cfg_attr(pawl_portable, optimize(speed))]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_try_acquire(
     limiter: *mut pawl_limiter,
