@@ -48,7 +48,7 @@ func TestImportsPointOnlyDownward(t *testing.T) {
 func TestEveryLinkedExportIsCalled(t *testing.T) {
 	var callers strings.Builder
 	files, _ := fs.Glob(os.DirFS("."), "internal/core/*.go")
-	for _, name := range append(files, "internal/abi/claims_direct.go", "vectors_test.go") {
+	for _, name := range append(files, "internal/abi/claims_nocgo.go", "vectors_test.go") {
 		text, err := os.ReadFile(name)
 		is(t, err, nil)
 		callers.WriteString(strings.ToLower(strings.ReplaceAll(string(text), "return TryAcquireAll(", "abi.TryAcquireAll(")))

@@ -6,6 +6,7 @@ import (
 	"go/types"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -27,6 +28,11 @@ type typedef struct {
 	fields []variable
 }
 
+// isOpaque says whether Go only provides the memory, and never reads it.
+func (t typedef) isOpaque() bool {
+	return t.scalar == "" && (t.fields == nil || len(t.fields) == 1 && t.fields[0].cName == "opaque")
+}
+
 type function struct {
 	cName  string
 	params []variable
@@ -38,6 +44,8 @@ type variable struct {
 	cName, cType, goType string
 	size                 int // 0 unless it fits a register
 	signed, pointer      bool
+	readOnly             bool // whether it is declared const
+	length               int  // 0 unless it is an array
 }
 
 type scalar struct {
@@ -50,12 +58,12 @@ var (
 	comment       = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|\\\n`)
 	directive     = regexp.MustCompile(`(?m)^[ \t]*#.*$`)
 	define        = regexp.MustCompile(`(?m)^#define (PAWL_\w+)[ \t]+(\S.*)$`)
-	noise         = regexp.MustCompile(`extern "C" \{|\b[A-Z_]*ALIGN\w*\(8\)|\b(const|struct)\b`)
+	noise         = regexp.MustCompile(`extern "C" \{|\b[A-Z_]*ALIGN\w*\(8\)|\bstruct\b`)
 	declaration   = regexp.MustCompile(`[^;{}]+(\{[^{}]*\}[^;{}]*)?;`)
 	structTypedef = regexp.MustCompile(`^typedef (?:\w+ )?\{(.*)\} ?(\w+);$`)
 	plainTypedef  = regexp.MustCompile(`^typedef (\w+) (\w+);$`)
 	prototype     = regexp.MustCompile(`^([^()]*\bpawl_\w+) ?\(([^()]*)\);$`)
-	declarator    = regexp.MustCompile(`^(\w+)([ *]+)(\w+)((?:\[\w+\])*)$`)
+	declarator    = regexp.MustCompile(`^(\w+)([ *]+)(\w+)(?:\[(\w+)\])?$`)
 	integerSuffix = regexp.MustCompile(`\b(0x[0-9a-fA-F]+|\d+)[uUlL]+\b`)
 	integerCast   = regexp.MustCompile(`\((u?int\d+_t|size_t|pawl_status)\)|\bU?INT\d+_C\b`)
 	macroName     = regexp.MustCompile(`\b[A-Z][A-Z0-9_]+\b`)
@@ -177,11 +185,12 @@ func (h *header) variables(list, separator string) ([]variable, error) {
 }
 
 func (h *header) variable(text string) (variable, error) {
+	text, readOnly := strings.CutPrefix(text, "const ")
 	m := declarator.FindStringSubmatch(text)
 	if m == nil {
 		return variable{}, fmt.Errorf("cannot read %q", text)
 	}
-	v := variable{cName: m[3], cType: m[1]}
+	v := variable{cName: m[3], cType: m[1], readOnly: readOnly}
 	stars := strings.Repeat("*", strings.Count(m[2], "*"))
 	if s, isScalar := h.scalars[v.cType]; isScalar {
 		v.goType, v.size, v.signed = stars+s.goType, s.size, s.signed
@@ -196,13 +205,23 @@ func (h *header) variable(text string) (variable, error) {
 		v.size, v.signed, v.pointer = 8, false, true
 	}
 	if m[4] != "" {
-		v.goType, v.size = macroName.ReplaceAllStringFunc(m[4], h.expand)+v.goType, 0
+		length, err := strconv.Atoi(strings.Trim(h.expand(m[4]), "()"))
+		if err != nil {
+			return v, fmt.Errorf("unknown length %s", m[4])
+		}
+		v.goType, v.size, v.length = fmt.Sprintf("[%d]%s", length, v.goType), 0, length
 	}
 	return v, nil
 }
 
-func (h *header) hasType(cName string) bool {
-	return slices.ContainsFunc(h.typedefs, func(t typedef) bool { return t.cName == cName })
+func (h *header) hasType(cName string) bool { return h.typedef(cName).cName != "" }
+
+// typedef returns the zero value for a type of C's own.
+func (h *header) typedef(cName string) typedef {
+	if i := slices.IndexFunc(h.typedefs, func(t typedef) bool { return t.cName == cName }); i >= 0 {
+		return h.typedefs[i]
+	}
+	return typedef{}
 }
 
 func (h *header) hasFunction(cName string) bool {

@@ -122,7 +122,7 @@ func (img *image) object(symbolName func(cName string) string) []byte {
 	for _, e := range img.functions() {
 		symbols = append(symbols, elf.Sym64{
 			Name: name(symbolName(e.Name)), Info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC),
-			Shndx: text, Value: e.Value, Size: e.Size,
+			Other: uint8(elf.STV_HIDDEN), Shndx: text, Value: e.Value, Size: e.Size,
 		})
 	}
 	sections := []elf.Section64{

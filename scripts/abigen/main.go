@@ -2,8 +2,9 @@
 //
 //	abigen HEADER OBJECTS OUT [ARCH]
 //
-// OBJECTS holds amd64.o and arm64.o from scripts/library-object. OUT/exports.txt lists the functions to
-// keep. With ARCH, the other processor's files are left as they are. LLD names the linker.
+// OBJECTS holds amd64.o and arm64.o from scripts/library-object, and wasm.go.txt from scripts/library-go.
+// OUT/exports.txt lists the functions to keep. With ARCH, the other processor's files are left as they are.
+// LLD names the linker.
 package main
 
 import (
@@ -87,10 +88,21 @@ func generate(headerPath, objects, out string, chosen []arch) error {
 	if err != nil {
 		return err
 	}
+	core, err := readTranslation(filepath.Join(objects, "wasm.go.txt"))
+	if err != nil {
+		return err
+	}
+	portable, err := portableSource(h, core)
+	if err != nil {
+		return err
+	}
 	for name, source := range map[string]string{
-		"types.go":  typesSource(h),
-		"direct.go": directSource(h),
-		"cgo.go":    cgoSource(h, hash),
+		"types.go":         typesSource(h),
+		"direct.go":        directSource(h),
+		"cgo.go":           cgoSource(h, hash),
+		"cgo_hints.go":     cgoHintsSource(h),
+		"portable.go":      portable,
+		"portable_core.go": core.source,
 	} {
 		if files[name], err = format.Source([]byte(source)); err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -1,4 +1,4 @@
-//go:build cgo && ((pawl_cgo && linux) || darwin) && (amd64 || arm64)
+//go:build !purego && (amd64 || arm64) && !android && !ios && cgo && (linux && pawl_cgo || darwin)
 
 package abi
 

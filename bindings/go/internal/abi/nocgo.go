@@ -1,4 +1,4 @@
-//go:build pawl_cgo && !cgo && linux && !android && (amd64 || arm64)
+//go:build !purego && (amd64 || arm64) && !android && !ios && !cgo && pawl_cgo && (linux || darwin)
 
 package abi
 

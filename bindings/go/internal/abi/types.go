@@ -2,6 +2,7 @@
 
 package abi
 
+import "sync/atomic"
 import "unsafe"
 
 // The constants of pawl.h.
@@ -94,6 +95,7 @@ type Status int32
 
 // Limiter is pawl_limiter.
 type Limiter struct {
+	_      [0]atomic.Uint64 // aligns it to 8 bytes on 32-bit ports too
 	Opaque [46]uint64
 }
 
@@ -120,6 +122,7 @@ type Balance struct {
 
 // Permits is pawl_permits.
 type Permits struct {
+	_      [0]atomic.Uint64 // aligns it to 8 bytes on 32-bit ports too
 	Opaque [2]uint64
 }
 
@@ -142,6 +145,7 @@ type TableConfig struct {
 
 // Table is pawl_table.
 type Table struct {
+	_      [0]atomic.Uint64 // aligns it to 8 bytes on 32-bit ports too
 	Opaque [1]uint64
 }
 
@@ -158,11 +162,13 @@ type Occupancy struct {
 
 // BareQuota is pawl_bare_quota.
 type BareQuota struct {
+	_      [0]atomic.Uint64 // aligns it to 8 bytes on 32-bit ports too
 	Opaque [20]uint64
 }
 
 // Bare is pawl_bare.
 type Bare struct {
+	_      [0]atomic.Uint64 // aligns it to 8 bytes on 32-bit ports too
 	Opaque [1]uint64
 }
 
@@ -178,11 +184,13 @@ type Claim struct {
 
 // Counter is pawl_counter.
 type Counter struct {
+	_      [0]atomic.Uint64 // aligns it to 8 bytes on 32-bit ports too
 	Opaque [5]uint64
 }
 
 // Remote is pawl_remote.
 type Remote struct {
+	_      [0]atomic.Uint64 // aligns it to 8 bytes on 32-bit ports too
 	Opaque [20]uint64
 }
 

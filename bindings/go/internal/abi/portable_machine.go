@@ -1,0 +1,141 @@
+//go:build !(!purego && (amd64 || arm64) && !android && !ios && linux && !pawl_cgo && !go1.28) && !(!purego && (amd64 || arm64) && !android && !ios && cgo && (linux && pawl_cgo || darwin))
+
+package abi
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"sync/atomic"
+	"unsafe"
+)
+
+// This file is the memory of the code in portable_core.go.
+//
+// Each pointer that a call is given starts a region, and the core's address is a region and an offset in it. So state
+// and keys are reached in place, and Go's stacks are free to move. Like the machine code, it checks no bounds.
+
+// A machine runs one call. It lives on the caller's stack, where the pointers of its regions follow it.
+// Region 0 is the library's data, and region 1 the call's stack.
+type machine struct{ stackPointer int64 }
+
+// From the top, an address has the place of its region's pointer, a bit that is set, and a signed offset.
+// The bit takes the borrow when the compiler counts from just before a region.
+const (
+	offsetBits  = 47
+	regionShift = offsetBits + 1
+	offsetShift = bits.UintSize / 64 * (64 - offsetBits) // On a 32-bit port, int has only bits of the offset.
+)
+
+func address(region int) int64 { return int64(region*bits.UintSize/8)<<regionShift | 1<<offsetBits }
+
+// addressIf gives null for a pointer that is nil.
+func addressIf(present bool, region int) int64 {
+	if present {
+		return address(region)
+	}
+	return 0
+}
+
+// at is one expression, because Go inlines only the smallest functions into large ones.
+func (m *machine) at(address int64, offset int) unsafe.Pointer {
+	return unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(unsafe.Pointer(m), 8+uintptr(uint64(address)>>regionShift))),
+		int(address)<<offsetShift>>offsetShift+offset)
+}
+
+// dataRegion has the library's constants, and the counter that gives each bucket its id.
+var dataRegion = func() unsafe.Pointer {
+	start := unsafe.Pointer(new([dataEnd / 8]atomic.Uint64))
+	copy((*[dataEnd]byte)(start)[dataStart:], dataText)
+	return start
+}()
+
+// regionFor finds p's region, or else the next one. Two claims on one limiter must give the core one address.
+func regionFor(regions []unsafe.Pointer, p unsafe.Pointer) int {
+	region := 0
+	for region < len(regions) && regions[region] != p {
+		region++
+	}
+	return region
+}
+
+// itemsAt leaves a null array for the core to refuse.
+func itemsAt[T any](first *T, count uintptr) []T {
+	if first == nil {
+		return nil
+	}
+	return unsafe.Slice(first, count)
+}
+
+// roomFor allocates only if room is too small.
+func roomFor(room []byte, size int) unsafe.Pointer {
+	if size > len(room) {
+		room = make([]byte, size)
+	}
+	return unsafe.Pointer(&room[0])
+}
+
+// addressable gives 0 for a size that this port cannot have, as the core does for one that no port can.
+func addressable(size int64) uintptr {
+	if uint64(size) > math.MaxInt {
+		return 0
+	}
+	return uintptr(size)
+}
+
+// The words of a limiter are in the processor's byte order, as they are for C and Rust. Nothing else touches them.
+
+func atomicLoad64(p unsafe.Pointer) uint64 { return atomic.LoadUint64((*uint64)(p)) }
+
+func atomicStore64(p unsafe.Pointer, value uint64) { atomic.StoreUint64((*uint64)(p), value) }
+
+// atomicCmpxchg64 returns what the word held, which is seen only if it was swapped.
+func atomicCmpxchg64(p unsafe.Pointer, seen, next uint64) uint64 {
+	for !atomic.CompareAndSwapUint64((*uint64)(p), seen, next) {
+		if found := atomic.LoadUint64((*uint64)(p)); found != seen {
+			return found
+		}
+	}
+	return seen
+}
+
+// All other memory is little-endian, may be unaligned, and belongs to one call. The race detector would check it a
+// byte at a time.
+
+//go:norace
+//go:nocheckptr
+func load16(p unsafe.Pointer) uint16 { return binary.LittleEndian.Uint16((*[2]byte)(p)[:]) }
+
+//go:norace
+//go:nocheckptr
+func load32(p unsafe.Pointer) uint32 { return binary.LittleEndian.Uint32((*[4]byte)(p)[:]) }
+
+//go:norace
+//go:nocheckptr
+func load64(p unsafe.Pointer) uint64 { return binary.LittleEndian.Uint64((*[8]byte)(p)[:]) }
+
+//go:norace
+//go:nocheckptr
+func store16(p unsafe.Pointer, value uint16) { binary.LittleEndian.PutUint16((*[2]byte)(p)[:], value) }
+
+//go:norace
+//go:nocheckptr
+func store32(p unsafe.Pointer, value uint32) { binary.LittleEndian.PutUint32((*[4]byte)(p)[:], value) }
+
+//go:norace
+//go:nocheckptr
+func store64(p unsafe.Pointer, value uint64) { binary.LittleEndian.PutUint64((*[8]byte)(p)[:], value) }
+
+// An empty range may start just past its region, where no Go pointer may point.
+
+func (m *machine) memoryCopy(to, from, size int64) {
+	if size != 0 {
+		copy(unsafe.Slice((*byte)(m.at(to, 0)), size), unsafe.Slice((*byte)(m.at(from, 0)), size))
+	}
+}
+
+func (m *machine) memoryZero(to, size int64) {
+	if size != 0 {
+		clear(unsafe.Slice((*byte)(m.at(to, 0)), size))
+	}
+}
