@@ -22,7 +22,12 @@ func (l target) At(t time.Time) Moment {
 }
 
 // Allow is [Limiter.Allow] at this moment.
-func (m Moment) Allow() bool { return m.state.AllowAt(m.key, 1, m.when) }
+func (m Moment) Allow() bool { return m.AllowN(1) }
 
 // AllowN is [Limiter.AllowN] at this moment.
-func (m Moment) AllowN(n int) bool { return m.state.AllowAt(m.key, n, m.when) }
+func (m Moment) AllowN(n int) bool {
+	if queues := m.queues(); queues.MayHaveQueue(m.key) {
+		return queues.Allow(m.key, n, m.when)
+	}
+	return m.state.AllowAt(m.key, n, m.when)
+}

@@ -51,7 +51,7 @@ func TestEveryLinkedExportIsCalled(t *testing.T) {
 	for _, name := range append(files, "internal/abi/claims_nocgo.go", "vectors_test.go") {
 		text, err := os.ReadFile(name)
 		is(t, err, nil)
-		callers.WriteString(strings.ToLower(strings.ReplaceAll(string(text), "return TryAcquireAll(", "abi.TryAcquireAll(")))
+		callers.WriteString(strings.ToLower(strings.ReplaceAll(string(text), "return TryAcquireAll", "abi.TryAcquireAll")))
 	}
 	exports, err := os.ReadFile("internal/abi/exports.txt")
 	is(t, err, nil)

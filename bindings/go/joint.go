@@ -2,7 +2,6 @@ package pawl
 
 import (
 	"context"
-	"slices"
 	"unsafe"
 
 	"example.com/pawl/internal/core"
@@ -37,7 +36,7 @@ func (p *Permits) Claim(n int) Claim {
 func TryAcquireAll(claims ...Claim) (int, Decision, error) {
 	if len(claims) == 1 && claims[0].claim.State.HasClock() {
 		c := &claims[0].claim
-		d, err := c.State.TryAcquire(c.Key, c.N, core.Now) // The same answer, with less to set up.
+		d, err := budget{c.State, c.Key, core.Now}.TryAcquire(c.N) // The same answer, with less to set up.
 		return 0, d, err
 	}
 	return waitq.TryAcquireAll(unwrap(claims))
@@ -46,19 +45,12 @@ func TryAcquireAll(claims ...Claim) (int, Decision, error) {
 // WaitAll takes every claim, or none, waiting until it can. It answers as [TryAcquireAll] does, and
 // fails as [Limiter.WaitN] does, with the position of the claim that is the cause, or 0 if ctx ended.
 //
-// It takes its turn in the queue of every claim: first in those of its keys, and in the others only
-// once the keys have room, so that a key over its limit does not hold up a limiter that all share.
-// While it waits for permits it holds up no rate, which their holders may need in order to finish.
-// It books nothing, so callers that do not wait can get ahead of it.
+// It waits for one claim at a time, in the order of arrival, and no later call passes it without bound. A key over its
+// limit does not hold up a limiter that all share. While it waits for permits it holds back no rate, which their
+// holders may need in order to finish. It keeps a pacer's schedule, as [Limiter.Take] does.
 func WaitAll(ctx context.Context, claims ...Claim) (int, Decision, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, Decision{}, err
-	}
-	mayQueue := func(c core.Claim) bool { return c.N > 0 && waitq.Of(c.State).MayHaveQueue(c.Key) }
-	if len(claims) > MaxClaims || !slices.ContainsFunc(unwrap(claims), mayQueue) {
-		if index, d, err := TryAcquireAll(claims...); err != ErrLimited {
-			return index, d, err
-		}
 	}
 	return waitq.WaitAll(ctx, unwrap(claims))
 }

@@ -43,10 +43,15 @@ func build(config core.Config, quota Quota, options []Option) (*Limiter, error) 
 }
 
 // Allow takes 1 if it is there.
-func (l *Limiter) Allow() bool { return l.state.Allow(1) }
+func (l *Limiter) Allow() bool { return l.AllowN(1) }
 
 // AllowN takes n if it is there. It is [Limiter.TryAcquire] without the details; a fault refuses.
-func (l *Limiter) AllowN(n int) bool { return l.state.Allow(n) }
+func (l *Limiter) AllowN(n int) bool {
+	if queues := l.queues(); queues.MayHaveQueue("") {
+		return queues.Allow("", n, core.Now)
+	}
+	return l.state.Allow(n)
+}
 
 // Quota returns the quota in force. A key's is its rule, or else its table's.
 func (l target) Quota() (Quota, error) { return quotaOf(l.state.Quota(l.key)) }

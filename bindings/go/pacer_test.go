@@ -21,20 +21,11 @@ func TestIdleCreditRenewsItself(t *testing.T) {
 	})
 }
 
-// lateClock's timers all fire a millisecond late.
-type lateClock struct{}
-
-func (lateClock) Now() time.Time { return time.Now() }
-
-func (lateClock) AfterFunc(d time.Duration, f func()) func() bool {
-	return time.AfterFunc(d+ms, f).Stop
-}
-
 func TestSleepingLateKeepsTheRate(t *testing.T) {
 	const calls, gap = 20_000, 10 * time.Microsecond
 	for _, callers := range []int{1, 8, 500} {
 		synctest.Test(t, func(t *testing.T) {
-			l, start := newLimiter(t, Pacer(1, gap, 0).WithQueue(callers), WithClock(lateClock{})), time.Now()
+			l, start := newLimiter(t, Pacer(1, gap, 0).WithQueue(callers), WithClock(lateBy(ms))), time.Now()
 			var begun, ended atomic.Int64
 			together(callers, func() {
 				for begun.Add(1) <= calls {

@@ -44,8 +44,14 @@ func makePermits(path *string, limit int) (*Permits, error) {
 }
 
 // TryAcquire takes n permits, or refuses with [ErrLimited], or [ErrNever] if n is over the limit.
-// It does not queue, so it can take permits that a waiter for more is not yet able to use.
-func (p *Permits) TryAcquire(n int) error { return p.state.TakePermits(n) }
+// It never takes what a waiter needs.
+func (p *Permits) TryAcquire(n int) error {
+	if queues := waitq.Of(p.state); queues.MayHaveQueue("") {
+		_, err := queues.TryAcquire("", n, core.Now)
+		return err
+	}
+	return p.state.TakePermits(n)
+}
 
 // Acquire takes n permits, waiting in turn until they are free. It fails as [Limiter.WaitN] does.
 func (p *Permits) Acquire(ctx context.Context, n int) error {

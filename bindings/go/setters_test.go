@@ -134,7 +134,7 @@ func TestWaitersDuringATablesSetQuotaAreServedAndLoseNoTokens(t *testing.T) {
 			late = key.begin(t, 1)
 		})
 		balance, _ := key.Balance()
-		equal(t, balance.Tokens(), -1) // It has booked, under the new quota.
+		equal(t, balance.Tokens(), 0) // It has taken nothing.
 		late.cancel()
 		late.ends(t, 0, context.Canceled)
 		key.begin(t, 1).ends(t, time.Minute, nil)

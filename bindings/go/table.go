@@ -130,11 +130,16 @@ type Key struct {
 }
 
 // Allow takes 1 if it is there.
-func (k Key) Allow() bool { return k.state.AllowKey(k.key, 1) }
+func (k Key) Allow() bool { return k.AllowN(1) }
 
 // AllowN takes n if it is there. It is [Key.TryAcquire] without the details; a fault refuses.
 // So does a full table with no overflow: use TryAcquire to tell [ErrFull] apart.
-func (k Key) AllowN(n int) bool { return k.state.AllowKey(k.key, n) }
+func (k Key) AllowN(n int) bool {
+	if queues := k.queues(); queues.MayHaveQueue(k.key) {
+		return queues.Allow(k.key, n, core.Now)
+	}
+	return k.state.AllowKey(k.key, n)
+}
 
 // Overflows says whether k has no slot in its table and would find none. A call on it then goes to its overflow
 // cell, or in a table with none gets [ErrFull].

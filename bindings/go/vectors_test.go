@@ -134,7 +134,7 @@ func (r *abiReplayer) do(verb string, a []uint64) []uint64 {
 	case "bare_try_acquire":
 		status = abi.BareTryAcquire(b, bq, a[0], a[1], &d)
 	case "peek":
-		status = abi.LimiterPeek(l, a[0], a[1], &d)
+		status = abi.LimiterPeekBehind(l, a[0], 0, a[1], &d)
 	case "bare_peek":
 		status = abi.BarePeek(b, bq, a[0], a[1], &d)
 	case "acquire_up_to":

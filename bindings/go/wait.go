@@ -14,8 +14,7 @@ func (l target) Wait(ctx context.Context) error { return l.WaitN(ctx, 1) }
 //
 // It fails at once with [ErrDeadline] if the wait would outlast ctx, with [ErrQueueFull] if the
 // quota's Queue has no room, and with [ErrNever] if no wait can help. If ctx ends, it returns
-// ctx.Err(). After any error nothing is taken, except that a bucket keeps the booking of its first
-// waiter if a [Limiter.Reserve] or another process has booked behind it, or if it came during a change.
+// ctx.Err(). After any error nothing is taken. If a slot had been booked for it, that goes to the next waiter.
 func (l target) WaitN(ctx context.Context, n int) error {
 	if err := ctx.Err(); err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 	"example.com/pawl/internal/waitq"
 )
 
-func TestTimeBehindACancelledWaitAllEarnsNoBurst(t *testing.T) {
+func TestAWaitAllThatWaitsElsewhereHoldsNobodyUp(t *testing.T) {
 	whenEmpty(t, Pacer(1, time.Second, 0), func(t *testing.T, b target, _ func(Quota) error) {
 		key := newTable(t, TokenBucket(1, time.Hour), WithKeys(10)).Key("k")
 		other := newLimiter(t, TokenBucket(1, time.Hour)).Claim(1)
@@ -23,17 +23,36 @@ func TestTimeBehindACancelledWaitAllEarnsNoBurst(t *testing.T) {
 		is(t, third(TryAcquireAll(other)), nil)
 		all := beginAll(t, b.Claim(1), other)
 		behind := []*call{b.begin(t, 1), b.begin(t, 1), b.begin(t, 1)}
-		time.Sleep(time.Minute)
-		all.cancel()
 		for i, c := range behind {
-			c.ends(t, time.Minute+time.Duration(i)*time.Second, nil)
+			c.ends(t, time.Duration(i+1)*time.Second, nil)
 		}
+		all.ends(t, time.Hour, nil)
 	})
+}
+
+func TestTimeBehindACancelledWaiterEarnsNoBurst(t *testing.T) {
+	for _, isJoint := range []bool{false, true} {
+		whenEmpty(t, tenASecond, func(t *testing.T, b target, _ func(Quota) error) {
+			is(t, b.Charge(10), nil)
+			large := begin(t, func(ctx context.Context) error {
+				if isJoint {
+					return third(WaitAll(ctx, b.Claim(10)))
+				}
+				return b.WaitN(ctx, 10)
+			})
+			behind := []*call{b.begin(t, 5), b.begin(t, 5), b.begin(t, 5)}
+			time.Sleep(1900 * ms)
+			large.cancel()
+			for i, after := range []time.Duration{1900 * ms, 2000 * ms, 2500 * ms} {
+				behind[i].ends(t, after, nil)
+			}
+		})
+	}
 }
 
 func TestAWaitCancelledAfterItsSlotTakesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLimiter(t, tenASecond, WithClock(lateClock{}))
+		l := newLimiter(t, tenASecond, WithClock(lateBy(ms)))
 		equal(t, l.AllowN(10), true)
 		c := l.begin(t, 10)
 		time.Sleep(time.Second + ms/2)

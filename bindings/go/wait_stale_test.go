@@ -27,7 +27,7 @@ func TestStaleReadingDoesNotRefuseAWait(t *testing.T) {
 						reading := time.Now()
 						if untilStall.Add(-1) == 0 {
 							time.Sleep(time.Second)
-							l.Allow()
+							l.state.Allow(1) // As another process would, past the queue.
 						}
 						return reading
 					})))

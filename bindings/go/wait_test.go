@@ -109,7 +109,7 @@ func TestWaitersKeepTheirOrder(t *testing.T) {
 	whenEmpty(t, tenASecond, func(t *testing.T, b target, _ func(Quota) error) {
 		large, small := b.begin(t, 10), b.begin(t, 1)
 		time.Sleep(500 * ms)
-		is(t, second(b.TryAcquire(1)), ErrLimited) // The first waiter's tokens are booked.
+		is(t, second(b.TryAcquire(1)), ErrLimited) // It must leave room for the waiters.
 		large.ends(t, time.Second, nil)
 		small.ends(t, 1100*ms, nil)
 	})
@@ -156,8 +156,8 @@ func TestChangesRetimeTheFirstWaiter(t *testing.T) {
 		alone, ahead time.Duration // When the first waiter ends: as the last booking, and with 1 reserved behind it.
 		err          error
 	}{
-		"faster":  {quota(100), 550 * ms, 560 * ms, nil},
-		"slower":  {quota(1), 5500 * ms, 6500 * ms, nil},
+		"faster":  {quota(100), 550 * ms, 550 * ms, nil},
+		"slower":  {quota(1), 5500 * ms, 5500 * ms, nil},
 		"same":    {quota(10), 1000 * ms, 1000 * ms, nil},
 		"stopped": {quota(0), 500 * ms, 500 * ms, ErrNever},
 		"reset":   {func(b target, _ func(Quota) error) error { return b.Reset() }, 500 * ms, 500 * ms, nil},

@@ -150,14 +150,15 @@ func (m *Middleware) askLocal(w http.ResponseWriter, r *http.Request, shares []s
 	}
 	queues := m.queue != nil && !m.dryRun
 	var room [usualLimits]pawl.Claim
-	for { // Again whenever a share moves to its overflow, which has a line of its own.
-		if queues {
-			if i := m.queue.lineFor(shares); i >= 0 {
-				v.set(shares[i], shares[i].peek(shares[i].n), pawl.ErrLimited)
-				return m.wait(w, r, shares, v)
-			}
+	for { // Again whenever a share moves to its overflow.
+		var i int
+		var d pawl.Decision
+		var err error
+		if claims := appendClaims(room[:0], shares); queues {
+			i, d, err = tryInTurn(claims)
+		} else {
+			i, d, err = pawl.TryAcquireAll(claims...)
 		}
-		i, d, err := pawl.TryAcquireAll(appendClaims(room[:0], shares)...)
 		if err != nil && shares[i].divert(err) {
 			continue
 		}

@@ -27,7 +27,7 @@ func WithQueue(size int, timeout time.Duration) Option {
 		if size <= 0 || timeout <= 0 {
 			return fmt.Errorf("a queue needs a positive size and timeout, not %d and %v", size, timeout)
 		}
-		m.queue = &queue{size: size, timeout: timeout, lines: tally[line]{}, places: tally[string]{}}
+		m.queue = &queue{size: size, timeout: timeout, places: map[string]int{}}
 		return nil
 	})
 }

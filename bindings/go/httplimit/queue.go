@@ -8,80 +8,57 @@ import (
 	"io"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"example.com/pawl"
 )
 
-// queue bounds the requests that wait, and knows what they wait for. pawl.WaitAll keeps them in order.
+// queue bounds the requests that wait. pawl.WaitAll keeps them in order.
 type queue struct {
 	size    int
 	timeout time.Duration
 
-	waiting atomic.Int64 // Changed under mu. Arrivals read it without, to pass an empty queue.
 	mu      sync.Mutex
-	lines   tally[line]
-	places  tally[string] // By client.
-}
-
-// tally counts by key, and keeps no key whose count is 0.
-type tally[K comparable] map[K]int
-
-func (t tally[K]) add(key K, change int) {
-	if t[key] += change; t[key] == 0 {
-		delete(t, key)
-	}
-}
-
-// line is the budget that a request was short of when it joined.
-type line struct {
-	state *Limit
-	key   string
-}
-
-func (s *share) line() line { return line{s.state, s.stateKey()} }
-
-// lineFor returns a share that others already wait for, or -1. An arrival goes behind them:
-// if it tried its luck, it could take what was just freed for them, again and again.
-func (q *queue) lineFor(shares []share) int {
-	if q.waiting.Load() == 0 {
-		return -1
-	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for i := range shares {
-		if q.lines[shares[i].line()] > 0 {
-			return i
-		}
-	}
-	return -1
+	waiting int
+	places  map[string]int // By client. None is 0.
 }
 
 // join takes a place, if more are free than client has already. So whatever it sends, it leaves some for others.
 func (q *queue) join(client string) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if free := q.size - int(q.waiting.Load()); free <= q.places[client] {
+	if free := q.size - q.waiting; free <= q.places[client] {
 		return false
 	}
-	q.waiting.Add(1)
-	q.places.add(client, 1)
+	q.waiting++
+	q.places[client]++
 	return true
 }
 
 func (q *queue) leave(client string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting.Add(-1)
-	q.places.add(client, -1)
+	q.waiting--
+	if q.places[client]--; q.places[client] == 0 {
+		delete(q.places, client)
+	}
 }
 
-// count adds change to the requests that wait in l.
-func (q *queue) count(l line, change int) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.lines.add(l, change)
+// noWait is the context of a WaitAll that takes what it can at once. Unlike TryAcquireAll, that
+// gets the slots which a pacer's waiters have overslept.
+type noWait struct{ context.Context }
+
+func (noWait) Deadline() (time.Time, bool) { return time.Time{}, true }
+
+var atOnce context.Context = noWait{context.Background()}
+
+// tryInTurn is TryAcquireAll for a request that would queue.
+func tryInTurn(claims []pawl.Claim) (int, pawl.Decision, error) {
+	i, d, err := pawl.WaitAll(atOnce, claims...)
+	if err == pawl.ErrDeadline {
+		err = pawl.ErrLimited
+	}
+	return i, d, err
 }
 
 // wait queues a request that v refuses for now, and puts the outcome in v.
@@ -101,9 +78,6 @@ func (m *Middleware) wait(w http.ResponseWriter, r *http.Request, shares []share
 	defer cancel()
 	if r, v.err = bufferBody(ctx, w, r, m.bodyBuffer); v.err == nil {
 		// Only now is it in line: a body that stalls must not keep others from a budget that is free.
-		line := v.share.line()
-		m.queue.count(line, 1)
-		defer m.queue.count(line, -1)
 		waitAll(ctx, shares, v)
 	}
 	v.waited = time.Since(start)

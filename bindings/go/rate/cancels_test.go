@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"example.com/pawl/internal/core"
 )
 
 func TestReserveDelayCancelUnderLoad(t *testing.T) {
@@ -83,27 +85,27 @@ func TestCancelsInAnyOrderGiveAllBack(t *testing.T) {
 		for _, i := range rand.Perm(len(all)) {
 			all[i].CancelAt(now)
 		}
-		if tokens, pending := lim.TokensAt(now), lim.load().cancels.pending; tokens != 0 || pending != nil {
-			t.Errorf("at %v a second: %v tokens, %d pending", limit, tokens, len(pending))
+		if tokens, gaps := lim.TokensAt(now), lim.load().bucket.Gaps(); tokens != 0 || gaps != 0 {
+			t.Errorf("at %v a second: %v tokens, %d gaps", limit, tokens, gaps)
 		}
 	}
 }
 
-func TestPendingCancelsAreBounded(t *testing.T) {
+func TestGapsAreBounded(t *testing.T) {
 	const excess = 100
 	lim, now := NewLimiter(1, 1), time.Unix(0, 0)
 	lim.AllowN(now, 1)
-	last := lim.ReserveN(now, 1)
-	for range maxPending + excess {
-		next := lim.ReserveN(now, 1)
-		last.CancelAt(now)
-		last = next
+	all := make([]*Reservation, 2*(core.MaxGaps+excess))
+	for i := range all {
+		all[i] = lim.ReserveN(now, 1)
 	}
-	if pending := len(lim.load().cancels.pending); pending != maxPending {
-		t.Errorf("%d pending, want %d", pending, maxPending)
+	for i := 0; i < len(all); i += 2 {
+		all[i].CancelAt(now)
 	}
-	last.CancelAt(now)
-	if tokens := lim.TokensAt(now); tokens != -excess {
-		t.Errorf("%v tokens, want %d", tokens, -excess)
+	if gaps := lim.load().bucket.Gaps(); gaps != core.MaxGaps {
+		t.Errorf("%d gaps, want %d", gaps, core.MaxGaps)
+	}
+	if tokens, want := lim.TokensAt(now), -float64(core.MaxGaps+2*excess); tokens != want {
+		t.Errorf("%v tokens, want %v", tokens, want)
 	}
 }

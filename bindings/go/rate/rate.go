@@ -1,6 +1,6 @@
 // Package rate is a drop-in for golang.org/x/time/rate: change the import, and nothing else.
 //
-// Decisions are made by pawl's core, in exact integers and without a lock. The few differences
+// Decisions are made by pawl's core, in exact integers. The few differences
 // from the original are listed in docs/moving.md.
 package rate
 

@@ -16,8 +16,7 @@ type settings struct {
 
 	// Nil while the limiter is full and has not needed a time. The first time that it is given
 	// becomes its epoch, since made-up clocks often start in the past.
-	bucket  *core.Bucket
-	cancels *cancels // Of reservations made under this quota.
+	bucket *core.Bucket
 }
 
 var zeroSettings = newSettings(0, 0)
@@ -29,7 +28,7 @@ func newSettings(limit Limit, burst int) *settings {
 
 // on returns a copy of s that counts in b.
 func (s settings) on(b *core.Bucket) *settings {
-	s.bucket, s.cancels = b, new(cancels)
+	s.bucket = b
 	return &s
 }
 
@@ -46,67 +45,42 @@ func (lim *Limiter) load() *settings {
 	return zeroSettings
 }
 
-// replace publishes next if the settings are still old.
-func (lim *Limiter) replace(old, next *settings) bool {
-	if old == zeroSettings {
-		old = nil
-	}
-	return lim.settings.CompareAndSwap(old, next)
+// start gives s a full bucket at t. The limiter is locked.
+func (lim *Limiter) start(s *settings, t *time.Time) *settings {
+	s = s.on(core.NewBucket(&s.quota, t))
+	lim.settings.Store(s)
+	return s
 }
 
-// start gives s a full bucket at t, unless another call has got there first.
-func (lim *Limiter) start(s *settings, t *time.Time) {
-	lim.replace(s, s.on(core.NewBucket(&s.quota, t)))
-}
-
-// renew extends the life of a bucket that has outlived the core's range, which takes a year at the
-// least. It reports whether that was the trouble, in which case the call should be made again.
-func (lim *Limiter) renew(s *settings, t *time.Time, now uint64) bool {
-	if _, inRange := s.bucket.Tokens(now); inRange && !s.outOfTime(now) {
-		return lim.load() != s
-	}
-	lim.setting.Lock()
-	defer lim.setting.Unlock()
-	switch {
-	case lim.load() != s:
-	case s.outOfTime(now):
-		lim.start(s, t)
-	default:
+// renew extends the life of a bucket that has outlived the core's range, which takes a year at the least.
+// It reports whether that was the trouble, in which case the call should be made again. The limiter is locked.
+func (lim *Limiter) renew(s *settings, now uint64) bool {
+	_, inRange := s.bucket.Tokens(now)
+	if !inRange {
 		s.bucket.SetQuota(&s.quota, func() uint64 { return now })
-		lim.settings.Store(s.on(s.bucket))
 	}
-	return true
+	return !inRange
 }
 
 // change publishes a new limit or burst, from t on. One that is nil stays as it is.
 func (lim *Limiter) change(t *time.Time, limit *Limit, burst *int) {
-	lim.setting.Lock()
-	defer lim.setting.Unlock()
-	for {
-		// Only settings with no bucket can be replaced by a call that does not hold the mutex.
-		old := lim.load()
-		next := newSettings(*cmp.Or(limit, &old.limit), *cmp.Or(burst, &old.burst))
-		switch {
-		case !old.counted || !next.counted || old.bucket == nil && next.burst <= old.burst:
-			// The limiter is full, and needs no time yet.
-		case old.bucket == nil || old.outOfTime(old.bucket.At(t)):
-			lim.start(old, t)
-			continue
-		case next.quota == old.quota:
-			next.bucket, next.cancels = old.bucket, old.cancels
-		default:
-			next = next.on(old.bucket)
-			if next.burst < old.burst {
-				// The published burst is never above the core's, or a cost between the two would wait for ever.
-				lim.settings.Store(next)
-				old = next
-			}
+	lim.mu.Lock()
+	defer lim.unlock()
+	lim.serveIfOverdue()
+	lim.unbook()
+	defer lim.serve()
+	old := lim.load()
+	next := newSettings(*cmp.Or(limit, &old.limit), *cmp.Or(burst, &old.burst))
+	// Otherwise the limiter is full, and needs no time yet.
+	if old.counted && next.counted && (old.bucket != nil || next.burst > old.burst) {
+		if old.bucket == nil || old.outOfTime(old.bucket.At(t)) {
+			old = lim.start(old, t)
+		}
+		if next.bucket = old.bucket; next.quota != old.quota {
 			next.bucket.SetQuota(&next.quota, func() uint64 { return next.bucket.At(t) })
 		}
-		if lim.replace(old, next) {
-			return
-		}
 	}
+	lim.settings.Store(next)
 }
 
 // Limit returns the rate, as it was set.
@@ -117,6 +91,7 @@ func (lim *Limiter) Limit() Limit { return lim.load().limit }
 func (lim *Limiter) Burst() int { return lim.load().burst }
 
 // SetLimit changes the rate from now on. Tokens and debt are kept, and so are the times of reservations.
+// Waiters follow the new rate.
 func (lim *Limiter) SetLimit(newLimit Limit) { lim.change(nil, &newLimit, nil) }
 
 // SetLimitAt is [Limiter.SetLimit] at time t.

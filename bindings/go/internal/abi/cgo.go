@@ -18,7 +18,6 @@ static inline pawl_status call_pawl_limiter_init(char *limiter, size_t size, cha
 static inline pawl_status call_pawl_limiter_open(char *limiter, size_t size, char *quota, uint64_t now_ns) { return pawl_limiter_open((void *)limiter, size, (void *)quota, now_ns); }
 static inline pawl_status call_pawl_limiter_try_acquire(char *limiter, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_limiter_try_acquire((void *)limiter, n, now_ns, (void *)out_or_null); }
 static inline pawl_status call_pawl_limiter_acquire_up_to(char *limiter, uint64_t n, uint64_t now_ns, char *granted, char *out_or_null) { return pawl_limiter_acquire_up_to((void *)limiter, n, now_ns, (void *)granted, (void *)out_or_null); }
-static inline pawl_status call_pawl_limiter_peek(char *limiter, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_limiter_peek((void *)limiter, n, now_ns, (void *)out_or_null); }
 static inline pawl_status call_pawl_limiter_reserve(char *limiter, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *reservation, char *out_or_null) { return pawl_limiter_reserve((void *)limiter, n, max_wait_ns, now_ns, (void *)reservation, (void *)out_or_null); }
 static inline pawl_status call_pawl_limiter_forecast(char *limiter, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *delay_ns, char *out_or_null) { return pawl_limiter_forecast((void *)limiter, n, max_wait_ns, now_ns, (void *)delay_ns, (void *)out_or_null); }
 static inline pawl_status call_pawl_limiter_cancel(char *limiter, char *reservation, uint64_t now_ns) { return pawl_limiter_cancel((void *)limiter, (void *)reservation, now_ns); }
@@ -48,7 +47,6 @@ static inline pawl_status call_pawl_table_recover_slice(char *table, uint64_t no
 static inline pawl_status call_pawl_table_usage(char *table, uint64_t now_ns, char *out) { return pawl_table_usage((void *)table, now_ns, (void *)out); }
 static inline pawl_status call_pawl_table_try_acquire(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_table_try_acquire((void *)table, (void *)key, key_len, n, now_ns, (void *)out_or_null); }
 static inline pawl_status call_pawl_table_acquire_up_to(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *granted, char *out_or_null) { return pawl_table_acquire_up_to((void *)table, (void *)key, key_len, n, now_ns, (void *)granted, (void *)out_or_null); }
-static inline pawl_status call_pawl_table_peek(char *table, char *key, size_t key_len, uint64_t n, uint64_t now_ns, char *out_or_null) { return pawl_table_peek((void *)table, (void *)key, key_len, n, now_ns, (void *)out_or_null); }
 static inline pawl_status call_pawl_table_reserve(char *table, char *key, size_t key_len, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *reservation, char *out_or_null) { return pawl_table_reserve((void *)table, (void *)key, key_len, n, max_wait_ns, now_ns, (void *)reservation, (void *)out_or_null); }
 static inline pawl_status call_pawl_table_forecast(char *table, char *key, size_t key_len, uint64_t n, uint64_t max_wait_ns, uint64_t now_ns, char *delay_ns, char *out_or_null) { return pawl_table_forecast((void *)table, (void *)key, key_len, n, max_wait_ns, now_ns, (void *)delay_ns, (void *)out_or_null); }
 static inline pawl_status call_pawl_table_cancel(char *table, char *key, size_t key_len, char *reservation, uint64_t now_ns) { return pawl_table_cancel((void *)table, (void *)key, key_len, (void *)reservation, now_ns); }
@@ -73,9 +71,19 @@ static inline pawl_status call_pawl_bare_charge(char *bare, char *quota, uint64_
 static inline pawl_status call_pawl_bare_balance(char *bare, char *quota, uint64_t now_ns, char *out) { return pawl_bare_balance((void *)bare, (void *)quota, now_ns, (void *)out); }
 static inline pawl_status call_pawl_bare_reset(char *bare, char *quota) { return pawl_bare_reset((void *)bare, (void *)quota); }
 static inline pawl_status call_pawl_try_acquire_all(char *claims, size_t count, uint64_t now_ns, char *index_or_null, char *out_or_null) { return pawl_try_acquire_all((void *)claims, count, now_ns, (void *)index_or_null, (void *)out_or_null); }
+static inline pawl_status call_pawl_try_acquire_all_since(char *claims, size_t count, char *since_ns, uint64_t now_ns, char *index_or_null, char *out_or_null) { return pawl_try_acquire_all_since((void *)claims, count, (void *)since_ns, now_ns, (void *)index_or_null, (void *)out_or_null); }
 static inline pawl_status call_pawl_quota_parse(uint32_t algorithm, char *text, size_t text_len, char *out, char *error_at_or_null) { return pawl_quota_parse(algorithm, (void *)text, text_len, (void *)out, (void *)error_at_or_null); }
 static inline pawl_status call_pawl_quota_format(char *quota, uint32_t named, char *text, char *len) { return pawl_quota_format((void *)quota, named, (void *)text, (void *)len); }
 static inline uint32_t call_pawl_refusal_stands(char *refusal, uint64_t then_ns, uint64_t now_ns) { return pawl_refusal_stands((void *)refusal, then_ns, now_ns); }
+static inline pawl_status call_pawl_limiter_peek_behind(char *limiter, uint64_t n, uint64_t ahead, uint64_t now_ns, char *out_or_null) { return pawl_limiter_peek_behind((void *)limiter, n, ahead, now_ns, (void *)out_or_null); }
+static inline pawl_status call_pawl_table_peek_behind(char *table, char *key, size_t key_len, uint64_t n, uint64_t ahead, uint64_t now_ns, char *out_or_null) { return pawl_table_peek_behind((void *)table, (void *)key, key_len, n, ahead, now_ns, (void *)out_or_null); }
+static inline pawl_status call_pawl_limiter_retime(char *limiter, char *quota, char *ready_at_ns, uint64_t now_ns) { return pawl_limiter_retime((void *)limiter, (void *)quota, (void *)ready_at_ns, now_ns); }
+static inline pawl_status call_pawl_table_retime(char *table, char *key, size_t key_len, char *quota, char *ready_at_ns, uint64_t now_ns) { return pawl_table_retime((void *)table, (void *)key, key_len, (void *)quota, (void *)ready_at_ns, now_ns); }
+static inline pawl_status call_pawl_gaps_reserve(char *gaps_or_null, size_t size, char *limiter, uint64_t n, uint64_t ahead, uint64_t max_wait_ns, uint64_t now_ns, char *reservation) { return pawl_gaps_reserve((void *)gaps_or_null, size, (void *)limiter, n, ahead, max_wait_ns, now_ns, (void *)reservation); }
+static inline pawl_status call_pawl_gaps_cancel(char *gaps_or_null, size_t size, char *limiter, char *reservation, uint64_t now_ns) { return pawl_gaps_cancel((void *)gaps_or_null, size, (void *)limiter, (void *)reservation, now_ns); }
+static inline pawl_status call_pawl_gaps_close(char *gaps_or_null, size_t size, char *limiter, uint64_t now_ns) { return pawl_gaps_close((void *)gaps_or_null, size, (void *)limiter, now_ns); }
+static inline pawl_status call_pawl_gaps_balance(char *gaps_or_null, size_t size, char *limiter, uint64_t now_ns, char *out) { return pawl_gaps_balance((void *)gaps_or_null, size, (void *)limiter, now_ns, (void *)out); }
+static inline size_t call_pawl_gaps_count(char *gaps_or_null, size_t size) { return pawl_gaps_count((void *)gaps_or_null, size); }
 static inline const char *call_pawl_remote_script(void) { return pawl_remote_script(); }
 static inline pawl_status call_pawl_remote_init(char *remote, char *quota) { return pawl_remote_init((void *)remote, (void *)quota); }
 static inline pawl_status call_pawl_remote_name(char *remote, char *prefix, size_t prefix_len, char *key, size_t key_len, char *name, char *len) { return pawl_remote_name((void *)remote, (void *)prefix, prefix_len, (void *)key, key_len, (void *)name, (void *)len); }
@@ -94,7 +102,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "c1d224df83ac926c145677a51ddf7409e98e7b52b762732d92dcab70fb6a85ee"
+const ArchivesHash = "23730671e10f48aee351fef9f30b7de4337077f4d323288798881529e728a24d"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
@@ -119,11 +127,6 @@ func LimiterTryAcquire(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Deci
 // LimiterAcquireUpTo calls pawl_limiter_acquire_up_to.
 func LimiterAcquireUpTo(limiter *Limiter, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
 	return Status(C.call_pawl_limiter_acquire_up_to((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(granted)), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
-// LimiterPeek calls pawl_limiter_peek.
-func LimiterPeek(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	return Status(C.call_pawl_limiter_peek((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
 }
 
 // LimiterReserve calls pawl_limiter_reserve.
@@ -271,11 +274,6 @@ func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64
 	return Status(C.call_pawl_table_acquire_up_to((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(granted)), (*C.char)(unsafe.Pointer(outOrNull))))
 }
 
-// TablePeek calls pawl_table_peek.
-func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	return Status(C.call_pawl_table_peek((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
-}
-
 // TableReserve calls pawl_table_reserve.
 func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
 	return Status(C.call_pawl_table_reserve((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(reservation)), (*C.char)(unsafe.Pointer(outOrNull))))
@@ -396,6 +394,11 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 	return Status(C.call_pawl_try_acquire_all((*C.char)(unsafe.Pointer(claims)), C.size_t(count), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(indexOrNull)), (*C.char)(unsafe.Pointer(outOrNull))))
 }
 
+// TryAcquireAllSince calls pawl_try_acquire_all_since.
+func TryAcquireAllSince(claims *Claim, count uintptr, sinceNs *uint64, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
+	return Status(C.call_pawl_try_acquire_all_since((*C.char)(unsafe.Pointer(claims)), C.size_t(count), (*C.char)(unsafe.Pointer(sinceNs)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(indexOrNull)), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
 // QuotaParse calls pawl_quota_parse.
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status {
 	return Status(C.call_pawl_quota_parse(C.uint32_t(algorithm), (*C.char)(unsafe.Pointer(text)), C.size_t(textLen), (*C.char)(unsafe.Pointer(out)), (*C.char)(unsafe.Pointer(errorAtOrNull))))
@@ -409,6 +412,51 @@ func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status {
 // RefusalStands calls pawl_refusal_stands.
 func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
 	return uint32(C.call_pawl_refusal_stands((*C.char)(unsafe.Pointer(refusal)), C.uint64_t(thenNs), C.uint64_t(nowNs)))
+}
+
+// LimiterPeekBehind calls pawl_limiter_peek_behind.
+func LimiterPeekBehind(limiter *Limiter, n uint64, ahead uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_limiter_peek_behind((*C.char)(unsafe.Pointer(limiter)), C.uint64_t(n), C.uint64_t(ahead), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// TablePeekBehind calls pawl_table_peek_behind.
+func TablePeekBehind(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, ahead uint64, nowNs uint64, outOrNull *Decision) Status {
+	return Status(C.call_pawl_table_peek_behind((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), C.uint64_t(n), C.uint64_t(ahead), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(outOrNull))))
+}
+
+// LimiterRetime calls pawl_limiter_retime.
+func LimiterRetime(limiter *Limiter, quota *Quota, readyAtNs *uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_limiter_retime((*C.char)(unsafe.Pointer(limiter)), (*C.char)(unsafe.Pointer(quota)), (*C.char)(unsafe.Pointer(readyAtNs)), C.uint64_t(nowNs)))
+}
+
+// TableRetime calls pawl_table_retime.
+func TableRetime(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, readyAtNs *uint64, nowNs uint64) Status {
+	return Status(C.call_pawl_table_retime((*C.char)(unsafe.Pointer(table)), (*C.char)(key), C.size_t(keyLen), (*C.char)(unsafe.Pointer(quota)), (*C.char)(unsafe.Pointer(readyAtNs)), C.uint64_t(nowNs)))
+}
+
+// GapsReserve calls pawl_gaps_reserve.
+func GapsReserve(gapsOrNull *Gaps, size uintptr, limiter *Limiter, n uint64, ahead uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation) Status {
+	return Status(C.call_pawl_gaps_reserve((*C.char)(unsafe.Pointer(gapsOrNull)), C.size_t(size), (*C.char)(unsafe.Pointer(limiter)), C.uint64_t(n), C.uint64_t(ahead), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(reservation))))
+}
+
+// GapsCancel calls pawl_gaps_cancel.
+func GapsCancel(gapsOrNull *Gaps, size uintptr, limiter *Limiter, reservation *Reservation, nowNs uint64) Status {
+	return Status(C.call_pawl_gaps_cancel((*C.char)(unsafe.Pointer(gapsOrNull)), C.size_t(size), (*C.char)(unsafe.Pointer(limiter)), (*C.char)(unsafe.Pointer(reservation)), C.uint64_t(nowNs)))
+}
+
+// GapsClose calls pawl_gaps_close.
+func GapsClose(gapsOrNull *Gaps, size uintptr, limiter *Limiter, nowNs uint64) Status {
+	return Status(C.call_pawl_gaps_close((*C.char)(unsafe.Pointer(gapsOrNull)), C.size_t(size), (*C.char)(unsafe.Pointer(limiter)), C.uint64_t(nowNs)))
+}
+
+// GapsBalance calls pawl_gaps_balance.
+func GapsBalance(gapsOrNull *Gaps, size uintptr, limiter *Limiter, nowNs uint64, out *Balance) Status {
+	return Status(C.call_pawl_gaps_balance((*C.char)(unsafe.Pointer(gapsOrNull)), C.size_t(size), (*C.char)(unsafe.Pointer(limiter)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(out))))
+}
+
+// GapsCount calls pawl_gaps_count.
+func GapsCount(gapsOrNull *Gaps, size uintptr) uintptr {
+	return uintptr(C.call_pawl_gaps_count((*C.char)(unsafe.Pointer(gapsOrNull)), C.size_t(size)))
 }
 
 // RemoteScript calls pawl_remote_script.
@@ -542,6 +590,7 @@ var (
 	_ [unsafe.Sizeof(Bare{})]int        = [C.sizeof_pawl_bare]int{}
 	_ [unsafe.Sizeof(Claim{})]int       = [C.sizeof_pawl_claim]int{}
 	_ [unsafe.Sizeof(Counter{})]int     = [C.sizeof_pawl_counter]int{}
+	_ [unsafe.Sizeof(Gaps{})]int        = [C.sizeof_pawl_gaps]int{}
 	_ [unsafe.Sizeof(Remote{})]int      = [C.sizeof_pawl_remote]int{}
 	_ [unsafe.Sizeof(RemoteStep{})]int  = [C.sizeof_pawl_remote_step]int{}
 	_ [unsafe.Sizeof(RemoteReply{})]int = [C.sizeof_pawl_remote_reply]int{}

@@ -1,4 +1,4 @@
-//go:build !purego && (amd64 || arm64) && !android && !ios && cgo && (linux && pawl_cgo || darwin)
+//go:build !purego && (amd64 || arm64) && !android && !ios && cgo && ((linux && pawl_cgo) || darwin)
 
 package abi
 
@@ -7,9 +7,9 @@ import (
 	"unsafe"
 )
 
-// TryAcquireClaims is TryAcquireAll for claims that point into Go's memory.
+// TryAcquireClaims is TryAcquireAll, or TryAcquireAllSince, for claims that point into Go's memory.
 // cgo allows pointers inside an argument only if they are pinned. Pin ignores nil and mapped memory.
-func TryAcquireClaims(claims []Claim, nowNs uint64, index *uintptr, out *Decision) Status {
+func TryAcquireClaims(claims []Claim, sinceOrNil *uint64, nowNs uint64, index *uintptr, out *Decision) Status {
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
 	for i := range claims {
@@ -21,6 +21,9 @@ func TryAcquireClaims(claims []Claim, nowNs uint64, index *uintptr, out *Decisio
 		pinner.Pin(c.Permits)
 		pinner.Pin(c.Table)
 		pinner.Pin(c.Key)
+	}
+	if sinceOrNil != nil {
+		return TryAcquireAllSince(unsafe.SliceData(claims), uintptr(len(claims)), sinceOrNil, nowNs, index, out)
 	}
 	return TryAcquireAll(unsafe.SliceData(claims), uintptr(len(claims)), nowNs, index, out)
 }

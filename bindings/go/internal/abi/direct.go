@@ -34,11 +34,6 @@ func LimiterTryAcquire(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Deci
 //go:noescape
 func LimiterAcquireUpTo(limiter *Limiter, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status
 
-// LimiterPeek calls pawl_limiter_peek.
-//
-//go:noescape
-func LimiterPeek(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) Status
-
 // LimiterReserve calls pawl_limiter_reserve.
 //
 //go:noescape
@@ -182,11 +177,6 @@ func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64,
 //go:noescape
 func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status
 
-// TablePeek calls pawl_table_peek.
-//
-//go:noescape
-func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status
-
 // TableReserve calls pawl_table_reserve.
 //
 //go:noescape
@@ -307,6 +297,11 @@ func BareReset(bare *Bare, quota *BareQuota) Status
 //go:noescape
 func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status
 
+// TryAcquireAllSince calls pawl_try_acquire_all_since.
+//
+//go:noescape
+func TryAcquireAllSince(claims *Claim, count uintptr, sinceNs *uint64, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status
+
 // QuotaParse calls pawl_quota_parse.
 //
 //go:noescape
@@ -321,6 +316,51 @@ func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status
 //
 //go:noescape
 func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32
+
+// LimiterPeekBehind calls pawl_limiter_peek_behind.
+//
+//go:noescape
+func LimiterPeekBehind(limiter *Limiter, n uint64, ahead uint64, nowNs uint64, outOrNull *Decision) Status
+
+// TablePeekBehind calls pawl_table_peek_behind.
+//
+//go:noescape
+func TablePeekBehind(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, ahead uint64, nowNs uint64, outOrNull *Decision) Status
+
+// LimiterRetime calls pawl_limiter_retime.
+//
+//go:noescape
+func LimiterRetime(limiter *Limiter, quota *Quota, readyAtNs *uint64, nowNs uint64) Status
+
+// TableRetime calls pawl_table_retime.
+//
+//go:noescape
+func TableRetime(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, readyAtNs *uint64, nowNs uint64) Status
+
+// GapsReserve calls pawl_gaps_reserve.
+//
+//go:noescape
+func GapsReserve(gapsOrNull *Gaps, size uintptr, limiter *Limiter, n uint64, ahead uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation) Status
+
+// GapsCancel calls pawl_gaps_cancel.
+//
+//go:noescape
+func GapsCancel(gapsOrNull *Gaps, size uintptr, limiter *Limiter, reservation *Reservation, nowNs uint64) Status
+
+// GapsClose calls pawl_gaps_close.
+//
+//go:noescape
+func GapsClose(gapsOrNull *Gaps, size uintptr, limiter *Limiter, nowNs uint64) Status
+
+// GapsBalance calls pawl_gaps_balance.
+//
+//go:noescape
+func GapsBalance(gapsOrNull *Gaps, size uintptr, limiter *Limiter, nowNs uint64, out *Balance) Status
+
+// GapsCount calls pawl_gaps_count.
+//
+//go:noescape
+func GapsCount(gapsOrNull *Gaps, size uintptr) uintptr
 
 // RemoteScript calls pawl_remote_script.
 func RemoteScript() string {

@@ -82,22 +82,6 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $288-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 504 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $536-36
-	NO_LOCAL_POINTERS
-	MOVQ limiter+0(FP), DI
-	MOVQ n+8(FP), SI
-	MOVQ nowNs+16(FP), DX
-	MOVQ outOrNull+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 520(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_limiter_peek(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
-	RET
-
 // pawl_limiter_reserve uses at most 752 bytes of stack.
 TEXT ·LimiterReserve(SB), 0, $784-52
 	NO_LOCAL_POINTERS
@@ -538,24 +522,6 @@ TEXT ·TableAcquireUpTo(SB), 0, $2824-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 2808 bytes of stack.
-TEXT ·TablePeek(SB), 0, $2840-52
-	NO_LOCAL_POINTERS
-	MOVQ table+0(FP), DI
-	MOVQ key+8(FP), SI
-	MOVQ keyLen+16(FP), DX
-	MOVQ n+24(FP), CX
-	MOVQ nowNs+32(FP), R8
-	MOVQ outOrNull+40(FP), R9
-	MOVQ SP, BX
-	LEAQ 2824(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_table_peek(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+48(FP)
-	RET
-
 // pawl_table_reserve uses at most 3088 bytes of stack.
 TEXT ·TableReserve(SB), 0, $3120-68
 	NO_LOCAL_POINTERS
@@ -868,8 +834,8 @@ TEXT ·BarePeek(SB), 0, $88-44
 	MOVL AX, ret+40(FP)
 	RET
 
-// pawl_bare_reserve uses at most 368 bytes of stack.
-TEXT ·BareReserve(SB), 0, $400-60
+// pawl_bare_reserve uses at most 376 bytes of stack.
+TEXT ·BareReserve(SB), 0, $408-60
 	NO_LOCAL_POINTERS
 	MOVQ bare+0(FP), DI
 	MOVQ quota+8(FP), SI
@@ -879,7 +845,7 @@ TEXT ·BareReserve(SB), 0, $400-60
 	MOVQ reservation+40(FP), R9
 	MOVQ outOrNull+48(FP), R10
 	MOVQ SP, BX
-	LEAQ 384(BX), AX
+	LEAQ 392(BX), AX
 	ANDQ $-16, AX
 	MOVQ R10, 0(AX)
 	MOVQ AX, SP
@@ -950,8 +916,8 @@ TEXT ·BareReset(SB), 0, $32-20
 	MOVL AX, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 5400 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $5432-44
+// pawl_try_acquire_all uses at most 5416 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $5448-44
 	NO_LOCAL_POINTERS
 	MOVQ claims+0(FP), DI
 	MOVQ count+8(FP), SI
@@ -959,12 +925,30 @@ TEXT ·TryAcquireAll(SB), 0, $5432-44
 	MOVQ indexOrNull+24(FP), CX
 	MOVQ outOrNull+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 5416(BX), AX
+	LEAQ 5432(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_try_acquire_all_since uses at most 5464 bytes of stack.
+TEXT ·TryAcquireAllSince(SB), 0, $5496-52
+	NO_LOCAL_POINTERS
+	MOVQ claims+0(FP), DI
+	MOVQ count+8(FP), SI
+	MOVQ sinceNs+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ indexOrNull+32(FP), R8
+	MOVQ outOrNull+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 5480(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_try_acquire_all_since(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
 	RET
 
 // pawl_quota_parse uses at most 768 bytes of stack.
@@ -1013,6 +997,163 @@ TEXT ·RefusalStands(SB), 0, $32-28
 	CALL go_pawl_refusal_stands(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+24(FP)
+	RET
+
+// pawl_limiter_peek_behind uses at most 792 bytes of stack.
+TEXT ·LimiterPeekBehind(SB), 0, $824-44
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ n+8(FP), SI
+	MOVQ ahead+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ outOrNull+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 808(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_peek_behind(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_table_peek_behind uses at most 2888 bytes of stack.
+TEXT ·TablePeekBehind(SB), 0, $2920-60
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ ahead+32(FP), R8
+	MOVQ nowNs+40(FP), R9
+	MOVQ outOrNull+48(FP), R10
+	MOVQ SP, BX
+	LEAQ 2904(BX), AX
+	ANDQ $-16, AX
+	MOVQ R10, 0(AX)
+	MOVQ AX, SP
+	CALL go_pawl_table_peek_behind(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+56(FP)
+	RET
+
+// pawl_limiter_retime uses at most 648 bytes of stack.
+TEXT ·LimiterRetime(SB), 0, $680-36
+	NO_LOCAL_POINTERS
+	MOVQ limiter+0(FP), DI
+	MOVQ quota+8(FP), SI
+	MOVQ readyAtNs+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 664(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_limiter_retime(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_table_retime uses at most 2984 bytes of stack.
+TEXT ·TableRetime(SB), 0, $3016-52
+	NO_LOCAL_POINTERS
+	MOVQ table+0(FP), DI
+	MOVQ key+8(FP), SI
+	MOVQ keyLen+16(FP), DX
+	MOVQ quota+24(FP), CX
+	MOVQ readyAtNs+32(FP), R8
+	MOVQ nowNs+40(FP), R9
+	MOVQ SP, BX
+	LEAQ 3000(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_table_retime(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+48(FP)
+	RET
+
+// pawl_gaps_reserve uses at most 600 bytes of stack.
+TEXT ·GapsReserve(SB), 0, $632-68
+	NO_LOCAL_POINTERS
+	MOVQ gapsOrNull+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ limiter+16(FP), DX
+	MOVQ n+24(FP), CX
+	MOVQ ahead+32(FP), R8
+	MOVQ maxWaitNs+40(FP), R9
+	MOVQ nowNs+48(FP), R10
+	MOVQ reservation+56(FP), R11
+	MOVQ SP, BX
+	LEAQ 616(BX), AX
+	ANDQ $-16, AX
+	MOVQ R10, 0(AX)
+	MOVQ R11, 8(AX)
+	MOVQ AX, SP
+	CALL go_pawl_gaps_reserve(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+64(FP)
+	RET
+
+// pawl_gaps_cancel uses at most 584 bytes of stack.
+TEXT ·GapsCancel(SB), 0, $616-44
+	NO_LOCAL_POINTERS
+	MOVQ gapsOrNull+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ limiter+16(FP), DX
+	MOVQ reservation+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 600(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_gaps_cancel(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_gaps_close uses at most 520 bytes of stack.
+TEXT ·GapsClose(SB), 0, $552-36
+	NO_LOCAL_POINTERS
+	MOVQ gapsOrNull+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ limiter+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ SP, BX
+	LEAQ 536(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_gaps_close(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+32(FP)
+	RET
+
+// pawl_gaps_balance uses at most 256 bytes of stack.
+TEXT ·GapsBalance(SB), 0, $288-44
+	NO_LOCAL_POINTERS
+	MOVQ gapsOrNull+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ limiter+16(FP), DX
+	MOVQ nowNs+24(FP), CX
+	MOVQ out+32(FP), R8
+	MOVQ SP, BX
+	LEAQ 272(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_gaps_balance(SB)
+	MOVQ BX, SP
+	MOVL AX, ret+40(FP)
+	RET
+
+// pawl_gaps_count uses at most 0 bytes of stack.
+TEXT ·GapsCount(SB), 0, $32-24
+	NO_LOCAL_POINTERS
+	MOVQ gapsOrNull+0(FP), DI
+	MOVQ size+8(FP), SI
+	MOVQ SP, BX
+	LEAQ 16(BX), AX
+	ANDQ $-16, AX
+	MOVQ AX, SP
+	CALL go_pawl_gaps_count(SB)
+	MOVQ BX, SP
+	MOVQ AX, ret+16(FP)
 	RET
 
 // pawl_remote_script uses at most 0 bytes of stack.

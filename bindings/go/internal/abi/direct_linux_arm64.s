@@ -77,21 +77,6 @@ TEXT ·LimiterAcquireUpTo(SB), 0, $224-44
 	MOVW R0, ret+40(FP)
 	RET
 
-// pawl_limiter_peek uses at most 384 bytes of stack.
-TEXT ·LimiterPeek(SB), 0, $400-36
-	NO_LOCAL_POINTERS
-	MOVD limiter+0(FP), R0
-	MOVD n+8(FP), R1
-	MOVD nowNs+16(FP), R2
-	MOVD outOrNull+24(FP), R3
-	MOVD RSP, R19
-	ADD $400, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_limiter_peek(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
-	RET
-
 // pawl_limiter_reserve uses at most 640 bytes of stack.
 TEXT ·LimiterReserve(SB), 0, $656-52
 	NO_LOCAL_POINTERS
@@ -502,23 +487,6 @@ TEXT ·TableAcquireUpTo(SB), 0, $2624-60
 	MOVW R0, ret+56(FP)
 	RET
 
-// pawl_table_peek uses at most 2592 bytes of stack.
-TEXT ·TablePeek(SB), 0, $2608-52
-	NO_LOCAL_POINTERS
-	MOVD table+0(FP), R0
-	MOVD key+8(FP), R1
-	MOVD keyLen+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD nowNs+32(FP), R4
-	MOVD outOrNull+40(FP), R5
-	MOVD RSP, R19
-	ADD $2608, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_table_peek(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+48(FP)
-	RET
-
 // pawl_table_reserve uses at most 2848 bytes of stack.
 TEXT ·TableReserve(SB), 0, $2864-68
 	NO_LOCAL_POINTERS
@@ -885,8 +853,8 @@ TEXT ·BareReset(SB), 0, $16-20
 	MOVW R0, ret+16(FP)
 	RET
 
-// pawl_try_acquire_all uses at most 5200 bytes of stack.
-TEXT ·TryAcquireAll(SB), 0, $5216-44
+// pawl_try_acquire_all uses at most 5216 bytes of stack.
+TEXT ·TryAcquireAll(SB), 0, $5232-44
 	NO_LOCAL_POINTERS
 	MOVD claims+0(FP), R0
 	MOVD count+8(FP), R1
@@ -894,11 +862,28 @@ TEXT ·TryAcquireAll(SB), 0, $5216-44
 	MOVD indexOrNull+24(FP), R3
 	MOVD outOrNull+32(FP), R4
 	MOVD RSP, R19
-	ADD $5216, R19, R9
+	ADD $5232, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_try_acquire_all(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_try_acquire_all_since uses at most 5312 bytes of stack.
+TEXT ·TryAcquireAllSince(SB), 0, $5328-52
+	NO_LOCAL_POINTERS
+	MOVD claims+0(FP), R0
+	MOVD count+8(FP), R1
+	MOVD sinceNs+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD indexOrNull+32(FP), R4
+	MOVD outOrNull+40(FP), R5
+	MOVD RSP, R19
+	ADD $5328, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_try_acquire_all_since(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
 	RET
 
 // pawl_quota_parse uses at most 816 bytes of stack.
@@ -944,6 +929,151 @@ TEXT ·RefusalStands(SB), 0, $16-28
 	CALL go_pawl_refusal_stands(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+24(FP)
+	RET
+
+// pawl_limiter_peek_behind uses at most 624 bytes of stack.
+TEXT ·LimiterPeekBehind(SB), 0, $640-44
+	NO_LOCAL_POINTERS
+	MOVD limiter+0(FP), R0
+	MOVD n+8(FP), R1
+	MOVD ahead+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD outOrNull+32(FP), R4
+	MOVD RSP, R19
+	ADD $640, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_limiter_peek_behind(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_table_peek_behind uses at most 2736 bytes of stack.
+TEXT ·TablePeekBehind(SB), 0, $2752-60
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD nowNs+40(FP), R5
+	MOVD outOrNull+48(FP), R6
+	MOVD RSP, R19
+	ADD $2752, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_peek_behind(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+56(FP)
+	RET
+
+// pawl_limiter_retime uses at most 640 bytes of stack.
+TEXT ·LimiterRetime(SB), 0, $656-36
+	NO_LOCAL_POINTERS
+	MOVD limiter+0(FP), R0
+	MOVD quota+8(FP), R1
+	MOVD readyAtNs+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD RSP, R19
+	ADD $656, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_limiter_retime(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_table_retime uses at most 2768 bytes of stack.
+TEXT ·TableRetime(SB), 0, $2784-52
+	NO_LOCAL_POINTERS
+	MOVD table+0(FP), R0
+	MOVD key+8(FP), R1
+	MOVD keyLen+16(FP), R2
+	MOVD quota+24(FP), R3
+	MOVD readyAtNs+32(FP), R4
+	MOVD nowNs+40(FP), R5
+	MOVD RSP, R19
+	ADD $2784, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_table_retime(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+48(FP)
+	RET
+
+// pawl_gaps_reserve uses at most 432 bytes of stack.
+TEXT ·GapsReserve(SB), 0, $448-68
+	NO_LOCAL_POINTERS
+	MOVD gapsOrNull+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD limiter+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD maxWaitNs+40(FP), R5
+	MOVD nowNs+48(FP), R6
+	MOVD reservation+56(FP), R7
+	MOVD RSP, R19
+	ADD $448, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_gaps_reserve(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+64(FP)
+	RET
+
+// pawl_gaps_cancel uses at most 432 bytes of stack.
+TEXT ·GapsCancel(SB), 0, $448-44
+	NO_LOCAL_POINTERS
+	MOVD gapsOrNull+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD limiter+16(FP), R2
+	MOVD reservation+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD RSP, R19
+	ADD $448, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_gaps_cancel(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_gaps_close uses at most 384 bytes of stack.
+TEXT ·GapsClose(SB), 0, $400-36
+	NO_LOCAL_POINTERS
+	MOVD gapsOrNull+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD limiter+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD RSP, R19
+	ADD $400, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_gaps_close(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+32(FP)
+	RET
+
+// pawl_gaps_balance uses at most 208 bytes of stack.
+TEXT ·GapsBalance(SB), 0, $224-44
+	NO_LOCAL_POINTERS
+	MOVD gapsOrNull+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD limiter+16(FP), R2
+	MOVD nowNs+24(FP), R3
+	MOVD out+32(FP), R4
+	MOVD RSP, R19
+	ADD $224, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_gaps_balance(SB)
+	MOVD R19, RSP
+	MOVW R0, ret+40(FP)
+	RET
+
+// pawl_gaps_count uses at most 0 bytes of stack.
+TEXT ·GapsCount(SB), 0, $16-24
+	NO_LOCAL_POINTERS
+	MOVD gapsOrNull+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD RSP, R19
+	ADD $16, R19, R9
+	MOVD R9, RSP
+	CALL go_pawl_gaps_count(SB)
+	MOVD R19, RSP
+	MOVD R0, ret+16(FP)
 	RET
 
 // pawl_remote_script uses at most 0 bytes of stack.

@@ -288,6 +288,15 @@ typedef struct PAWL_ALIGNED(8) {
   uint64_t opaque[5];
 } pawl_counter;
 
+// The gaps that cancelled reservations leave in one bucket's bookings, for the next callers that fit. Start with zeros:
+// this struct, and 16 bytes for each gap. To make room for more, copy it all into more zeros.
+//
+// Calls on one pawl_gaps, and the bucket's setters, must take turns, and nothing else may put the bucket in debt.
+typedef struct PAWL_ALIGNED(8) {
+  // Private.
+  uint64_t opaque[3];
+} pawl_gaps;
+
 // The quota of a bucket or fixed window whose count is kept in Redis or Valkey. It can be copied.
 //
 // These calls keep no state and do no I/O. Times are the server's: the time in a reply, plus the monotonic time since
@@ -815,6 +824,16 @@ pawl_status pawl_try_acquire_all(const pawl_claim *claims,
                                  size_t *index_or_null,
                                  pawl_decision *out_or_null);
 
+// pawl_try_acquire_all, for a waiter whose turn came at `*since_ns`. Its buckets are charged as of the earliest time
+// from then on at which all of them had room, so a timer that fires late does not lower their rate. After PAWL_OK that
+// time is in `*since_ns`. The other claims are decided at `now_ns`, and all waits count from `now_ns`.
+pawl_status pawl_try_acquire_all_since(const pawl_claim *claims,
+                                       size_t count,
+                                       uint64_t *since_ns,
+                                       uint64_t now_ns,
+                                       size_t *index_or_null,
+                                       pawl_decision *out_or_null);
+
 // Reads a quota such as "100/s", "5 per 15m", "10MiB/s burst 1MiB", "1000/day UTC" or "unlimited".
 // The text gives the numbers, and you name the algorithm, or pass PAWL_ANY_ALGORITHM. Permits are just a number.
 // Letter case, spaces and the spelling of units do not matter.
@@ -875,6 +894,70 @@ pawl_status pawl_bare_restore(pawl_bare *bare,
                               size_t size,
                               uint64_t slept_ns,
                               uint64_t now_ns);
+
+// For code that keeps a queue of waiters: peek, for a caller that must leave room for the cost that is `ahead` of it.
+// `remaining` leaves that out. The wait supposes that they all stay: it is exact for a bucket, and the least possible
+// for a window. It is PAWL_NEVER only if `n` alone is.
+pawl_status pawl_limiter_peek_behind(const pawl_limiter *limiter,
+                                     uint64_t n,
+                                     uint64_t ahead,
+                                     uint64_t now_ns,
+                                     pawl_decision *out_or_null);
+
+// See pawl_limiter_peek_behind.
+pawl_status pawl_table_peek_behind(const pawl_table *table,
+                                   const void *key,
+                                   size_t key_len,
+                                   uint64_t n,
+                                   uint64_t ahead,
+                                   uint64_t now_ns,
+                                   pawl_decision *out_or_null);
+
+// Moves `*ready_at_ns`, the time of a booking that was made under `*quota`, to when its tokens come now, and puts the
+// quota in force in `*quota`. After a change of rate, what was still owed comes at the new one. It is never later than
+// when all debt is paid.
+pawl_status pawl_limiter_retime(const pawl_limiter *limiter, pawl_quota *quota, uint64_t *ready_at_ns, uint64_t now_ns);
+
+// See pawl_limiter_retime.
+pawl_status pawl_table_retime(const pawl_table *table,
+                              const void *key,
+                              size_t key_len,
+                              pawl_quota *quota,
+                              uint64_t *ready_at_ns,
+                              uint64_t now_ns);
+
+// Books the earliest `n` tokens that leave room for a cost of `ahead`, if they are at most `max_wait_ns` away. The
+// quota's queue does not bound it. Only pawl_gaps_cancel takes the reservation back. After PAWL_LIMITED, its `delay_ns`
+// is by how much it would be too late. With no gaps and no wait, it need not take turns.
+pawl_status pawl_gaps_reserve(pawl_gaps *gaps_or_null,
+                              size_t size,
+                              pawl_limiter *limiter,
+                              uint64_t n,
+                              uint64_t ahead,
+                              uint64_t max_wait_ns,
+                              uint64_t now_ns,
+                              pawl_reservation *reservation);
+
+// Gives back a reservation of pawl_gaps_reserve, whatever is booked behind it: PAWL_OK. It is PAWL_LIMITED if its time
+// has passed. Either way a second cancel does nothing.
+pawl_status pawl_gaps_cancel(pawl_gaps *gaps_or_null,
+                             size_t size,
+                             pawl_limiter *limiter,
+                             pawl_reservation *reservation,
+                             uint64_t now_ns);
+
+// Refunds the gaps, which a change of quota would lose. Call it before a change, and again after it.
+pawl_status pawl_gaps_close(pawl_gaps *gaps_or_null, size_t size, pawl_limiter *limiter, uint64_t now_ns);
+
+// Reads the bucket's balance, with the gaps as credit.
+pawl_status pawl_gaps_balance(const pawl_gaps *gaps_or_null,
+                              size_t size,
+                              const pawl_limiter *limiter,
+                              uint64_t now_ns,
+                              pawl_balance *out);
+
+// How many gaps there are, or 0 for a bad pointer. The next call adds at most one, which is lost if there is no room.
+size_t pawl_gaps_count(const pawl_gaps *gaps_or_null, size_t size);
 
 // The server's Lua script. It takes a name as its one key and a request as its one argument, and returns a reply.
 const char *pawl_remote_script(void);

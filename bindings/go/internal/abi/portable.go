@@ -122,29 +122,6 @@ func LimiterAcquireUpTo(limiter *Limiter, n uint64, nowNs uint64, granted *uint6
 	return Status(result)
 }
 
-// LimiterPeek calls pawl_limiter_peek.
-func LimiterPeek(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var stack [136]uint64
-	var outOrNullCopy [24]byte
-	var call struct {
-		machine
-		regions [4]unsafe.Pointer
-	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	if outOrNull != nil {
-		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
-	}
-	result := call.pawl_limiter_peek(addressIf(limiter != nil, 2), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
-	if outOrNull != nil {
-		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
-	}
-	return Status(result)
-}
-
 // LimiterReserve calls pawl_limiter_reserve.
 func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
 	var stack [138]uint64
@@ -758,30 +735,6 @@ func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64
 	return Status(result)
 }
 
-// TablePeek calls pawl_table_peek.
-func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var stack [334]uint64
-	var outOrNullCopy [24]byte
-	var call struct {
-		machine
-		regions [5]unsafe.Pointer
-	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	if outOrNull != nil {
-		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
-	}
-	result := call.pawl_table_peek(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(n), int64(nowNs), addressIf(outOrNull != nil, 4))
-	if outOrNull != nil {
-		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
-	}
-	return Status(result)
-}
-
 // TableReserve calls pawl_table_reserve.
 func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
 	var stack [342]uint64
@@ -984,7 +937,7 @@ func TableOverflows(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint
 
 // TableKeyQuota calls pawl_table_key_quota.
 func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status {
-	var stack [160]uint64
+	var stack [172]uint64
 	var outCopy [48]byte
 	var call struct {
 		machine
@@ -1302,7 +1255,7 @@ func BareReset(bare *Bare, quota *BareQuota) Status {
 
 // TryAcquireAll calls pawl_try_acquire_all.
 func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
-	var stack [590]uint64
+	var stack [598]uint64
 	var claimsRoom [16 * 48]byte
 	claimsItems := itemsAt(claims, count)
 	claimsCopy := roomFor(claimsRoom[:], len(claimsItems)*48)
@@ -1349,6 +1302,72 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
 	result := call.pawl_try_acquire_all(addressIf(claims != nil, 2), int64(count), int64(nowNs), addressIf(indexOrNull != nil, 3), addressIf(outOrNull != nil, 4))
+	if indexOrNull != nil {
+		loadSize(unsafe.Pointer(&indexOrNullCopy), indexOrNull)
+	}
+	if outOrNull != nil {
+		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
+	}
+	return Status(result)
+}
+
+// TryAcquireAllSince calls pawl_try_acquire_all_since.
+func TryAcquireAllSince(claims *Claim, count uintptr, sinceNs *uint64, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
+	var stack [588]uint64
+	var claimsRoom [16 * 48]byte
+	claimsItems := itemsAt(claims, count)
+	claimsCopy := roomFor(claimsRoom[:], len(claimsItems)*48)
+	var sinceNsCopy [8]byte
+	var indexOrNullCopy [8]byte
+	var outOrNullCopy [24]byte
+	var call struct {
+		machine
+		regions [70]unsafe.Pointer
+	}
+	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
+	call.regions[0] = dataRegion
+	call.regions[1] = unsafe.Pointer(&stack)
+	call.regions[2] = claimsCopy
+	call.regions[3] = unsafe.Pointer(&sinceNsCopy)
+	call.regions[4] = unsafe.Pointer(&indexOrNullCopy)
+	call.regions[5] = unsafe.Pointer(&outOrNullCopy)
+	regions := 6
+	for i := range claimsItems {
+		storeClaim(unsafe.Add(claimsCopy, i*48), &claimsItems[i])
+		if p := unsafe.Pointer((&claimsItems[i]).Limiter); p != nil {
+			region := regionFor(call.regions[:regions], p)
+			call.regions[region], regions = p, max(regions, region+1)
+			store64(unsafe.Add(unsafe.Add(claimsCopy, i*48), 0), uint64(address(region)))
+		}
+		if p := unsafe.Pointer((&claimsItems[i]).Permits); p != nil {
+			region := regionFor(call.regions[:regions], p)
+			call.regions[region], regions = p, max(regions, region+1)
+			store64(unsafe.Add(unsafe.Add(claimsCopy, i*48), 8), uint64(address(region)))
+		}
+		if p := unsafe.Pointer((&claimsItems[i]).Table); p != nil {
+			region := regionFor(call.regions[:regions], p)
+			call.regions[region], regions = p, max(regions, region+1)
+			store64(unsafe.Add(unsafe.Add(claimsCopy, i*48), 16), uint64(address(region)))
+		}
+		if p := unsafe.Pointer((&claimsItems[i]).Key); p != nil {
+			region := regionFor(call.regions[:regions], p)
+			call.regions[region], regions = p, max(regions, region+1)
+			store64(unsafe.Add(unsafe.Add(claimsCopy, i*48), 24), uint64(address(region)))
+		}
+	}
+	if sinceNs != nil {
+		storeUint64(unsafe.Pointer(&sinceNsCopy), sinceNs)
+	}
+	if indexOrNull != nil {
+		storeSize(unsafe.Pointer(&indexOrNullCopy), indexOrNull)
+	}
+	if outOrNull != nil {
+		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
+	}
+	result := call.pawl_try_acquire_all_since(addressIf(claims != nil, 2), int64(count), addressIf(sinceNs != nil, 3), int64(nowNs), addressIf(indexOrNull != nil, 4), addressIf(outOrNull != nil, 5))
+	if sinceNs != nil {
+		loadUint64(unsafe.Pointer(&sinceNsCopy), sinceNs)
+	}
 	if indexOrNull != nil {
 		loadSize(unsafe.Pointer(&indexOrNullCopy), indexOrNull)
 	}
@@ -1437,6 +1456,219 @@ func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
 		loadDecision(unsafe.Pointer(&refusalCopy), refusal)
 	}
 	return uint32(result)
+}
+
+// LimiterPeekBehind calls pawl_limiter_peek_behind.
+func LimiterPeekBehind(limiter *Limiter, n uint64, ahead uint64, nowNs uint64, outOrNull *Decision) Status {
+	var stack [204]uint64
+	var outOrNullCopy [24]byte
+	var call struct {
+		machine
+		regions [4]unsafe.Pointer
+	}
+	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
+	call.regions[0] = dataRegion
+	call.regions[1] = unsafe.Pointer(&stack)
+	call.regions[2] = unsafe.Pointer(limiter)
+	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	if outOrNull != nil {
+		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
+	}
+	result := call.pawl_limiter_peek_behind(addressIf(limiter != nil, 2), int64(n), int64(ahead), int64(nowNs), addressIf(outOrNull != nil, 3))
+	if outOrNull != nil {
+		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
+	}
+	return Status(result)
+}
+
+// TablePeekBehind calls pawl_table_peek_behind.
+func TablePeekBehind(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, ahead uint64, nowNs uint64, outOrNull *Decision) Status {
+	var stack [344]uint64
+	var outOrNullCopy [24]byte
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
+	call.regions[0] = dataRegion
+	call.regions[1] = unsafe.Pointer(&stack)
+	call.regions[2] = unsafe.Pointer(table)
+	call.regions[3] = unsafe.Pointer(key)
+	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	if outOrNull != nil {
+		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
+	}
+	result := call.pawl_table_peek_behind(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(n), int64(ahead), int64(nowNs), addressIf(outOrNull != nil, 4))
+	if outOrNull != nil {
+		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
+	}
+	return Status(result)
+}
+
+// LimiterRetime calls pawl_limiter_retime.
+func LimiterRetime(limiter *Limiter, quota *Quota, readyAtNs *uint64, nowNs uint64) Status {
+	var stack [124]uint64
+	var quotaCopy [48]byte
+	var readyAtNsCopy [8]byte
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
+	call.regions[0] = dataRegion
+	call.regions[1] = unsafe.Pointer(&stack)
+	call.regions[2] = unsafe.Pointer(limiter)
+	call.regions[3] = unsafe.Pointer(&quotaCopy)
+	call.regions[4] = unsafe.Pointer(&readyAtNsCopy)
+	if quota != nil {
+		storeQuota(unsafe.Pointer(&quotaCopy), quota)
+	}
+	if readyAtNs != nil {
+		storeUint64(unsafe.Pointer(&readyAtNsCopy), readyAtNs)
+	}
+	result := call.pawl_limiter_retime(addressIf(limiter != nil, 2), addressIf(quota != nil, 3), addressIf(readyAtNs != nil, 4), int64(nowNs))
+	if quota != nil {
+		loadQuota(unsafe.Pointer(&quotaCopy), quota)
+	}
+	if readyAtNs != nil {
+		loadUint64(unsafe.Pointer(&readyAtNsCopy), readyAtNs)
+	}
+	return Status(result)
+}
+
+// TableRetime calls pawl_table_retime.
+func TableRetime(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, readyAtNs *uint64, nowNs uint64) Status {
+	var stack [350]uint64
+	var quotaCopy [48]byte
+	var readyAtNsCopy [8]byte
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
+	call.regions[0] = dataRegion
+	call.regions[1] = unsafe.Pointer(&stack)
+	call.regions[2] = unsafe.Pointer(table)
+	call.regions[3] = unsafe.Pointer(key)
+	call.regions[4] = unsafe.Pointer(&quotaCopy)
+	call.regions[5] = unsafe.Pointer(&readyAtNsCopy)
+	if quota != nil {
+		storeQuota(unsafe.Pointer(&quotaCopy), quota)
+	}
+	if readyAtNs != nil {
+		storeUint64(unsafe.Pointer(&readyAtNsCopy), readyAtNs)
+	}
+	result := call.pawl_table_retime(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), addressIf(quota != nil, 4), addressIf(readyAtNs != nil, 5), int64(nowNs))
+	if quota != nil {
+		loadQuota(unsafe.Pointer(&quotaCopy), quota)
+	}
+	if readyAtNs != nil {
+		loadUint64(unsafe.Pointer(&readyAtNsCopy), readyAtNs)
+	}
+	return Status(result)
+}
+
+// GapsReserve calls pawl_gaps_reserve.
+func GapsReserve(gapsOrNull *Gaps, size uintptr, limiter *Limiter, n uint64, ahead uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation) Status {
+	var stack [196]uint64
+	var reservationCopy [40]byte
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
+	call.regions[0] = dataRegion
+	call.regions[1] = unsafe.Pointer(&stack)
+	call.regions[2] = unsafe.Pointer(gapsOrNull)
+	call.regions[3] = unsafe.Pointer(limiter)
+	call.regions[4] = unsafe.Pointer(&reservationCopy)
+	if reservation != nil {
+		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
+	}
+	result := call.pawl_gaps_reserve(addressIf(gapsOrNull != nil, 2), int64(size), addressIf(limiter != nil, 3), int64(n), int64(ahead), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 4))
+	if reservation != nil {
+		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
+	}
+	return Status(result)
+}
+
+// GapsCancel calls pawl_gaps_cancel.
+func GapsCancel(gapsOrNull *Gaps, size uintptr, limiter *Limiter, reservation *Reservation, nowNs uint64) Status {
+	var stack [182]uint64
+	var reservationCopy [40]byte
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
+	call.regions[0] = dataRegion
+	call.regions[1] = unsafe.Pointer(&stack)
+	call.regions[2] = unsafe.Pointer(gapsOrNull)
+	call.regions[3] = unsafe.Pointer(limiter)
+	call.regions[4] = unsafe.Pointer(&reservationCopy)
+	if reservation != nil {
+		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
+	}
+	result := call.pawl_gaps_cancel(addressIf(gapsOrNull != nil, 2), int64(size), addressIf(limiter != nil, 3), addressIf(reservation != nil, 4), int64(nowNs))
+	if reservation != nil {
+		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
+	}
+	return Status(result)
+}
+
+// GapsClose calls pawl_gaps_close.
+func GapsClose(gapsOrNull *Gaps, size uintptr, limiter *Limiter, nowNs uint64) Status {
+	var stack [182]uint64
+	var call struct {
+		machine
+		regions [4]unsafe.Pointer
+	}
+	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
+	call.regions[0] = dataRegion
+	call.regions[1] = unsafe.Pointer(&stack)
+	call.regions[2] = unsafe.Pointer(gapsOrNull)
+	call.regions[3] = unsafe.Pointer(limiter)
+	result := call.pawl_gaps_close(addressIf(gapsOrNull != nil, 2), int64(size), addressIf(limiter != nil, 3), int64(nowNs))
+	return Status(result)
+}
+
+// GapsBalance calls pawl_gaps_balance.
+func GapsBalance(gapsOrNull *Gaps, size uintptr, limiter *Limiter, nowNs uint64, out *Balance) Status {
+	var stack [118]uint64
+	var outCopy [16]byte
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
+	call.regions[0] = dataRegion
+	call.regions[1] = unsafe.Pointer(&stack)
+	call.regions[2] = unsafe.Pointer(gapsOrNull)
+	call.regions[3] = unsafe.Pointer(limiter)
+	call.regions[4] = unsafe.Pointer(&outCopy)
+	if out != nil {
+		storeBalance(unsafe.Pointer(&outCopy), out)
+	}
+	result := call.pawl_gaps_balance(addressIf(gapsOrNull != nil, 2), int64(size), addressIf(limiter != nil, 3), int64(nowNs), addressIf(out != nil, 4))
+	if out != nil {
+		loadBalance(unsafe.Pointer(&outCopy), out)
+	}
+	return Status(result)
+}
+
+// GapsCount calls pawl_gaps_count.
+func GapsCount(gapsOrNull *Gaps, size uintptr) uintptr {
+	var stack [0]uint64
+	var call struct {
+		machine
+		regions [3]unsafe.Pointer
+	}
+	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
+	call.regions[0] = dataRegion
+	call.regions[1] = unsafe.Pointer(&stack)
+	call.regions[2] = unsafe.Pointer(gapsOrNull)
+	result := call.pawl_gaps_count(addressIf(gapsOrNull != nil, 2), int64(size))
+	return addressable(result)
 }
 
 // RemoteScript calls pawl_remote_script.

@@ -502,181 +502,233 @@ l0:
 	return v6
 }
 
-func (m *machine) __Fields_1(v0, v1 int64, v2 int32) {
-	var v3, v4, v5, v6 int64
-	var v7 int32
-	var v8, v9, v10, v11 int64
-	t0 := int64(atomicLoad64(m.at(v1, 128)))
-	v3 = t0
-	t1 := int64(atomicLoad64(m.at(v1, 136)))
-	v4 = t1
-	t2 := int64(atomicLoad64(m.at(v1, 144)))
-	v5 = t2
-	v6 = int64(0)
-	v7 = int32(1)
-	v8 = int64(0)
-	v9 = int64(0)
-	v10 = int64(0)
-	v11 = int64(0)
+func (m *machine) _Gaps_tidy_1(v0, v1, v2, v3, v4, v5 int64) {
+	var v6 int64
+	var v7, v8 int32
+	var v9, v10, v11, v12, v13, v14, v15 int64
+	t0 := m.stackPointer
+	v6 = t0 - int64(512)
+	m.stackPointer = v6
+	m._parts_1(v6+int64(224), v3, v4)
+	t1 := int32(load32(m.at(v6, 224)))
+	v7 = t1
 	{
-		t3 := int64(atomicLoad64(m.at(v1, 144)))
-		if t3 == int64(-1) {
+		t2 := int32(*(*byte)(m.at(v6, 296)))
+		v8 = t2
+		if v8 == int32(2) {
 			goto l0
 		}
-		t4 := int64(atomicLoad64(m.at(v1, 152)))
-		v8 = t4
-		v7 = int32(0)
-		v9 = v5
-		v10 = v4
-		v11 = v3
-	}
-l0:
-	{
-		if v2&int32(255) != int32(1) {
-			goto l1
-		}
-		t5 := int64(atomicLoad64(m.at(v1, 88)))
-		v6 = t5
-	}
-l1:
-	store64(m.at(v0, 24), uint64(v8))
-	store64(m.at(v0, 16), uint64(v9))
-	store64(m.at(v0, 8), uint64(v10))
-	store64(m.at(v0, 0), uint64(v11))
-	*(*byte)(m.at(v0, 36)) = byte(v2)
-	*(*byte)(m.at(v0, 38)) = byte(v7)
-	store32(m.at(v0, 32), uint32(v6))
-	t6 := v0
-	var p7 int32
-	if v6 != int64(0) {
-		p7 = 1
-	}
-	*(*byte)(m.at(t6, 37)) = byte(p7)
-}
-
-func (m *machine) __Scale_1(v0, v1 int64) int64 {
-	var v2 int64
-	t0 := int64(atomicLoad64(m.at(v0, 8)))
-	t1 := v0
-	v2 = v1 - t0
-	p2 := v2
-	if uint64(v2) > uint64(v1) {
-		p2 = int64(0)
-	}
-	t3 := m.__Scale_6(t1, p2)
-	return t3
-}
-
-func (m *machine) _View_update_1(v0, v1, v2, v3, v4 int64) {
-	var v5 int64
-	var v6, v7 int32
-	t0 := m.stackPointer
-	v5 = t0 - int64(288)
-	m.stackPointer = v5
-	m._View_counted_1(v5+int64(144), v1)
-	m._Word_at_1(v5+int64(8), v5+int64(144), v2, v3)
-	v1 = v1 + int64(16)
-	{
+		m.memoryCopy(int64(uint64(v6|int64(4))), int64(uint64(v6+int64(224)|int64(4))), int64(uint64(68)))
+		t3 := int64(load64(m.at(v6, 305)))
+		store64(m.at(v6, 96), uint64(t3))
+		t4 := int64(load64(m.at(v6, 297)))
+		t5 := v6
+		v4 = t4
+		store64(m.at(t5, 88), uint64(v4))
+		t6 := int64(load64(m.at(v6, 312)))
+		store64(m.at(v6, 103), uint64(t6))
+		*(*byte)(m.at(v6, 72)) = byte(v8)
+		store32(m.at(v6, 0), uint32(v7))
+		store64(m.at(v6, 73), uint64(v4))
+		t7 := int64(load64(m.at(v6, 95)))
+		store64(m.at(v6, 80), uint64(t7))
+		v9 = v6 + int64(128)
+	l7:
 		{
-			t1 := int32(*(*byte)(m.at(v5, 8)))
-			if t1 != int32(255) {
-				m._Word_refund_1(v5+int64(224), v5+int64(8), v4)
-				v3 = v5 + int64(224)
-				t2 := int64(load64(m.at(v5, 256)))
-				if t2 == int64(2) {
-					goto l1
-				}
+			m._QuotaCell_load_1(v6+int64(112), v6)
+			t8 := int64(load64(m.at(v6, 24)))
+			t9 := int64(atomicLoad64(m.at(t8, 120)))
+			v4 = t9 + v5
+			t10 := int64(load64(m.at(v6, 120)))
+			v10 = t10
+			t11 := int32(*(*byte)(m.at(v6, 216)))
+			v8 = t11
+			t12 := int32(*(*byte)(m.at(v6, 200)))
+			v7 = t12
+			t13 := int64(load64(m.at(v6, 168)))
+			v11 = t13
+			t14 := int64(load64(m.at(v6, 160)))
+			v12 = t14
+			t15 := int64(load64(m.at(v6, 128)))
+			v13 = t15
+			{
 				{
-					t3 := m._Snapshot_commit_1(v1, v5+int64(224))
-					v6 = t3
-					if v6 == 0 {
-						t4 := v0
-						v1 = v5 + int64(256)
-						t5 := int64(load64(m.at(v1, 24)))
-						store64(m.at(t4, 24), uint64(t5))
-						t6 := int64(load64(m.at(v1, 16)))
-						store64(m.at(v0, 16), uint64(t6))
-						t7 := int64(load64(m.at(v1, 8)))
-						store64(m.at(v0, 8), uint64(t7))
-						t8 := int64(load64(m.at(v1, 0)))
-						store64(m.at(v0, 0), uint64(t8))
+					t16 := int64(load64(m.at(v6, 176)))
+					v3 = t16
+					if !(v3 == 0) {
+						goto l1
+					}
+					v3 = int64(0)
+					goto l2
+				}
+			l1:
+				t17 := int64(atomicLoad64(m.at(v3, 0)))
+				v14 = t17
+				t18 := int64(atomicLoad64(m.at(v3, 8)))
+				v15 = t18
+				v3 = int64(1)
+			}
+		l2:
+			*(*byte)(m.at(v6, 432)) = byte(v8)
+			store64(m.at(v6, 416), uint64(v13))
+			store64(m.at(v6, 408), uint64(v10))
+			t19 := int64(load64(m.at(v6, 112)))
+			store64(m.at(v6, 424), uint64(t19))
+			*(*byte)(m.at(v6, 400)) = byte(v7)
+			store64(m.at(v6, 392), uint64(v11))
+			store64(m.at(v6, 384), uint64(v12))
+			store64(m.at(v6, 376), uint64(v15))
+			store64(m.at(v6, 368), uint64(v14))
+			store64(m.at(v6, 360), uint64(v3))
+			m._Word_at_1(v6+int64(224), v6+int64(360), v4, v4)
+			{
+				{
+					t20 := int32(*(*byte)(m.at(v6, 224)))
+					v8 = t20
+					if v8 == 0 {
 						goto l3
 					}
-					store64(m.at(v0, 0), uint64(i64(-1)))
-					store32(m.at(v0, 8), uint32(v6))
-					goto l3
+					v7 = int32(-14)
+					{
+						if v8 != int32(255) {
+							goto l4
+						}
+						t21 := int32(load32(m.at(v6, 228)))
+						v7 = t21
+					}
+				l4:
+					t22 := m._Snapshot_validate_1(v9)
+					v8 = t22
+					if v8 != 0 {
+						goto l5
+					}
+					goto l0
+				}
+			l3:
+				t23 := int64(load64(m.at(v6, 136)))
+				t24 := v6
+				v10 = t23
+				store64(m.at(t24, 504), uint64(v10))
+				t25 := int64(load64(m.at(v6, 240)))
+				t26 := v6
+				v13 = t25
+				store64(m.at(t26, 496), uint64(v13))
+				t27 := int64(load64(m.at(v6, 248)))
+				t28 := v6
+				v12 = t27
+				store64(m.at(t28, 488), uint64(v12))
+				t29 := int64(load64(m.at(v6, 264)))
+				t30 := v6
+				v4 = t29
+				store64(m.at(t30, 472), uint64(v4))
+				*(*byte)(m.at(v6, 440)) = byte(i32(0))
+				t31 := int64(load64(m.at(v6, 256)))
+				t32 := v6
+				v3 = t31
+				p33 := v4
+				if uint64(v3) > uint64(v4) {
+					p33 = v3
+				}
+				v11 = p33
+				store64(m.at(t32, 480), uint64(v11))
+				t34 := m._Snapshot_commit_1(v9, v6+int64(440))
+				v8 = t34
+				if v8 == 0 {
+					goto l6
 				}
 			}
-			v3 = v5 + int64(8) | int64(4)
-			goto l1
+		l5:
+			if uint32(v8) < uint32(i32(-35)) {
+				goto l7
+			}
 		}
-	l1:
-		t9 := int32(load32(m.at(v3, 0)))
-		v7 = t9
-		t10 := m._Snapshot_validate_1(v1)
-		t11 := v0
-		v6 = t10
-		p12 := v7
-		if v6 != 0 {
-			p12 = v6
-		}
-		store32(m.at(t11, 8), uint32(p12))
-		t14 := v0
-		p13 := int64(2)
-		if v6 != 0 {
-			p13 = int64(-1)
-		}
-		store64(m.at(t14, 0), uint64(p13))
+		v7 = v8
 	}
-l3:
-	m.stackPointer = v5 + int64(288)
+l0:
+	store32(m.at(v0, 4), uint32(v7))
+	v8 = int32(1)
+	goto l8
+l6:
+	v14 = int64(0)
+	{
+		if uint64(v2) < uint64(2) {
+			goto l9
+		}
+		t35 := int64(atomicLoad64(m.at(v1, 8)))
+		v14 = t35
+	}
+l9:
+	if v10 == v14 {
+		goto l10
+	}
+	{
+		if uint64(v2) < uint64(3) {
+			goto l11
+		}
+		t36, t37 := i64_add_wide(v4, v12)
+		v15 = t37
+		v14 = t36
+		t39 := v1
+		t40 := v11
+		t41 := v3
+		p38 := v14
+		if int32(v15) != 0 {
+			p38 = int64(-1)
+		}
+		p42 := int64(0)
+		if uint64(t41) > uint64(p38) {
+			p42 = t40
+		}
+		atomicStore64(m.at(t39, 16), uint64(p42))
+		goto l12
+	}
+l11:
+	if uint64(v2) < uint64(2) {
+		goto l13
+	}
+l12:
+	atomicStore64(m.at(v1, 8), uint64(v10))
+	goto l14
+l13:
+	if v2 == 0 {
+		goto l10
+	}
+l14:
+	atomicStore64(m.at(v1, 0), uint64(0))
+l10:
+	m._Gaps_fill_1(v1, v2, int64(0), v4)
+	m._Gaps_fill_1(v1, v2, v11, int64(-1))
+	store64(m.at(v0, 40), uint64(v10))
+	store64(m.at(v0, 32), uint64(v13))
+	store64(m.at(v0, 24), uint64(v12))
+	store64(m.at(v0, 16), uint64(v11))
+	store64(m.at(v0, 8), uint64(v4))
+	v8 = int32(0)
+l8:
+	store32(m.at(v0, 0), uint32(v8))
+	m.stackPointer = v6 + int64(512)
 }
 
-func (m *machine) _View_counted_1(v0, v1 int64) {
-	var v2 int64
-	var v3, v4 int32
-	var v5, v6, v7, v8, v9, v10 int64
-	t0 := int64(load64(m.at(v1, 8)))
-	v2 = t0
-	t1 := int32(*(*byte)(m.at(v1, 104)))
-	v3 = t1
-	t2 := int32(*(*byte)(m.at(v1, 88)))
-	v4 = t2
-	t3 := int64(load64(m.at(v1, 56)))
-	v5 = t3
-	t4 := int64(load64(m.at(v1, 48)))
-	v6 = t4
-	t5 := int64(load64(m.at(v1, 16)))
-	v7 = t5
+func (m *machine) _parts_1(v0, v1, v2 int64) {
+	var v3 int64
 	{
-		{
-			t6 := int64(load64(m.at(v1, 64)))
-			v8 = t6
-			if !(v8 == 0) {
-				goto l0
-			}
-			v8 = int64(0)
-			goto l1
+		t0 := m._algorithm_of_1(v1, v2)
+		v3 = t0
+		if int32(v3)&int32(1) == 0 {
+			goto l0
 		}
-	l0:
-		t7 := int64(atomicLoad64(m.at(v8, 0)))
-		v9 = t7
-		t8 := int64(atomicLoad64(m.at(v8, 8)))
-		v10 = t8
-		v8 = int64(1)
+		*(*byte)(m.at(v0, 72)) = byte(i32(2))
+		store32(m.at(v0, 0), uint32(int64(uint64(v3)>>32)))
+		return
 	}
-l1:
-	*(*byte)(m.at(v0, 72)) = byte(v3)
-	store64(m.at(v0, 56), uint64(v7))
-	store64(m.at(v0, 48), uint64(v2))
-	*(*byte)(m.at(v0, 40)) = byte(v4)
-	store64(m.at(v0, 32), uint64(v5))
-	store64(m.at(v0, 24), uint64(v6))
-	store64(m.at(v0, 16), uint64(v10))
-	store64(m.at(v0, 8), uint64(v9))
-	store64(m.at(v0, 0), uint64(v8))
-	t9 := int64(load64(m.at(v1, 0)))
-	store64(m.at(v0, 64), uint64(t9))
+l0:
+	m._parts_as_1(v0, int32(int64(uint64(v3)>>8)), v1, v2)
+}
+
+func (m *machine) _QuotaCell_load_1(v0, v1 int64) {
+	t0 := int64(load64(m.at(v1, 16)))
+	t1 := int64(atomicLoad64(m.at(t0, 0)))
+	m._QuotaCell_view_1(v0, v1, t1)
 }
 
 func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
@@ -1154,186 +1206,39 @@ l26:
 	m.stackPointer = v4 + int64(224)
 }
 
-func (m *machine) _Word_refund_1(v0, v1, v2 int64) {
-	var v3 int64
-	var v4 int32
-	var v5, v6, v7 int64
-	var v8 int32
-	t0 := m.stackPointer
-	v3 = t0 - int64(64)
-	m.stackPointer = v3
-	v4 = int32(0)
+func (m *machine) _Snapshot_validate_1(v0 int64) int32 {
+	var v1 int32
+	var v2 int64
+	v1 = int32(0)
 	{
-		{
-			{
-				t1 := int64(*(*byte)(m.at(v1, 0)))
-				switch int32(t1) {
-				case 3:
-					m._Word_refund_2(v0, v1+int64(8), v2)
-					goto l12
-				case 4:
-					goto l4
-				case 1:
-					t2 := int64(load64(m.at(v1, 8)))
-					v5 = t2
-					t3 := int64(load64(m.at(v2, 8)))
-					v6 = t3
-					t4 := int64(load64(m.at(v2, 0)))
-					v2 = t4
-					{
-						{
-							t5 := int64(load64(m.at(v1, 32)))
-							v7 = t5
-							if v7 != int64(0) {
-								goto l6
-							}
-							v7 = int64(0)
-							t6 := int64(atomicLoad64(m.at(v5, 8)))
-							t7 := int64(atomicLoad64(m.at(v5, 32)))
-							if t6 == t7 {
-								goto l7
-							}
-						}
-					l6:
-						t8 := int64(load64(m.at(v1, 16)))
-						t9 := m._FixedWindow_20_4(v5, t8, v7)
-						if uint64(v6) >= uint64(t9) {
-							goto l7
-						}
-						goto l8
-					}
-				l7:
-					t10 := int64(load64(m.at(v1, 24)))
-					t11 := v2
-					v5 = t10
-					t12 := int64(load64(m.at(v1, 40)))
-					v1 = v5 - t12
-					p13 := v1
-					if uint64(v1) > uint64(v5) {
-						p13 = int64(0)
-					}
-					v1 = p13
-					p14 := v1
-					if uint64(v2) < uint64(v1) {
-						p14 = t11
-					}
-					v1 = p14
-					p15 := int32(2)
-					if v1 == 0 {
-						p15 = int32(0)
-					}
-					v4 = p15
-					v5 = v5 - v1
-					goto l8
-				case 2:
-					v8 = int32(-14)
-					t16 := int64(load64(m.at(v1, 8)))
-					if t16 != int64(1) {
-						goto l9
-					}
-					v4 = int32(0)
-					t17 := int64(load64(m.at(v2, 0)))
-					v5 = t17
-					if v5 == 0 {
-						goto l11
-					}
-					t18 := int64(load64(m.at(v1, 80)))
-					v7 = t18
-					t19 := int64(load64(m.at(v2, 8)))
-					v2 = v7 - t19
-					p20 := v2
-					if uint64(v2) > uint64(v7) {
-						p20 = int64(0)
-					}
-					t21 := int64(load64(m.at(v1, 72)))
-					if uint64(p20) >= uint64(t21) {
-						goto l11
-					}
-					t22 := int64(load64(m.at(v1, 40)))
-					m._Word_undo_1(v3+int64(32), v1+int64(8), v5, int64(1), t22)
-					t23 := int32(load32(m.at(v3, 36)))
-					v8 = t23
-					t24 := int32(*(*byte)(m.at(v3, 32)))
-					v4 = t24
-					if v4 == int32(255) {
-						goto l9
-					}
-					t25 := int64(load64(m.at(v3, 40)))
-					v5 = t25
-					goto l11
-				case 5:
-					store64(m.at(v0, 32), uint64(2))
-					store32(m.at(v0, 0), uint32(i32(-14)))
-					goto l12
-				default:
-					t26 := int64(load64(m.at(v2, 0)))
-					t27 := int64(load64(m.at(v1, 16)))
-					t28, t29 := i64_mul_wide_u(t26, t27)
-					v7 = t29
-					v2 = t28
-					t30 := int64(load64(m.at(v1, 40)))
-					v5 = t30
-					t31 := int64(load64(m.at(v1, 32)))
-					t32 := v5
-					v1 = t31
-					v2 = v1 - v2
-					p33 := v2
-					if uint64(v2) > uint64(v1) {
-						p33 = int64(0)
-					}
-					v2 = p33
-					p34 := v5
-					if uint64(v2) > uint64(v5) {
-						p34 = v2
-					}
-					p35 := p34
-					if v7 != int64(0) {
-						p35 = t32
-					}
-					v5 = p35
-					p36 := int32(0)
-					if uint64(v5) < uint64(v1) {
-						p36 = int32(2)
-					}
-					v4 = p36
-				}
-			}
-		l8:
-			goto l4
-		l9:
-			store64(m.at(v0, 32), uint64(2))
-			store32(m.at(v0, 0), uint32(v8))
-			goto l12
-		l11:
-			t37 := v3
-			v1 = v3 + int64(32) | int64(1)
-			t38 := int32(*(*byte)(m.at(v1, 2)))
-			*(*byte)(m.at(t37, 30)) = byte(t38)
-			t39 := int32(load16(m.at(v1, 0)))
-			store16(m.at(v3, 28), uint16(t39))
-			t40 := v3
-			v1 = v3 + int64(48)
-			t41 := int64(load64(m.at(v1, 0)))
-			store64(m.at(t40, 8), uint64(t41))
-			t42 := int64(load64(m.at(v1, 8)))
-			store64(m.at(v3, 16), uint64(t42))
+		t0 := int32(*(*byte)(m.at(v0, 80)))
+		if t0 == int32(2) {
+			goto l0
 		}
-	l4:
-		*(*byte)(m.at(v0, 0)) = byte(v4)
-		t43 := int32(load16(m.at(v3, 28)))
-		store16(m.at(v0, 1), uint16(t43))
-		t44 := int32(*(*byte)(m.at(v3, 30)))
-		*(*byte)(m.at(v0, 3)) = byte(t44)
-		store64(m.at(v0, 8), uint64(v5))
-		store32(m.at(v0, 4), uint32(v8))
-		t45 := int64(load64(m.at(v3, 8)))
-		store64(m.at(v0, 16), uint64(t45))
-		t46 := int64(load64(m.at(v3, 16)))
-		store64(m.at(v0, 24), uint64(t46))
-		store64(m.at(v0, 32), uint64(0))
+		v1 = int32(-38)
+		t1 := int64(load64(m.at(v0, 16)))
+		t2 := int64(load64(m.at(v0, 24)))
+		t3 := int64(atomicLoad64(m.at(t2, 0)))
+		if t1 != t3 {
+			goto l0
+		}
+		{
+			t4 := int64(load64(m.at(v0, 56)))
+			v2 = t4
+			if v2 == 0 {
+				goto l1
+			}
+			t5 := int64(load64(m.at(v0, 64)))
+			t6 := int64(atomicLoad64(m.at(v2, 0)))
+			if t5 != t6 {
+				goto l0
+			}
+		}
+	l1:
+		v1 = int32(0)
 	}
-l12:
-	m.stackPointer = v3 + int64(64)
+l0:
+	return v1
 }
 
 func (m *machine) _Snapshot_commit_1(v0, v1 int64) int32 {
@@ -1518,39 +1423,394 @@ func (m *machine) _Snapshot_commit_1(v0, v1 int64) int32 {
 	}
 }
 
-func (m *machine) _Snapshot_validate_1(v0 int64) int32 {
-	var v1 int32
-	var v2 int64
-	v1 = int32(0)
+func (m *machine) _Gaps_fill_1(v0, v1, v2, v3 int64) {
+	var v4, v5, v6, v7 int64
+	t0 := m.stackPointer
+	v4 = t0 - int64(32)
+	m.stackPointer = v4
+	m._Gaps_touching_1(v4, v0, v1, v2, v3)
 	{
-		t0 := int32(*(*byte)(m.at(v0, 80)))
-		if t0 == int32(2) {
+		if uint64(v2) >= uint64(v3) {
 			goto l0
 		}
-		v1 = int32(-38)
-		t1 := int64(load64(m.at(v0, 16)))
-		t2 := int64(load64(m.at(v0, 24)))
-		t3 := int64(atomicLoad64(m.at(t2, 0)))
-		if t1 != t3 {
+		t1 := int64(load64(m.at(v4, 0)))
+		v5 = t1
+		t2 := int64(load64(m.at(v4, 8)))
+		t3 := v5
+		v6 = t2
+		if uint64(t3) >= uint64(v6) {
 			goto l0
 		}
-		{
-			t4 := int64(load64(m.at(v0, 56)))
-			v2 = t4
-			if v2 == 0 {
-				goto l1
-			}
-			t5 := int64(load64(m.at(v0, 64)))
-			t6 := int64(atomicLoad64(m.at(v2, 0)))
-			if t5 != t6 {
-				goto l0
-			}
-		}
-	l1:
-		v1 = int32(0)
+		t4 := int64(load64(m.at(v4, 16)))
+		v7 = t4
+		t5 := int64(load64(m.at(v4, 24)))
+		store64(m.at(v4, 24), uint64(t5))
+		store64(m.at(v4, 16), uint64(v3))
+		store64(m.at(v4, 8), uint64(v2))
+		store64(m.at(v4, 0), uint64(v7))
+		m._Gaps_replace_1(v0, v1, v5, v6, v4)
 	}
 l0:
-	return v1
+	m.stackPointer = v4 + int64(32)
+}
+
+func (m *machine) __Fields_1(v0, v1 int64, v2 int32) {
+	var v3, v4, v5, v6 int64
+	var v7 int32
+	var v8, v9, v10, v11 int64
+	t0 := int64(atomicLoad64(m.at(v1, 128)))
+	v3 = t0
+	t1 := int64(atomicLoad64(m.at(v1, 136)))
+	v4 = t1
+	t2 := int64(atomicLoad64(m.at(v1, 144)))
+	v5 = t2
+	v6 = int64(0)
+	v7 = int32(1)
+	v8 = int64(0)
+	v9 = int64(0)
+	v10 = int64(0)
+	v11 = int64(0)
+	{
+		t3 := int64(atomicLoad64(m.at(v1, 144)))
+		if t3 == int64(-1) {
+			goto l0
+		}
+		t4 := int64(atomicLoad64(m.at(v1, 152)))
+		v8 = t4
+		v7 = int32(0)
+		v9 = v5
+		v10 = v4
+		v11 = v3
+	}
+l0:
+	{
+		if v2&int32(255) != int32(1) {
+			goto l1
+		}
+		t5 := int64(atomicLoad64(m.at(v1, 88)))
+		v6 = t5
+	}
+l1:
+	store64(m.at(v0, 24), uint64(v8))
+	store64(m.at(v0, 16), uint64(v9))
+	store64(m.at(v0, 8), uint64(v10))
+	store64(m.at(v0, 0), uint64(v11))
+	*(*byte)(m.at(v0, 36)) = byte(v2)
+	*(*byte)(m.at(v0, 38)) = byte(v7)
+	store32(m.at(v0, 32), uint32(v6))
+	t6 := v0
+	var p7 int32
+	if v6 != int64(0) {
+		p7 = 1
+	}
+	*(*byte)(m.at(t6, 37)) = byte(p7)
+}
+
+func (m *machine) __Scale_1(v0, v1 int64) int64 {
+	var v2 int64
+	t0 := int64(atomicLoad64(m.at(v0, 8)))
+	t1 := v0
+	v2 = v1 - t0
+	p2 := v2
+	if uint64(v2) > uint64(v1) {
+		p2 = int64(0)
+	}
+	t3 := m.__Scale_6(t1, p2)
+	return t3
+}
+
+func (m *machine) _View_update_1(v0, v1, v2, v3, v4 int64) {
+	var v5 int64
+	var v6, v7 int32
+	t0 := m.stackPointer
+	v5 = t0 - int64(288)
+	m.stackPointer = v5
+	m._View_counted_1(v5+int64(144), v1)
+	m._Word_at_1(v5+int64(8), v5+int64(144), v2, v3)
+	v1 = v1 + int64(16)
+	{
+		{
+			t1 := int32(*(*byte)(m.at(v5, 8)))
+			if t1 != int32(255) {
+				m._Word_refund_1(v5+int64(224), v5+int64(8), v4)
+				v3 = v5 + int64(224)
+				t2 := int64(load64(m.at(v5, 256)))
+				if t2 == int64(2) {
+					goto l1
+				}
+				{
+					t3 := m._Snapshot_commit_1(v1, v5+int64(224))
+					v6 = t3
+					if v6 == 0 {
+						t4 := v0
+						v1 = v5 + int64(256)
+						t5 := int64(load64(m.at(v1, 24)))
+						store64(m.at(t4, 24), uint64(t5))
+						t6 := int64(load64(m.at(v1, 16)))
+						store64(m.at(v0, 16), uint64(t6))
+						t7 := int64(load64(m.at(v1, 8)))
+						store64(m.at(v0, 8), uint64(t7))
+						t8 := int64(load64(m.at(v1, 0)))
+						store64(m.at(v0, 0), uint64(t8))
+						goto l3
+					}
+					store64(m.at(v0, 0), uint64(i64(-1)))
+					store32(m.at(v0, 8), uint32(v6))
+					goto l3
+				}
+			}
+			v3 = v5 + int64(8) | int64(4)
+			goto l1
+		}
+	l1:
+		t9 := int32(load32(m.at(v3, 0)))
+		v7 = t9
+		t10 := m._Snapshot_validate_1(v1)
+		t11 := v0
+		v6 = t10
+		p12 := v7
+		if v6 != 0 {
+			p12 = v6
+		}
+		store32(m.at(t11, 8), uint32(p12))
+		t14 := v0
+		p13 := int64(2)
+		if v6 != 0 {
+			p13 = int64(-1)
+		}
+		store64(m.at(t14, 0), uint64(p13))
+	}
+l3:
+	m.stackPointer = v5 + int64(288)
+}
+
+func (m *machine) _View_counted_1(v0, v1 int64) {
+	var v2 int64
+	var v3, v4 int32
+	var v5, v6, v7, v8, v9, v10 int64
+	t0 := int64(load64(m.at(v1, 8)))
+	v2 = t0
+	t1 := int32(*(*byte)(m.at(v1, 104)))
+	v3 = t1
+	t2 := int32(*(*byte)(m.at(v1, 88)))
+	v4 = t2
+	t3 := int64(load64(m.at(v1, 56)))
+	v5 = t3
+	t4 := int64(load64(m.at(v1, 48)))
+	v6 = t4
+	t5 := int64(load64(m.at(v1, 16)))
+	v7 = t5
+	{
+		{
+			t6 := int64(load64(m.at(v1, 64)))
+			v8 = t6
+			if !(v8 == 0) {
+				goto l0
+			}
+			v8 = int64(0)
+			goto l1
+		}
+	l0:
+		t7 := int64(atomicLoad64(m.at(v8, 0)))
+		v9 = t7
+		t8 := int64(atomicLoad64(m.at(v8, 8)))
+		v10 = t8
+		v8 = int64(1)
+	}
+l1:
+	*(*byte)(m.at(v0, 72)) = byte(v3)
+	store64(m.at(v0, 56), uint64(v7))
+	store64(m.at(v0, 48), uint64(v2))
+	*(*byte)(m.at(v0, 40)) = byte(v4)
+	store64(m.at(v0, 32), uint64(v5))
+	store64(m.at(v0, 24), uint64(v6))
+	store64(m.at(v0, 16), uint64(v10))
+	store64(m.at(v0, 8), uint64(v9))
+	store64(m.at(v0, 0), uint64(v8))
+	t9 := int64(load64(m.at(v1, 0)))
+	store64(m.at(v0, 64), uint64(t9))
+}
+
+func (m *machine) _Word_refund_1(v0, v1, v2 int64) {
+	var v3 int64
+	var v4 int32
+	var v5, v6, v7 int64
+	var v8 int32
+	t0 := m.stackPointer
+	v3 = t0 - int64(64)
+	m.stackPointer = v3
+	v4 = int32(0)
+	{
+		{
+			{
+				t1 := int64(*(*byte)(m.at(v1, 0)))
+				switch int32(t1) {
+				case 3:
+					m._Word_refund_2(v0, v1+int64(8), v2)
+					goto l12
+				case 4:
+					goto l4
+				case 1:
+					t2 := int64(load64(m.at(v1, 8)))
+					v5 = t2
+					t3 := int64(load64(m.at(v2, 8)))
+					v6 = t3
+					t4 := int64(load64(m.at(v2, 0)))
+					v2 = t4
+					{
+						{
+							t5 := int64(load64(m.at(v1, 32)))
+							v7 = t5
+							if v7 != int64(0) {
+								goto l6
+							}
+							v7 = int64(0)
+							t6 := int64(atomicLoad64(m.at(v5, 8)))
+							t7 := int64(atomicLoad64(m.at(v5, 32)))
+							if t6 == t7 {
+								goto l7
+							}
+						}
+					l6:
+						t8 := int64(load64(m.at(v1, 16)))
+						t9 := m._FixedWindow_20_4(v5, t8, v7)
+						if uint64(v6) >= uint64(t9) {
+							goto l7
+						}
+						goto l8
+					}
+				l7:
+					t10 := int64(load64(m.at(v1, 24)))
+					t11 := v2
+					v5 = t10
+					t12 := int64(load64(m.at(v1, 40)))
+					v1 = v5 - t12
+					p13 := v1
+					if uint64(v1) > uint64(v5) {
+						p13 = int64(0)
+					}
+					v1 = p13
+					p14 := v1
+					if uint64(v2) < uint64(v1) {
+						p14 = t11
+					}
+					v1 = p14
+					p15 := int32(2)
+					if v1 == 0 {
+						p15 = int32(0)
+					}
+					v4 = p15
+					v5 = v5 - v1
+					goto l8
+				case 2:
+					v8 = int32(-14)
+					t16 := int64(load64(m.at(v1, 8)))
+					if t16 != int64(1) {
+						goto l9
+					}
+					v4 = int32(0)
+					t17 := int64(load64(m.at(v2, 0)))
+					v5 = t17
+					if v5 == 0 {
+						goto l11
+					}
+					t18 := int64(load64(m.at(v1, 80)))
+					v7 = t18
+					t19 := int64(load64(m.at(v2, 8)))
+					v2 = v7 - t19
+					p20 := v2
+					if uint64(v2) > uint64(v7) {
+						p20 = int64(0)
+					}
+					t21 := int64(load64(m.at(v1, 72)))
+					if uint64(p20) >= uint64(t21) {
+						goto l11
+					}
+					t22 := int64(load64(m.at(v1, 40)))
+					m._Word_undo_1(v3+int64(32), v1+int64(8), v5, int64(1), t22)
+					t23 := int32(load32(m.at(v3, 36)))
+					v8 = t23
+					t24 := int32(*(*byte)(m.at(v3, 32)))
+					v4 = t24
+					if v4 == int32(255) {
+						goto l9
+					}
+					t25 := int64(load64(m.at(v3, 40)))
+					v5 = t25
+					goto l11
+				case 5:
+					store64(m.at(v0, 32), uint64(2))
+					store32(m.at(v0, 0), uint32(i32(-14)))
+					goto l12
+				default:
+					t26 := int64(load64(m.at(v2, 0)))
+					t27 := int64(load64(m.at(v1, 16)))
+					t28, t29 := i64_mul_wide_u(t26, t27)
+					v7 = t29
+					v2 = t28
+					t30 := int64(load64(m.at(v1, 40)))
+					v5 = t30
+					t31 := int64(load64(m.at(v1, 32)))
+					t32 := v5
+					v1 = t31
+					v2 = v1 - v2
+					p33 := v2
+					if uint64(v2) > uint64(v1) {
+						p33 = int64(0)
+					}
+					v2 = p33
+					p34 := v5
+					if uint64(v2) > uint64(v5) {
+						p34 = v2
+					}
+					p35 := p34
+					if v7 != int64(0) {
+						p35 = t32
+					}
+					v5 = p35
+					p36 := int32(0)
+					if uint64(v5) < uint64(v1) {
+						p36 = int32(2)
+					}
+					v4 = p36
+				}
+			}
+		l8:
+			goto l4
+		l9:
+			store64(m.at(v0, 32), uint64(2))
+			store32(m.at(v0, 0), uint32(v8))
+			goto l12
+		l11:
+			t37 := v3
+			v1 = v3 + int64(32) | int64(1)
+			t38 := int32(*(*byte)(m.at(v1, 2)))
+			*(*byte)(m.at(t37, 30)) = byte(t38)
+			t39 := int32(load16(m.at(v1, 0)))
+			store16(m.at(v3, 28), uint16(t39))
+			t40 := v3
+			v1 = v3 + int64(48)
+			t41 := int64(load64(m.at(v1, 0)))
+			store64(m.at(t40, 8), uint64(t41))
+			t42 := int64(load64(m.at(v1, 8)))
+			store64(m.at(v3, 16), uint64(t42))
+		}
+	l4:
+		*(*byte)(m.at(v0, 0)) = byte(v4)
+		t43 := int32(load16(m.at(v3, 28)))
+		store16(m.at(v0, 1), uint16(t43))
+		t44 := int32(*(*byte)(m.at(v3, 30)))
+		*(*byte)(m.at(v0, 3)) = byte(t44)
+		store64(m.at(v0, 8), uint64(v5))
+		store32(m.at(v0, 4), uint32(v8))
+		t45 := int64(load64(m.at(v3, 8)))
+		store64(m.at(v0, 16), uint64(t45))
+		t46 := int64(load64(m.at(v3, 16)))
+		store64(m.at(v0, 24), uint64(t46))
+		store64(m.at(v0, 32), uint64(0))
+	}
+l12:
+	m.stackPointer = v3 + int64(64)
 }
 
 func (m *machine) _View_update_2(v0, v1, v2, v3 int64) {
@@ -1836,7 +2096,7 @@ l0:
 			m._Window_20_2(v3+int64(16), v4, int32(0), v3)
 			goto l8
 		default:
-			m._Bucket_20_6(v3+int64(16), v4, int32(0), v3)
+			m._Bucket_20_8(v3+int64(16), v4, int32(0), v3)
 		}
 	}
 l8:
@@ -1886,11 +2146,11 @@ func (m *machine) _Word_describe_1(v0, v1 int64, v2 int32, v3 int64) {
 		if t0 == 0 {
 			goto l0
 		}
-		t1 := int64(load64(m.at(int64(0), 1584)))
+		t1 := int64(load64(m.at(int64(0), 1624)))
 		store64(m.at(v0, 16), uint64(t1))
-		t2 := int64(load64(m.at(int64(0), 1576)))
+		t2 := int64(load64(m.at(int64(0), 1616)))
 		store64(m.at(v0, 8), uint64(t2))
-		t3 := int64(load64(m.at(int64(0), 1568)))
+		t3 := int64(load64(m.at(int64(0), 1608)))
 		store64(m.at(v0, 0), uint64(t3))
 		return
 	}
@@ -1900,7 +2160,7 @@ l0:
 		t4 := int64(*(*byte)(m.at(v1, 0)))
 		switch int32(t4) {
 		default:
-			m._Bucket_20_6(v0, v4, v2, v3)
+			m._Bucket_20_8(v0, v4, v2, v3)
 			return
 		case 1:
 			m._Window_20_2(v0, v4, v2, v3)
@@ -1922,7 +2182,225 @@ l0:
 	}
 }
 
-func (m *machine) _View_update_4(v0, v1, v2, v3, v4, v5 int64) {
+func (m *machine) _View_update_4(v0, v1, v2, v3, v4 int64) {
+	var v5 int64
+	var v6, v7 int32
+	t0 := m.stackPointer
+	v5 = t0 - int64(304)
+	m.stackPointer = v5
+	m._View_counted_1(v5+int64(144), v1)
+	m._Word_at_1(v5+int64(8), v5+int64(144), v2, v3)
+	v1 = v1 + int64(16)
+	{
+		{
+			t1 := int32(*(*byte)(m.at(v5, 8)))
+			v6 = t1
+			if v6 == 0 {
+				v2 = v5 + int64(256)
+				t2 := int64(load64(m.at(v4, 0)))
+				t3 := int64(load64(m.at(v4, 8)))
+				t4 := int64(load64(m.at(v4, 16)))
+				m._Bucket_20_1(v2, v5+int64(16), t2, t3, t4)
+				*(*byte)(m.at(v5, 224)) = byte(i32(0))
+				v3 = v5 + int64(224)
+				t5 := int32(*(*byte)(m.at(v5, 302)))
+				if t5 == int32(2) {
+					goto l2
+				}
+				{
+					t6 := m._Snapshot_commit_1(v1, v5+int64(224))
+					v6 = t6
+					if v6 == 0 {
+						m.memoryCopy(int64(uint64(v0)), int64(uint64(v2)), int64(uint64(48)))
+						goto l4
+					}
+					*(*byte)(m.at(v0, 46)) = byte(i32(255))
+					store32(m.at(v0, 0), uint32(v6))
+					goto l4
+				}
+			}
+			if v6 != int32(255) {
+				goto l1
+			}
+			v3 = v5 + int64(8) | int64(4)
+			goto l2
+		}
+	l1:
+		store32(m.at(v5, 224), uint32(i32(-14)))
+		v3 = v5 + int64(224)
+	l2:
+		t7 := int32(load32(m.at(v3, 0)))
+		v7 = t7
+		t8 := m._Snapshot_validate_1(v1)
+		t9 := v0
+		v6 = t8
+		p10 := int32(2)
+		if v6 != 0 {
+			p10 = int32(-1)
+		}
+		*(*byte)(m.at(t9, 46)) = byte(p10)
+		t12 := v0
+		p11 := v7
+		if v6 != 0 {
+			p11 = v6
+		}
+		store32(m.at(t12, 0), uint32(p11))
+	}
+l4:
+	m.stackPointer = v5 + int64(304)
+}
+
+func (m *machine) _Bucket_20_1(v0, v1, v2, v3, v4 int64) {
+	var v5, v6, v7, v8, v9, v10 int64
+	var v11 int32
+	var v12, v13 int64
+	t0 := m.stackPointer
+	v5 = t0 - int64(32)
+	m.stackPointer = v5
+	t1 := int64(load64(m.at(v1, 0)))
+	v6 = t1
+	t2 := int64(atomicLoad64(m.at(v6, 128)))
+	v7 = t2
+	t3 := int64(atomicLoad64(m.at(v6, 136)))
+	v8 = t3
+	t4 := int64(atomicLoad64(m.at(v6, 144)))
+	v9 = t4
+	{
+		{
+			t5 := int64(atomicLoad64(m.at(v6, 144)))
+			if t5 != int64(-1) {
+				goto l0
+			}
+			v10 = int64(0)
+			v11 = int32(1)
+			v9 = int64(0)
+			v8 = int64(0)
+			v7 = int64(0)
+			goto l1
+		}
+	l0:
+		t6 := int64(atomicLoad64(m.at(v6, 152)))
+		v10 = t6
+		v11 = int32(0)
+	}
+l1:
+	{
+		if v3 != v7 {
+			goto l2
+		}
+		if v4 != v8 {
+			goto l2
+		}
+		v12 = v2
+		goto l3
+	l2:
+		v12 = int64(-1)
+		if v2 == int64(-1) {
+			goto l3
+		}
+		if v3 == 0 {
+			goto l3
+		}
+		if v4 == 0 {
+			goto l3
+		}
+		t7 := int64(atomicLoad64(m.at(v6, 8)))
+		v6 = v2 - t7
+		p8 := v6
+		if uint64(v6) > uint64(v2) {
+			p8 = int64(0)
+		}
+		t9, t10 := i64_mul_wide_u(p8, v3)
+		v12 = t10
+		v6 = t9
+		m._divide_1(v5, v6, v12, v4, int64(0))
+		t11 := int64(load64(m.at(v5, 0)))
+		v12 = t11
+		t12 := int64(load64(m.at(v5, 8)))
+		v3 = t12
+		t13 := int64(load64(m.at(v5, 16)))
+		t14 := int64(load64(m.at(v1, 8)))
+		v6 = t14
+		t15, t16 := i64_mul_wide_u(t13, v6)
+		v13 = t16
+		v2 = t15
+		t17 := int64(load64(m.at(v5, 24)))
+		m._divide_1(v5, v2, v13+t17*v6, v4, int64(0))
+		p18 := int64(-1)
+		if v3 == 0 {
+			p18 = v12
+		}
+		t19, t20 := i64_mul_wide_u(p18, v6)
+		v12 = t20
+		v6 = t19
+		t21 := int64(load64(m.at(v5, 16)))
+		t22 := int64(load64(m.at(v5, 24)))
+		t23 := v6
+		var p24 int32
+		if t21|t22 != int64(0) {
+			p24 = 1
+		}
+		t25 := int64(load64(m.at(v5, 0)))
+		t26, t27 := i64_add_wide(t23, int64(uint32(p24))+t25)
+		v3 = t27
+		v6 = t26
+		t28 := int64(load64(m.at(v1, 40)))
+		t30 := v1
+		p29 := v6
+		if int32(v3) != 0 {
+			p29 = int64(-1)
+		}
+		p31 := p29
+		if v12 != int64(0) {
+			p31 = int64(-1)
+		}
+		t32 := m._Bucket_20_13(t30, p31)
+		t33, t34 := i64_add_wide(t28, t32)
+		v12 = t34
+		v6 = t33
+		p35 := v6
+		if int32(v12) != 0 {
+			p35 = int64(-1)
+		}
+		v12 = p35
+	}
+l3:
+	v6 = int64(0)
+	{
+		if v11 != 0 {
+			goto l4
+		}
+		t36 := m._Bucket_20_4(v1, int64(0))
+		v6 = t36
+	}
+l4:
+	*(*byte)(m.at(v0, 46)) = byte(v11)
+	store16(m.at(v0, 44), uint16(i32(0)))
+	store32(m.at(v0, 40), uint32(0))
+	store64(m.at(v0, 32), uint64(v10))
+	store64(m.at(v0, 24), uint64(v9))
+	store64(m.at(v0, 16), uint64(v8))
+	store64(m.at(v0, 8), uint64(v7))
+	t37 := int64(load64(m.at(v1, 40)))
+	t38, t39 := i64_add_wide(t37, v6)
+	v1 = t39
+	v6 = t38
+	t41 := v0
+	t42 := v12
+	p40 := v6
+	if int32(v1) != 0 {
+		p40 = int64(-1)
+	}
+	v6 = p40
+	p43 := v6
+	if uint64(v12) < uint64(v6) {
+		p43 = t42
+	}
+	store64(m.at(t41, 0), uint64(p43))
+	m.stackPointer = v5 + int64(32)
+}
+
+func (m *machine) _View_update_5(v0, v1, v2, v3, v4, v5 int64) {
 	var v6 int64
 	var v7, v8, v9 int32
 	t0 := m.stackPointer
@@ -1953,7 +2431,7 @@ func (m *machine) _View_update_4(v0, v1, v2, v3, v4, v5 int64) {
 				v9 = int32(-14)
 				goto l3
 			l2:
-				m._Bucket_20_1(v6+int64(288), v6+int64(8)+int64(8), v4, v5)
+				m._Bucket_20_2(v6+int64(288), v6+int64(8)+int64(8), v4, v5)
 				t3 := int32(load32(m.at(v6, 288)))
 				v8 = t3
 				if v8 == int32(-1) {
@@ -2032,13 +2510,13 @@ l6:
 	m.stackPointer = v6 + int64(320)
 }
 
-func (m *machine) _Bucket_20_1(v0, v1, v2, v3 int64) {
+func (m *machine) _Bucket_20_2(v0, v1, v2, v3 int64) {
 	var v4, v5, v6, v7 int64
 	var v8 int32
 	t0 := m.stackPointer
 	v4 = t0 - int64(80)
 	m.stackPointer = v4
-	m._Bucket_20_10(v4+int64(16), v1, v2, v3)
+	m._Bucket_20_12(v4+int64(16), v1, v2, v3)
 	t1 := int64(load64(m.at(v4, 24)))
 	v5 = t1
 	t2 := int64(load64(m.at(v4, 16)))
@@ -2055,7 +2533,7 @@ func (m *machine) _Bucket_20_1(v0, v1, v2, v3 int64) {
 				if v6 != int64(-1) {
 					goto l3
 				}
-				m._Bucket_20_6(v4+int64(32), v1, int32(0), v4)
+				m._Bucket_20_8(v4+int64(32), v1, int32(0), v4)
 				goto l4
 			l3:
 				store64(m.at(v4, 32), uint64(v7))
@@ -2068,11 +2546,11 @@ func (m *machine) _Bucket_20_1(v0, v1, v2, v3 int64) {
 				store64(m.at(v4, 64), uint64(t7))
 				t8 := int64(load64(m.at(v1, 40)))
 				store64(m.at(v4, 72), uint64(t8))
-				m._Bucket_20_10(v4, v4+int64(32), v2, v3)
+				m._Bucket_20_12(v4, v4+int64(32), v2, v3)
 				t9 := int64(load64(m.at(v4, 8)))
 				v3 = t9
 				v8 = int32(0)
-				m._Bucket_20_6(v4+int64(32), v1, int32(0), v4)
+				m._Bucket_20_8(v4+int64(32), v1, int32(0), v4)
 				if v3 == 0 {
 					goto l5
 				}
@@ -2102,7 +2580,7 @@ l2:
 	m.stackPointer = v4 + int64(80)
 }
 
-func (m *machine) _View_update_5(v0, v1, v2, v3, v4 int64) {
+func (m *machine) _View_update_6(v0, v1, v2, v3, v4 int64) {
 	var v5 int64
 	var v6, v7, v8 int32
 	var v9 int64
@@ -2272,7 +2750,7 @@ l7:
 	m.stackPointer = v5 + int64(336)
 }
 
-func (m *machine) _View_update_6(v0, v1, v2, v3, v4, v5 int64) {
+func (m *machine) _View_update_7(v0, v1, v2, v3, v4, v5 int64) {
 	var v6 int64
 	var v7, v8, v9 int32
 	var v10 int64
@@ -2308,7 +2786,7 @@ func (m *machine) _View_update_6(v0, v1, v2, v3, v4, v5 int64) {
 				v2 = t3
 				t4 := int64(load64(m.at(v1, 16)))
 				v10 = t4
-				m._Bucket_20_2(v6+int64(320), v6+int64(16)+int64(8), v4, v5)
+				m._Bucket_20_3(v6+int64(320), v6+int64(16)+int64(8), v4, v5)
 				t5 := int32(*(*byte)(m.at(v6, 320)))
 				v7 = t5
 				if v7 != int32(255) {
@@ -2412,7 +2890,7 @@ l6:
 	m.stackPointer = v6 + int64(384)
 }
 
-func (m *machine) _Bucket_20_2(v0, v1, v2, v3 int64) {
+func (m *machine) _Bucket_20_3(v0, v1, v2, v3 int64) {
 	var v4, v5 int64
 	var v6 int32
 	t0 := m.stackPointer
@@ -2425,7 +2903,7 @@ func (m *machine) _Bucket_20_2(v0, v1, v2, v3 int64) {
 	*(*byte)(m.at(v0, 0)) = byte(i32(0))
 	goto l1
 l0:
-	m._Bucket_20_4(v4+int64(16), v1, v2)
+	m._Bucket_20_6(v4+int64(16), v1, v2)
 	{
 		t1 := int32(*(*byte)(m.at(v4, 16)))
 		if t1 == int32(255) {
@@ -2449,12 +2927,12 @@ l2:
 		if t7 == int64(-1) {
 			goto l3
 		}
-		m._Bucket_20_3(v4, v1, v2, int32(0))
+		m._Bucket_20_5(v4, v1, v2, int32(0))
 		{
 			t8 := int64(load64(m.at(v4, 0)))
 			v5 = t8
 			if v5 == 0 {
-				m._Bucket_20_1(v4+int64(16), v1, v2, v3)
+				m._Bucket_20_2(v4+int64(16), v1, v2, v3)
 				{
 					{
 						t13 := int32(load32(m.at(v4, 16)))
@@ -2512,7 +2990,7 @@ l2:
 				*(*byte)(m.at(v0, 0)) = byte(v6)
 				goto l1
 			}
-			m._Bucket_20_6(v4+int64(16), v1, int32(0), v4)
+			m._Bucket_20_8(v4+int64(16), v1, int32(0), v4)
 			t9 := int64(load64(m.at(v4, 16)))
 			v2 = t9
 			t10 := int64(load64(m.at(v4, 32)))
@@ -2551,7 +3029,7 @@ l0:
 	store64(m.at(v0, 0), uint64(v1))
 }
 
-func (m *machine) _View_update_7(v0, v1, v2, v3 int64) int64 {
+func (m *machine) _View_update_8(v0, v1, v2, v3 int64) int64 {
 	var v4 int64
 	var v5, v6, v7 int32
 	var v8 int64
@@ -2651,7 +3129,7 @@ l4:
 	return v0
 }
 
-func (m *machine) _View_update_8(v0, v1, v2, v3, v4 int64) int64 {
+func (m *machine) _View_update_9(v0, v1, v2, v3, v4 int64) int64 {
 	var v5 int64
 	var v6, v7, v8 int32
 	t0 := m.stackPointer
@@ -2829,7 +3307,7 @@ l5:
 	m.stackPointer = v4 + int64(80)
 }
 
-func (m *machine) _View_update_9(v0, v1, v2, v3, v4 int64) {
+func (m *machine) _View_update_10(v0, v1, v2, v3, v4 int64) {
 	var v5 int64
 	var v6, v7 int32
 	t0 := m.stackPointer
@@ -2933,7 +3411,7 @@ l2:
 	v4 = v1 + int64(8)
 	switch v3 {
 	default:
-		m._Bucket_20_5(v0, v4, v2)
+		m._Bucket_20_7(v0, v4, v2)
 		return
 	case 1:
 		t2 := int64(load64(m.at(v1, 24)))
@@ -3003,6 +3481,110 @@ l2:
 	case 4:
 		m._TwoWindows_charge_1(v0, v4, v2)
 	}
+}
+
+func (m *machine) _View_update_11(v0, v1, v2, v3, v4 int64) {
+	var v5 int64
+	var v6, v7 int32
+	t0 := m.stackPointer
+	v5 = t0 - int64(256)
+	m.stackPointer = v5
+	m._View_counted_1(v5+int64(144), v1)
+	m._Word_at_1(v5+int64(8), v5+int64(144), v2, v3)
+	v1 = v1 + int64(16)
+	{
+		{
+			t1 := int32(*(*byte)(m.at(v5, 8)))
+			v6 = t1
+			if v6 == 0 {
+				goto l0
+			}
+			v7 = int32(-14)
+			{
+				if v6 != int32(255) {
+					goto l1
+				}
+				t2 := int32(load32(m.at(v5, 12)))
+				v7 = t2
+			}
+		l1:
+			t3 := m._Snapshot_validate_1(v1)
+			t4 := v0
+			v6 = t3
+			p5 := v7
+			if v6 != 0 {
+				p5 = v6
+			}
+			store32(m.at(t4, 4), uint32(p5))
+			t7 := v0
+			p6 := int32(1)
+			if v6 != 0 {
+				p6 = int32(2)
+			}
+			store32(m.at(t7, 0), uint32(p6))
+			goto l2
+		}
+	l0:
+		t8 := m._Bucket_20_4(v5+int64(16), v4)
+		v3 = t8
+		store32(m.at(v5, 228), uint32(i32(-14)))
+		v6 = int32(0)
+		*(*byte)(m.at(v5, 224)) = byte(i32(0))
+		{
+			t9 := m._Snapshot_commit_1(v1, v5+int64(224))
+			v7 = t9
+			if v7 == 0 {
+				goto l3
+			}
+			store32(m.at(v0, 4), uint32(v7))
+			v6 = int32(2)
+			goto l4
+		}
+	l3:
+		store64(m.at(v0, 8), uint64(v3))
+	l4:
+		store32(m.at(v0, 0), uint32(v6))
+	}
+l2:
+	m.stackPointer = v5 + int64(256)
+}
+
+func (m *machine) _Bucket_20_4(v0, v1 int64) int64 {
+	var v2, v3, v4, v5 int64
+	t0 := int64(load64(m.at(v0, 8)))
+	t1, t2 := i64_mul_wide_u(v1, t0)
+	v3 = t2
+	v2 = t1
+	v4 = int64(-1)
+	{
+		if v3 != int64(0) {
+			goto l0
+		}
+		t3 := int64(load64(m.at(v0, 24)))
+		v3 = t3
+		t4 := int64(load64(m.at(v0, 32)))
+		t5 := v3
+		v5 = t4
+		p6 := v5
+		if uint64(v3) > uint64(v5) {
+			p6 = t5
+		}
+		t7, t8 := i64_add_wide(p6, v2)
+		v2 = t8
+		v3 = t7
+		p9 := v3
+		if int32(v2) != 0 {
+			p9 = int64(-1)
+		}
+		if p9 == int64(-1) {
+			goto l0
+		}
+		t10 := m._Bucket_20_11(v0, v1)
+		t11 := m._Bucket_20_13(v0, t10)
+		v4 = t11
+	}
+l0:
+	return v4
 }
 
 func (m *machine) _charge_cell_Refund_1(v0, v1, v2, v3, v4, v5 int64) {
@@ -3180,7 +3762,7 @@ l0:
 		*(*byte)(m.at(v4, 392)) = byte(v5)
 		store64(m.at(v4, 312), uint64(0))
 		store64(m.at(v4, 328), uint64(v1+int64(72)))
-		m.memoryCopy(int64(uint64(v4+int64(344))), int64(uint64(1504)), int64(uint64(48)))
+		m.memoryCopy(int64(uint64(v4+int64(344))), int64(uint64(1544)), int64(uint64(48)))
 		store64(m.at(v4, 320), uint64(v7))
 		m._QuotaCell_load_1(v4+int64(200), v4+int64(312))
 		t13 := int64(load64(m.at(v4, 208)))
@@ -3489,6 +4071,106 @@ func (m *machine) _update_cell_Refusal_1(v0, v1, v2, v3, v4 int64) {
 	m._View_update_3(v0, v1, v2, v3, v4)
 }
 
+func (m *machine) _charge_cell_Quota_1(v0, v1, v2, v3, v4, v5 int64) {
+	var v6, v7, v8, v9 int64
+	var v10, v11, v12, v13 int32
+	t0 := m.stackPointer
+	v6 = t0 - int64(272)
+	m.stackPointer = v6
+	t1 := int64(load64(m.at(v2, 0)))
+	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	v7 = t2
+	{
+		{
+			t3 := int64(load64(m.at(v2, 32)))
+			v8 = t3
+			v9 = int64(uint64(v8&int64(0xffffffff)*(int64(uint64(v3)>>16)&int64(0xffffffff))) >> 32)
+			if uint64(v9) < uint64(v8) {
+				goto l0
+			}
+			*(*byte)(m.at(v0, 46)) = byte(i32(255))
+			store32(m.at(v0, 0), uint32(i32(-22)))
+			goto l1
+		}
+	l0:
+		t4 := int64(load64(m.at(v2, 0)))
+		t5 := v6 + int64(112)
+		t6 := v1
+		v8 = t4
+		t7 := int64(load64(m.at(v2, 24)))
+		m._Slots_open_cell_1(t5, t6, v8, t7+v9<<3)
+		t8 := int32(load32(m.at(v6, 112)))
+		v10 = t8
+		{
+			t9 := int32(*(*byte)(m.at(v6, 200)))
+			v11 = t9
+			if v11 != int32(2) {
+				goto l2
+			}
+			*(*byte)(m.at(v0, 46)) = byte(i32(255))
+			store32(m.at(v0, 0), uint32(v10))
+			goto l1
+		}
+	l2:
+		t10 := v6 | int64(4)
+		v9 = v6 + int64(112) | int64(4)
+		m.memoryCopy(int64(uint64(t10)), int64(uint64(v9)), int64(uint64(84)))
+		t11 := int64(load64(m.at(v6, 216)))
+		store64(m.at(v6, 104), uint64(t11))
+		t12 := int64(load64(m.at(v6, 209)))
+		store64(m.at(v6, 97), uint64(t12))
+		t13 := int64(load64(m.at(v6, 201)))
+		store64(m.at(v6, 89), uint64(t13))
+		*(*byte)(m.at(v6, 88)) = byte(v11)
+		store32(m.at(v6, 0), uint32(v10))
+		t14 := m._Slots_evicted_until_1(v1, v3)
+		t15 := v6 + int64(112)
+		t16 := v6
+		t17 := v4
+		t18 := v4
+		v2 = t14
+		p19 := v2
+		if uint64(v4) > uint64(v2) {
+			p19 = t18
+		}
+		v2 = p19
+		m._update_cell_Quota_1(t15, t16, t17, v2, v5)
+		t20 := int32(load32(m.at(v6, 112)))
+		v10 = t20
+		{
+			t21 := int32(*(*byte)(m.at(v6, 158)))
+			v12 = t21
+			if v12 != int32(255) {
+				m.memoryCopy(int64(uint64(v6+int64(228))), int64(uint64(v9)), int64(uint64(42)))
+				t22 := int32(*(*byte)(m.at(v6, 159)))
+				v13 = t22
+				v11 = int32(-38)
+				t23 := m._Slots_charge_stands_1(v1, v8, v3, v7, v2)
+				if t23 == 0 {
+					goto l4
+				}
+				m._Overflow_count_call_1(v8)
+				m.memoryCopy(int64(uint64(v0+int64(4))), int64(uint64(v6+int64(228))), int64(uint64(42)))
+				*(*byte)(m.at(v0, 47)) = byte(v13)
+				*(*byte)(m.at(v0, 46)) = byte(v12)
+				store32(m.at(v0, 0), uint32(v10))
+				goto l1
+			}
+			v11 = v10
+			goto l4
+		}
+	l4:
+		*(*byte)(m.at(v0, 46)) = byte(i32(255))
+		store32(m.at(v0, 0), uint32(v11))
+	}
+l1:
+	m.stackPointer = v6 + int64(272)
+}
+
+func (m *machine) _update_cell_Quota_1(v0, v1, v2, v3, v4 int64) {
+	m._View_update_4(v0, v1, v2, v3, v4)
+}
+
 func (m *machine) _charge_cell_Decision_1(v0, v1, v2, v3, v4, v5, v6 int64) {
 	var v7, v8, v9, v10 int64
 	var v11, v12 int32
@@ -3595,7 +4277,7 @@ l1:
 }
 
 func (m *machine) _update_cell_Decision_1(v0, v1, v2, v3, v4, v5 int64) {
-	m._View_update_4(v0, v1, v2, v3, v4, v5)
+	m._View_update_5(v0, v1, v2, v3, v4, v5)
 }
 
 func (m *machine) _charge_cell_Decision_2(v0, v1, v2, v3, v4, v5 int64) {
@@ -3704,7 +4386,7 @@ l1:
 }
 
 func (m *machine) _update_cell_Decision_2(v0, v1, v2, v3, v4 int64) {
-	m._View_update_5(v0, v1, v2, v3, v4)
+	m._View_update_6(v0, v1, v2, v3, v4)
 }
 
 func (m *machine) _charge_cell_u64_1(v0, v1, v2, v3, v4, v5, v6 int64) {
@@ -3799,7 +4481,7 @@ l1:
 }
 
 func (m *machine) _update_cell_u64_1(v0, v1, v2, v3, v4, v5 int64) {
-	m._View_update_6(v0, v1, v2, v3, v4, v5)
+	m._View_update_7(v0, v1, v2, v3, v4, v5)
 }
 
 func (m *machine) _charge_cell_Error_2(v0, v1, v2, v3, v4 int64) int64 {
@@ -3884,7 +4566,7 @@ l1:
 }
 
 func (m *machine) _update_cell_Error_2(v0, v1, v2, v3 int64) int64 {
-	t0 := m._View_update_7(v0, v1, v2, v3)
+	t0 := m._View_update_8(v0, v1, v2, v3)
 	return t0
 }
 
@@ -3968,7 +4650,7 @@ l1:
 }
 
 func (m *machine) _update_cell_Key_1(v0, v1, v2, v3, v4 int64) int64 {
-	t0 := m._View_update_8(v0, v1, v2, v3, v4)
+	t0 := m._View_update_9(v0, v1, v2, v3, v4)
 	return t0
 }
 
@@ -4059,13 +4741,111 @@ func (m *machine) _update_cell_Error_3(v0, v1, v2, v3, v4 int64) {
 	t0 := m.stackPointer
 	v5 = t0 - int64(16)
 	m.stackPointer = v5
-	m._View_update_9(v5+int64(8), v1, v2, v3, v4)
+	m._View_update_10(v5+int64(8), v1, v2, v3, v4)
 	t1 := int32(load32(m.at(v5, 12)))
 	v6 = t1
 	t2 := int32(load32(m.at(v5, 8)))
 	store32(m.at(v0, 0), uint32(t2))
 	store32(m.at(v0, 4), uint32(v6))
 	m.stackPointer = v5 + int64(16)
+}
+
+func (m *machine) _charge_cell_Error_4(v0, v1, v2, v3, v4, v5 int64) {
+	var v6, v7, v8, v9 int64
+	var v10, v11 int32
+	t0 := m.stackPointer
+	v6 = t0 - int64(224)
+	m.stackPointer = v6
+	t1 := int64(load64(m.at(v2, 0)))
+	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	v7 = t2
+	{
+		{
+			t3 := int64(load64(m.at(v2, 32)))
+			v8 = t3
+			v9 = int64(uint64(v8&int64(0xffffffff)*(int64(uint64(v3)>>16)&int64(0xffffffff))) >> 32)
+			if uint64(v9) < uint64(v8) {
+				goto l0
+			}
+			store64(m.at(v0, 0), uint64(i64(-0x15fffffffe)))
+			goto l1
+		}
+	l0:
+		t4 := int64(load64(m.at(v2, 0)))
+		t5 := v6 + int64(112)
+		t6 := v1
+		v8 = t4
+		t7 := int64(load64(m.at(v2, 24)))
+		m._Slots_open_cell_1(t5, t6, v8, t7+v9<<3)
+		t8 := int32(load32(m.at(v6, 112)))
+		v10 = t8
+		{
+			t9 := int32(*(*byte)(m.at(v6, 200)))
+			v11 = t9
+			if v11 != int32(2) {
+				goto l2
+			}
+			store32(m.at(v0, 0), uint32(2))
+			store32(m.at(v0, 4), uint32(v10))
+			goto l1
+		}
+	l2:
+		m.memoryCopy(int64(uint64(v6|int64(4))), int64(uint64(v6+int64(112)|int64(4))), int64(uint64(84)))
+		t10 := int64(load64(m.at(v6, 216)))
+		store64(m.at(v6, 104), uint64(t10))
+		t11 := int64(load64(m.at(v6, 209)))
+		store64(m.at(v6, 97), uint64(t11))
+		t12 := int64(load64(m.at(v6, 201)))
+		store64(m.at(v6, 89), uint64(t12))
+		*(*byte)(m.at(v6, 88)) = byte(v11)
+		store32(m.at(v6, 0), uint32(v10))
+		t13 := m._Slots_evicted_until_1(v1, v3)
+		t14 := v6 + int64(112)
+		t15 := v6
+		t16 := v4
+		t17 := v4
+		v2 = t13
+		p18 := v2
+		if uint64(v4) > uint64(v2) {
+			p18 = t17
+		}
+		v2 = p18
+		m._update_cell_Error_4(t14, t15, t16, v2, v5)
+		t19 := int32(load32(m.at(v6, 116)))
+		v10 = t19
+		{
+			t20 := int32(load32(m.at(v6, 112)))
+			v11 = t20
+			if v11 != int32(2) {
+				goto l3
+			}
+			store32(m.at(v0, 0), uint32(2))
+			store32(m.at(v0, 4), uint32(v10))
+			goto l1
+		}
+	l3:
+		t21 := int64(load64(m.at(v6, 120)))
+		v4 = t21
+		{
+			t22 := m._Slots_charge_stands_1(v1, v8, v3, v7, v2)
+			if t22 != 0 {
+				goto l4
+			}
+			store64(m.at(v0, 0), uint64(i64(-0x25fffffffe)))
+			goto l1
+		}
+	l4:
+		m._Overflow_count_call_1(v8)
+		store64(m.at(v0, 8), uint64(v4))
+		store32(m.at(v0, 4), uint32(v10))
+		store32(m.at(v0, 0), uint32(v11))
+	}
+l1:
+	m.stackPointer = v6 + int64(224)
+}
+
+func (m *machine) _update_cell_Error_4(v0, v1, v2, v3, v4 int64) {
+	m._View_update_11(v0, v1, v2, v3, v4)
 }
 
 func (m *machine) _update_absent_Refund_1(v0, v1, v2, v3, v4, v5, v6 int64) {
@@ -4376,7 +5156,7 @@ l4:
 			t75 := int64(load64(m.at(v1, 8)))
 			store64(m.at(v7, 360), uint64(t75))
 			store64(m.at(v7, 352), uint64(v8+int64(72)))
-			m.memoryCopy(int64(uint64(v7+int64(368))), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v7+int64(368))), int64(uint64(1544)), int64(uint64(48)))
 			store64(m.at(v7, 344), uint64(v5))
 			m._QuotaCell_load_1(v7+int64(448), v7+int64(336))
 			t76 := int64(load64(m.at(v7, 456)))
@@ -4725,7 +5505,7 @@ l0:
 	t4 := int64(load64(m.at(v1, 8)))
 	store64(m.at(v2, 32), uint64(t4))
 	store64(m.at(v2, 24), uint64(v3+int64(72)))
-	m.memoryCopy(int64(uint64(v2+int64(40))), int64(uint64(1504)), int64(uint64(48)))
+	m.memoryCopy(int64(uint64(v2+int64(40))), int64(uint64(1544)), int64(uint64(48)))
 	store64(m.at(v2, 16), uint64(v4))
 	m._QuotaCell_load_1(v0, v2+int64(8))
 	store64(m.at(v0, 16), uint64(0))
@@ -5087,12 +5867,6 @@ func (m *machine) _drop_glue_Insertion__1(v0 int64) {
 	}
 }
 
-func (m *machine) _QuotaCell_load_1(v0, v1 int64) {
-	t0 := int64(load64(m.at(v1, 16)))
-	t1 := int64(atomicLoad64(m.at(t0, 0)))
-	m._QuotaCell_view_1(v0, v1, t1)
-}
-
 func (m *machine) _update_absent_Refund_2(v0 int64) int64 {
 	var v1 int64
 	t0 := int64(load64(m.at(v0, 0)))
@@ -5214,7 +5988,7 @@ l2:
 		{
 			if !(v9 == 0) {
 				m._View_counted_1(v4+int64(176), v2)
-				m._fn361_1(v4+int64(40), v4+int64(176), v8, v8)
+				m._fn387_1(v4+int64(40), v4+int64(176), v8, v8)
 				{
 					{
 						t15 := int32(*(*byte)(m.at(v4, 40)))
@@ -5688,7 +6462,7 @@ l4:
 			t74 := int64(load64(m.at(v1, 8)))
 			store64(m.at(v6, 344), uint64(t74))
 			store64(m.at(v6, 336), uint64(v7+int64(72)))
-			m.memoryCopy(int64(uint64(v6+int64(352))), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v6+int64(352))), int64(uint64(1544)), int64(uint64(48)))
 			store64(m.at(v6, 328), uint64(v5))
 			m._QuotaCell_load_1(v6+int64(432), v6+int64(320))
 			t75 := int64(load64(m.at(v6, 440)))
@@ -6142,7 +6916,7 @@ l4:
 			t75 := int64(load64(m.at(v1, 8)))
 			store64(m.at(v7, 360), uint64(t75))
 			store64(m.at(v7, 352), uint64(v8+int64(72)))
-			m.memoryCopy(int64(uint64(v7+int64(368))), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v7+int64(368))), int64(uint64(1544)), int64(uint64(48)))
 			store64(m.at(v7, 344), uint64(v5))
 			m._QuotaCell_load_1(v7+int64(448), v7+int64(336))
 			t76 := int64(load64(m.at(v7, 456)))
@@ -6289,6 +7063,452 @@ l1:
 	m.stackPointer = v7 + int64(880)
 }
 
+func (m *machine) _update_absent_Quota_1(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var v7, v8, v9 int64
+	var v10, v11, v12 int32
+	var v13, v14 int64
+	t0 := m.stackPointer
+	v7 = t0 - int64(896)
+	m.stackPointer = v7
+	store64(m.at(v7, 16), uint64(v5))
+	store64(m.at(v7, 8), uint64(v2))
+	{
+		t1 := int64(load64(m.at(v1, 0)))
+		v8 = t1
+		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		if t2 != int64(0) {
+			goto l0
+		}
+		*(*byte)(m.at(v0, 46)) = byte(i32(255))
+		store32(m.at(v0, 0), uint32(i32(-17)))
+		goto l1
+	}
+l0:
+	m._Slots_overflow_1(v7+int64(176), v1)
+	{
+		{
+			t3 := int64(load64(m.at(v7, 176)))
+			v9 = t3
+			var p4 int32
+			if v9 == 0 {
+				p4 = 1
+			}
+			v10 = p4
+			if v10 != 0 {
+				goto l2
+			}
+			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			if t5 == 0 {
+				goto l2
+			}
+			m._Slots_busy_cell_1(v7+int64(464), v1, v2, v5)
+			t6 := int32(load32(m.at(v7, 464)))
+			v11 = t6
+			{
+				t7 := int32(*(*byte)(m.at(v7, 552)))
+				v12 = t7
+				if v12 != int32(255) {
+					t8 := int32(load32(m.at(v7, 484)))
+					store32(m.at(v7, 168), uint32(t8))
+					t9 := int64(load64(m.at(v7, 476)))
+					store64(m.at(v7, 160), uint64(t9))
+					t10 := int64(load64(m.at(v7, 468)))
+					store64(m.at(v7, 152), uint64(t10))
+					t11 := v7 + int64(96)
+					v13 = v7 + int64(496)
+					m.memoryCopy(int64(uint64(t11)), int64(uint64(v13)), int64(uint64(56)))
+					t12 := int32(load32(m.at(v7, 556)))
+					store32(m.at(v7, 91), uint32(t12))
+					t13 := int32(load32(m.at(v7, 553)))
+					store32(m.at(v7, 88), uint32(t13))
+					t14 := int64(load64(m.at(v7, 561)))
+					store64(m.at(v7, 72), uint64(t14))
+					t15 := int64(load64(m.at(v7, 568)))
+					store64(m.at(v7, 79), uint64(t15))
+					if v12 == int32(2) {
+						goto l2
+					}
+					t16 := int32(load32(m.at(v7, 168)))
+					store32(m.at(v7, 484), uint32(t16))
+					t17 := int64(load64(m.at(v7, 160)))
+					store64(m.at(v7, 476), uint64(t17))
+					t18 := int64(load64(m.at(v7, 152)))
+					store64(m.at(v7, 468), uint64(t18))
+					m.memoryCopy(int64(uint64(v13)), int64(uint64(v7+int64(96))), int64(uint64(56)))
+					*(*byte)(m.at(v7, 560)) = byte(i32(1))
+					*(*byte)(m.at(v7, 552)) = byte(v12)
+					store64(m.at(v7, 488), uint64(0))
+					store32(m.at(v7, 464), uint32(v11))
+					t19 := int32(load32(m.at(v7, 91)))
+					store32(m.at(v7, 556), uint32(t19))
+					t20 := int32(load32(m.at(v7, 88)))
+					store32(m.at(v7, 553), uint32(t20))
+					t21 := int64(load64(m.at(v7, 72)))
+					store64(m.at(v7, 561), uint64(t21))
+					t22 := int64(load64(m.at(v7, 79)))
+					store64(m.at(v7, 568), uint64(t22))
+					m._update_cell_Quota_1(v7+int64(24), v7+int64(464), v5, v5, v6)
+					goto l4
+				}
+				*(*byte)(m.at(v0, 46)) = byte(i32(255))
+				store32(m.at(v0, 0), uint32(v11))
+				goto l1
+			}
+		}
+	l2:
+		m._Slots_default_view_1(v7+int64(464), v1)
+		store64(m.at(v7, 488), uint64(0))
+		t23 := v7
+		var p24 int32
+		if v9 != int64(0) {
+			p24 = 1
+		}
+		*(*byte)(m.at(t23, 560)) = byte(p24)
+		m.memoryCopy(int64(uint64(v7+int64(352))), int64(uint64(v7+int64(464))), int64(uint64(112)))
+		m._View_update_4(v7+int64(24), v7+int64(352), v5, v5, v6)
+	}
+l4:
+	{
+		{
+			{
+				t25 := int32(*(*byte)(m.at(v7, 70)))
+				if t25 != int32(255) {
+					goto l5
+				}
+				v13 = v7 + int64(696)
+				t26 := int32(load32(m.at(v7, 24)))
+				v12 = t26
+				p27 := int32(-35)
+				if uint32(v12) < uint32(i32(-35)) {
+					p27 = v12
+				}
+				switch p27 + int32(37) {
+				case 0:
+					{
+						{
+							t28 := int64(load64(m.at(v3, 0)))
+							if t28 == 0 {
+								goto l8
+							}
+							t29 := int64(load64(m.at(v1, 16)))
+							t30 := int64(load64(m.at(v1, 24)))
+							m._Slot_filter_1(v7+int64(352), v3, t29, t30, v2)
+							t31 := int64(load64(m.at(v7, 352)))
+							v14 = t31
+							if v14 == 0 {
+								goto l9
+							}
+							t32 := int64(load64(m.at(v7, 364)))
+							store64(m.at(v7, 216), uint64(t32))
+							t33 := int64(load64(m.at(v7, 372)))
+							store64(m.at(v7, 224), uint64(t33))
+							t34 := int32(load32(m.at(v7, 380)))
+							store32(m.at(v7, 232), uint32(t34))
+							goto l10
+						}
+					l8:
+						m._Slots_vacancy_1(v7+int64(464), v1, v2, v5)
+						v14 = int64(0)
+						{
+							t35 := int64(load64(m.at(v7, 464)))
+							v3 = t35
+							if v3 != int64(0) {
+								goto l11
+							}
+							t36 := int64(load64(m.at(v1, 16)))
+							t37 := int64(load64(m.at(v1, 24)))
+							t38 := m._Slots_full_1(t36, t37, v2)
+							v12 = t38
+							goto l12
+						}
+					l11:
+						t39 := int32(load32(m.at(v7, 472)))
+						v12 = t39
+						m.memoryCopy(int64(uint64(v7+int64(352))), int64(uint64(v7+int64(464)+int64(12))), int64(uint64(84)))
+						store32(m.at(v7, 584), uint32(v12))
+						store64(m.at(v7, 576), uint64(v3))
+						m.memoryCopy(int64(uint64(v7+int64(576)+int64(12))), int64(uint64(v7+int64(352))), int64(uint64(36)))
+						m.memoryCopy(int64(uint64(v7+int64(464))), int64(uint64(v7+int64(352)+int64(36))), int64(uint64(48)))
+						m._Slots_offer_1(v7+int64(352), v1, v2, v7+int64(576), v7+int64(464))
+						t40 := int32(load32(m.at(v7, 360)))
+						v12 = t40
+						{
+							t41 := int64(load64(m.at(v7, 352)))
+							v3 = t41
+							if v3 != int64(0) {
+								goto l13
+							}
+							v14 = int64(0)
+							goto l12
+						}
+					l13:
+						t42 := int32(load32(m.at(v7, 388)))
+						store32(m.at(v7, 888), uint32(t42))
+						t43 := int64(load64(m.at(v7, 380)))
+						store64(m.at(v7, 880), uint64(t43))
+						t44 := int64(load64(m.at(v7, 372)))
+						store64(m.at(v7, 872), uint64(t44))
+						t45 := int64(load64(m.at(v7, 364)))
+						store64(m.at(v7, 864), uint64(t45))
+						m._drop_glue_Insertion__1(v4)
+						store32(m.at(v4, 8), uint32(v12))
+						store64(m.at(v4, 0), uint64(v3))
+						t46 := int64(load64(m.at(v7, 864)))
+						store64(m.at(v4, 12), uint64(t46))
+						t47 := int64(load64(m.at(v7, 872)))
+						store64(m.at(v4, 20), uint64(t47))
+						t48 := int64(load64(m.at(v7, 880)))
+						store64(m.at(v4, 28), uint64(t48))
+						t49 := int32(load32(m.at(v7, 888)))
+						store32(m.at(v4, 36), uint32(t49))
+						t50 := int64(load64(m.at(v1, 16)))
+						t51 := int64(load64(m.at(v1, 24)))
+						m._Slot_filter_1(v7+int64(352), v4, t50, t51, v2)
+						t52 := int64(load64(m.at(v7, 352)))
+						v14 = t52
+						if v14 == 0 {
+							goto l9
+						}
+						t53 := int64(load64(m.at(v7, 364)))
+						store64(m.at(v7, 216), uint64(t53))
+						t54 := int64(load64(m.at(v7, 372)))
+						store64(m.at(v7, 224), uint64(t54))
+						t55 := int32(load32(m.at(v7, 380)))
+						store32(m.at(v7, 232), uint32(t55))
+					}
+				l10:
+					t56 := int64(load64(m.at(v7, 384)))
+					v3 = t56
+					t57 := int32(load32(m.at(v7, 360)))
+					v12 = t57
+					goto l12
+				case 1:
+					{
+						t58 := int64(load64(m.at(v3, 0)))
+						if !(t58 == 0) {
+							goto l14
+						}
+						m._Slots_vacancy_1(v7+int64(464), v1, v2, v5)
+						t59 := int64(load64(m.at(v7, 464)))
+						if t59 == 0 {
+							t66 := int64(load64(m.at(v1, 16)))
+							t67 := int64(load64(m.at(v1, 24)))
+							t68 := m._Slots_full_1(t66, t67, v2)
+							v10 = t68
+							*(*byte)(m.at(v0, 46)) = byte(i32(255))
+							store32(m.at(v0, 0), uint32(v10))
+							goto l1
+						}
+					}
+				l14:
+					m._Slots_default_view_1(v7+int64(752), v1)
+					t60 := int64(load64(m.at(v7, 792)))
+					v4 = t60
+					t61 := int64(load64(m.at(v7, 784)))
+					v3 = t61
+					t62 := int64(load64(m.at(v7, 768)))
+					v14 = t62
+					t63 := int64(load64(m.at(v7, 760)))
+					v2 = t63
+					t64 := int64(load64(m.at(v7, 752)))
+					v9 = t64
+					m.memoryCopy(int64(uint64(v13)), int64(uint64(v7+int64(752)+int64(48))), int64(uint64(48)))
+					v12 = int32(1)
+					v1 = int64(0)
+					t65 := int32(*(*byte)(m.at(v7, 856)))
+					v10 = t65
+					v8 = v5
+					goto l16
+				default:
+					goto l5
+				}
+			}
+		l5:
+			m.memoryCopy(int64(uint64(v0)), int64(uint64(v7+int64(24))), int64(uint64(48)))
+			goto l1
+		l9:
+			v12 = int32(-38)
+		l12:
+			if v14 != int64(0) {
+				goto l17
+			}
+			if v10 != 0 {
+				goto l17
+			}
+			if v12 == int32(-16) {
+				goto l18
+			}
+		l17:
+			if !(v14 == 0) {
+				goto l19
+			}
+			*(*byte)(m.at(v0, 46)) = byte(i32(255))
+			store32(m.at(v0, 0), uint32(v12))
+			goto l1
+		l19:
+			v5 = int64(0)
+			{
+				t69 := int32(*(*byte)(m.at(v1, 48)))
+				v11 = t69
+				if v11 != int32(1) {
+					goto l20
+				}
+				t70 := int64(atomicLoad64(m.at(v8, 48)))
+				v5 = t70
+			}
+		l20:
+			*(*byte)(m.at(v7, 432)) = byte(v11)
+			store64(m.at(v7, 352), uint64(0))
+			t71 := int64(load64(m.at(v1, 8)))
+			store64(m.at(v7, 376), uint64(t71))
+			store64(m.at(v7, 368), uint64(v8+int64(72)))
+			m.memoryCopy(int64(uint64(v7+int64(384))), int64(uint64(1544)), int64(uint64(48)))
+			store64(m.at(v7, 360), uint64(v5))
+			m._QuotaCell_load_1(v7+int64(464), v7+int64(352))
+			t72 := int64(load64(m.at(v7, 472)))
+			v2 = t72
+			store64(m.at(v7, 872), uint64(v1))
+			store64(m.at(v7, 880), uint64(v7+int64(8)))
+			store64(m.at(v7, 864), uint64(v7+int64(16)))
+			{
+				if v10 != 0 {
+					goto l21
+				}
+				t73 := int64(atomicLoad64(m.at(v9, 0)))
+				if t73 == 0 {
+					goto l21
+				}
+				t74 := m._update_absent_Refund_2(v7 + int64(864))
+				v5 = t74
+				t75 := int64(load64(m.at(v7, 8)))
+				m._Slots_busy_cell_1(v7+int64(464), v1, t75, v5)
+				t76 := int32(load32(m.at(v7, 464)))
+				v11 = t76
+				{
+					t77 := int32(*(*byte)(m.at(v7, 552)))
+					v10 = t77
+					if v10 != int32(255) {
+						m.memoryCopy(int64(uint64(v7+int64(268))), int64(uint64(v7+int64(464)|int64(4))), int64(uint64(84)))
+						t78 := int64(load64(m.at(v7, 568)))
+						store64(m.at(v7, 255), uint64(t78))
+						t79 := int64(load64(m.at(v7, 561)))
+						store64(m.at(v7, 248), uint64(t79))
+						t80 := int64(load64(m.at(v7, 553)))
+						store64(m.at(v7, 240), uint64(t80))
+						if v10 == int32(2) {
+							goto l21
+						}
+						store32(m.at(v7, 352), uint32(v11))
+						m.memoryCopy(int64(uint64(v7+int64(352)|int64(4))), int64(uint64(v7+int64(268))), int64(uint64(84)))
+						*(*byte)(m.at(v7, 440)) = byte(v10)
+						t81 := int64(load64(m.at(v7, 240)))
+						store64(m.at(v7, 441), uint64(t81))
+						t82 := int64(load64(m.at(v7, 248)))
+						store64(m.at(v7, 449), uint64(t82))
+						t83 := int64(load64(m.at(v7, 255)))
+						store64(m.at(v7, 456), uint64(t83))
+						store32(m.at(v7, 472), uint32(v12))
+						store64(m.at(v7, 464), uint64(v14))
+						t84 := int64(load64(m.at(v7, 216)))
+						store64(m.at(v7, 476), uint64(t84))
+						t85 := int64(load64(m.at(v7, 224)))
+						store64(m.at(v7, 484), uint64(t85))
+						t86 := int32(load32(m.at(v7, 232)))
+						store32(m.at(v7, 492), uint32(t86))
+						store64(m.at(v7, 496), uint64(v3))
+						m._Slots_cell_1(v7+int64(576), v1, v7+int64(464))
+						t87 := int64(atomicLoad64(m.at(v2, 0)))
+						v5 = t87
+						t88 := int64(load64(m.at(v7, 576)))
+						v6 = t88
+						t89 := int64(load64(m.at(v7, 592)))
+						v9 = t89
+						m.memoryCopy(int64(uint64(v7+int64(464)+int64(48))), int64(uint64(v7+int64(608))), int64(uint64(48)))
+						*(*byte)(m.at(v7, 560)) = byte(i32(3))
+						store64(m.at(v7, 504), uint64(v9))
+						store64(m.at(v7, 496), uint64(v3))
+						store64(m.at(v7, 488), uint64(v6+v5))
+						store64(m.at(v7, 480), uint64(0))
+						store64(m.at(v7, 472), uint64(v2))
+						t90 := int32(*(*byte)(m.at(v7, 656)))
+						*(*byte)(m.at(v7, 568)) = byte(t90)
+						t91 := int64(load64(m.at(v7, 584)))
+						store64(m.at(v7, 464), uint64(t91))
+						t92 := m._update_absent_Refund_2(v7 + int64(864))
+						t93 := m._Slots_hand_over_1(v1, v7+int64(352), v7+int64(464), t92)
+						v10 = t93
+						*(*byte)(m.at(v0, 46)) = byte(i32(255))
+						t95 := v0
+						p94 := int32(-38)
+						if v10 != 0 {
+							p94 = v10
+						}
+						store32(m.at(t95, 0), uint32(p94))
+						goto l1
+					}
+					*(*byte)(m.at(v0, 46)) = byte(i32(255))
+					store32(m.at(v0, 0), uint32(v11))
+					goto l1
+				}
+			}
+		l21:
+			store32(m.at(v7, 472), uint32(v12))
+			store64(m.at(v7, 464), uint64(v14))
+			t96 := int64(load64(m.at(v7, 216)))
+			store64(m.at(v7, 476), uint64(t96))
+			t97 := int64(load64(m.at(v7, 224)))
+			store64(m.at(v7, 484), uint64(t97))
+			t98 := int32(load32(m.at(v7, 232)))
+			store32(m.at(v7, 492), uint32(t98))
+			store64(m.at(v7, 496), uint64(v3))
+			m._Slots_cell_1(v7+int64(664), v1, v7+int64(464))
+			t99 := int64(atomicLoad64(m.at(v2, 0)))
+			t100 := int64(load64(m.at(v7, 664)))
+			v1 = t99 + t100
+			t101 := int64(load64(m.at(v7, 672)))
+			v9 = t101
+			t102 := int32(*(*byte)(m.at(v7, 744)))
+			v10 = t102
+			t103 := int64(load64(m.at(v7, 680)))
+			v4 = t103
+			t104 := m._update_absent_Refund_2(v7 + int64(864))
+			v8 = t104
+			v12 = int32(3)
+			v14 = int64(0)
+			t105 := int64(load64(m.at(v7, 16)))
+			v5 = t105
+		}
+	l16:
+		store64(m.at(v7, 504), uint64(v4))
+		store64(m.at(v7, 496), uint64(v3))
+		store64(m.at(v7, 488), uint64(v1))
+		store64(m.at(v7, 480), uint64(v14))
+		store64(m.at(v7, 472), uint64(v2))
+		store64(m.at(v7, 464), uint64(v9))
+		m.memoryCopy(int64(uint64(v7+int64(464)+int64(48))), int64(uint64(v13)), int64(uint64(48)))
+		*(*byte)(m.at(v7, 560)) = byte(v12)
+		*(*byte)(m.at(v7, 568)) = byte(v10)
+		t106 := v7
+		v1 = v7 + int64(849)
+		t107 := int32(load32(m.at(v1, 0)))
+		store32(m.at(t106, 561), uint32(t107))
+		t108 := int32(load32(m.at(v1, 3)))
+		store32(m.at(v7, 564), uint32(t108))
+		t109 := v7
+		v1 = v7 + int64(857)
+		t110 := int32(load32(m.at(v1, 0)))
+		store32(m.at(t109, 569), uint32(t110))
+		t111 := int32(load32(m.at(v1, 3)))
+		store32(m.at(v7, 572), uint32(t111))
+		m._View_update_4(v0, v7+int64(464), v5, v8, v6)
+		goto l1
+	}
+l18:
+	m._charge_cell_Quota_1(v0, v1, v7+int64(176), v2, v5, v6)
+l1:
+	m.stackPointer = v7 + int64(896)
+}
+
 func (m *machine) _update_absent_Decision_1(v0, v1, v2, v3, v4, v5, v6, v7 int64) {
 	var v8, v9, v10 int64
 	var v11, v12, v13 int32
@@ -6391,7 +7611,7 @@ l0:
 		}
 		*(*byte)(m.at(t23, 544)) = byte(p24)
 		m.memoryCopy(int64(uint64(v8+int64(336))), int64(uint64(v8+int64(448))), int64(uint64(112)))
-		m._View_update_4(v8+int64(16), v8+int64(336), v5, v5, v6, v7)
+		m._View_update_5(v8+int64(16), v8+int64(336), v5, v5, v6, v7)
 	}
 l4:
 	{
@@ -6588,7 +7808,7 @@ l4:
 			t71 := int64(load64(m.at(v1, 8)))
 			store64(m.at(v8, 360), uint64(t71))
 			store64(m.at(v8, 352), uint64(v9+int64(72)))
-			m.memoryCopy(int64(uint64(v8+int64(368))), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v8+int64(368))), int64(uint64(1544)), int64(uint64(48)))
 			store64(m.at(v8, 344), uint64(v5))
 			m._QuotaCell_load_1(v8+int64(448), v8+int64(336))
 			t72 := int64(load64(m.at(v8, 456)))
@@ -6726,7 +7946,7 @@ l4:
 		store32(m.at(t109, 553), uint32(t110))
 		t111 := int32(load32(m.at(v1, 3)))
 		store32(m.at(v8, 556), uint32(t111))
-		m._View_update_4(v0, v8+int64(448), v5, v9, v6, v7)
+		m._View_update_5(v0, v8+int64(448), v5, v9, v6, v7)
 		goto l1
 	}
 l18:
@@ -6837,7 +8057,7 @@ l0:
 		}
 		*(*byte)(m.at(t23, 544)) = byte(p24)
 		m.memoryCopy(int64(uint64(v7+int64(336))), int64(uint64(v7+int64(448))), int64(uint64(112)))
-		m._View_update_5(v7+int64(16), v7+int64(336), v5, v5, v6)
+		m._View_update_6(v7+int64(16), v7+int64(336), v5, v5, v6)
 	}
 l4:
 	{
@@ -7034,7 +8254,7 @@ l4:
 			t71 := int64(load64(m.at(v1, 8)))
 			store64(m.at(v7, 360), uint64(t71))
 			store64(m.at(v7, 352), uint64(v8+int64(72)))
-			m.memoryCopy(int64(uint64(v7+int64(368))), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v7+int64(368))), int64(uint64(1544)), int64(uint64(48)))
 			store64(m.at(v7, 344), uint64(v5))
 			m._QuotaCell_load_1(v7+int64(448), v7+int64(336))
 			t72 := int64(load64(m.at(v7, 456)))
@@ -7172,7 +8392,7 @@ l4:
 		store32(m.at(t109, 553), uint32(t110))
 		t111 := int32(load32(m.at(v1, 3)))
 		store32(m.at(v7, 556), uint32(t111))
-		m._View_update_5(v0, v7+int64(448), v5, v8, v6)
+		m._View_update_6(v0, v7+int64(448), v5, v8, v6)
 		goto l1
 	}
 l18:
@@ -7283,7 +8503,7 @@ l0:
 		}
 		*(*byte)(m.at(t23, 560)) = byte(p24)
 		m.memoryCopy(int64(uint64(v8+int64(352))), int64(uint64(v8+int64(464))), int64(uint64(112)))
-		m._View_update_6(v8+int64(24), v8+int64(352), v5, v5, v6, v7)
+		m._View_update_7(v8+int64(24), v8+int64(352), v5, v5, v6, v7)
 	}
 l4:
 	{
@@ -7480,7 +8700,7 @@ l4:
 			t71 := int64(load64(m.at(v1, 8)))
 			store64(m.at(v8, 376), uint64(t71))
 			store64(m.at(v8, 368), uint64(v9+int64(72)))
-			m.memoryCopy(int64(uint64(v8+int64(384))), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v8+int64(384))), int64(uint64(1544)), int64(uint64(48)))
 			store64(m.at(v8, 360), uint64(v5))
 			m._QuotaCell_load_1(v8+int64(464), v8+int64(352))
 			t72 := int64(load64(m.at(v8, 472)))
@@ -7618,7 +8838,7 @@ l4:
 		store32(m.at(t109, 569), uint32(t110))
 		t111 := int32(load32(m.at(v1, 3)))
 		store32(m.at(v8, 572), uint32(t111))
-		m._View_update_6(v0, v8+int64(464), v5, v9, v6, v7)
+		m._View_update_7(v0, v8+int64(464), v5, v9, v6, v7)
 		goto l1
 	}
 l18:
@@ -7730,7 +8950,7 @@ l0:
 		}
 		*(*byte)(m.at(t24, 512)) = byte(p25)
 		m.memoryCopy(int64(uint64(v6+int64(304))), int64(uint64(v6+int64(416))), int64(uint64(112)))
-		t26 := m._View_update_7(v6+int64(304), v4, v4, v5)
+		t26 := m._View_update_8(v6+int64(304), v4, v4, v5)
 		v13 = t26
 	}
 l5:
@@ -7926,7 +9146,7 @@ l5:
 				t71 := int64(load64(m.at(v0, 8)))
 				store64(m.at(v6, 328), uint64(t71))
 				store64(m.at(v6, 320), uint64(v7+int64(72)))
-				m.memoryCopy(int64(uint64(v6+int64(336))), int64(uint64(1504)), int64(uint64(48)))
+				m.memoryCopy(int64(uint64(v6+int64(336))), int64(uint64(1544)), int64(uint64(48)))
 				store64(m.at(v6, 312), uint64(v4))
 				m._QuotaCell_load_1(v6+int64(416), v6+int64(304))
 				t72 := int64(load64(m.at(v6, 424)))
@@ -8067,7 +9287,7 @@ l5:
 			store32(m.at(t108, 521), uint32(t109))
 			t110 := int32(load32(m.at(v0, 3)))
 			store32(m.at(v6, 524), uint32(t110))
-			t111 := m._View_update_7(v6+int64(416), v4, v14, v5)
+			t111 := m._View_update_8(v6+int64(416), v4, v14, v5)
 			v13 = t111
 			v12 = int64(uint64(v13) >> 32)
 			goto l6
@@ -8189,7 +9409,7 @@ l0:
 			}
 			*(*byte)(m.at(t24, 512)) = byte(p25)
 			m.memoryCopy(int64(uint64(v7+int64(304))), int64(uint64(v7+int64(416))), int64(uint64(112)))
-			t26 := m._View_update_8(v7+int64(304), v4, v4, v5, v6)
+			t26 := m._View_update_9(v7+int64(304), v4, v4, v5, v6)
 			v14 = t26
 		}
 	l5:
@@ -8381,7 +9601,7 @@ l0:
 				t71 := int64(load64(m.at(v0, 8)))
 				store64(m.at(v7, 328), uint64(t71))
 				store64(m.at(v7, 320), uint64(v8+int64(72)))
-				m.memoryCopy(int64(uint64(v7+int64(336))), int64(uint64(1504)), int64(uint64(48)))
+				m.memoryCopy(int64(uint64(v7+int64(336))), int64(uint64(1544)), int64(uint64(48)))
 				store64(m.at(v7, 312), uint64(v4))
 				m._QuotaCell_load_1(v7+int64(416), v7+int64(304))
 				t72 := int64(load64(m.at(v7, 424)))
@@ -8522,7 +9742,7 @@ l0:
 			store32(m.at(t108, 521), uint32(t109))
 			t110 := int32(load32(m.at(v0, 3)))
 			store32(m.at(v7, 524), uint32(t110))
-			t111 := m._View_update_8(v7+int64(416), v4, v2, v5, v6)
+			t111 := m._View_update_9(v7+int64(416), v4, v2, v5, v6)
 			v14 = t111
 			v13 = int64(uint64(v14) >> 32)
 			goto l4
@@ -8645,7 +9865,7 @@ l0:
 		}
 		*(*byte)(m.at(t25, 544)) = byte(p26)
 		m.memoryCopy(int64(uint64(v7+int64(336))), int64(uint64(v7+int64(448))), int64(uint64(112)))
-		m._View_update_9(v7+int64(24), v7+int64(336), v5, v5, v6)
+		m._View_update_10(v7+int64(24), v7+int64(336), v5, v5, v6)
 		t27 := int32(load32(m.at(v7, 28)))
 		v10 = t27
 		t28 := int32(load32(m.at(v7, 24)))
@@ -8840,7 +10060,7 @@ l3:
 			t73 := int64(load64(m.at(v1, 8)))
 			store64(m.at(v7, 360), uint64(t73))
 			store64(m.at(v7, 352), uint64(v9+int64(72)))
-			m.memoryCopy(int64(uint64(v7+int64(368))), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v7+int64(368))), int64(uint64(1544)), int64(uint64(48)))
 			store64(m.at(v7, 344), uint64(v5))
 			m._QuotaCell_load_1(v7+int64(448), v7+int64(336))
 			t74 := int64(load64(m.at(v7, 456)))
@@ -8975,7 +10195,7 @@ l3:
 		store32(m.at(t110, 553), uint32(t111))
 		t112 := int32(load32(m.at(v1, 3)))
 		store32(m.at(v7, 556), uint32(t112))
-		m._View_update_9(v7+int64(16), v7+int64(448), v5, v9, v6)
+		m._View_update_10(v7+int64(16), v7+int64(448), v5, v9, v6)
 		t113 := int32(load32(m.at(v7, 20)))
 		v10 = t113
 		t114 := int32(load32(m.at(v7, 16)))
@@ -8988,6 +10208,456 @@ l1:
 	store32(m.at(v0, 0), uint32(v8))
 	store32(m.at(v0, 4), uint32(v10))
 	m.stackPointer = v7 + int64(880)
+}
+
+func (m *machine) _update_absent_Error_4(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var v7, v8, v9 int64
+	var v10, v11, v12 int32
+	var v13, v14 int64
+	t0 := m.stackPointer
+	v7 = t0 - int64(864)
+	m.stackPointer = v7
+	store64(m.at(v7, 16), uint64(v5))
+	store64(m.at(v7, 8), uint64(v2))
+	{
+		t1 := int64(load64(m.at(v1, 0)))
+		v8 = t1
+		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		if t2 != int64(0) {
+			goto l0
+		}
+		store64(m.at(v0, 0), uint64(i64(-0x10fffffffe)))
+		goto l1
+	}
+l0:
+	m._Slots_overflow_1(v7+int64(144), v1)
+	{
+		{
+			t3 := int64(load64(m.at(v7, 144)))
+			v9 = t3
+			var p4 int32
+			if v9 == 0 {
+				p4 = 1
+			}
+			v10 = p4
+			if v10 != 0 {
+				goto l2
+			}
+			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			if t5 == 0 {
+				goto l2
+			}
+			m._Slots_busy_cell_1(v7+int64(432), v1, v2, v5)
+			t6 := int32(load32(m.at(v7, 432)))
+			v11 = t6
+			{
+				t7 := int32(*(*byte)(m.at(v7, 520)))
+				v12 = t7
+				if v12 != int32(255) {
+					t8 := int32(load32(m.at(v7, 452)))
+					store32(m.at(v7, 136), uint32(t8))
+					t9 := int64(load64(m.at(v7, 444)))
+					store64(m.at(v7, 128), uint64(t9))
+					t10 := int64(load64(m.at(v7, 436)))
+					store64(m.at(v7, 120), uint64(t10))
+					t11 := v7 + int64(64)
+					v13 = v7 + int64(464)
+					m.memoryCopy(int64(uint64(t11)), int64(uint64(v13)), int64(uint64(56)))
+					t12 := int32(load32(m.at(v7, 524)))
+					store32(m.at(v7, 59), uint32(t12))
+					t13 := int32(load32(m.at(v7, 521)))
+					store32(m.at(v7, 56), uint32(t13))
+					t14 := int64(load64(m.at(v7, 529)))
+					store64(m.at(v7, 40), uint64(t14))
+					t15 := int64(load64(m.at(v7, 536)))
+					store64(m.at(v7, 47), uint64(t15))
+					if v12 == int32(2) {
+						goto l2
+					}
+					t16 := int32(load32(m.at(v7, 136)))
+					store32(m.at(v7, 452), uint32(t16))
+					t17 := int64(load64(m.at(v7, 128)))
+					store64(m.at(v7, 444), uint64(t17))
+					t18 := int64(load64(m.at(v7, 120)))
+					store64(m.at(v7, 436), uint64(t18))
+					m.memoryCopy(int64(uint64(v13)), int64(uint64(v7+int64(64))), int64(uint64(56)))
+					*(*byte)(m.at(v7, 528)) = byte(i32(1))
+					*(*byte)(m.at(v7, 520)) = byte(v12)
+					store64(m.at(v7, 456), uint64(0))
+					store32(m.at(v7, 432), uint32(v11))
+					t19 := int32(load32(m.at(v7, 59)))
+					store32(m.at(v7, 524), uint32(t19))
+					t20 := int32(load32(m.at(v7, 56)))
+					store32(m.at(v7, 521), uint32(t20))
+					t21 := int64(load64(m.at(v7, 40)))
+					store64(m.at(v7, 529), uint64(t21))
+					t22 := int64(load64(m.at(v7, 47)))
+					store64(m.at(v7, 536), uint64(t22))
+					m._update_cell_Error_4(v7+int64(24), v7+int64(432), v5, v5, v6)
+					goto l4
+				}
+				store32(m.at(v0, 0), uint32(2))
+				store32(m.at(v0, 4), uint32(v11))
+				goto l1
+			}
+		}
+	l2:
+		m._Slots_default_view_1(v7+int64(432), v1)
+		store64(m.at(v7, 456), uint64(0))
+		t23 := v7
+		var p24 int32
+		if v9 != int64(0) {
+			p24 = 1
+		}
+		*(*byte)(m.at(t23, 528)) = byte(p24)
+		m.memoryCopy(int64(uint64(v7+int64(320))), int64(uint64(v7+int64(432))), int64(uint64(112)))
+		m._View_update_11(v7+int64(24), v7+int64(320), v5, v5, v6)
+	}
+l4:
+	{
+		{
+			{
+				{
+					t25 := int32(load32(m.at(v7, 24)))
+					if t25 != int32(2) {
+						goto l5
+					}
+					v13 = v7 + int64(664)
+					t26 := int32(load32(m.at(v7, 28)))
+					v12 = t26
+					p27 := int32(-35)
+					if uint32(v12) < uint32(i32(-35)) {
+						p27 = v12
+					}
+					switch p27 + int32(37) {
+					case 0:
+						{
+							{
+								t30 := int64(load64(m.at(v3, 0)))
+								if t30 == 0 {
+									goto l8
+								}
+								t31 := int64(load64(m.at(v1, 16)))
+								t32 := int64(load64(m.at(v1, 24)))
+								m._Slot_filter_1(v7+int64(320), v3, t31, t32, v2)
+								t33 := int64(load64(m.at(v7, 320)))
+								v14 = t33
+								if v14 == 0 {
+									goto l9
+								}
+								t34 := int64(load64(m.at(v7, 332)))
+								store64(m.at(v7, 184), uint64(t34))
+								t35 := int64(load64(m.at(v7, 340)))
+								store64(m.at(v7, 192), uint64(t35))
+								t36 := int32(load32(m.at(v7, 348)))
+								store32(m.at(v7, 200), uint32(t36))
+								goto l10
+							}
+						l8:
+							m._Slots_vacancy_1(v7+int64(432), v1, v2, v5)
+							v14 = int64(0)
+							{
+								t37 := int64(load64(m.at(v7, 432)))
+								v3 = t37
+								if v3 != int64(0) {
+									goto l11
+								}
+								t38 := int64(load64(m.at(v1, 16)))
+								t39 := int64(load64(m.at(v1, 24)))
+								t40 := m._Slots_full_1(t38, t39, v2)
+								v12 = t40
+								goto l12
+							}
+						l11:
+							t41 := int32(load32(m.at(v7, 440)))
+							v12 = t41
+							m.memoryCopy(int64(uint64(v7+int64(320))), int64(uint64(v7+int64(432)+int64(12))), int64(uint64(84)))
+							store32(m.at(v7, 552), uint32(v12))
+							store64(m.at(v7, 544), uint64(v3))
+							m.memoryCopy(int64(uint64(v7+int64(544)+int64(12))), int64(uint64(v7+int64(320))), int64(uint64(36)))
+							m.memoryCopy(int64(uint64(v7+int64(432))), int64(uint64(v7+int64(320)+int64(36))), int64(uint64(48)))
+							m._Slots_offer_1(v7+int64(320), v1, v2, v7+int64(544), v7+int64(432))
+							t42 := int32(load32(m.at(v7, 328)))
+							v12 = t42
+							{
+								t43 := int64(load64(m.at(v7, 320)))
+								v3 = t43
+								if v3 != int64(0) {
+									goto l13
+								}
+								v14 = int64(0)
+								goto l12
+							}
+						l13:
+							t44 := int32(load32(m.at(v7, 356)))
+							store32(m.at(v7, 856), uint32(t44))
+							t45 := int64(load64(m.at(v7, 348)))
+							store64(m.at(v7, 848), uint64(t45))
+							t46 := int64(load64(m.at(v7, 340)))
+							store64(m.at(v7, 840), uint64(t46))
+							t47 := int64(load64(m.at(v7, 332)))
+							store64(m.at(v7, 832), uint64(t47))
+							m._drop_glue_Insertion__1(v4)
+							store32(m.at(v4, 8), uint32(v12))
+							store64(m.at(v4, 0), uint64(v3))
+							t48 := int64(load64(m.at(v7, 832)))
+							store64(m.at(v4, 12), uint64(t48))
+							t49 := int64(load64(m.at(v7, 840)))
+							store64(m.at(v4, 20), uint64(t49))
+							t50 := int64(load64(m.at(v7, 848)))
+							store64(m.at(v4, 28), uint64(t50))
+							t51 := int32(load32(m.at(v7, 856)))
+							store32(m.at(v4, 36), uint32(t51))
+							t52 := int64(load64(m.at(v1, 16)))
+							t53 := int64(load64(m.at(v1, 24)))
+							m._Slot_filter_1(v7+int64(320), v4, t52, t53, v2)
+							t54 := int64(load64(m.at(v7, 320)))
+							v14 = t54
+							if v14 == 0 {
+								goto l9
+							}
+							t55 := int64(load64(m.at(v7, 332)))
+							store64(m.at(v7, 184), uint64(t55))
+							t56 := int64(load64(m.at(v7, 340)))
+							store64(m.at(v7, 192), uint64(t56))
+							t57 := int32(load32(m.at(v7, 348)))
+							store32(m.at(v7, 200), uint32(t57))
+						}
+					l10:
+						t58 := int64(load64(m.at(v7, 352)))
+						v3 = t58
+						t59 := int32(load32(m.at(v7, 328)))
+						v12 = t59
+						goto l12
+					case 1:
+						{
+							t60 := int64(load64(m.at(v3, 0)))
+							if !(t60 == 0) {
+								goto l14
+							}
+							m._Slots_vacancy_1(v7+int64(432), v1, v2, v5)
+							t61 := int64(load64(m.at(v7, 432)))
+							if t61 == 0 {
+								t68 := int64(load64(m.at(v1, 16)))
+								t69 := int64(load64(m.at(v1, 24)))
+								t70 := m._Slots_full_1(t68, t69, v2)
+								v10 = t70
+								store32(m.at(v0, 0), uint32(2))
+								store32(m.at(v0, 4), uint32(v10))
+								goto l1
+							}
+						}
+					l14:
+						m._Slots_default_view_1(v7+int64(720), v1)
+						t62 := int64(load64(m.at(v7, 760)))
+						v4 = t62
+						t63 := int64(load64(m.at(v7, 752)))
+						v3 = t63
+						t64 := int64(load64(m.at(v7, 736)))
+						v14 = t64
+						t65 := int64(load64(m.at(v7, 728)))
+						v2 = t65
+						t66 := int64(load64(m.at(v7, 720)))
+						v9 = t66
+						m.memoryCopy(int64(uint64(v13)), int64(uint64(v7+int64(720)+int64(48))), int64(uint64(48)))
+						v12 = int32(1)
+						v1 = int64(0)
+						t67 := int32(*(*byte)(m.at(v7, 824)))
+						v10 = t67
+						v8 = v5
+						goto l16
+					default:
+						goto l5
+					}
+				}
+			l5:
+				t28 := int64(load64(m.at(v7, 32)))
+				store64(m.at(v0, 8), uint64(t28))
+				t29 := int64(load64(m.at(v7, 24)))
+				store64(m.at(v0, 0), uint64(t29))
+				goto l1
+			}
+		l9:
+			v12 = int32(-38)
+		l12:
+			if v14 != int64(0) {
+				goto l17
+			}
+			if v10 != 0 {
+				goto l17
+			}
+			if v12 == int32(-16) {
+				goto l18
+			}
+		l17:
+			if !(v14 == 0) {
+				goto l19
+			}
+			store32(m.at(v0, 0), uint32(2))
+			store32(m.at(v0, 4), uint32(v12))
+			goto l1
+		l19:
+			v5 = int64(0)
+			{
+				t71 := int32(*(*byte)(m.at(v1, 48)))
+				v11 = t71
+				if v11 != int32(1) {
+					goto l20
+				}
+				t72 := int64(atomicLoad64(m.at(v8, 48)))
+				v5 = t72
+			}
+		l20:
+			*(*byte)(m.at(v7, 400)) = byte(v11)
+			store64(m.at(v7, 320), uint64(0))
+			t73 := int64(load64(m.at(v1, 8)))
+			store64(m.at(v7, 344), uint64(t73))
+			store64(m.at(v7, 336), uint64(v8+int64(72)))
+			m.memoryCopy(int64(uint64(v7+int64(352))), int64(uint64(1544)), int64(uint64(48)))
+			store64(m.at(v7, 328), uint64(v5))
+			m._QuotaCell_load_1(v7+int64(432), v7+int64(320))
+			t74 := int64(load64(m.at(v7, 440)))
+			v2 = t74
+			store64(m.at(v7, 840), uint64(v1))
+			store64(m.at(v7, 848), uint64(v7+int64(8)))
+			store64(m.at(v7, 832), uint64(v7+int64(16)))
+			{
+				if v10 != 0 {
+					goto l21
+				}
+				t75 := int64(atomicLoad64(m.at(v9, 0)))
+				if t75 == 0 {
+					goto l21
+				}
+				t76 := m._update_absent_Refund_2(v7 + int64(832))
+				v5 = t76
+				t77 := int64(load64(m.at(v7, 8)))
+				m._Slots_busy_cell_1(v7+int64(432), v1, t77, v5)
+				t78 := int32(load32(m.at(v7, 432)))
+				v11 = t78
+				{
+					t79 := int32(*(*byte)(m.at(v7, 520)))
+					v10 = t79
+					if v10 != int32(255) {
+						m.memoryCopy(int64(uint64(v7+int64(236))), int64(uint64(v7+int64(432)|int64(4))), int64(uint64(84)))
+						t80 := int64(load64(m.at(v7, 536)))
+						store64(m.at(v7, 223), uint64(t80))
+						t81 := int64(load64(m.at(v7, 529)))
+						store64(m.at(v7, 216), uint64(t81))
+						t82 := int64(load64(m.at(v7, 521)))
+						store64(m.at(v7, 208), uint64(t82))
+						if v10 == int32(2) {
+							goto l21
+						}
+						store32(m.at(v7, 320), uint32(v11))
+						m.memoryCopy(int64(uint64(v7+int64(320)|int64(4))), int64(uint64(v7+int64(236))), int64(uint64(84)))
+						*(*byte)(m.at(v7, 408)) = byte(v10)
+						t83 := int64(load64(m.at(v7, 208)))
+						store64(m.at(v7, 409), uint64(t83))
+						t84 := int64(load64(m.at(v7, 216)))
+						store64(m.at(v7, 417), uint64(t84))
+						t85 := int64(load64(m.at(v7, 223)))
+						store64(m.at(v7, 424), uint64(t85))
+						store32(m.at(v7, 440), uint32(v12))
+						store64(m.at(v7, 432), uint64(v14))
+						t86 := int64(load64(m.at(v7, 184)))
+						store64(m.at(v7, 444), uint64(t86))
+						t87 := int64(load64(m.at(v7, 192)))
+						store64(m.at(v7, 452), uint64(t87))
+						t88 := int32(load32(m.at(v7, 200)))
+						store32(m.at(v7, 460), uint32(t88))
+						store64(m.at(v7, 464), uint64(v3))
+						m._Slots_cell_1(v7+int64(544), v1, v7+int64(432))
+						t89 := int64(atomicLoad64(m.at(v2, 0)))
+						v5 = t89
+						t90 := int64(load64(m.at(v7, 544)))
+						v6 = t90
+						t91 := int64(load64(m.at(v7, 560)))
+						v9 = t91
+						m.memoryCopy(int64(uint64(v7+int64(432)+int64(48))), int64(uint64(v7+int64(576))), int64(uint64(48)))
+						*(*byte)(m.at(v7, 528)) = byte(i32(3))
+						store64(m.at(v7, 472), uint64(v9))
+						store64(m.at(v7, 464), uint64(v3))
+						store64(m.at(v7, 456), uint64(v6+v5))
+						store64(m.at(v7, 448), uint64(0))
+						store64(m.at(v7, 440), uint64(v2))
+						t92 := int32(*(*byte)(m.at(v7, 624)))
+						*(*byte)(m.at(v7, 536)) = byte(t92)
+						t93 := int64(load64(m.at(v7, 552)))
+						store64(m.at(v7, 432), uint64(t93))
+						t94 := m._update_absent_Refund_2(v7 + int64(832))
+						t95 := m._Slots_hand_over_1(v1, v7+int64(320), v7+int64(432), t94)
+						v10 = t95
+						store32(m.at(v0, 0), uint32(2))
+						t97 := v0
+						p96 := int32(-38)
+						if v10 != 0 {
+							p96 = v10
+						}
+						store32(m.at(t97, 4), uint32(p96))
+						goto l1
+					}
+					store32(m.at(v0, 0), uint32(2))
+					store32(m.at(v0, 4), uint32(v11))
+					goto l1
+				}
+			}
+		l21:
+			store32(m.at(v7, 440), uint32(v12))
+			store64(m.at(v7, 432), uint64(v14))
+			t98 := int64(load64(m.at(v7, 184)))
+			store64(m.at(v7, 444), uint64(t98))
+			t99 := int64(load64(m.at(v7, 192)))
+			store64(m.at(v7, 452), uint64(t99))
+			t100 := int32(load32(m.at(v7, 200)))
+			store32(m.at(v7, 460), uint32(t100))
+			store64(m.at(v7, 464), uint64(v3))
+			m._Slots_cell_1(v7+int64(632), v1, v7+int64(432))
+			t101 := int64(atomicLoad64(m.at(v2, 0)))
+			t102 := int64(load64(m.at(v7, 632)))
+			v1 = t101 + t102
+			t103 := int64(load64(m.at(v7, 640)))
+			v9 = t103
+			t104 := int32(*(*byte)(m.at(v7, 712)))
+			v10 = t104
+			t105 := int64(load64(m.at(v7, 648)))
+			v4 = t105
+			t106 := m._update_absent_Refund_2(v7 + int64(832))
+			v8 = t106
+			v12 = int32(3)
+			v14 = int64(0)
+			t107 := int64(load64(m.at(v7, 16)))
+			v5 = t107
+		}
+	l16:
+		store64(m.at(v7, 472), uint64(v4))
+		store64(m.at(v7, 464), uint64(v3))
+		store64(m.at(v7, 456), uint64(v1))
+		store64(m.at(v7, 448), uint64(v14))
+		store64(m.at(v7, 440), uint64(v2))
+		store64(m.at(v7, 432), uint64(v9))
+		m.memoryCopy(int64(uint64(v7+int64(432)+int64(48))), int64(uint64(v13)), int64(uint64(48)))
+		*(*byte)(m.at(v7, 528)) = byte(v12)
+		*(*byte)(m.at(v7, 536)) = byte(v10)
+		t108 := v7
+		v1 = v7 + int64(817)
+		t109 := int32(load32(m.at(v1, 0)))
+		store32(m.at(t108, 529), uint32(t109))
+		t110 := int32(load32(m.at(v1, 3)))
+		store32(m.at(v7, 532), uint32(t110))
+		t111 := v7
+		v1 = v7 + int64(825)
+		t112 := int32(load32(m.at(v1, 0)))
+		store32(m.at(t111, 537), uint32(t112))
+		t113 := int32(load32(m.at(v1, 3)))
+		store32(m.at(v7, 540), uint32(t113))
+		m._View_update_11(v0, v7+int64(432), v5, v8, v6)
+		goto l1
+	}
+l18:
+	m._charge_cell_Error_4(v0, v1, v7+int64(144), v2, v5, v6)
+l1:
+	m.stackPointer = v7 + int64(864)
 }
 
 func (m *machine) _update_window_try_acquire_1(v0, v1, v2, v3, v4, v5 int64) {
@@ -9391,7 +11061,7 @@ func (m *machine) _either_Key__1(v0, v1, v2, v3 int64) int32 {
 			t4 := m._Storage_own_time_1(t2, t3, v2)
 			t5 := v4
 			v5 = t4
-			t6 := m._View_update_8(t5, v5, v5, v1, v3)
+			t6 := m._View_update_9(t5, v5, v5, v1, v3)
 			v5 = t6
 			if int32(v5) != int32(2) {
 				goto l1
@@ -9475,7 +11145,7 @@ func (m *machine) _either_Bare__1(v0, v1, v2, v3, v4 int64) int32 {
 			*(*byte)(m.at(v5, 104)) = byte(i32(2))
 			store64(m.at(v5, 24), uint64(v1))
 			store64(m.at(v5, 32), uint64(0))
-			m.memoryCopy(int64(uint64(v11)), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v11)), int64(uint64(1544)), int64(uint64(48)))
 			m._TokenBucket_20_1(v5+int64(248), v7, v1, v3, v3)
 			{
 				{
@@ -9761,7 +11431,7 @@ func (m *machine) _Storage_bucket_view_1(v0, v1 int64) {
 					store64(m.at(v0, 16), uint64(v3))
 					store64(m.at(v0, 8), uint64(v1))
 					store64(m.at(v0, 0), uint64(0))
-					m.memoryCopy(int64(uint64(v0+int64(48))), int64(uint64(1504)), int64(uint64(48)))
+					m.memoryCopy(int64(uint64(v0+int64(48))), int64(uint64(1544)), int64(uint64(48)))
 					*(*byte)(m.at(v0, 96)) = byte(i32(3))
 					v5 = int32(0)
 					v1 = int64(104)
@@ -9890,7 +11560,7 @@ func (m *machine) _Storage_update_1(v0, v1, v2, v3 int64) int32 {
 				store64(m.at(v10, 0), uint64(t22))
 				*(*byte)(m.at(v4, 192)) = byte(v6)
 				store32(m.at(v4, 104), uint32(v5))
-				t23 := m._View_update_8(v4+int64(104), v9, v9, v2, v3)
+				t23 := m._View_update_9(v4+int64(104), v9, v9, v2, v3)
 				v0 = t23
 			}
 		l3:
@@ -10240,7 +11910,7 @@ func (m *machine) _Standing_u64_retry_after_1(v0, v1, v2 int64, v3 int32) {
 		t1 := int64(*(*byte)(m.at(v1, 0)))
 		switch int32(t1) {
 		default:
-			m._Bucket_20_7(v4, v5, v2, v3)
+			m._Bucket_20_9(v4, v5, v2, v3)
 			t2 := int64(load64(m.at(v4, 8)))
 			v1 = t2
 			t3 := int64(load64(m.at(v4, 0)))
@@ -10337,11 +12007,11 @@ func (m *machine) _Standing_u64_describe_1(v0, v1 int64, v2 int32, v3 int64) {
 		if t0 == 0 {
 			goto l0
 		}
-		t1 := int64(load64(m.at(int64(0), 1584)))
+		t1 := int64(load64(m.at(int64(0), 1624)))
 		store64(m.at(v0, 16), uint64(t1))
-		t2 := int64(load64(m.at(int64(0), 1576)))
+		t2 := int64(load64(m.at(int64(0), 1616)))
 		store64(m.at(v0, 8), uint64(t2))
-		t3 := int64(load64(m.at(int64(0), 1568)))
+		t3 := int64(load64(m.at(int64(0), 1608)))
 		store64(m.at(v0, 0), uint64(t3))
 		return
 	}
@@ -10351,7 +12021,7 @@ l0:
 		t4 := int64(*(*byte)(m.at(v1, 0)))
 		switch int32(t4) {
 		default:
-			m._Bucket_20_8(v0, v4, v2, v3)
+			m._Bucket_20_10(v0, v4, v2, v3)
 			return
 		case 1:
 			m._Window_20_4(v0, v4, v2, v3)
@@ -10963,7 +12633,150 @@ l1:
 	m.stackPointer = v4 + int64(400)
 }
 
-func (m *machine) _Storage_update_5(v0, v1, v2, v3, v4 int64) {
+func (m *machine) _Storage_update_5(v0, v1, v2, v3 int64) {
+	var v4 int64
+	var v5, v6 int32
+	var v7, v8, v9, v10, v11, v12 int64
+	t0 := m.stackPointer
+	v4 = t0 - int64(416)
+	m.stackPointer = v4
+	m._Key_parts_1(v4+int64(264), v1)
+	t1 := int32(load32(m.at(v4, 264)))
+	v5 = t1
+	{
+		{
+			t2 := int32(*(*byte)(m.at(v4, 312)))
+			v6 = t2
+			if v6 != int32(255) {
+				goto l0
+			}
+			*(*byte)(m.at(v0, 46)) = byte(i32(2))
+			store32(m.at(v0, 0), uint32(v5))
+			goto l1
+		}
+	l0:
+		t3 := v4 + int64(8) | int64(4)
+		v7 = v4 + int64(264) | int64(4)
+		m.memoryCopy(int64(uint64(t3)), int64(uint64(v7)), int64(uint64(44)))
+		t4 := int32(load32(m.at(v4, 316)))
+		store32(m.at(v4, 60), uint32(t4))
+		t5 := int32(load32(m.at(v4, 313)))
+		store32(m.at(v4, 57), uint32(t5))
+		*(*byte)(m.at(v4, 56)) = byte(v6)
+		store32(m.at(v4, 8), uint32(v5))
+		t6 := int64(load64(m.at(v4, 320)))
+		v1 = t6
+		t7 := int64(load64(m.at(v4, 16)))
+		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		v8 = t8
+		store64(m.at(v4, 64), uint64(0))
+		v8 = v8 + v2
+		v9 = v4 + int64(152) + int64(89)
+		v10 = v4 + int64(264) + int64(89)
+		v11 = v4 + int64(152) | int64(4)
+		t9 := int64(load64(m.at(v4, 8)))
+		v12 = t9
+	l11:
+		{
+			t10 := int64(load64(m.at(v4, 24)))
+			t11 := int64(load64(m.at(v4, 32)))
+			m._Slots_locate_1(v4+int64(376), t10, t11, v1)
+			{
+				{
+					t12 := int64(load64(m.at(v4, 376)))
+					if t12 == 0 {
+						goto l2
+					}
+					t13 := int64(load64(m.at(v4, 408)))
+					v2 = t13
+					if v2&int64(3) != int64(0) {
+						goto l3
+					}
+				}
+			l2:
+				m._update_absent_Quota_1(v4+int64(104), v4+int64(8), v1, v4+int64(376), v4+int64(64), v8, v3)
+				goto l4
+			l3:
+				{
+					t14 := int64(load64(m.at(v4, 400)))
+					t15 := _Slot_status_1(t14, v2)
+					if t15&int32(255) != int32(2) {
+						goto l5
+					}
+					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					if t16 == 0 {
+						goto l6
+					}
+				}
+			l5:
+				m._Slots_view_1(v4+int64(264), v4+int64(8), v4+int64(376))
+				t17 := int32(load32(m.at(v4, 264)))
+				v5 = t17
+				{
+					t18 := int32(*(*byte)(m.at(v4, 352)))
+					v6 = t18
+					if v6 != int32(2) {
+						goto l7
+					}
+					*(*byte)(m.at(v4, 150)) = byte(i32(255))
+					store32(m.at(v4, 104), uint32(v5))
+					goto l8
+				}
+			l7:
+				m.memoryCopy(int64(uint64(v11)), int64(uint64(v7)), int64(uint64(84)))
+				t19 := int64(load64(m.at(v10, 15)))
+				store64(m.at(v9, 15), uint64(t19))
+				t20 := int64(load64(m.at(v10, 8)))
+				store64(m.at(v9, 8), uint64(t20))
+				t21 := int64(load64(m.at(v10, 0)))
+				store64(m.at(v9, 0), uint64(t21))
+				*(*byte)(m.at(v4, 240)) = byte(v6)
+				store32(m.at(v4, 152), uint32(v5))
+				m._View_update_4(v4+int64(104), v4+int64(152), v8, v8, v3)
+			}
+		l4:
+			{
+				t22 := int32(*(*byte)(m.at(v4, 150)))
+				if t22 != int32(255) {
+					m.memoryCopy(int64(uint64(v0)), int64(uint64(v4+int64(104))), int64(uint64(48)))
+					goto l10
+				}
+				t23 := int32(load32(m.at(v4, 104)))
+				v5 = t23
+				goto l8
+			}
+		l6:
+			*(*byte)(m.at(v4, 150)) = byte(i32(255))
+			v5 = int32(-17)
+			store32(m.at(v4, 104), uint32(i32(-17)))
+		l8:
+			if uint32(v5) <= uint32(i32(-36)) {
+				goto l11
+			}
+		}
+		*(*byte)(m.at(v0, 46)) = byte(i32(2))
+		store32(m.at(v0, 0), uint32(v5))
+	l10:
+		t24 := int64(load64(m.at(v4, 64)))
+		if t24 == 0 {
+			goto l1
+		}
+		t25 := int64(load64(m.at(v4, 96)))
+		v1 = t25
+		t26 := int64(load64(m.at(v4, 72)))
+		t27 := v1
+		v2 = t26
+		t28 := int64(atomicLoad64(m.at(v2, 0)))
+		if t27 != t28 {
+			goto l1
+		}
+		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+	}
+l1:
+	m.stackPointer = v4 + int64(416)
+}
+
+func (m *machine) _Storage_update_6(v0, v1, v2, v3, v4 int64) {
 	var v5 int64
 	var v6, v7 int32
 	var v8, v9, v10, v11, v12, v13 int64
@@ -11063,7 +12876,7 @@ func (m *machine) _Storage_update_5(v0, v1, v2, v3, v4 int64) {
 				store64(m.at(v10, 0), uint64(t21))
 				*(*byte)(m.at(v5, 224)) = byte(v7)
 				store32(m.at(v5, 136), uint32(v6))
-				m._View_update_4(v5+int64(96), v5+int64(136), v9, v9, v3, v4)
+				m._View_update_5(v5+int64(96), v5+int64(136), v9, v9, v3, v4)
 			}
 		l4:
 			{
@@ -11108,7 +12921,7 @@ l1:
 	m.stackPointer = v5 + int64(400)
 }
 
-func (m *machine) _Storage_update_6(v0, v1, v2, v3 int64) {
+func (m *machine) _Storage_update_7(v0, v1, v2, v3 int64) {
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -11208,7 +13021,7 @@ func (m *machine) _Storage_update_6(v0, v1, v2, v3 int64) {
 				store64(m.at(v9, 0), uint64(t21))
 				*(*byte)(m.at(v4, 224)) = byte(v6)
 				store32(m.at(v4, 136), uint32(v5))
-				m._View_update_5(v4+int64(96), v4+int64(136), v8, v8, v3)
+				m._View_update_6(v4+int64(96), v4+int64(136), v8, v8, v3)
 			}
 		l4:
 			{
@@ -11253,7 +13066,7 @@ l1:
 	m.stackPointer = v4 + int64(400)
 }
 
-func (m *machine) _Storage_update_7(v0, v1, v2, v3, v4 int64) {
+func (m *machine) _Storage_update_8(v0, v1, v2, v3, v4 int64) {
 	var v5 int64
 	var v6, v7 int32
 	var v8, v9, v10, v11, v12, v13 int64
@@ -11353,7 +13166,7 @@ func (m *machine) _Storage_update_7(v0, v1, v2, v3, v4 int64) {
 				store64(m.at(v10, 0), uint64(t21))
 				*(*byte)(m.at(v5, 240)) = byte(v7)
 				store32(m.at(v5, 152), uint32(v6))
-				m._View_update_6(v5+int64(104), v5+int64(152), v9, v9, v3, v4)
+				m._View_update_7(v5+int64(104), v5+int64(152), v9, v9, v3, v4)
 			}
 		l4:
 			{
@@ -11398,7 +13211,7 @@ l1:
 	m.stackPointer = v5 + int64(416)
 }
 
-func (m *machine) _Storage_update_8(v0, v1, v2 int64) int64 {
+func (m *machine) _Storage_update_9(v0, v1, v2 int64) int64 {
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8, v9, v10, v11, v12 int64
@@ -11500,7 +13313,7 @@ func (m *machine) _Storage_update_8(v0, v1, v2 int64) int64 {
 				store64(m.at(v9, 0), uint64(t22))
 				*(*byte)(m.at(v3, 192)) = byte(v5)
 				store32(m.at(v3, 104), uint32(v4))
-				t23 := m._View_update_7(v3+int64(104), v8, v8, v2)
+				t23 := m._View_update_8(v3+int64(104), v8, v8, v2)
 				v0 = t23
 			}
 		l4:
@@ -11536,7 +13349,7 @@ l1:
 	return v0
 }
 
-func (m *machine) _Storage_update_9(v0, v1, v2 int64) int32 {
+func (m *machine) _Storage_update_10(v0, v1, v2 int64) int32 {
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8, v9, v10, v11 int64
@@ -11631,7 +13444,7 @@ func (m *machine) _Storage_update_9(v0, v1, v2 int64) int32 {
 				store64(m.at(v8, 0), uint64(t23))
 				*(*byte)(m.at(v3, 208)) = byte(v5)
 				store32(m.at(v3, 120), uint32(v4))
-				m._View_update_9(v3+int64(16), v3+int64(120), v7, v7, v2)
+				m._View_update_10(v3+int64(16), v3+int64(120), v7, v7, v2)
 				t24 := int32(load32(m.at(v3, 20)))
 				v4 = t24
 				t25 := int32(load32(m.at(v3, 16)))
@@ -11665,6 +13478,185 @@ func (m *machine) _Storage_update_9(v0, v1, v2 int64) int32 {
 l0:
 	m.stackPointer = v3 + int64(384)
 	return v4
+}
+
+func (m *machine) _Storage_update_11(v0, v1, v2, v3 int64) {
+	var v4 int64
+	var v5, v6 int32
+	var v7, v8, v9, v10, v11, v12 int64
+	t0 := m.stackPointer
+	v4 = t0 - int64(384)
+	m.stackPointer = v4
+	m._Key_parts_1(v4+int64(232), v1)
+	t1 := int32(load32(m.at(v4, 232)))
+	v5 = t1
+	{
+		{
+			t2 := int32(*(*byte)(m.at(v4, 280)))
+			v6 = t2
+			if v6 != int32(255) {
+				goto l0
+			}
+			store32(m.at(v0, 0), uint32(1))
+			store32(m.at(v0, 4), uint32(v5))
+			goto l1
+		}
+	l0:
+		t3 := v4 + int64(8) | int64(4)
+		v7 = v4 + int64(232) | int64(4)
+		m.memoryCopy(int64(uint64(t3)), int64(uint64(v7)), int64(uint64(44)))
+		t4 := int32(load32(m.at(v4, 284)))
+		store32(m.at(v4, 60), uint32(t4))
+		t5 := int32(load32(m.at(v4, 281)))
+		store32(m.at(v4, 57), uint32(t5))
+		*(*byte)(m.at(v4, 56)) = byte(v6)
+		store32(m.at(v4, 8), uint32(v5))
+		t6 := int64(load64(m.at(v4, 288)))
+		v1 = t6
+		t7 := int64(load64(m.at(v4, 16)))
+		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		v8 = t8
+		store64(m.at(v4, 64), uint64(0))
+		v8 = v8 + v2
+		v9 = v4 + int64(120) + int64(89)
+		v10 = v4 + int64(232) + int64(89)
+		v11 = v4 + int64(120) | int64(4)
+		t9 := int64(load64(m.at(v4, 8)))
+		v12 = t9
+	l11:
+		{
+			t10 := int64(load64(m.at(v4, 24)))
+			t11 := int64(load64(m.at(v4, 32)))
+			m._Slots_locate_1(v4+int64(344), t10, t11, v1)
+			{
+				{
+					t12 := int64(load64(m.at(v4, 344)))
+					if t12 == 0 {
+						goto l2
+					}
+					t13 := int64(load64(m.at(v4, 376)))
+					v2 = t13
+					if v2&int64(3) != int64(0) {
+						goto l3
+					}
+				}
+			l2:
+				m._update_absent_Error_4(v4+int64(104), v4+int64(8), v1, v4+int64(344), v4+int64(64), v8, v3)
+				goto l4
+			l3:
+				{
+					t14 := int64(load64(m.at(v4, 368)))
+					t15 := _Slot_status_1(t14, v2)
+					if t15&int32(255) != int32(2) {
+						goto l5
+					}
+					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					if t16 == 0 {
+						goto l6
+					}
+				}
+			l5:
+				m._Slots_view_1(v4+int64(232), v4+int64(8), v4+int64(344))
+				t17 := int32(load32(m.at(v4, 232)))
+				v5 = t17
+				{
+					t18 := int32(*(*byte)(m.at(v4, 320)))
+					v6 = t18
+					if v6 != int32(2) {
+						goto l7
+					}
+					store32(m.at(v4, 108), uint32(v5))
+					store32(m.at(v4, 104), uint32(2))
+					goto l8
+				}
+			l7:
+				m.memoryCopy(int64(uint64(v11)), int64(uint64(v7)), int64(uint64(84)))
+				t19 := int64(load64(m.at(v10, 15)))
+				store64(m.at(v9, 15), uint64(t19))
+				t20 := int64(load64(m.at(v10, 8)))
+				store64(m.at(v9, 8), uint64(t20))
+				t21 := int64(load64(m.at(v10, 0)))
+				store64(m.at(v9, 0), uint64(t21))
+				*(*byte)(m.at(v4, 208)) = byte(v6)
+				store32(m.at(v4, 120), uint32(v5))
+				m._View_update_11(v4+int64(104), v4+int64(120), v8, v8, v3)
+			}
+		l4:
+			{
+				t22 := int32(load32(m.at(v4, 104)))
+				if t22 != int32(2) {
+					t24 := int64(load64(m.at(v4, 112)))
+					store64(m.at(v0, 8), uint64(t24))
+					t25 := int64(load64(m.at(v4, 104)))
+					store64(m.at(v0, 0), uint64(t25))
+					goto l10
+				}
+				t23 := int32(load32(m.at(v4, 108)))
+				v5 = t23
+				goto l8
+			}
+		l6:
+			store64(m.at(v4, 104), uint64(i64(-0x10fffffffe)))
+			v5 = int32(-17)
+		l8:
+			if uint32(v5) <= uint32(i32(-36)) {
+				goto l11
+			}
+		}
+		store32(m.at(v0, 0), uint32(1))
+		store32(m.at(v0, 4), uint32(v5))
+	l10:
+		t26 := int64(load64(m.at(v4, 64)))
+		if t26 == 0 {
+			goto l1
+		}
+		t27 := int64(load64(m.at(v4, 96)))
+		v1 = t27
+		t28 := int64(load64(m.at(v4, 72)))
+		t29 := v1
+		v2 = t28
+		t30 := int64(atomicLoad64(m.at(v2, 0)))
+		if t29 != t30 {
+			goto l1
+		}
+		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+	}
+l1:
+	m.stackPointer = v4 + int64(384)
+}
+
+func (m *machine) _Gaps_reserve_1(v0, v1, v2, v3 int64) {
+	var v4 int64
+	var v5 int32
+	var v6 int64
+	t0 := m.stackPointer
+	v4 = t0 - int64(32)
+	m.stackPointer = v4
+	v5 = int32(0)
+	m._Word_describe_1(v4+int64(8), v1, int32(0), v4)
+	t1 := int64(load64(m.at(v4, 24)))
+	v1 = t1
+	t2 := int64(load64(m.at(v4, 8)))
+	v6 = t2
+	switch int32(v2) {
+	default:
+		store64(m.at(v0, 24), uint64(v1))
+		store64(m.at(v0, 16), uint64(v3))
+		store64(m.at(v0, 8), uint64(v6))
+		goto l3
+	case 1:
+		store64(m.at(v0, 24), uint64(v1))
+		store64(m.at(v0, 16), uint64(i64(-1)))
+		store64(m.at(v0, 8), uint64(v6))
+		v5 = int32(1)
+		goto l3
+	case 2:
+		store32(m.at(v0, 4), uint32(i32(-12)))
+		v5 = int32(2)
+	}
+l3:
+	store32(m.at(v0, 0), uint32(v5))
+	m.stackPointer = v4 + int64(32)
 }
 
 func (m *machine) _Ratio_short_floor_1(v0, v1 int64) int64 {
@@ -11750,7 +13742,7 @@ func (m *machine) _Slots_ring_1(v0, v1, v2 int64) {
 		if i32_shl(int32(1), v3)&int32(11) == 0 {
 			goto l0
 		}
-		m.memoryCopy(int64(uint64(v0)), int64(uint64(1504)), int64(uint64(48)))
+		m.memoryCopy(int64(uint64(v0)), int64(uint64(1544)), int64(uint64(48)))
 		return
 	}
 l0:
@@ -12369,7 +14361,7 @@ func (m *machine) _Slots_finish_retiring_1(v0, v1 int64) {
 		t25 := int64(load64(m.at(v0, 8)))
 		store64(m.at(v2, 480), uint64(t25))
 		store64(m.at(v2, 472), uint64(v1+int64(72)))
-		m.memoryCopy(int64(uint64(v2+int64(488))), int64(uint64(1504)), int64(uint64(48)))
+		m.memoryCopy(int64(uint64(v2+int64(488))), int64(uint64(1544)), int64(uint64(48)))
 		store64(m.at(v2, 464), uint64(v4))
 		m._QuotaCell_load_1(v2+int64(344), v2+int64(456))
 		t26 := int64(load64(m.at(v2, 352)))
@@ -12543,22 +14535,6 @@ func (m *machine) _Limiter_Word_1(v0, v1, v2, v3, v4, v5 int64) {
 	}
 l1:
 	m.stackPointer = v6 + int64(304)
-}
-
-func (m *machine) _parts_1(v0, v1, v2 int64) {
-	var v3 int64
-	{
-		t0 := m._algorithm_of_1(v1, v2)
-		v3 = t0
-		if int32(v3)&int32(1) == 0 {
-			goto l0
-		}
-		*(*byte)(m.at(v0, 72)) = byte(i32(2))
-		store32(m.at(v0, 0), uint32(int64(uint64(v3)>>32)))
-		return
-	}
-l0:
-	m._parts_as_1(v0, int32(int64(uint64(v3)>>8)), v1, v2)
 }
 
 func (m *machine) _Quota_checked_for_1(v0, v1 int64, v2 int32, v3 int64) {
@@ -13447,7 +15423,7 @@ func (m *machine) _FixedWindow_20_5(v0, v1, v2, v3 int64) {
 		t2 := v4
 		t3 := v1
 		v2 = t1
-		m._fn463_1(t2, t3, v2)
+		m._fn493_1(t2, t3, v2)
 		v5 = int32(1)
 		{
 			t4 := int32(load32(m.at(v4, 0)))
@@ -13554,7 +15530,7 @@ func (m *machine) _Word_retry_after_1(v0, v1, v2 int64, v3 int32) {
 		t1 := int64(*(*byte)(m.at(v1, 0)))
 		switch int32(t1) {
 		default:
-			m._Bucket_20_3(v4, v5, v2, v3)
+			m._Bucket_20_5(v4, v5, v2, v3)
 			t2 := int64(load64(m.at(v4, 8)))
 			v1 = t2
 			t3 := int64(load64(m.at(v4, 0)))
@@ -13641,9 +15617,9 @@ l6:
 	m.stackPointer = v4 + int64(64)
 }
 
-func (m *machine) _Bucket_20_3(v0, v1, v2 int64, v3 int32) {
+func (m *machine) _Bucket_20_5(v0, v1, v2 int64, v3 int32) {
 	var v4, v5 int64
-	t0 := m._Bucket_20_9(v1, v2)
+	t0 := m._Bucket_20_11(v1, v2)
 	v4 = t0
 	t1 := int64(load64(m.at(v1, 8)))
 	t2, t3 := i64_mul_wide_u(v2, t1)
@@ -13721,7 +15697,7 @@ func (m *machine) _Word_in_the_way_1(v0, v1, v2 int64) {
 	v3 = t0 - int64(16)
 	m.stackPointer = v3
 	t1 := int64(load64(m.at(v1, 56)))
-	m._fn464_1(v3, v1, t1-v2+int64(1))
+	m._fn494_1(v3, v1, t1-v2+int64(1))
 	t2 := int64(load64(m.at(v3, 0)))
 	v1 = t2
 	t3 := int64(load64(m.at(v3, 8)))
@@ -13822,7 +15798,7 @@ func (m *machine) _Word_retry_after_2(v0, v1, v2 int64, v3 int32) {
 			t20 := v6
 			t21 := v1
 			v11 = v5 + int64(1)
-			t22 := m._fn411_1(t21, v11)
+			t22 := m._fn441_1(t21, v11)
 			v12 = t20 - t22
 			p23 := v12
 			if uint64(v12) > uint64(v6) {
@@ -14057,7 +16033,7 @@ func (m *machine) _Word_take_1(v0, v1, v2 int64) {
 						store64(m.at(v3, 24), uint64(v5+v2))
 						goto l8
 					default:
-						m._Bucket_20_4(v3+int64(16), v4, v2)
+						m._Bucket_20_6(v3+int64(16), v4, v2)
 					}
 				}
 			l11:
@@ -14127,7 +16103,7 @@ l1:
 	m._TwoWindows_charge_1(v0, v1, v2)
 }
 
-func (m *machine) _Bucket_20_4(v0, v1, v2 int64) {
+func (m *machine) _Bucket_20_6(v0, v1, v2 int64) {
 	var v3 int64
 	var v4 int32
 	var v5 int64
@@ -14210,7 +16186,7 @@ l5:
 	return v1 & int32(1)
 }
 
-func (m *machine) _Bucket_20_5(v0, v1, v2 int64) {
+func (m *machine) _Bucket_20_7(v0, v1, v2 int64) {
 	var v3, v4 int64
 	*(*byte)(m.at(v0, 0)) = byte(i32(2))
 	t0 := int64(load64(m.at(v1, 8)))
@@ -14392,7 +16368,7 @@ func (m *machine) _Word_undo_1(v0, v1, v2, v3, v4 int64) {
 	t21 := v5
 	t22 := v5 + int64(16)
 	v13 = t20
-	m._fn464_1(t21, t22, v13+int64(1))
+	m._fn494_1(t21, t22, v13+int64(1))
 	t23 := int64(load64(m.at(v5, 0)))
 	t24 := v1
 	t25 := v5 + int64(16)
@@ -14609,7 +16585,7 @@ func (m *machine) _Word_refund_2(v0, v1, v2 int64) {
 			if int32(v9) != 0 {
 				p37 = int64(-1)
 			}
-			t40 := m._fn411_1(t39, p37)
+			t40 := m._fn441_1(t39, p37)
 			v9 = t40
 			t41 := int64(load64(m.at(v1, 40)))
 			t42 := v9
@@ -14917,7 +16893,7 @@ l1:
 	store64(m.at(t5, 0), uint64(p8))
 }
 
-func (m *machine) _Bucket_20_6(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _Bucket_20_8(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5 int64
 	t0 := int64(load64(m.at(v1, 24)))
 	v4 = t0
@@ -14947,15 +16923,15 @@ l0:
 	}
 	t7 := m.__Scale_3(t1, p6)
 	v3 = t7
-	t8 := m._Bucket_20_11(v1, v4)
+	t8 := m._Bucket_20_13(v1, v4)
 	store64(m.at(v0, 16), uint64(t8))
 	store64(m.at(v0, 8), uint64(0))
 	store64(m.at(v0, 0), uint64(v3))
 }
 
-func (m *machine) _Bucket_20_7(v0, v1, v2 int64, v3 int32) {
+func (m *machine) _Bucket_20_9(v0, v1, v2 int64, v3 int32) {
 	var v4, v5 int64
-	t0 := m._Bucket_20_9(v1, v2)
+	t0 := m._Bucket_20_11(v1, v2)
 	v4 = t0
 	t1 := int64(load64(m.at(v1, 8)))
 	t2, t3 := i64_mul_wide_u(v2, t1)
@@ -15109,7 +17085,7 @@ func (m *machine) _History_u64_in_the_way_1(v0, v1, v2 int64) {
 	v3 = t0 - int64(16)
 	m.stackPointer = v3
 	t1 := int64(load64(m.at(v1, 56)))
-	m._fn511_1(v3, v1, t1-v2+int64(1))
+	m._fn541_1(v3, v1, t1-v2+int64(1))
 	t2 := int64(load64(m.at(v3, 0)))
 	v1 = t2
 	t3 := int64(load64(m.at(v3, 8)))
@@ -15344,7 +17320,7 @@ l0:
 			m._Window_20_4(v3+int64(16), v4, int32(0), v3)
 			goto l8
 		default:
-			m._Bucket_20_8(v3+int64(16), v4, int32(0), v3)
+			m._Bucket_20_10(v3+int64(16), v4, int32(0), v3)
 		}
 	}
 l8:
@@ -15561,7 +17537,7 @@ l1:
 	store64(m.at(t6, 0), uint64(p9))
 }
 
-func (m *machine) _Bucket_20_8(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _Bucket_20_10(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7, v8, v9 int64
 	t0 := int64(load64(m.at(v1, 24)))
 	v4 = t0
@@ -15635,6 +17611,174 @@ func (m *machine) _Permits_2_1(v0, v1 int64) {
 	}
 l1:
 	store32(m.at(v0, 0), uint32(v3))
+}
+
+func (m *machine) _Bucket_20_11(v0, v1 int64) int64 {
+	var v2, v3, v4 int64
+	t0 := int64(load64(m.at(v0, 8)))
+	t1, t2 := i64_mul_wide_u(v1, t0)
+	v2 = t2
+	v1 = t1
+	t3 := int64(load64(m.at(v0, 24)))
+	v3 = t3
+	t4 := int64(load64(m.at(v0, 32)))
+	t5 := v3
+	v4 = t4
+	p6 := v4
+	if uint64(v3) > uint64(v4) {
+		p6 = t5
+	}
+	t7, t8 := i64_add_wide(p6, v1)
+	v3 = t8
+	v1 = t7
+	p9 := v1
+	if int32(v3) != 0 {
+		p9 = int64(-1)
+	}
+	p10 := p9
+	if v2 != int64(0) {
+		p10 = int64(-1)
+	}
+	v1 = p10
+	t11 := int64(load64(m.at(v0, 16)))
+	v0 = v1 - t11
+	p12 := v0
+	if uint64(v0) > uint64(v1) {
+		p12 = int64(0)
+	}
+	return p12
+}
+
+func (m *machine) _Bucket_20_12(v0, v1, v2, v3 int64) {
+	var v4, v5, v6 int64
+	t0 := m._Bucket_20_4(v1, v2)
+	v4 = t0
+	v5 = int64(0)
+	{
+		t1 := int64(load64(m.at(v1, 0)))
+		t2 := int64(atomicLoad64(m.at(t1, 152)))
+		v6 = t2
+		if v6 == 0 {
+			goto l0
+		}
+		t3 := int64(load64(m.at(v1, 8)))
+		t4, t5 := i64_mul_wide_u(v6, t3)
+		v6 = t5
+		v5 = t4
+		t6 := m._Bucket_20_11(v1, v2)
+		t7 := v1
+		v2 = t6
+		v5 = v2 - v5
+		p8 := v5
+		if uint64(v5) > uint64(v2) {
+			p8 = int64(0)
+		}
+		p9 := p8
+		if v6 != int64(0) {
+			p9 = int64(0)
+		}
+		t10 := m._Bucket_20_13(t7, p9)
+		v5 = t10
+	}
+l0:
+	store64(m.at(v0, 0), uint64(v4))
+	t11 := v0
+	v1 = v4 - v3
+	p12 := v1
+	if uint64(v1) > uint64(v4) {
+		p12 = int64(0)
+	}
+	v1 = p12
+	p13 := v5
+	if uint64(v1) > uint64(v5) {
+		p13 = v1
+	}
+	store64(m.at(t11, 8), uint64(p13))
+}
+
+func (m *machine) _Bucket_20_13(v0, v1 int64) int64 {
+	var v2 int64
+	v2 = int64(0)
+	{
+		t0 := int64(load64(m.at(v0, 32)))
+		if uint64(v1) <= uint64(t0) {
+			goto l0
+		}
+		t1 := int64(load64(m.at(v0, 0)))
+		t2 := int64(load64(m.at(v0, 40)))
+		t3 := m._TokenBucket_20_2(t1, v1, t2)
+		v2 = t3
+	}
+l0:
+	return v2
+}
+
+func (m *machine) _divide_1(v0, v1, v2, v3, v4 int64) {
+	var v5 int64
+	var v6 int32
+	var v7, v8, v9, v10 int64
+	t0 := m.stackPointer
+	v5 = t0 - int64(16)
+	m.stackPointer = v5
+	{
+		{
+			var p1 int32
+			if v3|v4 == 0 {
+				p1 = 1
+			}
+			v6 = p1
+			if v6 != 0 {
+				goto l0
+			}
+			if v4|v2 == 0 {
+				store64(m.at(v0, 24), uint64(0))
+				store64(m.at(v0, 8), uint64(0))
+				t10 := int64(uint64(v1) / uint64(v3))
+				t11 := v0
+				v4 = t10
+				store64(m.at(t11, 0), uint64(v4))
+				store64(m.at(v0, 16), uint64(v1-v4*v3))
+				goto l3
+			}
+		}
+	l0:
+		if v6 != 0 {
+			goto l2
+		}
+		m.__2(v5, v1, v2, v3, v4)
+		t2 := int64(load64(m.at(v5, 8)))
+		t3 := v0
+		v7 = t2
+		store64(m.at(t3, 8), uint64(v7))
+		t4 := int64(load64(m.at(v5, 0)))
+		t5 := v0
+		v8 = t4
+		store64(m.at(t5, 0), uint64(v8))
+		t6, t7 := i64_mul_wide_u(v8, v3)
+		v10 = t7
+		v9 = t6
+		t8, t9 := i64_sub128(v1, v2, v9, v10+v8*v4+v7*v3)
+		v4 = t9
+		v3 = t8
+		store64(m.at(v0, 24), uint64(v4))
+		store64(m.at(v0, 16), uint64(v3))
+		goto l3
+	}
+l2:
+	store64(m.at(v0, 24), uint64(0))
+	store64(m.at(v0, 16), uint64(0))
+	store64(m.at(v0, 8), uint64(0))
+	store64(m.at(v0, 0), uint64(0))
+l3:
+	m.stackPointer = v5 + int64(16)
+}
+
+func (m *machine) __Scale_3(v0, v1 int64) int64 {
+	t0 := int64(atomicLoad64(m.at(v0, 104)))
+	_, t2 := i64_mul_wide_u(t0, v1<<2)
+	v1 = t2
+	t3 := int64(atomicLoad64(m.at(v0, 112)))
+	return i64_shr_u(v1, t3)
 }
 
 func (m *machine) _Claim_quick_grant_1(v0, v1, v2 int64) {
@@ -16275,6 +18419,219 @@ l1:
 	return v2 | v0
 }
 
+func (m *machine) _Limiter_Word_2(v0, v1, v2, v3, v4 int64) {
+	var v5 int64
+	var v6, v7 int32
+	var v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19 int64
+	var v20 int32
+	t0 := m.stackPointer
+	v5 = t0 - int64(624)
+	m.stackPointer = v5
+	m._parts_1(v5+int64(256), v1, v2)
+	t1 := int32(load32(m.at(v5, 256)))
+	v6 = t1
+	{
+		{
+			t2 := int32(*(*byte)(m.at(v5, 328)))
+			v7 = t2
+			if v7 != int32(2) {
+				goto l0
+			}
+			store32(m.at(v0, 4), uint32(v6))
+			store32(m.at(v0, 0), uint32(2))
+			goto l1
+		}
+	l0:
+		m.memoryCopy(int64(uint64(v5+int64(8)|int64(4))), int64(uint64(v5+int64(256)|int64(4))), int64(uint64(68)))
+		t3 := int64(load64(m.at(v5, 337)))
+		store64(m.at(v5, 104), uint64(t3))
+		t4 := int64(load64(m.at(v5, 329)))
+		t5 := v5
+		v2 = t4
+		store64(m.at(t5, 96), uint64(v2))
+		t6 := int64(load64(m.at(v5, 344)))
+		store64(m.at(v5, 111), uint64(t6))
+		*(*byte)(m.at(v5, 80)) = byte(v7)
+		store32(m.at(v5, 8), uint32(v6))
+		store64(m.at(v5, 81), uint64(v2))
+		t7 := int64(load64(m.at(v5, 103)))
+		store64(m.at(v5, 88), uint64(t7))
+		v8 = v5 + int64(584) + int64(16)
+		v9 = v5 + int64(472) + int64(9)
+		v10 = v5 + int64(472) | int64(1)
+		v11 = v5 + int64(504)
+		v12 = v5 + int64(584) + int64(9)
+		v13 = v5 + int64(144) + int64(16)
+	l10:
+		{
+			m._QuotaCell_load_1(v5+int64(144), v5+int64(8))
+			t8 := int64(load64(m.at(v5, 32)))
+			t9 := int64(atomicLoad64(m.at(t8, 120)))
+			v2 = t9 + v4
+			t10 := int64(load64(m.at(v5, 152)))
+			v14 = t10
+			t11 := int32(*(*byte)(m.at(v5, 248)))
+			v6 = t11
+			t12 := int32(*(*byte)(m.at(v5, 232)))
+			v7 = t12
+			t13 := int64(load64(m.at(v5, 200)))
+			v15 = t13
+			t14 := int64(load64(m.at(v5, 192)))
+			v16 = t14
+			t15 := int64(load64(m.at(v5, 160)))
+			v17 = t15
+			{
+				{
+					t16 := int64(load64(m.at(v5, 208)))
+					v1 = t16
+					if !(v1 == 0) {
+						goto l2
+					}
+					v1 = int64(0)
+					goto l3
+				}
+			l2:
+				t17 := int64(atomicLoad64(m.at(v1, 0)))
+				v18 = t17
+				t18 := int64(atomicLoad64(m.at(v1, 8)))
+				v19 = t18
+				v1 = int64(1)
+			}
+		l3:
+			*(*byte)(m.at(v5, 464)) = byte(v6)
+			store64(m.at(v5, 448), uint64(v17))
+			store64(m.at(v5, 440), uint64(v14))
+			t19 := int64(load64(m.at(v5, 144)))
+			store64(m.at(v5, 456), uint64(t19))
+			*(*byte)(m.at(v5, 432)) = byte(v7)
+			store64(m.at(v5, 424), uint64(v15))
+			store64(m.at(v5, 416), uint64(v16))
+			store64(m.at(v5, 408), uint64(v19))
+			store64(m.at(v5, 400), uint64(v18))
+			store64(m.at(v5, 392), uint64(v1))
+			m._Word_at_1(v5+int64(256), v5+int64(392), v2, v2)
+			{
+				{
+					{
+						t20 := int32(*(*byte)(m.at(v5, 256)))
+						if t20 != int32(255) {
+							goto l4
+						}
+						v7 = int32(2)
+						t21 := int32(load32(m.at(v5, 260)))
+						v20 = t21
+						goto l5
+					}
+				l4:
+					m._Word_acquire_1(v5+int64(584), v5+int64(256), v3)
+					t22 := int32(*(*byte)(m.at(v5, 592)))
+					v6 = t22
+					{
+						t23 := int32(load32(m.at(v5, 584)))
+						if t23 != 0 {
+							goto l6
+						}
+						v7 = int32(1)
+						{
+							if v6&int32(255) != 0 {
+								goto l7
+							}
+							t24 := int64(load64(m.at(v12, 23)))
+							store64(m.at(v5, 575), uint64(t24))
+							t25 := int64(load64(m.at(v12, 16)))
+							store64(m.at(v5, 568), uint64(t25))
+							t26 := int64(load64(m.at(v12, 8)))
+							store64(m.at(v5, 560), uint64(t26))
+							t27 := int64(load64(m.at(v12, 0)))
+							store64(m.at(v5, 552), uint64(t27))
+							v7 = int32(0)
+						}
+					l7:
+						m._Word_describe_1(v11, v5+int64(256), int32(0), v5)
+						t28 := int64(load64(m.at(v5, 552)))
+						store64(m.at(v10, 0), uint64(t28))
+						t29 := int64(load64(m.at(v5, 560)))
+						store64(m.at(v10, 8), uint64(t29))
+						t30 := int64(load64(m.at(v5, 568)))
+						store64(m.at(v10, 16), uint64(t30))
+						t31 := int64(load64(m.at(v5, 575)))
+						store64(m.at(v10, 23), uint64(t31))
+						*(*byte)(m.at(v5, 472)) = byte(v7)
+						t32 := m._Snapshot_commit_1(v13, v5+int64(472))
+						v6 = t32
+						if v6 != 0 {
+							goto l8
+						}
+						t33 := int64(load64(m.at(v11, 16)))
+						store64(m.at(v5, 136), uint64(t33))
+						t34 := int64(load64(m.at(v11, 8)))
+						store64(m.at(v5, 128), uint64(t34))
+						t35 := int64(load64(m.at(v11, 0)))
+						store64(m.at(v5, 120), uint64(t35))
+						v20 = int32(0)
+						v7 = int32(-1)
+						goto l9
+					}
+				l6:
+					t36 := int64(load64(m.at(v12, 23)))
+					store64(m.at(v9, 23), uint64(t36))
+					t37 := int64(load64(m.at(v12, 16)))
+					store64(m.at(v9, 16), uint64(t37))
+					t38 := int64(load64(m.at(v12, 8)))
+					store64(m.at(v9, 8), uint64(t38))
+					t39 := int64(load64(m.at(v12, 0)))
+					store64(m.at(v9, 0), uint64(t39))
+					*(*byte)(m.at(v5, 480)) = byte(v6)
+					t40 := int64(load64(m.at(v8, 0)))
+					store64(m.at(v5, 528), uint64(t40))
+					t41 := int64(load64(m.at(v8, 8)))
+					store64(m.at(v5, 536), uint64(t41))
+					t42 := int64(load64(m.at(v8, 16)))
+					store64(m.at(v5, 544), uint64(t42))
+					t43 := int32(load32(m.at(v5, 484)))
+					v20 = t43
+					t44 := int32(load32(m.at(v5, 480)))
+					v7 = t44
+				}
+			l5:
+				t45 := m._Snapshot_validate_1(v13)
+				v6 = t45
+				if v6 != 0 {
+					goto l8
+				}
+				t46 := int64(load64(m.at(v5, 544)))
+				store64(m.at(v5, 136), uint64(t46))
+				t47 := int64(load64(m.at(v5, 536)))
+				store64(m.at(v5, 128), uint64(t47))
+				t48 := int64(load64(m.at(v5, 528)))
+				store64(m.at(v5, 120), uint64(t48))
+				v6 = v20
+				if v7 != int32(-2) {
+					goto l9
+				}
+			}
+		l8:
+			if uint32(v6) <= uint32(i32(-36)) {
+				goto l10
+			}
+		}
+		store32(m.at(v0, 4), uint32(v6))
+		store32(m.at(v0, 0), uint32(2))
+		goto l1
+	l9:
+		store32(m.at(v0, 4), uint32(v20))
+		store32(m.at(v0, 0), uint32(v7))
+		t49 := int64(load64(m.at(v5, 120)))
+		store64(m.at(v0, 8), uint64(t49))
+		t50 := int64(load64(m.at(v5, 128)))
+		store64(m.at(v0, 16), uint64(t50))
+		t51 := int64(load64(m.at(v5, 136)))
+		store64(m.at(v0, 24), uint64(t51))
+	}
+l1:
+	m.stackPointer = v5 + int64(624)
+}
+
 func _month_start_1(v0 int64) int64 {
 	var v1 int64
 	var v2, v3, v4 int32
@@ -16318,146 +18675,6 @@ func _month_start_1(v0 int64) int64 {
 	}
 l0:
 	return v1
-}
-
-func (m *machine) _Bucket_20_9(v0, v1 int64) int64 {
-	var v2, v3, v4 int64
-	t0 := int64(load64(m.at(v0, 8)))
-	t1, t2 := i64_mul_wide_u(v1, t0)
-	v2 = t2
-	v1 = t1
-	t3 := int64(load64(m.at(v0, 24)))
-	v3 = t3
-	t4 := int64(load64(m.at(v0, 32)))
-	t5 := v3
-	v4 = t4
-	p6 := v4
-	if uint64(v3) > uint64(v4) {
-		p6 = t5
-	}
-	t7, t8 := i64_add_wide(p6, v1)
-	v3 = t8
-	v1 = t7
-	p9 := v1
-	if int32(v3) != 0 {
-		p9 = int64(-1)
-	}
-	p10 := p9
-	if v2 != int64(0) {
-		p10 = int64(-1)
-	}
-	v1 = p10
-	t11 := int64(load64(m.at(v0, 16)))
-	v0 = v1 - t11
-	p12 := v0
-	if uint64(v0) > uint64(v1) {
-		p12 = int64(0)
-	}
-	return p12
-}
-
-func (m *machine) _Bucket_20_10(v0, v1, v2, v3 int64) {
-	var v4, v5, v6, v7, v8, v9 int64
-	t0 := int64(load64(m.at(v1, 8)))
-	t1 := v2
-	v4 = t0
-	t2, t3 := i64_mul_wide_u(t1, v4)
-	v6 = t3
-	v5 = t2
-	v7 = int64(0)
-	v8 = int64(-1)
-	{
-		if v6 != int64(0) {
-			goto l0
-		}
-		t4 := int64(load64(m.at(v1, 24)))
-		v6 = t4
-		t5 := int64(load64(m.at(v1, 32)))
-		t6 := v6
-		v9 = t5
-		p7 := v9
-		if uint64(v6) > uint64(v9) {
-			p7 = t6
-		}
-		t8, t9 := i64_add_wide(p7, v5)
-		v5 = t9
-		v6 = t8
-		p10 := v6
-		if int32(v5) != 0 {
-			p10 = int64(-1)
-		}
-		if p10 == int64(-1) {
-			goto l0
-		}
-		t11 := m._Bucket_20_9(v1, v2)
-		t12 := m._Bucket_20_11(v1, t11)
-		v8 = t12
-	}
-l0:
-	{
-		t13 := int64(load64(m.at(v1, 0)))
-		t14 := int64(atomicLoad64(m.at(t13, 152)))
-		v6 = t14
-		if v6 == 0 {
-			goto l1
-		}
-		t15, t16 := i64_mul_wide_u(v6, v4)
-		v6 = t16
-		v7 = t15
-		t17 := m._Bucket_20_9(v1, v2)
-		t18 := v1
-		v2 = t17
-		v7 = v2 - v7
-		p19 := v7
-		if uint64(v7) > uint64(v2) {
-			p19 = int64(0)
-		}
-		p20 := p19
-		if v6 != int64(0) {
-			p20 = int64(0)
-		}
-		t21 := m._Bucket_20_11(t18, p20)
-		v7 = t21
-	}
-l1:
-	store64(m.at(v0, 0), uint64(v8))
-	t22 := v0
-	v1 = v8 - v3
-	p23 := v1
-	if uint64(v1) > uint64(v8) {
-		p23 = int64(0)
-	}
-	v1 = p23
-	p24 := v7
-	if uint64(v1) > uint64(v7) {
-		p24 = v1
-	}
-	store64(m.at(t22, 8), uint64(p24))
-}
-
-func (m *machine) _Bucket_20_11(v0, v1 int64) int64 {
-	var v2 int64
-	v2 = int64(0)
-	{
-		t0 := int64(load64(m.at(v0, 32)))
-		if uint64(v1) <= uint64(t0) {
-			goto l0
-		}
-		t1 := int64(load64(m.at(v0, 0)))
-		t2 := int64(load64(m.at(v0, 40)))
-		t3 := m._TokenBucket_20_2(t1, v1, t2)
-		v2 = t3
-	}
-l0:
-	return v2
-}
-
-func (m *machine) __Scale_3(v0, v1 int64) int64 {
-	t0 := int64(atomicLoad64(m.at(v0, 104)))
-	_, t2 := i64_mul_wide_u(t0, v1<<2)
-	v1 = t2
-	t3 := int64(atomicLoad64(m.at(v0, 112)))
-	return i64_shr_u(v1, t3)
 }
 
 func (m *machine) _Word_counting_1(v0, v1, v2 int64) {
@@ -16858,7 +19075,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 										store64(m.at(v9, 936), uint64(v43))
 										store64(m.at(v9, 928), uint64(v1))
 										store64(m.at(v9, 920), uint64(0))
-										m.memoryCopy(int64(uint64(v44)), int64(uint64(1504)), int64(uint64(48)))
+										m.memoryCopy(int64(uint64(v44)), int64(uint64(1544)), int64(uint64(48)))
 										*(*byte)(m.at(v9, 1000)) = byte(v15)
 										t206 := m._QuotaCell_since_last_change_1(v9+int64(832), v23)
 										t207 := m._QuotaCell_since_last_change_1(v9+int64(920), t206)
@@ -17066,7 +19283,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 										t40 := v9
 										v19 = v16 + int64(72)
 										store64(m.at(t40, 304), uint64(v19))
-										m.memoryCopy(int64(uint64(v9+int64(288)+int64(32))), int64(uint64(1504)), int64(uint64(48)))
+										m.memoryCopy(int64(uint64(v9+int64(288)+int64(32))), int64(uint64(1544)), int64(uint64(48)))
 										store64(m.at(v9, 296), uint64(v3))
 										m._QuotaCell_align_1(v9+int64(1168), v9+int64(288), v9+int64(208), v17)
 										t41 := int32(load32(m.at(v9, 1168)))
@@ -17336,7 +19553,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																store64(m.at(v9, 1184), uint64(v19))
 																*(*byte)(m.at(v9, 1248)) = byte(v15)
 																store64(m.at(v9, 1168), uint64(0))
-																m.memoryCopy(int64(uint64(v23)), int64(uint64(1504)), int64(uint64(48)))
+																m.memoryCopy(int64(uint64(v23)), int64(uint64(1544)), int64(uint64(48)))
 																store64(m.at(v9, 1176), uint64(v1))
 																t122 := m._QuotaCell_since_last_change_1(v9+int64(1168), v4)
 																v44 = t122
@@ -17395,7 +19612,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																			store64(m.at(v9, 936), uint64(v19))
 																			*(*byte)(m.at(v9, 1000)) = byte(v15)
 																			store64(m.at(v9, 920), uint64(0))
-																			m.memoryCopy(int64(uint64(v27)), int64(uint64(1504)), int64(uint64(48)))
+																			m.memoryCopy(int64(uint64(v27)), int64(uint64(1544)), int64(uint64(48)))
 																			store64(m.at(v9, 928), uint64(v1))
 																			m._QuotaCell_load_1(v9+int64(1168), v9+int64(920))
 																			t132 := int64(load64(m.at(v9, 1176)))
@@ -17674,7 +19891,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 									store64(m.at(v9, 1192), uint64(t46))
 									store64(m.at(v9, 1168), uint64(0))
 									store64(m.at(v9, 1184), uint64(v16+int64(72)))
-									m.memoryCopy(int64(uint64(v9+int64(1200))), int64(uint64(1504)), int64(uint64(48)))
+									m.memoryCopy(int64(uint64(v9+int64(1200))), int64(uint64(1544)), int64(uint64(48)))
 									store64(m.at(v9, 1176), uint64(v3))
 									m._QuotaCell_align_1(v9+int64(920), v9+int64(1008), v9+int64(208), v17)
 									t47 := int32(load32(m.at(v9, 920)))
@@ -19459,6 +21676,182 @@ l2:
 	m.stackPointer = v2 + int64(144)
 }
 
+func (m *machine) _convert_1(v0, v1 int64) {
+	var v2, v3, v4, v5, v6 int64
+	var v7, v8 int32
+	t0 := m.stackPointer
+	v2 = t0 - int64(32)
+	m.stackPointer = v2
+	t1 := int64(load64(m.at(v1, 40)))
+	v3 = t1
+	t2 := int64(load64(m.at(v1, 16)))
+	v4 = t2
+	t3 := int64(load64(m.at(v1, 0)))
+	v5 = t3
+	{
+		t4 := int64(load64(m.at(v1, 8)))
+		v6 = t4
+		if v6 == 0 {
+			if v4 == 0 {
+				m._target_3(v2, v5)
+				{
+					t14 := int64(load64(m.at(v2, 0)))
+					v1 = t14
+					if v1 == 0 {
+						t16 := int32(load32(m.at(v2, 8)))
+						v7 = t16
+						store32(m.at(v0, 0), uint32(i32(-1)))
+						store32(m.at(v0, 4), uint32(v7))
+						goto l3
+					}
+					t15 := int64(load64(m.at(v2, 8)))
+					v4 = t15
+					store64(m.at(v0, 32), uint64(v3))
+					store64(m.at(v0, 16), uint64(v4))
+					store64(m.at(v0, 8), uint64(v1))
+					store32(m.at(v0, 0), uint32(2))
+					goto l3
+				}
+			}
+			if !(v5 == 0) {
+				goto l1
+			}
+			t7 := int64(load64(m.at(v1, 24)))
+			t8 := int64(load64(m.at(v1, 32)))
+			m._target_1(v2, v4, t7, t8)
+			t9 := int32(load32(m.at(v2, 4)))
+			v7 = t9
+			{
+				t10 := int32(load32(m.at(v2, 0)))
+				v8 = t10
+				if v8 != int32(2) {
+					t11 := int64(load64(m.at(v2, 24)))
+					store64(m.at(v0, 24), uint64(t11))
+					t12 := int64(load64(m.at(v2, 16)))
+					store64(m.at(v0, 16), uint64(t12))
+					t13 := int64(load64(m.at(v2, 8)))
+					store64(m.at(v0, 8), uint64(t13))
+					store64(m.at(v0, 32), uint64(v3))
+					store32(m.at(v0, 4), uint32(v7))
+					store32(m.at(v0, 0), uint32(v8))
+					goto l3
+				}
+				store32(m.at(v0, 0), uint32(i32(-1)))
+				store32(m.at(v0, 4), uint32(v7))
+				goto l3
+			}
+		}
+		if !(v5|v4 == 0) {
+			goto l1
+		}
+		if v6&int64(7) == 0 {
+			m._Permits_Word_1(v2, v6, int64(2))
+			{
+				t5 := int64(load64(m.at(v2, 0)))
+				if t5 != int64(0) {
+					goto l4
+				}
+				t6 := int32(load32(m.at(v2, 8)))
+				store32(m.at(v0, 4), uint32(t6))
+				v7 = int32(-1)
+				goto l5
+			}
+		l4:
+			store64(m.at(v0, 32), uint64(v3))
+			store64(m.at(v0, 16), uint64(2))
+			store64(m.at(v0, 8), uint64(v6))
+			v7 = int32(4)
+		l5:
+			store32(m.at(v0, 0), uint32(v7))
+			goto l3
+		}
+		store64(m.at(v0, 0), uint64(i64(-0x100000001)))
+		goto l3
+	}
+l1:
+	store64(m.at(v0, 0), uint64(i64(-0x500000001)))
+l3:
+	m.stackPointer = v2 + int64(32)
+}
+
+func (m *machine) _Permits_Word_1(v0, v1, v2 int64) {
+	var v3 int64
+	{
+		{
+			if uint64(v2) < uint64(2) {
+				store32(m.at(v0, 8), uint32(i32(-3)))
+				goto l2
+			}
+			t0 := int64(atomicLoad64(m.at(v1, 0)))
+			v3 = t0
+			if v3 != int64(0x200016c776170) {
+				goto l1
+			}
+			store64(m.at(v0, 8), uint64(v2))
+			store64(m.at(v0, 0), uint64(v1))
+			return
+		}
+	l1:
+		t1 := _mismatch_1(v3)
+		store32(m.at(v0, 8), uint32(t1))
+	}
+l2:
+	store64(m.at(v0, 0), uint64(0))
+}
+
+func (m *machine) _target_3(v0, v1 int64) {
+	var v2, v3 int64
+	var v4 int32
+	v2 = v1 & int64(7)
+	{
+		if v1 == 0 {
+			goto l0
+		}
+		if v2 == 0 {
+			goto l1
+		}
+	l0:
+		store64(m.at(v0, 0), uint64(0))
+		t1 := v0
+		p0 := int32(-2)
+		if v2 == 0 {
+			p0 = int32(0)
+		}
+		p2 := int32(-1)
+		if v1 != int64(0) {
+			p2 = p0
+		}
+		store32(m.at(t1, 8), uint32(p2))
+		return
+	}
+l1:
+	v2 = int64(46)
+	{
+		t3 := int64(atomicLoad64(m.at(v1, 0)))
+		v3 = t3
+		if v3 == int64(0x100016c776170) {
+			goto l2
+		}
+		t4 := _algorithm_in_1(v3, int32(1))
+		v4 = int32(t4)
+		if v4&int32(1) != 0 {
+			goto l2
+		}
+		if i32_shl(int32(1), int32(uint32(v4)>>8)&int32(255))&int32(11) != 0 {
+			goto l2
+		}
+		t5 := int64(atomicLoad64(m.at(v1, 24)))
+		v3 = t5
+		if uint64(v3) > uint64(0x7ffffffffffffd0) {
+			goto l2
+		}
+		v2 = v3<<1 + int64(46)
+	}
+l2:
+	store64(m.at(v0, 8), uint64(v2))
+	store64(m.at(v0, 0), uint64(v1))
+}
+
 func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
 	var v7 int64
 	var v8 int32
@@ -19581,7 +21974,7 @@ func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
 		store64(m.at(v7, 160), uint64(v1+int64(72)))
 		store64(m.at(v7, 152), uint64(v3))
 		store64(m.at(v7, 144), uint64(0))
-		m.memoryCopy(int64(uint64(v7+int64(176))), int64(uint64(1504)), int64(uint64(48)))
+		m.memoryCopy(int64(uint64(v7+int64(176))), int64(uint64(1544)), int64(uint64(48)))
 		*(*byte)(m.at(v7, 224)) = byte(v8)
 		if v6 != int64(0) {
 			goto l9
@@ -19833,7 +22226,7 @@ l3:
 	t10 := v4
 	v8 = v5 + int64(72)
 	store64(m.at(t10, 40), uint64(v8))
-	m.memoryCopy(int64(uint64(v4+int64(56))), int64(uint64(1504)), int64(uint64(48)))
+	m.memoryCopy(int64(uint64(v4+int64(56))), int64(uint64(1544)), int64(uint64(48)))
 	store64(m.at(v4, 32), uint64(v9))
 	m._QuotaCell_stage_next_1(v4+int64(8), v4+int64(24), v1, v2, v3)
 	v3 = int64(uint32(v2<<2)) & int64(252)
@@ -19994,59 +22387,6 @@ l1:
 	m.stackPointer = v3 + int64(48)
 }
 
-func (m *machine) _target_3(v0, v1 int64) {
-	var v2, v3 int64
-	var v4 int32
-	v2 = v1 & int64(7)
-	{
-		if v1 == 0 {
-			goto l0
-		}
-		if v2 == 0 {
-			goto l1
-		}
-	l0:
-		store64(m.at(v0, 0), uint64(0))
-		t1 := v0
-		p0 := int32(-2)
-		if v2 == 0 {
-			p0 = int32(0)
-		}
-		p2 := int32(-1)
-		if v1 != int64(0) {
-			p2 = p0
-		}
-		store32(m.at(t1, 8), uint32(p2))
-		return
-	}
-l1:
-	v2 = int64(46)
-	{
-		t3 := int64(atomicLoad64(m.at(v1, 0)))
-		v3 = t3
-		if v3 == int64(0x100016c776170) {
-			goto l2
-		}
-		t4 := _algorithm_in_1(v3, int32(1))
-		v4 = int32(t4)
-		if v4&int32(1) != 0 {
-			goto l2
-		}
-		if i32_shl(int32(1), int32(uint32(v4)>>8)&int32(255))&int32(11) != 0 {
-			goto l2
-		}
-		t5 := int64(atomicLoad64(m.at(v1, 24)))
-		v3 = t5
-		if uint64(v3) > uint64(0x7ffffffffffffd0) {
-			goto l2
-		}
-		v2 = v3<<1 + int64(46)
-	}
-l2:
-	store64(m.at(v0, 8), uint64(v2))
-	store64(m.at(v0, 0), uint64(v1))
-}
-
 func (m *machine) _target_4(v0, v1 int64) {
 	var v2 int64
 	v2 = v1 & int64(7)
@@ -20126,7 +22466,7 @@ func (m *machine) _assign_1(v0, v1 int64) int64 {
 	t0 := m.stackPointer
 	v2 = t0 - int64(48)
 	m.stackPointer = v2
-	t1 := m._Word_increment_1(int64(4984), int32(0))
+	t1 := m._Word_increment_1(int64(5024), int32(0))
 	store64(m.at(v2, 40), uint64(t1))
 	store64(m.at(v2, 32), uint64(v1))
 	store64(m.at(v2, 24), uint64(v0))
@@ -20234,7 +22574,7 @@ func (m *machine) pawl_bare_acquire_up_to(v0, v1, v2, v3, v4, v5 int64) int32 {
 						*(*byte)(m.at(v6, 128)) = byte(i32(2))
 						store64(m.at(v6, 48), uint64(v1))
 						store64(m.at(v6, 56), uint64(0))
-						m.memoryCopy(int64(uint64(v18)), int64(uint64(1504)), int64(uint64(48)))
+						m.memoryCopy(int64(uint64(v18)), int64(uint64(1544)), int64(uint64(48)))
 						m._TokenBucket_20_1(v6+int64(272), v10, v1, v3, v3)
 						{
 							{
@@ -20455,7 +22795,7 @@ func (m *machine) pawl_bare_balance(v0, v1, v2, v3 int64) int32 {
 			*(*byte)(m.at(v4, 104)) = byte(i32(2))
 			store64(m.at(v4, 32), uint64(0))
 			store64(m.at(v4, 24), uint64(v1))
-			m.memoryCopy(int64(uint64(v7)), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v7)), int64(uint64(1544)), int64(uint64(48)))
 			m._TokenBucket_20_1(v4+int64(112), v6, v1, v2, v2)
 			{
 				t8 := int64(load64(m.at(v4, 112)))
@@ -20594,7 +22934,7 @@ func (m *machine) pawl_bare_charge(v0, v1, v2, v3 int64) int32 {
 			*(*byte)(m.at(v4, 88)) = byte(i32(2))
 			store64(m.at(v4, 16), uint64(0))
 			store64(m.at(v4, 8), uint64(v1))
-			m.memoryCopy(int64(uint64(v9)), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v9)), int64(uint64(1544)), int64(uint64(48)))
 			m._TokenBucket_20_1(v4+int64(232), v6, v1, v3, v3)
 			{
 				{
@@ -20740,7 +23080,7 @@ func (m *machine) pawl_bare_peek(v0, v1, v2, v3, v4 int64) int32 {
 				*(*byte)(m.at(v5, 128)) = byte(i32(2))
 				store64(m.at(v5, 48), uint64(v1))
 				store64(m.at(v5, 56), uint64(0))
-				m.memoryCopy(int64(uint64(v15)), int64(uint64(1504)), int64(uint64(48)))
+				m.memoryCopy(int64(uint64(v15)), int64(uint64(1544)), int64(uint64(48)))
 				m._TokenBucket_20_1(v5+int64(272), v7, v1, v3, v3)
 				{
 					{
@@ -21105,15 +23445,15 @@ l4:
 			goto l6
 		}
 	l5:
-		t18 := int64(load64(m.at(int64(0), 4912)))
+		t18 := int64(load64(m.at(int64(0), 4952)))
 		t19 := v3
 		v10 = t18
 		store64(m.at(t19, 136), uint64(v10))
-		t20 := int64(load64(m.at(int64(0), 4904)))
+		t20 := int64(load64(m.at(int64(0), 4944)))
 		t21 := v3
 		v11 = t20
 		store64(m.at(t21, 128), uint64(v11))
-		t22 := int64(load64(m.at(int64(0), 4896)))
+		t22 := int64(load64(m.at(int64(0), 4936)))
 		t23 := v3
 		v12 = t22
 		store64(m.at(t23, 120), uint64(v12))
@@ -21230,7 +23570,7 @@ func (m *machine) pawl_bare_refund(v0, v1, v2, v3 int64) int32 {
 			*(*byte)(m.at(v4, 88)) = byte(i32(2))
 			store64(m.at(v4, 16), uint64(0))
 			store64(m.at(v4, 8), uint64(v1))
-			m.memoryCopy(int64(uint64(v8)), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v8)), int64(uint64(1544)), int64(uint64(48)))
 			m._TokenBucket_20_1(v4+int64(96), v7, v1, v3, v3)
 			{
 				t9 := int64(load64(m.at(v4, 96)))
@@ -21378,7 +23718,7 @@ func (m *machine) pawl_bare_reserve(v0, v1, v2, v3, v4, v5, v6 int64) int32 {
 				*(*byte)(m.at(v7, 176)) = byte(i32(2))
 				store64(m.at(v7, 96), uint64(v1))
 				store64(m.at(v7, 104), uint64(0))
-				m.memoryCopy(int64(uint64(v15)), int64(uint64(1504)), int64(uint64(48)))
+				m.memoryCopy(int64(uint64(v15)), int64(uint64(1544)), int64(uint64(48)))
 				m._TokenBucket_20_1(v7+int64(416), v9, v1, v4, v4)
 				{
 					{
@@ -21453,7 +23793,7 @@ func (m *machine) pawl_bare_reserve(v0, v1, v2, v3, v4, v5, v6 int64) int32 {
 									if t25 == int64(-1) {
 										goto l9
 									}
-									m._Bucket_20_7(v7+int64(64), v12, v2, int32(0))
+									m._Bucket_20_9(v7+int64(64), v12, v2, int32(0))
 									{
 										{
 											t26 := int64(load64(m.at(v7, 64)))
@@ -21461,7 +23801,7 @@ func (m *machine) pawl_bare_reserve(v0, v1, v2, v3, v4, v5, v6 int64) int32 {
 											if v17 == 0 {
 												goto l12
 											}
-											m._Bucket_20_8(v7+int64(416), v12, int32(0), v7)
+											m._Bucket_20_10(v7+int64(416), v12, int32(0), v7)
 											p27 := int64(1)
 											if v17 == int64(2) {
 												p27 = int64(2)
@@ -21475,7 +23815,7 @@ func (m *machine) pawl_bare_reserve(v0, v1, v2, v3, v4, v5, v6 int64) int32 {
 											goto l13
 										}
 									l12:
-										m._Bucket_20_12(v7+int64(48), v12, v2, v3)
+										m._Bucket_20_14(v7+int64(48), v12, v2, v3)
 										t30 := int64(load64(m.at(v7, 48)))
 										v17 = t30
 										t31 := int64(load64(m.at(v7, 56)))
@@ -21487,7 +23827,7 @@ func (m *machine) pawl_bare_reserve(v0, v1, v2, v3, v4, v5, v6 int64) int32 {
 											if v17 != int64(-1) {
 												goto l15
 											}
-											m._Bucket_20_8(v7+int64(416), v12, int32(0), v7)
+											m._Bucket_20_10(v7+int64(416), v12, int32(0), v7)
 											goto l16
 										l15:
 											store64(m.at(v7, 448), uint64(v16))
@@ -21498,10 +23838,10 @@ func (m *machine) pawl_bare_reserve(v0, v1, v2, v3, v4, v5, v6 int64) int32 {
 											store64(m.at(v7, 416), uint64(v26))
 											t32 := int64(load64(m.at(v7, 232)))
 											store64(m.at(v7, 456), uint64(t32))
-											m._Bucket_20_12(v7+int64(32), v7+int64(416), v2, v3)
+											m._Bucket_20_14(v7+int64(32), v7+int64(416), v2, v3)
 											t33 := int64(load64(m.at(v7, 40)))
 											v1 = t33
-											m._Bucket_20_8(v7+int64(416), v12, int32(0), v7)
+											m._Bucket_20_10(v7+int64(416), v12, int32(0), v7)
 											if v1 == 0 {
 												goto l17
 											}
@@ -21656,7 +23996,7 @@ l2:
 	return v8
 }
 
-func (m *machine) _Bucket_20_12(v0, v1, v2, v3 int64) {
+func (m *machine) _Bucket_20_14(v0, v1, v2, v3 int64) {
 	var v4, v5, v6, v7, v8, v9 int64
 	t0 := int64(load64(m.at(v1, 8)))
 	t1 := v2
@@ -21689,8 +24029,8 @@ func (m *machine) _Bucket_20_12(v0, v1, v2, v3 int64) {
 		if p10 == int64(-1) {
 			goto l0
 		}
-		t11 := m._Bucket_20_9(v1, v2)
-		t12 := m._Bucket_20_13(v1, t11)
+		t11 := m._Bucket_20_11(v1, v2)
+		t12 := m._Bucket_20_15(v1, t11)
 		v8 = t12
 	}
 l0:
@@ -21704,7 +24044,7 @@ l0:
 		t15, t16 := i64_mul_wide_u(v6, v4)
 		v6 = t16
 		v7 = t15
-		t17 := m._Bucket_20_9(v1, v2)
+		t17 := m._Bucket_20_11(v1, v2)
 		t18 := v1
 		v2 = t17
 		v7 = v2 - v7
@@ -21716,7 +24056,7 @@ l0:
 		if v6 != int64(0) {
 			p20 = int64(0)
 		}
-		t21 := m._Bucket_20_13(t18, p20)
+		t21 := m._Bucket_20_15(t18, p20)
 		v7 = t21
 	}
 l1:
@@ -22115,7 +24455,7 @@ func (m *machine) pawl_file_mismatch(v0, v1, v2, v3, v4 int64) int32 {
 		store64(m.at(v5, 456), uint64(0))
 		store64(m.at(v5, 448), uint64(1024))
 		store64(m.at(v5, 440), uint64(v3))
-		t22 := m._Writer_put_1(v5+int64(440), int64(1766), int64(15))
+		t22 := m._Writer_put_1(v5+int64(440), int64(1806), int64(15))
 		v7 = t22
 		if v7 != 0 {
 			goto l2
@@ -22125,7 +24465,7 @@ func (m *machine) pawl_file_mismatch(v0, v1, v2, v3, v4 int64) int32 {
 		if v7 != 0 {
 			goto l2
 		}
-		t24 := m._Writer_put_1(v5+int64(440), int64(1781), int64(20))
+		t24 := m._Writer_put_1(v5+int64(440), int64(1821), int64(20))
 		v7 = t24
 		if v7 != 0 {
 			goto l2
@@ -22136,13 +24476,13 @@ func (m *machine) pawl_file_mismatch(v0, v1, v2, v3, v4 int64) int32 {
 			goto l2
 		}
 		t27 := v5 + int64(440)
-		p26 := int64(1935)
+		p26 := int64(1975)
 		if v8 != 0 {
-			p26 = int64(1839)
+			p26 = int64(1879)
 		}
 		t28 := m._Wanted_is_like_1(v5+int64(8), v5+int64(104))
 		v7 = t28
-		p29 := int64(1801)
+		p29 := int64(1841)
 		if v7 != 0 {
 			p29 = p26
 		}
@@ -22204,7 +24544,7 @@ func (m *machine) _Contents_attach_1(v0, v1, v2 int64) {
 			if t2 != 0 {
 				goto l1
 			}
-			m._Limiter_Word_4(v3, v1, v2)
+			m._Limiter_Word_5(v3, v1, v2)
 			v2 = int64(0)
 			t3 := int64(load64(m.at(v3, 0)))
 			v1 = t3
@@ -22292,7 +24632,7 @@ func (m *machine) _Contents_configuration_1(v0, v1 int64) {
 				m.memoryCopy(int64(uint64(v2+int64(76))), int64(uint64(v2+int64(112)|int64(4))), int64(uint64(34)))
 				t11 := int32(*(*byte)(m.at(v2, 151)))
 				v7 = t11
-				m._parts_203__1(v2+int64(112), v3, v1)
+				m._parts_219__1(v2+int64(112), v3, v1)
 				t12 := int32(*(*byte)(m.at(v2, 184)))
 				if t12 != int32(2) {
 					t14 := int64(load64(m.at(v2, 152)))
@@ -22427,8 +24767,8 @@ func (m *machine) _describe_1(v0, v1 int64) int32 {
 			p3 = int64(2)
 		}
 		v3 = p3
-		t4 := int64(load64(m.at(v3<<3+int64(4952), 0)))
-		t5 := int64(*(*byte)(m.at(v3+int64(4976), 0)))
+		t4 := int64(load64(m.at(v3<<3+int64(4992), 0)))
+		t5 := int64(*(*byte)(m.at(v3+int64(5016), 0)))
 		t6 := m._Writer_put_1(t2, t4, t5)
 		v4 = t6
 		if v4 != 0 {
@@ -22446,7 +24786,7 @@ func (m *machine) _describe_1(v0, v1 int64) int32 {
 			if v5 != 0 {
 				goto l1
 			}
-			t9 := m._Writer_put_1(v0, int64(2036), int64(13))
+			t9 := m._Writer_put_1(v0, int64(2076), int64(13))
 			v4 = t9
 			if v4 != 0 {
 				goto l0
@@ -22458,10 +24798,10 @@ func (m *machine) _describe_1(v0, v1 int64) int32 {
 				goto l2
 			}
 			t10 := int64(load64(m.at(v1, 56)))
-			t11 := m._describe_closure_0__1(v0, int64(2049), int64(5), t10)
+			t11 := m._describe_closure_0__1(v0, int64(2089), int64(5), t10)
 			v4 = t11
 			t12 := int64(load64(m.at(v1, 64)))
-			t13 := m._describe_closure_0__1(v0, int64(2054), int64(6), t12)
+			t13 := m._describe_closure_0__1(v0, int64(2094), int64(6), t12)
 			p14 := t13
 			if v4 != 0 {
 				p14 = v4
@@ -22488,7 +24828,7 @@ func (m *machine) _describe_1(v0, v1 int64) int32 {
 			if t21 != 0 {
 				p22 = p20
 			}
-			t23 := m._describe_closure_0__1(t18, int64(2060), int64(9), p22)
+			t23 := m._describe_closure_0__1(t18, int64(2100), int64(9), p22)
 			v4 = t23
 			if v4 != 0 {
 				goto l0
@@ -22500,7 +24840,7 @@ func (m *machine) _describe_1(v0, v1 int64) int32 {
 			goto l0
 		}
 		t24 := m._Wanted_log_length_1(v1)
-		t25 := m._describe_closure_0__1(v0, int64(2069), int64(8), t24)
+		t25 := m._describe_closure_0__1(v0, int64(2109), int64(8), t24)
 		v4 = t25
 	}
 l0:
@@ -22948,7 +25288,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																store64(m.at(v4, 384), uint64(t87))
 																store64(m.at(v4, 360), uint64(0))
 																store64(m.at(v4, 376), uint64(v2+int64(72)))
-																m.memoryCopy(int64(uint64(v4+int64(392))), int64(uint64(1504)), int64(uint64(48)))
+																m.memoryCopy(int64(uint64(v4+int64(392))), int64(uint64(1544)), int64(uint64(48)))
 																store64(m.at(v4, 368), uint64(v1))
 																m._QuotaCell_load_1(v4+int64(1376), v4+int64(360))
 																v27 = v4 + int64(1488) + int64(8)
@@ -23095,7 +25435,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 													default:
 														t101 := int64(load64(m.at(v4, 248)))
 														t102 := int64(load64(m.at(v4, 256)))
-														m._parts_203__1(v4+int64(1488), t101, t102)
+														m._parts_219__1(v4+int64(1488), t101, t102)
 														t103 := int32(load32(m.at(v4, 1488)))
 														v12 = t103
 														t104 := int32(*(*byte)(m.at(v4, 1560)))
@@ -23138,7 +25478,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 									}
 									switch int32(p24) {
 									default:
-										m._Limiter_Word_2(v4+int64(1648), v0, v7, v4+int64(112), int64(0))
+										m._Limiter_Word_3(v4+int64(1648), v0, v7, v4+int64(112), int64(0))
 										t25 := int64(load64(m.at(v4, 1648)))
 										if !(t25 == 0) {
 											goto l20
@@ -23317,7 +25657,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 							default:
 								t145 := int64(load64(m.at(v4, 248)))
 								t146 := int64(load64(m.at(v4, 256)))
-								t147 := m._Limiter_Word_3(t145, t146)
+								t147 := m._Limiter_Word_4(t145, t146)
 								v12 = t147
 								goto l58
 							case 1:
@@ -23349,7 +25689,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 									t154 := v4
 									v5 = v5 & int64(0xffffffff)
 									store64(m.at(t154, 1648), uint64(v5))
-									m.memoryCopy(int64(uint64(v1)), int64(uint64(1504)), int64(uint64(48)))
+									m.memoryCopy(int64(uint64(v1)), int64(uint64(1544)), int64(uint64(48)))
 									{
 										if !(v11 == 0) {
 											goto l59
@@ -24119,13 +26459,13 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																				store64(m.at(v4, 1048), uint64(v1))
 																				store64(m.at(v4, 1040), uint64(v11))
 																				store64(m.at(v4, 1032), uint64(0))
-																				m.memoryCopy(int64(uint64(v4+int64(1032)+int64(32))), int64(uint64(1504)), int64(uint64(48)))
+																				m.memoryCopy(int64(uint64(v4+int64(1032)+int64(32))), int64(uint64(1544)), int64(uint64(48)))
 																				*(*byte)(m.at(v4, 1112)) = byte(v12)
 																				store64(m.at(v4, 1144), uint64(v2))
 																				store64(m.at(v4, 1136), uint64(v17+int64(72)))
 																				store64(m.at(v4, 1128), uint64(v9))
 																				store64(m.at(v4, 1120), uint64(0))
-																				m.memoryCopy(int64(uint64(v4+int64(1120)+int64(32))), int64(uint64(1504)), int64(uint64(48)))
+																				m.memoryCopy(int64(uint64(v4+int64(1120)+int64(32))), int64(uint64(1544)), int64(uint64(48)))
 																				*(*byte)(m.at(v4, 1200)) = byte(v23)
 																				t337 := int64(atomicLoad64(m.at(v2, 120)))
 																				t338 := v4
@@ -24668,7 +27008,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																														store64(m.at(v4, 1512), uint64(t441))
 																														store64(m.at(v4, 1504), uint64(v1))
 																														store64(m.at(v4, 1488), uint64(0))
-																														m.memoryCopy(int64(uint64(v21)), int64(uint64(1504)), int64(uint64(48)))
+																														m.memoryCopy(int64(uint64(v21)), int64(uint64(1544)), int64(uint64(48)))
 																														store64(m.at(v4, 1496), uint64(v11))
 																														m._QuotaCell_load_1(v4+int64(1648), v4+int64(1488))
 																														t442 := int64(load64(m.at(v4, 1656)))
@@ -24799,7 +27139,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																	t474 := int64(load64(m.at(v4, 720)))
 																	t475 := v11
 																	v2 = t474
-																	m._parts_203__1(t473, t475, v2)
+																	m._parts_219__1(t473, t475, v2)
 																	t476 := int32(load32(m.at(v4, 1648)))
 																	v6 = t476
 																	t477 := int32(*(*byte)(m.at(v4, 1720)))
@@ -24816,7 +27156,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																	store64(m.at(v4, 728), uint64(t480))
 																	t481 := int64(load64(m.at(v4, 248)))
 																	t482 := int64(load64(m.at(v4, 256)))
-																	m._parts_203__1(v4+int64(1648), t481, t482)
+																	m._parts_219__1(v4+int64(1648), t481, t482)
 																	t483 := int32(load32(m.at(v4, 1648)))
 																	v23 = t483
 																	{
@@ -25128,7 +27468,7 @@ l5:
 	m.stackPointer = v2 + int64(96)
 }
 
-func (m *machine) _Limiter_Word_2(v0, v1, v2, v3, v4 int64) {
+func (m *machine) _Limiter_Word_3(v0, v1, v2, v3, v4 int64) {
 	var v5 int64
 	var v6, v7 int32
 	t0 := m.stackPointer
@@ -25164,7 +27504,7 @@ l2:
 	if v4&int64(256) != int64(0) {
 		goto l4
 	}
-	m._Limiter_Word_4(v5+int64(408), v1, v2)
+	m._Limiter_Word_5(v5+int64(408), v1, v2)
 	{
 		t3 := int64(load64(m.at(v5, 408)))
 		v2 = t3
@@ -25352,31 +27692,6 @@ l4:
 	v3 = int64(1)
 l3:
 	return v2 | v3
-}
-
-func (m *machine) _Permits_Word_1(v0, v1, v2 int64) {
-	var v3 int64
-	{
-		{
-			if uint64(v2) < uint64(2) {
-				store32(m.at(v0, 8), uint32(i32(-3)))
-				goto l2
-			}
-			t0 := int64(atomicLoad64(m.at(v1, 0)))
-			v3 = t0
-			if v3 != int64(0x200016c776170) {
-				goto l1
-			}
-			store64(m.at(v0, 8), uint64(v2))
-			store64(m.at(v0, 0), uint64(v1))
-			return
-		}
-	l1:
-		t1 := _mismatch_1(v3)
-		store32(m.at(v0, 8), uint32(t1))
-	}
-l2:
-	store64(m.at(v0, 0), uint64(0))
 }
 
 func (m *machine) _Table_Word_1(v0, v1, v2, v3, v4 int64) {
@@ -25597,7 +27912,7 @@ func (m *machine) _Contents_set_own_time_1(v0, v1, v2 int64) int32 {
 				default:
 					t8 := int64(load64(m.at(v0, 8)))
 					t9 := int64(load64(m.at(v0, 16)))
-					m._parts_203__1(v3, t8, t9)
+					m._parts_219__1(v3, t8, t9)
 					t10 := int32(*(*byte)(m.at(v3, 72)))
 					if t10 == int32(2) {
 						goto l3
@@ -25806,7 +28121,7 @@ l0:
 	m.stackPointer = v3 + int64(240)
 }
 
-func (m *machine) _parts_203__1(v0, v1, v2 int64) {
+func (m *machine) _parts_219__1(v0, v1, v2 int64) {
 	var v3 int64
 	{
 		t0 := m._algorithm_of_130__1(v1, v2)
@@ -25889,7 +28204,7 @@ l2:
 		}
 		switch int32(p5) {
 		default:
-			m._Limiter_Word_5(v5+int64(16), v2, v7, v1+int64(16), v4)
+			m._Limiter_Word_6(v5+int64(16), v2, v7, v1+int64(16), v4)
 			v1 = int64(0)
 			{
 				{
@@ -26130,7 +28445,7 @@ func (m *machine) _Contents_set_date_1(v0, v1, v2 int64) int32 {
 		default:
 			t1 := int64(load64(m.at(v0, 8)))
 			t2 := int64(load64(m.at(v0, 16)))
-			t3 := m._Limiter_Word_6(t1, t2, v1, v2)
+			t3 := m._Limiter_Word_7(t1, t2, v1, v2)
 			return t3
 		case 2:
 			t4 := int64(load64(m.at(v0, 8)))
@@ -26144,13 +28459,13 @@ func (m *machine) _Contents_set_date_1(v0, v1, v2 int64) int32 {
 	}
 }
 
-func (m *machine) _Limiter_Word_3(v0, v1 int64) int32 {
+func (m *machine) _Limiter_Word_4(v0, v1 int64) int32 {
 	var v2 int64
 	var v3 int32
 	t0 := m.stackPointer
 	v2 = t0 - int64(96)
 	m.stackPointer = v2
-	m._parts_203__1(v2, v0, v1)
+	m._parts_219__1(v2, v0, v1)
 	{
 		{
 			t1 := int32(*(*byte)(m.at(v2, 72)))
@@ -26382,7 +28697,7 @@ func (m *machine) _Slots_ring_2(v0, v1, v2 int64) {
 		if i32_shl(int32(1), v3)&int32(11) == 0 {
 			goto l0
 		}
-		m.memoryCopy(int64(uint64(v0)), int64(uint64(1504)), int64(uint64(48)))
+		m.memoryCopy(int64(uint64(v0)), int64(uint64(1544)), int64(uint64(48)))
 		return
 	}
 l0:
@@ -26642,7 +28957,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 			t33 := int64(load64(m.at(v0, 16)))
 			t34 := v10
 			v0 = t33
-			m._parts_203__1(t32, t34, v0)
+			m._parts_219__1(t32, t34, v0)
 			t35 := int32(load32(m.at(v4, 88)))
 			v5 = t35
 			t36 := int32(*(*byte)(m.at(v4, 160)))
@@ -26906,12 +29221,12 @@ l0:
 			if uint64(t17) > uint64(t18) {
 				p21 = 1
 			}
-			t22 := m._fn391_1(t19, t20, t16+int64(uint32(p21)))
+			t22 := m._fn421_1(t19, t20, t16+int64(uint32(p21)))
 			v5 = t22
 			goto l1
 		default:
 			t23 := int64(load64(m.at(v1, 48)))
-			t24 := m._fn392_1(t23, v4, int64(0))
+			t24 := m._fn422_1(t23, v4, int64(0))
 			v5 = t24
 		}
 	}
@@ -27249,6 +29564,1559 @@ func (m *machine) _Quota_agrees_with_1(v0, v1 int64) int32 {
 	return v3
 }
 
+func (m *machine) pawl_gaps_balance(v0, v1, v2, v3, v4 int64) int32 {
+	var v5, v6 int64
+	var v7, v8 int32
+	var v9, v10, v11, v12, v13, v14, v15, v16, v17, v18 int64
+	t0 := m.stackPointer
+	v5 = t0 - int64(496)
+	m.stackPointer = v5
+	{
+		{
+			if !(v0 == 0) {
+				goto l0
+			}
+			v0 = int64(8)
+			v6 = int64(0)
+			goto l1
+		l0:
+			if uint64(v1) >= uint64(24) {
+				goto l2
+			}
+			v7 = int32(-3)
+			goto l3
+		l2:
+			if v0&int64(7) == int64(0) {
+				goto l4
+			}
+			v7 = int32(-2)
+			goto l3
+		l4:
+			p1 := int64(0x7fffffffffffffff)
+			if uint64(v1) < uint64(0x7fffffffffffffff) {
+				p1 = v1
+			}
+			v6 = int64(uint64(p1) >> 3)
+		}
+	l1:
+		m._target_3(v5+int64(248), v2)
+		{
+			t2 := int64(load64(m.at(v5, 248)))
+			v1 = t2
+			if v1 != int64(0) {
+				goto l5
+			}
+			t3 := int32(load32(m.at(v5, 256)))
+			v7 = t3
+			goto l3
+		}
+	l5:
+		t4 := int64(load64(m.at(v5, 256)))
+		m._parts_1(v5+int64(248), v1, t4)
+		t5 := int32(load32(m.at(v5, 248)))
+		v7 = t5
+		t6 := int32(*(*byte)(m.at(v5, 320)))
+		v8 = t6
+		if v8 == int32(2) {
+			goto l3
+		}
+		m.memoryCopy(int64(uint64(v5+int64(24)|int64(4))), int64(uint64(v5+int64(248)|int64(4))), int64(uint64(68)))
+		t7 := int64(load64(m.at(v5, 329)))
+		store64(m.at(v5, 120), uint64(t7))
+		t8 := int64(load64(m.at(v5, 321)))
+		t9 := v5
+		v1 = t8
+		store64(m.at(t9, 112), uint64(v1))
+		t10 := int64(load64(m.at(v5, 336)))
+		store64(m.at(v5, 127), uint64(t10))
+		*(*byte)(m.at(v5, 96)) = byte(v8)
+		store32(m.at(v5, 24), uint32(v7))
+		store64(m.at(v5, 97), uint64(v1))
+		t11 := int64(load64(m.at(v5, 119)))
+		store64(m.at(v5, 104), uint64(t11))
+		v9 = v5 + int64(136) + int64(16)
+	l17:
+		{
+			m._QuotaCell_load_1(v5+int64(136), v5+int64(24))
+			t12 := int64(load64(m.at(v5, 48)))
+			t13 := int64(atomicLoad64(m.at(t12, 120)))
+			v1 = t13 + v3
+			t14 := int64(load64(m.at(v5, 144)))
+			v10 = t14
+			t15 := int32(*(*byte)(m.at(v5, 240)))
+			v8 = t15
+			t16 := int32(*(*byte)(m.at(v5, 224)))
+			v7 = t16
+			t17 := int64(load64(m.at(v5, 192)))
+			v11 = t17
+			t18 := int64(load64(m.at(v5, 184)))
+			v12 = t18
+			t19 := int64(load64(m.at(v5, 152)))
+			v13 = t19
+			v14 = int64(0)
+			{
+				t20 := int64(load64(m.at(v5, 200)))
+				v15 = t20
+				if v15 == 0 {
+					goto l6
+				}
+				t21 := int64(atomicLoad64(m.at(v15, 0)))
+				v2 = t21
+				t22 := int64(atomicLoad64(m.at(v15, 8)))
+				v16 = t22
+				v14 = int64(1)
+			}
+		l6:
+			*(*byte)(m.at(v5, 456)) = byte(v8)
+			store64(m.at(v5, 440), uint64(v13))
+			store64(m.at(v5, 432), uint64(v10))
+			t23 := int64(load64(m.at(v5, 136)))
+			store64(m.at(v5, 448), uint64(t23))
+			*(*byte)(m.at(v5, 424)) = byte(v7)
+			store64(m.at(v5, 416), uint64(v11))
+			store64(m.at(v5, 408), uint64(v12))
+			store64(m.at(v5, 400), uint64(v16))
+			store64(m.at(v5, 392), uint64(v2))
+			store64(m.at(v5, 384), uint64(v14))
+			m._Word_at_1(v5+int64(248), v5+int64(384), v1, v1)
+			{
+				{
+					t24 := int32(*(*byte)(m.at(v5, 248)))
+					v8 = t24
+					if v8 == 0 {
+						goto l7
+					}
+					v7 = int32(-14)
+					{
+						if v8 != int32(255) {
+							goto l8
+						}
+						t25 := int32(load32(m.at(v5, 252)))
+						v7 = t25
+					}
+				l8:
+					t26 := m._Snapshot_validate_1(v9)
+					v8 = t26
+					if v8 != 0 {
+						goto l9
+					}
+					goto l3
+				}
+			l7:
+				t27 := int64(load64(m.at(v5, 160)))
+				v15 = t27
+				{
+					if uint64(v6) >= uint64(2) {
+						goto l10
+					}
+					v10 = int64(0)
+					goto l11
+				l10:
+					t28 := int64(atomicLoad64(m.at(v0, 8)))
+					v10 = t28
+				}
+			l11:
+				t29 := int64(load64(m.at(v5, 280)))
+				v1 = t29
+				t30 := int64(load64(m.at(v5, 288)))
+				t31 := v1
+				v12 = t30
+				var p32 int32
+				if uint64(t31) > uint64(v12) {
+					p32 = 1
+				}
+				v8 = p32
+				{
+					{
+						t33 := int64(load64(m.at(v5, 256)))
+						t34 := int64(atomicLoad64(m.at(t33, 144)))
+						if t34 != int64(-1) {
+							goto l12
+						}
+						v13 = int64(0x7fffffffffffffff)
+						v17 = int64(1)
+						goto l13
+					}
+				l12:
+					t35 := int64(load64(m.at(v5, 272)))
+					v2 = v1 - v12
+					p36 := v2
+					if uint64(v2) > uint64(v1) {
+						p36 = int64(0)
+					}
+					v13 = t35 - p36
+					t37 := int64(load64(m.at(v5, 264)))
+					v17 = t37
+				}
+			l13:
+				p38 := v12
+				if v8 != 0 {
+					p38 = v1
+				}
+				v18 = p38
+				m._Gaps_all_1(v5+int64(8), v0, v6)
+				t39 := int64(load64(m.at(v5, 8)))
+				v1 = t39
+				t40 := int64(load64(m.at(v5, 16)))
+				v2 = v1 + t40<<4
+			l15:
+				{
+					if v1 == v2 {
+						goto l14
+					}
+					t41 := int64(atomicLoad64(m.at(v1, 0)))
+					v16 = t41
+					t42 := int64(atomicLoad64(m.at(v1+int64(8), 0)))
+					v14 = t42
+					v11 = v1 + int64(16)
+					v1 = v11
+					if v15 != v10 {
+						goto l15
+					}
+					t44 := v13
+					p43 := v18
+					if uint64(v14) < uint64(v18) {
+						p43 = v14
+					}
+					v1 = p43
+					t46 := v1
+					p45 := v12
+					if uint64(v16) > uint64(v12) {
+						p45 = v16
+					}
+					v16 = t46 - p45
+					p47 := v16
+					if uint64(v16) > uint64(v1) {
+						p47 = int64(0)
+					}
+					v1 = p47
+					v16 = t44 + v1
+					t48 := v16
+					var p49 int32
+					if v1 > int64(-1) {
+						p49 = 1
+					}
+					var p50 int32
+					if v1 < int64(0) {
+						p50 = 1
+					}
+					var p51 int32
+					if v16 < v13 {
+						p51 = 1
+					}
+					p52 := int64(0x7fffffffffffffff)
+					if p49^(p50^p51) != 0 {
+						p52 = t48
+					}
+					v13 = p52
+					v1 = v11
+					goto l15
+				}
+			l14:
+				store32(m.at(v5, 468), uint32(i32(-14)))
+				*(*byte)(m.at(v5, 464)) = byte(i32(0))
+				t53 := m._Snapshot_commit_1(v9, v5+int64(464))
+				v8 = t53
+				if v8 == 0 {
+					goto l16
+				}
+			}
+		l9:
+			if uint32(v8) < uint32(i32(-35)) {
+				goto l17
+			}
+		}
+		v7 = v8
+		goto l3
+	l16:
+		v1 = v4 & int64(7)
+		{
+			if v4 == 0 {
+				goto l18
+			}
+			if v1 == 0 {
+				goto l19
+			}
+		l18:
+			p54 := int32(-2)
+			if v1 == 0 {
+				p54 = int32(0)
+			}
+			p55 := int32(-1)
+			if v4 != int64(0) {
+				p55 = p54
+			}
+			v7 = p55
+			goto l3
+		}
+	l19:
+		store64(m.at(v4, 8), uint64(v17))
+		store64(m.at(v4, 0), uint64(v13))
+		v7 = int32(0)
+	}
+l3:
+	m.stackPointer = v5 + int64(496)
+	return v7
+}
+
+func (m *machine) _Gaps_all_1(v0, v1, v2 int64) {
+	var v3, v4 int64
+	var v5 int32
+	v3 = int64(0)
+	{
+		if v2 == 0 {
+			goto l0
+		}
+		t0 := int64(atomicLoad64(m.at(v1, 0)))
+		v3 = t0
+	}
+l0:
+	t1 := v0
+	t2 := v3
+	t3 := v3
+	v4 = v2 + int64(-3)
+	p4 := v4
+	if uint64(v4) > uint64(v2) {
+		p4 = int64(0)
+	}
+	var p5 int32
+	if uint64(t3) > uint64(int64(uint64(p4)>>1)) {
+		p5 = 1
+	}
+	v5 = p5
+	p6 := t2
+	if v5 != 0 {
+		p6 = int64(0)
+	}
+	store64(m.at(t1, 8), uint64(p6))
+	t8 := v0
+	p7 := v1 + int64(24)
+	if v5 != 0 {
+		p7 = int64(8)
+	}
+	p9 := p7
+	if uint64(v2) < uint64(3) {
+		p9 = int64(8)
+	}
+	store64(m.at(t8, 0), uint64(p9))
+}
+
+func (m *machine) pawl_gaps_cancel(v0, v1, v2, v3, v4 int64) int32 {
+	var v5, v6 int64
+	var v7 int32
+	var v8, v9, v10, v11, v12, v13, v14 int64
+	var v15 int32
+	var v16, v17, v18, v19 int64
+	t0 := m.stackPointer
+	v5 = t0 - int64(496)
+	m.stackPointer = v5
+	v6 = v3 & int64(7)
+	{
+		{
+			if v3 == 0 {
+				goto l0
+			}
+			if v6 == 0 {
+				goto l1
+			}
+		l0:
+			p1 := int32(-2)
+			if v6 == 0 {
+				p1 = int32(0)
+			}
+			p2 := int32(-1)
+			if v3 != int64(0) {
+				p2 = p1
+			}
+			v7 = p2
+			goto l2
+		}
+	l1:
+		t3 := int64(load64(m.at(v3, 16)))
+		v8 = t3
+		t4 := int64(load64(m.at(v3, 8)))
+		v9 = t4
+		t5 := int64(load64(m.at(v3, 32)))
+		v10 = t5
+		t6 := int64(load64(m.at(v3, 24)))
+		v6 = t6
+		{
+			if !(v0 == 0) {
+				goto l3
+			}
+			v0 = int64(8)
+			v11 = int64(0)
+			goto l4
+		l3:
+			if uint64(v1) >= uint64(24) {
+				goto l5
+			}
+			v7 = int32(-3)
+			goto l2
+		l5:
+			if v0&int64(7) == int64(0) {
+				goto l6
+			}
+			v7 = int32(-2)
+			goto l2
+		l6:
+			p7 := int64(0x7fffffffffffffff)
+			if uint64(v1) < uint64(0x7fffffffffffffff) {
+				p7 = v1
+			}
+			v11 = int64(uint64(p7) >> 3)
+		}
+	l4:
+		m._target_3(v5+int64(248), v2)
+		{
+			t8 := int64(load64(m.at(v5, 248)))
+			v1 = t8
+			if v1 != int64(0) {
+				goto l7
+			}
+			t9 := int32(load32(m.at(v5, 256)))
+			v7 = t9
+			goto l2
+		}
+	l7:
+		t10 := int64(load64(m.at(v5, 256)))
+		t11 := v5 + int64(248)
+		t12 := v0
+		t13 := v11
+		t14 := v1
+		v2 = t10
+		m._Gaps_tidy_1(t11, t12, t13, t14, v2, v4)
+		v7 = int32(1)
+		{
+			t15 := int32(load32(m.at(v5, 248)))
+			if t15 != int32(1) {
+				goto l8
+			}
+			t16 := int32(load32(m.at(v5, 252)))
+			v7 = t16
+			goto l2
+		}
+	l8:
+		{
+			if uint64(v4) > uint64(v9) {
+				goto l9
+			}
+			if v8 == 0 {
+				goto l9
+			}
+			t17 := int64(load64(m.at(v5, 280)))
+			v12 = t17
+			t18 := int64(load64(m.at(v5, 264)))
+			v13 = t18
+			t19 := int64(load64(m.at(v5, 256)))
+			v9 = t19
+			{
+				t20 := int64(load64(m.at(v5, 288)))
+				t21 := v10
+				v14 = t20
+				var p22 int32
+				if t21 == v14 {
+					p22 = 1
+				}
+				v15 = p22
+				if v15 != 0 {
+					goto l10
+				}
+				v6 = int64(0)
+				if uint64(v11) < uint64(3) {
+					goto l10
+				}
+				t23 := int64(atomicLoad64(m.at(v0, 16)))
+				v6 = t23
+			}
+		l10:
+			if uint64(v6) > uint64(v13) {
+				goto l9
+			}
+			t24, t25 := i64_mul_wide_u(v8, v12)
+			v10 = t25
+			v8 = t24
+			t26 := v9
+			v8 = v6 - v8
+			p27 := v8
+			if uint64(v8) > uint64(v6) {
+				p27 = int64(0)
+			}
+			v8 = p27
+			p28 := v9
+			if uint64(v8) > uint64(v9) {
+				p28 = v8
+			}
+			p29 := p28
+			if v10 != int64(0) {
+				p29 = t26
+			}
+			v16 = p29
+			if uint64(v16) >= uint64(v6) {
+				goto l9
+			}
+			if v15 != 0 {
+				goto l11
+			}
+			if uint64(v11) <= uint64(2) {
+				goto l11
+			}
+			atomicStore64(m.at(v0, 16), uint64(v16))
+		l11:
+			m._Gaps_all_1(v5+int64(8), v0, v11)
+			v17 = v16
+			{
+				t30 := int64(load64(m.at(v5, 16)))
+				v8 = t30
+				if v8 == 0 {
+					goto l12
+				}
+				v17 = v16
+				t31 := int64(load64(m.at(v5, 8)))
+				v8 = t31 + v8<<4
+				v9 = v8 + int64(-16)
+				if v9 == 0 {
+					goto l12
+				}
+				t32 := int64(atomicLoad64(m.at(v9, 0)))
+				t33 := int64(atomicLoad64(m.at(v8+int64(-8), 0)))
+				p34 := v16
+				if t33 == v16 {
+					p34 = t32
+				}
+				v17 = p34
+			}
+		l12:
+			m._parts_1(v5+int64(248), v1, v2)
+			t35 := int32(load32(m.at(v5, 248)))
+			v7 = t35
+			{
+				{
+					t36 := int32(*(*byte)(m.at(v5, 320)))
+					v15 = t36
+					if v15 != int32(2) {
+						goto l13
+					}
+					v1 = int64(uint32(v7))<<32 | int64(1)
+					goto l14
+				}
+			l13:
+				m.memoryCopy(int64(uint64(v5+int64(24)|int64(4))), int64(uint64(v5+int64(248)|int64(4))), int64(uint64(68)))
+				t37 := int64(load64(m.at(v5, 329)))
+				store64(m.at(v5, 120), uint64(t37))
+				t38 := int64(load64(m.at(v5, 321)))
+				t39 := v5
+				v1 = t38
+				store64(m.at(t39, 112), uint64(v1))
+				t40 := int64(load64(m.at(v5, 336)))
+				store64(m.at(v5, 127), uint64(t40))
+				*(*byte)(m.at(v5, 96)) = byte(v15)
+				store32(m.at(v5, 24), uint32(v7))
+				store64(m.at(v5, 97), uint64(v1))
+				t41 := int64(load64(m.at(v5, 119)))
+				store64(m.at(v5, 104), uint64(t41))
+				v18 = v5 + int64(152)
+			l21:
+				{
+					m._QuotaCell_load_1(v5+int64(136), v5+int64(24))
+					t42 := int64(load64(m.at(v5, 48)))
+					t43 := int64(atomicLoad64(m.at(t42, 120)))
+					v1 = t43 + v4
+					t44 := int64(load64(m.at(v5, 144)))
+					v8 = t44
+					t45 := int32(*(*byte)(m.at(v5, 240)))
+					v7 = t45
+					t46 := int32(*(*byte)(m.at(v5, 224)))
+					v15 = t46
+					t47 := int64(load64(m.at(v5, 192)))
+					v9 = t47
+					t48 := int64(load64(m.at(v5, 184)))
+					v10 = t48
+					t49 := int64(load64(m.at(v5, 152)))
+					v13 = t49
+					{
+						{
+							t50 := int64(load64(m.at(v5, 200)))
+							v2 = t50
+							if !(v2 == 0) {
+								goto l15
+							}
+							v2 = int64(0)
+							goto l16
+						}
+					l15:
+						t51 := int64(atomicLoad64(m.at(v2, 0)))
+						v12 = t51
+						t52 := int64(atomicLoad64(m.at(v2, 8)))
+						v19 = t52
+						v2 = int64(1)
+					}
+				l16:
+					*(*byte)(m.at(v5, 456)) = byte(v7)
+					store64(m.at(v5, 440), uint64(v13))
+					store64(m.at(v5, 432), uint64(v8))
+					t53 := int64(load64(m.at(v5, 136)))
+					store64(m.at(v5, 448), uint64(t53))
+					*(*byte)(m.at(v5, 424)) = byte(v15)
+					store64(m.at(v5, 416), uint64(v9))
+					store64(m.at(v5, 408), uint64(v10))
+					store64(m.at(v5, 400), uint64(v19))
+					store64(m.at(v5, 392), uint64(v12))
+					store64(m.at(v5, 384), uint64(v2))
+					m._Word_at_1(v5+int64(248), v5+int64(384), v1, v1)
+					{
+						{
+							t54 := int32(*(*byte)(m.at(v5, 248)))
+							if t54 == int32(255) {
+								goto l17
+							}
+							v1 = int64(0)
+							v7 = int32(0)
+							{
+								t55 := int64(load64(m.at(v5, 152)))
+								if t55 != v6 {
+									goto l18
+								}
+								t56 := int64(load64(m.at(v5, 160)))
+								if t56 != v14 {
+									goto l18
+								}
+								v1 = int64(256)
+								v7 = int32(2)
+							}
+						l18:
+							store64(m.at(v5, 472), uint64(v17))
+							store32(m.at(v5, 464), uint32(v7))
+							t57 := m._Snapshot_commit_1(v18, v5+int64(464))
+							v7 = t57
+							p58 := v1
+							if v7 != 0 {
+								p58 = int64(uint32(v7))<<32 | int64(2)
+							}
+							v1 = p58
+							goto l19
+						}
+					l17:
+						t59 := int32(load32(m.at(v5, 252)))
+						v15 = t59
+						t60 := m._Snapshot_validate_1(v18)
+						v7 = t60
+						p61 := v15
+						if v7 != 0 {
+							p61 = v7
+						}
+						t63 := int64(uint32(p61)) << 32
+						p62 := int64(1)
+						if v7 != 0 {
+							p62 = int64(2)
+						}
+						v1 = t63 | p62
+					}
+				l19:
+					v2 = v1 & int64(255)
+					if v2 != int64(2) {
+						goto l20
+					}
+					if uint64(v1) < uint64(i64(-0x2300000000)) {
+						goto l21
+					}
+				}
+				v2 = int64(1)
+			l20:
+				v1 = v2 | v1&int64(-256)
+			}
+		l14:
+			if int32(v1)&int32(1) == 0 {
+				goto l22
+			}
+			v7 = int32(int64(uint64(v1) >> 32))
+			goto l2
+		l22:
+			if v1&int64(256) != int64(0) {
+				goto l23
+			}
+			m._Gaps_open_1(v0, v11, v16, v6)
+			goto l24
+		l23:
+			m._Gaps_fill_1(v0, v11, v17, v6)
+		l24:
+			v7 = int32(0)
+		}
+	l9:
+		store64(m.at(v3, 16), uint64(0))
+	}
+l2:
+	m.stackPointer = v5 + int64(496)
+	return v7
+}
+
+func (m *machine) _Gaps_open_1(v0, v1, v2, v3 int64) {
+	var v4, v5, v6 int64
+	t0 := m.stackPointer
+	v4 = t0 - int64(32)
+	m.stackPointer = v4
+	{
+		if uint64(v2) >= uint64(v3) {
+			goto l0
+		}
+		m._Gaps_touching_1(v4, v0, v1, v2, v3)
+		t1 := int64(load64(m.at(v4, 8)))
+		v3 = t1
+		t2 := int64(load64(m.at(v4, 0)))
+		v2 = t2
+		t3 := int64(load64(m.at(v4, 16)))
+		v5 = t3
+		t4 := int64(load64(m.at(v4, 24)))
+		v6 = t4
+		store64(m.at(v4, 16), uint64(0))
+		store64(m.at(v4, 8), uint64(v6))
+		store64(m.at(v4, 0), uint64(v5))
+		store64(m.at(v4, 24), uint64(0))
+		m._Gaps_replace_1(v0, v1, v2, v3, v4)
+	}
+l0:
+	m.stackPointer = v4 + int64(32)
+}
+
+func (m *machine) pawl_gaps_close(v0, v1, v2, v3 int64) int32 {
+	var v4, v5 int64
+	var v6 int32
+	var v7, v8, v9, v10, v11 int64
+	var v12 int32
+	var v13, v14, v15 int64
+	t0 := m.stackPointer
+	v4 = t0 - int64(496)
+	m.stackPointer = v4
+	{
+		{
+			if !(v0 == 0) {
+				goto l0
+			}
+			v0 = int64(8)
+			v5 = int64(0)
+			goto l1
+		l0:
+			if uint64(v1) >= uint64(24) {
+				goto l2
+			}
+			v6 = int32(-3)
+			goto l3
+		l2:
+			if v0&int64(7) == int64(0) {
+				goto l4
+			}
+			v6 = int32(-2)
+			goto l3
+		l4:
+			p1 := int64(0x7fffffffffffffff)
+			if uint64(v1) < uint64(0x7fffffffffffffff) {
+				p1 = v1
+			}
+			v5 = int64(uint64(p1) >> 3)
+		}
+	l1:
+		m._target_3(v4+int64(248), v2)
+		{
+			t2 := int64(load64(m.at(v4, 248)))
+			v7 = t2
+			if v7 != int64(0) {
+				goto l5
+			}
+			t3 := int32(load32(m.at(v4, 256)))
+			v6 = t3
+			goto l3
+		}
+	l5:
+		t4 := int64(load64(m.at(v4, 256)))
+		t5 := v4 + int64(248)
+		t6 := v0
+		t7 := v5
+		t8 := v7
+		v8 = t4
+		m._Gaps_tidy_1(t5, t6, t7, t8, v8, v3)
+		{
+			t9 := int32(load32(m.at(v4, 248)))
+			if t9 != int32(1) {
+				goto l6
+			}
+			t10 := int32(load32(m.at(v4, 252)))
+			v6 = t10
+			goto l3
+		}
+	l6:
+		t11 := int64(load64(m.at(v4, 256)))
+		v9 = t11
+		m._Gaps_all_1(v4+int64(8), v0, v5)
+		{
+			{
+				t12 := int64(load64(m.at(v4, 16)))
+				v10 = t12
+				if !(v10 == 0) {
+					goto l7
+				}
+				v2 = int64(0)
+				goto l8
+			}
+		l7:
+			t13 := int64(load64(m.at(v4, 8)))
+			v1 = t13
+			v2 = int64(0)
+		l9:
+			{
+				t14 := int64(atomicLoad64(m.at(v1, 0)))
+				v11 = t14
+				t15 := int64(atomicLoad64(m.at(v1+int64(8), 0)))
+				t16, t17 := i64_add_wide(v2, t15-v11)
+				v11 = t17
+				v2 = t16
+				p18 := v2
+				if int32(v11) != 0 {
+					p18 = int64(-1)
+				}
+				v2 = p18
+				v1 = v1 + int64(16)
+				v10 = v10 + int64(-1)
+				if v10 != int64(0) {
+					goto l9
+				}
+			}
+		}
+	l8:
+		if v5 == 0 {
+			goto l10
+		}
+		atomicStore64(m.at(v0, 0), uint64(0))
+	l10:
+		m._parts_1(v4+int64(248), v7, v8)
+		t19 := int32(load32(m.at(v4, 248)))
+		v6 = t19
+		t20 := int32(*(*byte)(m.at(v4, 320)))
+		v12 = t20
+		if v12 == int32(2) {
+			goto l3
+		}
+		m.memoryCopy(int64(uint64(v4+int64(24)|int64(4))), int64(uint64(v4+int64(248)|int64(4))), int64(uint64(68)))
+		t21 := int64(load64(m.at(v4, 329)))
+		store64(m.at(v4, 120), uint64(t21))
+		t22 := int64(load64(m.at(v4, 321)))
+		t23 := v4
+		v1 = t22
+		store64(m.at(t23, 112), uint64(v1))
+		t24 := int64(load64(m.at(v4, 336)))
+		store64(m.at(v4, 127), uint64(t24))
+		*(*byte)(m.at(v4, 96)) = byte(v12)
+		store32(m.at(v4, 24), uint32(v6))
+		store64(m.at(v4, 97), uint64(v1))
+		t25 := int64(load64(m.at(v4, 119)))
+		store64(m.at(v4, 104), uint64(t25))
+		v13 = v4 + int64(152)
+	l14:
+		{
+			m._QuotaCell_load_1(v4+int64(136), v4+int64(24))
+			t26 := int64(load64(m.at(v4, 48)))
+			t27 := int64(atomicLoad64(m.at(t26, 120)))
+			v1 = t27 + v3
+			t28 := int64(load64(m.at(v4, 144)))
+			v7 = t28
+			t29 := int32(*(*byte)(m.at(v4, 240)))
+			v6 = t29
+			t30 := int32(*(*byte)(m.at(v4, 224)))
+			v12 = t30
+			t31 := int64(load64(m.at(v4, 192)))
+			v8 = t31
+			t32 := int64(load64(m.at(v4, 184)))
+			v14 = t32
+			t33 := int64(load64(m.at(v4, 152)))
+			v15 = t33
+			v0 = int64(0)
+			{
+				t34 := int64(load64(m.at(v4, 200)))
+				v5 = t34
+				if v5 == 0 {
+					goto l11
+				}
+				t35 := int64(atomicLoad64(m.at(v5, 0)))
+				v10 = t35
+				t36 := int64(atomicLoad64(m.at(v5, 8)))
+				v11 = t36
+				v0 = int64(1)
+			}
+		l11:
+			*(*byte)(m.at(v4, 456)) = byte(v6)
+			store64(m.at(v4, 440), uint64(v15))
+			store64(m.at(v4, 432), uint64(v7))
+			t37 := int64(load64(m.at(v4, 136)))
+			store64(m.at(v4, 448), uint64(t37))
+			*(*byte)(m.at(v4, 424)) = byte(v12)
+			store64(m.at(v4, 416), uint64(v8))
+			store64(m.at(v4, 408), uint64(v14))
+			store64(m.at(v4, 400), uint64(v11))
+			store64(m.at(v4, 392), uint64(v10))
+			store64(m.at(v4, 384), uint64(v0))
+			m._Word_at_1(v4+int64(248), v4+int64(384), v1, v1)
+			{
+				{
+					t38 := int32(*(*byte)(m.at(v4, 248)))
+					if t38 != int32(255) {
+						goto l12
+					}
+					t39 := int32(load32(m.at(v4, 252)))
+					v6 = t39
+					t40 := m._Snapshot_validate_1(v13)
+					v12 = t40
+					if v12 != 0 {
+						goto l13
+					}
+					goto l3
+				}
+			l12:
+				t41 := int64(load64(m.at(v4, 152)))
+				t42 := v4
+				v1 = t41
+				v10 = v1 - v2
+				p43 := v10
+				if uint64(v10) > uint64(v1) {
+					p43 = int64(0)
+				}
+				v10 = p43
+				p44 := v9
+				if uint64(v10) > uint64(v9) {
+					p44 = v10
+				}
+				v10 = p44
+				store64(m.at(t42, 472), uint64(v10))
+				v6 = int32(0)
+				t46 := v4
+				p45 := int32(0)
+				if uint64(v10) < uint64(v1) {
+					p45 = int32(2)
+				}
+				*(*byte)(m.at(t46, 464)) = byte(p45)
+				t47 := m._Snapshot_commit_1(v13, v4+int64(464))
+				v12 = t47
+				if v12 == 0 {
+					goto l3
+				}
+			}
+		l13:
+			v6 = v12
+			if uint32(v12) < uint32(i32(-35)) {
+				goto l14
+			}
+		}
+	}
+l3:
+	m.stackPointer = v4 + int64(496)
+	return v6
+}
+
+func (m *machine) pawl_gaps_count(v0, v1 int64) int64 {
+	var v2 int64
+	v2 = int64(0)
+	{
+		if v0 == 0 {
+			goto l0
+		}
+		if uint64(v1) < uint64(24) {
+			goto l0
+		}
+		if v0&int64(7) != int64(0) {
+			goto l0
+		}
+		t0 := int64(atomicLoad64(m.at(v0, 0)))
+		v2 = t0
+	}
+l0:
+	return v2
+}
+
+func (m *machine) pawl_gaps_reserve(v0, v1, v2, v3, v4, v5, v6, v7 int64) int32 {
+	var v8, v9 int64
+	var v10, v11 int32
+	var v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24 int64
+	var v25 int32
+	var v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36 int64
+	t0 := m.stackPointer
+	v8 = t0 - int64(608)
+	m.stackPointer = v8
+	{
+		{
+			if !(v0 == 0) {
+				goto l0
+			}
+			v0 = int64(8)
+			v9 = int64(0)
+			goto l1
+		l0:
+			if uint64(v1) >= uint64(24) {
+				goto l2
+			}
+			v10 = int32(-3)
+			goto l3
+		l2:
+			if v0&int64(7) == int64(0) {
+				goto l4
+			}
+			v10 = int32(-2)
+			goto l3
+		l4:
+			p1 := int64(0x7fffffffffffffff)
+			if uint64(v1) < uint64(0x7fffffffffffffff) {
+				p1 = v1
+			}
+			v9 = int64(uint64(p1) >> 3)
+		}
+	l1:
+		m._target_3(v8+int64(240), v2)
+		{
+			t2 := int64(load64(m.at(v8, 240)))
+			v1 = t2
+			if v1 != int64(0) {
+				goto l5
+			}
+			t3 := int32(load32(m.at(v8, 248)))
+			v10 = t3
+			goto l3
+		}
+	l5:
+		v2 = v7 & int64(7)
+		{
+			if v7 == 0 {
+				goto l6
+			}
+			if v2 == 0 {
+				goto l7
+			}
+		l6:
+			p4 := int32(-2)
+			if v2 == 0 {
+				p4 = int32(0)
+			}
+			p5 := int32(-1)
+			if v7 != int64(0) {
+				p5 = p4
+			}
+			v10 = p5
+			goto l3
+		}
+	l7:
+		t6 := int64(load64(m.at(v8, 248)))
+		v2 = t6
+		{
+			if v9 == 0 {
+				goto l8
+			}
+			m._Gaps_tidy_1(v8+int64(240), v0, v9, v1, v2, v6)
+			t7 := int32(load32(m.at(v8, 240)))
+			if t7 == 0 {
+				goto l8
+			}
+			t8 := int32(load32(m.at(v8, 244)))
+			v10 = t8
+			goto l3
+		}
+	l8:
+		m._parts_1(v8+int64(240), v1, v2)
+		t9 := int32(load32(m.at(v8, 240)))
+		v10 = t9
+		{
+			{
+				t10 := int32(*(*byte)(m.at(v8, 312)))
+				v11 = t10
+				if v11 != int32(2) {
+					goto l9
+				}
+				v1 = int64(uint32(v10))<<32 | int64(2)
+				goto l10
+			}
+		l9:
+			m.memoryCopy(int64(uint64(v8+int64(40)|int64(4))), int64(uint64(v8+int64(240)|int64(4))), int64(uint64(68)))
+			t11 := int64(load64(m.at(v8, 321)))
+			store64(m.at(v8, 136), uint64(t11))
+			t12 := int64(load64(m.at(v8, 313)))
+			t13 := v8
+			v1 = t12
+			store64(m.at(t13, 128), uint64(v1))
+			*(*byte)(m.at(v8, 112)) = byte(v11)
+			store32(m.at(v8, 40), uint32(v10))
+			store64(m.at(v8, 113), uint64(v1))
+			t14 := int64(load64(m.at(v8, 135)))
+			store64(m.at(v8, 120), uint64(t14))
+			v12 = v8 + int64(528)
+			v13 = v8 + int64(456) + int64(32)
+			v14 = v8 + int64(464)
+			v15 = v8 + int64(480)
+			v16 = v8 + int64(552) + int64(16)
+			v17 = v8 + int64(128) + int64(16)
+		l33:
+			{
+				m._QuotaCell_load_1(v8+int64(128), v8+int64(40))
+				t15 := int64(load64(m.at(v8, 64)))
+				t16 := int64(atomicLoad64(m.at(t15, 120)))
+				v1 = t16 + v6
+				t17 := int64(load64(m.at(v8, 136)))
+				v18 = t17
+				t18 := int32(*(*byte)(m.at(v8, 232)))
+				v10 = t18
+				t19 := int32(*(*byte)(m.at(v8, 216)))
+				v11 = t19
+				t20 := int64(load64(m.at(v8, 184)))
+				v19 = t20
+				t21 := int64(load64(m.at(v8, 176)))
+				v20 = t21
+				t22 := int64(load64(m.at(v8, 144)))
+				v21 = t22
+				v22 = int64(0)
+				{
+					t23 := int64(load64(m.at(v8, 192)))
+					v23 = t23
+					if v23 == 0 {
+						goto l11
+					}
+					t24 := int64(atomicLoad64(m.at(v23, 0)))
+					v2 = t24
+					t25 := int64(atomicLoad64(m.at(v23, 8)))
+					v24 = t25
+					v22 = int64(1)
+				}
+			l11:
+				*(*byte)(m.at(v8, 448)) = byte(v10)
+				store64(m.at(v8, 432), uint64(v21))
+				store64(m.at(v8, 424), uint64(v18))
+				t26 := int64(load64(m.at(v8, 128)))
+				store64(m.at(v8, 440), uint64(t26))
+				*(*byte)(m.at(v8, 416)) = byte(v11)
+				store64(m.at(v8, 408), uint64(v19))
+				store64(m.at(v8, 400), uint64(v20))
+				store64(m.at(v8, 392), uint64(v24))
+				store64(m.at(v8, 384), uint64(v2))
+				store64(m.at(v8, 376), uint64(v22))
+				m._Word_at_1(v8+int64(240), v8+int64(376), v1, v1)
+				{
+					{
+						{
+							t27 := int32(*(*byte)(m.at(v8, 240)))
+							v10 = t27
+							if v10 != int32(255) {
+								goto l12
+							}
+							v11 = int32(2)
+							t28 := int32(load32(m.at(v8, 244)))
+							v25 = t28
+							goto l13
+						}
+					l12:
+						{
+							if v10 == 0 {
+								goto l14
+							}
+							v11 = int32(2)
+							v25 = int32(-14)
+							goto l15
+						l14:
+							t29 := int64(load64(m.at(v8, 152)))
+							v26 = t29
+							{
+								{
+									{
+										if v3 == 0 {
+											goto l16
+										}
+										t30 := m._Word_is_unlimited_1(v8 + int64(240))
+										if t30 == 0 {
+											goto l17
+										}
+									}
+								l16:
+									v23 = int64(0)
+									store64(m.at(v13, 0), uint64(0))
+									store64(m.at(v13, 8), uint64(0))
+									store64(m.at(v13, 16), uint64(0))
+									store64(m.at(v13, 24), uint64(0))
+									store64(m.at(v12, 0), uint64(0))
+									store64(m.at(v12, 8), uint64(0))
+									v25 = int32(0)
+									*(*byte)(m.at(v8, 456)) = byte(i32(0))
+									store64(m.at(v8, 520), uint64(v6))
+									store64(m.at(v8, 544), uint64(v26))
+									v18 = int64(0)
+									v22 = v6
+									v24 = int64(0)
+									v27 = int64(0)
+									v2 = int64(0)
+									v11 = int32(0)
+									goto l18
+								l17:
+									t31 := int64(load64(m.at(v8, 264)))
+									v28 = t31
+									t32 := int64(load64(m.at(v8, 272)))
+									v1 = t32
+									t33 := int64(load64(m.at(v8, 280)))
+									v29 = t33
+									t34 := int64(load64(m.at(v8, 256)))
+									v30 = t34
+									m._Gaps_all_1(v8+int64(24), v0, v9)
+									t35 := int64(load64(m.at(v8, 24)))
+									v24 = t35
+									t36 := int64(load64(m.at(v8, 32)))
+									v22 = t36
+									store64(m.at(v8, 600), uint64(1))
+									t37, t38 := i64_mul_wide_u(v4, v30)
+									v23 = t38
+									v2 = t37
+									v31 = int64(-1)
+									p39 := v2
+									if v23 != int64(0) {
+										p39 = int64(-1)
+									}
+									v2 = p39
+									t40, t41 := i64_mul_wide_u(v3, v30)
+									v19 = t41
+									v23 = t40
+									p42 := v29
+									if uint64(v1) > uint64(v29) {
+										p42 = v1
+									}
+									v27 = p42
+									v32 = v24 + v22<<4
+									v21 = int64(-1)
+									p43 := v23
+									if v19 != int64(0) {
+										p43 = int64(-1)
+									}
+									v33 = p43
+									v22 = v33
+								l25:
+									{
+										{
+											{
+												if v24 == 0 {
+													goto l19
+												}
+												if v24 == v32 {
+													goto l19
+												}
+												v20 = v24 + int64(16)
+												t44 := int64(atomicLoad64(m.at(v24, 0)))
+												v18 = t44
+												t45 := int64(atomicLoad64(m.at(v24, 8)))
+												v1 = t45
+												goto l20
+											}
+										l19:
+											v24 = v8 + int64(552)
+											{
+												t46 := int64(load64(m.at(v8, 600)))
+												v23 = t46
+												if v23 == int64(2) {
+													goto l21
+												}
+												store64(m.at(v8, 552), uint64(v23))
+												v24 = v8 + int64(600)
+												v1 = int64(-1)
+												v18 = v27
+											}
+										l21:
+											v20 = int64(0)
+											store64(m.at(v24, 0), uint64(0))
+											t47 := int64(load64(m.at(v8, 552)))
+											if t47 == int64(1) {
+												goto l20
+											}
+											v1 = int64(-1)
+											v24 = int64(-1)
+											v31 = int64(-1)
+											v21 = int64(-1)
+											goto l22
+										}
+									l20:
+										t48, t49 := i64_add_wide(v18, v2)
+										v23 = t49
+										v24 = t48
+										t51 := v1
+										p50 := v24
+										if int32(v23) != 0 {
+											p50 = int64(-1)
+										}
+										v23 = p50
+										p52 := v1
+										if uint64(v23) < uint64(v1) {
+											p52 = v23
+										}
+										v24 = p52
+										v19 = t51 - v24
+										{
+											if v22 == 0 {
+												goto l23
+											}
+											if uint64(v1) <= uint64(v23) {
+												goto l23
+											}
+											t53, t54 := i64_add_wide(v24, v22)
+											v31 = t54
+											v23 = t53
+											p55 := v23
+											if int32(v31) != 0 {
+												p55 = int64(-1)
+											}
+											v23 = p55
+											p56 := v1
+											if uint64(v23) < uint64(v1) {
+												p56 = v23
+											}
+											v31 = p56
+											v23 = v22 - v19
+											p57 := v23
+											if uint64(v23) > uint64(v22) {
+												p57 = int64(0)
+											}
+											v22 = p57
+											p58 := v24
+											if uint64(v21) < uint64(v24) {
+												p58 = v21
+											}
+											v21 = p58
+										}
+									l23:
+										{
+											if uint64(v19) >= uint64(v33) {
+												goto l24
+											}
+											v24 = v2 + (v18 - v24)
+											p59 := v24
+											if uint64(v24) > uint64(v2) {
+												p59 = int64(0)
+											}
+											v2 = p59
+											v24 = v20
+											goto l25
+										}
+									l24:
+									}
+									v1 = v24 + v33
+								l22:
+									t60, t61 := i64_add_wide(v29, v28)
+									v22 = t61
+									v2 = t60
+									t63 := v31
+									t64 := v1
+									t65 := v31
+									p62 := v2
+									if int32(v22) != 0 {
+										p62 = int64(-1)
+									}
+									v2 = p62
+									var p66 int32
+									if uint64(t65) <= uint64(v2) {
+										p66 = 1
+									}
+									var p67 int32
+									if v5 == 0 {
+										p67 = 1
+									}
+									var p68 int32
+									if uint64(v1) > uint64(v2) {
+										p68 = 1
+									}
+									v10 = p66 & (p67 | p68)
+									p69 := t64
+									if v10 != 0 {
+										p69 = t63
+									}
+									v2 = p69
+									v1 = int64(1)
+									{
+										{
+											if uint64(v33) > uint64(v28) {
+												goto l26
+											}
+											store64(m.at(v8, 584), uint64(v29))
+											store64(m.at(v8, 576), uint64(v2))
+											store64(m.at(v8, 568), uint64(v28))
+											store64(m.at(v8, 560), uint64(v30))
+											t70 := int64(load64(m.at(v8, 248)))
+											store64(m.at(v8, 552), uint64(t70))
+											t71 := int64(load64(m.at(v8, 288)))
+											store64(m.at(v8, 592), uint64(t71))
+											m._Bucket_20_5(v8+int64(8), v8+int64(552), int64(0), int32(0))
+											{
+												t72 := int64(load64(m.at(v8, 8)))
+												v1 = t72
+												if v1 != int64(0) {
+													goto l27
+												}
+												t73 := m._Bucket_20_4(v8+int64(552), int64(0))
+												v1 = t73
+												goto l28
+											}
+										l27:
+											t74 := int64(load64(m.at(v8, 16)))
+											v22 = t74
+										}
+									l26:
+										m._Gaps_reserve_1(v8+int64(552), v8+int64(240), v1, v22)
+										t75 := int32(load32(m.at(v8, 552)))
+										v11 = t75
+										if v11 != int32(-1) {
+											goto l29
+										}
+										t76 := int64(load64(m.at(v8, 560)))
+										v1 = t76
+									}
+								l28:
+									if uint64(v1) > uint64(v5) {
+										m._Gaps_reserve_1(v14, v8+int64(240), int64(0), v1-v5)
+										t92 := int32(load32(m.at(v8, 468)))
+										v25 = t92
+										t93 := int32(load32(m.at(v8, 464)))
+										v11 = t93
+										goto l15
+									}
+									store64(m.at(v8, 544), uint64(v26))
+									t78 := v8
+									p77 := v24
+									if v10 != 0 {
+										p77 = v21
+									}
+									v24 = p77
+									store64(m.at(t78, 512), uint64(v24))
+									store64(m.at(v8, 496), uint64(v2))
+									store64(m.at(v8, 488), uint64(v24))
+									store64(m.at(v8, 464), uint64(v2))
+									t79 := v8
+									t80 := v2
+									var p81 int32
+									if v2-v24 == v33 {
+										p81 = 1
+									}
+									v10 = p81
+									p82 := int64(0)
+									if v10 != 0 {
+										p82 = t80
+									}
+									v23 = p82
+									store64(m.at(t79, 536), uint64(v23))
+									t84 := v8
+									p83 := int64(0)
+									if v10 != 0 {
+										p83 = v3
+									}
+									v18 = p83
+									store64(m.at(t84, 528), uint64(v18))
+									t85, t86 := i64_add_wide(v6, v1)
+									v22 = t86
+									v1 = t85
+									t88 := v8
+									p87 := v1
+									if int32(v22) != 0 {
+										p87 = int64(-1)
+									}
+									v22 = p87
+									store64(m.at(t88, 520), uint64(v22))
+									store64(m.at(v8, 504), uint64(v27))
+									t90 := v8
+									p89 := int32(0)
+									if uint64(v2) > uint64(v27) {
+										p89 = int32(2)
+									}
+									*(*byte)(m.at(t90, 456)) = byte(p89)
+									v25 = int32(int64(uint64(v24) >> 32))
+									v11 = int32(v24)
+								}
+							l18:
+								t91 := m._Snapshot_commit_1(v17, v8+int64(456))
+								v10 = t91
+								if v10 != 0 {
+									goto l31
+								}
+								v10 = int32(0)
+								goto l32
+							}
+						l29:
+							t94 := int64(load64(m.at(v16, 0)))
+							store64(m.at(v15, 0), uint64(t94))
+							t95 := int64(load64(m.at(v16, 8)))
+							store64(m.at(v15, 8), uint64(t95))
+							t96 := int64(load64(m.at(v8, 560)))
+							store64(m.at(v8, 472), uint64(t96))
+							t97 := int32(load32(m.at(v8, 556)))
+							v25 = t97
+						}
+					l15:
+						t98 := int64(load64(m.at(v8, 488)))
+						v34 = t98
+						t99 := int64(load64(m.at(v8, 480)))
+						v35 = t99
+						t100 := int64(load64(m.at(v8, 472)))
+						v36 = t100
+					}
+				l13:
+					t101 := m._Snapshot_validate_1(v17)
+					v10 = t101
+					if v10 != 0 {
+						goto l31
+					}
+					v10 = int32(1)
+					v2 = v36
+					v27 = v35
+					v24 = v34
+					goto l32
+				}
+			l31:
+				if uint32(v10) < uint32(i32(-35)) {
+					goto l33
+				}
+			}
+			v1 = int64(uint32(v10))<<32 | int64(2)
+		}
+	l10:
+		goto l34
+	l32:
+		v1 = int64(uint32(v25))<<32 | int64(uint32(v11))
+		if v10 != 0 {
+			goto l34
+		}
+		m._Gaps_fill_1(v0, v9, v1, v2)
+		m._Gaps_open_1(v0, v9, v27, v24)
+		store64(m.at(v7, 32), uint64(v26))
+		store64(m.at(v7, 24), uint64(v23))
+		store64(m.at(v7, 16), uint64(v18))
+		store64(m.at(v7, 8), uint64(v22))
+		store64(m.at(v7, 0), uint64(v22-v6))
+		v10 = int32(0)
+		goto l3
+	l34:
+		v11 = int32(int64(uint64(v1) >> 32))
+		{
+			if int32(v1) == int32(2) {
+				goto l35
+			}
+			store64(m.at(v7, 16), uint64(0))
+			store64(m.at(v7, 8), uint64(i64(-1)))
+			store64(m.at(v7, 0), uint64(v27))
+			t102 := int64(load64(m.at(int64(0), 40)))
+			store64(m.at(v7, 24), uint64(t102))
+			t103 := int64(load64(m.at(int64(0), 48)))
+			store64(m.at(v7, 32), uint64(t103))
+			v10 = int32(1)
+			switch int32(v1 & int64(0xffffffff)) {
+			case 2:
+				goto l35
+			default:
+				goto l3
+			case 1:
+				v10 = int32(2)
+				goto l3
+			}
+		}
+	l35:
+		v10 = v11
+	}
+l3:
+	m.stackPointer = v8 + int64(608)
+	return v10
+}
+
 func (m *machine) pawl_limiter_acquire_up_to(v0, v1, v2, v3, v4 int64) int32 {
 	var v5 int64
 	var v6 int32
@@ -27561,14 +31429,14 @@ l2:
 	return v6
 }
 
-func (m *machine) _Limiter_Word_4(v0, v1, v2 int64) {
+func (m *machine) _Limiter_Word_5(v0, v1, v2 int64) {
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7 int64
 	t0 := m.stackPointer
 	v3 = t0 - int64(208)
 	m.stackPointer = v3
-	m._parts_203__1(v3+int64(88), v1, v2)
+	m._parts_219__1(v3+int64(88), v1, v2)
 	t1 := int32(load32(m.at(v3, 88)))
 	v4 = t1
 	{
@@ -28393,7 +32261,7 @@ func (m *machine) pawl_limiter_forecast(v0, v1, v2, v3, v4, v5 int64) int32 {
 									v22 = int32(-14)
 									goto l10
 								l9:
-									m._Bucket_20_1(v6+int64(560), v14, v1, v2)
+									m._Bucket_20_2(v6+int64(560), v14, v1, v2)
 									t26 := int32(load32(m.at(v6, 560)))
 									v9 = t26
 									if v9 == int32(-1) {
@@ -28562,7 +32430,7 @@ func (m *machine) pawl_limiter_init(v0, v1, v2, v3 int64) int32 {
 		if uint64(v1) < uint64(0x7fffffffffffffff) {
 			p8 = v1
 		}
-		m._Limiter_Word_5(t9, t10, int64(uint64(p8)>>3), v4+int64(40), v3)
+		m._Limiter_Word_6(t9, t10, int64(uint64(p8)>>3), v4+int64(40), v3)
 		t11 := int32(load32(m.at(v4, 8)))
 		t12 := int64(load64(m.at(v4, 0)))
 		p13 := int32(0)
@@ -28576,7 +32444,7 @@ l2:
 	return v6
 }
 
-func (m *machine) _Limiter_Word_5(v0, v1, v2, v3, v4 int64) {
+func (m *machine) _Limiter_Word_6(v0, v1, v2, v3, v4 int64) {
 	var v5 int64
 	var v6 int32
 	t0 := m.stackPointer
@@ -28683,7 +32551,7 @@ func (m *machine) pawl_limiter_open(v0, v1, v2, v3 int64) int32 {
 		if uint64(v1) < uint64(0x7fffffffffffffff) {
 			p8 = v1
 		}
-		m._Limiter_Word_2(t9, t10, int64(uint64(p8)>>3), v4+int64(40), v3)
+		m._Limiter_Word_3(t9, t10, int64(uint64(p8)>>3), v4+int64(40), v3)
 		t11 := int32(load32(m.at(v4, 8)))
 		t12 := int64(load64(m.at(v4, 0)))
 		p13 := int32(0)
@@ -28697,241 +32565,374 @@ l2:
 	return v6
 }
 
-func (m *machine) pawl_limiter_peek(v0, v1, v2, v3 int64) int32 {
-	var v4, v5 int64
-	var v6, v7 int32
-	var v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19 int64
-	var v20 int32
+func (m *machine) pawl_limiter_peek_behind(v0, v1, v2, v3, v4 int64) int32 {
+	var v5, v6 int64
+	var v7 int32
+	var v8, v9, v10, v11, v12, v13 int64
+	var v14 int32
+	var v15, v16, v17, v18 int64
 	t0 := m.stackPointer
-	v4 = t0 - int64(640)
-	m.stackPointer = v4
-	m._target_3(v4+int64(8), v0)
-	t1 := int64(load64(m.at(v4, 16)))
+	v5 = t0 - int64(560)
+	m.stackPointer = v5
+	m._target_3(v5+int64(8), v0)
+	t1 := int64(load64(m.at(v5, 16)))
 	v0 = t1
 	{
 		{
-			t2 := int64(load64(m.at(v4, 8)))
-			v5 = t2
-			if v5 != int64(0) {
+			t2 := int64(load64(m.at(v5, 8)))
+			v6 = t2
+			if v6 != int64(0) {
 				goto l0
 			}
-			v6 = int32(v0)
+			v7 = int32(v0)
 			goto l1
 		}
 	l0:
-		v6 = int32(-2)
-		if v3&int64(7) != int64(0) {
+		v7 = int32(-2)
+		if v4&int64(7) != int64(0) {
 			goto l1
 		}
-		m._parts_1(v4+int64(272), v5, v0)
-		t3 := int32(load32(m.at(v4, 272)))
-		v6 = t3
+		t3, t4 := i64_add_wide(v1, v2)
+		v9 = t4
+		v8 = t3
+		t6 := v5 + int64(24)
+		t7 := v6
+		t8 := v0
+		p5 := v8
+		if int32(v9) != 0 {
+			p5 = int64(-1)
+		}
+		p9 := p5
+		if v1 == 0 {
+			p9 = int64(0)
+		}
+		v8 = p9
+		m._Limiter_Word_2(t6, t7, t8, v8, v3)
+		v7 = int32(1)
 		{
-			{
-				t4 := int32(*(*byte)(m.at(v4, 344)))
-				v7 = t4
-				if v7 != int32(2) {
-					goto l2
+			t10 := int32(load32(m.at(v5, 24)))
+			switch t10 + int32(1) {
+			case 3:
+				goto l5
+			case 1:
+				store32(m.at(v5, 24), uint32(0))
+				t11 := int64(load64(m.at(v5, 32)))
+				t12 := v5
+				v0 = t11
+				v1 = v0 - v2
+				p13 := v1
+				if uint64(v1) > uint64(v0) {
+					p13 = int64(0)
 				}
-				store32(m.at(v4, 164), uint32(v6))
-				store32(m.at(v4, 160), uint32(2))
-				goto l3
-			}
-		l2:
-			m.memoryCopy(int64(uint64(v4+int64(24)|int64(4))), int64(uint64(v4+int64(272)|int64(4))), int64(uint64(68)))
-			t5 := int64(load64(m.at(v4, 353)))
-			store64(m.at(v4, 120), uint64(t5))
-			t6 := int64(load64(m.at(v4, 345)))
-			t7 := v4
-			v0 = t6
-			store64(m.at(t7, 112), uint64(v0))
-			t8 := int64(load64(m.at(v4, 360)))
-			store64(m.at(v4, 127), uint64(t8))
-			*(*byte)(m.at(v4, 96)) = byte(v7)
-			store32(m.at(v4, 24), uint32(v6))
-			store64(m.at(v4, 97), uint64(v0))
-			t9 := int64(load64(m.at(v4, 119)))
-			store64(m.at(v4, 104), uint64(t9))
-			v8 = v4 + int64(600) + int64(16)
-			v9 = v4 + int64(488) + int64(9)
-			v10 = v4 + int64(488) | int64(1)
-			v11 = v4 + int64(520)
-			v12 = v4 + int64(600) + int64(9)
-			v13 = v4 + int64(160) + int64(16)
-		l12:
-			{
-				m._QuotaCell_load_1(v4+int64(160), v4+int64(24))
-				t10 := int64(load64(m.at(v4, 48)))
-				t11 := int64(atomicLoad64(m.at(t10, 120)))
-				v0 = t11 + v2
-				t12 := int64(load64(m.at(v4, 168)))
-				v14 = t12
-				t13 := int32(*(*byte)(m.at(v4, 264)))
-				v6 = t13
-				t14 := int32(*(*byte)(m.at(v4, 248)))
-				v7 = t14
-				t15 := int64(load64(m.at(v4, 216)))
-				v15 = t15
-				t16 := int64(load64(m.at(v4, 208)))
-				v16 = t16
-				t17 := int64(load64(m.at(v4, 176)))
-				v17 = t17
-				{
-					{
-						t18 := int64(load64(m.at(v4, 224)))
-						v5 = t18
-						if !(v5 == 0) {
-							goto l4
-						}
-						v5 = int64(0)
-						goto l5
-					}
-				l4:
-					t19 := int64(atomicLoad64(m.at(v5, 0)))
-					v18 = t19
-					t20 := int64(atomicLoad64(m.at(v5, 8)))
-					v19 = t20
-					v5 = int64(1)
-				}
-			l5:
-				*(*byte)(m.at(v4, 480)) = byte(v6)
-				store64(m.at(v4, 464), uint64(v17))
-				store64(m.at(v4, 456), uint64(v14))
-				t21 := int64(load64(m.at(v4, 160)))
-				store64(m.at(v4, 472), uint64(t21))
-				*(*byte)(m.at(v4, 448)) = byte(v7)
-				store64(m.at(v4, 440), uint64(v15))
-				store64(m.at(v4, 432), uint64(v16))
-				store64(m.at(v4, 424), uint64(v19))
-				store64(m.at(v4, 416), uint64(v18))
-				store64(m.at(v4, 408), uint64(v5))
-				m._Word_at_1(v4+int64(272), v4+int64(408), v0, v0)
+				store64(m.at(t12, 32), uint64(p13))
+				goto l5
+			case 2:
+				t14 := int64(load64(m.at(v5, 48)))
+				v10 = t14
+				t15 := int64(load64(m.at(v5, 40)))
+				v11 = t15
+				t16 := int64(load64(m.at(v5, 32)))
+				v9 = t16
+				m._Limiter_Word_2(v5+int64(56), v6, v0, v1, v3)
 				{
 					{
 						{
-							t22 := int32(*(*byte)(m.at(v4, 272)))
-							if t22 != int32(255) {
+							t17 := int32(load32(m.at(v5, 56)))
+							if t17 == int32(1) {
 								goto l6
 							}
-							v7 = int32(2)
-							t23 := int32(load32(m.at(v4, 276)))
-							v20 = t23
-							goto l7
-						}
-					l6:
-						m._Word_acquire_1(v4+int64(600), v4+int64(272), v1)
-						t24 := int32(*(*byte)(m.at(v4, 608)))
-						v6 = t24
-						{
-							t25 := int32(load32(m.at(v4, 600)))
-							if t25 != 0 {
+							m.__Storage_3(v5+int64(312), v6, v0)
+							{
+								t18 := int32(*(*byte)(m.at(v5, 350)))
+								if t18 != int32(2) {
+									goto l7
+								}
+								t19 := int32(load32(m.at(v5, 312)))
+								v7 = t19
 								goto l8
 							}
-							v7 = int32(1)
+						l7:
+							v1 = int64(-1)
 							{
-								if v6&int32(255) != 0 {
+								t20 := int64(load64(m.at(v5, 312)))
+								v11 = t20
+								if v11 == 0 {
 									goto l9
 								}
-								t26 := int64(load64(m.at(v12, 23)))
-								store64(m.at(v4, 591), uint64(t26))
-								t27 := int64(load64(m.at(v12, 16)))
-								store64(m.at(v4, 584), uint64(t27))
-								t28 := int64(load64(m.at(v12, 8)))
-								store64(m.at(v4, 576), uint64(t28))
-								t29 := int64(load64(m.at(v12, 0)))
-								store64(m.at(v4, 568), uint64(t29))
-								v7 = int32(0)
+								t21 := int64(load64(m.at(v5, 320)))
+								v12 = t21
+								t22 := v8
+								var p23 int32
+								if v8 != int64(0) {
+									p23 = 1
+								}
+								t24 := int64(uint64(t22-int64(uint32(p23))) / uint64(v11))
+								v13 = t24
+								{
+									t25 := int32(*(*byte)(m.at(v5, 348)))
+									v7 = t25
+									switch v7 {
+									case 3:
+										goto l9
+									default:
+										m._parts_1(v5+int64(312), v6, v0)
+										t26 := int32(load32(m.at(v5, 312)))
+										v7 = t26
+										t27 := int32(*(*byte)(m.at(v5, 384)))
+										v14 = t27
+										if v14 == int32(2) {
+											goto l8
+										}
+										m.memoryCopy(int64(uint64(v5+int64(88)|int64(4))), int64(uint64(v5+int64(312)|int64(4))), int64(uint64(68)))
+										t28 := int64(load64(m.at(v5, 393)))
+										store64(m.at(v5, 184), uint64(t28))
+										t29 := int64(load64(m.at(v5, 385)))
+										t30 := v5
+										v0 = t29
+										store64(m.at(t30, 176), uint64(v0))
+										t31 := int64(load64(m.at(v5, 400)))
+										store64(m.at(v5, 191), uint64(t31))
+										*(*byte)(m.at(v5, 160)) = byte(v14)
+										store32(m.at(v5, 88), uint32(v7))
+										store64(m.at(v5, 161), uint64(v0))
+										t32 := int64(load64(m.at(v5, 183)))
+										store64(m.at(v5, 168), uint64(t32))
+										v15 = v5 + int64(320)
+										v16 = v5 + int64(216)
+									l17:
+										{
+											m._QuotaCell_load_1(v5+int64(200), v5+int64(88))
+											t33 := int64(load64(m.at(v5, 112)))
+											t34 := int64(atomicLoad64(m.at(t33, 120)))
+											v0 = t34 + v3
+											t35 := int64(load64(m.at(v5, 208)))
+											v6 = t35
+											t36 := int32(*(*byte)(m.at(v5, 304)))
+											v7 = t36
+											t37 := int32(*(*byte)(m.at(v5, 288)))
+											v14 = t37
+											t38 := int64(load64(m.at(v5, 256)))
+											v11 = t38
+											t39 := int64(load64(m.at(v5, 248)))
+											v13 = t39
+											t40 := int64(load64(m.at(v5, 216)))
+											v12 = t40
+											{
+												{
+													t41 := int64(load64(m.at(v5, 264)))
+													v1 = t41
+													if !(v1 == 0) {
+														goto l12
+													}
+													v1 = int64(0)
+													goto l13
+												}
+											l12:
+												t42 := int64(atomicLoad64(m.at(v1, 0)))
+												v17 = t42
+												t43 := int64(atomicLoad64(m.at(v1, 8)))
+												v18 = t43
+												v1 = int64(1)
+											}
+										l13:
+											*(*byte)(m.at(v5, 520)) = byte(v7)
+											store64(m.at(v5, 504), uint64(v12))
+											store64(m.at(v5, 496), uint64(v6))
+											t44 := int64(load64(m.at(v5, 200)))
+											store64(m.at(v5, 512), uint64(t44))
+											*(*byte)(m.at(v5, 488)) = byte(v14)
+											store64(m.at(v5, 480), uint64(v11))
+											store64(m.at(v5, 472), uint64(v13))
+											store64(m.at(v5, 464), uint64(v18))
+											store64(m.at(v5, 456), uint64(v17))
+											store64(m.at(v5, 448), uint64(v1))
+											m._Word_at_1(v5+int64(312), v5+int64(448), v0, v0)
+											{
+												{
+													t45 := int32(*(*byte)(m.at(v5, 312)))
+													v14 = t45
+													if v14 == 0 {
+														goto l14
+													}
+													v7 = int32(-14)
+													{
+														if v14 != int32(255) {
+															goto l15
+														}
+														t46 := int32(load32(m.at(v5, 316)))
+														v7 = t46
+													}
+												l15:
+													t47 := m._Snapshot_validate_1(v16)
+													v14 = t47
+													if v14 != 0 {
+														goto l16
+													}
+													goto l8
+												}
+											l14:
+												t48 := m._Bucket_20_4(v15, v8)
+												v1 = t48
+												store32(m.at(v5, 532), uint32(i32(-14)))
+												*(*byte)(m.at(v5, 528)) = byte(i32(0))
+												t49 := m._Snapshot_commit_1(v16, v5+int64(528))
+												v14 = t49
+												if v14 == 0 {
+													goto l9
+												}
+											}
+										l16:
+											if uint32(v14) < uint32(i32(-35)) {
+												goto l17
+											}
+										}
+										v7 = v14
+										goto l8
+									case 1, 2, 4:
+										m._Limiter_Word_2(v5+int64(312), v6, v0, v8-v13*v11, v3)
+										{
+											{
+												t50 := int32(load32(m.at(v5, 312)))
+												switch t50 + int32(1) {
+												case 1, 2:
+													goto l19
+												case 3:
+													goto l20
+												default:
+													if v7 != int32(1) {
+														goto l19
+													}
+													t51 := v13
+													var p52 int32
+													if v13 != int64(0) {
+														p52 = 1
+													}
+													v13 = t51 - int64(uint32(p52))
+													t53 := int64(load64(m.at(v5, 336)))
+													v0 = t53
+													goto l21
+												}
+											}
+										l19:
+											t54 := int64(load64(m.at(v5, 328)))
+											v0 = t54
+										}
+									l21:
+										t55, t56 := i64_mul_wide_u(v13, v12)
+										v6 = t56
+										v1 = t55
+										t57, t58 := i64_add_wide(v0, v1)
+										v1 = t58
+										v0 = t57
+										p59 := v0
+										if int32(v1) != 0 {
+											p59 = int64(-1)
+										}
+										p60 := p59
+										if v6 != int64(0) {
+											p60 = int64(-1)
+										}
+										v1 = p60
+									}
+								}
 							}
 						l9:
-							m._Word_describe_1(v11, v4+int64(272), int32(0), v4)
-							t30 := int64(load64(m.at(v4, 568)))
-							store64(m.at(v10, 0), uint64(t30))
-							t31 := int64(load64(m.at(v4, 576)))
-							store64(m.at(v10, 8), uint64(t31))
-							t32 := int64(load64(m.at(v4, 584)))
-							store64(m.at(v10, 16), uint64(t32))
-							t33 := int64(load64(m.at(v4, 591)))
-							store64(m.at(v10, 23), uint64(t33))
-							*(*byte)(m.at(v4, 488)) = byte(v7)
-							t34 := m._Snapshot_commit_1(v13, v4+int64(488))
-							v6 = t34
-							if v6 != 0 {
-								goto l10
+							p61 := int64(1)
+							if uint64(v1) > uint64(1) {
+								p61 = v1
 							}
-							t35 := int64(load64(m.at(v11, 16)))
-							store64(m.at(v4, 152), uint64(t35))
-							t36 := int64(load64(m.at(v11, 8)))
-							store64(m.at(v4, 144), uint64(t36))
-							t37 := int64(load64(m.at(v11, 0)))
-							store64(m.at(v4, 136), uint64(t37))
-							v20 = int32(0)
-							v7 = int32(-1)
-							goto l11
+							v11 = p61
+							v7 = int32(0)
 						}
-					l8:
-						t38 := int64(load64(m.at(v12, 23)))
-						store64(m.at(v9, 23), uint64(t38))
-						t39 := int64(load64(m.at(v12, 16)))
-						store64(m.at(v9, 16), uint64(t39))
-						t40 := int64(load64(m.at(v12, 8)))
-						store64(m.at(v9, 8), uint64(t40))
-						t41 := int64(load64(m.at(v12, 0)))
-						store64(m.at(v9, 0), uint64(t41))
-						*(*byte)(m.at(v4, 496)) = byte(v6)
-						t42 := int64(load64(m.at(v8, 0)))
-						store64(m.at(v4, 544), uint64(t42))
-						t43 := int64(load64(m.at(v8, 8)))
-						store64(m.at(v4, 552), uint64(t43))
-						t44 := int64(load64(m.at(v8, 16)))
-						store64(m.at(v4, 560), uint64(t44))
-						t45 := int32(load32(m.at(v4, 500)))
-						v20 = t45
-						t46 := int32(load32(m.at(v4, 496)))
-						v7 = t46
+					l6:
+						store64(m.at(v5, 48), uint64(v10))
+						store64(m.at(v5, 40), uint64(v11))
+						store32(m.at(v5, 24), uint32(v7))
+						t62 := v5
+						v0 = v9 - v2
+						p63 := v0
+						if uint64(v0) > uint64(v9) {
+							p63 = int64(0)
+						}
+						store64(m.at(t62, 32), uint64(p63))
+						goto l5
 					}
-				l7:
-					t47 := m._Snapshot_validate_1(v13)
-					v6 = t47
-					if v6 != 0 {
-						goto l10
-					}
-					t48 := int64(load64(m.at(v4, 560)))
-					store64(m.at(v4, 152), uint64(t48))
-					t49 := int64(load64(m.at(v4, 552)))
-					store64(m.at(v4, 144), uint64(t49))
-					t50 := int64(load64(m.at(v4, 544)))
-					store64(m.at(v4, 136), uint64(t50))
-					v6 = v20
-					if v7 != int32(-2) {
-						goto l11
-					}
+				l20:
+					t64 := int32(load32(m.at(v5, 316)))
+					v7 = t64
 				}
-			l10:
-				if uint32(v6) <= uint32(i32(-36)) {
-					goto l12
+			l8:
+				store32(m.at(v5, 28), uint32(v7))
+				store32(m.at(v5, 24), uint32(2))
+				goto l5
+			default:
+				store32(m.at(v5, 24), uint32(i32(-1)))
+				t65 := int64(load64(m.at(v5, 32)))
+				t66 := v5
+				v0 = t65
+				v1 = v0 - v2
+				p67 := v1
+				if uint64(v1) > uint64(v0) {
+					p67 = int64(0)
 				}
+				v1 = p67
+				t68 := int64(load64(m.at(v5, 40)))
+				t69 := int64(load64(m.at(v5, 48)))
+				p70 := v1
+				if t68|t69 == 0 {
+					p70 = int64(-1)
+				}
+				p71 := v1
+				if v0 == int64(-1) {
+					p71 = p70
+				}
+				store64(m.at(t66, 32), uint64(p71))
 			}
-			store32(m.at(v4, 164), uint32(v6))
-			store32(m.at(v4, 160), uint32(2))
-			goto l3
-		l11:
-			store32(m.at(v4, 164), uint32(v20))
-			store32(m.at(v4, 160), uint32(v7))
-			t51 := int64(load64(m.at(v4, 136)))
-			store64(m.at(v4, 168), uint64(t51))
-			t52 := int64(load64(m.at(v4, 144)))
-			store64(m.at(v4, 176), uint64(t52))
-			t53 := int64(load64(m.at(v4, 152)))
-			store64(m.at(v4, 184), uint64(t53))
 		}
-	l3:
-		m._report_1(v4, v4+int64(160), v3)
-		t54 := int32(load32(m.at(v4, 4)))
-		v6 = t54
+	l5:
+		m._report_1(v5, v5+int64(24), v4)
+		t72 := int32(load32(m.at(v5, 4)))
+		v7 = t72
 	}
 l1:
-	m.stackPointer = v4 + int64(640)
-	return v6
+	m.stackPointer = v5 + int64(560)
+	return v7
+}
+
+func (m *machine) __Storage_3(v0, v1, v2 int64) {
+	var v3 int64
+	var v4, v5 int32
+	t0 := m.stackPointer
+	v3 = t0 - int64(192)
+	m.stackPointer = v3
+	m._parts_219__1(v3+int64(96), v1, v2)
+	t1 := int32(load32(m.at(v3, 96)))
+	v4 = t1
+	{
+		{
+			t2 := int32(*(*byte)(m.at(v3, 168)))
+			v5 = t2
+			if v5 != int32(2) {
+				goto l0
+			}
+			*(*byte)(m.at(v0, 38)) = byte(i32(2))
+			store32(m.at(v0, 0), uint32(v4))
+			goto l1
+		}
+	l0:
+		m.memoryCopy(int64(uint64(v3|int64(4))), int64(uint64(v3+int64(96)|int64(4))), int64(uint64(68)))
+		t3 := int64(load64(m.at(v3, 184)))
+		store64(m.at(v3, 88), uint64(t3))
+		t4 := int64(load64(m.at(v3, 177)))
+		store64(m.at(v3, 81), uint64(t4))
+		t5 := int64(load64(m.at(v3, 169)))
+		store64(m.at(v3, 73), uint64(t5))
+		*(*byte)(m.at(v3, 72)) = byte(v5)
+		store32(m.at(v3, 0), uint32(v4))
+		m._QuotaCell_read_1(v0, v3)
+	}
+l1:
+	m.stackPointer = v3 + int64(192)
 }
 
 func (m *machine) pawl_limiter_quota(v0, v1 int64) int32 {
@@ -29015,42 +33016,6 @@ l1:
 	return v4
 }
 
-func (m *machine) __Storage_3(v0, v1, v2 int64) {
-	var v3 int64
-	var v4, v5 int32
-	t0 := m.stackPointer
-	v3 = t0 - int64(192)
-	m.stackPointer = v3
-	m._parts_203__1(v3+int64(96), v1, v2)
-	t1 := int32(load32(m.at(v3, 96)))
-	v4 = t1
-	{
-		{
-			t2 := int32(*(*byte)(m.at(v3, 168)))
-			v5 = t2
-			if v5 != int32(2) {
-				goto l0
-			}
-			*(*byte)(m.at(v0, 38)) = byte(i32(2))
-			store32(m.at(v0, 0), uint32(v4))
-			goto l1
-		}
-	l0:
-		m.memoryCopy(int64(uint64(v3|int64(4))), int64(uint64(v3+int64(96)|int64(4))), int64(uint64(68)))
-		t3 := int64(load64(m.at(v3, 184)))
-		store64(m.at(v3, 88), uint64(t3))
-		t4 := int64(load64(m.at(v3, 177)))
-		store64(m.at(v3, 81), uint64(t4))
-		t5 := int64(load64(m.at(v3, 169)))
-		store64(m.at(v3, 73), uint64(t5))
-		*(*byte)(m.at(v3, 72)) = byte(v5)
-		store32(m.at(v3, 0), uint32(v4))
-		m._QuotaCell_read_1(v0, v3)
-	}
-l1:
-	m.stackPointer = v3 + int64(192)
-}
-
 func (m *machine) pawl_limiter_recover(v0 int64) int32 {
 	var v1 int64
 	var v2 int32
@@ -29071,7 +33036,7 @@ func (m *machine) pawl_limiter_recover(v0 int64) int32 {
 		}
 	l0:
 		t3 := int64(load64(m.at(v1, 8)))
-		t4 := m._Limiter_Word_3(v0, t3)
+		t4 := m._Limiter_Word_4(v0, t3)
 		v2 = t4
 	}
 l1:
@@ -29401,7 +33366,7 @@ func (m *machine) pawl_limiter_reserve(v0, v1, v2, v3, v4, v5 int64) int32 {
 								v18 = t26
 								t27 := int64(load64(m.at(v6, 168)))
 								v19 = t27
-								m._Bucket_20_2(v6+int64(592), v16, v1, v2)
+								m._Bucket_20_3(v6+int64(592), v16, v1, v2)
 								t28 := int32(*(*byte)(m.at(v6, 592)))
 								v7 = t28
 								if v7 != int32(255) {
@@ -29654,66 +33619,6 @@ l1:
 	return v3
 }
 
-func (m *machine) _divide_1(v0, v1, v2, v3, v4 int64) {
-	var v5 int64
-	var v6 int32
-	var v7, v8, v9, v10 int64
-	t0 := m.stackPointer
-	v5 = t0 - int64(16)
-	m.stackPointer = v5
-	{
-		{
-			var p1 int32
-			if v3|v4 == 0 {
-				p1 = 1
-			}
-			v6 = p1
-			if v6 != 0 {
-				goto l0
-			}
-			if v4|v2 == 0 {
-				store64(m.at(v0, 24), uint64(0))
-				store64(m.at(v0, 8), uint64(0))
-				t10 := int64(uint64(v1) / uint64(v3))
-				t11 := v0
-				v4 = t10
-				store64(m.at(t11, 0), uint64(v4))
-				store64(m.at(v0, 16), uint64(v1-v4*v3))
-				goto l3
-			}
-		}
-	l0:
-		if v6 != 0 {
-			goto l2
-		}
-		m.__2(v5, v1, v2, v3, v4)
-		t2 := int64(load64(m.at(v5, 8)))
-		t3 := v0
-		v7 = t2
-		store64(m.at(t3, 8), uint64(v7))
-		t4 := int64(load64(m.at(v5, 0)))
-		t5 := v0
-		v8 = t4
-		store64(m.at(t5, 0), uint64(v8))
-		t6, t7 := i64_mul_wide_u(v8, v3)
-		v10 = t7
-		v9 = t6
-		t8, t9 := i64_sub128(v1, v2, v9, v10+v8*v4+v7*v3)
-		v4 = t9
-		v3 = t8
-		store64(m.at(v0, 24), uint64(v4))
-		store64(m.at(v0, 16), uint64(v3))
-		goto l3
-	}
-l2:
-	store64(m.at(v0, 24), uint64(0))
-	store64(m.at(v0, 16), uint64(0))
-	store64(m.at(v0, 8), uint64(0))
-	store64(m.at(v0, 0), uint64(0))
-l3:
-	m.stackPointer = v5 + int64(16)
-}
-
 func (m *machine) _TokenBucket_20_4(v0, v1, v2, v3 int64) int64 {
 	var v4 int64
 	v4 = int64(0)
@@ -29765,6 +33670,245 @@ l0:
 	return p13
 }
 
+func (m *machine) pawl_limiter_retime(v0, v1, v2, v3 int64) int32 {
+	var v4, v5 int64
+	var v6 int32
+	var v7, v8, v9 int64
+	var v10, v11 int32
+	var v12, v13, v14, v15, v16, v17, v18, v19, v20, v21 int64
+	var v22 int32
+	t0 := m.stackPointer
+	v4 = t0 - int64(544)
+	m.stackPointer = v4
+	m._target_3(v4+int64(8), v0)
+	t1 := int64(load64(m.at(v4, 16)))
+	v0 = t1
+	{
+		{
+			t2 := int64(load64(m.at(v4, 8)))
+			v5 = t2
+			if v5 != int64(0) {
+				goto l0
+			}
+			v6 = int32(v0)
+			goto l1
+		}
+	l0:
+		v7 = v2 & int64(7)
+		{
+			if v2 == 0 {
+				goto l2
+			}
+			if v7 == 0 {
+				goto l3
+			}
+		l2:
+			p3 := int32(-2)
+			if v7 == 0 {
+				p3 = int32(0)
+			}
+			p4 := int32(-1)
+			if v2 != int64(0) {
+				p4 = p3
+			}
+			v6 = p4
+			goto l1
+		}
+	l3:
+		v7 = v1 & int64(7)
+		{
+			if v1 == 0 {
+				goto l4
+			}
+			if v7 == 0 {
+				goto l5
+			}
+		l4:
+			p5 := int32(-2)
+			if v7 == 0 {
+				p5 = int32(0)
+			}
+			p6 := int32(-1)
+			if v1 != int64(0) {
+				p6 = p5
+			}
+			v6 = p6
+			goto l1
+		}
+	l5:
+		t7 := int64(load64(m.at(v2, 0)))
+		v8 = t7
+		m._pawl_quota_try_from_1(v4+int64(248), v1)
+		t8 := int32(load32(m.at(v4, 248)))
+		v6 = t8
+		t9 := int32(*(*byte)(m.at(v4, 286)))
+		if t9 == int32(2) {
+			goto l1
+		}
+		t10 := int64(load64(m.at(v4, 256)))
+		v9 = t10
+		t11 := int64(load32(m.at(v4, 252)))
+		v7 = t11
+		m._parts_1(v4+int64(248), v5, v0)
+		t12 := int32(load32(m.at(v4, 248)))
+		v10 = t12
+		{
+			t13 := int32(*(*byte)(m.at(v4, 320)))
+			v11 = t13
+			if v11 != int32(2) {
+				goto l6
+			}
+			v6 = v10
+			goto l1
+		}
+	l6:
+		t14 := v4 + int64(24) | int64(4)
+		v12 = v4 + int64(248) | int64(4)
+		m.memoryCopy(int64(uint64(t14)), int64(uint64(v12)), int64(uint64(68)))
+		t15 := int64(load64(m.at(v4, 329)))
+		store64(m.at(v4, 120), uint64(t15))
+		t16 := int64(load64(m.at(v4, 321)))
+		t17 := v4
+		v0 = t16
+		store64(m.at(t17, 112), uint64(v0))
+		t18 := int64(load64(m.at(v4, 336)))
+		store64(m.at(v4, 127), uint64(t18))
+		*(*byte)(m.at(v4, 96)) = byte(v11)
+		store32(m.at(v4, 24), uint32(v10))
+		store64(m.at(v4, 97), uint64(v0))
+		t19 := int64(load64(m.at(v4, 119)))
+		store64(m.at(v4, 104), uint64(t19))
+		v13 = v7<<32 | int64(uint32(v6))
+		v14 = v4 + int64(464) + int64(32)
+		v15 = v4 + int64(256)
+		v16 = v4 + int64(152)
+	l13:
+		{
+			m._QuotaCell_load_1(v4+int64(136), v4+int64(24))
+			t20 := int64(load64(m.at(v4, 48)))
+			t21 := int64(atomicLoad64(m.at(t20, 120)))
+			v0 = t21 + v3
+			t22 := int64(load64(m.at(v4, 144)))
+			v5 = t22
+			t23 := int32(*(*byte)(m.at(v4, 240)))
+			v6 = t23
+			t24 := int32(*(*byte)(m.at(v4, 224)))
+			v10 = t24
+			t25 := int64(load64(m.at(v4, 192)))
+			v17 = t25
+			t26 := int64(load64(m.at(v4, 184)))
+			v18 = t26
+			t27 := int64(load64(m.at(v4, 152)))
+			v19 = t27
+			{
+				{
+					t28 := int64(load64(m.at(v4, 200)))
+					v7 = t28
+					if !(v7 == 0) {
+						goto l7
+					}
+					v7 = int64(0)
+					goto l8
+				}
+			l7:
+				t29 := int64(atomicLoad64(m.at(v7, 0)))
+				v20 = t29
+				t30 := int64(atomicLoad64(m.at(v7, 8)))
+				v21 = t30
+				v7 = int64(1)
+			}
+		l8:
+			*(*byte)(m.at(v4, 456)) = byte(v6)
+			store64(m.at(v4, 440), uint64(v19))
+			store64(m.at(v4, 432), uint64(v5))
+			t31 := int64(load64(m.at(v4, 136)))
+			store64(m.at(v4, 448), uint64(t31))
+			*(*byte)(m.at(v4, 424)) = byte(v10)
+			store64(m.at(v4, 416), uint64(v17))
+			store64(m.at(v4, 408), uint64(v18))
+			store64(m.at(v4, 400), uint64(v21))
+			store64(m.at(v4, 392), uint64(v20))
+			store64(m.at(v4, 384), uint64(v7))
+			m._Word_at_1(v4+int64(248), v4+int64(384), v0, v0)
+			{
+				{
+					t32 := int32(*(*byte)(m.at(v4, 248)))
+					v6 = t32
+					if v6 == 0 {
+						m._Bucket_20_1(v14, v15, v8, v13, v9)
+						*(*byte)(m.at(v4, 464)) = byte(i32(0))
+						v0 = v4 + int64(464)
+						t33 := int32(*(*byte)(m.at(v4, 542)))
+						v10 = t33
+						if v10 == int32(2) {
+							goto l10
+						}
+						t34 := m._Snapshot_commit_1(v16, v4+int64(464))
+						v6 = t34
+						if v6 != 0 {
+							goto l11
+						}
+						t35 := int64(load64(m.at(v4, 496)))
+						v0 = t35
+						if v10 != int32(255) {
+							t36 := int32(*(*byte)(m.at(v4, 541)))
+							v6 = t36
+							t37 := int32(*(*byte)(m.at(v4, 540)))
+							v11 = t37
+							t38 := int32(load32(m.at(v4, 536)))
+							v22 = t38
+							t39 := int64(load64(m.at(v4, 528)))
+							v3 = t39
+							t40 := int64(load64(m.at(v4, 520)))
+							v7 = t40
+							t41 := int64(load64(m.at(v4, 512)))
+							v5 = t41
+							t42 := int64(load64(m.at(v4, 504)))
+							v17 = t42
+							store64(m.at(v2, 0), uint64(v0))
+							store32(m.at(v1, 40), uint32(v22))
+							store64(m.at(v1, 32), uint64(v3))
+							store64(m.at(v1, 24), uint64(v7))
+							store64(m.at(v1, 16), uint64(v5))
+							store64(m.at(v1, 8), uint64(v17))
+							store32(m.at(v1, 0), uint32(v11))
+							store32(m.at(v1, 44), uint32((v6|v10<<1)&int32(255)))
+							v6 = int32(0)
+							goto l1
+						}
+						v6 = int32(v0)
+						goto l11
+					}
+					v0 = v12
+					if v6 == int32(255) {
+						goto l10
+					}
+					store32(m.at(v4, 464), uint32(i32(-14)))
+					v0 = v4 + int64(464)
+					goto l10
+				}
+			l10:
+				t43 := int32(load32(m.at(v0, 0)))
+				v10 = t43
+				t44 := m._Snapshot_validate_1(v16)
+				v6 = t44
+				if v6 != 0 {
+					goto l11
+				}
+				v6 = v10
+				goto l1
+			}
+		l11:
+			if uint32(v6) < uint32(i32(-35)) {
+				goto l13
+			}
+		}
+	}
+l1:
+	m.stackPointer = v4 + int64(544)
+	return v6
+}
+
 func (m *machine) pawl_limiter_set_date(v0, v1, v2 int64) int32 {
 	var v3 int64
 	var v4 int32
@@ -29785,7 +33929,7 @@ func (m *machine) pawl_limiter_set_date(v0, v1, v2 int64) int32 {
 		}
 	l0:
 		t3 := int64(load64(m.at(v3, 8)))
-		t4 := m._Limiter_Word_6(v0, t3, v1, v2)
+		t4 := m._Limiter_Word_7(v0, t3, v1, v2)
 		v4 = t4
 	}
 l1:
@@ -29793,13 +33937,13 @@ l1:
 	return v4
 }
 
-func (m *machine) _Limiter_Word_6(v0, v1, v2, v3 int64) int32 {
+func (m *machine) _Limiter_Word_7(v0, v1, v2, v3 int64) int32 {
 	var v4 int64
 	var v5 int32
 	t0 := m.stackPointer
 	v4 = t0 - int64(96)
 	m.stackPointer = v4
-	m._parts_203__1(v4, v0, v1)
+	m._parts_219__1(v4, v0, v1)
 	{
 		{
 			t1 := int32(*(*byte)(m.at(v4, 72)))
@@ -30474,7 +34618,7 @@ func (m *machine) pawl_permits_release(v0 int64, v1 int32) int32 {
 			t6 := v2
 			v6 = v6 & int64(0xffffffff)
 			store64(m.at(t6, 8), uint64(v6))
-			m.memoryCopy(int64(uint64(v5)), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v5)), int64(uint64(1544)), int64(uint64(48)))
 			v3 = int32(0)
 			{
 				if v1 != 0 {
@@ -30591,7 +34735,7 @@ func (m *machine) pawl_permits_try_acquire(v0 int64, v1 int32) int32 {
 			t6 := v2
 			v9 = v0 & int64(0xffffffff)
 			store64(m.at(t6, 8), uint64(v9))
-			m.memoryCopy(int64(uint64(v7)), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v7)), int64(uint64(1544)), int64(uint64(48)))
 			store64(m.at(v2, 112), uint64(v9))
 			store64(m.at(v2, 104), uint64(int64(uint64(v0)>>32)))
 			*(*byte)(m.at(v2, 96)) = byte(i32(5))
@@ -30849,7 +34993,7 @@ func (m *machine) _Writer_quota_1(v0, v1 int64, v2 int32) int32 {
 						{
 							t1 := int32(*(*byte)(m.at(v1, 38)))
 							if t1 != 0 {
-								t23 := m._Writer_put_1(v0, int64(1599), int64(9))
+								t23 := m._Writer_put_1(v0, int64(1639), int64(9))
 								v4 = t23
 								if v4 != 0 {
 									goto l1
@@ -30870,7 +35014,7 @@ func (m *machine) _Writer_quota_1(v0, v1 int64, v2 int32) int32 {
 							if v6 == int32(3) {
 								goto l2
 							}
-							t5 := m._Writer_put_1(v0, int64(1438), int64(1))
+							t5 := m._Writer_put_1(v0, int64(1478), int64(1))
 							v4 = t5
 							if v4 != 0 {
 								goto l1
@@ -30895,7 +35039,7 @@ func (m *machine) _Writer_quota_1(v0, v1 int64, v2 int32) int32 {
 							t11 := int64(load64(m.at(v1, 8)))
 							v8 = t11
 							v9 = int64(20)
-							v10 = int64(1660)
+							v10 = int64(1700)
 							v11 = int64(0)
 							{
 							l9:
@@ -30942,7 +35086,7 @@ func (m *machine) _Writer_quota_1(v0, v1 int64, v2 int32) int32 {
 									if v12 == 0 {
 										goto l4
 									}
-									v13 = v11 + int64(1680)
+									v13 = v11 + int64(1720)
 									v14 = v11 + int64(8)
 									v11 = v14
 									t15 := int64(load64(m.at(v13, 0)))
@@ -30973,12 +35117,12 @@ func (m *machine) _Writer_quota_1(v0, v1 int64, v2 int32) int32 {
 							if v4 != 0 {
 								goto l1
 							}
-							t22 := m._Writer_put_1(v0, int64(1736), int64(2))
+							t22 := m._Writer_put_1(v0, int64(1776), int64(2))
 							v4 = t22
 							goto l10
 						}
 					l3:
-						t25 := m._Writer_count_1(v0, v7, int64(1738), int64(5))
+						t25 := m._Writer_count_1(v0, v7, int64(1778), int64(5))
 						v4 = t25
 					}
 				l10:
@@ -30990,13 +35134,13 @@ func (m *machine) _Writer_quota_1(v0, v1 int64, v2 int32) int32 {
 						goto l11
 					}
 					t26 := int64(load64(m.at(v1, 16)))
-					t27 := m._Writer_option_1(v0, int64(1743), t26)
+					t27 := m._Writer_option_1(v0, int64(1783), t26)
 					v4 = t27
 					if v4 != 0 {
 						goto l1
 					}
 					t28 := int64(load64(m.at(v1, 24)))
-					t29 := m._Writer_option_1(v0, int64(1750), t28)
+					t29 := m._Writer_option_1(v0, int64(1790), t28)
 					v4 = t29
 					if v4 != 0 {
 						goto l1
@@ -31021,7 +35165,7 @@ func (m *machine) _Writer_quota_1(v0, v1 int64, v2 int32) int32 {
 						}
 					}
 				l12:
-					t32 := m._Writer_put_1(v0, int64(1593), int64(4))
+					t32 := m._Writer_put_1(v0, int64(1633), int64(4))
 					v4 = t32
 					if v4 != 0 {
 						goto l1
@@ -31087,23 +35231,23 @@ func (m *machine) _Writer_quota_1(v0, v1 int64, v2 int32) int32 {
 			case 2:
 				goto l15
 			case 3:
-				t47 := m._Writer_put_1(v0, int64(1636), int64(8))
+				t47 := m._Writer_put_1(v0, int64(1676), int64(8))
 				v4 = t47
 				goto l1
 			case 4:
-				t48 := m._Writer_put_1(v0, int64(1644), int64(16))
+				t48 := m._Writer_put_1(v0, int64(1684), int64(16))
 				v4 = t48
 				goto l1
 			default:
 				goto l1
 			}
 		l14:
-			t46 := m._Writer_put_1(v0, int64(1608), int64(13))
+			t46 := m._Writer_put_1(v0, int64(1648), int64(13))
 			v4 = t46
 			goto l1
 		}
 	l15:
-		t49 := m._Writer_put_1(v0, int64(1621), int64(15))
+		t49 := m._Writer_put_1(v0, int64(1661), int64(15))
 		v4 = t49
 	}
 l1:
@@ -31564,11 +35708,11 @@ func (m *machine) _Grammar_read_quota_1(v0 int64) int32 {
 			}
 		}
 	l12:
-		m._Reader_take_word_1(v1+int64(88), v0, int64(1408), int64(20))
+		m._Reader_take_word_1(v1+int64(88), v0, int64(1448), int64(20))
 		{
 			t4 := int32(load32(m.at(v1, 88)))
 			if t4 == 0 {
-				m._Reader_take_word_1(v1+int64(64), v0, int64(2291), int64(42))
+				m._Reader_take_word_1(v1+int64(64), v0, int64(2331), int64(42))
 				{
 					{
 						t8 := int32(load32(m.at(v1, 64)))
@@ -31584,7 +35728,7 @@ func (m *machine) _Grammar_read_quota_1(v0 int64) int32 {
 						t11 := int64(load64(m.at(v0, 16)))
 						v3 = t11
 						m._Reader_skip_hyphens_1(v0)
-						m._Reader_take_word_1(v1+int64(56), v0, int64(2336), int64(5))
+						m._Reader_take_word_1(v1+int64(56), v0, int64(2376), int64(5))
 						t12 := int32(load32(m.at(v1, 56)))
 						v4 = t12
 						t13 := int64(load64(m.at(v0, 16)))
@@ -31597,7 +35741,7 @@ func (m *machine) _Grammar_read_quota_1(v0 int64) int32 {
 						goto l8
 					}
 				l6:
-					t15 := m._Reader_take_sign_1(v0, int64(2333), int64(3))
+					t15 := m._Reader_take_sign_1(v0, int64(2373), int64(3))
 					p16 := int64(-0x1700000000)
 					if t15 != 0 {
 						p16 = int64(-0x16ffffff00)
@@ -31640,11 +35784,11 @@ func (m *machine) _Grammar_read_quota_1(v0 int64) int32 {
 				goto l11
 			}
 			{
-				t5 := m._Reader_take_sign_1(v0, int64(1428), int64(1))
+				t5 := m._Reader_take_sign_1(v0, int64(1468), int64(1))
 				if t5 != 0 {
 					goto l3
 				}
-				t6 := m._Reader_take_sign_1(v0, int64(1429), int64(1))
+				t6 := m._Reader_take_sign_1(v0, int64(1469), int64(1))
 				if t6 == 0 {
 					goto l4
 				}
@@ -31739,17 +35883,17 @@ func (m *machine) _Grammar_read_quota_1(v0 int64) int32 {
 							{
 								{
 									{
-										t33 := m._Reader_take_sign_1(v0, int64(1438), int64(1))
+										t33 := m._Reader_take_sign_1(v0, int64(1478), int64(1))
 										if t33 != 0 {
 											goto l19
 										}
-										m._Reader_take_word_1(v1+int64(48), v0, int64(1439), int64(22))
+										m._Reader_take_word_1(v1+int64(48), v0, int64(1479), int64(22))
 										t34 := int32(load32(m.at(v1, 48)))
 										if t34 != 0 {
 											goto l19
 										}
 										{
-											t35 := m._Reader_take_sign_1(v0, int64(1428), int64(1))
+											t35 := m._Reader_take_sign_1(v0, int64(1468), int64(1))
 											if t35 != 0 {
 												m._read_unit_1(v1+int64(112), v0)
 												t39 := int64(load64(m.at(v1, 112)))
@@ -31761,14 +35905,14 @@ func (m *machine) _Grammar_read_quota_1(v0 int64) int32 {
 												v6 = t40
 												goto l23
 											}
-											m._Reader_take_word_1(v1+int64(40), v0, int64(2460), int64(92))
+											m._Reader_take_word_1(v1+int64(40), v0, int64(2500), int64(92))
 											{
 												t36 := int32(load32(m.at(v1, 40)))
 												if t36 != int32(1) {
 													m._Reader_word_1(v1+int64(24), v0)
 													t38 := int64(load64(m.at(v1, 32)))
 													if !(t38 == 0) {
-														m._Reader_take_word_1(v1+int64(16), v0, int64(2552), int64(35))
+														m._Reader_take_word_1(v1+int64(16), v0, int64(2592), int64(35))
 														t71 := int32(load32(m.at(v1, 16)))
 														p72 := int32(-23)
 														if t71 != 0 {
@@ -31841,7 +35985,7 @@ func (m *machine) _Grammar_read_quota_1(v0 int64) int32 {
 										if v3 != int64(1) {
 											goto l31
 										}
-										m._Reader_take_word_1(v1+int64(8), v0, int64(1430), int64(8))
+										m._Reader_take_word_1(v1+int64(8), v0, int64(1470), int64(8))
 										{
 											t48 := int32(load32(m.at(v1, 8)))
 											if t48 == 0 {
@@ -31922,9 +36066,9 @@ func (m *machine) _Grammar_read_quota_1(v0 int64) int32 {
 								}
 							l29:
 								v3 = int64(uint32(v4))
-								t65 := int64(load64(m.at(v3<<3, 4920)))
+								t65 := int64(load64(m.at(v3<<3, 4960)))
 								v6 = t65
-								t66 := int64(*(*byte)(m.at(v3, 4944)))
+								t66 := int64(*(*byte)(m.at(v3, 4984)))
 								v3 = t66
 							}
 						l23:
@@ -32232,7 +36376,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 					if v3 != int64(0) {
 						goto l7
 					}
-					m._fn318_1(v6+int64(240), v6+int64(104), v2)
+					m._fn343_1(v6+int64(240), v6+int64(104), v2)
 					t16 := int64(load64(m.at(v6, 256)))
 					v7 = t16
 					t17 := int32(*(*byte)(m.at(v6, 248)))
@@ -32322,14 +36466,14 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 					v14 = int32(0)
 					t37 := v6 + int64(56)
 					v16 = v6 + int64(112)
-					m._fn319_1(t37, v16, v2, int32(0))
+					m._fn344_1(t37, v16, v2, int32(0))
 					{
 						t38 := int64(load64(m.at(v6, 56)))
 						v13 = t38
 						if v13 == 0 {
 							goto l15
 						}
-						m._fn320_1(v6+int64(240), v16, int32(0), v6)
+						m._fn345_1(v6+int64(240), v16, int32(0), v6)
 						p39 := int32(1)
 						if v13 == int64(2) {
 							p39 = int32(2)
@@ -32343,7 +36487,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 						goto l16
 					}
 				l15:
-					m._Bucket_20_12(v6+int64(40), v16, v2, v3)
+					m._Bucket_20_14(v6+int64(40), v16, v2, v3)
 					t42 := int64(load64(m.at(v6, 40)))
 					v13 = t42
 					{
@@ -32356,7 +36500,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 							if v13 != int64(-1) {
 								goto l18
 							}
-							m._fn320_1(v6+int64(240), v16, int32(0), v6)
+							m._fn345_1(v6+int64(240), v16, int32(0), v6)
 							goto l19
 						l18:
 							store64(m.at(v6, 280), uint64(v7))
@@ -32365,11 +36509,11 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 							store64(m.at(v6, 256), uint64(v20))
 							store64(m.at(v6, 248), uint64(v17))
 							store64(m.at(v6, 240), uint64(v11))
-							m._Bucket_20_12(v6+int64(24), v6+int64(240), v2, v3)
+							m._Bucket_20_14(v6+int64(24), v6+int64(240), v2, v3)
 							t44 := int64(load64(m.at(v6, 32)))
 							v0 = t44
 							v10 = int32(0)
-							m._fn320_1(v6+int64(240), v16, int32(0), v6)
+							m._fn345_1(v6+int64(240), v16, int32(0), v6)
 							if v0 == 0 {
 								goto l20
 							}
@@ -32434,7 +36578,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 				goto l2
 			}
 		l8:
-			m._fn321_1(v6+int64(376), v6+int64(104), v10, v7)
+			m._fn346_1(v6+int64(376), v6+int64(104), v10, v7)
 			v15 = int64(0)
 			{
 				if !(v2 == 0) {
@@ -32519,7 +36663,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 						p76 = int64(-1)
 					}
 					v3 = p76
-					t78 := m._fn322_1(t77, v3, v4)
+					t78 := m._fn347_1(t77, v3, v4)
 					v15 = t78
 					goto l26
 				}
@@ -32962,7 +37106,7 @@ l1:
 	m.stackPointer = v4 + int64(160)
 }
 
-func (m *machine) _fn318_1(v0, v1, v2 int64) {
+func (m *machine) _fn343_1(v0, v1, v2 int64) {
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8 int64
@@ -33121,7 +37265,7 @@ func (m *machine) _fn318_1(v0, v1, v2 int64) {
 							v6 = v8 + v2
 							goto l8
 						default:
-							m._Bucket_20_4(v3+int64(112), v1+int64(8), v2)
+							m._Bucket_20_6(v3+int64(112), v1+int64(8), v2)
 						}
 					}
 				l10:
@@ -33132,7 +37276,7 @@ func (m *machine) _fn318_1(v0, v1, v2 int64) {
 					}
 				}
 			l7:
-				t44 := m._fn505_1(v1)
+				t44 := m._fn535_1(v1)
 				if t44 != 0 {
 					goto l0
 				}
@@ -33172,7 +37316,7 @@ func (m *machine) _fn318_1(v0, v1, v2 int64) {
 					v6 = t53
 					goto l18
 				case 3:
-					m._fn506_1(v3+int64(112), v6, int32(0), v3)
+					m._fn536_1(v3+int64(112), v6, int32(0), v3)
 					m._Tally_u64_retry_after_1(v3+int64(32), v6, v2, int32(1))
 					t54 := int64(load64(m.at(v3, 40)))
 					v7 = t54
@@ -33180,7 +37324,7 @@ func (m *machine) _fn318_1(v0, v1, v2 int64) {
 					v6 = t55
 					goto l18
 				case 2:
-					m._fn507_1(v3+int64(112), v6, int32(0), v3)
+					m._fn537_1(v3+int64(112), v6, int32(0), v3)
 					{
 						t56 := int64(load64(m.at(v1, 64)))
 						if uint64(v2) <= uint64(t56) {
@@ -33219,9 +37363,9 @@ func (m *machine) _fn318_1(v0, v1, v2 int64) {
 						goto l18
 					}
 				case 1:
-					m._fn508_1(v3+int64(112), v6, int32(0), v3)
+					m._fn538_1(v3+int64(112), v6, int32(0), v3)
 					{
-						t66 := m._fn509_1(v6)
+						t66 := m._fn539_1(v6)
 						v7 = t66
 						if v7 != int64(-1) {
 							t67 := int64(load64(m.at(v6, 0)))
@@ -33237,8 +37381,8 @@ func (m *machine) _fn318_1(v0, v1, v2 int64) {
 						goto l18
 					}
 				default:
-					m._fn320_1(v3+int64(112), v6, int32(0), v3)
-					m._fn319_1(v3, v6, v2, int32(1))
+					m._fn345_1(v3+int64(112), v6, int32(0), v3)
+					m._fn344_1(v3, v6, v2, int32(1))
 					t70 := int64(load64(m.at(v3, 8)))
 					v7 = t70
 					t71 := int64(load64(m.at(v3, 0)))
@@ -33305,9 +37449,9 @@ l26:
 	m.stackPointer = v3 + int64(144)
 }
 
-func (m *machine) _fn319_1(v0, v1, v2 int64, v3 int32) {
+func (m *machine) _fn344_1(v0, v1, v2 int64, v3 int32) {
 	var v4, v5 int64
-	t0 := m._Bucket_20_9(v1, v2)
+	t0 := m._Bucket_20_11(v1, v2)
 	v4 = t0
 	t1 := int64(load64(m.at(v1, 8)))
 	t2, t3 := i64_mul_wide_u(v2, t1)
@@ -33334,7 +37478,7 @@ func (m *machine) _fn319_1(v0, v1, v2 int64, v3 int32) {
 			t8 := int64(load64(m.at(v5, 72)))
 			if uint64(t7) > uint64(t8) {
 				t9 := int64(load64(m.at(v1, 40)))
-				t10 := m._fn322_1(v5, v4, t9)
+				t10 := m._fn347_1(v5, v4, t9)
 				p11 := int64(2)
 				if t10 == int64(-1) {
 					p11 = int64(1)
@@ -33351,7 +37495,7 @@ func (m *machine) _fn319_1(v0, v1, v2 int64, v3 int32) {
 		}
 	l3:
 		t12 := int64(load64(m.at(v1, 40)))
-		t13 := m._fn322_1(v5, v4, t12)
+		t13 := m._fn347_1(v5, v4, t12)
 		v1 = t13
 	}
 l1:
@@ -33359,7 +37503,7 @@ l1:
 	store64(m.at(v0, 0), uint64(v2))
 }
 
-func (m *machine) _fn320_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn345_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7 int64
 	t0 := int64(load64(m.at(v1, 24)))
 	v4 = t0
@@ -33382,7 +37526,7 @@ l0:
 	v3 = t4
 	t5 := int64(load64(m.at(v1, 32)))
 	v7 = t5
-	t6 := m._Bucket_20_13(v1, v4)
+	t6 := m._Bucket_20_15(v1, v4)
 	store64(m.at(v0, 16), uint64(t6))
 	store64(m.at(v0, 8), uint64(0))
 	t7 := v6
@@ -33402,21 +37546,21 @@ l0:
 	store64(m.at(v0, 0), uint64(i64_shr_u(v1, v5)))
 }
 
-func (m *machine) _fn321_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn346_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4 int64
 	{
 		if v2&int32(255) != 0 {
 			goto l0
 		}
-		t0 := m._fn505_1(v1)
+		t0 := m._fn535_1(v1)
 		if t0 == 0 {
 			goto l0
 		}
-		t1 := int64(load64(m.at(int64(0), 1584)))
+		t1 := int64(load64(m.at(int64(0), 1624)))
 		store64(m.at(v0, 16), uint64(t1))
-		t2 := int64(load64(m.at(int64(0), 1576)))
+		t2 := int64(load64(m.at(int64(0), 1616)))
 		store64(m.at(v0, 8), uint64(t2))
-		t3 := int64(load64(m.at(int64(0), 1568)))
+		t3 := int64(load64(m.at(int64(0), 1608)))
 		store64(m.at(v0, 0), uint64(t3))
 		return
 	}
@@ -33426,16 +37570,16 @@ l0:
 		t4 := int64(*(*byte)(m.at(v1, 0)))
 		switch int32(t4) {
 		default:
-			m._fn320_1(v0, v4, v2, v3)
+			m._fn345_1(v0, v4, v2, v3)
 			return
 		case 1:
-			m._fn508_1(v0, v4, v2, v3)
+			m._fn538_1(v0, v4, v2, v3)
 			return
 		case 2:
-			m._fn507_1(v0, v4, v2, v3)
+			m._fn537_1(v0, v4, v2, v3)
 			return
 		case 3:
-			m._fn506_1(v0, v4, v2, v3)
+			m._fn536_1(v0, v4, v2, v3)
 			return
 		case 4:
 			m._TwoWindows_describe_1(v0, v4, v2, v3)
@@ -33448,7 +37592,7 @@ l0:
 	}
 }
 
-func (m *machine) _fn322_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn347_1(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	var v5 int32
 	t0 := m.stackPointer
@@ -33990,7 +38134,7 @@ l4:
 							if v9 != 0 {
 								goto l2
 							}
-							t25 := m._Writer_put_1(v7+int64(40), int64(1438), int64(1))
+							t25 := m._Writer_put_1(v7+int64(40), int64(1478), int64(1))
 							v9 = t25
 							if v9 != 0 {
 								goto l2
@@ -34011,9 +38155,9 @@ l4:
 									p29 = 1
 								}
 								v9 = p29
-								p30 := int64(1552)
+								p30 := int64(1592)
 								if v9 != 0 {
-									p30 = int64(1553)
+									p30 = int64(1593)
 								}
 								p31 := int64(1)
 								if v9 != 0 {
@@ -34046,7 +38190,7 @@ l4:
 								if v13 == v15 {
 									goto l17
 								}
-								t37 := m._Writer_put_1(v7+int64(40), int64(1555), int64(1))
+								t37 := m._Writer_put_1(v7+int64(40), int64(1595), int64(1))
 								v9 = t37
 								if v9 != 0 {
 									goto l2
@@ -34058,7 +38202,7 @@ l4:
 								}
 							}
 						l17:
-							t39 := m._Writer_put_1(v7+int64(40), int64(1556), int64(1))
+							t39 := m._Writer_put_1(v7+int64(40), int64(1596), int64(1))
 							v9 = t39
 							if v9 != 0 {
 								goto l2
@@ -34086,17 +38230,17 @@ l4:
 										v9 = t41
 										goto l24
 									case 0:
-										t42 := m._Writer_put_1(v7+int64(40), int64(1557), int64(3))
+										t42 := m._Writer_put_1(v7+int64(40), int64(1597), int64(3))
 										v9 = t42
 										goto l24
 									case 2:
-										t43 := m._Writer_put_1(v7+int64(40), int64(1560), int64(3))
+										t43 := m._Writer_put_1(v7+int64(40), int64(1600), int64(3))
 										v9 = t43
 										goto l24
 									}
 								}
 							l23:
-								t44 := m._Writer_put_1(v7+int64(40), int64(1563), int64(3))
+								t44 := m._Writer_put_1(v7+int64(40), int64(1603), int64(3))
 								v9 = t44
 							}
 						l24:
@@ -34187,7 +38331,7 @@ l0:
 		v5 = int32(0)
 		goto l2
 	l3:
-		t7 := m._Writer_put_1(v0, int64(4894), int64(1))
+		t7 := m._Writer_put_1(v0, int64(4934), int64(1))
 		v5 = t7
 		if v5 != 0 {
 			goto l2
@@ -34358,7 +38502,7 @@ func (m *machine) pawl_remote_peek(v0, v1, v2, v3, v4 int64) int32 {
 			m.memoryCopy(int64(uint64(v5+int64(48)+int64(8))), int64(uint64(v5+int64(184)+int64(8))), int64(uint64(128)))
 			store32(m.at(v5, 52), uint32(v8))
 			*(*byte)(m.at(v5, 48)) = byte(v7)
-			m._fn318_1(v5+int64(184), v5+int64(48), v2)
+			m._fn343_1(v5+int64(184), v5+int64(48), v2)
 			{
 				t8 := int64(load64(m.at(v5, 184)))
 				if t8 != int64(1) {
@@ -34375,7 +38519,7 @@ func (m *machine) pawl_remote_peek(v0, v1, v2, v3, v4 int64) int32 {
 				goto l4
 			}
 		l5:
-			m._fn321_1(v5+int64(16)+int64(8), v5+int64(48), int32(0), v5)
+			m._fn346_1(v5+int64(16)+int64(8), v5+int64(48), int32(0), v5)
 			store32(m.at(v5, 16), uint32(i32(-1)))
 		}
 	l4:
@@ -34490,7 +38634,7 @@ l0:
 }
 
 func (m *machine) pawl_remote_script() int64 {
-	return int64(31)
+	return int64(71)
 }
 
 func (m *machine) pawl_status_text(v0 int32) int64 {
@@ -34500,7 +38644,7 @@ func (m *machine) pawl_status_text(v0 int32) int64 {
 	m.stackPointer = v1
 	*(*byte)(m.at(v1, 104)) = byte(i32(0))
 	store64(m.at(v1, 96), uint64(1944))
-	store64(m.at(v1, 88), uint64(2950))
+	store64(m.at(v1, 88), uint64(2990))
 	{
 		{
 			if v0 == int32(2) {
@@ -34596,7 +38740,7 @@ l4:
 	m.stackPointer = v1 + int64(112)
 	p13 := v2
 	if v2 == 0 {
-		p13 = int64(16)
+		p13 = int64(56)
 	}
 	return p13
 }
@@ -34728,7 +38872,7 @@ func (m *machine) pawl_table_acquire_up_to(v0, v1, v2, v3, v4, v5, v6 int64) int
 		store64(m.at(v7, 56), uint64(t7))
 		t8 := int64(load64(m.at(v2, 0)))
 		store64(m.at(v7, 48), uint64(t8))
-		m._Storage_update_6(v7+int64(72), v7+int64(40), v4, v3)
+		m._Storage_update_7(v7+int64(72), v7+int64(40), v4, v3)
 		{
 			{
 				t9 := int64(load64(m.at(v7, 72)))
@@ -34966,7 +39110,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 			t33 := v3
 			v14 = v8 + int64(72)
 			store64(m.at(t33, 232), uint64(v14))
-			m.memoryCopy(int64(uint64(v3+int64(248))), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v3+int64(248))), int64(uint64(1544)), int64(uint64(48)))
 			store64(m.at(v3, 224), uint64(v6))
 			m._QuotaCell_load_1(v3+int64(104), v3+int64(216))
 			t34 := int64(load64(m.at(v3, 136)))
@@ -34985,7 +39129,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 			store64(m.at(v3, 120), uint64(v14))
 			*(*byte)(m.at(v3, 184)) = byte(v4)
 			store64(m.at(v3, 104), uint64(0))
-			m.memoryCopy(int64(uint64(v3+int64(136))), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v3+int64(136))), int64(uint64(1544)), int64(uint64(48)))
 			store64(m.at(v3, 112), uint64(v9))
 			{
 				t36 := m._QuotaCell_verify_1(v3+int64(104), v10)
@@ -35171,7 +39315,7 @@ func (m *machine) pawl_table_cancel(v0, v1, v2, v3, v4 int64) int32 {
 		}
 		*(*byte)(m.at(t16, 104)) = byte(p17)
 		{
-			t18 := m._Storage_update_8(v5+int64(40), v4, v5+int64(72))
+			t18 := m._Storage_update_9(v5+int64(40), v4, v5+int64(72))
 			v2 = t18
 			if int32(v2)&int32(1) == 0 {
 				goto l5
@@ -35271,7 +39415,7 @@ func (m *machine) pawl_table_charge(v0, v1, v2, v3, v4 int64) int32 {
 		store64(m.at(v5, 8), uint64(t5))
 		store32(m.at(v5, 4), uint32(v6))
 		store32(m.at(v5, 0), uint32(v7))
-		t6 := m._Storage_update_9(v5, v4, v3)
+		t6 := m._Storage_update_10(v5, v4, v3)
 		v6 = t6
 	}
 l0:
@@ -35353,7 +39497,7 @@ func (m *machine) pawl_table_forecast(v0, v1, v2, v3, v4, v5, v6, v7 int64) int3
 		store64(m.at(v8, 56), uint64(t7))
 		t8 := int64(load64(m.at(v2, 0)))
 		store64(m.at(v8, 48), uint64(t8))
-		m._Storage_update_5(v8+int64(72), v8+int64(40), v5, v3, v4)
+		m._Storage_update_6(v8+int64(72), v8+int64(40), v5, v3, v4)
 		{
 			{
 				t9 := int64(load64(m.at(v8, 72)))
@@ -35442,276 +39586,263 @@ l1:
 func (m *machine) pawl_table_key_quota(v0, v1, v2, v3 int64) int32 {
 	var v4 int64
 	var v5, v6, v7 int32
-	var v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19 int64
-	var v20 int32
+	var v8 int64
 	t0 := m.stackPointer
-	v4 = t0 - int64(432)
+	v4 = t0 - int64(112)
 	m.stackPointer = v4
-	m._target_1(v4, v0, v1, v2)
-	t1 := int32(load32(m.at(v4, 4)))
+	m._target_1(v4+int64(8), v0, v1, v2)
+	t1 := int32(load32(m.at(v4, 12)))
 	v5 = t1
 	{
-		t2 := int32(load32(m.at(v4, 0)))
+		t2 := int32(load32(m.at(v4, 8)))
 		v6 = t2
 		if v6 == int32(2) {
 			goto l0
 		}
-		t3 := int64(load64(m.at(v4, 24)))
-		store64(m.at(v4, 56), uint64(t3))
-		t4 := int64(load64(m.at(v4, 16)))
-		store64(m.at(v4, 48), uint64(t4))
-		t5 := int64(load64(m.at(v4, 8)))
-		store64(m.at(v4, 40), uint64(t5))
-		store32(m.at(v4, 36), uint32(v5))
-		store32(m.at(v4, 32), uint32(v6))
-		m._Key_parts_2(v4+int64(232), v4+int64(32))
-		t6 := int32(load32(m.at(v4, 232)))
-		v5 = t6
-		t7 := int32(*(*byte)(m.at(v4, 280)))
-		v7 = t7
-		if v7 == int32(255) {
-			goto l0
-		}
-		t8 := v4 + int64(64) | int64(4)
-		v8 = v4 + int64(232) | int64(4)
-		m.memoryCopy(int64(uint64(t8)), int64(uint64(v8)), int64(uint64(44)))
-		store32(m.at(v4, 64), uint32(v5))
-		t9 := int32(load32(m.at(v4, 284)))
-		store32(m.at(v4, 116), uint32(t9))
-		t10 := int32(load32(m.at(v4, 281)))
-		store32(m.at(v4, 113), uint32(t10))
-		*(*byte)(m.at(v4, 112)) = byte(v7)
-		t11 := int64(load64(m.at(v4, 64)))
-		v9 = t11
-		v10 = v9 + int64(72)
-		t12 := int64(load64(m.at(v4, 288)))
-		v11 = t12
-		v12 = v4 + int64(136)
-		v13 = v4 + int64(232) + int64(89)
-		v14 = v4 + int64(376)
-		v15 = v4 + int64(120) + int64(89)
-		v16 = v4 + int64(120) | int64(4)
-		v1 = v4 + int64(344) + int64(8)
-		v0 = v4 + int64(232) + int64(8)
-		t13 := int64(load64(m.at(v4, 88)))
-		v17 = t13
-		t14 := int64(load64(m.at(v4, 80)))
-		v18 = t14
-		t15 := int64(load64(m.at(v4, 72)))
-		v19 = t15
-		var p16 int32
-		if v7 != int32(1) {
-			p16 = 1
-		}
-		v20 = p16
-	l7:
-		m._Slots_locate_2(v4+int64(232), v18, v17, v11)
+		t3 := int64(load64(m.at(v4, 32)))
+		store64(m.at(v4, 104), uint64(t3))
+		t4 := int64(load64(m.at(v4, 24)))
+		store64(m.at(v4, 96), uint64(t4))
+		t5 := int64(load64(m.at(v4, 16)))
+		store64(m.at(v4, 88), uint64(t5))
+		store32(m.at(v4, 84), uint32(v5))
+		store32(m.at(v4, 80), uint32(v6))
+		m._Storage_quota_in_force_1(v4+int64(40), v4+int64(80))
 		{
-			{
-				{
-					t17 := int64(load64(m.at(v4, 232)))
-					v2 = t17
-					if v2 == 0 {
-						goto l1
-					}
-					t18 := int64(load64(m.at(v4, 256)))
-					t19 := int64(load64(m.at(v4, 264)))
-					t20 := _Slot_status_1(t18, t19)
-					if t20&int32(255) != int32(3) {
-						goto l1
-					}
-					t21 := int64(load64(m.at(v0, 24)))
-					store64(m.at(v1, 24), uint64(t21))
-					t22 := int64(load64(m.at(v0, 16)))
-					store64(m.at(v1, 16), uint64(t22))
-					t23 := int64(load64(m.at(v0, 8)))
-					store64(m.at(v1, 8), uint64(t23))
-					t24 := int64(load64(m.at(v0, 0)))
-					store64(m.at(v1, 0), uint64(t24))
-					store64(m.at(v4, 344), uint64(v2))
-					m._Slots_view_2(v4+int64(232), v4+int64(64), v4+int64(344))
-					t25 := int32(load32(m.at(v4, 232)))
-					v5 = t25
-					t26 := int32(*(*byte)(m.at(v4, 320)))
-					v6 = t26
-					if v6 == int32(2) {
-						goto l2
-					}
-					m.memoryCopy(int64(uint64(v16)), int64(uint64(v8)), int64(uint64(84)))
-					t27 := int64(load64(m.at(v13, 15)))
-					store64(m.at(v15, 15), uint64(t27))
-					t28 := int64(load64(m.at(v13, 8)))
-					store64(m.at(v15, 8), uint64(t28))
-					t29 := int64(load64(m.at(v13, 0)))
-					store64(m.at(v15, 0), uint64(t29))
-					*(*byte)(m.at(v4, 208)) = byte(v6)
-					goto l3
-				}
-			l1:
-				{
-					t30 := int64(atomicLoad64(m.at(v9, 56)))
-					if !(t30 == 0) {
-						goto l4
-					}
-					v5 = int32(-17)
-					goto l2
-				}
-			l4:
-				v2 = int64(0)
-				{
-					if v20 != 0 {
-						goto l5
-					}
-					t31 := int64(atomicLoad64(m.at(v9, 48)))
-					v2 = t31
-				}
-			l5:
-				store64(m.at(v4, 368), uint64(v19))
-				store64(m.at(v4, 360), uint64(v10))
-				*(*byte)(m.at(v4, 424)) = byte(v7)
-				store64(m.at(v4, 344), uint64(0))
-				m.memoryCopy(int64(uint64(v14)), int64(uint64(1504)), int64(uint64(48)))
-				store64(m.at(v4, 352), uint64(v2))
-				m._QuotaCell_load_1(v4+int64(232), v4+int64(344))
-				t32 := int32(load32(m.at(v4, 232)))
-				v5 = t32
-				t33 := int32(*(*byte)(m.at(v4, 320)))
-				v6 = t33
-				if v6 == int32(2) {
-					goto l2
-				}
-				m.memoryCopy(int64(uint64(v16)), int64(uint64(v8)), int64(uint64(84)))
-				t34 := int64(load64(m.at(v13, 15)))
-				store64(m.at(v15, 15), uint64(t34))
-				t35 := int64(load64(m.at(v13, 8)))
-				store64(m.at(v15, 8), uint64(t35))
-				t36 := int64(load64(m.at(v13, 0)))
-				store64(m.at(v15, 0), uint64(t36))
-				*(*byte)(m.at(v4, 208)) = byte(v6)
+			t6 := int32(*(*byte)(m.at(v4, 78)))
+			v5 = t6
+			if v5 != int32(2) {
+				goto l1
 			}
-		l3:
-			store32(m.at(v4, 120), uint32(v5))
-			t37 := int64(load64(m.at(v4, 128)))
-			t38 := int32(*(*byte)(m.at(v4, 224)))
-			m.__Fields_1(v4+int64(232), t37, t38)
-			t39 := m._Snapshot_validate_1(v12)
-			v5 = t39
-			if v5 != 0 {
-				goto l2
-			}
-			t40 := int32(load32(m.at(v4, 232)))
-			v5 = t40
-			t41 := int32(*(*byte)(m.at(v4, 270)))
-			v6 = t41
-			if v6 != int32(255) {
-				goto l6
-			}
-		}
-	l2:
-		if uint32(v5) < uint32(i32(-35)) {
-			goto l7
-		}
-		goto l0
-	l6:
-		if v6 == int32(2) {
+			t7 := int32(load32(m.at(v4, 40)))
+			v5 = t7
 			goto l0
 		}
+	l1:
 		v2 = v3 & int64(7)
 		{
 			if v3 == 0 {
-				goto l8
+				goto l2
 			}
 			if v2 == 0 {
-				goto l9
+				goto l3
 			}
-		l8:
-			p42 := int32(-2)
+		l2:
+			p8 := int32(-2)
 			if v2 == 0 {
-				p42 = int32(0)
+				p8 = int32(0)
 			}
-			p43 := int32(-1)
+			p9 := int32(-1)
 			if v3 != int64(0) {
-				p43 = p42
+				p9 = p8
 			}
-			v5 = p43
+			v5 = p9
 			goto l0
 		}
-	l9:
-		t44 := int32(*(*byte)(m.at(v4, 269)))
-		v7 = t44
-		t45 := int32(*(*byte)(m.at(v4, 268)))
-		v20 = t45
-		t46 := int64(load64(m.at(v4, 256)))
-		v2 = t46
-		t47 := int64(load64(m.at(v4, 248)))
-		v1 = t47
-		t48 := int64(load64(m.at(v4, 240)))
-		v0 = t48
-		t49 := int64(load32(m.at(v4, 236)))
-		v15 = t49
-		t50 := int32(load32(m.at(v4, 264)))
-		store32(m.at(v3, 40), uint32(t50))
+	l3:
+		t10 := int32(*(*byte)(m.at(v4, 77)))
+		v6 = t10
+		t11 := int32(*(*byte)(m.at(v4, 76)))
+		v7 = t11
+		t12 := int64(load64(m.at(v4, 64)))
+		v2 = t12
+		t13 := int64(load64(m.at(v4, 56)))
+		v1 = t13
+		t14 := int64(load64(m.at(v4, 48)))
+		v0 = t14
+		t15 := int64(load64(m.at(v4, 40)))
+		v8 = t15
+		t16 := int32(load32(m.at(v4, 72)))
+		store32(m.at(v3, 40), uint32(t16))
 		store64(m.at(v3, 32), uint64(v2))
 		store64(m.at(v3, 24), uint64(v1))
 		store64(m.at(v3, 16), uint64(v0))
-		store32(m.at(v3, 0), uint32(v20))
-		store64(m.at(v3, 8), uint64(v15<<32|int64(uint32(v5))))
-		store32(m.at(v3, 44), uint32((v7|v6<<1)&int32(255)))
+		store64(m.at(v3, 8), uint64(v8))
+		store32(m.at(v3, 0), uint32(v7))
+		store32(m.at(v3, 44), uint32((v6|v5<<1)&int32(255)))
 		v5 = int32(0)
 	}
 l0:
-	m.stackPointer = v4 + int64(432)
+	m.stackPointer = v4 + int64(112)
 	return v5
 }
 
-func (m *machine) _Key_parts_2(v0, v1 int64) {
+func (m *machine) _Storage_quota_in_force_1(v0, v1 int64) {
 	var v2 int64
 	var v3, v4 int32
+	var v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18 int64
+	var v19, v20 int32
 	t0 := m.stackPointer
-	v2 = t0 - int64(112)
+	v2 = t0 - int64(416)
 	m.stackPointer = v2
-	t1 := int64(load64(m.at(v1, 16)))
-	t2 := int64(load64(m.at(v1, 24)))
-	m._Slots_new_1(v2, t1, t2)
-	t3 := int32(load32(m.at(v2, 0)))
-	v3 = t3
+	m._Key_parts_2(v2+int64(216), v1)
+	t1 := int32(load32(m.at(v2, 216)))
+	v3 = t1
 	{
 		{
-			t4 := int32(*(*byte)(m.at(v2, 48)))
-			v4 = t4
-			if v4 == int32(255) {
+			t2 := int32(*(*byte)(m.at(v2, 264)))
+			v4 = t2
+			if v4 != int32(255) {
 				goto l0
 			}
-			m.memoryCopy(int64(uint64(v2+int64(68))), int64(uint64(v2|int64(4))), int64(uint64(44)))
-			t5 := int32(load32(m.at(v2, 52)))
-			store32(m.at(v2, 63), uint32(t5))
-			t6 := int32(load32(m.at(v2, 49)))
-			store32(m.at(v2, 60), uint32(t6))
-			t7 := int32(load32(m.at(v1, 0)))
-			if t7 != int32(1) {
-				goto l1
-			}
-			t8 := int32(load32(m.at(v1, 4)))
-			v3 = t8
+			*(*byte)(m.at(v0, 38)) = byte(i32(2))
+			store32(m.at(v0, 0), uint32(v3))
+			goto l1
 		}
 	l0:
-		*(*byte)(m.at(v0, 48)) = byte(i32(255))
+		t3 := v2 + int64(8) | int64(4)
+		v5 = v2 + int64(216) | int64(4)
+		m.memoryCopy(int64(uint64(t3)), int64(uint64(v5)), int64(uint64(44)))
+		store32(m.at(v2, 8), uint32(v3))
+		t4 := int32(load32(m.at(v2, 268)))
+		store32(m.at(v2, 60), uint32(t4))
+		t5 := int32(load32(m.at(v2, 265)))
+		store32(m.at(v2, 57), uint32(t5))
+		*(*byte)(m.at(v2, 56)) = byte(v4)
+		t6 := int64(load64(m.at(v2, 8)))
+		v6 = t6
+		v7 = v6 + int64(72)
+		t7 := int64(load64(m.at(v2, 272)))
+		v8 = t7
+		v9 = v2 + int64(120)
+		v10 = v2 + int64(216) + int64(89)
+		v11 = v2 + int64(360)
+		v12 = v2 + int64(104) + int64(89)
+		v13 = v2 + int64(104) | int64(4)
+		v14 = v2 + int64(328) + int64(8)
+		v15 = v2 + int64(216) + int64(8)
+		t8 := int64(load64(m.at(v2, 32)))
+		v16 = t8
+		t9 := int64(load64(m.at(v2, 24)))
+		v17 = t9
+		t10 := int64(load64(m.at(v2, 16)))
+		v18 = t10
+		var p11 int32
+		if v4 != int32(1) {
+			p11 = 1
+		}
+		v19 = p11
+	l8:
+		m._Slots_locate_2(v2+int64(216), v17, v16, v8)
+		{
+			{
+				{
+					t12 := int64(load64(m.at(v2, 216)))
+					v1 = t12
+					if v1 == 0 {
+						goto l2
+					}
+					t13 := int64(load64(m.at(v2, 240)))
+					t14 := int64(load64(m.at(v2, 248)))
+					t15 := _Slot_status_1(t13, t14)
+					if t15&int32(255) != int32(3) {
+						goto l2
+					}
+					t16 := int64(load64(m.at(v15, 24)))
+					store64(m.at(v14, 24), uint64(t16))
+					t17 := int64(load64(m.at(v15, 16)))
+					store64(m.at(v14, 16), uint64(t17))
+					t18 := int64(load64(m.at(v15, 8)))
+					store64(m.at(v14, 8), uint64(t18))
+					t19 := int64(load64(m.at(v15, 0)))
+					store64(m.at(v14, 0), uint64(t19))
+					store64(m.at(v2, 328), uint64(v1))
+					m._Slots_view_2(v2+int64(216), v2+int64(8), v2+int64(328))
+					t20 := int32(load32(m.at(v2, 216)))
+					v3 = t20
+					t21 := int32(*(*byte)(m.at(v2, 304)))
+					v20 = t21
+					if v20 == int32(2) {
+						goto l3
+					}
+					m.memoryCopy(int64(uint64(v13)), int64(uint64(v5)), int64(uint64(84)))
+					t22 := int64(load64(m.at(v10, 15)))
+					store64(m.at(v12, 15), uint64(t22))
+					t23 := int64(load64(m.at(v10, 8)))
+					store64(m.at(v12, 8), uint64(t23))
+					t24 := int64(load64(m.at(v10, 0)))
+					store64(m.at(v12, 0), uint64(t24))
+					*(*byte)(m.at(v2, 192)) = byte(v20)
+					goto l4
+				}
+			l2:
+				{
+					t25 := int64(atomicLoad64(m.at(v6, 56)))
+					if !(t25 == 0) {
+						goto l5
+					}
+					v3 = int32(-17)
+					goto l3
+				}
+			l5:
+				v1 = int64(0)
+				{
+					if v19 != 0 {
+						goto l6
+					}
+					t26 := int64(atomicLoad64(m.at(v6, 48)))
+					v1 = t26
+				}
+			l6:
+				store64(m.at(v2, 352), uint64(v18))
+				store64(m.at(v2, 344), uint64(v7))
+				*(*byte)(m.at(v2, 408)) = byte(v4)
+				store64(m.at(v2, 328), uint64(0))
+				m.memoryCopy(int64(uint64(v11)), int64(uint64(1544)), int64(uint64(48)))
+				store64(m.at(v2, 336), uint64(v1))
+				m._QuotaCell_load_1(v2+int64(216), v2+int64(328))
+				t27 := int32(load32(m.at(v2, 216)))
+				v3 = t27
+				t28 := int32(*(*byte)(m.at(v2, 304)))
+				v20 = t28
+				if v20 == int32(2) {
+					goto l3
+				}
+				m.memoryCopy(int64(uint64(v13)), int64(uint64(v5)), int64(uint64(84)))
+				t29 := int64(load64(m.at(v10, 15)))
+				store64(m.at(v12, 15), uint64(t29))
+				t30 := int64(load64(m.at(v10, 8)))
+				store64(m.at(v12, 8), uint64(t30))
+				t31 := int64(load64(m.at(v10, 0)))
+				store64(m.at(v12, 0), uint64(t31))
+				*(*byte)(m.at(v2, 192)) = byte(v20)
+			}
+		l4:
+			store32(m.at(v2, 104), uint32(v3))
+			t32 := int64(load64(m.at(v2, 112)))
+			t33 := int32(*(*byte)(m.at(v2, 208)))
+			m.__Fields_1(v2+int64(216), t32, t33)
+			t34 := m._Snapshot_validate_1(v9)
+			v3 = t34
+			if v3 != 0 {
+				goto l3
+			}
+			t35 := int32(load32(m.at(v2, 216)))
+			v3 = t35
+			m.memoryCopy(int64(uint64(v2+int64(68))), int64(uint64(v5)), int64(uint64(34)))
+			t36 := int32(*(*byte)(m.at(v2, 254)))
+			v20 = t36
+			if v20 != int32(255) {
+				goto l7
+			}
+		}
+	l3:
+		if uint32(v3) <= uint32(i32(-36)) {
+			goto l8
+		}
+		*(*byte)(m.at(v0, 38)) = byte(i32(2))
 		store32(m.at(v0, 0), uint32(v3))
-		goto l2
-	l1:
-		t9 := int64(load64(m.at(v1, 8)))
-		v1 = t9
-		m.memoryCopy(int64(uint64(v0+int64(4))), int64(uint64(v2+int64(68))), int64(uint64(44)))
-		store64(m.at(v0, 56), uint64(v1))
-		*(*byte)(m.at(v0, 48)) = byte(v4)
+		goto l1
+	l7:
+		t37 := int32(*(*byte)(m.at(v2, 255)))
+		v4 = t37
 		store32(m.at(v0, 0), uint32(v3))
-		t10 := int32(load32(m.at(v2, 63)))
-		store32(m.at(v0, 52), uint32(t10))
-		t11 := int32(load32(m.at(v2, 60)))
-		store32(m.at(v0, 49), uint32(t11))
+		m.memoryCopy(int64(uint64(v0+int64(4))), int64(uint64(v2+int64(68))), int64(uint64(34)))
+		*(*byte)(m.at(v0, 39)) = byte(v4)
+		*(*byte)(m.at(v0, 38)) = byte(v20)
 	}
-l2:
-	m.stackPointer = v2 + int64(112)
+l1:
+	m.stackPointer = v2 + int64(416)
 }
 
 func (m *machine) pawl_table_open(v0, v1, v2, v3 int64) int32 {
@@ -35869,48 +40000,308 @@ l2:
 	return v7
 }
 
-func (m *machine) pawl_table_peek(v0, v1, v2, v3, v4, v5 int64) int32 {
-	var v6 int64
-	var v7, v8, v9 int32
+func (m *machine) _Key_parts_2(v0, v1 int64) {
+	var v2 int64
+	var v3, v4 int32
 	t0 := m.stackPointer
-	v6 = t0 - int64(112)
-	m.stackPointer = v6
-	m._target_1(v6+int64(16), v0, v1, v2)
-	t1 := int32(load32(m.at(v6, 20)))
-	v7 = t1
+	v2 = t0 - int64(112)
+	m.stackPointer = v2
+	t1 := int64(load64(m.at(v1, 16)))
+	t2 := int64(load64(m.at(v1, 24)))
+	m._Slots_new_1(v2, t1, t2)
+	t3 := int32(load32(m.at(v2, 0)))
+	v3 = t3
 	{
 		{
-			t2 := int32(load32(m.at(v6, 16)))
-			v8 = t2
-			if v8 != int32(2) {
+			t4 := int32(*(*byte)(m.at(v2, 48)))
+			v4 = t4
+			if v4 == int32(255) {
 				goto l0
 			}
-			v9 = v7
+			m.memoryCopy(int64(uint64(v2+int64(68))), int64(uint64(v2|int64(4))), int64(uint64(44)))
+			t5 := int32(load32(m.at(v2, 52)))
+			store32(m.at(v2, 63), uint32(t5))
+			t6 := int32(load32(m.at(v2, 49)))
+			store32(m.at(v2, 60), uint32(t6))
+			t7 := int32(load32(m.at(v1, 0)))
+			if t7 != int32(1) {
+				goto l1
+			}
+			t8 := int32(load32(m.at(v1, 4)))
+			v3 = t8
+		}
+	l0:
+		*(*byte)(m.at(v0, 48)) = byte(i32(255))
+		store32(m.at(v0, 0), uint32(v3))
+		goto l2
+	l1:
+		t9 := int64(load64(m.at(v1, 8)))
+		v1 = t9
+		m.memoryCopy(int64(uint64(v0+int64(4))), int64(uint64(v2+int64(68))), int64(uint64(44)))
+		store64(m.at(v0, 56), uint64(v1))
+		*(*byte)(m.at(v0, 48)) = byte(v4)
+		store32(m.at(v0, 0), uint32(v3))
+		t10 := int32(load32(m.at(v2, 63)))
+		store32(m.at(v0, 52), uint32(t10))
+		t11 := int32(load32(m.at(v2, 60)))
+		store32(m.at(v0, 49), uint32(t11))
+	}
+l2:
+	m.stackPointer = v2 + int64(112)
+}
+
+func (m *machine) pawl_table_peek_behind(v0, v1, v2, v3, v4, v5, v6 int64) int32 {
+	var v7 int64
+	var v8, v9, v10 int32
+	var v11, v12 int64
+	t0 := m.stackPointer
+	v7 = t0 - int64(192)
+	m.stackPointer = v7
+	m._target_1(v7+int64(8), v0, v1, v2)
+	t1 := int32(load32(m.at(v7, 12)))
+	v8 = t1
+	{
+		{
+			t2 := int32(load32(m.at(v7, 8)))
+			v9 = t2
+			if v9 != int32(2) {
+				goto l0
+			}
+			v10 = v8
 			goto l1
 		}
 	l0:
-		v9 = int32(-2)
-		if v5&int64(7) != int64(0) {
+		v10 = int32(-2)
+		if v6&int64(7) != int64(0) {
 			goto l1
 		}
-		t3 := v6
-		v2 = v6 + int64(24)
+		t3 := v7
+		v2 = v7 + int64(16)
 		t4 := int64(load64(m.at(v2, 16)))
-		store64(m.at(t3, 104), uint64(t4))
+		store64(m.at(t3, 96), uint64(t4))
 		t5 := int64(load64(m.at(v2, 8)))
-		store64(m.at(v6, 96), uint64(t5))
+		store64(m.at(v7, 88), uint64(t5))
 		t6 := int64(load64(m.at(v2, 0)))
-		store64(m.at(v6, 88), uint64(t6))
-		store32(m.at(v6, 84), uint32(v7))
-		store32(m.at(v6, 80), uint32(v8))
-		m._Storage_update_4(v6+int64(48), v6+int64(80), v4, v3)
-		m._report_1(v6+int64(8), v6+int64(48), v5)
-		t7 := int32(load32(m.at(v6, 12)))
-		v9 = t7
+		store64(m.at(v7, 80), uint64(t6))
+		store32(m.at(v7, 76), uint32(v8))
+		store32(m.at(v7, 72), uint32(v9))
+		t7, t8 := i64_add_wide(v3, v4)
+		v1 = t8
+		v2 = t7
+		t10 := v7 + int64(40)
+		t11 := v7 + int64(72)
+		t12 := v5
+		p9 := v2
+		if int32(v1) != 0 {
+			p9 = int64(-1)
+		}
+		p13 := p9
+		if v3 == 0 {
+			p13 = int64(0)
+		}
+		v2 = p13
+		m._Storage_update_4(t10, t11, t12, v2)
+		v10 = int32(1)
+		{
+			t14 := int32(load32(m.at(v7, 40)))
+			switch t14 + int32(1) {
+			case 3:
+				goto l5
+			case 1:
+				store32(m.at(v7, 40), uint32(0))
+				t15 := int64(load64(m.at(v7, 48)))
+				t16 := v7
+				v2 = t15
+				v1 = v2 - v4
+				p17 := v1
+				if uint64(v1) > uint64(v2) {
+					p17 = int64(0)
+				}
+				store64(m.at(t16, 48), uint64(p17))
+				goto l5
+			case 2:
+				t18 := int64(load64(m.at(v7, 56)))
+				v0 = t18
+				t19 := int64(load64(m.at(v7, 48)))
+				v1 = t19
+				m._Storage_update_4(v7+int64(104), v7+int64(72), v5, v3)
+				{
+					t20 := int32(load32(m.at(v7, 104)))
+					if t20 == int32(1) {
+						goto l6
+					}
+					m._Storage_quota_in_force_1(v7+int64(152), v7+int64(72))
+					{
+						{
+							{
+								t21 := int32(*(*byte)(m.at(v7, 190)))
+								if t21 != int32(2) {
+									goto l7
+								}
+								t22 := int32(load32(m.at(v7, 152)))
+								v10 = t22
+								goto l8
+							}
+						l7:
+							v0 = int64(-1)
+							t23 := int64(load64(m.at(v7, 152)))
+							v3 = t23
+							if v3 == 0 {
+								goto l9
+							}
+							t24 := int64(load64(m.at(v7, 160)))
+							v11 = t24
+							t25 := v2
+							var p26 int32
+							if v2 != int64(0) {
+								p26 = 1
+							}
+							t27 := int64(uint64(t25-int64(uint32(p26))) / uint64(v3))
+							v12 = t27
+							{
+								t28 := int32(*(*byte)(m.at(v7, 188)))
+								v8 = t28
+								switch v8 {
+								case 3:
+									goto l9
+								default:
+									m._Storage_update_11(v7+int64(136), v7+int64(72), v5, v2)
+									t29 := int32(load32(m.at(v7, 136)))
+									v10 = t29
+									goto l12
+								case 1, 2, 4:
+									m._Storage_update_4(v7+int64(152), v7+int64(72), v5, v2-v12*v3)
+									v10 = int32(1)
+									{
+										{
+											t30 := int32(load32(m.at(v7, 152)))
+											switch t30 + int32(1) {
+											case 1, 2:
+												goto l14
+											case 3:
+												goto l15
+											default:
+												if v8 != int32(1) {
+													goto l14
+												}
+												t31 := v12
+												var p32 int32
+												if v12 != int64(0) {
+													p32 = 1
+												}
+												t33, t34 := i64_mul_wide_u(t31-int64(uint32(p32)), v11)
+												v0 = t34
+												v2 = t33
+												t35 := int64(load64(m.at(v7, 176)))
+												t36, t37 := i64_add_wide(t35, v2)
+												v3 = t37
+												v2 = t36
+												t39 := v7
+												p38 := v2
+												if int32(v3) != 0 {
+													p38 = int64(-1)
+												}
+												p40 := p38
+												if v0 != int64(0) {
+													p40 = int64(-1)
+												}
+												store64(m.at(t39, 144), uint64(p40))
+												v10 = int32(0)
+												goto l12
+											}
+										}
+									l14:
+										t41, t42 := i64_mul_wide_u(v12, v11)
+										v0 = t42
+										v2 = t41
+										t43 := int64(load64(m.at(v7, 168)))
+										t44, t45 := i64_add_wide(t43, v2)
+										v3 = t45
+										v2 = t44
+										t47 := v7
+										p46 := v2
+										if int32(v3) != 0 {
+											p46 = int64(-1)
+										}
+										p48 := p46
+										if v0 != int64(0) {
+											p48 = int64(-1)
+										}
+										store64(m.at(t47, 144), uint64(p48))
+										v10 = int32(0)
+										goto l12
+									}
+								l15:
+									t49 := int32(load32(m.at(v7, 156)))
+									store32(m.at(v7, 140), uint32(t49))
+								}
+							}
+						l12:
+							if v10 == 0 {
+								goto l16
+							}
+							t50 := int32(load32(m.at(v7, 140)))
+							v10 = t50
+						}
+					l8:
+						store32(m.at(v7, 44), uint32(v10))
+						store32(m.at(v7, 40), uint32(2))
+						goto l5
+					l16:
+						t51 := int64(load64(m.at(v7, 144)))
+						v2 = t51
+						p52 := int64(1)
+						if uint64(v2) > uint64(1) {
+							p52 = v2
+						}
+						v0 = p52
+					}
+				l9:
+					v10 = int32(0)
+				}
+			l6:
+				store64(m.at(v7, 56), uint64(v0))
+				store32(m.at(v7, 40), uint32(v10))
+				t53 := v7
+				v2 = v1 - v4
+				p54 := v2
+				if uint64(v2) > uint64(v1) {
+					p54 = int64(0)
+				}
+				store64(m.at(t53, 48), uint64(p54))
+				goto l5
+			default:
+				store32(m.at(v7, 40), uint32(i32(-1)))
+				t55 := int64(load64(m.at(v7, 48)))
+				t56 := v7
+				v2 = t55
+				v1 = v2 - v4
+				p57 := v1
+				if uint64(v1) > uint64(v2) {
+					p57 = int64(0)
+				}
+				v1 = p57
+				t58 := int64(load64(m.at(v7, 56)))
+				t59 := int64(load64(m.at(v7, 64)))
+				p60 := v1
+				if t58|t59 == 0 {
+					p60 = int64(-1)
+				}
+				p61 := v1
+				if v2 == int64(-1) {
+					p61 = p60
+				}
+				store64(m.at(t56, 48), uint64(p61))
+			}
+		}
+	l5:
+		m._report_1(v7, v7+int64(40), v6)
+		t62 := int32(load32(m.at(v7, 4)))
+		v10 = t62
 	}
 l1:
-	m.stackPointer = v6 + int64(112)
-	return v9
+	m.stackPointer = v7 + int64(192)
+	return v10
 }
 
 func (m *machine) pawl_table_quota(v0, v1 int64) int32 {
@@ -35965,7 +40356,7 @@ func (m *machine) pawl_table_quota(v0, v1 int64) int32 {
 		*(*byte)(m.at(v2, 128)) = byte(v3)
 		store64(m.at(v2, 48), uint64(0))
 		store64(m.at(v2, 64), uint64(v0+int64(72)))
-		m.memoryCopy(int64(uint64(v2+int64(80))), int64(uint64(1504)), int64(uint64(48)))
+		m.memoryCopy(int64(uint64(v2+int64(80))), int64(uint64(1544)), int64(uint64(48)))
 		store64(m.at(v2, 56), uint64(v5))
 		m._QuotaCell_read_1(v2+int64(8), v2+int64(48))
 		{
@@ -36626,7 +41017,7 @@ func (m *machine) pawl_table_release(v0, v1, v2, v3 int64) int32 {
 				store64(m.at(v4, 320), uint64(v18))
 				store64(m.at(v4, 312), uint64(v13))
 				store64(m.at(v4, 304), uint64(v2))
-				m._fn361_1(v4+int64(168), v4+int64(304), int64(0), int64(0))
+				m._fn387_1(v4+int64(168), v4+int64(304), int64(0), int64(0))
 				{
 					{
 						{
@@ -36707,7 +41098,7 @@ l1:
 	m._Slots_split_2(v0, v2, v3, v1)
 }
 
-func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
+func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
 	var v4, v5, v6 int64
 	var v7 int32
 	var v8, v9, v10, v11, v12, v13, v14, v15 int64
@@ -36880,7 +41271,7 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 								if int32(v8) != 0 {
 									p10 = int64(-1)
 								}
-								m._fn463_1(t11, t12, p10)
+								m._fn493_1(t11, t12, p10)
 								t13 := int32(load32(m.at(v4, 0)))
 								if t13 == 0 {
 									goto l9
@@ -36943,7 +41334,7 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 							goto l12
 						}
 					case 0:
-						m._fn463_1(v4, v6, v3)
+						m._fn493_1(v4, v6, v3)
 						t31 := int32(load32(m.at(v4, 0)))
 						if t31 != 0 {
 							goto l10
@@ -37139,7 +41530,7 @@ func (m *machine) pawl_table_reserve(v0, v1, v2, v3, v4, v5, v6, v7 int64) int32
 		store64(m.at(v8, 64), uint64(t7))
 		t8 := int64(load64(m.at(v2, 0)))
 		store64(m.at(v8, 56), uint64(t8))
-		m._Storage_update_7(v8+int64(96), v8+int64(48), v5, v3, v4)
+		m._Storage_update_8(v8+int64(96), v8+int64(48), v5, v3, v4)
 		t9 := int64(load64(m.at(v8, 104)))
 		v2 = t9
 		{
@@ -37454,6 +41845,129 @@ func (m *machine) pawl_table_reset_all_slice(v0, v1, v2 int64) int32 {
 l2:
 	m.stackPointer = v3 + int64(16)
 	return v5
+}
+
+func (m *machine) pawl_table_retime(v0, v1, v2, v3, v4, v5 int64) int32 {
+	var v6 int64
+	var v7, v8, v9, v10 int32
+	t0 := m.stackPointer
+	v6 = t0 - int64(208)
+	m.stackPointer = v6
+	m._target_1(v6+int64(8), v0, v1, v2)
+	t1 := int32(load32(m.at(v6, 12)))
+	v7 = t1
+	{
+		t2 := int32(load32(m.at(v6, 8)))
+		v8 = t2
+		if v8 == int32(2) {
+			goto l0
+		}
+		t3 := int64(load64(m.at(v6, 32)))
+		store64(m.at(v6, 112), uint64(t3))
+		t4 := int64(load64(m.at(v6, 24)))
+		store64(m.at(v6, 104), uint64(t4))
+		t5 := int64(load64(m.at(v6, 16)))
+		store64(m.at(v6, 96), uint64(t5))
+		store32(m.at(v6, 92), uint32(v7))
+		store32(m.at(v6, 88), uint32(v8))
+		v2 = v4 & int64(7)
+		{
+			if v4 == 0 {
+				goto l1
+			}
+			if v2 == 0 {
+				goto l2
+			}
+		l1:
+			p6 := int32(-2)
+			if v2 == 0 {
+				p6 = int32(0)
+			}
+			p7 := int32(-1)
+			if v4 != int64(0) {
+				p7 = p6
+			}
+			v7 = p7
+			goto l0
+		}
+	l2:
+		v2 = v3 & int64(7)
+		{
+			if v3 == 0 {
+				goto l3
+			}
+			if v2 == 0 {
+				goto l4
+			}
+		l3:
+			p8 := int32(-2)
+			if v2 == 0 {
+				p8 = int32(0)
+			}
+			p9 := int32(-1)
+			if v3 != int64(0) {
+				p9 = p8
+			}
+			v7 = p9
+			goto l0
+		}
+	l4:
+		t10 := int64(load64(m.at(v4, 0)))
+		v2 = t10
+		m._pawl_quota_try_from_1(v6+int64(120), v3)
+		t11 := int32(load32(m.at(v6, 120)))
+		v7 = t11
+		t12 := int32(*(*byte)(m.at(v6, 158)))
+		v8 = t12
+		if v8 == int32(2) {
+			goto l0
+		}
+		m.memoryCopy(int64(uint64(v6+int64(172))), int64(uint64(v6+int64(120)|int64(4))), int64(uint64(34)))
+		*(*byte)(m.at(v6, 206)) = byte(v8)
+		store32(m.at(v6, 168), uint32(v7))
+		store64(m.at(v6, 160), uint64(v2))
+		t13 := int32(*(*byte)(m.at(v6, 159)))
+		*(*byte)(m.at(v6, 207)) = byte(t13)
+		m._Storage_update_5(v6+int64(40), v6+int64(88), v5, v6+int64(160))
+		{
+			t14 := int32(*(*byte)(m.at(v6, 86)))
+			v7 = t14
+			if v7 != int32(2) {
+				goto l5
+			}
+			t15 := int32(load32(m.at(v6, 40)))
+			v7 = t15
+			goto l0
+		}
+	l5:
+		t16 := int32(*(*byte)(m.at(v6, 84)))
+		v8 = t16
+		t17 := int64(load64(m.at(v6, 48)))
+		v2 = t17
+		t18 := int64(load64(m.at(v6, 56)))
+		v1 = t18
+		t19 := int64(load64(m.at(v6, 64)))
+		v0 = t19
+		t20 := int64(load64(m.at(v6, 72)))
+		v5 = t20
+		t21 := int32(load32(m.at(v6, 80)))
+		v9 = t21
+		t22 := int32(*(*byte)(m.at(v6, 85)))
+		v10 = t22
+		t23 := int64(load64(m.at(v6, 40)))
+		store64(m.at(v4, 0), uint64(t23))
+		store32(m.at(v3, 44), uint32(v10|v7<<1))
+		store32(m.at(v3, 40), uint32(v9))
+		store64(m.at(v3, 32), uint64(v5))
+		store64(m.at(v3, 24), uint64(v0))
+		store64(m.at(v3, 16), uint64(v1))
+		store64(m.at(v3, 8), uint64(v2))
+		store32(m.at(v3, 0), uint32(v8))
+		v7 = int32(0)
+	}
+l0:
+	m.stackPointer = v6 + int64(208)
+	return v7
 }
 
 func (m *machine) pawl_table_set(v0, v1, v2, v3, v4 int64) int32 {
@@ -38152,11 +42666,9 @@ l3:
 func (m *machine) pawl_try_acquire_all(v0, v1, v2, v3, v4 int64) int32 {
 	var v5 int64
 	var v6 int32
-	var v7, v8, v9, v10, v11, v12 int64
-	var v13 int32
-	var v14 int64
+	var v7, v8, v9, v10, v11, v12, v13 int64
 	t0 := m.stackPointer
-	v5 = t0 - int64(944)
+	v5 = t0 - int64(992)
 	m.stackPointer = v5
 	{
 		if uint64(v1) <= uint64(16) {
@@ -38191,329 +42703,264 @@ func (m *machine) pawl_try_acquire_all(v0, v1, v2, v3, v4 int64) int32 {
 			goto l1
 		}
 	l3:
+		v7 = int64(0)
 		if (v4|v3)&int64(7) == int64(0) {
 			goto l4
 		}
 		v6 = int32(-2)
 		goto l1
 	l4:
-		v8 = int64(0)
-		v9 = int64(0)
+		v8 = v5 + int64(16)
 		{
-		l20:
+		l14:
 			{
-				if v1 == v9 {
+				if v1 == v7 {
 					{
 						{
 							{
 								{
-									{
-										if v1 != int64(2) {
-											goto l14
-										}
-										m._Claim_quick_grant_1(v5+int64(648), v5+int64(8), v2)
-										t18 := int32(*(*byte)(m.at(v5, 720)))
-										if t18 == int32(2) {
-											goto l14
-										}
-										t19 := int64(load64(m.at(v5, 752)))
-										v12 = t19
-										t20 := int64(load64(m.at(v5, 744)))
-										v9 = t20
-										t21 := int64(load64(m.at(v5, 736)))
-										v7 = t21
-										t22 := int64(load64(m.at(v5, 672)))
-										v0 = t22
-										m._Claim_quick_grant_1(v5+int64(776), v5+int64(48), v2)
-										t23 := int32(*(*byte)(m.at(v5, 848)))
-										if t23 == int32(2) {
-											goto l14
-										}
-										t24 := int64(load64(m.at(v5, 800)))
-										t25 := v0
-										v11 = t24
-										if t25 == v11 {
-											goto l14
-										}
-										t26 := int64(load64(m.at(v5, 880)))
-										v14 = t26
-										t27 := int64(load64(m.at(v5, 864)))
-										v10 = t27
-										t28 := int64(load64(m.at(v5, 664)))
-										v8 = t28
-										t29 := int64(load64(m.at(v5, 648)))
-										t30 := int64(load64(m.at(v5, 656)))
-										t31 := int32(*(*byte)(m.at(v5, 728)))
-										t33 := v8
-										t34 := v0
-										t35 := v8
-										p32 := t30 + v7<<2
-										if t31 == int32(2) {
-											p32 = v8 + v7 - t29
-										}
-										t36 := int64(atomicCmpxchg64(m.at(t34, 0), uint64(t35), uint64(p32)))
-										if t33 != t36 {
-											goto l14
-										}
-										t37 := int64(load64(m.at(v5, 792)))
-										v0 = t37
-										t38 := int64(load64(m.at(v5, 776)))
-										t39 := int64(load64(m.at(v5, 784)))
-										t40 := int32(*(*byte)(m.at(v5, 856)))
-										t42 := v0
-										t43 := v11
-										t44 := v0
-										p41 := t39 + v10<<2
-										if t40 == int32(2) {
-											p41 = v0 + v10 - t38
-										}
-										t45 := int64(atomicCmpxchg64(m.at(t43, 0), uint64(t44), uint64(p41)))
-										if t42 == t45 {
-											goto l15
-										}
-										m._take_all_1(v5+int64(904), v5+int64(8), int64(2), int64(1), v2)
-										t46 := int32(load32(m.at(v5, 904)))
-										if t46 == int32(-1) {
-											goto l16
-										}
-										t47 := int64(load64(m.at(v5, 40)))
-										m._Claim_undo_1(v5+int64(8), t47, v7, v9, v2)
-										goto l17
+									if v1 != int64(2) {
+										goto l8
 									}
-								l14:
-									m._take_all_1(v5+int64(904), v5+int64(8), v1, int64(0), v2)
-									t48 := int32(load32(m.at(v5, 904)))
-									if t48 == int32(-1) {
-										goto l16
+									m._Claim_quick_grant_1(v5+int64(696), v5+int64(16), v2)
+									t6 := int32(*(*byte)(m.at(v5, 768)))
+									if t6 == int32(2) {
+										goto l8
 									}
+									t7 := int64(load64(m.at(v5, 800)))
+									v8 = t7
+									t8 := int64(load64(m.at(v5, 792)))
+									v9 = t8
+									t9 := int64(load64(m.at(v5, 784)))
+									v7 = t9
+									t10 := int64(load64(m.at(v5, 720)))
+									v0 = t10
+									m._Claim_quick_grant_1(v5+int64(824), v5+int64(56), v2)
+									t11 := int32(*(*byte)(m.at(v5, 896)))
+									if t11 == int32(2) {
+										goto l8
+									}
+									t12 := int64(load64(m.at(v5, 848)))
+									t13 := v0
+									v10 = t12
+									if t13 == v10 {
+										goto l8
+									}
+									t14 := int64(load64(m.at(v5, 928)))
+									v11 = t14
+									t15 := int64(load64(m.at(v5, 912)))
+									v12 = t15
+									t16 := int64(load64(m.at(v5, 712)))
+									v13 = t16
+									t17 := int64(load64(m.at(v5, 696)))
+									t18 := int64(load64(m.at(v5, 704)))
+									t19 := int32(*(*byte)(m.at(v5, 776)))
+									t21 := v13
+									t22 := v0
+									t23 := v13
+									p20 := t18 + v7<<2
+									if t19 == int32(2) {
+										p20 = v13 + v7 - t17
+									}
+									t24 := int64(atomicCmpxchg64(m.at(t22, 0), uint64(t23), uint64(p20)))
+									if t21 != t24 {
+										goto l8
+									}
+									t25 := int64(load64(m.at(v5, 840)))
+									v0 = t25
+									t26 := int64(load64(m.at(v5, 824)))
+									t27 := int64(load64(m.at(v5, 832)))
+									t28 := int32(*(*byte)(m.at(v5, 904)))
+									t30 := v0
+									t31 := v10
+									t32 := v0
+									p29 := t27 + v12<<2
+									if t28 == int32(2) {
+										p29 = v0 + v12 - t26
+									}
+									t33 := int64(atomicCmpxchg64(m.at(t31, 0), uint64(t32), uint64(p29)))
+									if t30 == t33 {
+										goto l9
+									}
+									m._take_all_1(v5+int64(952), v5+int64(16), int64(2), int64(1), v2, v2)
+									t34 := int32(load32(m.at(v5, 952)))
+									if t34 == int32(-1) {
+										goto l10
+									}
+									t35 := int64(load64(m.at(v5, 48)))
+									m._Claim_undo_1(v5+int64(16), t35, v7, v9, v2)
+									goto l11
 								}
-							l17:
-								t49 := int64(load64(m.at(v5, 904)))
-								store64(m.at(v5, 776), uint64(t49))
-								t50 := int64(load64(m.at(v5, 912)))
-								store64(m.at(v5, 784), uint64(t50))
-								t51 := int64(load64(m.at(v5, 920)))
-								store64(m.at(v5, 792), uint64(t51))
-								t52 := int64(load64(m.at(v5, 928)))
-								store64(m.at(v5, 800), uint64(t52))
-								t53 := int64(load64(m.at(v5, 936)))
-								v0 = t53
-								goto l18
+							l8:
+								m._take_all_1(v5+int64(952), v5+int64(16), v1, int64(0), v2, v2)
+								t36 := int32(load32(m.at(v5, 952)))
+								if t36 != int32(-1) {
+									goto l11
+								}
 							}
-						l15:
-							t54 := v5
-							t55 := v14
-							t56 := v12
-							var p57 int32
-							if uint64(v14) < uint64(v12) {
-								p57 = 1
-							}
-							v6 = p57
-							p58 := t56
-							if v6 != 0 {
-								p58 = t55
-							}
-							store64(m.at(t54, 920), uint64(p58))
-							store64(m.at(v5, 912), uint64(uint32(v6)))
-							t60 := v5
-							p59 := v5 + int64(648)
-							if v6 != 0 {
-								p59 = v5 + int64(776)
-							}
-							v0 = p59
-							t61 := int64(load64(m.at(v0, 120)))
-							store64(m.at(t60, 936), uint64(t61))
-							t62 := int64(load64(m.at(v0, 112)))
-							store64(m.at(v5, 928), uint64(t62))
+						l10:
+							t37 := int64(load64(m.at(v5, 960)))
+							v0 = t37
+							goto l12
 						}
-					l16:
-						t63 := int64(load64(m.at(v5, 920)))
-						store64(m.at(v5, 784), uint64(t63))
-						t64 := int64(load64(m.at(v5, 928)))
-						store64(m.at(v5, 792), uint64(t64))
-						t65 := int64(load64(m.at(v5, 936)))
-						store64(m.at(v5, 800), uint64(t65))
-						store32(m.at(v5, 776), uint32(i32(-1)))
-						t66 := int64(load64(m.at(v5, 912)))
-						v0 = t66
+					l9:
+						t38 := v5
+						t39 := v11
+						t40 := v8
+						var p41 int32
+						if uint64(v11) < uint64(v8) {
+							p41 = 1
+						}
+						v6 = p41
+						p42 := t40
+						if v6 != 0 {
+							p42 = t39
+						}
+						store64(m.at(t38, 968), uint64(p42))
+						t44 := v5
+						p43 := v5 + int64(696)
+						if v6 != 0 {
+							p43 = v5 + int64(824)
+						}
+						v0 = p43
+						t45 := int64(load64(m.at(v0, 120)))
+						store64(m.at(t44, 984), uint64(t45))
+						t46 := int64(load64(m.at(v0, 112)))
+						store64(m.at(v5, 976), uint64(t46))
+						v0 = int64(uint32(v6))
 					}
-				l18:
-					if v3 == 0 {
-						goto l19
-					}
-					store64(m.at(v3, 0), uint64(v0))
-				l19:
-					m._report_1(v5, v5+int64(776), v4)
-					t67 := int32(load32(m.at(v5, 4)))
-					v6 = t67
-					goto l1
+				l12:
+					t47 := int64(load64(m.at(v5, 984)))
+					store64(m.at(v5, 848), uint64(t47))
+					t48 := int64(load64(m.at(v5, 976)))
+					store64(m.at(v5, 840), uint64(t48))
+					t49 := int64(load64(m.at(v5, 968)))
+					store64(m.at(v5, 832), uint64(t49))
+					store32(m.at(v5, 824), uint32(i32(-1)))
+					goto l13
 				}
-				t4 := int64(load64(m.at(v0+int64(40), 0)))
-				v10 = t4
-				t5 := int64(load64(m.at(v0+int64(16), 0)))
-				v7 = t5
-				t6 := int64(load64(m.at(v0, 0)))
-				v11 = t6
-				{
-					t7 := int64(load64(m.at(v0+int64(8), 0)))
-					v12 = t7
-					if v12 == 0 {
-						if v7 == 0 {
-							m._target_3(v5+int64(776), v11)
-							t16 := int64(load64(m.at(v5, 776)))
-							v12 = t16
-							if v12 == 0 {
-								goto l11
-							}
-							t17 := int64(load64(m.at(v5, 784)))
-							v11 = t17
-							v13 = int32(2)
-							goto l13
-						}
-						if !(v11 == 0) {
-							goto l7
-						}
-						t9 := int64(load64(m.at(v0+int64(24), 0)))
-						t10 := int64(load64(m.at(v0+int64(32), 0)))
-						m._target_1(v5+int64(776), v7, t9, t10)
-						t11 := int32(load32(m.at(v5, 780)))
-						v6 = t11
-						t12 := int32(load32(m.at(v5, 776)))
-						v13 = t12
-						if v13 == int32(2) {
-							goto l9
-						}
-						t13 := int64(load64(m.at(v5, 800)))
-						v14 = t13
-						t14 := int64(load64(m.at(v5, 792)))
-						v11 = t14
-						t15 := int64(load64(m.at(v5, 784)))
-						v12 = t15
-						goto l13
-					}
-					if !(v11|v7 == 0) {
-						goto l7
-					}
-					if v12&int64(7) == int64(0) {
-						m._Permits_Word_1(v5+int64(776), v12, int64(2))
-						t8 := int64(load64(m.at(v5, 776)))
-						if t8 != int64(0) {
-							goto l10
-						}
-						goto l11
-					}
-					v6 = int32(-2)
-					goto l9
+				m._convert_1(v5+int64(656), v0)
+				t4 := int32(load32(m.at(v5, 656)))
+				if t4 != int32(-1) {
+					m.memoryCopy(int64(uint64(v8)), int64(uint64(v5+int64(656))), int64(uint64(40)))
+					v8 = v8 + int64(40)
+					v0 = v0 + int64(48)
+					v7 = v7 + int64(1)
+					goto l14
 				}
+				if v3 == 0 {
+					goto l7
+				}
+				store64(m.at(v3, 0), uint64(v7))
+			l7:
+				t5 := int32(load32(m.at(v5, 660)))
+				v6 = t5
+				goto l1
 			}
-		l10:
-			v13 = int32(4)
-			v11 = int64(2)
-		l13:
-			v7 = v5 + int64(8) + v8
-			store32(m.at(v7, 0), uint32(v13))
-			store64(m.at(v7+int64(32), 0), uint64(v10))
-			store64(m.at(v7+int64(24), 0), uint64(v14))
-			store64(m.at(v7+int64(16), 0), uint64(v11))
-			store64(m.at(v7+int64(8), 0), uint64(v12))
-			store32(m.at(v7+int64(4), 0), uint32(v6))
-			v9 = v9 + int64(1)
-			v0 = v0 + int64(48)
-			v8 = v8 + int64(40)
-			goto l20
 		l11:
-			t68 := int32(load32(m.at(v5, 784)))
-			v6 = t68
-			goto l9
+			t50 := int64(load64(m.at(v5, 952)))
+			store64(m.at(v5, 824), uint64(t50))
+			t51 := int64(load64(m.at(v5, 960)))
+			store64(m.at(v5, 832), uint64(t51))
+			t52 := int64(load64(m.at(v5, 968)))
+			store64(m.at(v5, 840), uint64(t52))
+			t53 := int64(load64(m.at(v5, 976)))
+			store64(m.at(v5, 848), uint64(t53))
+			t54 := int64(load64(m.at(v5, 984)))
+			v0 = t54
 		}
-	l7:
-		v6 = int32(-6)
-	l9:
+	l13:
 		if v3 == 0 {
-			goto l1
+			goto l15
 		}
-		store64(m.at(v3, 0), uint64(v9))
+		store64(m.at(v3, 0), uint64(v0))
+	l15:
+		m._report_1(v5+int64(8), v5+int64(824), v4)
+		t55 := int32(load32(m.at(v5, 12)))
+		v6 = t55
 	}
 l1:
-	m.stackPointer = v5 + int64(944)
+	m.stackPointer = v5 + int64(992)
 	return v6
 }
 
-func (m *machine) _take_all_1(v0, v1, v2, v3, v4 int64) {
-	var v5, v6, v7, v8, v9 int64
-	var v10 int32
-	var v11, v12, v13, v14 int64
+func (m *machine) _take_all_1(v0, v1, v2, v3, v4, v5 int64) {
+	var v6, v7, v8, v9, v10 int64
+	var v11 int32
+	var v12, v13, v14 int64
 	var v15, v16, v17 int32
-	var v18, v19, v20, v21, v22, v23 int64
-	var v24 int32
-	var v25 int64
-	var v26, v27, v28, v29, v30, v31 int32
+	var v18, v19, v20, v21, v22 int64
+	var v23 int32
+	var v24 int64
+	var v25, v26, v27, v28, v29, v30 int32
 	t0 := m.stackPointer
-	v5 = t0 - int64(880)
-	m.stackPointer = v5
-	v6 = int64(3)
+	v6 = t0 - int64(896)
+	m.stackPointer = v6
+	store64(m.at(v6, 8), uint64(v5))
+	store64(m.at(v6, 0), uint64(v4))
+	v7 = int64(3)
 	if uint64(v2) > uint64(3) {
 		goto l0
 	}
-	m.memoryZero(int64(uint64(v5)), int64(uint64(144)))
-	v7 = v5
+	m.memoryZero(int64(uint64(v6+int64(16))), int64(uint64(144)))
+	v8 = v6 + int64(16)
 	goto l1
 l0:
-	m.memoryZero(int64(uint64(v5)), int64(uint64(768)))
-	v7 = v5
-	v6 = int64(16)
+	m.memoryZero(int64(uint64(v6+int64(16))), int64(uint64(768)))
+	v8 = v6 + int64(16)
+	v7 = int64(16)
 l1:
 	t1 := v1
-	v8 = v2 * int64(40)
-	v9 = t1 + v8
-	v10 = int32(0)
-	v11 = int64(1)
-	v12 = int64(0)
-	v13 = v1
+	v9 = v2 * int64(40)
+	v10 = t1 + v9
+	v11 = int32(0)
+	v12 = int64(1)
+	v13 = int64(0)
+	v14 = v1
 l43:
 	{
 		{
-			if v13 == v9 {
+			if v14 == v10 {
 				goto l2
 			}
-			if !(v12 == 0) {
+			if !(v13 == 0) {
 				goto l3
 			}
-			v14 = int64(0)
+			v5 = int64(0)
 			goto l4
 		l3:
-			t2 := int32(load32(m.at(v13, 0)))
+			t2 := int32(load32(m.at(v14, 0)))
 			v15 = t2
 			p3 := int32(1)
 			if uint32(v15) > uint32(1) {
 				p3 = v15 + int32(-2)
 			}
 			v16 = p3
-			t4 := int32(load32(m.at(v13, 4)))
+			t4 := int32(load32(m.at(v14, 4)))
 			v17 = t4
-			t5 := int64(load64(m.at(v13, 16)))
+			t5 := int64(load64(m.at(v14, 16)))
 			v18 = t5
-			t6 := int64(load64(m.at(v13, 8)))
+			t6 := int64(load64(m.at(v14, 8)))
 			v19 = t6
-			v20 = v8
-			v21 = v11
-			v22 = int64(0)
-			v14 = v1
+			v4 = v9
+			v20 = v12
+			v21 = int64(0)
+			v5 = v1
 		l12:
 			{
-				v23 = v21
-				if !(v20 == 0) {
+				v22 = v20
+				if !(v4 == 0) {
 					goto l5
 				}
-				v23 = int64(0)
+				v22 = int64(0)
 				goto l6
 			l5:
 				{
-					t7 := int32(load32(m.at(v14, 0)))
-					v24 = t7
+					t7 := int32(load32(m.at(v5, 0)))
+					v23 = t7
 					p8 := int32(1)
-					if uint32(v24) > uint32(1) {
-						p8 = v24 + int32(-2)
+					if uint32(v23) > uint32(1) {
+						p8 = v23 + int32(-2)
 					}
 					if p8 != v16 {
 						goto l7
@@ -38522,22 +42969,22 @@ l43:
 						if v16 != int32(1) {
 							goto l8
 						}
-						t9 := int64(load64(m.at(v14+int64(16), 0)))
+						t9 := int64(load64(m.at(v5+int64(16), 0)))
 						if t9 != v18 {
 							goto l7
 						}
-						if v24 != v15 {
+						if v23 != v15 {
 							goto l7
 						}
 						{
 							if v15 != int32(1) {
-								t11 := int64(load64(m.at(v14+int64(8), 0)))
+								t11 := int64(load64(m.at(v5+int64(8), 0)))
 								if t11 == v19 {
 									goto l10
 								}
 								goto l7
 							}
-							t10 := int32(load32(m.at(v14+int64(4), 0)))
+							t10 := int32(load32(m.at(v5+int64(4), 0)))
 							if t10 != v17 {
 								goto l7
 							}
@@ -38545,151 +42992,152 @@ l43:
 						}
 					}
 				l8:
-					t12 := int64(load64(m.at(v14+int64(8), 0)))
+					t12 := int64(load64(m.at(v5+int64(8), 0)))
 					if t12 == v19 {
 						goto l10
 					}
 				}
 			l7:
-				v22 = v22 + int64(1)
-				v25 = int64(0)
+				v21 = v21 + int64(1)
+				v24 = int64(0)
 				goto l11
 			l10:
-				v25 = int64(1)
+				v24 = int64(1)
 			l11:
-				v14 = v14 + int64(40)
-				v20 = v20 + int64(-40)
-				v21 = v23 + int64(1)
-				p13 := int64(2) - v25
-				if v23 == 0 {
-					p13 = v25
+				v5 = v5 + int64(40)
+				v4 = v4 + int64(-40)
+				v20 = v22 + int64(1)
+				p13 := int64(2) - v24
+				if v22 == 0 {
+					p13 = v24
 				}
-				v23 = p13
-				if v23 == int64(2) {
+				v22 = p13
+				if v22 == int64(2) {
 					goto l12
 				}
 			}
 		l6:
-			p14 := v12
-			if int32(v23)&int32(1) != 0 {
-				p14 = v22
+			p14 := v13
+			if int32(v22)&int32(1) != 0 {
+				p14 = v21
 			}
-			v14 = p14
-			if uint64(v14) < uint64(v6) {
+			v5 = p14
+			if uint64(v5) < uint64(v7) {
 				goto l4
 			}
 		}
 	l2:
-		v22 = v7 + v6*int64(48)
+		v14 = v8 + v7*int64(48)
 		v16 = int32(0)
 	l27:
-		v15 = v10 & (v16 ^ int32(-1))
+		v15 = v11 & (v16 ^ int32(-1))
 		v17 = int32(2)
-		v23 = v2
-		v26 = int32(0)
+		v22 = v2
+		v25 = int32(0)
 	l41:
-		v25 = v20
-		v21 = v14
-		v14 = v23
+		v24 = v4
+		v20 = v5
+		v5 = v22
 		{
 		l22:
-			v24 = int32(v14)
+			v23 = int32(v5)
 			{
 				{
 				l14:
 					{
-						if v14 == 0 {
+						if v5 == 0 {
 							goto l13
 						}
-						v14 = v14 + int64(-1)
+						v5 = v5 + int64(-1)
 						t15 := v15
-						v24 = v24 + int32(-1)
-						if i32_shr_u(t15, v24)&int32(1) == 0 {
+						v23 = v23 + int32(-1)
+						if i32_shr_u(t15, v23)&int32(1) == 0 {
 							goto l14
 						}
 					}
 					if uint64(v2) > uint64(2) {
 						goto l15
 					}
-					if v14 != int64(0) {
+					if v5 != int64(0) {
 						goto l15
 					}
 					if v17&int32(255) != int32(2) {
 						goto l15
 					}
-					if v26 == 0 {
+					if v25 == 0 {
 						goto l16
 					}
 				l15:
-					v13 = v1 + v14*int64(40)
-					t16 := v13
-					v20 = v7 + v14*int64(48)
-					t17 := m._Claim_decide_1(t16, v20, int32(1), v4)
-					v23 = t17
-					if v23&int64(65281) == 0 {
-						v27 = int32(0)
+					v22 = v1 + v5*int64(40)
+					t16 := v22
+					v4 = v8 + v5*int64(48)
+					t17 := m._take_all_closure_0__1(v6, v6+int64(8), v22)
+					t18 := m._Claim_decide_1(t16, v4, int32(1), t17)
+					v21 = t18
+					if v21&int64(65281) == 0 {
+						v26 = int32(0)
 						{
-							t51 := int32(load32(m.at(v13, 0)))
-							if uint32(t51) > uint32(1) {
+							t53 := int32(load32(m.at(v22, 0)))
+							if uint32(t53) > uint32(1) {
 								goto l35
 							}
-							t52 := int64(load64(m.at(v20, 8)))
-							var p53 int32
-							if t52 == 0 {
-								p53 = 1
+							t54 := int64(load64(m.at(v4, 8)))
+							var p55 int32
+							if t54 == 0 {
+								p55 = 1
 							}
-							v27 = p53
+							v26 = p55
 						}
 					l35:
-						v26 = i32_shl(v27, v24) | v26
+						v25 = i32_shl(v26, v23) | v25
 						goto l22
 					}
 					if v17&int32(255) == int32(2) {
 						goto l18
 					}
-					v24 = int32(255)
-					v27 = int32(255)
+					v23 = int32(255)
+					v26 = int32(255)
 					{
 						if v17&int32(1) != 0 {
 							goto l19
 						}
-						t18 := int64(load64(m.at(v25, 32)))
-						v13 = t18
-						v27 = v28
+						t19 := int64(load64(m.at(v24, 32)))
+						v22 = t19
+						v26 = v27
 					}
 				l19:
-					v29 = int32(0)
+					v28 = int32(0)
 					{
-						if int32(v23)&int32(1) != 0 {
+						if int32(v21)&int32(1) != 0 {
 							goto l20
 						}
-						t19 := int64(load64(m.at(v20, 32)))
-						var p20 int32
-						if uint64(v13) > uint64(t19) {
-							p20 = 1
+						t20 := int64(load64(m.at(v4, 32)))
+						var p21 int32
+						if uint64(v22) > uint64(t20) {
+							p21 = 1
 						}
-						v29 = p20
-						v24 = int32(int64(uint64(v23) >> 8))
+						v28 = p21
+						v23 = int32(int64(uint64(v21) >> 8))
 					}
 				l20:
-					v27 = v27 & int32(255)
-					if v27 == int32(255) {
+					v26 = v26 & int32(255)
+					if v26 == int32(255) {
 						goto l21
 					}
-					v30 = v24 & int32(255)
-					if v30 == int32(255) {
+					v29 = v23 & int32(255)
+					if v29 == int32(255) {
 						goto l21
 					}
-					t22 := v29
-					var p23 int32
-					if uint32(v27) > uint32(v30) {
-						p23 = 1
+					t23 := v28
+					var p24 int32
+					if uint32(v26) > uint32(v29) {
+						p24 = 1
 					}
-					p21 := p23
-					if v27 == v30 {
-						p21 = t22
+					p22 := p24
+					if v26 == v29 {
+						p22 = t23
 					}
-					if p21 != 0 {
+					if p22 != 0 {
 						goto l22
 					}
 					goto l18
@@ -38698,251 +43146,253 @@ l43:
 				if v17&int32(255) != int32(2) {
 					goto l23
 				}
-				p24 := v15
-				if v26 != 0 {
-					p24 = v26
+				p25 := v15
+				if v25 != 0 {
+					p25 = v25
 				}
-				v15 = p24
+				v15 = p25
 			}
 		l16:
-			store32(m.at(v5, 848), uint32(v15))
-			store64(m.at(v5, 840), uint64(0))
-			store64(m.at(v5, 832), uint64(v2))
-			store64(m.at(v5, 824), uint64(0))
-			store64(m.at(v5, 816), uint64(v22))
-			store64(m.at(v5, 808), uint64(v7))
-			store64(m.at(v5, 800), uint64(v9))
-			store64(m.at(v5, 792), uint64(v1))
+			store32(m.at(v6, 864), uint32(v15))
+			store64(m.at(v6, 856), uint64(0))
+			store64(m.at(v6, 848), uint64(v2))
+			store64(m.at(v6, 840), uint64(0))
+			store64(m.at(v6, 832), uint64(v14))
+			store64(m.at(v6, 824), uint64(v8))
+			store64(m.at(v6, 816), uint64(v10))
+			store64(m.at(v6, 808), uint64(v1))
 		l26:
 			{
-				m._Claim_Part_1(v5+int64(856), v5+int64(792))
-				t25 := int64(load64(m.at(v5, 864)))
-				v14 = t25
-				if v14 == 0 {
-					v14 = v21
-					v20 = v25
-					if v16 != v10 {
+				m._Claim_Part_1(v6+int64(872), v6+int64(808))
+				t26 := int64(load64(m.at(v6, 880)))
+				v5 = t26
+				if v5 == 0 {
+					v5 = v20
+					v4 = v24
+					if v16 != v11 {
 						goto l27
 					}
-					store32(m.at(v5, 848), uint32(v10))
+					store32(m.at(v6, 864), uint32(v11))
 					v13 = int64(0)
-					store64(m.at(v5, 840), uint64(0))
-					store64(m.at(v5, 832), uint64(v2))
-					store64(m.at(v5, 824), uint64(0))
-					store64(m.at(v5, 816), uint64(v22))
-					store64(m.at(v5, 808), uint64(v7))
-					store64(m.at(v5, 800), uint64(v9))
-					store64(m.at(v5, 792), uint64(v1))
-					m._Claim_Part_1(v5+int64(856), v5+int64(792))
+					store64(m.at(v6, 856), uint64(0))
+					store64(m.at(v6, 848), uint64(v2))
+					store64(m.at(v6, 840), uint64(0))
+					store64(m.at(v6, 832), uint64(v14))
+					store64(m.at(v6, 824), uint64(v8))
+					store64(m.at(v6, 816), uint64(v10))
+					store64(m.at(v6, 808), uint64(v1))
+					m._Claim_Part_1(v6+int64(872), v6+int64(808))
 					{
-						t30 := int64(load64(m.at(v5, 864)))
-						v7 = t30
-						if v7 != int64(0) {
-							t31 := int64(load64(m.at(v5, 832)))
-							t32 := int64(load64(m.at(v5, 824)))
-							v23 = t32
-							v14 = t31 - v23
-							t33 := int64(load64(m.at(v5, 792)))
-							v20 = t33 + v23*int64(40)
-							t34 := int64(load64(m.at(v5, 808)))
-							v23 = t34 + v23*int64(48)
-							v25 = v23 + int64(24)
-							t35 := int64(load64(m.at(v5, 872)))
-							v2 = t35
-							t36 := int64(load64(m.at(v2, 24)))
-							v22 = t36
-							t37 := int64(load64(m.at(v5, 856)))
-							v13 = t37
-							t38 := int64(load64(m.at(v5, 840)))
+						t32 := int64(load64(m.at(v6, 880)))
+						v2 = t32
+						if v2 != int64(0) {
+							t33 := int64(load64(m.at(v6, 848)))
+							t34 := int64(load64(m.at(v6, 840)))
+							v22 = t34
+							v5 = t33 - v22
+							t35 := int64(load64(m.at(v6, 808)))
+							v4 = t35 + v22*int64(40)
+							t36 := int64(load64(m.at(v6, 824)))
+							v22 = t36 + v22*int64(48)
+							v24 = v22 + int64(24)
+							t37 := int64(load64(m.at(v6, 888)))
+							v14 = t37
+							t38 := int64(load64(m.at(v14, 24)))
 							v21 = t38
-							v24 = int32(v21)
-							t39 := int32(load32(m.at(v5, 848)))
-							v15 = t39
+							t39 := int64(load64(m.at(v6, 872)))
+							v13 = t39
+							t40 := int64(load64(m.at(v6, 856)))
+							v20 = t40
+							v23 = int32(v20)
+							t41 := int32(load32(m.at(v6, 864)))
+							v15 = t41
 						l32:
-							if v14 == 0 {
-								if !(v7 == 0) {
-									t48 := int64(load64(m.at(v2, 40)))
-									v23 = t48
-									t49 := int64(load64(m.at(v2, 32)))
-									v20 = t49
-									t50 := int64(load64(m.at(v2, 24)))
-									v14 = t50
+							if v5 == 0 {
+								if !(v2 == 0) {
+									t50 := int64(load64(m.at(v14, 40)))
+									v22 = t50
+									t51 := int64(load64(m.at(v14, 32)))
+									v4 = t51
+									t52 := int64(load64(m.at(v14, 24)))
+									v5 = t52
 									goto l34
 								}
-								v14 = int64(-1)
+								v5 = int64(-1)
 								v13 = int64(0)
 								goto l29
 							}
 							{
-								if i32_shr_u(v15, v24)&int32(1) == 0 {
+								if i32_shr_u(v15, v23)&int32(1) == 0 {
 									goto l31
 								}
-								t40 := int64(load64(m.at(v25, 0)))
-								v12 = t40
-								t41 := v12
-								t42 := v22
-								var p43 int32
-								if uint64(v12) < uint64(v22) {
-									p43 = 1
+								t42 := int64(load64(m.at(v24, 0)))
+								v8 = t42
+								t43 := v8
+								t44 := v21
+								var p45 int32
+								if uint64(v8) < uint64(v21) {
+									p45 = 1
 								}
-								v16 = p43
-								p44 := t42
+								v16 = p45
+								p46 := t44
 								if v16 != 0 {
-									p44 = t41
+									p46 = t43
 								}
-								v22 = p44
-								p45 := v2
+								v21 = p46
+								p47 := v14
 								if v16 != 0 {
-									p45 = v23
+									p47 = v22
 								}
-								v2 = p45
-								p46 := v7
+								v14 = p47
+								p48 := v2
 								if v16 != 0 {
-									p46 = v20
+									p48 = v4
 								}
-								v7 = p46
-								p47 := v13
+								v2 = p48
+								p49 := v13
 								if v16 != 0 {
-									p47 = v21
+									p49 = v20
 								}
-								v13 = p47
+								v13 = p49
 							}
 						l31:
-							v24 = v24 + int32(1)
-							v14 = v14 + int64(-1)
-							v25 = v25 + int64(48)
-							v23 = v23 + int64(48)
-							v20 = v20 + int64(40)
-							v21 = v21 + int64(1)
+							v23 = v23 + int32(1)
+							v5 = v5 + int64(-1)
+							v24 = v24 + int64(48)
+							v22 = v22 + int64(48)
+							v4 = v4 + int64(40)
+							v20 = v20 + int64(1)
 							goto l32
 						}
-						v14 = int64(-1)
+						v5 = int64(-1)
 						goto l29
 					}
 				}
-				t26 := int64(load64(m.at(v5, 856)))
-				v20 = t26
+				t27 := int64(load64(m.at(v6, 872)))
+				v4 = t27
 				{
-					t27 := int64(load64(m.at(v5, 872)))
-					t28 := v14
-					v23 = t27
-					t29 := m._Claim_decide_1(t28, v23, int32(0), v4)
-					v14 = t29
-					if !(v14&int64(65281) == 0) {
+					t28 := int64(load64(m.at(v6, 888)))
+					t29 := v5
+					v22 = t28
+					t30 := m._take_all_closure_0__1(v6, v6+int64(8), v5)
+					t31 := m._Claim_decide_1(t29, v22, int32(0), t30)
+					v5 = t31
+					if !(v5&int64(65281) == 0) {
 						goto l25
 					}
-					v16 = i32_shl(int32(1), int32(v20)) | v16
+					v16 = i32_shl(int32(1), int32(v4)) | v16
 					goto l26
 				}
 			l25:
 			}
-			v31 = int32(int64(uint64(v14) >> 32))
-			v28 = int32(int64(uint64(v14) >> 8))
-			v17 = int32(v14)
-			v21 = v20
-			v25 = v23
+			v30 = int32(int64(uint64(v5) >> 32))
+			v27 = int32(int64(uint64(v5) >> 8))
+			v17 = int32(v5)
+			v20 = v4
+			v24 = v22
 			goto l23
 		l21:
-			if v27 != int32(255) {
+			if v26 != int32(255) {
 				goto l18
 			}
-			if v24&int32(255) != int32(255) {
+			if v23&int32(255) != int32(255) {
 				goto l22
 			}
 			goto l18
 		l29:
-			v20 = int64(0)
-			v23 = int64(0)
+			v4 = int64(0)
+			v22 = int64(0)
 		l34:
-			store64(m.at(v0, 32), uint64(v23))
-			store64(m.at(v0, 24), uint64(v20))
-			store64(m.at(v0, 16), uint64(v14))
+			store64(m.at(v0, 32), uint64(v22))
+			store64(m.at(v0, 24), uint64(v4))
+			store64(m.at(v0, 16), uint64(v5))
 			store64(m.at(v0, 8), uint64(v13))
 			store32(m.at(v0, 0), uint32(i32(-1)))
 			goto l36
 		l23:
-			v24 = int32(0)
+			v23 = int32(0)
 		l39:
 			if v2 == 0 {
 				goto l37
 			}
 			{
-				if i32_shr_u(v16, v24)&int32(1) == 0 {
+				if i32_shr_u(v16, v23)&int32(1) == 0 {
 					goto l38
 				}
-				t54 := int64(load64(m.at(v7+int64(16), 0)))
-				t55 := int64(load64(m.at(v7, 0)))
-				t56 := int64(load64(m.at(v7+int64(8), 0)))
-				m._Claim_undo_1(v1, t54, t55, t56, v4)
+				t56 := int64(load64(m.at(v8+int64(16), 0)))
+				t57 := int64(load64(m.at(v8, 0)))
+				t58 := int64(load64(m.at(v8+int64(8), 0)))
+				t59 := m._take_all_closure_0__1(v6, v6+int64(8), v1)
+				m._Claim_undo_1(v1, t56, t57, t58, t59)
 			}
 		l38:
 			v2 = v2 + int64(-1)
 			v1 = v1 + int64(40)
-			v7 = v7 + int64(48)
-			v24 = v24 + int32(1)
+			v8 = v8 + int64(48)
+			v23 = v23 + int32(1)
 			goto l39
 		l37:
-			v24 = int32(2)
+			v23 = int32(2)
 			{
 				if v17&int32(1) != 0 {
 					goto l40
 				}
-				t57 := int64(load64(m.at(v25, 40)))
-				store64(m.at(v5, 784), uint64(t57))
-				t58 := int64(load64(m.at(v25, 32)))
-				store64(m.at(v5, 776), uint64(t58))
-				t59 := int64(load64(m.at(v25, 24)))
-				store64(m.at(v5, 768), uint64(t59))
-				var p60 int32
-				if v28&int32(255) == int32(2) {
-					p60 = 1
+				t60 := int64(load64(m.at(v24, 40)))
+				store64(m.at(v6, 800), uint64(t60))
+				t61 := int64(load64(m.at(v24, 32)))
+				store64(m.at(v6, 792), uint64(t61))
+				t62 := int64(load64(m.at(v24, 24)))
+				store64(m.at(v6, 784), uint64(t62))
+				var p63 int32
+				if v27&int32(255) == int32(2) {
+					p63 = 1
 				}
-				v24 = p60
+				v23 = p63
 			}
 		l40:
-			store32(m.at(v0, 4), uint32(v31))
-			store32(m.at(v0, 0), uint32(v24))
-			t61 := int64(load64(m.at(v5, 768)))
-			store64(m.at(v0, 8), uint64(t61))
-			t62 := int64(load64(m.at(v5, 776)))
-			store64(m.at(v0, 16), uint64(t62))
-			t63 := int64(load64(m.at(v5, 784)))
-			store64(m.at(v0, 24), uint64(t63))
-			store64(m.at(v0, 32), uint64(v21))
+			store32(m.at(v0, 4), uint32(v30))
+			store32(m.at(v0, 0), uint32(v23))
+			t64 := int64(load64(m.at(v6, 784)))
+			store64(m.at(v0, 8), uint64(t64))
+			t65 := int64(load64(m.at(v6, 792)))
+			store64(m.at(v0, 16), uint64(t65))
+			t66 := int64(load64(m.at(v6, 800)))
+			store64(m.at(v0, 24), uint64(t66))
+			store64(m.at(v0, 32), uint64(v20))
 		}
 	l36:
-		m.stackPointer = v5 + int64(880)
+		m.stackPointer = v6 + int64(896)
 		return
 	l18:
-		v31 = int32(int64(uint64(v23) >> 32))
-		v28 = int32(int64(uint64(v23) >> 8))
-		v17 = int32(v23)
-		v23 = v14
+		v30 = int32(int64(uint64(v21) >> 32))
+		v27 = int32(int64(uint64(v21) >> 8))
+		v17 = int32(v21)
+		v22 = v5
 		goto l41
 	l4:
-		v23 = v7 + v14*int64(48)
-		t64 := int64(load64(m.at(v23, 16)))
-		v20 = t64
+		v22 = v8 + v5*int64(48)
+		t67 := int64(load64(m.at(v22, 16)))
+		v4 = t67
 		{
-			if uint64(v12) < uint64(v3) {
+			if uint64(v13) < uint64(v3) {
 				goto l42
 			}
-			t65 := int64(load64(m.at(v13, 32)))
-			t66, t67 := i64_add_wide(v20, t65)
-			v25 = t67
-			v20 = t66
-			p68 := v20
-			if int32(v25) != 0 {
-				p68 = int64(-1)
+			t68 := int64(load64(m.at(v14, 32)))
+			t69, t70 := i64_add_wide(v4, t68)
+			v24 = t70
+			v4 = t69
+			p71 := v4
+			if int32(v24) != 0 {
+				p71 = int64(-1)
 			}
-			v20 = p68
+			v4 = p71
 		}
 	l42:
-		v12 = v12 + int64(1)
-		v13 = v13 + int64(40)
-		store64(m.at(v23, 16), uint64(v20))
-		v11 = v11 + int64(-1)
-		v10 = i32_shl(int32(1), int32(v14)) | v10
+		v13 = v13 + int64(1)
+		v14 = v14 + int64(40)
+		store64(m.at(v22, 16), uint64(v4))
+		v12 = v12 + int64(-1)
+		v11 = i32_shl(int32(1), int32(v5)) | v11
 		goto l43
 	}
 }
@@ -39090,7 +43540,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 						v9 = t25 + v4
 					}
 				l14:
-					m._View_update_10(v5+int64(112), v5+int64(200), v9, v9, v5+int64(40))
+					m._View_update_12(v5+int64(112), v5+int64(200), v9, v9, v5+int64(40))
 					t26 := int64(load64(m.at(v5, 112)))
 					if t26 != int64(-1) {
 						t27 := int64(load64(m.at(v5, 136)))
@@ -39105,7 +43555,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 					}
 				}
 			l13:
-				m._Storage_update_10(v5+int64(8), v0, v4, v5+int64(40))
+				m._Storage_update_12(v5+int64(8), v0, v4, v5+int64(40))
 				goto l11
 			case 2:
 				if v11 == 0 {
@@ -39123,7 +43573,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 					t33 := v5
 					v1 = v9 & int64(0xffffffff)
 					store64(m.at(t33, 112), uint64(v1))
-					m.memoryCopy(int64(uint64(v14)), int64(uint64(1504)), int64(uint64(48)))
+					m.memoryCopy(int64(uint64(v14)), int64(uint64(1544)), int64(uint64(48)))
 					store64(m.at(v5, 216), uint64(v1))
 					store64(m.at(v5, 208), uint64(int64(uint64(v9)>>32)))
 					*(*byte)(m.at(v5, 200)) = byte(i32(5))
@@ -39172,6 +43622,267 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 	}
 l0:
 	m.stackPointer = v5 + int64(336)
+}
+
+func (m *machine) pawl_try_acquire_all_since(v0, v1, v2, v3, v4, v5 int64) int32 {
+	var v6, v7 int64
+	var v8 int32
+	var v9, v10 int64
+	t0 := m.stackPointer
+	v6 = t0 - int64(912)
+	m.stackPointer = v6
+	v7 = v2 & int64(7)
+	{
+		{
+			if v2 == 0 {
+				goto l0
+			}
+			if v7 != int64(0) {
+				goto l0
+			}
+			if uint64(v1) <= uint64(16) {
+				p1 := v0
+				if v1 == 0 {
+					p1 = int64(8)
+				}
+				v7 = p1
+				v0 = v7 & int64(7)
+				{
+					if v7 == 0 {
+						goto l3
+					}
+					if v0 == 0 {
+						v0 = int64(0)
+						if (v5|v4)&int64(7) == int64(0) {
+							t4 := int64(load64(m.at(v2, 0)))
+							v9 = t4
+							v10 = v6 + int64(8)
+						l19:
+							{
+								if v1 == v0 {
+									store64(m.at(v6, 736), uint64(v3))
+									t8 := v6
+									p7 := v3
+									if uint64(v9) < uint64(v3) {
+										p7 = v9
+									}
+									v7 = p7
+									store64(m.at(t8, 744), uint64(v7))
+									{
+									l14:
+										store64(m.at(v6, 760), uint64(v1))
+										store64(m.at(v6, 776), uint64(v6+int64(744)))
+										store64(m.at(v6, 768), uint64(v6+int64(736)))
+										store64(m.at(v6, 752), uint64(v6+int64(8)))
+										m._take_all_1(v6+int64(784), v6+int64(8), v1, int64(0), v7, v3)
+										{
+											t9 := int32(load32(m.at(v6, 784)))
+											switch t9 + int32(1) {
+											case 0:
+												goto l9
+											default:
+												m.memoryCopy(int64(uint64(v6+int64(696))), int64(uint64(v6+int64(784))), int64(uint64(40)))
+												v8 = int32(1)
+												t10 := int64(load64(m.at(v6, 728)))
+												v10 = t10
+												goto l12
+											case 1:
+												t11 := int64(load64(m.at(v6, 816)))
+												t12 := v6 + int64(752)
+												v10 = t11
+												t13 := m._try_acquire_all_since_closure_0__1(t12, v10)
+												v7 = t13
+												{
+													t14 := int64(load64(m.at(v6, 800)))
+													v0 = t14
+													if uint64(v0+int64(-1)) < uint64(v7) {
+														t25 := int64(load64(m.at(v6, 744)))
+														t26 := v6
+														v7 = t25 + v0
+														store64(m.at(t26, 744), uint64(v7))
+														t27 := int64(load64(m.at(v6, 736)))
+														v3 = t27
+														goto l14
+													}
+													t15 := int64(load64(m.at(v6, 808)))
+													store64(m.at(v6, 904), uint64(t15))
+													t16 := int64(load64(m.at(v6, 800)))
+													store64(m.at(v6, 896), uint64(t16))
+													t17 := int64(load64(m.at(v6, 792)))
+													store64(m.at(v6, 888), uint64(t17))
+													store64(m.at(v6, 880), uint64(v10))
+													m._try_acquire_all_since_closure_1__1(v6+int64(856), v6+int64(752), v10, v6+int64(888))
+													t18 := int64(load64(m.at(v6, 856)))
+													store64(m.at(v6, 832), uint64(t18))
+													t19 := int64(load64(m.at(v6, 864)))
+													store64(m.at(v6, 840), uint64(t19))
+													t20 := int64(load64(m.at(v6, 872)))
+													store64(m.at(v6, 848), uint64(t20))
+													store32(m.at(v6, 696), uint32(0))
+													t21 := int64(load64(m.at(v6, 828)))
+													store64(m.at(v6, 700), uint64(t21))
+													t22 := int64(load64(m.at(v6, 836)))
+													store64(m.at(v6, 708), uint64(t22))
+													t23 := int64(load64(m.at(v6, 844)))
+													store64(m.at(v6, 716), uint64(t23))
+													t24 := int32(load32(m.at(v6, 852)))
+													store32(m.at(v6, 724), uint32(t24))
+													v8 = int32(1)
+													goto l12
+												}
+											}
+										}
+									l9:
+										t28 := int64(load64(m.at(v6, 792)))
+										v1 = t28
+										t29 := int64(load64(m.at(v6, 816)))
+										store64(m.at(v6, 904), uint64(t29))
+										t30 := int64(load64(m.at(v6, 808)))
+										store64(m.at(v6, 896), uint64(t30))
+										t31 := int64(load64(m.at(v6, 800)))
+										store64(m.at(v6, 888), uint64(t31))
+										store64(m.at(v6, 880), uint64(v1))
+										m._try_acquire_all_since_closure_1__1(v6+int64(704), v6+int64(752), v1, v6+int64(888))
+										store64(m.at(v6, 696), uint64(v1))
+										v8 = int32(0)
+										t32 := int64(load64(m.at(v6, 744)))
+										v10 = t32
+									}
+								l12:
+									t33 := int64(load64(m.at(v6, 696)))
+									v7 = t33
+									t34 := int64(load64(m.at(v6, 704)))
+									v3 = t34
+									t35 := int64(load64(m.at(v6, 712)))
+									v1 = t35
+									t36 := int64(load64(m.at(v6, 720)))
+									v0 = t36
+									if v8 != 0 {
+										goto l15
+									}
+									store64(m.at(v2, 0), uint64(v10))
+									v2 = v1
+									v1 = v3
+									goto l16
+								l15:
+									if int32(v7) != int32(-1) {
+										store64(m.at(v6, 712), uint64(v0))
+										store64(m.at(v6, 704), uint64(v1))
+										store64(m.at(v6, 696), uint64(v3))
+										store64(m.at(v6, 688), uint64(v7))
+										v7 = v10
+										goto l18
+									}
+									v2 = v0
+									v0 = v10
+									v7 = v3
+								l16:
+									store64(m.at(v6, 712), uint64(v0))
+									store64(m.at(v6, 704), uint64(v2))
+									store64(m.at(v6, 696), uint64(v1))
+									store32(m.at(v6, 688), uint32(i32(-1)))
+									goto l18
+								}
+								m._convert_1(v6+int64(648), v7)
+								t5 := int32(load32(m.at(v6, 648)))
+								if t5 != int32(-1) {
+									m.memoryCopy(int64(uint64(v10)), int64(uint64(v6+int64(648))), int64(uint64(40)))
+									v10 = v10 + int64(40)
+									v7 = v7 + int64(48)
+									v0 = v0 + int64(1)
+									goto l19
+								}
+								if v4 == 0 {
+									goto l8
+								}
+								store64(m.at(v4, 0), uint64(v0))
+							l8:
+								t6 := int32(load32(m.at(v6, 652)))
+								v8 = t6
+								goto l2
+							}
+						}
+						v8 = int32(-2)
+						goto l2
+					}
+				l3:
+					p2 := int32(-2)
+					if v0 == 0 {
+						p2 = int32(0)
+					}
+					p3 := int32(-1)
+					if v7 != int64(0) {
+						p3 = p2
+					}
+					v8 = p3
+					goto l2
+				}
+			}
+			v8 = int32(-21)
+			goto l2
+		l0:
+			p37 := int32(-2)
+			if v7 == 0 {
+				p37 = int32(0)
+			}
+			p38 := int32(-1)
+			if v2 != int64(0) {
+				p38 = p37
+			}
+			v8 = p38
+			goto l2
+		}
+	l18:
+		if v4 == 0 {
+			goto l20
+		}
+		store64(m.at(v4, 0), uint64(v7))
+	l20:
+		m._report_1(v6, v6+int64(688), v5)
+		t39 := int32(load32(m.at(v6, 4)))
+		v8 = t39
+	}
+l2:
+	m.stackPointer = v6 + int64(912)
+	return v8
+}
+
+func (m *machine) _try_acquire_all_since_closure_0__1(v0, v1 int64) int64 {
+	var v2 int64
+	v2 = int64(0)
+	{
+		t0 := int64(load64(m.at(v0, 8)))
+		if uint64(v1) >= uint64(t0) {
+			goto l0
+		}
+		t1 := int64(load64(m.at(v0, 0)))
+		t2 := m._Claim_is_on_bucket_1(t1 + v1*int64(40))
+		if t2 == 0 {
+			goto l0
+		}
+		t3 := int64(load64(m.at(v0, 16)))
+		t4 := int64(load64(m.at(t3, 0)))
+		t5 := int64(load64(m.at(v0, 24)))
+		t6 := int64(load64(m.at(t5, 0)))
+		v2 = t4 - t6
+	}
+l0:
+	return v2
+}
+
+func (m *machine) _try_acquire_all_since_closure_1__1(v0, v1, v2, v3 int64) {
+	var v4, v5 int64
+	t0 := int64(load64(m.at(v3, 0)))
+	v4 = t0
+	t1 := int64(load64(m.at(v3, 16)))
+	v5 = t1
+	t2 := int64(load64(m.at(v3, 8)))
+	t3 := m._try_acquire_all_since_closure_1_1(v1, v2, t2)
+	v3 = t3
+	t4 := m._try_acquire_all_since_closure_1_1(v1, v2, v5)
+	store64(m.at(v0, 16), uint64(t4))
+	store64(m.at(v0, 8), uint64(v3))
+	store64(m.at(v0, 0), uint64(v4))
 }
 
 func (m *machine) _call_Word_1(v0, v1 int64) {
@@ -39283,7 +43994,7 @@ l0:
 	store64(m.at(t6, 80), uint64(v10))
 	store64(m.at(v3, 72), uint64(v6))
 	store64(m.at(v3, 64), uint64(0))
-	m.memoryCopy(int64(uint64(v3+int64(64)+int64(32))), int64(uint64(1504)), int64(uint64(48)))
+	m.memoryCopy(int64(uint64(v3+int64(64)+int64(32))), int64(uint64(1544)), int64(uint64(48)))
 	*(*byte)(m.at(v3, 144)) = byte(v7)
 	m._QuotaCell_load_1(v3+int64(400), v3+int64(64))
 	t7 := int64(load64(m.at(v3, 408)))
@@ -39721,7 +44432,7 @@ l0:
 	t4 := int64(load64(m.at(v0, 8)))
 	store64(m.at(v1, 136), uint64(t4))
 	store64(m.at(v1, 128), uint64(v2+int64(72)))
-	m.memoryCopy(int64(uint64(v1+int64(144))), int64(uint64(1504)), int64(uint64(48)))
+	m.memoryCopy(int64(uint64(v1+int64(144))), int64(uint64(1544)), int64(uint64(48)))
 	store64(m.at(v1, 120), uint64(v3))
 	m._QuotaCell_load_1(v1, v1+int64(112))
 	t5 := int64(load64(m.at(v1, 16)))
@@ -39902,7 +44613,7 @@ l2:
 	return v0
 }
 
-func (m *machine) _fn391_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn421_1(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	v3 = int64(-1)
 	{
@@ -39948,7 +44659,7 @@ l0:
 	return v3
 }
 
-func (m *machine) _fn392_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn422_1(v0, v1, v2 int64) int64 {
 	var v3, v4, v5, v6 int64
 	t0 := m.stackPointer
 	v3 = t0 - int64(48)
@@ -40259,7 +44970,7 @@ l3:
 		t54 := m._FixedWindow_20_1(v9, v7, v5)
 		m._FixedWindow_20_2(v6+int64(160), v9, v7, v8, t54, v5)
 		t55 := int64(load64(m.at(v6, 184)))
-		t56 := m._fn391_1(v9, v7, t55)
+		t56 := m._fn421_1(v9, v7, t55)
 		t57 := v2
 		t58 := v7
 		t59 := v5
@@ -40424,7 +45135,7 @@ l2:
 	store64(m.at(v0, 16), uint64(v2))
 	store64(m.at(v0, 8), uint64(v4))
 	store64(m.at(v0, 0), uint64(0))
-	m.memoryCopy(int64(uint64(v0+int64(32))), int64(uint64(1504)), int64(uint64(48)))
+	m.memoryCopy(int64(uint64(v0+int64(32))), int64(uint64(1544)), int64(uint64(48)))
 	store64(m.at(v0, 88), uint64(v3))
 	*(*byte)(m.at(v0, 80)) = byte(v8)
 }
@@ -40592,7 +45303,7 @@ l7:
 		if uint64(v19) > uint64(v15) {
 			p35 = int64(0)
 		}
-		t36 := m._fn411_1(t30, p35)
+		t36 := m._fn441_1(t30, p35)
 		store64(m.at(t29, 56), uint64(t36))
 		{
 			if v3 == 0 {
@@ -40989,7 +45700,7 @@ l3:
 	store64(m.at(v0, 40), uint64(t18))
 }
 
-func (m *machine) _fn411_1(v0, v1 int64) int64 {
+func (m *machine) _fn441_1(v0, v1 int64) int64 {
 	var v2, v3 int64
 	t0 := m.stackPointer
 	v2 = t0 - int64(16)
@@ -41610,7 +46321,7 @@ l5:
 }
 
 func (m *machine) _Reader_skip_hyphens_1(v0 int64) {
-	m._Reader_skip_1(v0, int64(1757), int64(2))
+	m._Reader_skip_1(v0, int64(1797), int64(2))
 }
 
 func (m *machine) _take_noun_1(v0 int64) int32 {
@@ -41619,7 +46330,7 @@ func (m *machine) _take_noun_1(v0 int64) int32 {
 	t0 := m.stackPointer
 	v1 = t0 - int64(16)
 	m.stackPointer = v1
-	m._Reader_take_word_1(v1+int64(8), v0, int64(2341), int64(118))
+	m._Reader_take_word_1(v1+int64(8), v0, int64(2381), int64(118))
 	t1 := int32(load32(m.at(v1, 12)))
 	v2 = t1
 	t2 := int32(load32(m.at(v1, 8)))
@@ -41653,8 +46364,8 @@ l8:
 			goto l1
 		}
 	l0:
-		m._Reader_take_word_1(v1+int64(48), v0, int64(1461), int64(14))
-		m._Reader_take_word_1(v1+int64(40), v0, int64(2831), int64(100))
+		m._Reader_take_word_1(v1+int64(48), v0, int64(1501), int64(14))
+		m._Reader_take_word_1(v1+int64(40), v0, int64(2871), int64(100))
 		{
 			t2 := int32(load32(m.at(v1, 40)))
 			if t2 != int32(1) {
@@ -41672,9 +46383,9 @@ l8:
 				p7 = 1
 			}
 			v3 = p7
-			p8 := int64(2931)
+			p8 := int64(2971)
 			if v3 != 0 {
-				p8 = int64(2937)
+				p8 = int64(2977)
 			}
 			_ = m._take_algorithm_closure_0__1(t6, p8, int64(6))
 			v4 = v4 - v5
@@ -41697,7 +46408,7 @@ l8:
 				v3 = int32(4)
 				goto l4
 			l6:
-				t10 := m._take_algorithm_closure_0__1(v0, int64(2943), int64(7))
+				t10 := m._take_algorithm_closure_0__1(v0, int64(2983), int64(7))
 				p11 := int32(2)
 				if t10 != 0 {
 					p11 = int32(4)
@@ -41723,7 +46434,7 @@ l8:
 			}
 		}
 	l2:
-		m._Reader_take_word_1(v1+int64(32), v0, int64(1475), int64(27))
+		m._Reader_take_word_1(v1+int64(32), v0, int64(1515), int64(27))
 		{
 			t15 := int32(load32(m.at(v1, 32)))
 			if t15 == int32(1) {
@@ -41763,7 +46474,7 @@ l8:
 				if t24&int32(1) != 0 {
 					goto l1
 				}
-				m._Reader_take_word_1(v1+int64(8), v0, int64(1502), int64(2))
+				m._Reader_take_word_1(v1+int64(8), v0, int64(1542), int64(2))
 				m._Reader_skip_punctuation_1(v0)
 				m._read_amount_1(v1+int64(56), v0, int32(-10))
 				{
@@ -41819,12 +46530,12 @@ l8:
 			{
 				{
 					{
-						t30 := m._Reader_take_sign_1(v0, int64(1428), int64(1))
+						t30 := m._Reader_take_sign_1(v0, int64(1468), int64(1))
 						if t30 != 0 {
 							goto l18
 						}
 						v3 = int32(0)
-						t31 := m._Reader_take_sign_1(v0, int64(1555), int64(1))
+						t31 := m._Reader_take_sign_1(v0, int64(1595), int64(1))
 						if t31 == 0 {
 							goto l19
 						}
@@ -41885,7 +46596,7 @@ l1:
 }
 
 func (m *machine) _Reader_skip_punctuation_1(v0 int64) {
-	m._Reader_skip_1(v0, int64(1759), int64(2))
+	m._Reader_skip_1(v0, int64(1799), int64(2))
 }
 
 func (m *machine) _read_amount_1(v0, v1 int64, v2 int32) {
@@ -41975,7 +46686,7 @@ func (m *machine) _read_amount_1(v0, v1 int64, v2 int32) {
 			goto l1
 		}
 	l3:
-		m._Reader_take_word_1(v3+int64(32), v1, int64(2077), int64(79))
+		m._Reader_take_word_1(v3+int64(32), v1, int64(2117), int64(79))
 		{
 			{
 				t12 := int32(load32(m.at(v3, 32)))
@@ -41984,7 +46695,7 @@ func (m *machine) _read_amount_1(v0, v1 int64, v2 int32) {
 					v5 = int32(2)
 					goto l1
 				}
-				m._Reader_take_word_1(v3+int64(24), v1, int64(2156), int64(54))
+				m._Reader_take_word_1(v3+int64(24), v1, int64(2196), int64(54))
 				t13 := int32(load32(m.at(v3, 24)))
 				if t13&int32(1) == 0 {
 					goto l9
@@ -41996,13 +46707,13 @@ func (m *machine) _read_amount_1(v0, v1 int64, v2 int32) {
 				goto l10
 			}
 		l9:
-			m._Reader_take_word_1(v3+int64(16), v1, int64(2210), int64(51))
+			m._Reader_take_word_1(v3+int64(16), v1, int64(2250), int64(51))
 			{
 				t16 := int32(load32(m.at(v3, 16)))
 				if t16&int32(1) != 0 {
 					goto l11
 				}
-				m._Reader_take_word_1(v3+int64(8), v1, int64(2261), int64(30))
+				m._Reader_take_word_1(v3+int64(8), v1, int64(2301), int64(30))
 				v4 = int64(1)
 				{
 					t17 := int32(load32(m.at(v3, 8)))
@@ -42048,7 +46759,7 @@ l1:
 }
 
 func (m *machine) _Reader_at_end_1(v0 int64) int32 {
-	m._Reader_skip_1(v0, int64(1761), int64(5))
+	m._Reader_skip_1(v0, int64(1801), int64(5))
 	t0 := int64(load64(m.at(v0, 8)))
 	var p1 int32
 	if t0 == 0 {
@@ -42064,7 +46775,7 @@ func (m *machine) _read_unit_1(v0, v1 int64) {
 	t0 := m.stackPointer
 	v2 = t0 - int64(16)
 	m.stackPointer = v2
-	m._Reader_take_word_1(v2+int64(8), v1, int64(2587), int64(160))
+	m._Reader_take_word_1(v2+int64(8), v1, int64(2627), int64(160))
 	{
 		t1 := int32(load32(m.at(v2, 8)))
 		if t1&int32(1) != 0 {
@@ -42084,7 +46795,7 @@ l0:
 			if uint32(v3) > uint32(33) {
 				goto l3
 			}
-			v1 = int64(uint32(v3)) + int64(2797)
+			v1 = int64(uint32(v3)) + int64(2837)
 			if v1 == 0 {
 				goto l3
 			}
@@ -42095,7 +46806,7 @@ l0:
 		}
 	l2:
 		t4 := int32(uint32(v3&int32(255)) / uint32(3))
-		t5 := int64(load64(m.at(int64(uint32(t4))<<3, 2752)))
+		t5 := int64(load64(m.at(int64(uint32(t4))<<3, 2792)))
 		v4 = t5
 		v1 = int64(0)
 	}
@@ -42723,7 +47434,7 @@ func (m *machine) _take_minutes_1(v0, v1 int64) {
 			}
 		l1:
 			v4 = int64(0)
-			t6 := m._Reader_take_sign_1(v1, int64(2459), int64(1))
+			t6 := m._Reader_take_sign_1(v1, int64(2499), int64(1))
 			if t6 == 0 {
 				goto l3
 			}
@@ -43338,16 +48049,16 @@ l1:
 }
 
 func (m *machine) _update_cell_Refund_2(v0, v1, v2, v3, v4 int64) {
-	m._View_update_10(v0, v1, v2, v3, v4)
+	m._View_update_12(v0, v1, v2, v3, v4)
 }
 
-func (m *machine) _View_update_10(v0, v1, v2, v3, v4 int64) {
+func (m *machine) _View_update_12(v0, v1, v2, v3, v4 int64) {
 	var v5 int64
 	t0 := m.stackPointer
 	v5 = t0 - int64(224)
 	m.stackPointer = v5
 	m._View_counted_1(v5+int64(144), v1)
-	m._fn361_1(v5+int64(8), v5+int64(144), v2, v3)
+	m._fn387_1(v5+int64(8), v5+int64(144), v2, v3)
 	m._Snapshot_update_1(v0, v1+int64(16), v5+int64(8), v4)
 	m.stackPointer = v5 + int64(224)
 }
@@ -43755,7 +48466,7 @@ l18:
 	m.stackPointer = v4 + int64(160)
 }
 
-func (m *machine) _fn463_1(v0, v1, v2 int64) {
+func (m *machine) _fn493_1(v0, v1, v2 int64) {
 	var v3, v4, v5 int64
 	var v6 int32
 	t0 := m.stackPointer
@@ -43805,7 +48516,7 @@ l4:
 	m.stackPointer = v3 + int64(32)
 }
 
-func (m *machine) _fn464_1(v0, v1, v2 int64) {
+func (m *machine) _fn494_1(v0, v1, v2 int64) {
 	var v3, v4, v5 int64
 	{
 		{
@@ -43885,7 +48596,7 @@ l1:
 			p9 = t8
 		}
 		v5 = t7 - p9
-		m._fn464_1(t5, t6, v5)
+		m._fn494_1(t5, t6, v5)
 		p10 := v3<<3 | int64(1)
 		if uint64(v3) > uint64(0x1fffffffffffffff) {
 			p10 = int64(-1)
@@ -43932,9 +48643,9 @@ func (m *machine) _Take_Iterator_1(v0, v1, v2 int64) {
 	if int32(v5) != 0 {
 		p5 = int64(-1)
 	}
-	t7 := m._fn411_1(t6, p5)
+	t7 := m._fn441_1(t6, p5)
 	v4 = t7
-	t8 := m._fn411_1(v6, v2)
+	t8 := m._fn441_1(v6, v2)
 	v5 = t8
 	store64(m.at(v0, 8), uint64(v2))
 	t9 := v0
@@ -43963,7 +48674,7 @@ func (m *machine) _Take_Iterator_1(v0, v1, v2 int64) {
 	store64(m.at(t9, 0), uint64(p17))
 }
 
-func (m *machine) _charge_cell_Error_4(v0, v1, v2, v3, v4 int64, v5 int32) int64 {
+func (m *machine) _charge_cell_Error_5(v0, v1, v2, v3, v4 int64, v5 int32) int64 {
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
@@ -44022,7 +48733,7 @@ func (m *machine) _charge_cell_Error_4(v0, v1, v2, v3, v4 int64, v5 int32) int64
 				p17 = t16
 			}
 			v9 = p17
-			t18 := m._update_cell_Error_4(t14, t15, v9, v4, v5)
+			t18 := m._update_cell_Error_5(t14, t15, v9, v4, v5)
 			v3 = t18
 			if v3&int64(255) != int64(2) {
 				goto l3
@@ -44044,18 +48755,18 @@ l1:
 	return v1
 }
 
-func (m *machine) _update_cell_Error_4(v0, v1, v2, v3 int64, v4 int32) int64 {
-	t0 := m._View_update_11(v0, v1, v2, v3, v4)
+func (m *machine) _update_cell_Error_5(v0, v1, v2, v3 int64, v4 int32) int64 {
+	t0 := m._View_update_13(v0, v1, v2, v3, v4)
 	return t0
 }
 
-func (m *machine) _View_update_11(v0, v1, v2, v3 int64, v4 int32) int64 {
+func (m *machine) _View_update_13(v0, v1, v2, v3 int64, v4 int32) int64 {
 	var v5 int64
 	t0 := m.stackPointer
 	v5 = t0 - int64(224)
 	m.stackPointer = v5
 	m._View_counted_1(v5+int64(144), v0)
-	m._fn361_1(v5+int64(8), v5+int64(144), v1, v2)
+	m._fn387_1(v5+int64(8), v5+int64(144), v1, v2)
 	t1 := m._Snapshot_update_2(v0+int64(16), v5+int64(8), v3, v4)
 	v0 = t1
 	m.stackPointer = v5 + int64(224)
@@ -44099,7 +48810,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 				goto l3
 			l2:
 				t5 := int64(load64(m.at(v2, 16)))
-				m._fn471_1(v4+int64(80), v1, t5)
+				m._fn501_1(v4+int64(80), v1, t5)
 				t6 := int32(*(*byte)(m.at(v4, 80)))
 				t7 := v2 + int64(24)
 				var p8 int32
@@ -44118,7 +48829,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 			t11 := v4 + int64(80)
 			t12 := v1
 			v10 = t10
-			m._fn471_1(t11, t12, v10)
+			m._fn501_1(t11, t12, v10)
 			{
 				{
 					t13 := int32(*(*byte)(m.at(v4, 80)))
@@ -44145,7 +48856,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 				switch v5 {
 				default:
 					v14 = v1 + int64(8)
-					t20 := m._Bucket_20_9(v14, v10)
+					t20 := m._Bucket_20_11(v14, v10)
 					v12 = t20
 					t21 := int64(load64(m.at(v1, 16)))
 					t22, t23 := i64_mul_wide_u(v10, t21)
@@ -44166,7 +48877,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 						t28 := int64(atomicLoad64(m.at(v10, 72)))
 						if uint64(t27) > uint64(t28) {
 							t29 := int64(load64(m.at(v1, 48)))
-							t30 := m._fn392_1(v10, v12, t29)
+							t30 := m._fn422_1(v10, v12, t29)
 							p31 := int64(2)
 							if t30 == int64(-1) {
 								p31 = int64(1)
@@ -44177,7 +48888,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 						v14 = int64(0)
 						if v9 != 0 {
 							t32 := int64(load64(m.at(v1, 48)))
-							t33 := m._fn392_1(v10, v12, t32)
+							t33 := m._fn422_1(v10, v12, t32)
 							v15 = t33
 							goto l15
 						}
@@ -44186,7 +48897,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 					}
 				case 1:
 					v13 = v1 + int64(8)
-					t34 := m._fn472_1(v13)
+					t34 := m._fn502_1(v13)
 					v15 = t34
 					if v15 != int64(-1) {
 						t35 := int64(load64(m.at(v13, 0)))
@@ -44282,7 +48993,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 					if v8 == 0 {
 						goto l20
 					}
-					m._fn473_1(v4+int64(80), v1, v11, v10)
+					m._fn503_1(v4+int64(80), v1, v11, v10)
 					store64(m.at(v8, 8), uint64(v12))
 					t54 := int64(load64(m.at(v4, 96)))
 					store64(m.at(v8, 16), uint64(t54))
@@ -44351,7 +49062,7 @@ l23:
 	return v1
 }
 
-func (m *machine) _fn471_1(v0, v1, v2 int64) {
+func (m *machine) _fn501_1(v0, v1, v2 int64) {
 	var v3, v4 int64
 	var v5 int32
 	var v6, v7 int64
@@ -44531,12 +49242,12 @@ l12:
 	m.stackPointer = v3 + int64(48)
 }
 
-func (m *machine) _fn472_1(v0 int64) int64 {
+func (m *machine) _fn502_1(v0 int64) int64 {
 	var v1 int64
 	t0 := int64(load64(m.at(v0, 0)))
 	t1 := int64(load64(m.at(v0, 8)))
 	t2 := int64(load64(m.at(v0, 24)))
-	t3 := m._fn391_1(t0, t1, t2+int64(1))
+	t3 := m._fn421_1(t0, t1, t2+int64(1))
 	v1 = t3
 	t4 := int64(load64(m.at(v0, 40)))
 	v0 = v1 - t4
@@ -44551,7 +49262,7 @@ func (m *machine) _fn472_1(v0 int64) int64 {
 	return p6
 }
 
-func (m *machine) _fn473_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn503_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7, v8, v9 int64
 	t0 := m.stackPointer
 	v4 = t0 - int64(16)
@@ -44565,11 +49276,11 @@ func (m *machine) _fn473_1(v0, v1 int64, v2 int32, v3 int64) {
 			if t1 == 0 {
 				goto l0
 			}
-			t2 := int64(load64(m.at(int64(0), 1584)))
+			t2 := int64(load64(m.at(int64(0), 1624)))
 			store64(m.at(v0, 16), uint64(t2))
-			t3 := int64(load64(m.at(int64(0), 1576)))
+			t3 := int64(load64(m.at(int64(0), 1616)))
 			store64(m.at(v0, 8), uint64(t3))
-			t4 := int64(load64(m.at(int64(0), 1568)))
+			t4 := int64(load64(m.at(int64(0), 1608)))
 			store64(m.at(v0, 0), uint64(t4))
 			goto l1
 		}
@@ -44617,7 +49328,7 @@ func (m *machine) _fn473_1(v0, v1 int64, v2 int32, v3 int64) {
 						goto l9
 					}
 					t16 := int64(load64(m.at(v1, 48)))
-					t17 := m._fn392_1(v6, v5, t16)
+					t17 := m._fn422_1(v6, v5, t16)
 					v3 = t17
 				}
 			l9:
@@ -44647,7 +49358,7 @@ func (m *machine) _fn473_1(v0, v1 int64, v2 int32, v3 int64) {
 					if uint64(v7) <= uint64(v3) {
 						goto l11
 					}
-					t22 := m._fn472_1(v5)
+					t22 := m._fn502_1(v5)
 					v8 = t22
 				}
 			l11:
@@ -44694,7 +49405,7 @@ func (m *machine) _fn473_1(v0, v1 int64, v2 int32, v3 int64) {
 						if v8 != v7 {
 							goto l13
 						}
-						m._fn464_1(v4, v5, int64(1))
+						m._fn494_1(v4, v5, int64(1))
 						t30 := int32(load32(m.at(v4, 0)))
 						v2 = t30
 						t31 := int64(load64(m.at(v4, 8)))
@@ -44788,7 +49499,7 @@ func (m *machine) _fn473_1(v0, v1 int64, v2 int32, v3 int64) {
 					if uint64(v3) <= uint64(v8) {
 						goto l17
 					}
-					t51 := m._fn411_1(v5, v3)
+					t51 := m._fn441_1(v5, v3)
 					if uint64(t51) < uint64(v7) {
 						goto l17
 					}
@@ -45050,7 +49761,7 @@ l0:
 		}
 		*(*byte)(m.at(t23, 544)) = byte(p24)
 		m.memoryCopy(int64(uint64(v7+int64(336))), int64(uint64(v7+int64(448))), int64(uint64(112)))
-		m._View_update_10(v7+int64(24), v7+int64(336), v5, v5, v6)
+		m._View_update_12(v7+int64(24), v7+int64(336), v5, v5, v6)
 	}
 l4:
 	{
@@ -45256,7 +49967,7 @@ l4:
 			t75 := int64(load64(m.at(v1, 8)))
 			store64(m.at(v7, 360), uint64(t75))
 			store64(m.at(v7, 352), uint64(v8+int64(72)))
-			m.memoryCopy(int64(uint64(v7+int64(368))), int64(uint64(1504)), int64(uint64(48)))
+			m.memoryCopy(int64(uint64(v7+int64(368))), int64(uint64(1544)), int64(uint64(48)))
 			store64(m.at(v7, 344), uint64(v5))
 			m._QuotaCell_load_1(v7+int64(448), v7+int64(336))
 			t76 := int64(load64(m.at(v7, 456)))
@@ -45394,7 +50105,7 @@ l4:
 		store32(m.at(t113, 553), uint32(t114))
 		t115 := int32(load32(m.at(v1, 3)))
 		store32(m.at(v7, 556), uint32(t115))
-		m._View_update_10(v0, v7+int64(448), v5, v8, v6)
+		m._View_update_12(v0, v7+int64(448), v5, v8, v6)
 		goto l1
 	}
 l18:
@@ -45518,7 +50229,7 @@ l1:
 	store64(m.at(v0, 8), uint64(v3+int64(32)))
 }
 
-func (m *machine) _update_absent_Error_4(v0, v1, v2, v3, v4, v5 int64, v6 int32) int64 {
+func (m *machine) _update_absent_Error_5(v0, v1, v2, v3, v4, v5 int64, v6 int32) int64 {
 	var v7, v8, v9, v10, v11, v12 int64
 	var v13, v14, v15 int32
 	var v16 int64
@@ -45603,7 +50314,7 @@ l0:
 					store64(m.at(v7, 513), uint64(t21))
 					t22 := int64(load64(m.at(v7, 31)))
 					store64(m.at(v7, 520), uint64(t22))
-					t23 := m._update_cell_Error_4(v7+int64(416), v4, v4, v5, v6)
+					t23 := m._update_cell_Error_5(v7+int64(416), v4, v4, v5, v6)
 					v11 = t23
 					goto l4
 				}
@@ -45623,7 +50334,7 @@ l0:
 		}
 		*(*byte)(m.at(t24, 512)) = byte(p25)
 		m.memoryCopy(int64(uint64(v7+int64(304))), int64(uint64(v7+int64(416))), int64(uint64(112)))
-		t26 := m._View_update_11(v7+int64(304), v4, v4, v5, v6)
+		t26 := m._View_update_13(v7+int64(304), v4, v4, v5, v6)
 		v11 = t26
 	}
 l4:
@@ -45819,7 +50530,7 @@ l4:
 				t71 := int64(load64(m.at(v0, 8)))
 				store64(m.at(v7, 328), uint64(t71))
 				store64(m.at(v7, 320), uint64(v8+int64(72)))
-				m.memoryCopy(int64(uint64(v7+int64(336))), int64(uint64(1504)), int64(uint64(48)))
+				m.memoryCopy(int64(uint64(v7+int64(336))), int64(uint64(1544)), int64(uint64(48)))
 				store64(m.at(v7, 312), uint64(v4))
 				m._QuotaCell_load_1(v7+int64(416), v7+int64(304))
 				t72 := int64(load64(m.at(v7, 424)))
@@ -45960,13 +50671,13 @@ l4:
 			store32(m.at(t108, 521), uint32(t109))
 			t110 := int32(load32(m.at(v11, 3)))
 			store32(m.at(v7, 524), uint32(t110))
-			t111 := m._View_update_11(v7+int64(416), v4, v12, v5, v6)
+			t111 := m._View_update_13(v7+int64(416), v4, v12, v5, v6)
 			v11 = t111
 			v10 = int64(uint64(v11) >> 32)
 			goto l5
 		}
 	l18:
-		t112 := m._charge_cell_Error_4(v0, v7+int64(128), v1, v4, v5, v6)
+		t112 := m._charge_cell_Error_5(v0, v7+int64(128), v1, v4, v5, v6)
 		v11 = t112
 		v10 = int64(uint64(v11) >> 32)
 	}
@@ -46170,7 +50881,7 @@ func (m *machine) _update_as_Refund_1(v0 int64, v1 int32, v2, v3, v4, v5 int64) 
 			t20 := v6 + int64(264)
 			t21 := v6 + int64(400)
 			v3 = t19 + v4
-			m._fn361_1(t20, t21, v3, v3)
+			m._fn387_1(t20, t21, v3, v3)
 			m._Snapshot_update_1(v6+int64(120), v8, v6+int64(264), v5)
 			t22 := int64(load64(m.at(v6, 120)))
 			if t22 != int64(-1) {
@@ -46447,7 +51158,7 @@ func (m *machine) _update_as_Error_1(v0 int32, v1, v2, v3, v4 int64, v5 int32) i
 			t20 := v6 + int64(232)
 			t21 := v6 + int64(368)
 			v2 = t19 + v3
-			m._fn361_1(t20, t21, v2, v2)
+			m._fn387_1(t20, t21, v2, v2)
 			t22 := m._Snapshot_update_2(v8, v6+int64(232), v4, v5)
 			v2 = t22
 			v1 = v2 & int64(255)
@@ -46499,7 +51210,7 @@ func (m *machine) _Word_last_seen_1(v0 int64) int64 {
 				}
 				m._FixedWindow_20_2(v1, v0, v5, v3, int64(0), int64(0))
 				t6 := int64(load64(m.at(v1, 24)))
-				t7 := m._fn391_1(v0, v5, t6)
+				t7 := m._fn421_1(v0, v5, t6)
 				v2 = t7
 				goto l0
 			default:
@@ -46698,7 +51409,7 @@ func (m *machine) _Word_remaining_1(v0, v1 int64) int64 {
 	t0 := m.stackPointer
 	v2 = t0 - int64(160)
 	m.stackPointer = v2
-	m._fn361_1(v2, v0, v1, v1)
+	m._fn387_1(v2, v0, v1, v1)
 	{
 		{
 			t1 := int32(*(*byte)(m.at(v2, 0)))
@@ -46709,7 +51420,7 @@ func (m *machine) _Word_remaining_1(v0, v1 int64) int64 {
 			goto l1
 		}
 	l0:
-		m._fn473_1(v2+int64(136), v2, int32(0), v2)
+		m._fn503_1(v2+int64(136), v2, int32(0), v2)
 		t2 := int64(load64(m.at(v2, 136)))
 		v1 = t2
 	}
@@ -46798,7 +51509,7 @@ l1:
 	m.stackPointer = v3 + int64(80)
 }
 
-func (m *machine) _Storage_update_10(v0, v1, v2, v3 int64) {
+func (m *machine) _Storage_update_12(v0, v1, v2, v3 int64) {
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -46897,7 +51608,7 @@ func (m *machine) _Storage_update_10(v0, v1, v2, v3 int64) {
 				store64(m.at(v9, 0), uint64(t21))
 				*(*byte)(m.at(v4, 224)) = byte(v6)
 				store32(m.at(v4, 136), uint32(v5))
-				m._View_update_10(v4+int64(104), v4+int64(136), v8, v8, v3)
+				m._View_update_12(v4+int64(104), v4+int64(136), v8, v8, v3)
 			}
 		l4:
 			{
@@ -46948,7 +51659,7 @@ l1:
 	m.stackPointer = v4 + int64(400)
 }
 
-func (m *machine) _Storage_update_11(v0, v1, v2 int64, v3 int32) int64 {
+func (m *machine) _Storage_update_13(v0, v1, v2 int64, v3 int32) int64 {
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12, v13 int64
@@ -47009,7 +51720,7 @@ func (m *machine) _Storage_update_11(v0, v1, v2 int64, v3 int32) int64 {
 						}
 					}
 				l2:
-					t14 := m._update_absent_Error_4(v4+int64(8), v8, v4+int64(328), v4+int64(64), v9, v2, v3)
+					t14 := m._update_absent_Error_5(v4+int64(8), v8, v4+int64(328), v4+int64(64), v9, v2, v3)
 					v0 = t14
 					goto l4
 				}
@@ -47050,7 +51761,7 @@ func (m *machine) _Storage_update_11(v0, v1, v2 int64, v3 int32) int64 {
 				store64(m.at(v10, 0), uint64(t22))
 				*(*byte)(m.at(v4, 192)) = byte(v6)
 				store32(m.at(v4, 104), uint32(v5))
-				t23 := m._View_update_11(v4+int64(104), v9, v9, v2, v3)
+				t23 := m._View_update_13(v4+int64(104), v9, v9, v2, v3)
 				v0 = t23
 			}
 		l4:
@@ -47407,7 +52118,7 @@ func (m *machine) _Tally_u64_mark_1(v0, v1 int64) int64 {
 	}
 }
 
-func (m *machine) _fn505_1(v0 int64) int32 {
+func (m *machine) _fn535_1(v0 int64) int32 {
 	var v1 int32
 	var v2 int64
 	v1 = int32(0)
@@ -47451,7 +52162,7 @@ l5:
 	return v1 & int32(1)
 }
 
-func (m *machine) _fn506_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn536_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7, v8 int64
 	t0 := int64(load64(m.at(v1, 32)))
 	v4 = t0
@@ -47539,7 +52250,7 @@ l3:
 	store64(m.at(t15, 0), uint64(p18))
 }
 
-func (m *machine) _fn507_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn537_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7, v8 int64
 	var v9 int32
 	var v10 int64
@@ -47572,7 +52283,7 @@ l0:
 			if v5 != v6 {
 				goto l1
 			}
-			m._fn511_1(v4+int64(16), v1, int64(1))
+			m._fn541_1(v4+int64(16), v1, int64(1))
 			t4 := int32(load32(m.at(v4, 16)))
 			v9 = t4
 			t5 := int64(load64(m.at(v4, 24)))
@@ -47610,7 +52321,7 @@ l4:
 			p14 = t13
 		}
 		v7 = t12 - p14
-		m._fn511_1(t10, t11, v7)
+		m._fn541_1(t10, t11, v7)
 		p15 := v5<<3 | int64(1)
 		if uint64(v5) > uint64(0x1fffffffffffffff) {
 			p15 = int64(-1)
@@ -47671,7 +52382,7 @@ l5:
 	m.stackPointer = v4 + int64(32)
 }
 
-func (m *machine) _fn508_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn538_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6 int64
 	t0 := int64(load64(m.at(v1, 16)))
 	v4 = t0
@@ -47695,7 +52406,7 @@ l0:
 		if uint64(t4) <= uint64(v6) {
 			goto l1
 		}
-		t5 := m._fn509_1(v1)
+		t5 := m._fn539_1(v1)
 		v5 = t5
 	}
 l1:
@@ -47716,7 +52427,7 @@ l1:
 	store64(m.at(t6, 0), uint64(p9))
 }
 
-func (m *machine) _fn509_1(v0 int64) int64 {
+func (m *machine) _fn539_1(v0 int64) int64 {
 	var v1, v2, v3, v4 int64
 	t0 := int64(load64(m.at(v0, 8)))
 	v1 = t0
@@ -47780,7 +52491,7 @@ l0:
 	return v2
 }
 
-func (m *machine) _Bucket_20_13(v0, v1 int64) int64 {
+func (m *machine) _Bucket_20_15(v0, v1 int64) int64 {
 	var v2 int64
 	v2 = int64(0)
 	{
@@ -47790,14 +52501,14 @@ func (m *machine) _Bucket_20_13(v0, v1 int64) int64 {
 		}
 		t1 := int64(load64(m.at(v0, 0)))
 		t2 := int64(load64(m.at(v0, 40)))
-		t3 := m._fn322_1(t1, v1, t2)
+		t3 := m._fn347_1(t1, v1, t2)
 		v2 = t3
 	}
 l0:
 	return v2
 }
 
-func (m *machine) _fn511_1(v0, v1, v2 int64) {
+func (m *machine) _fn541_1(v0, v1, v2 int64) {
 	var v3, v4, v5 int64
 	{
 		{
@@ -47944,6 +52655,356 @@ func (m *machine) _FixedWindow_20_9(v0, v1 int64) int64 {
 	}
 }
 
+func (m *machine) _Gaps_touching_1(v0, v1, v2, v3, v4 int64) {
+	var v5, v6, v7, v8, v9, v10 int64
+	var v11 int32
+	t0 := m.stackPointer
+	v5 = t0 - int64(16)
+	m.stackPointer = v5
+	m._Gaps_all_1(v5, v1, v2)
+	t1 := int64(load64(m.at(v5, 0)))
+	v6 = t1
+	v7 = int64(0)
+	v2 = int64(0)
+	{
+		t2 := int64(load64(m.at(v5, 8)))
+		v8 = t2
+		if v8 == 0 {
+			goto l0
+		}
+		v1 = int64(0)
+		v2 = v8
+	l2:
+		{
+			if uint64(v2) < uint64(2) {
+				goto l1
+			}
+			v9 = int64(uint64(v2) >> 1)
+			v10 = v9 + v1
+			t3 := int64(atomicLoad64(m.at(v6+v10<<4, 8)))
+			p4 := v1
+			if uint64(t3) < uint64(v3) {
+				p4 = v10
+			}
+			v1 = p4
+			v2 = v2 - v9
+			goto l2
+		}
+	l1:
+		t5 := int64(atomicLoad64(m.at(v6+v1<<4, 8)))
+		t6 := v1
+		var p7 int32
+		if uint64(t5) < uint64(v3) {
+			p7 = 1
+		}
+		v7 = t6 + int64(uint32(p7))
+		v1 = int64(0)
+		v2 = v8
+	l4:
+		{
+			if uint64(v2) < uint64(2) {
+				goto l3
+			}
+			t8 := v1
+			v9 = int64(uint64(v2) >> 1)
+			v10 = v9 + v1
+			t9 := int64(atomicLoad64(m.at(v6+v10<<4, 0)))
+			p10 := v10
+			if uint64(t9) > uint64(v4) {
+				p10 = t8
+			}
+			v1 = p10
+			v2 = v2 - v9
+			goto l4
+		}
+	l3:
+		t11 := int64(atomicLoad64(m.at(v6+v1<<4, 0)))
+		t12 := v1
+		var p13 int32
+		if uint64(t11) <= uint64(v4) {
+			p13 = 1
+		}
+		v2 = t12 + int64(uint32(p13))
+		p14 := v7
+		if uint64(v2) > uint64(v7) {
+			p14 = v2
+		}
+		v2 = p14
+	}
+l0:
+	t15 := v6 + v7<<4
+	var p16 int32
+	if uint64(v2) > uint64(v8) {
+		p16 = 1
+	}
+	v11 = p16
+	p17 := t15
+	if v11 != 0 {
+		p17 = int64(8)
+	}
+	v1 = p17
+	{
+		p18 := v2 - v7
+		if v11 != 0 {
+			p18 = int64(0)
+		}
+		v9 = p18
+		var p19 int32
+		if v9 == 0 {
+			p19 = 1
+		}
+		v11 = p19
+		if v11 != 0 {
+			goto l5
+		}
+		t20 := int64(atomicLoad64(m.at(v1, 0)))
+		v6 = t20
+		_ = int64(atomicLoad64(m.at(v1, 8)))
+		p22 := v3
+		if uint64(v6) < uint64(v3) {
+			p22 = v6
+		}
+		v3 = p22
+	}
+l5:
+	{
+		if v11 != 0 {
+			goto l6
+		}
+		v1 = v1 + v9<<4
+		v6 = v1 + int64(-16)
+		if v6 == 0 {
+			goto l6
+		}
+		_ = int64(atomicLoad64(m.at(v6, 0)))
+		t24 := int64(atomicLoad64(m.at(v1+int64(-8), 0)))
+		v1 = t24
+		p25 := v4
+		if uint64(v1) > uint64(v4) {
+			p25 = v1
+		}
+		v4 = p25
+	}
+l6:
+	store64(m.at(v0, 24), uint64(v4))
+	store64(m.at(v0, 16), uint64(v3))
+	store64(m.at(v0, 8), uint64(v2))
+	store64(m.at(v0, 0), uint64(v7))
+	m.stackPointer = v5 + int64(16)
+}
+
+func (m *machine) _Gaps_replace_1(v0, v1, v2, v3, v4 int64) {
+	var v5, v6, v7, v8, v9 int64
+	var v10 int32
+	var v11, v12, v13, v14, v15 int64
+	t0 := m.stackPointer
+	v5 = t0 - int64(16)
+	m.stackPointer = v5
+	m._Gaps_all_1(v5, v0, v1)
+	v6 = v1 + int64(-3)
+	p1 := v6
+	if uint64(v6) > uint64(v1) {
+		p1 = int64(0)
+	}
+	v7 = int64(uint64(p1) >> 1)
+	v6 = v7 - v2
+	p2 := v6
+	if uint64(v6) > uint64(v7) {
+		p2 = int64(0)
+	}
+	v6 = p2
+	t3 := int64(load64(m.at(v5, 8)))
+	t4 := v6
+	v8 = t3
+	t5 := int64(load64(m.at(v5, 0)))
+	t7 := v8 - v3
+	p6 := t5 + v3<<4
+	if uint64(v8) < uint64(v3) {
+		p6 = int64(0)
+	}
+	v9 = p6
+	var p8 int32
+	if v9 == 0 {
+		p8 = 1
+	}
+	v10 = p8
+	p9 := t7
+	if v10 != 0 {
+		p9 = int64(0)
+	}
+	v11 = p9
+	v8 = t4 - v11
+	p10 := v8
+	if uint64(v8) > uint64(v6) {
+		p10 = int64(0)
+	}
+	v12 = p10
+	p11 := v0 + int64(24)
+	if uint64(v1) < uint64(3) {
+		p11 = int64(8)
+	}
+	v13 = p11
+	v8 = int64(0)
+	if uint64(v6) <= uint64(v11) {
+		goto l0
+	}
+	v6 = int64(0)
+	v14 = v12
+l3:
+	{
+		if v6 != int64(32) {
+			goto l1
+		}
+		v15 = v14
+		goto l2
+	l1:
+		v8 = v4 + v6
+		v15 = int64(0)
+		v6 = v6 + int64(16)
+		t12 := int64(load64(m.at(v8, 0)))
+		t13 := int64(load64(m.at(v8+int64(8), 0)))
+		t14 := v14
+		var p15 int32
+		if uint64(t12) < uint64(t13) {
+			p15 = 1
+		}
+		v14 = t14 - int64(uint32(p15))
+		if v14 != int64(0) {
+			goto l3
+		}
+	}
+l2:
+	v8 = v12 - v15
+l0:
+	p16 := v9
+	if v10 != 0 {
+		p16 = int64(8)
+	}
+	v6 = p16
+	t17 := v11
+	t18 := v7
+	v9 = v8 + v2
+	v8 = t18 - v9
+	p19 := v8
+	if uint64(v8) > uint64(v7) {
+		p19 = int64(0)
+	}
+	v8 = p19
+	p20 := v8
+	if uint64(v11) < uint64(v8) {
+		p20 = t17
+	}
+	v15 = p20
+	p21 := v13 + v9<<4
+	if uint64(v7) < uint64(v9) {
+		p21 = int64(8)
+	}
+	v8 = p21
+	{
+		var p22 int32
+		if uint64(v9) > uint64(v3) {
+			p22 = 1
+		}
+		var p23 int32
+		if uint64(v9) < uint64(v3) {
+			p23 = 1
+		}
+		switch int32(int64(uint32(p22-p23)) & int64(255)) {
+		case 0:
+			goto l4
+		default:
+			v14 = int64(0) - v15
+		l7:
+			{
+				if v14 == 0 {
+					goto l4
+				}
+				t24 := int64(atomicLoad64(m.at(v6, 0)))
+				v15 = t24
+				t25 := int64(atomicLoad64(m.at(v6+int64(8), 0)))
+				v3 = t25
+				atomicStore64(m.at(v8, 0), uint64(v15))
+				atomicStore64(m.at(v8+int64(8), 0), uint64(v3))
+				v14 = v14 + int64(1)
+				v8 = v8 + int64(16)
+				v6 = v6 + int64(16)
+				goto l7
+			}
+		case 1:
+			v14 = int64(0) - v15
+			t26 := v6
+			v15 = v15<<4 + int64(-16)
+			v6 = t26 + v15
+			v8 = v8 + v15
+		l8:
+			{
+				if v14 == 0 {
+					goto l4
+				}
+				t27 := int64(atomicLoad64(m.at(v6, 0)))
+				v15 = t27
+				t28 := int64(atomicLoad64(m.at(v6+int64(8), 0)))
+				v3 = t28
+				atomicStore64(m.at(v8, 0), uint64(v15))
+				atomicStore64(m.at(v8+int64(8), 0), uint64(v3))
+				v6 = v6 + int64(-16)
+				v14 = v14 + int64(1)
+				v8 = v8 + int64(-16)
+				goto l8
+			}
+		}
+	}
+l4:
+	v15 = v13 + v7<<4
+	v6 = int64(0)
+l13:
+	if v12 == 0 {
+		goto l9
+	}
+	v12 = v12 + int64(-1)
+l10:
+	{
+		if v6 == int64(32) {
+			goto l9
+		}
+		v8 = v4 + v6
+		v6 = v6 + int64(16)
+		t29 := int64(load64(m.at(v8, 0)))
+		v14 = t29
+		t30 := int64(load64(m.at(v8+int64(8), 0)))
+		t31 := v14
+		v8 = t30
+		if uint64(t31) >= uint64(v8) {
+			goto l10
+		}
+	}
+	if v2 != int64(0) {
+		goto l11
+	}
+	if v13 != v15 {
+		goto l12
+	}
+	goto l9
+l11:
+	if uint64(v2) >= uint64(int64(uint64(v15-v13)>>4)) {
+		goto l9
+	}
+	v13 = v13 + v2<<4
+l12:
+	atomicStore64(m.at(v13, 0), uint64(v14))
+	atomicStore64(m.at(v13, 8), uint64(v8))
+	v13 = v13 + int64(16)
+	v2 = int64(0)
+	goto l13
+l9:
+	if v1 == 0 {
+		goto l14
+	}
+	atomicStore64(m.at(v0, 0), uint64(v9+v11))
+l14:
+	m.stackPointer = v5 + int64(16)
+}
+
 func (m *machine) _TableConfig_image_1(v0, v1, v2, v3 int64, v4 int32, v5 int64) {
 	var v6, v7, v8, v9 int64
 	t0 := m.stackPointer
@@ -48083,7 +53144,7 @@ func (m *machine) _Table_Word_8(v0, v1, v2 int64) {
 		*(*byte)(m.at(v3, 88)) = byte(v4)
 		store64(m.at(v3, 8), uint64(0))
 		store64(m.at(v3, 24), uint64(v2+int64(72)))
-		m.memoryCopy(int64(uint64(v3+int64(8)+int64(32))), int64(uint64(1504)), int64(uint64(48)))
+		m.memoryCopy(int64(uint64(v3+int64(8)+int64(32))), int64(uint64(1544)), int64(uint64(48)))
 		store64(m.at(v3, 16), uint64(v8))
 		m._QuotaCell_read_1(v0+int64(16), v3+int64(8))
 		store64(m.at(v0, 88), uint64(0))
@@ -48340,7 +53401,7 @@ func (m *machine) _Storage_bucket_view_2(v0, v1 int64) {
 					store64(m.at(v0, 16), uint64(v4))
 					store64(m.at(v0, 8), uint64(v1))
 					store64(m.at(v0, 0), uint64(0))
-					m.memoryCopy(int64(uint64(v0+int64(48))), int64(uint64(1504)), int64(uint64(48)))
+					m.memoryCopy(int64(uint64(v0+int64(48))), int64(uint64(1544)), int64(uint64(48)))
 					*(*byte)(m.at(v0, 96)) = byte(i32(3))
 					v3 = int32(0)
 					v1 = int64(104)
@@ -48374,7 +53435,7 @@ func (m *machine) _Writer_count_1(v0, v1, v2, v3 int64) int32 {
 		if uint64(v3) < uint64(3) {
 			goto l0
 		}
-		t1 := m._Writer_put_1(v0, int64(1597), int64(1))
+		t1 := m._Writer_put_1(v0, int64(1637), int64(1))
 		v4 = t1
 		if v4 != 0 {
 			goto l1
@@ -48384,7 +53445,7 @@ func (m *machine) _Writer_count_1(v0, v1, v2, v3 int64) int32 {
 		if v4 != 0 {
 			goto l1
 		}
-		t3 := m._Writer_put_1(v0, int64(1598), int64(1))
+		t3 := m._Writer_put_1(v0, int64(0x666), int64(1))
 		v4 = t3
 	}
 l1:
@@ -48428,7 +53489,7 @@ func (m *machine) _Writer_clock_part_1(v0 int64, v1 int32, v2 int64) int32 {
 			if uint64(v2) >= uint64(10) {
 				goto l1
 			}
-			t2 := m._Writer_put_1(v0, int64(1592), int64(1))
+			t2 := m._Writer_put_1(v0, int64(1632), int64(1))
 			v1 = t2
 			if v1 != 0 {
 				goto l0
@@ -48458,7 +53519,7 @@ func (m *machine) _Contents_attach_2(v0, v1 int64, v2 int32) int32 {
 
 func (m *machine) _describe_closure_0__1(v0, v1, v2, v3 int64) int32 {
 	var v4 int32
-	t0 := m._Writer_put_1(v0, int64(1406), int64(2))
+	t0 := m._Writer_put_1(v0, int64(1446), int64(2))
 	v4 = t0
 	t1 := m._Writer_put_1(v0, v1, v2)
 	p2 := t1
@@ -48472,6 +53533,27 @@ func (m *machine) _describe_closure_0__1(v0, v1, v2, v3 int64) int32 {
 		p4 = v4
 	}
 	return p4
+}
+
+func (m *machine) _take_all_closure_0__1(v0, v1, v2 int64) int64 {
+	var v3 int64
+	{
+		t0 := int64(load64(m.at(v0, 0)))
+		v3 = t0
+		t1 := int64(load64(m.at(v1, 0)))
+		if v3 == t1 {
+			goto l0
+		}
+		t2 := m._Claim_is_on_bucket_1(v2)
+		p3 := v1
+		if t2 != 0 {
+			p3 = v0
+		}
+		t4 := int64(load64(m.at(p3, 0)))
+		v3 = t4
+	}
+l0:
+	return v3
 }
 
 func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
@@ -48528,14 +53610,14 @@ func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
 					v6 = t12 + v3
 				}
 			l7:
-				t13 := m._View_update_11(v4+int64(88), v6, v6, v1, v2)
+				t13 := m._View_update_13(v4+int64(88), v6, v6, v1, v2)
 				v6 = t13
 				if v6&int64(255) != int64(2) {
 					goto l4
 				}
 			}
 		l6:
-			t14 := m._Storage_update_11(v0, v3, v1, v2)
+			t14 := m._Storage_update_13(v0, v3, v1, v2)
 			v6 = t14
 			goto l4
 		case 2:
@@ -48564,7 +53646,7 @@ func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
 				t20 := v4
 				v3 = v0 & int64(0xffffffff)
 				store64(m.at(t20, 0), uint64(v3))
-				m.memoryCopy(int64(uint64(v7)), int64(uint64(1504)), int64(uint64(48)))
+				m.memoryCopy(int64(uint64(v7)), int64(uint64(1544)), int64(uint64(48)))
 				store64(m.at(v4, 104), uint64(v3))
 				store64(m.at(v4, 96), uint64(int64(uint64(v0)>>32)))
 				*(*byte)(m.at(v4, 88)) = byte(i32(5))
@@ -48641,6 +53723,97 @@ l0:
 	store64(m.at(v0, 8), uint64(0))
 }
 
+func (m *machine) _try_acquire_all_since_closure_1_1(v0, v1, v2 int64) int64 {
+	var v3 int64
+	v3 = int64(-1)
+	{
+		if v2 == int64(-1) {
+			goto l0
+		}
+		t0 := m._try_acquire_all_since_closure_0__1(v0, v1)
+		v3 = v2 - t0
+		p1 := v3
+		if uint64(v3) > uint64(v2) {
+			p1 = int64(0)
+		}
+		v3 = p1
+	}
+l0:
+	return v3
+}
+
+func (m *machine) _Claim_is_on_bucket_1(v0 int64) int32 {
+	var v1 int64
+	var v2, v3 int32
+	var v4 int64
+	t0 := m.stackPointer
+	v1 = t0 - int64(208)
+	m.stackPointer = v1
+	v2 = int32(0)
+	{
+		t1 := int32(load32(m.at(v0, 0)))
+		v3 = t1
+		p2 := int32(1)
+		if uint32(v3) > uint32(1) {
+			p2 = v3 + int32(-2)
+		}
+		switch p2 {
+		case 2:
+			goto l2
+		default:
+			v2 = int32(0)
+			t3 := int64(load64(m.at(v0, 16)))
+			v4 = t3
+			if v4 == 0 {
+				goto l2
+			}
+			t4 := int64(load64(m.at(v0, 8)))
+			v0 = t4
+			t5 := int64(atomicLoad64(m.at(v0, 0)))
+			if t5 != int64(0x100016c776170) {
+				goto l2
+			}
+			if uint64(v4) <= uint64(45) {
+				goto l2
+			}
+			store64(m.at(v1, 120), uint64(0))
+			store64(m.at(v1, 112), uint64(0))
+			*(*byte)(m.at(v1, 184)) = byte(i32(0))
+			store64(m.at(v1, 152), uint64(0))
+			store64(m.at(v1, 160), uint64(0))
+			store64(m.at(v1, 168), uint64(0))
+			store32(m.at(v1, 185), uint32(0))
+			store32(m.at(v1, 188), uint32(0))
+			*(*byte)(m.at(v1, 192)) = byte(i32(0))
+			store64(m.at(v1, 200), uint64(v0))
+			store64(m.at(v1, 136), uint64(v0+int64(48)))
+			store64(m.at(v1, 144), uint64(8))
+			store64(m.at(v1, 128), uint64(v0+int64(8)))
+			m._QuotaCell_load_1(v1, v1+int64(112))
+			t6 := int32(*(*byte)(m.at(v1, 88)))
+			var p7 int32
+			if t6 != int32(2) {
+				p7 = 1
+			}
+			v2 = p7
+			goto l2
+		case 1:
+			t8 := int64(load64(m.at(v0, 16)))
+			t9 := int64(load64(m.at(v0, 24)))
+			m._Slots_of_1(v1, int32(0), t8, t9)
+			t10 := int32(*(*byte)(m.at(v1, 48)))
+			var p11 int32
+			if t10 != int32(255) {
+				p11 = 1
+			}
+			v2 = p11
+		}
+	}
+l2:
+	m.stackPointer = v1 + int64(208)
+	return v2
+}
+
 func i32(x int32) int32 { return x }
 
 func i64(x int64) int64 { return x }
@@ -48689,6 +53862,6 @@ func i64_mul_wide_u(x, y int64) (int64, int64) {
 
 const (
 	dataStart = 16
-	dataEnd   = 5008
-	dataText  = "unknown status\x00-- Raises a count to a floor, adds a cost, and stores the result if that is within a ceiling.\n-- Lua's numbers are exact only to 2^53, so every number travels as billions and a rest.\nlocal B = 1e9\nlocal nh, nl, fh, fl, ch, cl, th, tl, life, span = struct.unpack('<I8I4I8I4I8I4I8I4I8I8', ARGV[1])\nlocal time = redis.call('TIME')\nlocal seconds, nanoseconds = tonumber(time[1]), time[2] * 1000\nlocal stored = redis.call('GET', KEYS[1])\nlocal wh, wl, result = 0, 0, 1\nif stored then\n  if #stored > 19 or not stored:find('^%d+$') then return struct.pack('<BI8I4I8I4', 3, 0, 0, 0, 0) end\n  wh, wl = tonumber(stored:sub(1, -10)) or 0, tonumber(stored:sub(-9))\nend\nlocal ahead = (nh - seconds) * B + nl - nanoseconds\nif ahead > 5e6 or ahead < -B then\n  result = 2\nelseif ch + cl > 0 then\n  local h, l = fh, fl\n  if (wh - h) * B + wl - l > 0 then h, l = wh, wl end\n  h, l = h + ch, l + cl\n  if l >= B then h, l = h + 1, l - B end\n  if (h - th) * B + l - tl <= 0 then\n    result = 0\n    local count = h > 0 and string.format('%d%09d', h, l) or string.format('%d', l)\n    if life > 0 then\n      local used = ((h - fh) * B + l - fl) / ((th - fh) * B + tl - fl)\n      redis.call('SET', KEYS[1], count, 'PX', string.format('%d', life + span * used))\n    else\n      redis.call('SET', KEYS[1], count)\n    end\n  end\nend\nreturn struct.pack('<BI8I4I8I4', result, wh, wl, seconds, nanoseconds)\n\x00, rate limit ratelimit-_calendar/per every each in a anwith and in toburst queue aligned utc gmtof\b\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00@@-+|%7B%7D%25\x00\x00\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x000 UTC sunlimited fixed window sliding window permits sliding counterweek day h m s ms us\x00\x00)\xf9\x0f&\x02\x00\x00\x00O\x91\x94N\x00\x00\x00\xa0\xb80F\x03\x00\x00\x00XG\xf8\r\x00\x00\x00\x00ʚ;\x00\x00\x00\x00@B\x0f\x00\x00\x00\x00\x00\xe8\x03\x00\x00\x00\x00\x00\x00nsmonth burst  queue -_:=,;().the file holds ; it was opened for ; use another file, or delete this one; its sizes change only when no other process has it open, and must hold its rules and busy keys; a file of format 1 has to match, so open it as it is, or delete ita limiter of a set of a table of  token bucketkeys rules overflow max log bit bps kbit kbps mbit mbps gbit gbps kibit mibit gibit kilobit megabit gigabitb byte kb kilobyte mb megabyte gb gigabyte tb terabytekib kibibyte mib mebibyte gib gibibyte tib tebibytek thousand m million g billionno unlimited nolimit inf infinite infinity∞limitpermit r req request call op operation event message msg token hit query queries attempt time x connection conn packet:rps qps tps hz rpm qpm tpm rph hourly rpd tpd daily weekly monthly quarterly yearly annuallyburst fixed sliding aligned utc gmts sec second m min minute h hr hour d dy day w wk week ms msec millisecond us usec microsecond µs μs micro ns nsec nanosecond mo mth month qtr quarter yr year\x00\x00\x00\x00\x00\x00ʚ;\x00\x00\x00\x00\x00XG\xf8\r\x00\x00\x00\x00\xa0\xb80F\x03\x00\x00\x00\x00O\x91\x94N\x00\x00\x00\x00)\xf9\x0f&\x02\x00@B\x0f\x00\x00\x00\x00\x00\xe8\x03\x00\x00\x00\x00\x00\x00\xe8\x03\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x01\x01\x01\x03\x03\f\ftoken tokenbucket bucket fixed fixedwindow sliding slidingwindow slidingcounter slidingwindowcounterwindowbucketcounterno wait can satisfy this cost\x00the limit is reached\x00ok\x00a required pointer is null\x00the memory is misaligned\x00the memory or the file is too small, or a sliding quota has no room for its log\x00the memory was never initialised, or the file is not pawl's\x00the memory holds another layout version\x00the memory holds another kind of state, or another configuration\x00the algorithm is unknown, or not one that this limiter can have\x00the period is zero\x00the rate is over 10^11 per second\x00the burst is over 2^60\x00the limit is over 2^60\x00the time or the debt is past the limiter's range; set_quota or reset renews it\x00another call is changing or creating this limiter; if it has died, call recover\x00this kind of limiter does not have this operation\x00more permits were released than are held\x00the table has no room for another key or rule; make it for more, or with an overflow\x00the table has no rule for this key\x00the key is over 65536 bytes\x00the table's seed is zero, or none could be drawn\x00the table or the log needs more memory than can be had\x00there are over 16 claims\x00the memory is damaged\x00the text is not a quota such as 100/s, 5 per 15m or 10MiB/s burst 1MiB\x00the text needs a period that fits, such as /s or per 15m; months are for fixed windows\x00a point or a comma in the text could mark decimals or thousands: write 1000 or 1.5\x00the text could mean bits or bytes: give bytes, as MB or MiB\x00the text has a fraction where only a whole number will do\x00only a bucket takes a burst or a queue, once each and not 0, only a fixed window an alignment, and permits no period\x00the text is over 256 bytes\x00a counter has 1 to 32 bits, and at least 1 Hz\x00a prefix has at most 65536 bytes, and no brace or vertical bar\x00the text names another algorithm than the program uses\x00the reservation was made by another limiter or key\x00an aligned window is whole minutes from UTC, up to 18 hours, and admits up to 10^9 a second\x00an aligned window needs the date: give it Unix times, or call set_date\x00e\x00\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00)\xf9\x0f&\x02\x00\x01\x00\x00\x00\x00\x00\x00\x00\x03\x00\x00\x00\x00\x00\x00\x00\x00\x01\x01\x00\x00\x00\x00\x00\xd3\a\x00\x00\x00\x00\x00\x00\xe0\a\x00\x00\x00\x00\x00\x00\xe9\a\x00\x00\x00\x00\x00\x00\r\t\v"
+	dataEnd   = 5056
+	dataText  = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00unknown status\x00-- Raises a count to a floor, adds a cost, and stores the result if that is within a ceiling.\n-- Lua's numbers are exact only to 2^53, so every number travels as billions and a rest.\nlocal B = 1e9\nlocal nh, nl, fh, fl, ch, cl, th, tl, life, span = struct.unpack('<I8I4I8I4I8I4I8I4I8I8', ARGV[1])\nlocal time = redis.call('TIME')\nlocal seconds, nanoseconds = tonumber(time[1]), time[2] * 1000\nlocal stored = redis.call('GET', KEYS[1])\nlocal wh, wl, result = 0, 0, 1\nif stored then\n  if #stored > 19 or not stored:find('^%d+$') then return struct.pack('<BI8I4I8I4', 3, 0, 0, 0, 0) end\n  wh, wl = tonumber(stored:sub(1, -10)) or 0, tonumber(stored:sub(-9))\nend\nlocal ahead = (nh - seconds) * B + nl - nanoseconds\nif ahead > 5e6 or ahead < -B then\n  result = 2\nelseif ch + cl > 0 then\n  local h, l = fh, fl\n  if (wh - h) * B + wl - l > 0 then h, l = wh, wl end\n  h, l = h + ch, l + cl\n  if l >= B then h, l = h + 1, l - B end\n  if (h - th) * B + l - tl <= 0 then\n    result = 0\n    local count = h > 0 and string.format('%d%09d', h, l) or string.format('%d', l)\n    if life > 0 then\n      local used = ((h - fh) * B + l - fl) / ((th - fh) * B + tl - fl)\n      redis.call('SET', KEYS[1], count, 'PX', string.format('%d', life + span * used))\n    else\n      redis.call('SET', KEYS[1], count)\n    end\n  end\nend\nreturn struct.pack('<BI8I4I8I4', result, wh, wl, seconds, nanoseconds)\n\x00, rate limit ratelimit-_calendar/per every each in a anwith and in toburst queue aligned utc gmtof\b\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00@@-+|%7B%7D%25\x00\x00\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x000 UTC sunlimited fixed window sliding window permits sliding counterweek day h m s ms us\x00\x00)\xf9\x0f&\x02\x00\x00\x00O\x91\x94N\x00\x00\x00\xa0\xb80F\x03\x00\x00\x00XG\xf8\r\x00\x00\x00\x00ʚ;\x00\x00\x00\x00@B\x0f\x00\x00\x00\x00\x00\xe8\x03\x00\x00\x00\x00\x00\x00nsmonth burst  queue -_:=,;().the file holds ; it was opened for ; use another file, or delete this one; its sizes change only when no other process has it open, and must hold its rules and busy keys; a file of format 1 has to match, so open it as it is, or delete ita limiter of a set of a table of  token bucketkeys rules overflow max log bit bps kbit kbps mbit mbps gbit gbps kibit mibit gibit kilobit megabit gigabitb byte kb kilobyte mb megabyte gb gigabyte tb terabytekib kibibyte mib mebibyte gib gibibyte tib tebibytek thousand m million g billionno unlimited nolimit inf infinite infinity∞limitpermit r req request call op operation event message msg token hit query queries attempt time x connection conn packet:rps qps tps hz rpm qpm tpm rph hourly rpd tpd daily weekly monthly quarterly yearly annuallyburst fixed sliding aligned utc gmts sec second m min minute h hr hour d dy day w wk week ms msec millisecond us usec microsecond µs μs micro ns nsec nanosecond mo mth month qtr quarter yr year\x00\x00\x00\x00\x00\x00ʚ;\x00\x00\x00\x00\x00XG\xf8\r\x00\x00\x00\x00\xa0\xb80F\x03\x00\x00\x00\x00O\x91\x94N\x00\x00\x00\x00)\xf9\x0f&\x02\x00@B\x0f\x00\x00\x00\x00\x00\xe8\x03\x00\x00\x00\x00\x00\x00\xe8\x03\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x01\x01\x01\x03\x03\f\ftoken tokenbucket bucket fixed fixedwindow sliding slidingwindow slidingcounter slidingwindowcounterwindowbucketcounterno wait can satisfy this cost\x00the limit is reached\x00ok\x00a required pointer is null\x00the memory is misaligned\x00the memory or the file is too small, or a sliding quota has no room for its log\x00the memory was never initialised, or the file is not pawl's\x00the memory holds another layout version\x00the memory holds another kind of state, or another configuration\x00the algorithm is unknown, or not one that this limiter can have\x00the period is zero\x00the rate is over 10^11 per second\x00the burst is over 2^60\x00the limit is over 2^60\x00the time or the debt is past the limiter's range; set_quota or reset renews it\x00another call is changing or creating this limiter; if it has died, call recover\x00this kind of limiter does not have this operation\x00more permits were released than are held\x00the table has no room for another key or rule; make it for more, or with an overflow\x00the table has no rule for this key\x00the key is over 65536 bytes\x00the table's seed is zero, or none could be drawn\x00the table or the log needs more memory than can be had\x00there are over 16 claims\x00the memory is damaged\x00the text is not a quota such as 100/s, 5 per 15m or 10MiB/s burst 1MiB\x00the text needs a period that fits, such as /s or per 15m; months are for fixed windows\x00a point or a comma in the text could mark decimals or thousands: write 1000 or 1.5\x00the text could mean bits or bytes: give bytes, as MB or MiB\x00the text has a fraction where only a whole number will do\x00only a bucket takes a burst or a queue, once each and not 0, only a fixed window an alignment, and permits no period\x00the text is over 256 bytes\x00a counter has 1 to 32 bits, and at least 1 Hz\x00a prefix has at most 65536 bytes, and no brace or vertical bar\x00the text names another algorithm than the program uses\x00the reservation was made by another limiter or key\x00an aligned window is whole minutes from UTC, up to 18 hours, and admits up to 10^9 a second\x00an aligned window needs the date: give it Unix times, or call set_date\x00e\x00\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00)\xf9\x0f&\x02\x00\x01\x00\x00\x00\x00\x00\x00\x00\x03\x00\x00\x00\x00\x00\x00\x00\x00\x01\x01\x00\x00\x00\x00\x00\xfb\a\x00\x00\x00\x00\x00\x00\b\b\x00\x00\x00\x00\x00\x00\x11\b\x00\x00\x00\x00\x00\x00\r\t\v"
 )

@@ -188,6 +188,12 @@ type Counter struct {
 	Opaque [5]uint64
 }
 
+// Gaps is pawl_gaps.
+type Gaps struct {
+	_      [0]atomic.Uint64 // aligns it to 8 bytes on 32-bit ports too
+	Opaque [3]uint64
+}
+
 // Remote is pawl_remote.
 type Remote struct {
 	_      [0]atomic.Uint64 // aligns it to 8 bytes on 32-bit ports too

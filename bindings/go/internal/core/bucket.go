@@ -11,10 +11,12 @@ import (
 
 // Bucket is a token bucket for package rate, which needs the core's whole range of periods and times.
 // So its methods take the core's own numbers. Where one takes a *time.Time, nil means now.
+// Those from Reserve on must take turns.
 type Bucket struct {
 	limiter abi.Limiter
 	word    *uint64
 	epoch   time.Time
+	gaps    []uint64 // The memory of an abi.Gaps. Nil until one is needed.
 }
 
 // The statuses that package rate acts on.
@@ -58,6 +60,9 @@ func (b *Bucket) Now() uint64 { return uint64(time.Since(b.epoch)) + epochNs }
 // NsOf converts t to the core's time.
 func (b *Bucket) NsOf(t time.Time) uint64 { return uint64(t.Sub(b.epoch)) + epochNs }
 
+// TimeOf undoes NsOf.
+func (b *Bucket) TimeOf(ns uint64) time.Time { return b.epoch.Add(time.Duration(ns - epochNs)) }
+
 // At is NsOf, or Now.
 func (b *Bucket) At(t *time.Time) uint64 {
 	if t == nil {
@@ -91,23 +96,54 @@ func (b *Bucket) Allow(n uint64) bool {
 	return status == OK || status == Limited && recheck(&version, now, b.Now, &d, try) == OK
 }
 
-// Reserve books the earliest slot for n.
-func (b *Bucket) Reserve(n, maxWait, now uint64, receipt *Receipt) Status {
-	return abi.LimiterReserve(&b.limiter, n, maxWait, now, receipt, nil)
-}
-
-// Cancel gives a booking back, and says whether it could.
-func (b *Bucket) Cancel(receipt Receipt, now uint64) bool {
-	return abi.LimiterCancel(&b.limiter, &receipt, now) == OK
+// ReserveNow books n if it is there at now. It is for when no tokens lie in gaps.
+func (b *Bucket) ReserveNow(n, now uint64, receipt *Receipt) Status {
+	return abi.GapsReserve(nil, 0, &b.limiter, n, 0, 0, now, receipt)
 }
 
 // Refund gives back n.
 func (b *Bucket) Refund(n, now uint64) Status { return abi.LimiterRefund(&b.limiter, n, now, now) }
 
-// Tokens returns the balance, or false if now is past the core's range.
+// Reserve books the earliest slot for n that leaves room for a cost of ahead. That may be a cancelled one.
+// After Limited, the receipt's DelayNs is by how much the slot is later than maxWait.
+func (b *Bucket) Reserve(n, ahead, maxWait, now uint64, receipt *Receipt) Status {
+	b.makeRoom()
+	gaps, size := b.gapsMemory()
+	return abi.GapsReserve(gaps, size, &b.limiter, n, ahead, maxWait, now, receipt)
+}
+
+// Cancel gives a booking back unless its time has passed, and says whether it did. Either way it spends the receipt.
+func (b *Bucket) Cancel(receipt *Receipt, now uint64) bool {
+	b.makeRoom()
+	gaps, size := b.gapsMemory()
+	return abi.GapsCancel(gaps, size, &b.limiter, receipt, now) == OK
+}
+
+// Gaps returns how many stretches of cancelled bookings lay between live ones, after the last call.
+func (b *Bucket) Gaps() int { return int(abi.GapsCount(b.gapsMemory())) }
+
+// MaxGaps bounds the gaps that a bucket remembers, at 16 bytes each.
+const MaxGaps = 1 << 14
+
+// makeRoom makes sure that one more gap fits, up to MaxGaps. Once a large memory is empty, it is let go.
+func (b *Bucket) makeRoom() {
+	const headerWords, fewest = int(unsafe.Sizeof(abi.Gaps{}) / 8), 2
+	room, gaps := (len(b.gaps)-headerWords)/2, b.Gaps()
+	if gaps >= room && room < MaxGaps || gaps == 0 && room > 32*fewest {
+		memory := make([]uint64, headerWords+2*max(2*gaps, fewest))
+		copy(memory, b.gaps)
+		b.gaps = memory
+	}
+}
+
+func (b *Bucket) gapsMemory() (*abi.Gaps, uintptr) {
+	return (*abi.Gaps)(unsafe.Pointer(unsafe.SliceData(b.gaps))), uintptr(8 * len(b.gaps))
+}
+
+// Tokens returns the balance, cancelled bookings included, or false if now is past the core's range.
 func (b *Bucket) Tokens(now uint64) (float64, bool) {
 	var balance abi.Balance
-	if abi.LimiterBalance(&b.limiter, now, &balance) != OK {
+	if gaps, size := b.gapsMemory(); abi.GapsBalance(gaps, size, &b.limiter, now, &balance) != OK {
 		return 0, false
 	}
 	// Dividing the whole part as an integer keeps a whole number of tokens exact.
@@ -115,8 +151,14 @@ func (b *Bucket) Tokens(now uint64) (float64, bool) {
 	return float64(balance.Ticks/unit) + float64(balance.Ticks%unit)/float64(unit), true
 }
 
-// SetQuota changes the quota, which must be valid. Calls to it must take turns.
+// SetQuota changes the quota, which must be valid.
 func (b *Bucket) SetQuota(quota *Quota, clock func() uint64) {
+	if gaps, size := b.gapsMemory(); gaps != nil {
+		// Past the core's range this fails, but then no gap is left.
+		closeGaps := func() { abi.GapsClose(gaps, size, &b.limiter, clock()) }
+		closeGaps()
+		defer closeGaps()
+	}
 	var progress uintptr
 	must(inSlices(clock, &progress, func(now uint64) Status {
 		return abi.LimiterSetQuotaSlice(&b.limiter, quota, now, &progress)

@@ -82,17 +82,17 @@ func (s *State) AcquireUpTo(key string, n int, when When) (int, Decision, error)
 	return Count(granted), decision, err
 }
 
-// Peek answers as TryAcquire would, taking nothing.
-func (s *State) Peek(key string, n int, when When) (Decision, error) {
+// Peek answers as TryAcquire would, taking nothing, for a caller that must leave room for the cost ahead of it.
+func (s *State) Peek(key string, n, ahead int, when When) (Decision, error) {
 	if s.OrZero().permits != nil {
-		return s.peekPermits(n)
+		return s.peekPermits(n, ahead)
 	}
 	var d abi.Decision
 	return s.decide(n, when, &d, func(now uint64) Status {
 		if s.table != nil {
-			return abi.TablePeek(s.table, data(key), size(key), uint64(n), now, &d)
+			return abi.TablePeekBehind(s.table, data(key), size(key), uint64(n), uint64(ahead), now, &d)
 		}
-		return abi.LimiterPeek(s.limiter, uint64(n), now, &d)
+		return abi.LimiterPeekBehind(s.limiter, uint64(n), uint64(ahead), now, &d)
 	})
 }
 
@@ -125,6 +125,15 @@ func (s *State) Forecast(key string, n int, maxWait time.Duration, when When) (t
 		return abi.LimiterForecast(s.limiter, uint64(n), Nanos(maxWait), now, &delay, &d)
 	})
 	return timebase.Duration(delay), decision, err
+}
+
+// Retime moves readyAt, the time of a booking that was made under quota, to when its tokens come now.
+// It puts the quota in force in quota.
+func (s *State) Retime(key string, quota *Quota, readyAt *uint64, now uint64) error {
+	if s.table != nil {
+		return s.errorOf(abi.TableRetime(s.table, data(key), size(key), quota, readyAt, now))
+	}
+	return s.errorOf(abi.LimiterRetime(s.limiter, quota, readyAt, now))
 }
 
 // Balance reads a bucket's exact balance.

@@ -14,8 +14,12 @@ type Claim struct {
 	N     int
 }
 
-// TryAcquireAll takes every claim or none, now. Package pawl documents its answer.
-func TryAcquireAll(claims []Claim) (int, Decision, error) {
+// Turn is the time of a waiter's call. Its buckets are charged as of the earliest time from Slot on at which they had
+// room, and Slot becomes that time.
+type Turn struct{ Slot, Now uint64 }
+
+// TryAcquireAll takes every claim or none, in turn, or now if that is nil. Package pawl documents its answer.
+func TryAcquireAll(claims []Claim, turn *Turn) (int, Decision, error) {
 	if len(claims) > MaxClaims {
 		return MaxClaims, Decision{}, errorOf(abi.ErrTooManyClaims)
 	}
@@ -45,18 +49,21 @@ func TryAcquireAll(claims []Claim) (int, Decision, error) {
 
 	var (
 		now     uint64
+		since   *uint64
 		index   uintptr
 		d       abi.Decision
 		version Version // Of the claim that refused. One true refusal is enough, so the others need no second look.
 	)
 	try := func(now uint64) Status {
-		status := abi.TryAcquireClaims(converted[:len(claims)], now, &index, &d)
+		status := abi.TryAcquireClaims(converted[:len(claims)], since, now, &index, &d)
 		if status == abi.Limited {
 			version = Version{claims[index].State.word, seen[index]}
 		}
 		return status
 	}
-	if base != nil {
+	if turn != nil {
+		since, now, base = &turn.Slot, turn.Now, nil // Its waiter sees for itself that a wait is already over.
+	} else if base != nil {
 		now = base.Now()
 	}
 	status := try(now)

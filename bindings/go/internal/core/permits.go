@@ -38,11 +38,13 @@ func (s *State) TakePermits(n int) error {
 }
 
 // peekPermits is Peek for a set of permits.
-func (s *State) peekPermits(n int) (Decision, error) {
+func (s *State) peekPermits(n, ahead int) (Decision, error) {
 	usage, err := s.Usage()
-	refusal := Decision{usage.Remaining, timebase.Forever, timebase.Forever}
+	refusal := Decision{max(usage.Remaining-ahead, 0), timebase.Forever, timebase.Forever}
 	switch {
-	case err != nil || n <= usage.Remaining:
+	case n < 0:
+		return Decision{}, ErrNegative
+	case err != nil || n <= refusal.Remaining:
 		return Decision{}, err
 	case n > usage.Limit:
 		return refusal, ErrNever

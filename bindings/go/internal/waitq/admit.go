@@ -1,12 +1,10 @@
 package waitq
 
 import (
-	"context"
 	"math"
 	"time"
 
 	"example.com/pawl/internal/core"
-	"example.com/pawl/internal/timebase"
 )
 
 // maxQueuedCost keeps sums of costs from overflowing.
@@ -19,14 +17,18 @@ func outlasts(left, wait time.Duration) bool {
 	return wait > 0 && wait != forever && wait >= left
 }
 
-// admit says why a waiter for n would wait in vain, if that is clear already. It takes nothing.
-func (q *queue) admit(ctx context.Context, n int) error {
-	fits, left := n <= maxQueuedCost-q.cost, timebase.TimeLeft(ctx)
+// admit says why w would wait in vain, if that is clear already. It takes nothing.
+func (q *queue) admit(w *waiter, left time.Duration) error {
+	fits := w.n <= maxQueuedCost-q.cost
 	// A call to the core needs more stack than a new goroutine has. Skipping it keeps many waiters small.
-	if fits && n <= q.knownToFit && left == forever {
+	if fits && w.n <= q.knownToFit && left == forever {
 		return nil
 	}
-	d, err := q.state.Peek(q.key, n, core.Now)
+	_, ahead := q.place(w.ticket)
+	if w.role == plain && w.n <= q.booking.n-ahead { // Its slot is booked, ahead of the debt that the core knows.
+		return nil
+	}
+	d, err := q.state.Peek(q.key, w.n, 0, core.Now)
 	switch {
 	case err != nil && err != core.ErrLimited:
 		return err
@@ -35,29 +37,25 @@ func (q *queue) admit(ctx context.Context, n int) error {
 	case !fits:
 		return ErrQueueFull
 	case q.state.IsBucket():
-		if bounded, err := q.admitToBucket(n, left); bounded || err != nil {
+		if bounded, err := q.admitToBucket(q.costAhead(w.ticket)+w.n, left); bounded || err != nil {
 			return err
 		}
 	}
 	// Remember n only if every change will clear knownToFit. A change by another process would not,
 	// nor would one that finds nobody waiting yet.
 	if q.first != nil && !q.state.IsShared() {
-		q.knownToFit = max(q.knownToFit, n)
+		q.knownToFit = max(q.knownToFit, w.n)
 	}
 	return nil
 }
 
-// admitToBucket counts the cost that is queued ahead of n. It also says whether the queue has a bound.
-func (q *queue) admitToBucket(n int, left time.Duration) (bounded bool, err error) {
-	unbooked := q.cost + n
-	if q.booking.held {
-		unbooked -= q.first.n
-	}
+// admitToBucket is admit for the last of a total cost. It also says whether the queue has a bound.
+func (q *queue) admitToBucket(total int, left time.Duration) (bounded bool, err error) {
 	quota, err := q.state.Quota(q.key)
 	if err != nil {
 		return false, err
 	}
-	wait, _, err := q.state.Forecast(q.key, unbooked, forever, core.Now)
+	wait, _, err := q.state.Forecast(q.key, total, forever, core.Now)
 	if err == core.ErrLimited || err == core.ErrNever {
 		err = ErrQueueFull
 	} else if err == nil && outlasts(left, min(wait, forever-1)) { // Here forever is only very long.

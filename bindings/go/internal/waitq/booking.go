@@ -1,115 +1,112 @@
 package waitq
 
 import (
-	"math"
 	"time"
 
 	"example.com/pawl/internal/core"
 	"example.com/pawl/internal/timebase"
 )
 
-// booking is the slot that the first waiter of a bucket holds, so that no other caller can take its tokens.
-// Those behind it book nothing, so they can leave at no cost.
+// booking is a slot of a bucket that the queue has taken ahead, for whoever is first when it comes.
+//
+// Calls in this process stay behind the waiters, so a queue books only to keep its place before a reservation or
+// another process. The core cannot take a booking back from the middle. So a queue has at most one, which outlasts
+// its waiter: however many give up, they leave no more debt than that.
 type booking struct {
-	held    bool
+	n       int // 0 if there is none.
 	receipt core.Receipt
 	readyAt uint64     // The receipt's time, until a change moves it.
 	quota   core.Quota // Under which readyAt was found.
 }
 
-// never is the time of a slot that does not come.
-const never = math.MaxUint64
-
-// tryBooking is try for a bucket.
-func (q *queue) tryBooking(w *waiter, left time.Duration, now uint64) (time.Duration, error) {
-	if !q.booking.held {
-		// Book from when its turn came, and not from when the timer fired. Otherwise late timers would lower the rate.
-		wait, err := q.book(w.n, left, min(max(w.since, q.lastSlot), now), now)
-		if !q.booking.held {
-			return wait, err
-		}
+// hasRivals says whether other processes could starve a waiter that books nothing.
+func (q *queue) hasRivals(now uint64) bool {
+	if !q.state.IsShared() || !q.state.IsBucket() {
+		return false
 	}
-	readyAt := q.booking.readyAt
-	if readyAt <= now {
-		w.slot, q.lastSlot = readyAt, readyAt
-		return 0, nil
+	overflows := false
+	if q.state.IsTable() { // An overflow cell never gives a booking back.
+		overflows, _ = q.state.Overflows(q.key, q.at(now)) // A fault comes again in the next call.
 	}
-	switch wait := timebase.Duration(readyAt - now); {
-	case readyAt == never:
-		return 0, core.ErrNever
-	case outlasts(left, wait):
-		return 0, ErrDeadline
-	default:
-		return wait, nil
-	}
+	return !overflows
 }
 
-// book books n as of the time from. If the core's own bound on debt refuses, it returns when to try again.
-func (q *queue) book(n int, left time.Duration, from, now uint64) (time.Duration, error) {
-	maxWait := max(left, 0)
-	if maxWait != forever {
-		maxWait = timebase.Duration(uint64(maxWait) + uint64(timebase.Duration(now-from)))
-	}
+// book books n, unless there is a booking already or the core refuses. It says whether it did.
+func (q *queue) book(n int, now uint64) bool {
 	b := &q.booking
-	refusal, err := q.state.Reserve(q.key, n, maxWait, q.at(from), &b.receipt)
-	switch {
-	case err == nil:
-		if b.held, b.readyAt = true, b.receipt.ReadyAtNs; b.readyAt > now {
-			b.quota, _ = q.state.Quota(q.key) // Without it, retime only waits longer.
-		}
+	if b.n > 0 {
+		return false
+	}
+	quota, err := q.state.Quota(q.key)
+	if err == nil {
+		_, err = q.state.Reserve(q.key, n, forever, q.at(now), &b.receipt)
+	}
+	if err == nil {
+		b.n, b.readyAt, b.quota = n, b.receipt.ReadyAtNs, quota
+	}
+	return err == nil
+}
+
+// bookingServes says whether a waiter for n should wait for the booking. If not, there is none any more.
+func (q *queue) bookingServes(n int, now uint64) bool {
+	b := &q.booking
+	if b.n == 0 || b.n != n && q.unbook() {
+		return false
+	}
+	if q.state.IsShared() {
+		q.retime(now)
+	}
+	// One that is too small is waited out all the same, or bookings would pile up.
+	if b.readyAt < q.dueAt || b.readyAt <= now && b.n < n {
+		q.dropBooking()
+	}
+	return b.n > 0
+}
+
+// useBooking is try for a waiter that the booking serves.
+func (q *queue) useBooking(w *waiter, now uint64) (time.Duration, error) {
+	switch b := &q.booking; {
+	case b.readyAt == never:
+		return 0, core.ErrNever
+	case b.readyAt > now:
+		return min(timebase.Duration(b.readyAt-now), forever-1), nil
+	default:
+		q.grant(w, b.readyAt)
+		b.n, b.receipt.N = b.n-w.n, 0 // What is left can serve the next waiter, but cannot go back.
 		return 0, nil
-	case err != core.ErrLimited:
-		return 0, err
-	}
-	if peeked, _ := q.state.Peek(q.key, n, q.at(now)); outlasts(left, peeked.RetryAfter) { // A fault shows at the next try.
-		return 0, ErrDeadline
-	}
-	if from < now {
-		return q.book(n, left, from+min(core.Nanos(refusal.RetryAfter), now-from), now)
-	}
-	return refusal.RetryAfter, nil
-}
-
-// unbook gives the booking back, if there is one and the core allows it.
-func (q *queue) unbook() {
-	if !q.booking.held {
-		return
-	}
-	if now := q.now(); q.state.Cancel(q.key, q.booking.receipt, q.at(now)) == nil { // If not, retime moves it.
-		q.booking, q.lastSlot = booking{}, now
 	}
 }
 
-// giveUp ends the turn of a first waiter that the queue did not serve. The next booking starts from
-// now. If it started from an earlier time, the waiters behind would all pass at once.
-func (q *queue) giveUp() {
-	if !q.state.IsBucket() {
-		return
+// unbook gives the booking back if the core allows it, and says whether the queue is now without one.
+func (q *queue) unbook() bool {
+	// Nobody has acted on it, so it can go back even if its time has passed.
+	if b := &q.booking; b.n > 0 && q.state.Cancel(q.key, b.receipt, q.at(min(q.now(), b.receipt.ReadyAtNs))) == nil {
+		b.n = 0
 	}
-	q.lastSlot = q.now()
-	if receipt := q.booking.receipt; q.booking.held {
-		// Nobody acted on the slot, so it can go back even if a late timer let its time pass.
-		// If the core refuses, something is booked behind it, and its tokens are lost.
-		_ = q.state.Cancel(q.key, receipt, q.at(min(q.lastSlot, receipt.ReadyAtNs)))
-	}
+	return q.booking.n == 0
 }
 
-// retime follows a change. A booking that could not be given back moves to when the bucket's debt is
-// paid, by which time its tokens have surely come. Only another rate can move it later.
-func (q *queue) retime() {
-	b, now := &q.booking, q.now()
-	if !b.held {
-		q.lastSlot = now // The change gives no slots in the past.
-		return
+func (q *queue) dropBooking() {
+	q.unbook()
+	q.booking.n = 0
+}
+
+// keepBooking is for a booking that has no waiter. If it cannot go back, it is kept until its time for whoever comes.
+func (q *queue) keepBooking() bool {
+	if q.unbook() {
+		return false
 	}
-	quota, quotaErr := q.state.Quota(q.key)
-	_, debt, err := q.state.Forecast(q.key, 0, 0, q.at(now))
-	fault := err != nil && err != core.ErrLimited && err != core.ErrNever
-	if quotaErr != nil || fault || b.readyAt <= now {
-		return
+	now := q.now()
+	if q.retime(now); q.booking.readyAt != never && q.sleep(now, timebase.Duration(max(q.booking.readyAt, now)-now)) {
+		return true
 	}
-	paidAt := now + min(core.Nanos(debt.RetryAfter), never-now)
-	if paidAt < b.readyAt || quota.Limit != b.quota.Limit || quota.PeriodNs != b.quota.PeriodNs {
-		b.readyAt, b.quota = paidAt, quota
+	q.dropBooking()
+	return false
+}
+
+// retime moves the booking after a change. A fault leaves it as it is.
+func (q *queue) retime(now uint64) {
+	if b := &q.booking; b.n > 0 {
+		_ = q.state.Retime(q.key, &b.quota, &b.readyAt, now)
 	}
 }

@@ -2,8 +2,8 @@ package waitq
 
 // This file keeps the queues in step with changes that others make to their state.
 //
-// The core takes back only the latest booking, and only while nothing has changed. So a first waiter
-// gives its booking back before a change, and books again after it.
+// The core takes back only the latest booking, and only while nothing has changed. So a queue
+// gives its booking back before a change, if it can.
 
 // Change runs a short change to key's balance, and then times its waiters afresh.
 func (s *Set) Change(key string, change func() error) error {
@@ -15,7 +15,7 @@ func (s *Set) Change(key string, change func() error) error {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	if q := sh.queues[key]; q != nil {
-		q.unbook()
+		q.beforeChange()
 		defer q.serveChanged()
 	}
 	return change()
@@ -30,8 +30,7 @@ func (s *Set) RunSetter(key string, setter func() error) error {
 
 // Sweep runs a setter that visits a whole table, and may take long.
 //
-// It locks no shard meanwhile, so waiters come, go and are served. They only book nothing, since the
-// change would keep the core from taking a booking back.
+// It locks no shard meanwhile, so waiters come, go and are served.
 func (s *Set) Sweep(setter func() error) error {
 	s.setter.Lock()
 	defer s.setter.Unlock()
@@ -42,33 +41,28 @@ func (s *Set) Sweep(setter func() error) error {
 			}
 		})
 	}
-	// A waiter reads the flag with its shard locked. If it read the old value, the visit that follows finds it.
-	s.sweeping.Store(true)
-	defer func() {
-		s.sweeping.Store(false)
-		eachQueue((*queue).serveChanged)
-	}()
-	eachQueue((*queue).unbook)
+	eachQueue((*queue).beforeChange)
+	defer eachQueue((*queue).serveChanged)
 	return setter()
 }
 
 // Wake serves key's queue, if it has one, after capacity came back.
 func (s *Set) Wake(key string) {
-	if s.waiting.Load() != 0 {
+	if s.queueCount.Load() != 0 {
 		s.wake(key)
 	}
 }
 
 // WakeAfterRelaxed is Wake after a change that the core made with a relaxed store, which a load of the
-// count could pass. Adding 0 cannot: a waiter that counts itself later sees the change, and one that did
+// count could pass. Adding 0 cannot: a waiter that opens its queue later sees the change, and one that did
 // so earlier is seen here.
 func (s *Set) WakeAfterRelaxed(key string) {
-	s.waiting.Add(0)
+	s.queueCount.Add(0)
 	s.Wake(key)
 }
 
 func (s *Set) wake(key string) {
-	if sh := s.shardOf(key); sh.waiting.Load() != 0 {
+	if sh := s.shardOf(key); sh.queueCount.Load() != 0 {
 		sh.mu.Lock()
 		defer sh.mu.Unlock()
 		if q := sh.queues[key]; q != nil {
@@ -77,10 +71,18 @@ func (s *Set) wake(key string) {
 	}
 }
 
+// beforeChange serves those whose slots have come, since a change gives no slots in the past.
+func (q *queue) beforeChange() {
+	if q.state.IsBucket() {
+		q.serveIfOverdue()
+		q.unbook()
+	}
+}
+
 // serveChanged serves q after a change to its state.
 func (q *queue) serveChanged() {
-	if q.knownToFit = 0; q.state.IsBucket() {
-		q.retime()
+	if q.knownToFit = 0; q.booking.n > 0 {
+		q.retime(q.now())
 	}
 	q.serve()
 }

@@ -1,85 +1,75 @@
 package waitq
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/pawl/internal/core"
 	"example.com/pawl/internal/timebase"
 )
 
-// TryAcquireAll is the core's, and then wakes those whom it may have refused: a call that fails can
-// hold permits for an instant, and a waiter for permits has no timer.
-func TryAcquireAll(claims []core.Claim) (int, core.Decision, error) {
-	index, d, err := core.TryAcquireAll(claims)
-	for i := 0; err != nil && i < len(claims); i++ {
-		if s := Of(claims[i].State); s.state.CountsPermits() {
-			s.Wake(claims[i].Key)
+// A joint wait waits in one queue at a time, its blocker, at the place that its arrival gives it. When its turn comes
+// there it looks at all its claims, and takes them if each has room behind the waiters that came before it. Otherwise
+// it moves to the next blocker. Older waiters never wait for newer ones, so joint waits cannot deadlock.
+// See [part.holdsFor] for what it holds back meanwhile.
+
+// WaitAll takes every claim or none, waiting until it can.
+func WaitAll(ctx context.Context, claims []core.Claim) (int, core.Decision, error) {
+	if len(claims) > core.MaxClaims || !mayHaveQueue(claims) && !mayBeLate(claims) {
+		if index, d, err := TryAcquireAll(claims); err != core.ErrLimited {
+			return index, d, err
 		}
 	}
-	return index, d, err
-}
-
-// WaitAll waits until it is first in the queue of every claim and all have room, and then takes them together.
-func WaitAll(ctx context.Context, claims []core.Claim) (int, core.Decision, error) {
 	j := jointWait{ctx: ctx, time: &timebase.Default, ready: make(chan struct{}, 1)}
 	if index, err := j.prepare(claims); err != nil {
 		return index, core.Decision{}, err
 	}
-	defer j.leave(func(*jointWaiter) bool { return true })
-	return j.wait()
+	for {
+		if index, d, err := j.step(); err != core.ErrLimited {
+			return index, d, err
+		}
+		select {
+		case <-j.ready:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // jointWait is one call of WaitAll.
 type jointWait struct {
 	ctx     context.Context
 	claims  []core.Claim // With keys of their own.
-	waiters []*jointWaiter
+	parts   []part
+	shards  []*shard
 	time    *timebase.Base
 	ready   chan struct{}
+	began   uint64
+	ticket  uint64 // 0 until the first step.
+	blocker *part  // Nil until it has to wait.
 }
 
-// jointWaiter is a joint wait's entry in one queue. Only that wait's goroutine has it join or leave.
-type jointWaiter struct {
+// part is what a joint wait wants of one limiter, key or set of permits.
+type part struct {
 	waiter
-	shard *shard
-	key   string
-	stage stage
-	index int // Of the first claim on this queue.
+	*Set
+	shard   *shard
+	key     string
+	index   int    // Of its first claim.
+	watched *queue // From when it is first the blocker, until the wait ends.
+
+	// What the latest look found.
+	ahead    int
+	decision core.Decision
+	isShort  bool
 }
 
-// stage is the order in which a joint wait joins its queues. Keys come first, so that a key over its
-// limit does not hold up a limiter that all keys share.
-type stage int
-
-const (
-	keyRates stage = iota
-	keyPermits
-	lonePermits
-	loneRates
-)
-
-func (s *Set) stage() stage {
-	switch {
-	case s.state.IsTable() && s.state.CountsPermits():
-		return keyPermits
-	case s.state.IsTable():
-		return keyRates
-	case s.state.CountsPermits():
-		return lonePermits
-	}
-	return loneRates
-}
-
-// prepare copies the claims, and makes one waiter for each queue.
+// prepare copies the claims, and makes one part for each queue.
 func (j *jointWait) prepare(claims []core.Claim) (int, error) {
+	j.claims, j.parts = make([]core.Claim, 0, len(claims)), make([]part, 0, len(claims))
 	for i := range claims {
-		s := Of(claims[i].State)
-		c := core.Claim{State: s.State(), Key: strings.Clone(claims[i].Key), N: claims[i].N}
+		c := core.Claim{State: Of(claims[i].State).State(), Key: strings.Clone(claims[i].Key), N: claims[i].N}
 		switch {
 		case c.N < 0:
 			return i, core.ErrNegative
@@ -91,127 +81,219 @@ func (j *jointWait) prepare(claims []core.Claim) (int, error) {
 			return i, core.ErrOtherClock
 		}
 		j.claims = append(j.claims, c)
-		sh := s.shardOf(c.Key)
-		if same := slices.IndexFunc(j.waiters, func(w *jointWaiter) bool { return w.shard == sh && w.key == c.Key }); same >= 0 {
-			w := j.waiters[same]
-			w.n += min(c.N, maxQueuedCost-min(w.n, maxQueuedCost))
-		} else if c.N > 0 {
-			w := waiter{ctx: j.ctx, n: c.N, ready: j.ready, isJoint: true}
-			j.waiters = append(j.waiters, &jointWaiter{w, sh, c.Key, s.stage(), i})
-		}
 	}
-	// What is hopeless in a queue that is joined later must fail now.
-	for at := lonePermits; at <= loneRates; at++ {
-		if index, err := j.inStage(at, func(w *jointWaiter) error { return w.shard.queueOf(w.key).admit(j.ctx, w.n) }); err != nil {
-			return index, err
+	for i, c := range j.claims {
+		if s := Of(c.State); c.N > 0 && j.partOf(i) == nil {
+			w := waiter{ctx: j.ctx, n: costOn(j.claims, i), ready: j.ready}
+			j.parts = append(j.parts, part{waiter: w, Set: s, shard: s.shardOf(c.Key), key: c.Key, index: i})
+			j.shards = append(j.shards, s.shardOf(c.Key))
 		}
 	}
 	return 0, nil
 }
 
-// inStage visits the waiters of one stage until one fails, with all their shards locked.
-//
-// So any two joint waits join their common queues in the same order, and neither waits for the other for
-// ever. The shards are locked in order of address, which never changes in Go's heap.
-func (j *jointWait) inStage(at stage, visit func(*jointWaiter) error) (int, error) {
-	shards := make([]*shard, 0, core.MaxClaims)
-	for _, w := range j.waiters {
-		if w.stage == at {
-			shards = append(shards, w.shard)
+// partOf returns the part that has claim i, or nil.
+func (j *jointWait) partOf(i int) *part {
+	for k := range j.parts {
+		if p := &j.parts[k]; p.state == j.claims[i].State && p.key == j.claims[i].Key {
+			return p
 		}
 	}
-	address := func(sh *shard) uintptr { return reflect.ValueOf(sh).Pointer() }
-	slices.SortFunc(shards, func(a, b *shard) int { return cmp.Compare(address(a), address(b)) })
-	shards = slices.Compact(shards)
-	for _, sh := range shards {
-		sh.mu.Lock()
-	}
-	defer func() {
-		for _, sh := range shards {
-			sh.mu.Unlock()
+	return nil
+}
+
+// step takes the claims, or fails, or gets in line and returns ErrLimited.
+func (j *jointWait) step() (index int, d core.Decision, err error) {
+	j.shards = lock(j.shards)
+	defer unlock(j.shards)
+	defer func() { // Also if a clock panics.
+		if err != core.ErrLimited {
+			j.leave()
+		}
+		for i := range j.parts {
+			if q := j.parts[i].existingQueue(); q != nil {
+				q.serve()
+			}
 		}
 	}()
-	for _, w := range j.waiters {
-		if w.stage == at {
-			if err := visit(w); err != nil {
-				return w.index, err
-			}
-		}
+	if err := j.ctx.Err(); err != nil {
+		return 0, d, err
 	}
-	return 0, nil
-}
-
-var errBehind = errors.New("pawl: another waiter is first")
-
-func (j *jointWait) wait() (int, core.Decision, error) {
-	var t timer
-	defer t.clear()
-	for j.ctx.Err() == nil {
-		left, now := timebase.TimeLeft(j.ctx), j.time.Now()
-		index, d, err := j.advance()
-		if err != core.ErrLimited && err != errBehind {
+	left, now := timebase.TimeLeft(j.ctx), j.time.Now()
+	if j.ticket == 0 {
+		j.ticket, j.began = tickets.Add(1), now
+	}
+	blocker, err := j.look()
+	if err != nil {
+		return blocker.index, blocker.decision, err
+	}
+	pacer, since := j.turnCame(now)
+	if blocker == nil {
+		if index, d, err = j.take(pacer, since, now); err != core.ErrLimited {
 			return index, d, err
 		}
-		// While it waits for permits it holds up no rate, which their holders may need in order to finish.
-		blocked := Of(j.claims[index].State)
-		j.leave(func(w *jointWaiter) bool {
-			return w.stage > blocked.stage() || blocked.state.CountsPermits() && w.stage == keyRates
-		})
-		if err == core.ErrLimited {
-			if outlasts(left, d.RetryAfter) {
-				return index, d, ErrDeadline
-			}
-			sleep, ready := d.RetryAfter, j.ready
-			for _, w := range j.waiters {
-				sleep = min(sleep, w.shard.set.longestSleep())
-			}
-			if !t.set(j.time, now, sleep, func() { signal(ready) }) {
-				continue
-			}
-		}
-		select {
-		case <-j.ready:
-		case <-j.ctx.Done():
+		// It lost a race, or two of its claims draw on one budget. The queue's own look may not show that.
+		blocker = j.partOf(index)
+		blocker.decision, blocker.isShort = d, true
+		if blocker.pause = d.RetryAfter; d.RetryAfter == forever {
+			blocker.pause = permitsPollInterval
 		}
 	}
-	return 0, core.Decision{}, j.ctx.Err()
+	if p, err := j.admit(blocker, left); err != nil {
+		return p.index, p.decision, err
+	}
+	j.moveTo(blocker, since)
+	return blocker.index, blocker.decision, core.ErrLimited
 }
 
-// advance joins one stage after another for as long as it is first in every queue and finds room, and then takes.
-func (j *jointWait) advance() (int, core.Decision, error) {
-	for at := keyRates; ; at++ {
-		behind := -1
-		index, err := j.inStage(at, func(w *jointWaiter) (err error) {
-			if w.queue == nil {
-				err = w.shard.queueOf(w.key).join(&w.waiter)
-			}
-			if w.prev != nil && behind < 0 {
-				behind = w.index
-			}
-			return err
-		})
-		switch {
-		case err != nil:
-			return index, core.Decision{}, err
-		case behind >= 0:
-			return behind, core.Decision{}, errBehind
-		case at == loneRates:
-			return core.TryAcquireAll(j.claims) // Nobody needs waking: all other waiters are behind this one.
+func (p *part) existingQueue() *queue { return p.shard.queues[p.key] }
+
+// look asks each part, and returns the one to wait for, if any. After an error, that is the one at fault.
+func (j *jointWait) look() (blocker *part, err error) {
+	for i := range j.parts {
+		p := &j.parts[i]
+		p.ticket, p.ahead = j.ticket, p.existingQueue().costAhead(j.ticket)
+		p.decision, err = p.state.Peek(p.key, p.n, p.ahead, core.Now)
+		if p.isShort = err == core.ErrLimited; err != nil && !p.isShort {
+			return p, err
 		}
-		for _, w := range j.waiters {
-			if w.stage == at {
-				if d, err := w.shard.set.state.Peek(w.key, w.n, core.Now); err != nil {
-					return w.index, d, err
-				}
+		if p.err != nil { // Its queue has refused it.
+			return p, p.err
+		}
+		if p.isShort && (blocker == nil || p.comesBefore(blocker)) {
+			blocker = p
+		}
+	}
+	return blocker, nil
+}
+
+// comesBefore orders the parts that are short. Keys come first, so that a key over its limit does not crowd a
+// limiter that all keys share. Then come rates, and of those the longest wait.
+func (p *part) comesBefore(other *part) bool {
+	switch {
+	case p.state.IsTable() != other.state.IsTable():
+		return p.state.IsTable()
+	case p.state.CountsPermits() != other.state.CountsPermits():
+		return other.state.CountsPermits()
+	}
+	return p.decision.RetryAfter > other.decision.RetryAfter
+}
+
+// turnCame returns the time as of which to charge the buckets, and the one whose schedule that keeps, if any.
+func (j *jointWait) turnCame(now uint64) (*part, uint64) {
+	if p := j.blocker; p != nil && p.state.IsBucket() {
+		return p, p.queue.turnCame(now)
+	}
+	for i := 0; j.blocker == nil && i < len(j.parts); i++ {
+		if since, isLate := j.parts[i].shard.catchUp(j.parts[i].key, now); isLate {
+			return &j.parts[i], since
+		}
+	}
+	return nil, now
+}
+
+func (j *jointWait) take(pacer *part, since, now uint64) (int, core.Decision, error) {
+	turn := core.Turn{Slot: since, Now: now}
+	index, d, err := core.TryAcquireAll(j.claims, &turn)
+	if err != nil {
+		return index, d, err
+	}
+	for i := range j.parts {
+		j.parts[i].existingQueue().noteServed(j.ticket)
+	}
+	if pacer != nil && pacer == j.blocker {
+		pacer.queue.grant(&pacer.waiter, turn.Slot)
+		pacer.shard.woke(pacer.key, j.began, turn.Slot, now)
+	} else if pacer != nil {
+		pacer.shard.lateness.lastSlot.Store(turn.Slot)
+	}
+	if p := j.partOf(index); p != nil {
+		d = less(d, p.ahead)
+	}
+	return index, d, nil
+}
+
+// admit says why the wait would be in vain, and for which part, if that is clear already.
+func (j *jointWait) admit(blocker *part, left time.Duration) (*part, error) {
+	if left <= 0 { // It answers as TryAcquireAll would, with the longest wait.
+		for i := range j.parts {
+			if p := &j.parts[i]; p.isShort && p.decision.RetryAfter > blocker.decision.RetryAfter {
+				blocker = p
 			}
+		}
+		return blocker, ErrDeadline
+	}
+	for i := range j.parts {
+		if p := &j.parts[i]; p.isShort && p.queue == nil {
+			p.role = joint
+			if err := p.shard.open(p.key).admit(&p.waiter, left); err != nil {
+				return p, err
+			}
+		}
+	}
+	return nil, nil
+}
+
+// moveTo makes blocker the queue in which it waits, with a right to a slot from since.
+func (j *jointWait) moveTo(blocker *part, since uint64) {
+	// Each time round, it is passed again unless it holds back the rest. Only the first in line does that, so
+	// that one key's backlog holds back little.
+	insists := blocker.watched != nil && blocker.watched.newestServed > j.ticket && blocker.ahead == 0
+	for i := range j.parts {
+		p := &j.parts[i]
+		if p.queue != nil {
+			p.queue.remove(&p.waiter)
+		}
+		if p.role = holding; p == blocker {
+			p.role, p.since = joint, since
+		} else if !p.holdsFor(blocker, insists) {
+			continue
+		}
+		p.shard.open(p.key).insert(&p.waiter)
+	}
+	if j.blocker = blocker; blocker.watched == nil {
+		blocker.watched = blocker.queue
+		blocker.watched.watchers++
+	}
+}
+
+// holdsFor says whether to hold back the cost of p while waiting for blocker.
+func (p *part) holdsFor(blocker *part, insists bool) bool {
+	isRate := !p.state.CountsPermits()
+	switch {
+	case p.isShort || p.n > maxQueuedCost-p.shard.open(p.key).cost:
+		return false
+	case isRate && blocker.state.CountsPermits(): // Their holders may need the rate in order to finish.
+		return false
+	case p.state.IsTable() && !blocker.state.IsTable(): // So a key has no more in a shared queue than it has room for.
+		return true
+	}
+	// A rate that would soon give the cost again is better waited for again. So the slowest is held, and the wait ends.
+	return insists && (!isRate || blocker.decision.RetryAfter.Seconds() <= 2*p.refillSeconds())
+}
+
+// refillSeconds is about how long a rate takes to give the cost of p.
+func (p *part) refillSeconds() float64 {
+	quota, _ := p.state.Quota(p.key) // A fault comes again in the next look.
+	period := float64(quota.PeriodNs) / 1e9
+	if p.state.IsBucket() {
+		return period * float64(p.n) / float64(quota.Limit)
+	}
+	return period
+}
+
+func (j *jointWait) leave() {
+	for i := range j.parts {
+		p := &j.parts[i]
+		if p.queue != nil {
+			p.queue.remove(&p.waiter)
+		}
+		if p.watched != nil {
+			p.watched.watchers--
 		}
 	}
 }
 
-func (j *jointWait) leave(which func(*jointWaiter) bool) {
-	for _, w := range j.waiters {
-		if which(w) {
-			w.shard.leave(&w.waiter)
-		}
-	}
+func mayBeLate(claims []core.Claim) bool {
+	return slices.ContainsFunc(claims, func(c core.Claim) bool { return Of(c.State).mayBeLate(c.Key) })
 }

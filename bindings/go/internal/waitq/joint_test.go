@@ -12,25 +12,19 @@ import (
 func TestShardsAreLockedInOneOrderWhateverTheOrderOfClaims(t *testing.T) {
 	shards := make([]shard, 2) // In order of address.
 	low, high := &shards[0], &shards[1]
-	for _, order := range [][]*shard{{low, high}, {high, low}, {high, low, high}} {
-		var j jointWait
-		for _, sh := range order {
-			j.waiters = append(j.waiters, &jointWaiter{shard: sh})
-		}
+	for _, order := range [][]*shard{{low, high}, {high, low}, {high, nil, low, high}} {
 		high.mu.Lock()
-		visits, done := 0, make(chan struct{})
-		go func() {
-			_, _ = j.inStage(keyRates, func(*jointWaiter) error { visits++; return nil })
-			close(done)
-		}()
+		locked := make(chan []*shard)
+		go func() { locked <- lock(order) }()
 		for start := time.Now(); low.mu.TryLock(); runtime.Gosched() {
 			if low.mu.Unlock(); time.Since(start) > 10*time.Second {
 				t.Fatal("it waits for the higher shard without having locked the lower")
 			}
 		}
 		high.mu.Unlock()
-		if <-done; visits != len(order) {
-			t.Errorf("%d visits to %d waiters", visits, len(order))
+		got := <-locked
+		if unlock(got); len(got) != 2 {
+			t.Errorf("%d shards were locked, want 2", len(got))
 		}
 	}
 }

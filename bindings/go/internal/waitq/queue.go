@@ -2,10 +2,8 @@ package waitq
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
-
-	"example.com/pawl/internal/core"
-	"example.com/pawl/internal/timebase"
 )
 
 // queue is the waiters of one limiter, key or set of permits, oldest first. Its methods need its shard locked.
@@ -14,53 +12,105 @@ type queue struct {
 	shard       *shard
 	key         string // The queue's own copy.
 	first, last *waiter
-	cost        int     // Of all its waiters.
-	knownToFit  int     // Until the next change, costs up to this can join with no call to the core.
-	booking     booking // The first waiter's.
-	lastSlot    uint64  // The next booking is no earlier than this.
-	timer       timer
+	cost        int // Of all its waiters.
+	held        int // Of those that are holding.
+	knownToFit  int // Until the next change, costs up to this can join with no call to the core.
+	booking     booking
+	// dueAt is when the next waiter's turn comes, or came. Charging it as of then, and not as of when the
+	// timer fires, keeps the rate. Charging it any earlier would turn time behind others into a burst.
+	dueAt        uint64
+	timer        timer
+	watchers     int    // Joint waits that want to know whether they have been passed here.
+	newestServed uint64 // The highest ticket that has taken anything.
 }
 
 // waiter is one call's entry in a queue.
 type waiter struct {
 	ctx        context.Context
 	n          int
-	since      uint64 // The time from which it has a right to a slot.
-	queue      *queue // Nil once it has left.
+	ticket     uint64
+	since      uint64        // The time from which it has a right to a slot.
+	pause      time.Duration // Before a joint waiter looks again.
+	role       role
+	queue      *queue // Nil while it is in none.
 	prev, next *waiter
-	// ready is signalled once it has been served. The queue does not serve a joint waiter, but
-	// signals it whenever it is first and should look again.
-	ready   chan struct{}
-	isJoint bool
-	slot    uint64
-	err     error
+	ready      chan struct{}
+	slot       uint64
+	err        error
 }
 
-// join puts w at the back, unless it is already clear that it would wait in vain.
-func (q *queue) join(w *waiter) error {
-	if err := q.admit(w.ctx, w.n); err != nil {
-		return err
+type role int8
+
+const (
+	plain   role = iota // The queue takes its cost for it, and then signals ready.
+	joint               // The queue signals ready when it has room, and serves nobody behind it until it has looked.
+	holding             // It waits in another queue, and those behind it here must leave room for its cost.
+)
+
+// tickets orders all waiters by arrival, so that a joint wait keeps its place in whichever queue it moves to.
+var tickets atomic.Uint64
+
+// nextTicket is the place of a call that does not wait.
+func nextTicket() uint64 { return tickets.Load() + 1 }
+
+// place returns the last waiter that came before ticket, and the cost of all that did. q may be nil.
+// Most places are near one end, so it searches from both.
+func (q *queue) place(ticket uint64) (prev *waiter, ahead int) {
+	if q == nil {
+		return nil, 0
 	}
-	if sh := q.shard; q.last != nil {
-		q.last.next = w
-	} else {
-		if sh.queues == nil {
-			sh.queues = map[string]*queue{}
+	behind := 0
+	for front, back := q.first, q.last; front != nil; front, back = front.next, back.prev {
+		switch {
+		case back.ticket < ticket:
+			return back, q.cost - behind
+		case front.ticket >= ticket:
+			return front.prev, ahead
 		}
-		sh.queues[q.key], q.first = q, w
+		ahead, behind = ahead+front.n, behind+back.n
 	}
-	w.queue, w.prev, q.last = q, q.last, w
-	q.cost += w.n
-	q.shard.count(1)
-	return nil
+	return nil, 0
 }
 
-// remove takes w out, and with the last waiter the queue too.
-func (q *queue) remove(w *waiter) {
+// costAhead returns what those before ticket have still to take from the core. q may be nil.
+func (q *queue) costAhead(ticket uint64) int {
+	if _, ahead := q.place(ticket); ahead > 0 {
+		return max(ahead-q.booking.n, 0)
+	}
+	return 0
+}
+
+// noteServed records that ticket has taken something. q may be nil.
+func (q *queue) noteServed(ticket uint64) {
+	if q != nil {
+		q.newestServed = max(q.newestServed, ticket)
+	}
+}
+
+// insert puts w in its place. It says whether w may be the next to be served.
+func (q *queue) insert(w *waiter) (mayBeNext bool) {
+	w.prev, _ = q.place(w.ticket)
 	if w.prev != nil {
+		w.next, w.prev.next = w.prev.next, w
+	} else {
+		w.next, q.first = q.first, w
+	}
+	if w.next != nil {
+		w.next.prev = w
+	} else {
+		q.last = w
+	}
+	w.queue = q
+	q.count(w, w.n)
+	return w.mayBeNext()
+}
+
+// remove takes w out. It says whether w may have been the next to be served.
+func (q *queue) remove(w *waiter) (mayBeNext bool) {
+	if mayBeNext = w.mayBeNext(); w.prev != nil {
 		w.prev.next = w.next
 	} else {
-		q.first, q.booking = w.next, booking{}
+		q.first = w.next
 	}
 	if w.next != nil {
 		w.next.prev = w.prev
@@ -68,77 +118,17 @@ func (q *queue) remove(w *waiter) {
 		q.last = w.prev
 	}
 	w.queue, w.prev, w.next = nil, nil, nil
-	q.cost -= w.n
-	q.shard.count(-1)
-	if q.first == nil {
-		q.timer.clear()
-		if delete(q.shard.queues, q.key); len(q.shard.queues) == 0 && q.state.IsTable() {
-			q.shard.queues = nil // A map never shrinks.
-		}
+	q.count(w, -w.n)
+	return mayBeNext
+}
+
+func (q *queue) count(w *waiter, change int) {
+	if q.cost += change; w.role == holding {
+		q.held += change
 	}
 }
 
-// serve answers waiters from the front until one has to wait, and sets the timer for that one.
-func (q *queue) serve() {
-	q.timer.clear()
-	for w := q.first; w != nil; w = q.first {
-		if w.isJoint {
-			signal(w.ready)
-			return
-		}
-		left, now := timebase.TimeLeft(w.ctx), q.now()
-		wait, err := q.try(w, left, now)
-		if wait > 0 {
-			if q.timer.set(&q.state.Time, now, wait, q.onTimer) {
-				return
-			}
-			continue
-		}
-		if w.err = err; err != nil {
-			q.giveUp()
-		}
-		q.remove(w)
-		signal(w.ready)
-	}
-}
-
-// onTimer may come late, from a timer that was cleared. Serving once too often is harmless.
-func (q *queue) onTimer() { q.shard.locked(q.serve) }
-
-// try serves the first waiter, or refuses it, or returns how long it has still to wait. left is the life of its context.
-func (q *queue) try(w *waiter, left time.Duration, now uint64) (time.Duration, error) {
-	if err := w.ctx.Err(); err != nil {
-		return 0, err
-	}
-	if q.booking.held || q.state.IsBucket() && !q.sweeping.Load() && !q.overflows(now) {
-		return q.tryBooking(w, left, now)
-	}
-	d, err := q.state.TryAcquire(q.key, w.n, core.Now)
-	if w.slot, q.lastSlot = now, now; err != core.ErrLimited {
-		return 0, err
-	}
-	if outlasts(left, d.RetryAfter) {
-		return 0, ErrDeadline
-	}
-	return min(d.RetryAfter, q.longestSleep()), nil
-}
-
-// overflows says whether the key is on an overflow cell, which would never give a booking back.
-func (q *queue) overflows(now uint64) bool {
-	if !q.state.IsTable() {
-		return false
-	}
-	overflows, _ := q.state.Overflows(q.key, q.at(now)) // A fault comes again in the next call.
-	return overflows
-}
-
-// longestSleep makes a waiter poll for permits in a file, since a release in another process cannot wake it.
-func (s *Set) longestSleep() time.Duration {
-	if s.state.CountsPermits() && s.state.IsShared() {
-		return 5 * time.Millisecond
-	}
-	return forever
-}
+func (w *waiter) mayBeNext() bool { return w.prev == nil || w.prev.role == holding }
 
 func signal(ready chan<- struct{}) {
 	select {

@@ -1,13 +1,17 @@
 package waitq
 
 import (
+	"cmp"
 	"context"
 	"hash/maphash"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"example.com/pawl/internal/core"
+	"example.com/pawl/internal/timebase"
 )
 
 // tableShards spreads a table's queues, so that one key's waiters seldom make another key take a lock.
@@ -15,20 +19,19 @@ const tableShards = 64 // A power of two.
 
 // Set is the queues of one limiter, table or set of permits. While nobody waits, its calls cost one load.
 type Set struct {
-	waiting  atomic.Int32            // In all shards.
-	sweeping atomic.Bool             // See Sweep.
-	shards   atomic.Pointer[[]shard] // Nil until one is needed.
-	state    *core.State
-	setter   sync.Mutex // Held around each of the core's setters, so that none in this process gets ErrBusy.
+	queueCount atomic.Int32            // In all shards.
+	shards     atomic.Pointer[[]shard] // Nil until one is needed.
+	state      *core.State
+	setter     sync.Mutex // Held around each of the core's setters, so that none in this process gets ErrBusy.
 }
 
 // shard is the queues that share a lock.
 type shard struct {
-	set      *Set
-	waiting  atomic.Int32
-	lateness lateness
-	mu       sync.Mutex        // Guards the queues and their waiters.
-	queues   map[string]*queue // Only those in which somebody waits.
+	set        *Set
+	queueCount atomic.Int32
+	lateness   lateness
+	mu         sync.Mutex        // Guards the queues and their waiters.
+	queues     map[string]*queue // Only those that are in use.
 }
 
 var keySeed = maphash.MakeSeed()
@@ -58,29 +61,46 @@ func (s *Set) shardOf(key string) *shard {
 }
 
 // MayHaveQueue says whether somebody waits for key, or for another key of its shard.
-func (s *Set) MayHaveQueue(key string) bool { return s.waiting.Load() != 0 && s.isBusy(key) }
+func (s *Set) MayHaveQueue(key string) bool { return s.queueCount.Load() != 0 && s.isBusy(key) }
 
 // isBusy stays a call, so that MayHaveQueue is small enough to inline.
 //
 //go:noinline
-func (s *Set) isBusy(key string) bool { return s.shardOf(key).waiting.Load() != 0 }
+func (s *Set) isBusy(key string) bool { return s.shardOf(key).queueCount.Load() != 0 }
 
 // count keeps the numbers that let everybody else skip the lock.
 //
-// A waiter counts itself and then asks the core; a releaser tells the core and then reads the
+// A waiter opens its queue and then asks the core; a releaser tells the core and then reads the
 // count. So at least one of them sees the other, and no wake-up is lost.
 func (sh *shard) count(change int32) {
-	sh.set.waiting.Add(change)
-	sh.waiting.Add(change)
-	sh.waiting.Load() // On arm64, this keeps the core's relaxed loads from passing the stores above.
+	sh.set.queueCount.Add(change)
+	sh.queueCount.Add(change)
+	sh.queueCount.Load() // On arm64, this keeps the core's relaxed loads from passing the stores above.
 }
 
-// queueOf returns key's queue, or an empty one that is not yet in the shard. The shard is locked.
-func (sh *shard) queueOf(key string) *queue {
-	if q := sh.queues[key]; q != nil {
-		return q
+// open returns key's queue, which it makes if there is none. The shard is locked. Serve the queue before unlocking it.
+func (sh *shard) open(key string) *queue {
+	q := sh.queues[key]
+	if q == nil {
+		if sh.queues == nil {
+			sh.queues = map[string]*queue{}
+		}
+		q = &queue{Set: sh.set, shard: sh, key: strings.Clone(key)}
+		sh.queues[q.key] = q
+		sh.count(1)
 	}
-	return &queue{Set: sh.set, shard: sh, key: strings.Clone(key)}
+	return q
+}
+
+// close forgets q, unless that has been done already. The shard is locked.
+func (sh *shard) close(q *queue) {
+	if sh.queues[q.key] != q {
+		return
+	}
+	if delete(sh.queues, q.key); len(sh.queues) == 0 && q.state.IsTable() {
+		sh.queues = nil // A map never shrinks.
+	}
+	sh.count(-1)
 }
 
 // eachShard visits the shards that exist, each with its own lock alone.
@@ -98,10 +118,31 @@ func (sh *shard) locked(f func()) {
 	f()
 }
 
+// lock locks each of shards that is not nil, and returns those. It reorders them.
+//
+// The order is by address, which never changes in Go's heap. So no two calls wait for each other for ever.
+func lock(shards []*shard) []*shard {
+	address := func(sh *shard) uintptr { return reflect.ValueOf(sh).Pointer() }
+	slices.SortFunc(shards, func(a, b *shard) int { return cmp.Compare(address(a), address(b)) })
+	if shards = slices.Compact(shards); len(shards) > 0 && shards[0] == nil {
+		shards = shards[1:]
+	}
+	for _, sh := range shards {
+		sh.mu.Lock()
+	}
+	return shards
+}
+
+func unlock(shards []*shard) {
+	for _, sh := range shards {
+		sh.mu.Unlock()
+	}
+}
+
 // IsIdle says whether s has no waiter, and keeps no queue.
 func (s *Set) IsIdle() bool {
-	idle := s.waiting.Load() == 0
-	s.eachShard(func(sh *shard) { idle = idle && sh.waiting.Load() == 0 && len(sh.queues) == 0 })
+	idle := s.queueCount.Load() == 0
+	s.eachShard(func(sh *shard) { idle = idle && sh.queueCount.Load() == 0 && len(sh.queues) == 0 })
 	return idle
 }
 
@@ -111,8 +152,10 @@ func (s *Set) Wait(ctx context.Context, key string, n int, since uint64) (uint64
 	sh := s.shardOf(key)
 	var err error
 	sh.locked(func() {
-		if err = sh.queueOf(key).join(w); err == nil && w.prev == nil {
-			w.queue.serve()
+		q := sh.open(key)
+		w.ticket = tickets.Add(1)
+		if err = q.admit(w, timebase.TimeLeft(ctx)); err == nil && q.insert(w) || q.first == nil {
+			q.serve()
 		}
 	})
 	if err != nil {
@@ -136,11 +179,7 @@ func (sh *shard) leave(w *waiter) bool {
 	if q == nil {
 		return false
 	}
-	wasFirst := q.first == w
-	if wasFirst {
-		q.giveUp()
-	}
-	if q.remove(w); wasFirst {
+	if q.remove(w) {
 		q.serve()
 	}
 	return true

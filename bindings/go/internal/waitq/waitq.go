@@ -3,8 +3,8 @@
 // A [Set] holds the queues of one limiter, table or set of permits, spread over shards that each have a
 // lock. A queue has one timer and no goroutine: its timer serves it, and so does whoever changes its state.
 //
-// No shard stays locked while a caller waits, or for longer than a few calls to the core. Only a joint
-// wait locks more than one, in order of address.
+// No shard stays locked while a caller waits, or for longer than a few calls to the core. Only a call
+// with several claims locks more than one, in order of address.
 package waitq
 
 import (
