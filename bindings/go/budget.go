@@ -48,7 +48,7 @@ func (b budget) Peek(n int) (Decision, error) {
 // Reserve books a bucket's earliest slot for n, if that is at most maxWait away and the queue has
 // room. Wait for [Reservation.Delay], and then act. maxWait may be [Forever].
 //
-// If others wait, maxWait must cover them all, and it books behind the first. It refuses while that is a [WaitAll].
+// If others wait, maxWait must cover them all, and it books behind the first.
 func (b budget) Reserve(n int, maxWait time.Duration) (r Reservation, err error) {
 	if b.mayHaveQueue() {
 		r.decision, err = b.queues().Reserve(b.key, n, maxWait, b.when, &r.receipt)

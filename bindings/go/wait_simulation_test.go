@@ -219,8 +219,6 @@ func (s scenario) checkRate(t *testing.T, visits []*visit, eras []era, end time.
 					most = burst * float64(1+(at-from)/e.quota.Period)
 				case s.algorithm == AlgorithmFixedWindow:
 					most = burst * float64(1+at/e.quota.Period-from/e.quota.Period)
-				case i > 0 && from < e.from+25*ms: // Another process may not have seen the change yet.
-					most += float64(max(s.processes-1, 0))
 				}
 				if float64(extra+1) > most {
 					t.Fatalf("%d were served from %v to %v, in the era %v", extra+1, from, at, e)
@@ -230,6 +228,15 @@ func (s scenario) checkRate(t *testing.T, visits []*visit, eras []era, end time.
 	}
 	if float64(served) < 0.95*due {
 		t.Errorf("%d were served, of %.0f", served, due)
+	}
+	byProcess := make([]int, max(s.processes, 1))
+	for _, v := range visits {
+		if v.served {
+			byProcess[v.process]++
+		}
+	}
+	if s.algorithm == AlgorithmTokenBucket && slices.Min(byProcess) < served/len(byProcess)/2 {
+		t.Errorf("the processes got %v", byProcess)
 	}
 }
 

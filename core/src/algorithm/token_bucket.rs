@@ -270,17 +270,18 @@ impl<F: Fields> Bucket<F> {
     /// See [`Limiter::retime`](crate::Limiter::retime).
     pub(crate) fn retime(&self, ready_at: u64, old: &Quota) -> (u64, Quota) {
         let new = self.quota.0.quota(Algorithm::TokenBucket);
-        let ready_at = if (old.limit, old.period_ns) == (new.limit, new.period_ns) {
+        let (origin, is_same_rate) = (self.quota.0.origin(), (old.limit, old.period_ns) == (new.limit, new.period_ns));
+        let ready_at = if is_same_rate || ready_at <= origin {
             ready_at
         } else if old.limit == 0 || old.period_ns == 0 || ready_at == FOREVER {
             FOREVER // Nothing says how much was owed.
         } else {
             // The new quota counts its ticks from the change.
-            let owed = u128::from(ready_at.saturating_sub(self.quota.0.origin())) * u128::from(old.limit);
+            let owed = u128::from(ready_at - origin) * u128::from(old.limit);
             let (tokens, rest) = divide(owed, old.period_ns.into());
             let (fraction, rest) = divide(rest * u128::from(self.unit), old.period_ns.into());
             let ticks = times(saturate(tokens), self.unit).saturating_add(fraction as u64 + u64::from(rest != 0));
-            self.now.saturating_add(self.wait_for(ticks))
+            self.quota.wait_for(ticks, 0)
         };
         let paid = if new.unlimited { 0 } else { self.delay(0) };
         (ready_at.min(self.now.saturating_add(paid)), new)

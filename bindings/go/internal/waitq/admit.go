@@ -25,7 +25,7 @@ func (q *queue) admit(w *waiter, left time.Duration) error {
 		return nil
 	}
 	_, ahead := q.place(w.ticket)
-	if w.role == plain && w.n <= q.booking.n-ahead { // Its slot is booked, ahead of the debt that the core knows.
+	if w.n <= q.booking.n-ahead { // Its slot is booked, ahead of the debt that the core knows.
 		return nil
 	}
 	d, err := q.state.Peek(q.key, w.n, 0, core.Now)

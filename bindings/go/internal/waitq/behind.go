@@ -103,7 +103,7 @@ func (q *queue) makeWay(n int, maxWait time.Duration, when core.When) (core.Deci
 		}
 		return d, err
 	}
-	if q.serveAnd(true); q.first == nil || q.first.role == plain && q.booking.n > 0 {
+	if q.serveAnd(true); q.first == nil || q.first.role != holding && q.booking.n > 0 {
 		return d, nil
 	}
 	return d, err

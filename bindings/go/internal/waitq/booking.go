@@ -63,18 +63,23 @@ func (q *queue) bookingServes(n int, now uint64) bool {
 	return b.n > 0
 }
 
-// useBooking is try for a waiter that the booking serves.
-func (q *queue) useBooking(w *waiter, now uint64) (time.Duration, error) {
+// awaitBooking is try for a waiter that the booking serves.
+func (q *queue) awaitBooking(w *waiter, now uint64) (time.Duration, error) {
 	switch b := &q.booking; {
 	case b.readyAt == never:
 		return 0, core.ErrNever
 	case b.readyAt > now:
 		return min(timebase.Duration(b.readyAt-now), forever-1), nil
-	default:
-		q.grant(w, b.readyAt)
-		b.n, b.receipt.N = b.n-w.n, 0 // What is left can serve the next waiter, but cannot go back.
-		return 0, nil
+	case w.role == plain:
+		q.spendBooking(w)
 	}
+	return 0, nil
+}
+
+func (q *queue) spendBooking(w *waiter) {
+	b := &q.booking
+	q.grant(w, b.readyAt)
+	b.n, b.receipt.N = b.n-w.n, 0 // What is left can serve the next waiter, but cannot go back.
 }
 
 // unbook gives the booking back if the core allows it, and says whether the queue is now without one.

@@ -63,6 +63,7 @@ type part struct {
 	ahead    int
 	decision core.Decision
 	isShort  bool
+	isBooked bool // Its queue has a booking for it, whose time has come.
 }
 
 // prepare copies the claims, and makes one part for each queue.
@@ -123,7 +124,7 @@ func (j *jointWait) step() (index int, d core.Decision, err error) {
 	if j.ticket == 0 {
 		j.ticket, j.began = tickets.Add(1), now
 	}
-	blocker, err := j.look()
+	blocker, err := j.look(now)
 	if err != nil {
 		return blocker.index, blocker.decision, err
 	}
@@ -149,10 +150,15 @@ func (j *jointWait) step() (index int, d core.Decision, err error) {
 func (p *part) existingQueue() *queue { return p.shard.queues[p.key] }
 
 // look asks each part, and returns the one to wait for, if any. After an error, that is the one at fault.
-func (j *jointWait) look() (blocker *part, err error) {
+func (j *jointWait) look(now uint64) (blocker *part, err error) {
 	for i := range j.parts {
 		p := &j.parts[i]
 		p.ticket, p.ahead = j.ticket, p.existingQueue().costAhead(j.ticket)
+		p.isBooked = p == j.blocker && p.queue.booking.n >= p.n && p.queue.booking.readyAt <= now
+		if p.isBooked && p.err == nil {
+			p.isShort = false
+			continue
+		}
 		p.decision, err = p.state.Peek(p.key, p.n, p.ahead, core.Now)
 		if p.isShort = err == core.ErrLimited; err != nil && !p.isShort {
 			return p, err
@@ -194,7 +200,16 @@ func (j *jointWait) turnCame(now uint64) (*part, uint64) {
 
 func (j *jointWait) take(pacer *part, since, now uint64) (int, core.Decision, error) {
 	turn := core.Turn{Slot: since, Now: now}
-	index, d, err := core.TryAcquireAll(j.claims, &turn)
+	unpaid := j.claims
+	if pacer != nil && pacer.isBooked {
+		unpaid = slices.Clone(unpaid)
+		for i := range unpaid {
+			if j.partOf(i) == pacer {
+				unpaid[i].N = 0
+			}
+		}
+	}
+	index, d, err := core.TryAcquireAll(unpaid, &turn)
 	if err != nil {
 		return index, d, err
 	}
@@ -202,7 +217,11 @@ func (j *jointWait) take(pacer *part, since, now uint64) (int, core.Decision, er
 		j.parts[i].existingQueue().noteServed(j.ticket)
 	}
 	if pacer != nil && pacer == j.blocker {
-		pacer.queue.grant(&pacer.waiter, turn.Slot)
+		if pacer.isBooked {
+			pacer.queue.spendBooking(&pacer.waiter)
+		} else {
+			pacer.queue.grant(&pacer.waiter, turn.Slot)
+		}
 		pacer.shard.woke(pacer.key, j.began, turn.Slot, now)
 	} else if pacer != nil {
 		pacer.shard.lateness.lastSlot.Store(turn.Slot)
@@ -244,6 +263,7 @@ func (j *jointWait) moveTo(blocker *part, since uint64) {
 		if p.queue != nil {
 			p.queue.remove(&p.waiter)
 		}
+		p.hasWasted = p.hasWasted || p.isBooked
 		if p.role = holding; p == blocker {
 			p.role, p.since = joint, since
 		} else if !p.holdsFor(blocker, insists) {
@@ -261,7 +281,7 @@ func (j *jointWait) moveTo(blocker *part, since uint64) {
 func (p *part) holdsFor(blocker *part, insists bool) bool {
 	isRate := !p.state.CountsPermits()
 	switch {
-	case p.isShort || p.n > maxQueuedCost-p.shard.open(p.key).cost:
+	case p.isShort || p.isBooked || p.n > maxQueuedCost-p.shard.open(p.key).cost:
 		return false
 	case isRate && blocker.state.CountsPermits(): // Their holders may need the rate in order to finish.
 		return false

@@ -31,6 +31,7 @@ type waiter struct {
 	ticket     uint64
 	since      uint64        // The time from which it has a right to a slot.
 	pause      time.Duration // Before a joint waiter looks again.
+	hasWasted  bool          // Whether a joint waiter has let a booking pass here. It gets no other, or it could waste any number.
 	role       role
 	queue      *queue // Nil while it is in none.
 	prev, next *waiter

@@ -31,7 +31,7 @@ func (q *queue) serveAnd(mustBook bool) {
 			err = ErrDeadline
 		}
 		if err == nil && wait > 0 {
-			if held == 0 && w.role == plain && (mustBook || q.hasRivals(now)) && q.book(w.n, now) {
+			if held == 0 && !w.hasWasted && (mustBook || q.hasRivals(now)) && q.book(w.n, now) {
 				continue
 			}
 			if held > 0 { // A bucket that is too small for both costs names a wait all the same, which may be tiny.
@@ -69,19 +69,15 @@ func (q *queue) try(w *waiter, held int, now uint64) (time.Duration, error) {
 	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
-	if w.role == joint {
-		q.unbook()
-		if pause := w.pause; pause > 0 {
-			w.pause = 0
-			return pause, nil
-		}
-		return waitOf(q.state.Peek(q.key, w.n, held, q.at(now)))
+	if pause := w.pause; pause > 0 {
+		w.pause = 0
+		return pause, nil
 	}
 	if q.bookingServes(w.n, now) {
-		return q.useBooking(w, now)
+		return q.awaitBooking(w, now)
 	}
-	if held > 0 {
-		if d, err := q.state.Peek(q.key, w.n, held, q.at(now)); err != nil {
+	if held > 0 || w.role == joint {
+		if d, err := q.state.Peek(q.key, w.n, held, q.at(now)); err != nil || w.role == joint {
 			return waitOf(d, err)
 		}
 	}
