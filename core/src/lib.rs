@@ -34,6 +34,8 @@
 //! Constructors are then not `const`.
 #![no_std]
 #![deny(unsafe_code)]
+// Go's portable transport is built for size, but for the functions that say otherwise.
+#![cfg_attr(pawl_portable, feature(optimize_attribute))]
 
 #[cfg(any(feature = "std", test))]
 extern crate std;

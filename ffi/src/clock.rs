@@ -9,6 +9,7 @@ use pawl_core::{Counter, Decision, abi};
 /// call may then be refused although there is room. So after PAWL_LIMITED at `then_ns`, read the clock again and ask.
 /// 1: the refusal stands, and its waits now count from `now_ns`. 0: its wait is over, so repeat the call at `now_ns`.
 /// It grants nothing itself. It needs the refusal's own decision: a null gives 1.
+#[cfg_attr(pawl_portable, optimize(speed))]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_refusal_stands(refusal: *mut pawl_decision, then_ns: u64, now_ns: u64) -> u32 {
     // SAFETY: `refusal` is ours to read.

@@ -50,6 +50,7 @@ unsafe fn convert<'a>(
 ///
 /// A call that loses a race half way gives back what it can, but earlier limiters may keep the cost until they refill.
 /// So put the most contended one last. No limit is ever exceeded. All the limiters must be on one clock.
+#[cfg_attr(pawl_portable, optimize(speed))]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_try_acquire_all(
     claims: *const pawl_claim,

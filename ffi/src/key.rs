@@ -26,6 +26,7 @@ pub(crate) unsafe fn target<'a>(table: *const pawl_table, key: *const c_void, ke
 }
 
 /// See pawl_limiter_try_acquire. A new key can also get PAWL_ERR_FULL in a table with no overflow, or PAWL_ERR_NO_KEY in a table of rules alone.
+#[cfg_attr(pawl_portable, optimize(speed))]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_table_try_acquire(
     table: *mut pawl_table,

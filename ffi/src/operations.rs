@@ -55,6 +55,7 @@ pub(crate) unsafe fn try_acquire<S: Store>(
     }
 
     #[cfg_attr(target_pointer_width = "64", inline(never))]
+    #[cfg_attr(pawl_portable, optimize(speed))]
     fn with_output(
         limiter: Limiter<impl Store>,
         n: u64,

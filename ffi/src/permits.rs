@@ -38,6 +38,7 @@ pub unsafe extern "C" fn pawl_permits_open(permits: *mut pawl_permits, limit: u3
 }
 
 /// Takes `n` permits: PAWL_OK, PAWL_LIMITED, or PAWL_NEVER if `n` is over the limit.
+#[cfg_attr(pawl_portable, optimize(speed))]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_permits_try_acquire(permits: *mut pawl_permits, n: u32) -> pawl_status {
     // SAFETY: `permits` outlives the call.
@@ -51,6 +52,7 @@ pub unsafe extern "C" fn pawl_permits_try_acquire(permits: *mut pawl_permits, n:
 }
 
 /// Gives back `n` permits. More than are held is PAWL_ERR_NOT_HELD.
+#[cfg_attr(pawl_portable, optimize(speed))]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_permits_release(permits: *mut pawl_permits, n: u32) -> pawl_status {
     // SAFETY: `permits` outlives the call.

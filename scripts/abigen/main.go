@@ -102,7 +102,7 @@ func generate(headerPath, objects, out string, chosen []arch) error {
 		"cgo.go":           cgoSource(h, hash),
 		"cgo_hints.go":     cgoHintsSource(h),
 		"portable.go":      portable,
-		"portable_core.go": core.source,
+		"portable_core.go": core.source(),
 	} {
 		if files[name], err = format.Source([]byte(source)); err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -81,16 +81,15 @@ func (w *wrapper) region(p string) int {
 	return len(w.regions) - 1
 }
 
+// mostRegions counts the stack too.
+func (w *wrapper) mostRegions() int { return len(w.regions) + w.spareRegions + 1 }
+
 func portableSource(h *header, core *translation) (string, error) {
 	var b strings.Builder
 	b.WriteString("// Transport names the way that this build calls the library.\nconst Transport = \"portable\"\n")
 	copiers := map[string]string{}
 	for _, f := range h.functions {
-		stack, err := core.stackBound(f.cName)
-		if err != nil {
-			return "", fmt.Errorf("%s: %w", f.cName, err)
-		}
-		w := &wrapper{regions: []string{"dataRegion", "unsafe.Pointer(&stack)"}}
+		w := &wrapper{regions: []string{"dataRegion"}}
 		for i, p := range f.params {
 			switch name := localName(p.cName); {
 			case !p.pointer:
@@ -103,7 +102,11 @@ func portableSource(h *header, core *translation) (string, error) {
 				w.copyOne(p, h.layoutOf(variable{cType: p.cType}), copiers)
 			}
 		}
-		b.WriteString(w.source(f, stack))
+		stackSize, err := core.enter(f.cName, w.mostRegions())
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", f.cName, err)
+		}
+		b.WriteString(w.source(f, stackSize))
 	}
 	for _, name := range slices.Sorted(maps.Keys(copiers)) {
 		b.WriteString(copiers[name])
@@ -179,19 +182,15 @@ func copier(verb string, p variable, l layout, copiers map[string]string) string
 	return name
 }
 
-func (w *wrapper) source(f function, stack int) string {
+func (w *wrapper) source(f function, stackSize int) string {
 	var b strings.Builder
 	name := exportedName(f.cName)
 	fmt.Fprintf(&b, "\n// %s calls %s.\n%s {\n", name, f.cName, f.signature(name, "string"))
-	fmt.Fprintf(&b, "var stack [%d]uint64\n%s", roundUp(stack, 16)/8, &w.room)
-	fmt.Fprintf(&b, "var call struct {\nmachine\nregions [%d]unsafe.Pointer\n}\n", len(w.regions)+w.spareRegions)
-	b.WriteString("call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))\n")
+	fmt.Fprintf(&b, "%s%s", &w.room, declareMachine(w.mostRegions()))
 	for i, p := range w.regions {
 		fmt.Fprintf(&b, "call.regions[%d] = %s\n", i, p)
 	}
-	if w.spareRegions > 0 {
-		fmt.Fprintf(&b, "regions := %d\n", len(w.regions))
-	}
+	fmt.Fprintf(&b, "regions := %d\n%s%s", len(w.regions), &w.in, startMachine(stackSize))
 	call, end := fmt.Sprintf("call.%s(%s)", f.cName, strings.Join(w.args, ", ")), ""
 	if f.result != nil {
 		call, end = "result := "+call, "return "+f.result.goType+"(result)\n"
@@ -204,6 +203,6 @@ func (w *wrapper) source(f function, stack int) string {
 	case f.result != nil && f.result.goType == "uintptr":
 		end = "return addressable(result)\n"
 	}
-	fmt.Fprintf(&b, "%s%s\n%s%s}\n", &w.in, call, &w.back, end)
+	fmt.Fprintf(&b, "%s\n%s%s}\n", call, &w.back, end)
 	return b.String()
 }

@@ -9,7 +9,6 @@ import (
 	"go/token"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/astutil"
@@ -18,13 +17,22 @@ import (
 // A translation is the library as Go. wasm2go gives it one linear memory, into which a call would have to copy its
 // state and its keys. So each access is rewritten for the machine in portable_machine.go, which reaches them in place.
 type translation struct {
-	source string
-	bodies map[string]string // of each of the library's functions
+	routines []*routine
+	data     string // the declarations of its constants
+}
+
+// A routine is one of a translation's functions.
+type routine struct {
+	name, text string
+	stack      // see frames.go
 }
 
 var (
 	// The helpers that take the linear memory, for one value or for a range. portable_machine.go has its own.
-	valueHelper = regexp.MustCompile(`^(atomic_)?(load|store|cmpxchg)\d+$`)
+	valueHelper = regexp.MustCompile(`^(load|store)\d+$`)
+	wordHelpers = map[string]string{
+		"atomic_load64": "atomic.LoadUint64", "atomic_store64": "atomic.StoreUint64", "atomic_cmpxchg64": "compareExchange",
+	}
 	rangeHelper = regexp.MustCompile(`^memory_(copy|zero)$`)
 	// The helpers that are kept as they are.
 	arithmeticHelper = regexp.MustCompile(`^i(32|64)`)
@@ -81,8 +89,7 @@ func parseTranslation(text string) (*translation, error) {
 		}
 	}
 
-	t := &translation{bodies: map[string]string{}}
-	var b strings.Builder
+	t := &translation{data: fmt.Sprintf("\nconst (\ndataStart = %s\ndataEnd = %s\ndataText = %s\n)\n", start[1], end[1], data[1])}
 	for _, f := range functions {
 		var printed strings.Builder
 		if err := format.Node(&printed, positions, retarget(f, names)); err != nil {
@@ -91,12 +98,20 @@ func parseTranslation(text string) (*translation, error) {
 		if left := leftMemory.FindString(printed.String()); left != "" {
 			return nil, fmt.Errorf("%s uses %s in a way that the machine lacks", f.Name, left)
 		}
-		t.bodies[f.Name.Name] = printed.String()
-		b.WriteString("\n" + printed.String() + "\n")
+		t.routines = append(t.routines, &routine{name: f.Name.Name, text: printed.String()})
 	}
-	t.source = goFile("// It is the Rust core, compiled to WebAssembly and translated by wasm2go.\n\n"+packageClause(portableTags), b.String()) +
-		fmt.Sprintf("\nconst (\ndataStart = %s\ndataEnd = %s\ndataText = %s\n)\n", start[1], end[1], data[1])
 	return t, nil
+}
+
+// source is complete once every export has been entered.
+func (t *translation) source() string {
+	var b strings.Builder
+	for _, r := range t.routines {
+		signature, body, _ := strings.Cut(r.text, "\n")
+		fmt.Fprintf(&b, "\n%s\n%s%s\n", signature, r.prologue(), body)
+	}
+	const about = "// It is the Rust core, compiled to WebAssembly and translated by wasm2go.\n\n"
+	return goFile(about+packageClause(portableTags), b.String()) + t.data
 }
 
 // shortName drops a function's modules and its hash, so that it reads well in a profile.
@@ -123,13 +138,16 @@ func retarget(f *ast.FuncDecl, names map[string]string) ast.Node {
 			}
 		case *ast.IndexExpr:
 			if isMemory(node.X) {
-				c.Replace(&ast.StarExpr{X: &ast.CallExpr{Fun: ast.NewIdent("(*byte)"), Args: []ast.Expr{pointerTo(node.Index)}}})
+				c.Replace(&ast.StarExpr{X: callOf("(*byte)", pointerTo(node.Index))})
 			}
 		case *ast.CallExpr:
 			switch helper := fmt.Sprint(node.Fun); {
 			case valueHelper.MatchString(helper):
-				node.Fun, node.Args = ast.NewIdent(localName(helper)), node.Args[1:]
+				node.Args = node.Args[1:]
 				node.Args[0] = pointerTo(node.Args[0])
+			case wordHelpers[helper] != "":
+				node.Fun, node.Args = ast.NewIdent(wordHelpers[helper]), node.Args[1:]
+				node.Args[0] = callOf("word", pointerTo(node.Args[0]))
 			case rangeHelper.MatchString(helper):
 				node.Fun, node.Args = ast.NewIdent("m."+localName(helper)), node.Args[1:]
 				for i, argument := range node.Args {
@@ -157,7 +175,7 @@ func pointerTo(address ast.Expr) ast.Expr {
 			address, offset = sum.X, sum.Y
 		}
 	}
-	return &ast.CallExpr{Fun: ast.NewIdent("m.at"), Args: []ast.Expr{signed(address), offset}}
+	return callOf("m.at", signed(address), offset)
 }
 
 // signed gives an address or a size as the int64 that the library computed.
@@ -165,53 +183,9 @@ func signed(e ast.Expr) ast.Expr {
 	if call, ok := e.(*ast.CallExpr); ok && fmt.Sprint(call.Fun) == "ptr64" {
 		return call.Args[0]
 	}
-	return &ast.CallExpr{Fun: ast.NewIdent("int64"), Args: []ast.Expr{e}}
+	return callOf("int64", e)
 }
 
-var (
-	frameStart = regexp.MustCompile(`(t\d+) := m\.stackPointer\n`)
-	frameMove  = regexp.MustCompile(`m\.stackPointer = (v\d+)(?: \+ int64\(\d+\))?\n`)
-	memberUse  = regexp.MustCompile(`\bm\.(\w+)`)
-)
-
-// stackBound is the most stack that a call to the function uses, which callers have led to.
-func (t *translation) stackBound(name string, callers ...string) (int, error) {
-	body, ok := t.bodies[name]
-	if !ok {
-		return 0, fmt.Errorf("%s is not a function of the library", name)
-	} else if slices.Contains(callers, name) {
-		return 0, fmt.Errorf("%s is recursive", name)
-	}
-	frame, err := frameOf(body)
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", name, err)
-	}
-	deepest, seen := 0, map[string]bool{"at": true, "memoryCopy": true, "memoryZero": true, "stackPointer": true}
-	for _, use := range memberUse.FindAllStringSubmatch(body, -1) {
-		if callee := use[1]; !seen[callee] {
-			bound, err := t.stackBound(callee, append(callers, name)...)
-			if err != nil {
-				return 0, err
-			}
-			deepest, seen[callee] = max(deepest, bound), true
-		}
-	}
-	return frame + deepest, nil
-}
-
-// frameOf accepts one use of the stack pointer: a constant is taken from it once, and later given back.
-func frameOf(body string) (size int, err error) {
-	uses := strings.Count(body, "m.stackPointer")
-	if uses == 0 {
-		return 0, nil
-	}
-	moves := frameMove.FindAllStringSubmatch(body, -1)
-	if start := frameStart.FindStringSubmatch(body); start != nil && uses == 1+len(moves) {
-		taken := regexp.MustCompile(`(v\d+) = ` + start[1] + ` - int64\((\d+)\)\n`).FindStringSubmatch(body)
-		if taken != nil && !slices.ContainsFunc(moves, func(move []string) bool { return move[1] != taken[1] }) {
-			_, err = fmt.Sscan(taken[2], &size)
-			return size, err
-		}
-	}
-	return 0, errors.New("its frame has no fixed size")
+func callOf(function string, args ...ast.Expr) ast.Expr {
+	return &ast.CallExpr{Fun: ast.NewIdent(function), Args: args}
 }

@@ -49,6 +49,7 @@ fn tagged_or(line: &Line, number: usize, hash: u64, otherwise: usize) -> usize {
 
 /// The index of a slot away from home whose tag fits `hash`, or else one that no slot has.
 #[inline(never)]
+#[cfg_attr(pawl_portable, optimize(speed))]
 fn tagged_away(lines: &[Line], hash: u64) -> usize {
     let [_, away @ ..] = candidates(lines, hash);
     // All three at once, so that their cache misses overlap.

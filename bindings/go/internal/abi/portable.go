@@ -11,80 +11,84 @@ const Transport = "portable"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
-	var stack [14]uint64
 	var quotaCopy [48]byte
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
+	call.regions[1] = unsafe.Pointer(&quotaCopy)
+	regions := 2
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	result := call.pawl_limiter_size(addressIf(quota != nil, 2))
+	var stack [112]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 112)
+	result := call.pawl_limiter_size(addressIf(quota != nil, 1))
 	return addressable(result)
 }
 
 // LimiterInit calls pawl_limiter_init.
 func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
-	var stack [114]uint64
 	var quotaCopy [48]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&quotaCopy)
+	regions := 3
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	result := call.pawl_limiter_init(addressIf(limiter != nil, 2), int64(size), addressIf(quota != nil, 3), int64(nowNs))
+	var stack [80]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 80)
+	result := call.pawl_limiter_init(addressIf(limiter != nil, 1), int64(size), addressIf(quota != nil, 2), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterOpen calls pawl_limiter_open.
 func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
-	var stack [242]uint64
 	var quotaCopy [48]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&quotaCopy)
+	regions := 3
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	result := call.pawl_limiter_open(addressIf(limiter != nil, 2), int64(size), addressIf(quota != nil, 3), int64(nowNs))
+	var stack [80]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 80)
+	result := call.pawl_limiter_open(addressIf(limiter != nil, 1), int64(size), addressIf(quota != nil, 2), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
 func LimiterTryAcquire(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var stack [132]uint64
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&outOrNullCopy)
+	regions := 3
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_limiter_try_acquire(addressIf(limiter != nil, 2), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
+	var stack [64]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 64)
+	result := call.pawl_limiter_try_acquire(addressIf(limiter != nil, 1), int64(n), int64(nowNs), addressIf(outOrNull != nil, 2))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
@@ -93,26 +97,27 @@ func LimiterTryAcquire(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Deci
 
 // LimiterAcquireUpTo calls pawl_limiter_acquire_up_to.
 func LimiterAcquireUpTo(limiter *Limiter, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
-	var stack [134]uint64
 	var grantedCopy [8]byte
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&grantedCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&grantedCopy)
+	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	regions := 4
 	if granted != nil {
 		storeUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_limiter_acquire_up_to(addressIf(limiter != nil, 2), int64(n), int64(nowNs), addressIf(granted != nil, 3), addressIf(outOrNull != nil, 4))
+	var stack [800]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 800)
+	result := call.pawl_limiter_acquire_up_to(addressIf(limiter != nil, 1), int64(n), int64(nowNs), addressIf(granted != nil, 2), addressIf(outOrNull != nil, 3))
 	if granted != nil {
 		loadUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
@@ -124,21 +129,22 @@ func LimiterAcquireUpTo(limiter *Limiter, n uint64, nowNs uint64, granted *uint6
 
 // LimiterPeek calls pawl_limiter_peek.
 func LimiterPeek(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var stack [136]uint64
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&outOrNullCopy)
+	regions := 3
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_limiter_peek(addressIf(limiter != nil, 2), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
+	var stack [816]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 816)
+	result := call.pawl_limiter_peek(addressIf(limiter != nil, 1), int64(n), int64(nowNs), addressIf(outOrNull != nil, 2))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
@@ -147,26 +153,27 @@ func LimiterPeek(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) 
 
 // LimiterReserve calls pawl_limiter_reserve.
 func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
-	var stack [138]uint64
 	var reservationCopy [40]byte
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&reservationCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&reservationCopy)
+	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	regions := 4
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_limiter_reserve(addressIf(limiter != nil, 2), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 3), addressIf(outOrNull != nil, 4))
+	var stack [832]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 832)
+	result := call.pawl_limiter_reserve(addressIf(limiter != nil, 1), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 2), addressIf(outOrNull != nil, 3))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
@@ -178,26 +185,27 @@ func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, 
 
 // LimiterForecast calls pawl_limiter_forecast.
 func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status {
-	var stack [130]uint64
 	var delayNsCopy [8]byte
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&delayNsCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&delayNsCopy)
+	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	regions := 4
 	if delayNs != nil {
 		storeUint64(unsafe.Pointer(&delayNsCopy), delayNs)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_limiter_forecast(addressIf(limiter != nil, 2), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(delayNs != nil, 3), addressIf(outOrNull != nil, 4))
+	var stack [720]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 720)
+	result := call.pawl_limiter_forecast(addressIf(limiter != nil, 1), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(delayNs != nil, 2), addressIf(outOrNull != nil, 3))
 	if delayNs != nil {
 		loadUint64(unsafe.Pointer(&delayNsCopy), delayNs)
 	}
@@ -209,21 +217,22 @@ func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64,
 
 // LimiterCancel calls pawl_limiter_cancel.
 func LimiterCancel(limiter *Limiter, reservation *Reservation, nowNs uint64) Status {
-	var stack [118]uint64
 	var reservationCopy [40]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&reservationCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&reservationCopy)
+	regions := 3
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
-	result := call.pawl_limiter_cancel(addressIf(limiter != nil, 2), addressIf(reservation != nil, 3), int64(nowNs))
+	var stack [640]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 640)
+	result := call.pawl_limiter_cancel(addressIf(limiter != nil, 1), addressIf(reservation != nil, 2), int64(nowNs))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
@@ -232,51 +241,54 @@ func LimiterCancel(limiter *Limiter, reservation *Reservation, nowNs uint64) Sta
 
 // LimiterRefund calls pawl_limiter_refund.
 func LimiterRefund(limiter *Limiter, n uint64, grantedAtNs uint64, nowNs uint64) Status {
-	var stack [126]uint64
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	result := call.pawl_limiter_refund(addressIf(limiter != nil, 2), int64(n), int64(grantedAtNs), int64(nowNs))
+	call.regions[1] = unsafe.Pointer(limiter)
+	regions := 2
+	var stack [752]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 752)
+	result := call.pawl_limiter_refund(addressIf(limiter != nil, 1), int64(n), int64(grantedAtNs), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterCharge calls pawl_limiter_charge.
 func LimiterCharge(limiter *Limiter, n uint64, nowNs uint64) Status {
-	var stack [120]uint64
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	result := call.pawl_limiter_charge(addressIf(limiter != nil, 2), int64(n), int64(nowNs))
+	call.regions[1] = unsafe.Pointer(limiter)
+	regions := 2
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	result := call.pawl_limiter_charge(addressIf(limiter != nil, 1), int64(n), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterBalance calls pawl_limiter_balance.
 func LimiterBalance(limiter *Limiter, nowNs uint64, out *Balance) Status {
-	var stack [118]uint64
 	var outCopy [16]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&outCopy)
+	regions := 3
 	if out != nil {
 		storeBalance(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_limiter_balance(addressIf(limiter != nil, 2), int64(nowNs), addressIf(out != nil, 3))
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	result := call.pawl_limiter_balance(addressIf(limiter != nil, 1), int64(nowNs), addressIf(out != nil, 2))
 	if out != nil {
 		loadBalance(unsafe.Pointer(&outCopy), out)
 	}
@@ -285,21 +297,22 @@ func LimiterBalance(limiter *Limiter, nowNs uint64, out *Balance) Status {
 
 // LimiterQuota calls pawl_limiter_quota.
 func LimiterQuota(limiter *Limiter, out *Quota) Status {
-	var stack [52]uint64
 	var outCopy [48]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&outCopy)
+	regions := 3
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_limiter_quota(addressIf(limiter != nil, 2), addressIf(out != nil, 3))
+	var stack [64]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 64)
+	result := call.pawl_limiter_quota(addressIf(limiter != nil, 1), addressIf(out != nil, 2))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
 	}
@@ -308,46 +321,48 @@ func LimiterQuota(limiter *Limiter, out *Quota) Status {
 
 // LimiterSetQuota calls pawl_limiter_set_quota.
 func LimiterSetQuota(limiter *Limiter, quota *Quota, nowNs uint64) Status {
-	var stack [190]uint64
 	var quotaCopy [48]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&quotaCopy)
+	regions := 3
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	result := call.pawl_limiter_set_quota(addressIf(limiter != nil, 2), addressIf(quota != nil, 3), int64(nowNs))
+	var stack [80]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 80)
+	result := call.pawl_limiter_set_quota(addressIf(limiter != nil, 1), addressIf(quota != nil, 2), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterSetQuotaSlice calls pawl_limiter_set_quota_slice.
 func LimiterSetQuotaSlice(limiter *Limiter, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var stack [192]uint64
 	var quotaCopy [48]byte
 	var progressCopy [8]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
-	call.regions[4] = unsafe.Pointer(&progressCopy)
+	call.regions[1] = unsafe.Pointer(limiter)
+	call.regions[2] = unsafe.Pointer(&quotaCopy)
+	call.regions[3] = unsafe.Pointer(&progressCopy)
+	regions := 4
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	result := call.pawl_limiter_set_quota_slice(addressIf(limiter != nil, 2), addressIf(quota != nil, 3), int64(nowNs), addressIf(progress != nil, 4))
+	var stack [96]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 96)
+	result := call.pawl_limiter_set_quota_slice(addressIf(limiter != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
 	}
@@ -356,61 +371,65 @@ func LimiterSetQuotaSlice(limiter *Limiter, quota *Quota, nowNs uint64, progress
 
 // LimiterReset calls pawl_limiter_reset.
 func LimiterReset(limiter *Limiter, nowNs uint64) Status {
-	var stack [178]uint64
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	result := call.pawl_limiter_reset(addressIf(limiter != nil, 2), int64(nowNs))
+	call.regions[1] = unsafe.Pointer(limiter)
+	regions := 2
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	result := call.pawl_limiter_reset(addressIf(limiter != nil, 1), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterSetDate calls pawl_limiter_set_date.
 func LimiterSetDate(limiter *Limiter, unixNs uint64, nowNs uint64) Status {
-	var stack [14]uint64
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	result := call.pawl_limiter_set_date(addressIf(limiter != nil, 2), int64(unixNs), int64(nowNs))
+	call.regions[1] = unsafe.Pointer(limiter)
+	regions := 2
+	var stack [112]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 112)
+	result := call.pawl_limiter_set_date(addressIf(limiter != nil, 1), int64(unixNs), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterRecover calls pawl_limiter_recover.
 func LimiterRecover(limiter *Limiter) Status {
-	var stack [14]uint64
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	result := call.pawl_limiter_recover(addressIf(limiter != nil, 2))
+	call.regions[1] = unsafe.Pointer(limiter)
+	regions := 2
+	var stack [112]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 112)
+	result := call.pawl_limiter_recover(addressIf(limiter != nil, 1))
 	return Status(result)
 }
 
 // LimiterStateWord calls pawl_limiter_state_word.
 func LimiterStateWord(limiter *Limiter) *uint64 {
-	var stack [0]uint64
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(limiter)
-	result := call.pawl_limiter_state_word(addressIf(limiter != nil, 2))
+	call.regions[1] = unsafe.Pointer(limiter)
+	regions := 2
+	var stack [0]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 0)
+	result := call.pawl_limiter_state_word(addressIf(limiter != nil, 1))
 	if result == 0 {
 		return nil
 	}
@@ -419,81 +438,86 @@ func LimiterStateWord(limiter *Limiter) *uint64 {
 
 // PermitsInit calls pawl_permits_init.
 func PermitsInit(permits *Permits, limit uint32) Status {
-	var stack [2]uint64
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(permits)
-	result := call.pawl_permits_init(addressIf(permits != nil, 2), int32(limit))
+	call.regions[1] = unsafe.Pointer(permits)
+	regions := 2
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_permits_init(addressIf(permits != nil, 1), int32(limit))
 	return Status(result)
 }
 
 // PermitsTryAcquire calls pawl_permits_try_acquire.
 func PermitsTryAcquire(permits *Permits, n uint32) Status {
-	var stack [60]uint64
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(permits)
-	result := call.pawl_permits_try_acquire(addressIf(permits != nil, 2), int32(n))
+	call.regions[1] = unsafe.Pointer(permits)
+	regions := 2
+	var stack [0]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 0)
+	result := call.pawl_permits_try_acquire(addressIf(permits != nil, 1), int32(n))
 	return Status(result)
 }
 
 // PermitsRelease calls pawl_permits_release.
 func PermitsRelease(permits *Permits, n uint32) Status {
-	var stack [16]uint64
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(permits)
-	result := call.pawl_permits_release(addressIf(permits != nil, 2), int32(n))
+	call.regions[1] = unsafe.Pointer(permits)
+	regions := 2
+	var stack [0]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 0)
+	result := call.pawl_permits_release(addressIf(permits != nil, 1), int32(n))
 	return Status(result)
 }
 
 // PermitsSetLimit calls pawl_permits_set_limit.
 func PermitsSetLimit(permits *Permits, limit uint32) Status {
-	var stack [2]uint64
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(permits)
-	result := call.pawl_permits_set_limit(addressIf(permits != nil, 2), int32(limit))
+	call.regions[1] = unsafe.Pointer(permits)
+	regions := 2
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_permits_set_limit(addressIf(permits != nil, 1), int32(limit))
 	return Status(result)
 }
 
 // PermitsUsage calls pawl_permits_usage.
 func PermitsUsage(permits *Permits, out *Usage) Status {
-	var stack [2]uint64
 	var outCopy [12]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(permits)
-	call.regions[3] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(permits)
+	call.regions[2] = unsafe.Pointer(&outCopy)
+	regions := 3
 	if out != nil {
 		storeUsage(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_permits_usage(addressIf(permits != nil, 2), addressIf(out != nil, 3))
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_permits_usage(addressIf(permits != nil, 1), addressIf(out != nil, 2))
 	if out != nil {
 		loadUsage(unsafe.Pointer(&outCopy), out)
 	}
@@ -502,60 +526,63 @@ func PermitsUsage(permits *Permits, out *Usage) Status {
 
 // TableSize calls pawl_table_size.
 func TableSize(config *TableConfig) uintptr {
-	var stack [38]uint64
 	var configCopy [96]byte
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(&configCopy)
+	call.regions[1] = unsafe.Pointer(&configCopy)
+	regions := 2
 	if config != nil {
 		storeTableConfig(unsafe.Pointer(&configCopy), config)
 	}
-	result := call.pawl_table_size(addressIf(config != nil, 2))
+	var stack [304]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 304)
+	result := call.pawl_table_size(addressIf(config != nil, 1))
 	return addressable(result)
 }
 
 // TableOpen calls pawl_table_open.
 func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status {
-	var stack [308]uint64
 	var configCopy [96]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(&configCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(&configCopy)
+	regions := 3
 	if config != nil {
 		storeTableConfig(unsafe.Pointer(&configCopy), config)
 	}
-	result := call.pawl_table_open(addressIf(table != nil, 2), int64(size), addressIf(config != nil, 3), int64(nowNs))
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	result := call.pawl_table_open(addressIf(table != nil, 1), int64(size), addressIf(config != nil, 2), int64(nowNs))
 	return Status(result)
 }
 
 // TableQuota calls pawl_table_quota.
 func TableQuota(table *Table, out *Quota) Status {
-	var stack [44]uint64
 	var outCopy [48]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(&outCopy)
+	regions := 3
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_table_quota(addressIf(table != nil, 2), addressIf(out != nil, 3))
+	var stack [352]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 352)
+	result := call.pawl_table_quota(addressIf(table != nil, 1), addressIf(out != nil, 2))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
 	}
@@ -564,26 +591,27 @@ func TableQuota(table *Table, out *Quota) Status {
 
 // TableSetQuotaSlice calls pawl_table_set_quota_slice.
 func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var stack [298]uint64
 	var quotaCopy [48]byte
 	var progressCopy [8]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
-	call.regions[4] = unsafe.Pointer(&progressCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(&quotaCopy)
+	call.regions[3] = unsafe.Pointer(&progressCopy)
+	regions := 4
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	result := call.pawl_table_set_quota_slice(addressIf(table != nil, 2), addressIf(quota != nil, 3), int64(nowNs), addressIf(progress != nil, 4))
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_table_set_quota_slice(addressIf(table != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
 	}
@@ -592,26 +620,27 @@ func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uint
 
 // TableSetQuotaKeepingUsageSlice calls pawl_table_set_quota_keeping_usage_slice.
 func TableSetQuotaKeepingUsageSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var stack [298]uint64
 	var quotaCopy [48]byte
 	var progressCopy [8]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
-	call.regions[4] = unsafe.Pointer(&progressCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(&quotaCopy)
+	call.regions[3] = unsafe.Pointer(&progressCopy)
+	regions := 4
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	result := call.pawl_table_set_quota_keeping_usage_slice(addressIf(table != nil, 2), addressIf(quota != nil, 3), int64(nowNs), addressIf(progress != nil, 4))
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_table_set_quota_keeping_usage_slice(addressIf(table != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
 	}
@@ -620,21 +649,22 @@ func TableSetQuotaKeepingUsageSlice(table *Table, quota *Quota, nowNs uint64, pr
 
 // TableResetAllSlice calls pawl_table_reset_all_slice.
 func TableResetAllSlice(table *Table, nowNs uint64, progress *uintptr) Status {
-	var stack [298]uint64
 	var progressCopy [8]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(&progressCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(&progressCopy)
+	regions := 3
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	result := call.pawl_table_reset_all_slice(addressIf(table != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_table_reset_all_slice(addressIf(table != nil, 1), int64(nowNs), addressIf(progress != nil, 2))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
 	}
@@ -643,36 +673,38 @@ func TableResetAllSlice(table *Table, nowNs uint64, progress *uintptr) Status {
 
 // TableSetDate calls pawl_table_set_date.
 func TableSetDate(table *Table, unixNs uint64, nowNs uint64) Status {
-	var stack [24]uint64
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	result := call.pawl_table_set_date(addressIf(table != nil, 2), int64(unixNs), int64(nowNs))
+	call.regions[1] = unsafe.Pointer(table)
+	regions := 2
+	var stack [192]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 192)
+	result := call.pawl_table_set_date(addressIf(table != nil, 1), int64(unixNs), int64(nowNs))
 	return Status(result)
 }
 
 // TableRecoverSlice calls pawl_table_recover_slice.
 func TableRecoverSlice(table *Table, nowNs uint64, progress *uintptr) Status {
-	var stack [292]uint64
 	var progressCopy [8]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(&progressCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(&progressCopy)
+	regions := 3
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	result := call.pawl_table_recover_slice(addressIf(table != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_table_recover_slice(addressIf(table != nil, 1), int64(nowNs), addressIf(progress != nil, 2))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
 	}
@@ -681,21 +713,22 @@ func TableRecoverSlice(table *Table, nowNs uint64, progress *uintptr) Status {
 
 // TableUsage calls pawl_table_usage.
 func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status {
-	var stack [114]uint64
 	var outCopy [56]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(&outCopy)
+	regions := 3
 	if out != nil {
 		storeOccupancy(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_table_usage(addressIf(table != nil, 2), int64(nowNs), addressIf(out != nil, 3))
+	var stack [608]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 608)
+	result := call.pawl_table_usage(addressIf(table != nil, 1), int64(nowNs), addressIf(out != nil, 2))
 	if out != nil {
 		loadOccupancy(unsafe.Pointer(&outCopy), out)
 	}
@@ -704,22 +737,23 @@ func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status {
 
 // TableTryAcquire calls pawl_table_try_acquire.
 func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var stack [338]uint64
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	regions := 4
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_table_try_acquire(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(n), int64(nowNs), addressIf(outOrNull != nil, 4))
+	var stack [336]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 336)
+	result := call.pawl_table_try_acquire(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
@@ -728,27 +762,28 @@ func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64,
 
 // TableAcquireUpTo calls pawl_table_acquire_up_to.
 func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
-	var stack [334]uint64
 	var grantedCopy [8]byte
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&grantedCopy)
-	call.regions[5] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&grantedCopy)
+	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	regions := 5
 	if granted != nil {
 		storeUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_table_acquire_up_to(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(n), int64(nowNs), addressIf(granted != nil, 4), addressIf(outOrNull != nil, 5))
+	var stack [432]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 432)
+	result := call.pawl_table_acquire_up_to(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(nowNs), addressIf(granted != nil, 3), addressIf(outOrNull != nil, 4))
 	if granted != nil {
 		loadUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
@@ -760,22 +795,23 @@ func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64
 
 // TablePeek calls pawl_table_peek.
 func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var stack [334]uint64
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	regions := 4
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_table_peek(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(n), int64(nowNs), addressIf(outOrNull != nil, 4))
+	var stack [432]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 432)
+	result := call.pawl_table_peek(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
@@ -784,27 +820,28 @@ func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs
 
 // TableReserve calls pawl_table_reserve.
 func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
-	var stack [342]uint64
 	var reservationCopy [40]byte
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&reservationCopy)
-	call.regions[5] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&reservationCopy)
+	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	regions := 5
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_table_reserve(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 4), addressIf(outOrNull != nil, 5))
+	var stack [464]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 464)
+	result := call.pawl_table_reserve(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 3), addressIf(outOrNull != nil, 4))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
@@ -816,27 +853,28 @@ func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, ma
 
 // TableForecast calls pawl_table_forecast.
 func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status {
-	var stack [334]uint64
 	var delayNsCopy [8]byte
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&delayNsCopy)
-	call.regions[5] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&delayNsCopy)
+	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	regions := 5
 	if delayNs != nil {
 		storeUint64(unsafe.Pointer(&delayNsCopy), delayNs)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_table_forecast(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(delayNs != nil, 4), addressIf(outOrNull != nil, 5))
+	var stack [432]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 432)
+	result := call.pawl_table_forecast(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(delayNs != nil, 3), addressIf(outOrNull != nil, 4))
 	if delayNs != nil {
 		loadUint64(unsafe.Pointer(&delayNsCopy), delayNs)
 	}
@@ -848,22 +886,23 @@ func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, m
 
 // TableCancel calls pawl_table_cancel.
 func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *Reservation, nowNs uint64) Status {
-	var stack [326]uint64
 	var reservationCopy [40]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&reservationCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&reservationCopy)
+	regions := 4
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
-	result := call.pawl_table_cancel(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), addressIf(reservation != nil, 4), int64(nowNs))
+	var stack [432]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 432)
+	result := call.pawl_table_cancel(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(reservation != nil, 3), int64(nowNs))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
@@ -872,54 +911,57 @@ func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *
 
 // TableRefund calls pawl_table_refund.
 func TableRefund(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, grantedAtNs uint64, nowNs uint64) Status {
-	var stack [334]uint64
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	result := call.pawl_table_refund(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(n), int64(grantedAtNs), int64(nowNs))
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	regions := 3
+	var stack [432]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 432)
+	result := call.pawl_table_refund(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(grantedAtNs), int64(nowNs))
 	return Status(result)
 }
 
 // TableCharge calls pawl_table_charge.
 func TableCharge(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64) Status {
-	var stack [326]uint64
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	result := call.pawl_table_charge(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(n), int64(nowNs))
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	regions := 3
+	var stack [384]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 384)
+	result := call.pawl_table_charge(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(nowNs))
 	return Status(result)
 }
 
 // TableBalance calls pawl_table_balance.
 func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *Balance) Status {
-	var stack [328]uint64
 	var outCopy [16]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&outCopy)
+	regions := 4
 	if out != nil {
 		storeBalance(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_table_balance(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(nowNs), addressIf(out != nil, 4))
+	var stack [416]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 416)
+	result := call.pawl_table_balance(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs), addressIf(out != nil, 3))
 	if out != nil {
 		loadBalance(unsafe.Pointer(&outCopy), out)
 	}
@@ -928,54 +970,57 @@ func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64
 
 // TableRelease calls pawl_table_release.
 func TableRelease(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64) Status {
-	var stack [158]uint64
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	result := call.pawl_table_release(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(n))
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	regions := 3
+	var stack [736]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 736)
+	result := call.pawl_table_release(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n))
 	return Status(result)
 }
 
 // TableReset calls pawl_table_reset.
 func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) Status {
-	var stack [196]uint64
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	result := call.pawl_table_reset(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(nowNs))
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	regions := 3
+	var stack [512]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 512)
+	result := call.pawl_table_reset(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs))
 	return Status(result)
 }
 
 // TableOverflows calls pawl_table_overflows.
 func TableOverflows(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *uint32) Status {
-	var stack [180]uint64
 	var outCopy [4]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&outCopy)
+	regions := 4
 	if out != nil {
 		storeUint32(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_table_overflows(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(nowNs), addressIf(out != nil, 4))
+	var stack [512]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 512)
+	result := call.pawl_table_overflows(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs), addressIf(out != nil, 3))
 	if out != nil {
 		loadUint32(unsafe.Pointer(&outCopy), out)
 	}
@@ -984,22 +1029,23 @@ func TableOverflows(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint
 
 // TableKeyQuota calls pawl_table_key_quota.
 func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status {
-	var stack [160]uint64
 	var outCopy [48]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&outCopy)
+	regions := 4
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_table_key_quota(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), addressIf(out != nil, 4))
+	var stack [752]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 752)
+	result := call.pawl_table_key_quota(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(out != nil, 3))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
 	}
@@ -1008,27 +1054,28 @@ func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota)
 
 // TableAddSlice calls pawl_table_add_slice.
 func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var stack [398]uint64
 	var quotaCopy [48]byte
 	var progressCopy [8]byte
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&quotaCopy)
-	call.regions[5] = unsafe.Pointer(&progressCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&quotaCopy)
+	call.regions[4] = unsafe.Pointer(&progressCopy)
+	regions := 5
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	result := call.pawl_table_add_slice(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), addressIf(quota != nil, 4), int64(nowNs), addressIf(progress != nil, 5))
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_table_add_slice(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(quota != nil, 3), int64(nowNs), addressIf(progress != nil, 4))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
 	}
@@ -1037,43 +1084,45 @@ func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quot
 
 // TableSet calls pawl_table_set.
 func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
-	var stack [398]uint64
 	var quotaCopy [48]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&quotaCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&quotaCopy)
+	regions := 4
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	result := call.pawl_table_set(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), addressIf(quota != nil, 4), int64(nowNs))
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_table_set(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(quota != nil, 3), int64(nowNs))
 	return Status(result)
 }
 
 // TableRemoveRuleSlice calls pawl_table_remove_rule_slice.
 func TableRemoveRuleSlice(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, progress *uintptr) Status {
-	var stack [398]uint64
 	var progressCopy [8]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(&progressCopy)
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	call.regions[3] = unsafe.Pointer(&progressCopy)
+	regions := 4
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	result := call.pawl_table_remove_rule_slice(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen), int64(nowNs), addressIf(progress != nil, 4))
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_table_remove_rule_slice(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
 	}
@@ -1082,58 +1131,61 @@ func TableRemoveRuleSlice(table *Table, key unsafe.Pointer, keyLen uintptr, nowN
 
 // TableDel calls pawl_table_del.
 func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status {
-	var stack [398]uint64
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(table)
-	call.regions[3] = unsafe.Pointer(key)
-	result := call.pawl_table_del(addressIf(table != nil, 2), addressIf(key != nil, 3), int64(keyLen))
+	call.regions[1] = unsafe.Pointer(table)
+	call.regions[2] = unsafe.Pointer(key)
+	regions := 3
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_table_del(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen))
 	return Status(result)
 }
 
 // BareQuotaInit calls pawl_bare_quota_init.
 func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
-	var stack [56]uint64
 	var quotaCopy [48]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(prepared)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
+	call.regions[1] = unsafe.Pointer(prepared)
+	call.regions[2] = unsafe.Pointer(&quotaCopy)
+	regions := 3
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	result := call.pawl_bare_quota_init(addressIf(prepared != nil, 2), addressIf(quota != nil, 3), int64(originNs))
+	var stack [80]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 80)
+	result := call.pawl_bare_quota_init(addressIf(prepared != nil, 1), addressIf(quota != nil, 2), int64(originNs))
 	return Status(result)
 }
 
 // BareTryAcquire calls pawl_bare_try_acquire.
 func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var stack [66]uint64
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(bare)
-	call.regions[3] = unsafe.Pointer(quota)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(bare)
+	call.regions[2] = unsafe.Pointer(quota)
+	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	regions := 4
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_bare_try_acquire(addressIf(bare != nil, 2), addressIf(quota != nil, 3), int64(n), int64(nowNs), addressIf(outOrNull != nil, 4))
+	var stack [480]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 480)
+	result := call.pawl_bare_try_acquire(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
@@ -1142,27 +1194,28 @@ func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrN
 
 // BareAcquireUpTo calls pawl_bare_acquire_up_to.
 func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
-	var stack [74]uint64
 	var grantedCopy [8]byte
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(bare)
-	call.regions[3] = unsafe.Pointer(quota)
-	call.regions[4] = unsafe.Pointer(&grantedCopy)
-	call.regions[5] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(bare)
+	call.regions[2] = unsafe.Pointer(quota)
+	call.regions[3] = unsafe.Pointer(&grantedCopy)
+	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	regions := 5
 	if granted != nil {
 		storeUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_bare_acquire_up_to(addressIf(bare != nil, 2), addressIf(quota != nil, 3), int64(n), int64(nowNs), addressIf(granted != nil, 4), addressIf(outOrNull != nil, 5))
+	var stack [592]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 592)
+	result := call.pawl_bare_acquire_up_to(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs), addressIf(granted != nil, 3), addressIf(outOrNull != nil, 4))
 	if granted != nil {
 		loadUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
@@ -1174,22 +1227,23 @@ func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, grant
 
 // BarePeek calls pawl_bare_peek.
 func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var stack [76]uint64
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(bare)
-	call.regions[3] = unsafe.Pointer(quota)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(bare)
+	call.regions[2] = unsafe.Pointer(quota)
+	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	regions := 4
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_bare_peek(addressIf(bare != nil, 2), addressIf(quota != nil, 3), int64(n), int64(nowNs), addressIf(outOrNull != nil, 4))
+	var stack [608]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 608)
+	result := call.pawl_bare_peek(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
@@ -1198,27 +1252,28 @@ func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *D
 
 // BareReserve calls pawl_bare_reserve.
 func BareReserve(bare *Bare, quota *BareQuota, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
-	var stack [74]uint64
 	var reservationCopy [40]byte
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(bare)
-	call.regions[3] = unsafe.Pointer(quota)
-	call.regions[4] = unsafe.Pointer(&reservationCopy)
-	call.regions[5] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(bare)
+	call.regions[2] = unsafe.Pointer(quota)
+	call.regions[3] = unsafe.Pointer(&reservationCopy)
+	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
+	regions := 5
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_bare_reserve(addressIf(bare != nil, 2), addressIf(quota != nil, 3), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 4), addressIf(outOrNull != nil, 5))
+	var stack [592]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 592)
+	result := call.pawl_bare_reserve(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 3), addressIf(outOrNull != nil, 4))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
@@ -1230,54 +1285,57 @@ func BareReserve(bare *Bare, quota *BareQuota, n uint64, maxWaitNs uint64, nowNs
 
 // BareRefund calls pawl_bare_refund.
 func BareRefund(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
-	var stack [24]uint64
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(bare)
-	call.regions[3] = unsafe.Pointer(quota)
-	result := call.pawl_bare_refund(addressIf(bare != nil, 2), addressIf(quota != nil, 3), int64(n), int64(nowNs))
+	call.regions[1] = unsafe.Pointer(bare)
+	call.regions[2] = unsafe.Pointer(quota)
+	regions := 3
+	var stack [192]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 192)
+	result := call.pawl_bare_refund(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs))
 	return Status(result)
 }
 
 // BareCharge calls pawl_bare_charge.
 func BareCharge(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
-	var stack [48]uint64
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(bare)
-	call.regions[3] = unsafe.Pointer(quota)
-	result := call.pawl_bare_charge(addressIf(bare != nil, 2), addressIf(quota != nil, 3), int64(n), int64(nowNs))
+	call.regions[1] = unsafe.Pointer(bare)
+	call.regions[2] = unsafe.Pointer(quota)
+	regions := 3
+	var stack [384]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 384)
+	result := call.pawl_bare_charge(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs))
 	return Status(result)
 }
 
 // BareBalance calls pawl_bare_balance.
 func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Status {
-	var stack [26]uint64
 	var outCopy [16]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(bare)
-	call.regions[3] = unsafe.Pointer(quota)
-	call.regions[4] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(bare)
+	call.regions[2] = unsafe.Pointer(quota)
+	call.regions[3] = unsafe.Pointer(&outCopy)
+	regions := 4
 	if out != nil {
 		storeBalance(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_bare_balance(addressIf(bare != nil, 2), addressIf(quota != nil, 3), int64(nowNs), addressIf(out != nil, 4))
+	var stack [208]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 208)
+	result := call.pawl_bare_balance(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(out != nil, 3))
 	if out != nil {
 		loadBalance(unsafe.Pointer(&outCopy), out)
 	}
@@ -1286,23 +1344,23 @@ func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Statu
 
 // BareReset calls pawl_bare_reset.
 func BareReset(bare *Bare, quota *BareQuota) Status {
-	var stack [2]uint64
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(bare)
-	call.regions[3] = unsafe.Pointer(quota)
-	result := call.pawl_bare_reset(addressIf(bare != nil, 2), addressIf(quota != nil, 3))
+	call.regions[1] = unsafe.Pointer(bare)
+	call.regions[2] = unsafe.Pointer(quota)
+	regions := 3
+	var stack [16]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 16)
+	result := call.pawl_bare_reset(addressIf(bare != nil, 1), addressIf(quota != nil, 2))
 	return Status(result)
 }
 
 // TryAcquireAll calls pawl_try_acquire_all.
 func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uintptr, outOrNull *Decision) Status {
-	var stack [590]uint64
 	var claimsRoom [16 * 48]byte
 	claimsItems := itemsAt(claims, count)
 	claimsCopy := roomFor(claimsRoom[:], len(claimsItems)*48)
@@ -1312,13 +1370,11 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 		machine
 		regions [69]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = claimsCopy
-	call.regions[3] = unsafe.Pointer(&indexOrNullCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	regions := 5
+	call.regions[1] = claimsCopy
+	call.regions[2] = unsafe.Pointer(&indexOrNullCopy)
+	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	regions := 4
 	for i := range claimsItems {
 		storeClaim(unsafe.Add(claimsCopy, i*48), &claimsItems[i])
 		if p := unsafe.Pointer((&claimsItems[i]).Limiter); p != nil {
@@ -1348,7 +1404,10 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_try_acquire_all(addressIf(claims != nil, 2), int64(count), int64(nowNs), addressIf(indexOrNull != nil, 3), addressIf(outOrNull != nil, 4))
+	var stack [1264]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1264)
+	result := call.pawl_try_acquire_all(addressIf(claims != nil, 1), int64(count), int64(nowNs), addressIf(indexOrNull != nil, 2), addressIf(outOrNull != nil, 3))
 	if indexOrNull != nil {
 		loadSize(unsafe.Pointer(&indexOrNullCopy), indexOrNull)
 	}
@@ -1360,26 +1419,27 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 
 // QuotaParse calls pawl_quota_parse.
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status {
-	var stack [138]uint64
 	var outCopy [48]byte
 	var errorAtOrNullCopy [8]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(text)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	call.regions[4] = unsafe.Pointer(&errorAtOrNullCopy)
+	call.regions[1] = unsafe.Pointer(text)
+	call.regions[2] = unsafe.Pointer(&outCopy)
+	call.regions[3] = unsafe.Pointer(&errorAtOrNullCopy)
+	regions := 4
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
 	if errorAtOrNull != nil {
 		storeSize(unsafe.Pointer(&errorAtOrNullCopy), errorAtOrNull)
 	}
-	result := call.pawl_quota_parse(int32(algorithm), addressIf(text != nil, 2), int64(textLen), addressIf(out != nil, 3), addressIf(errorAtOrNull != nil, 4))
+	var stack [384]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 384)
+	result := call.pawl_quota_parse(int32(algorithm), addressIf(text != nil, 1), int64(textLen), addressIf(out != nil, 2), addressIf(errorAtOrNull != nil, 3))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
 	}
@@ -1391,26 +1451,27 @@ func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, error
 
 // QuotaFormat calls pawl_quota_format.
 func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status {
-	var stack [76]uint64
 	var quotaCopy [48]byte
 	var lenCopy [8]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	call.regions[3] = unsafe.Pointer(text)
-	call.regions[4] = unsafe.Pointer(&lenCopy)
+	call.regions[1] = unsafe.Pointer(&quotaCopy)
+	call.regions[2] = unsafe.Pointer(text)
+	call.regions[3] = unsafe.Pointer(&lenCopy)
+	regions := 4
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if len != nil {
 		storeSize(unsafe.Pointer(&lenCopy), len)
 	}
-	result := call.pawl_quota_format(addressIf(quota != nil, 2), int32(named), addressIf(text != nil, 3), addressIf(len != nil, 4))
+	var stack [608]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 608)
+	result := call.pawl_quota_format(addressIf(quota != nil, 1), int32(named), addressIf(text != nil, 2), addressIf(len != nil, 3))
 	if len != nil {
 		loadSize(unsafe.Pointer(&lenCopy), len)
 	}
@@ -1419,20 +1480,21 @@ func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status {
 
 // RefusalStands calls pawl_refusal_stands.
 func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
-	var stack [8]uint64
 	var refusalCopy [24]byte
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(&refusalCopy)
+	call.regions[1] = unsafe.Pointer(&refusalCopy)
+	regions := 2
 	if refusal != nil {
 		storeDecision(unsafe.Pointer(&refusalCopy), refusal)
 	}
-	result := call.pawl_refusal_stands(addressIf(refusal != nil, 2), int64(thenNs), int64(nowNs))
+	var stack [64]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 64)
+	result := call.pawl_refusal_stands(addressIf(refusal != nil, 1), int64(thenNs), int64(nowNs))
 	if refusal != nil {
 		loadDecision(unsafe.Pointer(&refusalCopy), refusal)
 	}
@@ -1441,58 +1503,61 @@ func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
 
 // RemoteScript calls pawl_remote_script.
 func RemoteScript() string {
-	var stack [0]uint64
 	var call struct {
 		machine
 		regions [2]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
+	regions := 1
+	var stack [0]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 0)
 	result := call.pawl_remote_script()
 	return staticText((*byte)(unsafe.Add(dataRegion, result)))
 }
 
 // RemoteInit calls pawl_remote_init.
 func RemoteInit(remote *Remote, quota *Quota) Status {
-	var stack [106]uint64
 	var quotaCopy [48]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(remote)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
+	call.regions[1] = unsafe.Pointer(remote)
+	call.regions[2] = unsafe.Pointer(&quotaCopy)
+	regions := 3
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	result := call.pawl_remote_init(addressIf(remote != nil, 2), addressIf(quota != nil, 3))
+	var stack [704]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 704)
+	result := call.pawl_remote_init(addressIf(remote != nil, 1), addressIf(quota != nil, 2))
 	return Status(result)
 }
 
 // RemoteName calls pawl_remote_name.
 func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Pointer, keyLen uintptr, name *byte, len *uintptr) Status {
-	var stack [40]uint64
 	var lenCopy [8]byte
 	var call struct {
 		machine
 		regions [7]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(remote)
-	call.regions[3] = unsafe.Pointer(prefix)
-	call.regions[4] = unsafe.Pointer(key)
-	call.regions[5] = unsafe.Pointer(name)
-	call.regions[6] = unsafe.Pointer(&lenCopy)
+	call.regions[1] = unsafe.Pointer(remote)
+	call.regions[2] = unsafe.Pointer(prefix)
+	call.regions[3] = unsafe.Pointer(key)
+	call.regions[4] = unsafe.Pointer(name)
+	call.regions[5] = unsafe.Pointer(&lenCopy)
+	regions := 6
 	if len != nil {
 		storeSize(unsafe.Pointer(&lenCopy), len)
 	}
-	result := call.pawl_remote_name(addressIf(remote != nil, 2), addressIf(prefix != nil, 3), int64(prefixLen), addressIf(key != nil, 4), int64(keyLen), addressIf(name != nil, 5), addressIf(len != nil, 6))
+	var stack [320]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 320)
+	result := call.pawl_remote_name(addressIf(remote != nil, 1), addressIf(prefix != nil, 2), int64(prefixLen), addressIf(key != nil, 3), int64(keyLen), addressIf(name != nil, 4), addressIf(len != nil, 5))
 	if len != nil {
 		loadSize(unsafe.Pointer(&lenCopy), len)
 	}
@@ -1501,21 +1566,22 @@ func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Poin
 
 // RemoteDecide calls pawl_remote_decide.
 func RemoteDecide(remote *Remote, count uint64, n uint64, maxWaitNs uint64, nowNs uint64, out *RemoteStep) Status {
-	var stack [98]uint64
 	var outCopy [104]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(remote)
-	call.regions[3] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(remote)
+	call.regions[2] = unsafe.Pointer(&outCopy)
+	regions := 3
 	if out != nil {
 		storeRemoteStep(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_remote_decide(addressIf(remote != nil, 2), int64(count), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(out != nil, 3))
+	var stack [784]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 784)
+	result := call.pawl_remote_decide(addressIf(remote != nil, 1), int64(count), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(out != nil, 2))
 	if out != nil {
 		loadRemoteStep(unsafe.Pointer(&outCopy), out)
 	}
@@ -1524,21 +1590,22 @@ func RemoteDecide(remote *Remote, count uint64, n uint64, maxWaitNs uint64, nowN
 
 // RemotePeek calls pawl_remote_peek.
 func RemotePeek(remote *Remote, count uint64, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var stack [74]uint64
 	var outOrNullCopy [24]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(remote)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
+	call.regions[1] = unsafe.Pointer(remote)
+	call.regions[2] = unsafe.Pointer(&outOrNullCopy)
+	regions := 3
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	result := call.pawl_remote_peek(addressIf(remote != nil, 2), int64(count), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
+	var stack [592]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 592)
+	result := call.pawl_remote_peek(addressIf(remote != nil, 1), int64(count), int64(n), int64(nowNs), addressIf(outOrNull != nil, 2))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
@@ -1547,21 +1614,22 @@ func RemotePeek(remote *Remote, count uint64, n uint64, nowNs uint64, outOrNull 
 
 // RemoteRead calls pawl_remote_read.
 func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
-	var stack [0]uint64
 	var outCopy [24]byte
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(bytes)
-	call.regions[3] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(bytes)
+	call.regions[2] = unsafe.Pointer(&outCopy)
+	regions := 3
 	if out != nil {
 		storeRemoteReply(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_remote_read(addressIf(bytes != nil, 2), int64(len), addressIf(out != nil, 3))
+	var stack [0]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 0)
+	result := call.pawl_remote_read(addressIf(bytes != nil, 1), int64(len), addressIf(out != nil, 2))
 	if out != nil {
 		loadRemoteReply(unsafe.Pointer(&outCopy), out)
 	}
@@ -1570,26 +1638,27 @@ func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
 
 // FileOpen calls pawl_file_open.
 func FileOpen(file unsafe.Pointer, size uintptr, request *FileRequest, out *FileExtent) Status {
-	var stack [540]uint64
 	var requestCopy [128]byte
 	var outCopy [16]byte
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(file)
-	call.regions[3] = unsafe.Pointer(&requestCopy)
-	call.regions[4] = unsafe.Pointer(&outCopy)
+	call.regions[1] = unsafe.Pointer(file)
+	call.regions[2] = unsafe.Pointer(&requestCopy)
+	call.regions[3] = unsafe.Pointer(&outCopy)
+	regions := 4
 	if request != nil {
 		storeFileRequest(unsafe.Pointer(&requestCopy), request)
 	}
 	if out != nil {
 		storeFileExtent(unsafe.Pointer(&outCopy), out)
 	}
-	result := call.pawl_file_open(addressIf(file != nil, 2), int64(size), addressIf(request != nil, 3), addressIf(out != nil, 4))
+	var stack [2304]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 2304)
+	result := call.pawl_file_open(addressIf(file != nil, 1), int64(size), addressIf(request != nil, 2), addressIf(out != nil, 3))
 	if out != nil {
 		loadFileExtent(unsafe.Pointer(&outCopy), out)
 	}
@@ -1598,27 +1667,28 @@ func FileOpen(file unsafe.Pointer, size uintptr, request *FileRequest, out *File
 
 // FileMismatch calls pawl_file_mismatch.
 func FileMismatch(file unsafe.Pointer, size uintptr, request *FileRequest, text *byte, len *uintptr) Status {
-	var stack [248]uint64
 	var requestCopy [128]byte
 	var lenCopy [8]byte
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
-	call.regions[2] = unsafe.Pointer(file)
-	call.regions[3] = unsafe.Pointer(&requestCopy)
-	call.regions[4] = unsafe.Pointer(text)
-	call.regions[5] = unsafe.Pointer(&lenCopy)
+	call.regions[1] = unsafe.Pointer(file)
+	call.regions[2] = unsafe.Pointer(&requestCopy)
+	call.regions[3] = unsafe.Pointer(text)
+	call.regions[4] = unsafe.Pointer(&lenCopy)
+	regions := 5
 	if request != nil {
 		storeFileRequest(unsafe.Pointer(&requestCopy), request)
 	}
 	if len != nil {
 		storeSize(unsafe.Pointer(&lenCopy), len)
 	}
-	result := call.pawl_file_mismatch(addressIf(file != nil, 2), int64(size), addressIf(request != nil, 3), addressIf(text != nil, 4), addressIf(len != nil, 5))
+	var stack [688]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 688)
+	result := call.pawl_file_mismatch(addressIf(file != nil, 1), int64(size), addressIf(request != nil, 2), addressIf(text != nil, 3), addressIf(len != nil, 4))
 	if len != nil {
 		loadSize(unsafe.Pointer(&lenCopy), len)
 	}
@@ -1627,14 +1697,15 @@ func FileMismatch(file unsafe.Pointer, size uintptr, request *FileRequest, text 
 
 // StatusText calls pawl_status_text.
 func StatusText(status Status) string {
-	var stack [14]uint64
 	var call struct {
 		machine
 		regions [2]unsafe.Pointer
 	}
-	call.stackPointer = address(1) + int64(unsafe.Sizeof(stack))
 	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&stack)
+	regions := 1
+	var stack [112]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 112)
 	result := call.pawl_status_text(int32(status))
 	return staticText((*byte)(unsafe.Add(dataRegion, result)))
 }

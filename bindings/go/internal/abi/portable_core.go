@@ -7,6 +7,8 @@
 package abi
 
 import "math/bits"
+import "sync/atomic"
+import "unsafe"
 
 func (m *machine) __1(v0, v1, v2 int64, v3 int32) {
 	m._shift_lshrti3_1(v0, v1, v2, v3)
@@ -449,7 +451,7 @@ func (m *machine) _Slots_elect_1(v0, v1, v2, v3 int64) int32 {
 						goto l1
 					}
 					v9 = v2 + int64(1)
-					t5 := int64(atomicLoad64(m.at(v8+v2&int64(3)<<3, 0)))
+					t5 := int64(atomic.LoadUint64(word(m.at(v8+v2&int64(3)<<3, 0))))
 					if t5&int64(-65536) != v5 {
 						goto l2
 					}
@@ -481,7 +483,7 @@ func (m *machine) _Slots_elect_1(v0, v1, v2, v3 int64) int32 {
 						if uint64(v10) <= uint64(v3) {
 							goto l5
 						}
-						t12 := int64(atomicCmpxchg64(m.at(v11, 0), uint64(v12), uint64(0)))
+						t12 := int64(compareExchange(word(m.at(v11, 0)), uint64(v12), uint64(0)))
 						if t12 == v12 {
 							goto l3
 						}
@@ -506,11 +508,11 @@ func (m *machine) __Fields_1(v0, v1 int64, v2 int32) {
 	var v3, v4, v5, v6 int64
 	var v7 int32
 	var v8, v9, v10, v11 int64
-	t0 := int64(atomicLoad64(m.at(v1, 128)))
+	t0 := int64(atomic.LoadUint64(word(m.at(v1, 128))))
 	v3 = t0
-	t1 := int64(atomicLoad64(m.at(v1, 136)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v1, 136))))
 	v4 = t1
-	t2 := int64(atomicLoad64(m.at(v1, 144)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
 	v5 = t2
 	v6 = int64(0)
 	v7 = int32(1)
@@ -519,11 +521,11 @@ func (m *machine) __Fields_1(v0, v1 int64, v2 int32) {
 	v10 = int64(0)
 	v11 = int64(0)
 	{
-		t3 := int64(atomicLoad64(m.at(v1, 144)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
 		if t3 == int64(-1) {
 			goto l0
 		}
-		t4 := int64(atomicLoad64(m.at(v1, 152)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v1, 152))))
 		v8 = t4
 		v7 = int32(0)
 		v9 = v5
@@ -535,7 +537,7 @@ l0:
 		if v2&int32(255) != int32(1) {
 			goto l1
 		}
-		t5 := int64(atomicLoad64(m.at(v1, 88)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v1, 88))))
 		v6 = t5
 	}
 l1:
@@ -556,7 +558,7 @@ l1:
 
 func (m *machine) __Scale_1(v0, v1 int64) int64 {
 	var v2 int64
-	t0 := int64(atomicLoad64(m.at(v0, 8)))
+	t0 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 	t1 := v0
 	v2 = v1 - t0
 	p2 := v2
@@ -568,6 +570,18 @@ func (m *machine) __Scale_1(v0, v1 int64) int64 {
 }
 
 func (m *machine) _View_update_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [480]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 480)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	t0 := m.stackPointer
@@ -659,9 +673,9 @@ func (m *machine) _View_counted_1(v0, v1 int64) {
 			goto l1
 		}
 	l0:
-		t7 := int64(atomicLoad64(m.at(v8, 0)))
+		t7 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 		v9 = t7
-		t8 := int64(atomicLoad64(m.at(v8, 8)))
+		t8 := int64(atomic.LoadUint64(word(m.at(v8, 8))))
 		v10 = t8
 		v8 = int64(1)
 	}
@@ -680,6 +694,18 @@ l1:
 }
 
 func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [11]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [448]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 448)
+	m = &call.machine
 	var v4, v5, v6 int64
 	var v7 int32
 	var v8, v9, v10, v11, v12, v13, v14, v15, v16, v17 int64
@@ -730,7 +756,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 					l3:
 						switch v7 + int32(-2) {
 						case 1:
-							t68 := int64(atomicLoad64(m.at(v6, 128)))
+							t68 := int64(atomic.LoadUint64(word(m.at(v6, 128))))
 							v12 = t68
 							v7 = int32(5)
 							v11 = v5
@@ -774,7 +800,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 								if uint64(v1) >= uint64(v8) {
 									goto l17
 								}
-								t51 := int64(atomicLoad64(m.at(v13+v1<<3, 0)))
+								t51 := int64(atomic.LoadUint64(word(m.at(v13+v1<<3, 0))))
 								t52 := v3
 								v1 = t51
 								p53 := v1
@@ -803,7 +829,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 								p58 = t57
 							}
 							v14 = p58
-							t59 := int64(atomicLoad64(m.at(v6, 8)))
+							t59 := int64(atomic.LoadUint64(word(m.at(v6, 8))))
 							t60 := v3
 							v1 = t59
 							p61 := v1
@@ -820,11 +846,11 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 								p63 = p62
 							}
 							v15 = p63
-							t64 := int64(atomicLoad64(m.at(v6, 128)))
+							t64 := int64(atomic.LoadUint64(word(m.at(v6, 128))))
 							v1 = t64
-							t65 := int64(atomicLoad64(m.at(v6, 136)))
+							t65 := int64(atomic.LoadUint64(word(m.at(v6, 136))))
 							v17 = t65
-							t66 := int64(atomicLoad64(m.at(v6, 144)))
+							t66 := int64(atomic.LoadUint64(word(m.at(v6, 144))))
 							var p67 int32
 							if t66 == int64(-1) {
 								p67 = 1
@@ -839,11 +865,11 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 						v8 = t5
 						{
 							{
-								t6 := int64(atomicLoad64(m.at(v6, 96)))
+								t6 := int64(atomic.LoadUint64(word(m.at(v6, 96))))
 								if t6 != int64(0) {
 									goto l8
 								}
-								t7 := int64(atomicLoad64(m.at(v6, 80)))
+								t7 := int64(atomic.LoadUint64(word(m.at(v6, 80))))
 								t8, t9 := i64_add_wide(v3, t7)
 								v1 = t9
 								v9 = t8
@@ -861,7 +887,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 								goto l10
 							}
 						l8:
-							m._FixedWindow_20_5(v4+int64(8), v6, v8, v3)
+							m._FixedWindow_20_1(v4+int64(8), v6, v8, v3)
 							t14 := int32(load32(m.at(v4, 8)))
 							if t14 != 0 {
 								goto l10
@@ -874,7 +900,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 						t18 := v8
 						t19 := v5
 						v9 = t15
-						m._FixedWindow_20_2(t16, t17, t18, t19, v9, v2)
+						m._FixedWindow_20_3(t16, t17, t18, t19, v9, v2)
 						t20 := int64(load64(m.at(v4, 40)))
 						v10 = t20
 						{
@@ -884,7 +910,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 							if t22 == v8 {
 								goto l11
 							}
-							t23 := int64(atomicLoad64(m.at(v6, 24)))
+							t23 := int64(atomic.LoadUint64(word(m.at(v6, 24))))
 							t24, t25 := i64_add_wide(v10, t23)
 							v9 = t25
 							v6 = t24
@@ -923,9 +949,9 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 						}
 						t32 := int64(load64(m.at(v4, 16)))
 						v10 = t32
-						t33 := int64(atomicLoad64(m.at(v6, 24)))
+						t33 := int64(atomic.LoadUint64(word(m.at(v6, 24))))
 						v11 = t33
-						t34 := int64(atomicLoad64(m.at(v6, 32)))
+						t34 := int64(atomic.LoadUint64(word(m.at(v6, 32))))
 						v13 = t34
 						v7 = int32(0)
 						v9 = v2
@@ -939,11 +965,11 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 				v16 = t69
 				t70 := int64(load64(m.at(v1, 32)))
 				v11 = t70
-				t71 := int64(atomicLoad64(m.at(v6, 48)))
+				t71 := int64(atomic.LoadUint64(word(m.at(v6, 48))))
 				v8 = t71
-				t72 := int64(atomicLoad64(m.at(v6, 56)))
+				t72 := int64(atomic.LoadUint64(word(m.at(v6, 56))))
 				v9 = t72
-				t73 := int64(atomicLoad64(m.at(v6, 64)))
+				t73 := int64(atomic.LoadUint64(word(m.at(v6, 64))))
 				store64(m.at(v4, 216), uint64(t73))
 				store64(m.at(v4, 208), uint64(v9))
 				store64(m.at(v4, 200), uint64(v8))
@@ -964,17 +990,17 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 			l25:
 				{
 					if v7 != 0 {
-						t79 := int64(atomicLoad64(m.at(v16, 16)))
+						t79 := int64(atomic.LoadUint64(word(m.at(v16, 16))))
 						v1 = t79
-						t80 := int64(atomicLoad64(m.at(v16, 8)))
+						t80 := int64(atomic.LoadUint64(word(m.at(v16, 8))))
 						v2 = t80
-						t81 := int64(atomicLoad64(m.at(v16, 0)))
+						t81 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
 						v12 = t81
 						v9 = int64(0)
 						if v18 != 0 {
 							goto l20
 						}
-						t82 := int64(atomicLoad64(m.at(v16, 24)))
+						t82 := int64(atomic.LoadUint64(word(m.at(v16, 24))))
 						v9 = t82
 						goto l20
 					}
@@ -982,16 +1008,16 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 						if uint64(v11) < uint64(2) {
 							v1 = int64(0)
 							if !(v11 == 0) {
-								t78 := int64(atomicLoad64(m.at(v16, 0)))
+								t78 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
 								v12 = t78
 								goto l22
 							}
 							v12 = int64(0)
 							goto l22
 						}
-						t76 := int64(atomicLoad64(m.at(v16, 8)))
+						t76 := int64(atomic.LoadUint64(word(m.at(v16, 8))))
 						v2 = t76
-						t77 := int64(atomicLoad64(m.at(v16, 0)))
+						t77 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
 						v12 = t77
 						v1 = int64(0)
 						v9 = int64(0)
@@ -1001,18 +1027,18 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 					v2 = int64(0)
 					v9 = int64(0)
 				l20:
-					t83 := int64(atomicLoad64(m.at(v6, 8)))
+					t83 := int64(atomic.LoadUint64(word(m.at(v6, 8))))
 					v15 = t83
 					p84 := v9
 					if uint64(v5) > uint64(v9) {
 						p84 = v5
 					}
 					v10 = p84
-					t85 := int64(atomicLoad64(m.at(v6, 128)))
+					t85 := int64(atomic.LoadUint64(word(m.at(v6, 128))))
 					v13 = t85
-					t86 := int64(atomicLoad64(m.at(v6, 136)))
+					t86 := int64(atomic.LoadUint64(word(m.at(v6, 136))))
 					v8 = t86
-					t87 := int64(atomicLoad64(m.at(v6, 144)))
+					t87 := int64(atomic.LoadUint64(word(m.at(v6, 144))))
 					v14 = t87
 					v20 = int64(0)
 					t89 := v4 + int64(200)
@@ -1095,7 +1121,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 						if v11 == 0 {
 							goto l24
 						}
-						t110 := int64(atomicLoad64(m.at(v16, 0)))
+						t110 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
 						v20 = t110
 					}
 				l24:
@@ -1188,15 +1214,15 @@ func (m *machine) _Word_refund_1(v0, v1, v2 int64) {
 								goto l6
 							}
 							v7 = int64(0)
-							t6 := int64(atomicLoad64(m.at(v5, 8)))
-							t7 := int64(atomicLoad64(m.at(v5, 32)))
+							t6 := int64(atomic.LoadUint64(word(m.at(v5, 8))))
+							t7 := int64(atomic.LoadUint64(word(m.at(v5, 32))))
 							if t6 == t7 {
 								goto l7
 							}
 						}
 					l6:
 						t8 := int64(load64(m.at(v1, 16)))
-						t9 := m._FixedWindow_20_4(v5, t8, v7)
+						t9 := m._FixedWindow_20_5(v5, t8, v7)
 						if uint64(v6) >= uint64(t9) {
 							goto l7
 						}
@@ -1418,12 +1444,12 @@ func (m *machine) _Snapshot_commit_1(v0, v1 int64) int32 {
 									v9 = p17
 								l13:
 									{
-										t18 := int64(atomicLoad64(m.at(v9, 0)))
+										t18 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 										v1 = t18
 										if uint64(v1) >= uint64(v11) {
 											goto l12
 										}
-										t19 := int64(atomicCmpxchg64(m.at(v9, 0), uint64(v1), uint64(v11)))
+										t19 := int64(compareExchange(word(m.at(v9, 0)), uint64(v1), uint64(v11)))
 										if t19 != v1 {
 											goto l13
 										}
@@ -1472,7 +1498,7 @@ func (m *machine) _Snapshot_commit_1(v0, v1 int64) int32 {
 								t37 := int64(load64(m.at(v1, 8)))
 								v9 = t37
 								t38 := int64(load64(m.at(v1, 16)))
-								t39 := int64(atomicCmpxchg64(m.at(v7+v0<<3, 0), uint64(v9), uint64(t38)))
+								t39 := int64(compareExchange(word(m.at(v7+v0<<3, 0)), uint64(v9), uint64(t38)))
 								p40 := int32(-39)
 								if v9 == t39 {
 									p40 = int32(0)
@@ -1530,7 +1556,7 @@ func (m *machine) _Snapshot_validate_1(v0 int64) int32 {
 		v1 = int32(-38)
 		t1 := int64(load64(m.at(v0, 16)))
 		t2 := int64(load64(m.at(v0, 24)))
-		t3 := int64(atomicLoad64(m.at(t2, 0)))
+		t3 := int64(atomic.LoadUint64(word(m.at(t2, 0))))
 		if t1 != t3 {
 			goto l0
 		}
@@ -1541,7 +1567,7 @@ func (m *machine) _Snapshot_validate_1(v0 int64) int32 {
 				goto l1
 			}
 			t5 := int64(load64(m.at(v0, 64)))
-			t6 := int64(atomicLoad64(m.at(v2, 0)))
+			t6 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			if t5 != t6 {
 				goto l0
 			}
@@ -1597,7 +1623,7 @@ l0:
 	{
 		{
 			t8 := int64(load64(m.at(v4, 16)))
-			t9 := int64(atomicLoad64(m.at(t8, 144)))
+			t9 := int64(atomic.LoadUint64(word(m.at(t8, 144))))
 			if t9 != int64(-1) {
 				goto l3
 			}
@@ -1643,6 +1669,18 @@ l2:
 }
 
 func (m *machine) _View_update_3(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	m = &call.machine
 	var v5 int64
 	var v6, v7, v8, v9 int32
 	t0 := m.stackPointer
@@ -1923,6 +1961,18 @@ l0:
 }
 
 func (m *machine) _View_update_4(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [448]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 448)
+	m = &call.machine
 	var v6 int64
 	var v7, v8, v9 int32
 	t0 := m.stackPointer
@@ -2046,7 +2096,7 @@ func (m *machine) _Bucket_20_1(v0, v1, v2, v3 int64) {
 	{
 		t3 := int64(load64(m.at(v1, 0)))
 		v7 = t3
-		t4 := int64(atomicLoad64(m.at(v7, 144)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v7, 144))))
 		if t4 == int64(-1) {
 			goto l0
 		}
@@ -2103,6 +2153,18 @@ l2:
 }
 
 func (m *machine) _View_update_5(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [512]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 512)
+	m = &call.machine
 	var v5 int64
 	var v6, v7, v8 int32
 	var v9 int64
@@ -2273,6 +2335,18 @@ l7:
 }
 
 func (m *machine) _View_update_6(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [560]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 560)
+	m = &call.machine
 	var v6 int64
 	var v7, v8, v9 int32
 	var v10 int64
@@ -2445,7 +2519,7 @@ l0:
 l2:
 	{
 		t6 := int64(load64(m.at(v1, 0)))
-		t7 := int64(atomicLoad64(m.at(t6, 144)))
+		t7 := int64(atomic.LoadUint64(word(m.at(t6, 144))))
 		if t7 == int64(-1) {
 			goto l3
 		}
@@ -2652,6 +2726,18 @@ l4:
 }
 
 func (m *machine) _View_update_8(v0, v1, v2, v3, v4 int64) int64 {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v5 int64
 	var v6, v7, v8 int32
 	t0 := m.stackPointer
@@ -2830,6 +2916,18 @@ l5:
 }
 
 func (m *machine) _View_update_9(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [352]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 352)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	t0 := m.stackPointer
@@ -2941,7 +3039,7 @@ l2:
 		t3 := int64(load64(m.at(v1, 40)))
 		v5 = t3
 		t4 := int64(load64(m.at(v1, 8)))
-		t5 := int64(atomicLoad64(m.at(t4, 24)))
+		t5 := int64(atomic.LoadUint64(word(m.at(t4, 24))))
 		v1 = t5
 		*(*byte)(m.at(v0, 0)) = byte(i32(2))
 		v6 = v4 - v5
@@ -3006,13 +3104,25 @@ l2:
 }
 
 func (m *machine) _charge_cell_Refund_1(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(256)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -3107,6 +3217,18 @@ l1:
 }
 
 func (m *machine) _Slots_open_cell_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [75]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [400]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 400)
+	m = &call.machine
 	var v4 int64
 	var v5 int32
 	var v6, v7, v8, v9 int64
@@ -3122,7 +3244,7 @@ func (m *machine) _Slots_open_cell_1(v0, v1, v2, v3 int64) {
 			goto l0
 		}
 		t3 := int64(load64(m.at(v1, 0)))
-		t4 := int64(atomicLoad64(m.at(t3, 48)))
+		t4 := int64(atomic.LoadUint64(word(m.at(t3, 48))))
 		v2 = t4
 	}
 l0:
@@ -3152,7 +3274,7 @@ l0:
 				t8 := v3
 				t9 := v7
 				v8 = v7 | int64(4)
-				t10 := int64(atomicCmpxchg64(m.at(t8, 0), uint64(t9), uint64(v8)))
+				t10 := int64(compareExchange(word(m.at(t8, 0)), uint64(t9), uint64(v8)))
 				if t10 == v7 {
 					goto l3
 				}
@@ -3172,7 +3294,7 @@ l0:
 			if v5 != int32(1) {
 				goto l5
 			}
-			t12 := int64(atomicLoad64(m.at(v1, 48)))
+			t12 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 			v7 = t12
 		}
 	l5:
@@ -3185,7 +3307,7 @@ l0:
 		m._QuotaCell_load_1(v4+int64(200), v4+int64(312))
 		t13 := int64(load64(m.at(v4, 208)))
 		v1 = t13
-		t14 := int64(atomicLoad64(m.at(v1, 0)))
+		t14 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		v7 = t14
 		m.memoryCopy(int64(uint64(v0+int64(48))), int64(uint64(v9)), int64(uint64(48)))
 		*(*byte)(m.at(v0, 104)) = byte(v5)
@@ -3234,9 +3356,9 @@ l1:
 	if v1 == 0 {
 		p6 = v3 + int64(88)
 	}
-	t7 := int64(atomicLoad64(m.at(p6, 0)))
+	t7 := int64(atomic.LoadUint64(word(m.at(p6, 0))))
 	v0 = t7
-	t8 := int64(atomicLoad64(m.at(v3, 88)))
+	t8 := int64(atomic.LoadUint64(word(m.at(v3, 88))))
 	v1 = t8
 	m.stackPointer = v2 + int64(48)
 	p9 := v1
@@ -3265,7 +3387,7 @@ func (m *machine) _Slots_charge_stands_1(v0, v1, v2, v3, v4 int64) int32 {
 		if t3 != int64(0) {
 			goto l0
 		}
-		t4 := int64(atomicLoad64(m.at(v1, 8)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		if t4 != v3 {
 			goto l0
 		}
@@ -3286,13 +3408,25 @@ func (m *machine) _Overflow_count_call_1(v0 int64) {
 }
 
 func (m *machine) _charge_cell_Error_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [560]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 560)
+	m = &call.machine
 	var v5, v6, v7, v8 int64
 	var v9, v10, v11 int32
 	t0 := m.stackPointer
 	v5 = t0 - int64(240)
 	m.stackPointer = v5
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v6 = t2
 	{
 		{
@@ -3386,13 +3520,25 @@ func (m *machine) _update_cell_Error_1(v0, v1, v2, v3 int64) {
 }
 
 func (m *machine) _charge_cell_Refusal_1(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11, v12 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(256)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -3490,13 +3636,25 @@ func (m *machine) _update_cell_Refusal_1(v0, v1, v2, v3, v4 int64) {
 }
 
 func (m *machine) _charge_cell_Decision_1(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v7, v8, v9, v10 int64
 	var v11, v12 int32
 	t0 := m.stackPointer
 	v7 = t0 - int64(256)
 	m.stackPointer = v7
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v8 = t2
 	{
 		{
@@ -3599,13 +3757,25 @@ func (m *machine) _update_cell_Decision_1(v0, v1, v2, v3, v4, v5 int64) {
 }
 
 func (m *machine) _charge_cell_Decision_2(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(256)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -3708,13 +3878,25 @@ func (m *machine) _update_cell_Decision_2(v0, v1, v2, v3, v4 int64) {
 }
 
 func (m *machine) _charge_cell_u64_1(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [592]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 592)
+	m = &call.machine
 	var v7, v8, v9, v10 int64
 	var v11, v12 int32
 	t0 := m.stackPointer
 	v7 = t0 - int64(272)
 	m.stackPointer = v7
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v8 = t2
 	{
 		{
@@ -3803,13 +3985,25 @@ func (m *machine) _update_cell_u64_1(v0, v1, v2, v3, v4, v5 int64) {
 }
 
 func (m *machine) _charge_cell_Error_2(v0, v1, v2, v3, v4 int64) int64 {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	m = &call.machine
 	var v5, v6, v7, v8 int64
 	var v9, v10 int32
 	t0 := m.stackPointer
 	v5 = t0 - int64(224)
 	m.stackPointer = v5
 	t1 := int64(load64(m.at(v1, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v6 = t2
 	{
 		{
@@ -3889,13 +4083,25 @@ func (m *machine) _update_cell_Error_2(v0, v1, v2, v3 int64) int64 {
 }
 
 func (m *machine) _charge_cell_Key_1(v0, v1, v2, v3, v4, v5 int64) int64 {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(224)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v1, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -3973,6 +4179,18 @@ func (m *machine) _update_cell_Key_1(v0, v1, v2, v3, v4 int64) int64 {
 }
 
 func (m *machine) _charge_cell_Error_3(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [560]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 560)
+	m = &call.machine
 	var v6, v7 int64
 	var v8 int32
 	var v9, v10 int64
@@ -3981,7 +4199,7 @@ func (m *machine) _charge_cell_Error_3(v0, v1, v2, v3, v4, v5 int64) {
 	v6 = t0 - int64(240)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	v8 = int32(-22)
 	{
@@ -4069,6 +4287,18 @@ func (m *machine) _update_cell_Error_3(v0, v1, v2, v3, v4 int64) {
 }
 
 func (m *machine) _update_absent_Refund_1(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14 int64
@@ -4080,7 +4310,7 @@ func (m *machine) _update_absent_Refund_1(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -4102,7 +4332,7 @@ l0:
 			if v10 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -4367,7 +4597,7 @@ l4:
 				if v11 != int32(1) {
 					goto l20
 				}
-				t74 := int64(atomicLoad64(m.at(v8, 48)))
+				t74 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v5 = t74
 			}
 		l20:
@@ -4388,7 +4618,7 @@ l4:
 				if v10 != 0 {
 					goto l21
 				}
-				t77 := int64(atomicLoad64(m.at(v9, 0)))
+				t77 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t77 == 0 {
 					goto l21
 				}
@@ -4431,7 +4661,7 @@ l4:
 						store32(m.at(v7, 476), uint32(t90))
 						store64(m.at(v7, 480), uint64(v3))
 						m._Slots_cell_1(v7+int64(560), v1, v7+int64(448))
-						t91 := int64(atomicLoad64(m.at(v2, 0)))
+						t91 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t91
 						t92 := int64(load64(m.at(v7, 560)))
 						v6 = t92
@@ -4476,7 +4706,7 @@ l4:
 			store32(m.at(v7, 476), uint32(t102))
 			store64(m.at(v7, 480), uint64(v3))
 			m._Slots_cell_1(v7+int64(648), v1, v7+int64(448))
-			t103 := int64(atomicLoad64(m.at(v2, 0)))
+			t103 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t104 := int64(load64(m.at(v7, 648)))
 			v1 = t103 + t104
 			t105 := int64(load64(m.at(v7, 656)))
@@ -4528,7 +4758,7 @@ func (m *machine) _Slots_overflow_1(v0, v1 int64) {
 	{
 		t0 := int64(load64(m.at(v1, 0)))
 		v2 = t0
-		t1 := int64(atomicLoad64(m.at(v2, 24)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		v3 = t1
 		v4 = int64(uint64(v3) >> 32)
 		if v4 != int64(0) {
@@ -4548,7 +4778,7 @@ l0:
 		t6 := v1
 		v7 = t4 << 2
 		t7 := m._Slots_ring_start_1(t6, v7)
-		t8 := int64(atomicLoad64(m.at(v2, 32)))
+		t8 := int64(atomic.LoadUint64(word(m.at(v2, 32))))
 		v1 = t7 + t8<<60>>63&v7
 		if uint64(t5) >= uint64(v1) {
 			goto l1
@@ -4597,6 +4827,18 @@ l4:
 }
 
 func (m *machine) _Slots_busy_cell_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [74]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [448]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 448)
+	m = &call.machine
 	var v4, v5 int64
 	var v6, v7 int32
 	var v8, v9, v10, v11 int64
@@ -4611,7 +4853,7 @@ func (m *machine) _Slots_busy_cell_1(v0, v1, v2, v3 int64) {
 			if v5 == 0 {
 				goto l0
 			}
-			t2 := int64(atomicLoad64(m.at(v5, 0)))
+			t2 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 			if t2 == int64(0) {
 				goto l0
 			}
@@ -4654,9 +4896,9 @@ func (m *machine) _Slots_busy_cell_1(v0, v1, v2, v3 int64) {
 				goto l4
 			}
 		l3:
-			t12 := int64(atomicLoad64(m.at(v1, 0)))
+			t12 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 			v11 = t12
-			t13 := int64(atomicLoad64(m.at(v1, 8)))
+			t13 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 			v1 = t13
 			v10 = int64(1)
 		}
@@ -4716,7 +4958,7 @@ func (m *machine) _Slots_default_view_1(v0, v1 int64) {
 		if v5 != int32(1) {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v3, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v3, 48))))
 		v4 = t3
 	}
 l0:
@@ -4733,6 +4975,18 @@ l0:
 }
 
 func (m *machine) _Slots_vacancy_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [74]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [944]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 944)
+	m = &call.machine
 	var v4, v5, v6, v7, v8, v9, v10, v11, v12 int64
 	var v13 int32
 	var v14, v15 int64
@@ -4778,7 +5032,7 @@ func (m *machine) _Slots_vacancy_1(v0, v1, v2, v3 int64) {
 			store64(m.at(v4, 496), uint64(t9))
 			{
 			l13:
-				m._Iterator_next_5(v4+int64(48), v4+int64(464))
+				m._MaybeUninit_usize_next_1(v4+int64(48), v4+int64(464), int64(3))
 				{
 					t10 := int64(load64(m.at(v4, 48)))
 					if t10 != int64(1) {
@@ -5036,7 +5290,7 @@ l0:
 		v6 = t5
 		t6 := int64(load64(m.at(v3, 0)))
 		v7 = t6
-		t7 := int64(atomicLoad64(m.at(v7, 0)))
+		t7 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
 		v3 = t7
 		m._Slots_hashes_1(v5, v1)
 		v3 = (v3+int64(1))&int64(0xffff) | v2<<16
@@ -5050,13 +5304,13 @@ l0:
 			if uint64(v4) >= uint64(t9) {
 				goto l3
 			}
-			atomicStore64(m.at(v1+v4<<3, 0), uint64(v2))
+			atomic.StoreUint64(word(m.at(v1+v4<<3, 0)), uint64(v2))
 		}
 	l3:
-		atomicStore64(m.at(v7, 0), uint64(v3))
+		atomic.StoreUint64(word(m.at(v7, 0)), uint64(v3))
 		t10 := v6
 		v1 = v3<<3 | int64(4)
-		atomicStore64(m.at(t10, 0), uint64(v1))
+		atomic.StoreUint64(word(m.at(t10, 0)), uint64(v1))
 		store64(m.at(v0, 32), uint64(v1))
 		store64(m.at(v0, 24), uint64(v3))
 		store64(m.at(v0, 16), uint64(v4))
@@ -5079,17 +5333,17 @@ func (m *machine) _drop_glue_Insertion__1(v0 int64) {
 		t2 := int64(load64(m.at(v0, 8)))
 		t3 := v1
 		v0 = t2
-		t4 := int64(atomicLoad64(m.at(v0, 0)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		if t3 != t4 {
 			return
 		}
-		_ = int64(atomicCmpxchg64(m.at(v0, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v0, 0)), uint64(v1), uint64(0)))
 	}
 }
 
 func (m *machine) _QuotaCell_load_1(v0, v1 int64) {
 	t0 := int64(load64(m.at(v1, 16)))
-	t1 := int64(atomicLoad64(m.at(t0, 0)))
+	t1 := int64(atomic.LoadUint64(word(m.at(t0, 0))))
 	m._QuotaCell_view_1(v0, v1, t1)
 }
 
@@ -5131,7 +5385,7 @@ func (m *machine) _Slots_cell_1(v0, v1, v2 int64) {
 			goto l0
 		}
 		t5 := int64(load64(m.at(v1, 0)))
-		t6 := int64(atomicLoad64(m.at(t5, 48)))
+		t6 := int64(atomic.LoadUint64(word(m.at(t5, 48))))
 		v2 = t6
 	}
 l0:
@@ -5146,6 +5400,18 @@ l0:
 }
 
 func (m *machine) _Slots_hand_over_1(v0, v1, v2, v3 int64) int32 {
+	var call struct {
+		machine
+		regions [74]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	m = &call.machine
 	var v4, v5, v6 int64
 	var v7 int32
 	var v8, v9 int64
@@ -5214,7 +5480,7 @@ l2:
 		{
 			if !(v9 == 0) {
 				m._View_counted_1(v4+int64(176), v2)
-				m._fn361_1(v4+int64(40), v4+int64(176), v8, v8)
+				m._fn352_1(v4+int64(40), v4+int64(176), v8, v8)
 				{
 					{
 						t15 := int32(*(*byte)(m.at(v4, 40)))
@@ -5295,7 +5561,7 @@ l2:
 						}
 						v0 = p36
 						t38 := int64(load64(m.at(v4, 48)))
-						t39 := int64(atomicLoad64(m.at(t38, 24)))
+						t39 := int64(atomic.LoadUint64(word(m.at(t38, 24))))
 						t40 := v0
 						v5 = t39 + int64(-1)
 						p41 := v5
@@ -5384,6 +5650,18 @@ l3:
 }
 
 func (m *machine) _update_absent_Error_1(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1184]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1184)
+	m = &call.machine
 	var v6, v7, v8 int64
 	var v9, v10, v11 int32
 	var v12, v13 int64
@@ -5395,7 +5673,7 @@ func (m *machine) _update_absent_Error_1(v0, v1, v2, v3, v4, v5 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v7 = t1
-		t2 := int64(atomicLoad64(m.at(v7, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v7, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -5416,7 +5694,7 @@ l0:
 			if v9 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v8, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -5679,7 +5957,7 @@ l4:
 				if v10 != int32(1) {
 					goto l20
 				}
-				t73 := int64(atomicLoad64(m.at(v7, 48)))
+				t73 := int64(atomic.LoadUint64(word(m.at(v7, 48))))
 				v5 = t73
 			}
 		l20:
@@ -5700,7 +5978,7 @@ l4:
 				if v9 != 0 {
 					goto l21
 				}
-				t76 := int64(atomicLoad64(m.at(v8, 0)))
+				t76 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 				if t76 == 0 {
 					goto l21
 				}
@@ -5743,7 +6021,7 @@ l4:
 						store32(m.at(v6, 460), uint32(t89))
 						store64(m.at(v6, 464), uint64(v3))
 						m._Slots_cell_1(v6+int64(544), v1, v6+int64(432))
-						t90 := int64(atomicLoad64(m.at(v2, 0)))
+						t90 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t90
 						t91 := int64(load64(m.at(v6, 544)))
 						v8 = t91
@@ -5788,7 +6066,7 @@ l4:
 			store32(m.at(v6, 460), uint32(t101))
 			store64(m.at(v6, 464), uint64(v3))
 			m._Slots_cell_1(v6+int64(632), v1, v6+int64(432))
-			t102 := int64(atomicLoad64(m.at(v2, 0)))
+			t102 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t103 := int64(load64(m.at(v6, 632)))
 			v1 = t102 + t103
 			t104 := int64(load64(m.at(v6, 640)))
@@ -5836,6 +6114,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Refusal_1(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14 int64
@@ -5847,7 +6137,7 @@ func (m *machine) _update_absent_Refusal_1(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -5868,7 +6158,7 @@ l0:
 			if v10 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -6133,7 +6423,7 @@ l4:
 				if v11 != int32(1) {
 					goto l20
 				}
-				t74 := int64(atomicLoad64(m.at(v8, 48)))
+				t74 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v5 = t74
 			}
 		l20:
@@ -6154,7 +6444,7 @@ l4:
 				if v10 != 0 {
 					goto l21
 				}
-				t77 := int64(atomicLoad64(m.at(v9, 0)))
+				t77 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t77 == 0 {
 					goto l21
 				}
@@ -6197,7 +6487,7 @@ l4:
 						store32(m.at(v7, 476), uint32(t90))
 						store64(m.at(v7, 480), uint64(v3))
 						m._Slots_cell_1(v7+int64(560), v1, v7+int64(448))
-						t91 := int64(atomicLoad64(m.at(v2, 0)))
+						t91 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t91
 						t92 := int64(load64(m.at(v7, 560)))
 						v6 = t92
@@ -6242,7 +6532,7 @@ l4:
 			store32(m.at(v7, 476), uint32(t102))
 			store64(m.at(v7, 480), uint64(v3))
 			m._Slots_cell_1(v7+int64(648), v1, v7+int64(448))
-			t103 := int64(atomicLoad64(m.at(v2, 0)))
+			t103 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t104 := int64(load64(m.at(v7, 648)))
 			v1 = t103 + t104
 			t105 := int64(load64(m.at(v7, 656)))
@@ -6290,6 +6580,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Decision_1(v0, v1, v2, v3, v4, v5, v6, v7 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v8, v9, v10 int64
 	var v11, v12, v13 int32
 	var v14, v15 int64
@@ -6301,7 +6603,7 @@ func (m *machine) _update_absent_Decision_1(v0, v1, v2, v3, v4, v5, v6, v7 int64
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v9 = t1
-		t2 := int64(atomicLoad64(m.at(v9, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v9, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -6323,7 +6625,7 @@ l0:
 			if v11 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v10, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -6579,7 +6881,7 @@ l4:
 				if v12 != int32(1) {
 					goto l20
 				}
-				t70 := int64(atomicLoad64(m.at(v9, 48)))
+				t70 := int64(atomic.LoadUint64(word(m.at(v9, 48))))
 				v5 = t70
 			}
 		l20:
@@ -6600,7 +6902,7 @@ l4:
 				if v11 != 0 {
 					goto l21
 				}
-				t73 := int64(atomicLoad64(m.at(v10, 0)))
+				t73 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 				if t73 == 0 {
 					goto l21
 				}
@@ -6643,7 +6945,7 @@ l4:
 						store32(m.at(v8, 476), uint32(t86))
 						store64(m.at(v8, 480), uint64(v3))
 						m._Slots_cell_1(v8+int64(560), v1, v8+int64(448))
-						t87 := int64(atomicLoad64(m.at(v2, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t87
 						t88 := int64(load64(m.at(v8, 560)))
 						v7 = t88
@@ -6688,7 +6990,7 @@ l4:
 			store32(m.at(v8, 476), uint32(t98))
 			store64(m.at(v8, 480), uint64(v3))
 			m._Slots_cell_1(v8+int64(648), v1, v8+int64(448))
-			t99 := int64(atomicLoad64(m.at(v2, 0)))
+			t99 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t100 := int64(load64(m.at(v8, 648)))
 			v1 = t99 + t100
 			t101 := int64(load64(m.at(v8, 656)))
@@ -6736,6 +7038,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Decision_2(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14 int64
@@ -6747,7 +7061,7 @@ func (m *machine) _update_absent_Decision_2(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -6769,7 +7083,7 @@ l0:
 			if v10 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -7025,7 +7339,7 @@ l4:
 				if v11 != int32(1) {
 					goto l20
 				}
-				t70 := int64(atomicLoad64(m.at(v8, 48)))
+				t70 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v5 = t70
 			}
 		l20:
@@ -7046,7 +7360,7 @@ l4:
 				if v10 != 0 {
 					goto l21
 				}
-				t73 := int64(atomicLoad64(m.at(v9, 0)))
+				t73 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t73 == 0 {
 					goto l21
 				}
@@ -7089,7 +7403,7 @@ l4:
 						store32(m.at(v7, 476), uint32(t86))
 						store64(m.at(v7, 480), uint64(v3))
 						m._Slots_cell_1(v7+int64(560), v1, v7+int64(448))
-						t87 := int64(atomicLoad64(m.at(v2, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t87
 						t88 := int64(load64(m.at(v7, 560)))
 						v6 = t88
@@ -7134,7 +7448,7 @@ l4:
 			store32(m.at(v7, 476), uint32(t98))
 			store64(m.at(v7, 480), uint64(v3))
 			m._Slots_cell_1(v7+int64(648), v1, v7+int64(448))
-			t99 := int64(atomicLoad64(m.at(v2, 0)))
+			t99 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t100 := int64(load64(m.at(v7, 648)))
 			v1 = t99 + t100
 			t101 := int64(load64(m.at(v7, 656)))
@@ -7182,6 +7496,18 @@ l1:
 }
 
 func (m *machine) _update_absent_u64_1(v0, v1, v2, v3, v4, v5, v6, v7 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1216]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1216)
+	m = &call.machine
 	var v8, v9, v10 int64
 	var v11, v12, v13 int32
 	var v14, v15 int64
@@ -7193,7 +7519,7 @@ func (m *machine) _update_absent_u64_1(v0, v1, v2, v3, v4, v5, v6, v7 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v9 = t1
-		t2 := int64(atomicLoad64(m.at(v9, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v9, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -7215,7 +7541,7 @@ l0:
 			if v11 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v10, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -7471,7 +7797,7 @@ l4:
 				if v12 != int32(1) {
 					goto l20
 				}
-				t70 := int64(atomicLoad64(m.at(v9, 48)))
+				t70 := int64(atomic.LoadUint64(word(m.at(v9, 48))))
 				v5 = t70
 			}
 		l20:
@@ -7492,7 +7818,7 @@ l4:
 				if v11 != 0 {
 					goto l21
 				}
-				t73 := int64(atomicLoad64(m.at(v10, 0)))
+				t73 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 				if t73 == 0 {
 					goto l21
 				}
@@ -7535,7 +7861,7 @@ l4:
 						store32(m.at(v8, 492), uint32(t86))
 						store64(m.at(v8, 496), uint64(v3))
 						m._Slots_cell_1(v8+int64(576), v1, v8+int64(464))
-						t87 := int64(atomicLoad64(m.at(v2, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t87
 						t88 := int64(load64(m.at(v8, 576)))
 						v7 = t88
@@ -7580,7 +7906,7 @@ l4:
 			store32(m.at(v8, 492), uint32(t98))
 			store64(m.at(v8, 496), uint64(v3))
 			m._Slots_cell_1(v8+int64(664), v1, v8+int64(464))
-			t99 := int64(atomicLoad64(m.at(v2, 0)))
+			t99 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t100 := int64(load64(m.at(v8, 664)))
 			v1 = t99 + t100
 			t101 := int64(load64(m.at(v8, 672)))
@@ -7628,6 +7954,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Error_2(v0, v1, v2, v3, v4, v5 int64) int64 {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1168]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1168)
+	m = &call.machine
 	var v6, v7, v8 int64
 	var v9, v10, v11 int32
 	var v12, v13, v14, v15 int64
@@ -7639,7 +7977,7 @@ func (m *machine) _update_absent_Error_2(v0, v1, v2, v3, v4, v5 int64) int64 {
 	{
 		t1 := int64(load64(m.at(v0, 0)))
 		v7 = t1
-		t2 := int64(atomicLoad64(m.at(v7, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v7, 56))))
 		if !(t2 == 0) {
 			goto l0
 		}
@@ -7660,7 +7998,7 @@ l0:
 			if v9 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v8, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -7917,7 +8255,7 @@ l5:
 					if v10 != int32(1) {
 						goto l21
 					}
-					t70 := int64(atomicLoad64(m.at(v7, 48)))
+					t70 := int64(atomic.LoadUint64(word(m.at(v7, 48))))
 					v4 = t70
 				}
 			l21:
@@ -7938,7 +8276,7 @@ l5:
 					if v9 != 0 {
 						goto l22
 					}
-					t73 := int64(atomicLoad64(m.at(v8, 0)))
+					t73 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 					if t73 == 0 {
 						goto l22
 					}
@@ -7988,7 +8326,7 @@ l5:
 						store32(m.at(v6, 444), uint32(t86))
 						store64(m.at(v6, 448), uint64(v13))
 						m._Slots_cell_1(v6+int64(528), v0, v6+int64(416))
-						t87 := int64(atomicLoad64(m.at(v1, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 						v4 = t87
 						t88 := int64(load64(m.at(v6, 528)))
 						v12 = t88
@@ -8029,7 +8367,7 @@ l5:
 				store32(m.at(v6, 444), uint32(t97))
 				store64(m.at(v6, 448), uint64(v13))
 				m._Slots_cell_1(v6+int64(616), v0, v6+int64(416))
-				t98 := int64(atomicLoad64(m.at(v1, 0)))
+				t98 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 				t99 := int64(load64(m.at(v6, 616)))
 				v0 = t98 + t99
 				t100 := int64(load64(m.at(v6, 624)))
@@ -8087,6 +8425,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Key_1(v0, v1, v2, v3, v4, v5, v6 int64) int64 {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1168]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1168)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14, v15 int64
@@ -8098,7 +8448,7 @@ func (m *machine) _update_absent_Key_1(v0, v1, v2, v3, v4, v5, v6 int64) int64 {
 	{
 		t1 := int64(load64(m.at(v0, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if !(t2 == 0) {
 			goto l0
 		}
@@ -8120,7 +8470,7 @@ l0:
 				if v10 != 0 {
 					goto l2
 				}
-				t5 := int64(atomicLoad64(m.at(v9, 0)))
+				t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t5 == 0 {
 					goto l2
 				}
@@ -8372,7 +8722,7 @@ l0:
 					if v11 != int32(1) {
 						goto l20
 					}
-					t70 := int64(atomicLoad64(m.at(v8, 48)))
+					t70 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 					v4 = t70
 				}
 			l20:
@@ -8393,7 +8743,7 @@ l0:
 					if v10 != 0 {
 						goto l21
 					}
-					t73 := int64(atomicLoad64(m.at(v9, 0)))
+					t73 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 					if t73 == 0 {
 						goto l21
 					}
@@ -8443,7 +8793,7 @@ l0:
 						store32(m.at(v7, 444), uint32(t86))
 						store64(m.at(v7, 448), uint64(v14))
 						m._Slots_cell_1(v7+int64(528), v0, v7+int64(416))
-						t87 := int64(atomicLoad64(m.at(v1, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 						v4 = t87
 						t88 := int64(load64(m.at(v7, 528)))
 						v13 = t88
@@ -8484,7 +8834,7 @@ l0:
 				store32(m.at(v7, 444), uint32(t97))
 				store64(m.at(v7, 448), uint64(v14))
 				m._Slots_cell_1(v7+int64(616), v0, v7+int64(416))
-				t98 := int64(atomicLoad64(m.at(v1, 0)))
+				t98 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 				t99 := int64(load64(m.at(v7, 616)))
 				v0 = t98 + t99
 				t100 := int64(load64(m.at(v7, 624)))
@@ -8540,6 +8890,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Error_3(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v7 int64
 	var v8 int32
 	var v9 int64
@@ -8556,7 +8918,7 @@ func (m *machine) _update_absent_Error_3(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v9 = t1
-		t2 := int64(atomicLoad64(m.at(v9, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v9, 56))))
 		if !(t2 == 0) {
 			goto l0
 		}
@@ -8577,7 +8939,7 @@ l0:
 			if v12 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v11, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -8831,7 +9193,7 @@ l3:
 				if v8 != int32(1) {
 					goto l18
 				}
-				t72 := int64(atomicLoad64(m.at(v9, 48)))
+				t72 := int64(atomic.LoadUint64(word(m.at(v9, 48))))
 				v5 = t72
 			}
 		l18:
@@ -8852,7 +9214,7 @@ l3:
 				if v12 != 0 {
 					goto l19
 				}
-				t75 := int64(atomicLoad64(m.at(v11, 0)))
+				t75 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 				if t75 == 0 {
 					goto l19
 				}
@@ -8895,7 +9257,7 @@ l3:
 						store32(m.at(v7, 476), uint32(t88))
 						store64(m.at(v7, 480), uint64(v3))
 						m._Slots_cell_1(v7+int64(560), v1, v7+int64(448))
-						t89 := int64(atomicLoad64(m.at(v2, 0)))
+						t89 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t89
 						t90 := int64(load64(m.at(v7, 560)))
 						v6 = t90
@@ -8937,7 +9299,7 @@ l3:
 			store32(m.at(v7, 476), uint32(t99))
 			store64(m.at(v7, 480), uint64(v3))
 			m._Slots_cell_1(v7+int64(648), v1, v7+int64(448))
-			t100 := int64(atomicLoad64(m.at(v2, 0)))
+			t100 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t101 := int64(load64(m.at(v7, 648)))
 			v1 = t100 + t101
 			t102 := int64(load64(m.at(v7, 656)))
@@ -8990,76 +9352,77 @@ l1:
 	m.stackPointer = v7 + int64(880)
 }
 
-func (m *machine) _update_window_try_acquire_1(v0, v1, v2, v3, v4, v5 int64) {
-	var v6, v7 int64
-	var v8, v9 int32
+func (m *machine) _update_window_try_acquire_1(v0, v1, v2, v3, v4 int64) int32 {
+	var v5, v6 int64
+	var v7 int32
 	t0 := m.stackPointer
-	v6 = t0 - int64(32)
-	m.stackPointer = v6
+	v5 = t0 - int64(32)
+	m.stackPointer = v5
 	{
-		if !(v2 == 0) {
+		if !(v1 == 0) {
 			goto l0
 		}
-		v7 = int64(-0x2ffffffff)
+		v6 = int64(-0x2ffffffff)
 		goto l1
 	l0:
 		{
-			t1 := int64(atomicLoad64(m.at(v1, 0)))
+			t1 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			if t1 != int64(0x10100016c776170) {
 				goto l2
 			}
-			m._update_as_try_acquire_1(v6, int32(1), v1, v2, v3, v4, v5)
-			t2 := int32(load32(m.at(v6, 4)))
-			v8 = t2
-			t3 := int32(load32(m.at(v6, 0)))
-			v9 = t3
+			m._update_as_try_acquire_1(v5, int32(1), v0, v1, v2, v3, v4)
+			t2 := int32(load32(m.at(v5, 4)))
+			v7 = t2
 			goto l3
 		}
 	l2:
-		v9 = int32(1)
-		t4 := m._algorithm_of_1(v1, v2)
-		v7 = t4
-		if int32(v7)&int32(1) == 0 {
+		t3 := m._algorithm_of_1(v0, v1)
+		v6 = t3
+		if int32(v6)&int32(1) == 0 {
 			goto l4
 		}
 	}
 l1:
-	v8 = int32(int64(uint64(v7) >> 32))
-	v9 = int32(1)
+	v7 = int32(int64(uint64(v6) >> 32))
 	goto l3
 l4:
-	v8 = int32(-4)
-	switch int32(int64(uint64(v7)>>8) & int64(255)) {
+	v7 = int32(-4)
+	switch int32(int64(uint64(v6)>>8) & int64(255)) {
 	default:
 		goto l3
 	case 1:
-		m._update_as_try_acquire_1(v6+int64(8), int32(1), v1, v2, v3, v4, v5)
-		t5 := int32(load32(m.at(v6, 12)))
-		v8 = t5
-		t6 := int32(load32(m.at(v6, 8)))
-		v9 = t6
+		m._update_as_try_acquire_1(v5+int64(8), int32(1), v0, v1, v2, v3, v4)
+		t4 := int32(load32(m.at(v5, 12)))
+		v7 = t4
 		goto l3
 	case 2:
-		m._update_as_try_acquire_1(v6+int64(16), int32(2), v1, v2, v3, v4, v5)
-		t7 := int32(load32(m.at(v6, 20)))
-		v8 = t7
-		t8 := int32(load32(m.at(v6, 16)))
-		v9 = t8
+		m._update_as_try_acquire_1(v5+int64(16), int32(2), v0, v1, v2, v3, v4)
+		t5 := int32(load32(m.at(v5, 20)))
+		v7 = t5
 		goto l3
 	case 4:
-		m._update_as_try_acquire_1(v6+int64(24), int32(4), v1, v2, v3, v4, v5)
-		t9 := int32(load32(m.at(v6, 28)))
-		v8 = t9
-		t10 := int32(load32(m.at(v6, 24)))
-		v9 = t10
+		m._update_as_try_acquire_1(v5+int64(24), int32(4), v0, v1, v2, v3, v4)
+		t6 := int32(load32(m.at(v5, 28)))
+		v7 = t6
 	}
 l3:
-	store32(m.at(v0, 0), uint32(v9))
-	store32(m.at(v0, 4), uint32(v8))
-	m.stackPointer = v6 + int64(32)
+	m.stackPointer = v5 + int64(32)
+	return v7
 }
 
 func (m *machine) _update_as_try_acquire_1(v0 int64, v1 int32, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [720]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 720)
+	m = &call.machine
 	var v7 int64
 	var v8 int32
 	var v9, v10, v11, v12, v13, v14, v15, v16, v17 int64
@@ -9120,9 +9483,9 @@ func (m *machine) _update_as_try_acquire_1(v0 int64, v1 int32, v2, v3, v4, v5, v
 				if v17 == 0 {
 					goto l2
 				}
-				t15 := int64(atomicLoad64(m.at(v17, 0)))
+				t15 := int64(atomic.LoadUint64(word(m.at(v17, 0))))
 				v3 = t15
-				t16 := int64(atomicLoad64(m.at(v17, 8)))
+				t16 := int64(atomic.LoadUint64(word(m.at(v17, 8))))
 				v2 = t16
 				v16 = int64(1)
 			}
@@ -9139,7 +9502,7 @@ func (m *machine) _update_as_try_acquire_1(v0 int64, v1 int32, v2, v3, v4, v5, v
 			store64(m.at(v7, 368), uint64(v3))
 			store64(m.at(v7, 360), uint64(v16))
 			t18 := int64(load64(m.at(v7, 24)))
-			t19 := int64(atomicLoad64(m.at(t18, 120)))
+			t19 := int64(atomic.LoadUint64(word(m.at(t18, 120))))
 			t20 := v7 + int64(224)
 			t21 := v7 + int64(360)
 			v3 = t19 + v4
@@ -9251,7 +9614,7 @@ func (m *machine) _algorithm_of_1(v0, v1 int64) int64 {
 			v1 = int64(-0x2ffffffff)
 			goto l1
 		l0:
-			t0 := int64(atomicLoad64(m.at(v0, 0)))
+			t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			t1 := _algorithm_in_1(t0, int32(1))
 			v1 = t1
 			if int32(v1)&int32(1) == 0 {
@@ -9292,7 +9655,7 @@ l0:
 	default:
 		goto l1
 	case 1:
-		t0 := int64(atomicLoad64(m.at(v2, 24)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		v7 = t0
 		v4 = int64(0)
 		v5 = int64(0)
@@ -9300,7 +9663,7 @@ l0:
 		goto l1
 	case 2, 4:
 		{
-			t1 := int64(atomicLoad64(m.at(v2, 24)))
+			t1 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 			v5 = t1
 			p2 := int64(-1)
 			if v5 > int64(-1) {
@@ -9347,453 +9710,2372 @@ l1:
 }
 
 func (m *machine) _with_output_Key__1(v0, v1, v2, v3 int64) int32 {
-	var v4 int64
-	var v5 int32
-	t0 := m.stackPointer
-	v4 = t0 - int64(32)
-	m.stackPointer = v4
-	store64(m.at(v4, 24), uint64(0))
-	store64(m.at(v4, 16), uint64(0))
-	store64(m.at(v4, 8), uint64(0))
-	{
-		t1 := m._either_Key__1(v0, v1, v2, v4+int64(8))
-		v5 = t1
-		if v5 <= int32(-1) {
-			goto l0
-		}
-		t2 := int64(load64(m.at(v4, 24)))
-		store64(m.at(v3, 16), uint64(t2))
-		t3 := int64(load64(m.at(v4, 16)))
-		store64(m.at(v3, 8), uint64(t3))
-		t4 := int64(load64(m.at(v4, 8)))
-		store64(m.at(v3, 0), uint64(t4))
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
 	}
-l0:
-	m.stackPointer = v4 + int64(32)
-	return v5
-}
-
-func (m *machine) _either_Key__1(v0, v1, v2, v3 int64) int32 {
-	var v4, v5 int64
-	var v6 int32
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [336]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 336)
+	m = &call.machine
+	var v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16 int64
+	var v17, v18 int32
+	var v19, v20 int64
+	var v21, v22 int32
+	var v23, v24, v25 int64
+	var v26 int32
+	var v27, v28 int64
+	var v29 int32
+	var v30 int64
+	var v31 int32
+	var v32, v33 int64
 	t0 := m.stackPointer
 	v4 = t0 - int64(112)
 	m.stackPointer = v4
-	m._Storage_bucket_view_1(v4, v0)
+	store64(m.at(v4, 16), uint64(0))
+	store64(m.at(v4, 8), uint64(0))
+	store64(m.at(v4, 0), uint64(0))
 	{
 		{
-			t1 := int32(*(*byte)(m.at(v4, 88)))
-			if t1 == int32(2) {
-				goto l0
-			}
-			t2 := int64(load64(m.at(v0, 16)))
-			t3 := int64(load64(m.at(v0, 24)))
-			t4 := m._Storage_own_time_1(t2, t3, v2)
-			t5 := v4
-			v5 = t4
-			t6 := m._View_update_8(t5, v5, v5, v1, v3)
-			v5 = t6
-			if int32(v5) != int32(2) {
-				goto l1
-			}
-		}
-	l0:
-		t7 := m._Storage_update_1(v0, v2, v1, v3)
-		v6 = t7
-		goto l2
-	}
-l1:
-	v6 = int32(int64(uint64(v5) >> 32))
-l2:
-	m.stackPointer = v4 + int64(112)
-	return v6
-}
-
-func (m *machine) _with_output_Bare__1(v0, v1, v2, v3, v4 int64) int32 {
-	var v5 int64
-	var v6 int32
-	t0 := m.stackPointer
-	v5 = t0 - int64(32)
-	m.stackPointer = v5
-	store64(m.at(v5, 24), uint64(0))
-	store64(m.at(v5, 16), uint64(0))
-	store64(m.at(v5, 8), uint64(0))
-	{
-		t1 := m._either_Bare__1(v0, v1, v2, v3, v5+int64(8))
-		v6 = t1
-		if v6 <= int32(-1) {
-			goto l0
-		}
-		t2 := int64(load64(m.at(v5, 24)))
-		store64(m.at(v4, 16), uint64(t2))
-		t3 := int64(load64(m.at(v5, 16)))
-		store64(m.at(v4, 8), uint64(t3))
-		t4 := int64(load64(m.at(v5, 8)))
-		store64(m.at(v4, 0), uint64(t4))
-	}
-l0:
-	m.stackPointer = v5 + int64(32)
-	return v6
-}
-
-func (m *machine) _either_Bare__1(v0, v1, v2, v3, v4 int64) int32 {
-	var v5 int64
-	var v6 int32
-	var v7, v8, v9, v10, v11 int64
-	var v12, v13 int32
-	var v14 int64
-	var v15 int32
-	var v16 int64
-	t0 := m.stackPointer
-	v5 = t0 - int64(352)
-	m.stackPointer = v5
-	m._BareQuota_checked_1(v5+int64(112), v1)
-	{
-		{
-			t1 := int32(load32(m.at(v5, 112)))
-			if t1 != int32(1) {
-				goto l0
-			}
-			t2 := int32(load32(m.at(v5, 116)))
-			v6 = t2
-			goto l1
-		}
-	l0:
-		t3 := int64(load64(m.at(v5, 120)))
-		v7 = t3
-		v8 = v5 + int64(312)
-		v9 = v5 + int64(112) | int64(1)
-		v10 = v5 + int64(303)
-		v11 = v5 + int64(24) + int64(32)
-	l11:
-		{
-			t4 := int64(atomicLoad64(m.at(v0, 0)))
-			t5 := v5
-			v1 = t4
-			store64(m.at(t5, 40), uint64(v1))
-			store64(m.at(v5, 48), uint64(v0))
-			*(*byte)(m.at(v5, 104)) = byte(i32(2))
-			store64(m.at(v5, 24), uint64(v1))
-			store64(m.at(v5, 32), uint64(0))
-			m.memoryCopy(int64(uint64(v11)), int64(uint64(1504)), int64(uint64(48)))
-			m._TokenBucket_20_1(v5+int64(248), v7, v1, v3, v3)
 			{
+				t1 := int64(load64(m.at(v0, 24)))
+				v5 = t1
+				if uint64(v5) < uint64(56) {
+					goto l0
+				}
+				t2 := int64(load64(m.at(v0, 16)))
+				v6 = t2
+				t3 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
+				if t3 != int64(0x400016c776170) {
+					goto l0
+				}
+				v7 = v5 + int64(-56)
+				t4 := int64(atomic.LoadUint64(word(m.at(v6, 32))))
+				t5 := v7
+				v5 = t4 & int64(7)
+				if uint64(t5) < uint64(v5) {
+					goto l0
+				}
+				v8 = v7 - v5
+				t6 := int64(atomic.LoadUint64(word(m.at(v6, 24))))
+				t7 := v8
+				v9 = t6 & int64(0xffffffff)
+				v7 = v9 << 3
+				if uint64(t7) < uint64(v7) {
+					goto l0
+				}
+				t8 := int32(load32(m.at(v0, 0)))
+				if t8 != 0 {
+					goto l0
+				}
+				t9 := int64(load64(m.at(v0, 8)))
+				v10 = t9
+				v11 = int64(uint64(int64(uint64(v10)>>32)*v9) >> 32)
+				if uint64(v11) >= uint64(v9) {
+					goto l0
+				}
+				v12 = v6 + int64(128)
+				v13 = v8 - v7
+				v14 = v6 + v5<<3 + int64(448)
+				v15 = v14 + v7<<3
+				v5 = v14 + v11<<6
+				v16 = v10 << 16
+				v7 = int64(0)
+				v8 = int64(4)
+			l1:
 				{
-					t6 := int64(load64(m.at(v5, 248)))
-					if t6 != int64(0) {
+					t10 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
+					p11 := v8
+					if t10&int64(-65536) == v16 {
+						p11 = v7
+					}
+					v8 = p11
+					v5 = v5 + int64(8)
+					v7 = v7 + int64(1)
+					if v7 != int64(4) {
+						goto l1
+					}
+				}
+				{
+					if v8 != int64(4) {
 						goto l2
 					}
-					t7 := int32(load32(m.at(v5, 256)))
-					t8 := v5
-					v12 = t7
-					store32(m.at(t8, 116), uint32(v12))
-					goto l3
+					t12 := m._tagged_away_1(v14, v9, v10)
+					v8 = t12
+					v11 = int64(uint64(v8) >> 2)
+					if uint64(v11) >= uint64(v9) {
+						goto l0
+					}
 				}
 			l2:
-				m.memoryCopy(int64(uint64(v10)), int64(uint64(v5+int64(248))), int64(uint64(48)))
-				m.memoryCopy(int64(uint64(v9)), int64(uint64(v5+int64(296))), int64(uint64(55)))
-				*(*byte)(m.at(v5, 112)) = byte(i32(0))
-				m._Standing_u64_take_1(v5+int64(296), v5+int64(112), v2)
+				v5 = v14 + v11<<6 + v8&int64(3)<<3
+				v9 = v5 + int64(32)
+			l3:
+				{
+					t13 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
+					v7 = t13
+					t14 := int64(atomic.LoadUint64(word(m.at(v5, 32))))
+					v8 = t14
+					t15 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
+					if v7 != t15 {
+						goto l3
+					}
+				}
+				if v7&int64(-65536) != v16 {
+					goto l0
+				}
+				if v8&int64(3) == 0 {
+					goto l0
+				}
+				{
+					{
+						if v8&int64(2) != int64(0) {
+							v5 = v7 * int64(0x78dde6e5fd29f054)
+							if v8&int64(1) == 0 {
+								goto l7
+							}
+							v12 = v6 + int64(288)
+						l7:
+							t18 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+							t19 := v8
+							v19 = t18 + v5
+							v16 = t19 - v19
+							goto l8
+						}
+						v17 = int32(2)
+						v5 = v4 + int64(40)
+						v11 = int64(0xffffffea)
+						t16 := v13
+						v7 = int64(uint64(v8)>>2) & int64(0xffffffff)
+						v16 = v7 * int64(42)
+						if uint64(t16) < uint64(v16) {
+							goto l5
+						}
+						t17 := int64(atomic.LoadUint64(word(m.at(v6, 64))))
+						if uint64(v7) >= uint64(t17) {
+							goto l5
+						}
+						v18 = int32(2)
+						if uint64(v13-v16) < uint64(42) {
+							goto l6
+						}
+						v11 = v8 * int64(0x78dde6e5fd29f054)
+						v18 = int32(0)
+						*(*byte)(m.at(v4, 40)) = byte(i32(0))
+						v7 = v15 + v16<<3
+						v12 = v7 + int64(16)
+						v5 = v4 + int64(104)
+						goto l6
+					}
+				l5:
+					v18 = int32(2)
+				l6:
+					*(*byte)(m.at(v5, 0)) = byte(v18)
+					v5 = v4 + int64(32)
+					t20 := int32(*(*byte)(m.at(v4, 40)))
+					if t20 == int32(2) {
+						goto l9
+					}
+					{
+						t21 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+						v10 = t21
+						if v10&int64(1) == 0 {
+							goto l10
+						}
+						v12 = v12 + int64(160)
+					}
+				l10:
+					t22 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+					v16 = t22
+					t23 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+					if t23 != v8 {
+						goto l9
+					}
+					t24 := v10
+					v19 = v16 + v11
+					v16 = t24 - v19
+					{
+						t25 := int64(atomic.LoadUint64(word(m.at(v12, 120))))
+						t26 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+						if t25 != t26 {
+							goto l11
+						}
+						t27 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+						if !(t27 == 0) {
+							goto l9
+						}
+					}
+				l11:
+					v9 = v7
+					v8 = v10
+				}
+			l8:
+				v17 = int32(0)
+				*(*byte)(m.at(v4, 32)) = byte(i32(0))
+				v11 = int64(uint64(v16) >> 2)
+				v5 = v4 + int64(24)
+				goto l12
+			l9:
+				v9 = v7
+			l12:
+				*(*byte)(m.at(v5, 0)) = byte(v17)
+				t28 := int32(*(*byte)(m.at(v4, 32)))
+				v17 = t28
+				if v17 == int32(2) {
+					goto l0
+				}
+				t29 := int64(atomic.LoadUint64(word(m.at(v6, 248))))
+				v13 = t29 + v2
 				{
 					{
 						{
-							t9 := int32(*(*byte)(m.at(v5, 296)))
-							v6 = t9
-							if v6 == int32(255) {
-								goto l4
+							{
+								{
+									{
+										{
+											{
+												{
+													{
+														{
+															{
+																{
+																	{
+																		{
+																			{
+																				t30 := int32(*(*byte)(m.at(v4, 24)))
+																				v18 = t30
+																				switch v18 {
+																				default:
+																					if v18 == int32(3) {
+																						goto l16
+																					}
+																					if v17&int32(1) != 0 {
+																						m._TwoWindows_new_1(v4+int64(40), v12, v11, v13, v13)
+																						t74 := int64(load64(m.at(v4, 96)))
+																						v5 = t74
+																						t75 := int64(load64(m.at(v4, 88)))
+																						v23 = t75
+																						t76 := int64(load64(m.at(v4, 80)))
+																						v6 = t76
+																						t77 := int64(load64(m.at(v4, 72)))
+																						v7 = t77
+																						t78 := int64(load64(m.at(v4, 64)))
+																						v14 = t78
+																						t79 := int64(load64(m.at(v4, 56)))
+																						v15 = t79
+																						t80 := int64(load64(m.at(v4, 48)))
+																						v20 = t80
+																						t81 := int64(load64(m.at(v4, 40)))
+																						v12 = t81
+																						v22 = int32(4)
+																						v21 = int32(0)
+																						goto l30
+																					}
+																				l16:
+																					switch v18 + int32(-2) {
+																					case 1:
+																						t89 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+																						v12 = t89
+																						v22 = int32(5)
+																						v21 = int32(0)
+																						v20 = v11
+																						goto l30
+																					case 2:
+																						t90 := int64(atomic.LoadUint64(word(m.at(v12, 48))))
+																						v27 = t90
+																						t91 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
+																						v7 = t91
+																						t92 := int64(atomic.LoadUint64(word(m.at(v12, 64))))
+																						v10 = t92
+																						t93 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																						t94 := v7
+																						t95 := v13
+																						v5 = t93
+																						p96 := v5
+																						if uint64(v13) > uint64(v5) {
+																							p96 = t95
+																						}
+																						v28 = p96
+																						t97, t98 := i64_mul_wide_u(t94, v28)
+																						v6 = t98
+																						v5 = t97
+																						t99 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+																						v15 = t99
+																						t100 := int64(atomic.LoadUint64(word(m.at(v12, 136))))
+																						v14 = t100
+																						t101 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+																						v16 = t101
+																						{
+																							if uint64(v28) > uint64(v5^int64(-1)) {
+																								goto l31
+																							}
+																							v5 = v27*v28 + v6
+																							goto l32
+																						l31:
+																							_, t103 := i64_mul_wide_u(v10, v28)
+																							v10 = t103
+																							_, t105 := i64_add128(v10, int64(0), v5, v6)
+																							v5 = t105
+																							t106, t107 := i64_mul_wide_u(v27, v28)
+																							v10 = t107
+																							v6 = t106
+																							t108, _ := i64_add128(v5, int64(0), v6, v10)
+																							v5 = t108
+																						}
+																					l32:
+																						;
+																						var p110 int32
+																						if v16 == int64(-1) {
+																							p110 = 1
+																						}
+																						v29 = p110
+																						v6 = int64(0)
+																						t111 := v11
+																						t112 := v5
+																						t113 := v14
+																						var p114 int32
+																						if v14 != int64(0) {
+																							p114 = 1
+																						}
+																						p115 := t113 - int64(uint32(p114))
+																						if uint64(v14) > uint64(16) {
+																							p115 = int64(16)
+																						}
+																						p116 := int64(0)
+																						if uint64(t112) > uint64(p115) {
+																							p116 = t111
+																						}
+																						v23 = p116
+																						v26 = int32(v7)
+																						v22 = int32(3)
+																						v21 = int32(1)
+																						v12 = int64(8)
+																						v7 = v11
+																						v25 = int64(0)
+																						v24 = int64(0)
+																						v20 = int64(0)
+																						goto l30
+																					default:
+																						t82 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																						t83 := v13
+																						v5 = t82
+																						p84 := v5
+																						if uint64(v13) > uint64(v5) {
+																							p84 = t83
+																						}
+																						v24 = p84
+																						t85 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+																						v5 = t85
+																						t86 := int64(atomic.LoadUint64(word(m.at(v12, 136))))
+																						v25 = t86
+																						t87 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+																						var p88 int32
+																						if t87 == int64(-1) {
+																							p88 = 1
+																						}
+																						v26 = p88
+																						v22 = int32(2)
+																						v21 = int32(0)
+																						v15 = int64(8)
+																						v6 = int64(0)
+																						v7 = v11
+																						v14 = int64(0)
+																						v23 = int64(0)
+																						v27 = v13
+																						v12 = int64(0)
+																						goto l30
+																					}
+																				case 0:
+																					t31 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																					t32 := v13
+																					v5 = t31
+																					v7 = t32 - v5
+																					t33 := int64(atomic.LoadUint64(word(m.at(v12, 16))))
+																					if uint64(v7) > uint64(t33) {
+																						v7 = int64(0)
+																						if uint64(v13) < uint64(v5) {
+																							goto l22
+																						}
+																						v17 = int32(-12)
+																						goto l24
+																					}
+																					t34 := int64(atomic.LoadUint64(word(m.at(v12, 40))))
+																					if !(t34 == 0) {
+																						goto l22
+																					}
+																					t35 := int64(atomic.LoadUint64(word(m.at(v12, 48))))
+																					v6 = t35
+																					t36 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
+																					t37, t38 := i64_mul_wide_u(t36, v7)
+																					v16 = t38
+																					v5 = t37
+																					t39 := int64(atomic.LoadUint64(word(m.at(v12, 64))))
+																					v10 = t39
+																					if uint64(v7) > uint64(v5^int64(-1)) {
+																						goto l23
+																					}
+																					v7 = v6*v7 + v16
+																					goto l22
+																				case 1:
+																					t40 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+																					if t40 != int64(0) {
+																						m._FixedWindow_20_1(v4+int64(40), v12, int64(0), v13)
+																						t62 := int32(load32(m.at(v4, 40)))
+																						if t62 != 0 {
+																							t117 := int32(load32(m.at(v4, 44)))
+																							v17 = t117
+																							goto l24
+																						}
+																						t63 := int64(load64(m.at(v4, 48)))
+																						v5 = t63
+																						goto l27
+																					}
+																					t41 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+																					t42, t43 := i64_add_wide(v13, t41)
+																					v7 = t43
+																					v5 = t42
+																					{
+																						p44 := v5
+																						if int32(v7) != 0 {
+																							p44 = int64(-1)
+																						}
+																						v7 = p44
+																						t45 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																						t46 := v7
+																						v6 = t45
+																						v5 = t46 - v6
+																						t47 := int64(atomic.LoadUint64(word(m.at(v12, 16))))
+																						if uint64(v5) > uint64(t47) {
+																							v5 = int64(0)
+																							if uint64(v7) < uint64(v6) {
+																								goto l27
+																							}
+																							v17 = int32(-12)
+																							goto l24
+																						}
+																						t48 := int64(atomic.LoadUint64(word(m.at(v12, 40))))
+																						if !(t48 == 0) {
+																							goto l27
+																						}
+																						t49 := int64(atomic.LoadUint64(word(m.at(v12, 48))))
+																						v6 = t49
+																						t50 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
+																						t51, t52 := i64_mul_wide_u(t50, v5)
+																						v16 = t52
+																						v7 = t51
+																						t53 := int64(atomic.LoadUint64(word(m.at(v12, 64))))
+																						v10 = t53
+																						if uint64(v5) > uint64(v7^int64(-1)) {
+																							_, t55 := i64_mul_wide_u(v10, v5)
+																							v10 = t55
+																							_, t57 := i64_add128(v10, int64(0), v7, v16)
+																							v7 = t57
+																							t58, t59 := i64_mul_wide_u(v6, v5)
+																							v6 = t59
+																							v5 = t58
+																							t60, _ := i64_add128(v7, int64(0), v5, v6)
+																							v5 = t60
+																							goto l27
+																						}
+																						v5 = v6*v5 + v16
+																						goto l27
+																					}
+																				}
+																			}
+																		l23:
+																			_, t65 := i64_mul_wide_u(v10, v7)
+																			v10 = t65
+																			_, t67 := i64_add128(v10, int64(0), v5, v16)
+																			v5 = t67
+																			t68, t69 := i64_mul_wide_u(v6, v7)
+																			v6 = t69
+																			v7 = t68
+																			t70, _ := i64_add128(v5, int64(0), v7, v6)
+																			v7 = t70
+																		}
+																	l22:
+																		t72 := int64(atomic.LoadUint64(word(m.at(v12, 24))))
+																		v20 = t72
+																		t73 := int64(atomic.LoadUint64(word(m.at(v12, 32))))
+																		v15 = t73
+																		v21 = int32(0)
+																		v6 = v13
+																		v14 = v11
+																		v22 = int32(0)
+																		goto l30
+																	}
+																l27:
+																	t118 := int64(atomic.LoadUint64(word(m.at(v12, 24))))
+																	t119 := v5
+																	v7 = t118
+																	t120, t121 := i64_mul_wide_u(t119, v7)
+																	v16 = t121
+																	v6 = t120
+																	{
+																		v10 = v11 - v6
+																		p122 := v10
+																		if uint64(v10) > uint64(v11) {
+																			p122 = int64(0)
+																		}
+																		var p123 int32
+																		if v16 != int64(0) {
+																			p123 = 1
+																		}
+																		v17 = p123
+																		p124 := p122
+																		if v17 != 0 {
+																			p124 = int64(0)
+																		}
+																		if uint64(p124) >= uint64(v7) {
+																			t126 := int64(atomic.LoadUint64(word(m.at(v12, 104))))
+																			_, t128 := i64_mul_wide_u(t126, v11<<2)
+																			v6 = t128
+																			t129 := int64(atomic.LoadUint64(word(m.at(v12, 112))))
+																			v14 = i64_shr_u(v6, t129)
+																			t130, t131 := i64_mul_wide_u(v14, v7)
+																			v6 = t131
+																			v7 = t130
+																			p132 := v7
+																			if v6 != int64(0) {
+																				p132 = int64(-1)
+																			}
+																			v7 = p132
+																			if v14 == v5 {
+																				goto l34
+																			}
+																			t133 := int64(atomic.LoadUint64(word(m.at(v12, 24))))
+																			t134, t135 := i64_add_wide(v7, t133)
+																			v6 = t135
+																			v5 = t134
+																			p136 := v5
+																			if int32(v6) != 0 {
+																				p136 = int64(-1)
+																			}
+																			if uint64(p136) <= uint64(0x4000000000000000) {
+																				goto l35
+																			}
+																			v17 = int32(-12)
+																			goto l24
+																		}
+																		p125 := v6
+																		if v17 != 0 {
+																			p125 = int64(-1)
+																		}
+																		v7 = p125
+																		goto l34
+																	}
+																l34:
+																	v14 = v5
+																l35:
+																	v22 = int32(1)
+																	v21 = int32(0)
+																	v20 = int64(0)
+																	v6 = v13
+																	v15 = v11
+																}
+															l30:
+																v18 = int32(0)
+																v30 = int64(0)
+																if !(v1 == 0) {
+																	{
+																		{
+																			switch v22 {
+																			default:
+																				t137, t138 := i64_mul_wide_u(v1, v20)
+																				v10 = t138
+																				v5 = t137
+																				v30 = int64(0)
+																				p139 := v5
+																				if v10 != int64(0) {
+																					p139 = int64(-1)
+																				}
+																				p140 := v7
+																				if uint64(v14) > uint64(v7) {
+																					p140 = v14
+																				}
+																				v13 = p140
+																				v16 = p139 + v13
+																				if uint64(v16) < uint64(v13) {
+																					goto l44
+																				}
+																				if uint64(v16) > uint64(v15+v7) {
+																					goto l44
+																				}
+																				v18 = int32(2)
+																				v17 = int32(0)
+																				v14 = v16
+																				goto l45
+																			case 1:
+																				t141 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+																				v30 = t141
+																				p142 := v7
+																				if uint64(v15) > uint64(v7) {
+																					p142 = v15
+																				}
+																				v10 = p142
+																				v16 = v10 + v1
+																				if uint64(v16) < uint64(v10) {
+																					goto l46
+																				}
+																				if uint64(v16) > uint64(v30+v7) {
+																					goto l46
+																				}
+																				v30 = int64(0)
+																				v18 = int32(2)
+																				v17 = int32(0)
+																				v15 = v16
+																				goto l47
+																			case 2:
+																				v31 = v26
+																				if uint64(v5) < uint64(v1) {
+																					goto l48
+																				}
+																				v16 = v5 - v1
+																				if uint64(v16) >= uint64(v23) {
+																					goto l49
+																				}
+																				v10 = v24
+																				{
+																					p143 := v14
+																					if uint64(v6) > uint64(v16) {
+																						p143 = int64(0)
+																					}
+																					v16 = p143 + (v6 + (v16 ^ int64(-1)))
+																					if uint64(v16) >= uint64(v14) {
+																						goto l50
+																					}
+																					t144 := int64(atomic.LoadUint64(word(m.at(v15+v16<<3, 0))))
+																					v16 = v24 - t144
+																					p145 := v16
+																					if uint64(v16) > uint64(v24) {
+																						p145 = int64(0)
+																					}
+																					v10 = p145
+																				}
+																			l50:
+																				v31 = v26
+																				if uint64(v10) < uint64(v25) {
+																					goto l48
+																				}
+																			l49:
+																				v32 = int64(0)
+																				t146, t147 := i64_add_wide(v7, v1)
+																				v10 = t147
+																				v16 = t146
+																				v31 = v26
+																				t148 := int32(v10)
+																				var p149 int32
+																				if uint64(v16) > uint64(0x3fffffffffffffff) {
+																					p149 = 1
+																				}
+																				if t148|p149 == 0 {
+																					v10 = v5 + (v7 - v16)
+																					p268 := v10
+																					if uint64(v10) > uint64(v5) {
+																						p268 = int64(0)
+																					}
+																					v5 = p268
+																					v29 = int32(1)
+																					v18 = int32(3)
+																					v17 = int32(0)
+																					v30 = int64(0)
+																					v28 = v24
+																					if v7 != v16 {
+																						goto l74
+																					}
+																					goto l75
+																				}
+																				goto l48
+																			case 3:
+																				v31 = v29
+																				t150 := v1
+																				t151 := v15
+																				v16 = v7 - v23
+																				p152 := v16
+																				if uint64(v16) > uint64(v7) {
+																					p152 = int64(0)
+																				}
+																				v16 = t151 - p152
+																				p153 := v16
+																				if uint64(v16) > uint64(v15) {
+																					p153 = int64(0)
+																				}
+																				if uint64(t150) > uint64(p153) {
+																					goto l48
+																				}
+																				t154, t155 := i64_add_wide(v7, v1)
+																				v10 = t155
+																				v16 = t154
+																				v31 = v29
+																				if int32(v10) != 0 {
+																					goto l48
+																				}
+																				v31 = v29
+																				if uint64(v16) > uint64(0x3fffffffffffffff) {
+																					goto l48
+																				}
+																				if v5 != v25 {
+																					v30 = int64(0)
+																					v17 = int32(0)
+																					v10 = v5 - v25
+																					t269 := int32(v10)
+																					t270 := v10
+																					t271 := v14
+																					var p272 int32
+																					if v14 != int64(0) {
+																						p272 = 1
+																					}
+																					p273 := t271 - int64(uint32(p272))
+																					if uint64(v14) > uint64(16) {
+																						p273 = int64(16)
+																					}
+																					p274 := t269
+																					if uint64(t270) > uint64(p273) {
+																						p274 = int32(0)
+																					}
+																					v29 = p274
+																					t275 := int64(uint64(v25+int64(1)) % uint64(17))
+																					v26 = int32(t275)
+																					v18 = int32(5)
+																					goto l53
+																				}
+																				v30 = int64(0)
+																				v18 = int32(2)
+																				v17 = int32(0)
+																				goto l53
+																			case 4:
+																				var p156 int32
+																				if uint64(v1) > uint64(v12) {
+																					p156 = 1
+																				}
+																				v17 = p156
+																				if v17 != 0 {
+																					goto l54
+																				}
+																				t157 := v7 + v14
+																				t158 := v1
+																				v32 = int64(uint64(v23) >> 32)
+																				t159 := i64_shr_u(t158, v32)
+																				var p160 int32
+																				if uint64(v32) > uint64(int64(bits.TrailingZeros64(uint64(v1)))) {
+																					p160 = 1
+																				}
+																				v10 = t159 + int64(uint32(p160))
+																				t161 := v10
+																				v16 = i64_shr_u(v12, v32)
+																				p162 := v16
+																				if uint64(v10) < uint64(v16) {
+																					p162 = t161
+																				}
+																				v10 = p162
+																				if uint64(t157+v10) > uint64(v16) {
+																					goto l54
+																				}
+																				v30 = int64(0)
+																				t163, t164 := i64_add_wide(v7, v10)
+																				v16 = t164
+																				v7 = t163
+																				t165 := v14
+																				v5 = i64_shl(int64(-1), v23) ^ int64(-1)
+																				p166 := v5
+																				if uint64(v14) < uint64(v5) {
+																					p166 = t165
+																				}
+																				t168 := i64_shl(p166|i64_shl(v15, v23), v23)
+																				p167 := v7
+																				if int32(v16) != 0 {
+																					p167 = int64(-1)
+																				}
+																				v7 = p167
+																				p169 := v5
+																				if uint64(v7) < uint64(v5) {
+																					p169 = v7
+																				}
+																				v16 = t168 | p169
+																				v25 = v23 & int64(63)
+																				v17 = int32(0)
+																				v18 = int32(2)
+																				goto l55
+																			case 5:
+																				v30 = int64(0)
+																				t170 := v1
+																				v16 = v12 - v20
+																				p171 := v16
+																				if uint64(v16) > uint64(v12) {
+																					p171 = int64(0)
+																				}
+																				if uint64(t170) > uint64(p171) {
+																					var p267 int32
+																					if uint64(v1) > uint64(v12) {
+																						p267 = 1
+																					}
+																					v21 = p267
+																					v16 = int64(-1)
+																					goto l73
+																				}
+																				v18 = int32(2)
+																				v17 = int32(0)
+																				v16 = v20 + v1
+																				v20 = v16
+																				goto l57
+																			}
+																		l44:
+																			t172 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+																			if t172 != int64(-1) {
+																				v30 = int64(-1)
+																				v17 = int32(2)
+																				t174 := v5
+																				var p175 int32
+																				if v10 != int64(0) {
+																					p175 = 1
+																				}
+																				v18 = p175
+																				p176 := t174
+																				if v18 != 0 {
+																					p176 = int64(-1)
+																				}
+																				if uint64(p176) > uint64(v15) {
+																					goto l59
+																				}
+																				t177, t178 := i64_add_wide(v13, v5)
+																				v16 = t178
+																				v5 = t177
+																				t179 := int64(atomic.LoadUint64(word(m.at(v12, 72))))
+																				v10 = t179
+																				t180 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																				v23 = t180
+																				t181 := int64(atomic.LoadUint64(word(m.at(v12, 40))))
+																				v13 = t181
+																				{
+																					p182 := v5
+																					if int32(v16) != 0 {
+																						p182 = int64(-1)
+																					}
+																					p183 := p182
+																					if v18 != 0 {
+																						p183 = int64(-1)
+																					}
+																					v5 = p183
+																					v16 = v5 - v15
+																					p184 := v16
+																					if uint64(v16) > uint64(v5) {
+																						p184 = int64(0)
+																					}
+																					v5 = p184
+																					if uint64(v5) > uint64(v10) {
+																						v18 = int32(1)
+																						{
+																							if v13 != int64(0) {
+																								goto l67
+																							}
+																							t203 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+																							v16 = t203
+																							t204 := int64(atomic.LoadUint64(word(m.at(v12, 88))))
+																							t205, t206 := i64_mul_wide_u(t204, v5)
+																							v13 = t206
+																							v10 = t205
+																							t207 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+																							_, t209 := i64_mul_wide_u(t207, v5)
+																							v25 = t209
+																							_, t211 := i64_add128(v25, int64(0), v10, v13)
+																							v10 = t211
+																							t212, t213 := i64_mul_wide_u(v16, v5)
+																							v16 = t213
+																							v5 = t212
+																							t214, t215 := i64_add128(v10, int64(0), v5, v16)
+																							v16 = t215
+																							v5 = t214
+																							var p217 int32
+																							if v5 != int64(-1) {
+																								p217 = 1
+																							}
+																							p216 := int32(0)
+																							if v16 == 0 {
+																								p216 = p217
+																							}
+																							v18 = p216
+																							v5 = v5 + int64(1)
+																						}
+																					l67:
+																						if v18 == 0 {
+																							goto l59
+																						}
+																						v16 = v5 + v23
+																						if uint64(v16) < uint64(v5) {
+																							goto l59
+																						}
+																						v5 = v16 - v6
+																						p218 := v5
+																						if uint64(v5) > uint64(v16) {
+																							p218 = int64(0)
+																						}
+																						if p218 == int64(-1) {
+																							goto l59
+																						}
+																						v17 = int32(-12)
+																						goto l24
+																					}
+																					v17 = int32(1)
+																					{
+																						if v13 == int64(0) {
+																							goto l65
+																						}
+																						v18 = int32(1)
+																						goto l66
+																					l65:
+																						t185 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+																						v16 = t185
+																						t186 := int64(atomic.LoadUint64(word(m.at(v12, 88))))
+																						t187, t188 := i64_mul_wide_u(t186, v5)
+																						v13 = t188
+																						v10 = t187
+																						t189 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+																						_, t191 := i64_mul_wide_u(t189, v5)
+																						v25 = t191
+																						_, t193 := i64_add128(v25, int64(0), v10, v13)
+																						v10 = t193
+																						t194, t195 := i64_mul_wide_u(v16, v5)
+																						v16 = t195
+																						v5 = t194
+																						t196, t197 := i64_add128(v10, int64(0), v5, v16)
+																						v16 = t197
+																						v5 = t196
+																						var p199 int32
+																						if v5 != int64(-1) {
+																							p199 = 1
+																						}
+																						p198 := int32(0)
+																						if v16 == 0 {
+																							p198 = p199
+																						}
+																						v18 = p198
+																						v5 = v5 + int64(1)
+																					}
+																				l66:
+																					v16 = v5 + v23
+																					v10 = v16 - v6
+																					p200 := v10
+																					if uint64(v10) > uint64(v16) {
+																						p200 = int64(0)
+																					}
+																					p201 := int64(-1)
+																					if uint64(v16) >= uint64(v5) {
+																						p201 = p200
+																					}
+																					p202 := int64(-1)
+																					if v18 != 0 {
+																						p202 = p201
+																					}
+																					v30 = p202
+																					goto l59
+																				}
+																			}
+																			v30 = int64(0)
+																			v17 = int32(0)
+																			goto l59
+																		}
+																	l54:
+																		if int32(v5)&int32(1) == 0 {
+																			t244 := v7
+																			t245 := v1
+																			v16 = int64(uint64(v23) >> 32)
+																			t246 := i64_shr_u(t245, v16)
+																			var p247 int32
+																			if uint64(v16) > uint64(int64(bits.TrailingZeros64(uint64(v1)))) {
+																				p247 = 1
+																			}
+																			v10 = t246 + int64(uint32(p247))
+																			t248 := v10
+																			t249 := v10
+																			v16 = i64_shr_u(v12, v16)
+																			p250 := v16
+																			if uint64(v10) < uint64(v16) {
+																				p250 = t249
+																			}
+																			p251 := p250
+																			if v17 != 0 {
+																				p251 = t248
+																			}
+																			t252, t253 := i64_add_wide(t244, p251)
+																			v30 = t253
+																			v10 = t252
+																			t255 := v15
+																			p254 := v10
+																			if int32(v30) != 0 {
+																				p254 = int64(-1)
+																			}
+																			p256 := int64(1)
+																			if uint64(p254) > uint64(v16) {
+																				p256 = int64(2)
+																			}
+																			t257, t258 := i64_add_wide(t255, p256)
+																			v10 = t258
+																			v16 = t257
+																			p259 := v16
+																			if int32(v10) != 0 {
+																				p259 = int64(-1)
+																			}
+																			t260, t261 := i64_mul_wide_u(p259, v20)
+																			v10 = t261
+																			v16 = t260
+																			t263 := v17
+																			p262 := v16
+																			if v10 != int64(0) {
+																				p262 = int64(-1)
+																			}
+																			v16 = p262
+																			v10 = v16 - v6
+																			p264 := v10
+																			if uint64(v10) > uint64(v16) {
+																				p264 = int64(0)
+																			}
+																			p265 := p264
+																			if v16 == int64(-1) {
+																				p265 = int64(-1)
+																			}
+																			v16 = p265
+																			var p266 int32
+																			if v16 == int64(-1) {
+																				p266 = 1
+																			}
+																			v21 = t263 | p266
+																			goto l73
+																		}
+																		v30 = int64(0)
+																		v17 = int32(0)
+																		goto l61
+																	l46:
+																		t173 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+																		if t173 != int64(-1) {
+																			v16 = v14 + int64(1)
+																			{
+																				{
+																					t219 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+																					v10 = t219
+																					if uint64(v10) > uint64(1) {
+																						goto l68
+																					}
+																					t220 := int64(atomic.LoadUint64(word(m.at(v12, 136))))
+																					t221, t222 := i64_mul_wide_u(v16, t220)
+																					v16 = t222
+																					v10 = t221
+																					t223 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																					v32 = t223
+																					v30 = int64(-1)
+																					if v16 != int64(0) {
+																						v17 = int32(2)
+																						goto l63
+																					}
+																					t224, t225 := i64_add_wide(v10, v32)
+																					v10 = t225
+																					v16 = t224
+																					p226 := v16
+																					if int32(v10) != 0 {
+																						p226 = int64(-1)
+																					}
+																					v16 = p226
+																					goto l70
+																				}
+																			l68:
+																				t227, t228 := i64_mul_wide_u(v16, v10+int64(-1))
+																				v10 = t228
+																				v16 = t227
+																				p229 := v16
+																				if v10 != int64(0) {
+																					p229 = int64(-1)
+																				}
+																				t230 := _month_start_1(p229)
+																				v16 = t230
+																			}
+																		l70:
+																			v30 = int64(-1)
+																			v17 = int32(2)
+																			if v16 == int64(-1) {
+																				goto l63
+																			}
+																			t231 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+																			v10 = t231
+																			t232 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+																			v30 = v16 - t232
+																			p233 := v30
+																			if uint64(v30) > uint64(v16) {
+																				p233 = int64(0)
+																			}
+																			v16 = p233
+																			{
+																				{
+																					if v10 != int64(0) {
+																						goto l71
+																					}
+																					v10 = v16 - v6
+																					p234 := v10
+																					if uint64(v10) > uint64(v16) {
+																						p234 = int64(0)
+																					}
+																					v16 = p234
+																					goto l72
+																				}
+																			l71:
+																				v30 = int64(-1)
+																				p235 := v20 ^ int64(-0x61c8864680b583eb)
+																				if v20 == 0 {
+																					p235 = int64(0)
+																				}
+																				v10 = p235
+																				t236 := v10 >> 63
+																				t237 := v16 - v10
+																				var p238 int32
+																				if uint64(v16) < uint64(v10) {
+																					p238 = 1
+																				}
+																				var p239 int32
+																				if v10 < int64(0) {
+																					p239 = 1
+																				}
+																				p240 := t237
+																				if p238^p239 != 0 {
+																					p240 = t236
+																				}
+																				v16 = p240
+																				if v16 == int64(-1) {
+																					goto l63
+																				}
+																				v10 = v16 - v6
+																				p241 := v10
+																				if uint64(v10) > uint64(v16) {
+																					p241 = int64(0)
+																				}
+																				v16 = p241
+																				if v16 == int64(-1) {
+																					goto l63
+																				}
+																			}
+																		l72:
+																			t242 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+																			var p243 int32
+																			if uint64(v1) > uint64(t242) {
+																				p243 = 1
+																			}
+																			v21 = p243
+																			goto l73
+																		}
+																		v30 = int64(0)
+																		v17 = int32(0)
+																		goto l63
+																	}
+																l48:
+																	v17 = int32(0)
+																	if v31&int32(1) != 0 {
+																		goto l37
+																	}
+																	{
+																		if v21 != 0 {
+																			if uint64(v1) > uint64(v15) {
+																				goto l77
+																			}
+																			{
+																				t284 := v1
+																				t285 := v15
+																				v16 = v7 - v23
+																				p286 := v16
+																				if uint64(v16) > uint64(v7) {
+																					p286 = int64(0)
+																				}
+																				v16 = t285 - p286
+																				p287 := v16
+																				if uint64(v16) > uint64(v15) {
+																					p287 = int64(0)
+																				}
+																				if uint64(t284) > uint64(p287) {
+																					t288 := v5
+																					t289 := v14
+																					var p290 int32
+																					if v14 != int64(0) {
+																						p290 = 1
+																					}
+																					p291 := t289 - int64(uint32(p290))
+																					if uint64(v14) > uint64(16) {
+																						p291 = int64(16)
+																					}
+																					v16 = p291
+																					v10 = t288 - v16
+																					p292 := v10
+																					if uint64(v10) > uint64(v5) {
+																						p292 = int64(0)
+																					}
+																					v28 = p292
+																					t294 := v5
+																					p293 := v5
+																					if uint64(v5) > uint64(v16) {
+																						p293 = v16
+																					}
+																					v16 = p293
+																					v10 = t294 - v16 + int64(1)
+																					v32 = v5<<3 - v16<<3 + v12 + int64(40)
+																				l83:
+																					{
+																						t295 := int64(uint64(v10) / uint64(17))
+																						v33 = t295
+																						v16 = v28
+																						if uint64(v16) >= uint64(v5) {
+																							goto l80
+																						}
+																						v30 = v15
+																						{
+																							if uint64(v16) >= uint64(v25) {
+																								goto l81
+																							}
+																							v30 = v6
+																							{
+																								if uint64(v16) < uint64(v24) {
+																									goto l82
+																								}
+																								v30 = int64(0)
+																								if uint64(v16+v33*int64(-17)+int64(5)) >= uint64(v20) {
+																									goto l82
+																								}
+																								t296 := int64(atomic.LoadUint64(word(m.at(v32+v33*int64(-136), 0))))
+																								v30 = t296
+																							}
+																						l82:
+																							t298 := v15
+																							t299 := v7
+																							t300 := v6
+																							p297 := v6
+																							if uint64(v30) > uint64(v6) {
+																								p297 = v30
+																							}
+																							p301 := p297
+																							if uint64(v30) > uint64(v7) {
+																								p301 = t300
+																							}
+																							v30 = t299 - p301
+																							p302 := v30
+																							if uint64(v30) > uint64(v7) {
+																								p302 = int64(0)
+																							}
+																							v30 = t298 - p302
+																							p303 := v30
+																							if uint64(v30) > uint64(v15) {
+																								p303 = int64(0)
+																							}
+																							v30 = p303
+																						}
+																					l81:
+																						v28 = v16 + int64(1)
+																						v10 = v10 + int64(1)
+																						v32 = v32 + int64(8)
+																						if uint64(v1) > uint64(v30) {
+																							goto l83
+																						}
+																						goto l80
+																					}
+																				}
+																				v17 = int32(-12)
+																				goto l24
+																			}
+																		}
+																		if uint64(v5) < uint64(v1) {
+																			goto l77
+																		}
+																		v17 = int32(-12)
+																		v16 = v5 - v1
+																		if uint64(v16) >= uint64(v23) {
+																			goto l24
+																		}
+																		v10 = int64(0)
+																		{
+																			p276 := v14
+																			if uint64(v6) > uint64(v16) {
+																				p276 = int64(0)
+																			}
+																			v16 = p276 + (v6 + (v16 ^ int64(-1)))
+																			if uint64(v16) >= uint64(v14) {
+																				goto l78
+																			}
+																			t277 := int64(atomic.LoadUint64(word(m.at(v15+v16<<3, 0))))
+																			v10 = t277
+																		}
+																	l78:
+																		v16 = v24 - v10
+																		p278 := v16
+																		if uint64(v16) > uint64(v24) {
+																			p278 = int64(0)
+																		}
+																		if uint64(p278) >= uint64(v25) {
+																			goto l24
+																		}
+																		t279, t280 := i64_add_wide(v25, v10)
+																		v10 = t280
+																		v16 = t279
+																		v30 = v16 - v27
+																		p281 := v30
+																		if uint64(v30) > uint64(v16) {
+																			p281 = int64(0)
+																		}
+																		p282 := p281
+																		if int32(v10) != 0 {
+																			p282 = int64(-1)
+																		}
+																		v16 = p282
+																		var p283 int32
+																		if v16 == int64(-1) {
+																			p283 = 1
+																		}
+																		v21 = p283
+																		goto l73
+																	}
+																}
+																v17 = int32(0)
+																goto l37
+															l24:
+																t304 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+																if t304 != v8 {
+																	goto l0
+																}
+																goto l84
+															}
+														l80:
+															t306 := v16
+															p305 := int64(1)
+															if uint64(v14) > uint64(1) {
+																p305 = v14
+															}
+															v10 = p305
+															p307 := int64(17)
+															if uint64(v10) < uint64(17) {
+																p307 = v10
+															}
+															t308, t309 := i64_add_wide(t306, p307)
+															v10 = t309
+															v16 = t308
+															p310 := v16
+															if int32(v10) != 0 {
+																p310 = int64(-1)
+															}
+															v10 = p310
+															t312 := int64(uint64(v10) >> 4)
+															p311 := int64(16)
+															if uint64(v14) > uint64(16) {
+																p311 = v14
+															}
+															v16 = p311
+															t313, t314 := i64_mul_wide_u(t312, v16)
+															v32 = t314
+															v30 = t313
+															t315 := v30
+															t316 := v16 & int64(15)
+															v10 = v10 & int64(15)
+															t317, t318 := i64_add_wide(t315, int64(uint64(t316*v10+int64(15))>>4)+int64(uint64(v16)>>4)*v10)
+															v10 = t318
+															v16 = t317
+															p319 := v16
+															if int32(v10) != 0 {
+																p319 = int64(-1)
+															}
+															p320 := p319
+															if v32 != int64(0) {
+																p320 = int64(-1)
+															}
+															v16 = p320
+															v10 = v16 - v13
+															p321 := v10
+															if uint64(v10) > uint64(v16) {
+																p321 = int64(0)
+															}
+															p322 := p321
+															if v16 == int64(-1) {
+																p322 = int64(-1)
+															}
+															v16 = p322
+															var p323 int32
+															if v16 == int64(-1) {
+																p323 = 1
+															}
+															v21 = p323
+														}
+													l73:
+														p324 := int32(1)
+														if v21 != 0 {
+															p324 = int32(2)
+														}
+														v17 = p324
+														p325 := v16
+														if v21 != 0 {
+															p325 = int64(-1)
+														}
+														v30 = p325
+														goto l37
+													}
+												l77:
+													v17 = int32(2)
+													v30 = int64(-1)
+												l37:
+													switch v22 {
+													case 1:
+														goto l63
+													case 4:
+														goto l61
+													case 5:
+														goto l57
+													default:
+														goto l59
+													case 3:
+														if v29&int32(1) != 0 {
+															goto l87
+														}
+														v18 = int32(0)
+														v16 = v7
+														goto l53
+													case 2:
+														if v26&int32(1) == 0 {
+															v18 = int32(0)
+															v16 = v7
+															switch v22 {
+															case 1:
+																goto l47
+															case 2:
+																goto l75
+															case 3:
+																goto l53
+															case 5:
+																goto l57
+															default:
+																goto l45
+															case 4:
+																t327 := v14
+																v5 = i64_shl(int64(-1), v23) ^ int64(-1)
+																p328 := v5
+																if uint64(v14) < uint64(v5) {
+																	p328 = t327
+																}
+																t330 := i64_shl(p328|i64_shl(v15, v23), v23)
+																p329 := v5
+																if uint64(v7) < uint64(v5) {
+																	p329 = v7
+																}
+																v16 = t330 | p329
+																v25 = v23 & int64(63)
+																v32 = int64(uint64(v23) >> 32)
+																goto l90
+															}
+														}
+														goto l87
+													}
+												l63:
+													t326 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+													if t326 == int64(-1) {
+														goto l87
+													}
+													v18 = int32(0)
+													goto l47
+												}
+											l53:
+												t331 := v5
+												t332 := v14
+												var p333 int32
+												if v14 != int64(0) {
+													p333 = 1
+												}
+												p334 := t332 - int64(uint32(p333))
+												if uint64(v14) > uint64(16) {
+													p334 = int64(16)
+												}
+												v10 = t331 - p334
+												p335 := v10
+												if uint64(v10) > uint64(v5) {
+													p335 = int64(0)
+												}
+												v32 = p335
+												v12 = v5<<3 + v12 + int64(32)
+											l94:
+												{
+													t336 := int64(uint64(v5) / uint64(17))
+													v27 = t336
+													if v16 != v7 {
+														goto l91
+													}
+													if uint64(v5) <= uint64(v32) {
+														goto l91
+													}
+													{
+														if uint64(v5) > uint64(v25) {
+															goto l92
+														}
+														v10 = v6
+														{
+															if uint64(v5) <= uint64(v24) {
+																goto l93
+															}
+															v10 = int64(0)
+															if uint64(v5+v27*int64(-17)+int64(4)) >= uint64(v20) {
+																goto l93
+															}
+															t337 := int64(atomic.LoadUint64(word(m.at(v12+v27*int64(-136), 0))))
+															v10 = t337
+														}
+													l93:
+														t339 := v6
+														p338 := v6
+														if uint64(v10) > uint64(v6) {
+															p338 = v10
+														}
+														p340 := p338
+														if uint64(v10) > uint64(v7) {
+															p340 = t339
+														}
+														if uint64(p340) < uint64(v7) {
+															goto l91
+														}
+													}
+												l92:
+													v12 = v12 + int64(-8)
+													v5 = v5 + int64(-1)
+													goto l94
+												}
+											l91:
+												v10 = int64(0)
+												{
+													if uint64(v16) <= uint64(v23) {
+														goto l95
+													}
+													t342 := v5
+													p341 := int64(1)
+													if uint64(v14) > uint64(1) {
+														p341 = v14
+													}
+													v7 = p341
+													p343 := int64(17)
+													if uint64(v7) < uint64(17) {
+														p343 = v7
+													}
+													t344, t345 := i64_add_wide(t342, p343)
+													v7 = t345
+													v5 = t344
+													p346 := v5
+													if int32(v7) != 0 {
+														p346 = int64(-1)
+													}
+													v7 = p346
+													t348 := int64(uint64(v7) >> 4)
+													p347 := int64(16)
+													if uint64(v14) > uint64(16) {
+														p347 = v14
+													}
+													v5 = p347
+													t349, t350 := i64_mul_wide_u(t348, v5)
+													v10 = t350
+													v6 = t349
+													t351 := v6
+													v7 = v7 & int64(15)
+													t352, t353 := i64_add_wide(t351, int64(uint64(v7*(v5&int64(15))+int64(15))>>4)+v7*int64(uint64(v5)>>4))
+													v7 = t353
+													v5 = t352
+													p354 := v5
+													if int32(v7) != 0 {
+														p354 = int64(-1)
+													}
+													p355 := p354
+													if v10 != int64(0) {
+														p355 = int64(-1)
+													}
+													v5 = p355
+													v7 = v5 - v13
+													p356 := v7
+													if uint64(v7) > uint64(v5) {
+														p356 = int64(0)
+													}
+													p357 := p356
+													if v5 == int64(-1) {
+														p357 = int64(-1)
+													}
+													v10 = p357
+												}
+											l95:
+												t358 := v15
+												v5 = v16 - v23
+												p359 := v5
+												if uint64(v5) > uint64(v16) {
+													p359 = int64(0)
+												}
+												v5 = t358 - p359
+												p360 := v5
+												if uint64(v5) > uint64(v15) {
+													p360 = int64(0)
+												}
+												v5 = p360
+												goto l96
+											}
+										l75:
+											if !(v23 == 0) {
+												goto l97
+											}
+											v29 = int32(0)
+											v32 = v30
+											goto l74
+										l97:
+											v28 = int64(0)
+											{
+												t362 := v6
+												p361 := int64(0)
+												if v6 == 0 {
+													p361 = v14
+												}
+												v7 = t362 + p361 + int64(-1)
+												if uint64(v7) >= uint64(v14) {
+													goto l98
+												}
+												t363 := int64(atomic.LoadUint64(word(m.at(v15+v7<<3, 0))))
+												v28 = t363
+											}
+										l98:
+											v7 = v24 - v28
+											p364 := v7
+											if uint64(v7) > uint64(v24) {
+												p364 = int64(0)
+											}
+											var p365 int32
+											if uint64(p364) < uint64(v25) {
+												p365 = 1
+											}
+											v29 = p365
+											v32 = v30
+										}
+									l74:
+										{
+											p366 := v23
+											if uint64(v5) < uint64(v23) {
+												p366 = v5
+											}
+											v10 = p366
+											if v10 == 0 {
+												goto l99
+											}
+											v13 = int64(0)
+											v7 = int64(0)
+										l103:
+											{
+												{
+													{
+														t367 := v10
+														t368 := v7
+														v12 = int64(uint64(v10-v13) >> 1)
+														p369 := v12
+														if uint64(v7) < uint64(v12) {
+															p369 = t368
+														}
+														v12 = t367 - p369
+														if uint64(v12) <= uint64(v23) {
+															goto l100
+														}
+														v10 = v12 + int64(-1)
+														goto l101
+													}
+												l100:
+													v30 = v24
+													{
+														t371 := v6 - v12
+														p370 := int64(0)
+														if uint64(v6) < uint64(v12) {
+															p370 = v14
+														}
+														v20 = t371 + p370
+														if uint64(v20) >= uint64(v14) {
+															goto l102
+														}
+														t372 := int64(atomic.LoadUint64(word(m.at(v15+v20<<3, 0))))
+														v30 = v24 - t372
+														p373 := v30
+														if uint64(v30) > uint64(v24) {
+															p373 = int64(0)
+														}
+														v30 = p373
+													}
+												l102:
+													t374 := v10
+													t375 := v12 + int64(-1)
+													var p376 int32
+													if uint64(v30) < uint64(v25) {
+														p376 = 1
+													}
+													v22 = p376
+													p377 := t375
+													if v22 != 0 {
+														p377 = t374
+													}
+													v10 = p377
+													p378 := v13
+													if v22 != 0 {
+														p378 = v12
+													}
+													v13 = p378
+												}
+											l101:
+												p379 := v7<<3 | int64(1)
+												if uint64(v7) > uint64(0x1fffffffffffffff) {
+													p379 = int64(-1)
+												}
+												v7 = p379
+												if uint64(v13) < uint64(v10) {
+													goto l103
+												}
+											}
+											v7 = v5 - v13
+											p380 := v7
+											if uint64(v7) > uint64(v5) {
+												p380 = int64(0)
+											}
+											v5 = p380
+										}
+									l99:
+										{
+											if v29 != 0 {
+												goto l104
+											}
+											v10 = int64(0)
+											goto l105
+										l104:
+											t381, t382 := i64_add_wide(v25, v28)
+											v10 = t382
+											v7 = t381
+											v12 = v7 - v27
+											p383 := v12
+											if uint64(v12) > uint64(v7) {
+												p383 = int64(0)
+											}
+											p384 := p383
+											if int32(v10) != 0 {
+												p384 = int64(-1)
+											}
+											v10 = p384
+										}
+									l105:
+										v30 = v32
+										v23 = v24
+										v28 = v6
+										goto l96
+									l59:
+										t385 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+										if t385 == int64(-1) {
+											goto l87
+										}
+										v18 = int32(0)
+										goto l45
+									}
+								l61:
+									if int32(v5)&int32(1) != 0 {
+										goto l87
+									}
+									t386 := v14
+									v5 = i64_shl(int64(-1), v23) ^ int64(-1)
+									p387 := v5
+									if uint64(v14) < uint64(v5) {
+										p387 = t386
+									}
+									t389 := i64_shl(p387|i64_shl(v15, v23), v23)
+									p388 := v5
+									if uint64(v7) < uint64(v5) {
+										p388 = v7
+									}
+									v16 = t389 | p388
+									v25 = v23 & int64(63)
+									v32 = int64(uint64(v23) >> 32)
+									goto l90
+								}
+							l87:
+								store64(m.at(v4, 16), uint64(0))
+								store64(m.at(v4, 8), uint64(v30))
+								store64(m.at(v4, 0), uint64(i64(-1)))
+								goto l106
+							l90:
+								v18 = int32(0)
+							l55:
+								v10 = int64(0)
+								v7 = int64(0)
+								v14 = int64(0)
+								{
+									v13 = v15 - i64_shr_u(v16, v23<<1)
+									p390 := v13
+									if uint64(v13) > uint64(v15) {
+										p390 = int64(0)
+									}
+									v13 = p390
+									if uint64(v13) > uint64(1) {
+										goto l107
+									}
+									v23 = v16 & v5
+									switch int32(v13) {
+									default:
+										v14 = i64_shr_u(v16, v25) & v5
+										v7 = v23
+										goto l107
+									case 1:
+										v7 = int64(0)
+										v14 = v23
+									}
+								}
+							l107:
+								v14 = v7 + v14
+								if !(v14 == 0) {
+									t392 := v15
+									p391 := int64(2)
+									if v7 == 0 {
+										p391 = int64(1)
+									}
+									t393, t394 := i64_add_wide(t392, p391)
+									v7 = t394
+									v5 = t393
+									p395 := v5
+									if int32(v7) != 0 {
+										p395 = int64(-1)
+									}
+									t396, t397 := i64_mul_wide_u(p395, v20)
+									v7 = t397
+									v5 = t396
+									p398 := v5
+									if v7 != int64(0) {
+										p398 = int64(-1)
+									}
+									v5 = p398
+									v7 = v5 - v6
+									p399 := v7
+									if uint64(v7) > uint64(v5) {
+										p399 = int64(0)
+									}
+									p400 := p399
+									if v5 == int64(-1) {
+										p400 = int64(-1)
+									}
+									v10 = p400
+									v5 = i64_shr_u(v12, v32)
+									v7 = v5 - v14
+									p401 := v7
+									if uint64(v7) > uint64(v5) {
+										p401 = int64(0)
+									}
+									v5 = i64_shl(p401, v32)
+									goto l96
+								}
+								v5 = v12
+								goto l96
+							l57:
+								v5 = v12 - v20
+								p402 := v5
+								if uint64(v5) > uint64(v12) {
+									p402 = int64(0)
+								}
+								v5 = p402
+								p403 := int64(0)
+								if v20 != int64(0) {
+									p403 = int64(-1)
+								}
+								v10 = p403
+								goto l96
 							}
-							t10 := int64(load64(m.at(v8, 0)))
-							store64(m.at(v5, 248), uint64(t10))
-							t11 := int64(load64(m.at(v8, 8)))
-							store64(m.at(v5, 256), uint64(t11))
-							t12 := int32(*(*byte)(m.at(v5, 299)))
-							t13 := int32(load16(m.at(v5, 297)))
-							v12 = t12<<24 | t13<<8
-							v13 = int32(0)
-							v1 = int64(0)
-							t14 := int64(load64(m.at(v5, 304)))
-							v14 = t14
-							t15 := int32(load32(m.at(v5, 300)))
-							v15 = t15
-							goto l5
+						l47:
+							t404 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+							v5 = t404
+							v10 = int64(0)
+							if uint64(v15) <= uint64(v7) {
+								goto l111
+							}
+							v10 = v14 + int64(1)
+							{
+								{
+									{
+										t405 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+										v14 = t405
+										if uint64(v14) > uint64(1) {
+											goto l112
+										}
+										t406 := int64(atomic.LoadUint64(word(m.at(v12, 136))))
+										t407, t408 := i64_mul_wide_u(v10, t406)
+										v10 = t408
+										v14 = t407
+										t409 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+										v13 = t409
+										if v10 != int64(0) {
+											goto l113
+										}
+										t410, t411 := i64_add_wide(v14, v13)
+										v14 = t411
+										v10 = t410
+										p412 := v10
+										if int32(v14) != 0 {
+											p412 = int64(-1)
+										}
+										v10 = p412
+										goto l114
+									}
+								l112:
+									t413, t414 := i64_mul_wide_u(v10, v14+int64(-1))
+									v14 = t414
+									v10 = t413
+									p415 := v10
+									if v14 != int64(0) {
+										p415 = int64(-1)
+									}
+									t416 := _month_start_1(p415)
+									v10 = t416
+								}
+							l114:
+								if v10 == int64(-1) {
+									goto l113
+								}
+								t417 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+								v14 = t417
+								t418 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+								v12 = v10 - t418
+								p419 := v12
+								if uint64(v12) > uint64(v10) {
+									p419 = int64(0)
+								}
+								v10 = p419
+								{
+									if v14 != int64(0) {
+										p421 := v20 ^ int64(-0x61c8864680b583eb)
+										if v20 == 0 {
+											p421 = int64(0)
+										}
+										v12 = p421
+										t422 := v12 >> 63
+										t423 := v10 - v12
+										var p424 int32
+										if uint64(v10) < uint64(v12) {
+											p424 = 1
+										}
+										var p425 int32
+										if v12 < int64(0) {
+											p425 = 1
+										}
+										p426 := t423
+										if p424^p425 != 0 {
+											p426 = t422
+										}
+										v10 = p426
+										if v10 == int64(-1) {
+											goto l113
+										}
+										v6 = v10 - v6
+										p427 := v6
+										if uint64(v6) > uint64(v10) {
+											p427 = int64(0)
+										}
+										v10 = p427
+										goto l111
+									}
+									v6 = v10 - v6
+									p420 := v6
+									if uint64(v6) > uint64(v10) {
+										p420 = int64(0)
+									}
+									v10 = p420
+									goto l111
+								}
+							}
+						l113:
+							v10 = int64(-1)
+						l111:
+							t428 := v5
+							v7 = v15 - v7
+							p429 := v7
+							if uint64(v7) > uint64(v15) {
+								p429 = int64(0)
+							}
+							v7 = t428 - p429
+							p430 := v7
+							if uint64(v7) > uint64(v5) {
+								p430 = int64(0)
+							}
+							v5 = p430
+							goto l96
 						}
-					l4:
-						t16 := v5 + int64(8)
-						t17 := v5 + int64(112)
-						t18 := v2
-						var p19 int32
-						if v4 != int64(0) {
-							p19 = 1
+					l45:
+						v10 = int64(0)
+						t431 := int64(atomic.LoadUint64(word(m.at(v12, 104))))
+						t432 := v15
+						v5 = v14 - v7
+						p433 := v5
+						if uint64(v5) > uint64(v14) {
+							p433 = int64(0)
 						}
-						m._Standing_u64_retry_after_1(t16, t17, t18, p19)
-						v13 = int32(2)
-						v12 = int32(0)
-						v1 = int64(-1)
-						v6 = int32(0)
+						v5 = t432 - p433
+						p434 := v5
+						if uint64(v5) > uint64(v15) {
+							p434 = int64(0)
+						}
+						_, t436 := i64_mul_wide_u(t431, p434<<2)
+						v5 = t436
+						t437 := int64(atomic.LoadUint64(word(m.at(v12, 112))))
+						v5 = i64_shr_u(v5, t437)
+						if uint64(v14) > uint64(v7) {
+							goto l116
+						}
+						goto l96
+					l116:
+						t438 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+						v7 = t438
+						v22 = int32(1)
 						{
-							t20 := int64(load64(m.at(v5, 8)))
-							switch int32(t20) {
-							case 1:
-								goto l5
-							case 2:
-								goto l7
-							default:
-								t21 := int64(load64(m.at(v5, 16)))
-								v1 = t21
-								v13 = int32(1)
-								v6 = int32(0)
-								v12 = int32(0)
+							t439 := int64(atomic.LoadUint64(word(m.at(v12, 40))))
+							if t439 != int64(0) {
+								goto l117
+							}
+							t440 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+							v10 = t440
+							t441 := int64(atomic.LoadUint64(word(m.at(v12, 88))))
+							t442, t443 := i64_mul_wide_u(t441, v14)
+							v15 = t443
+							v13 = t442
+							t444 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+							_, t446 := i64_mul_wide_u(t444, v14)
+							v12 = t446
+							_, t448 := i64_add128(v12, int64(0), v13, v15)
+							v12 = t448
+							t449, t450 := i64_mul_wide_u(v10, v14)
+							v14 = t450
+							v10 = t449
+							t451, t452 := i64_add128(v12, int64(0), v10, v14)
+							v12 = t452
+							v10 = t451
+							var p454 int32
+							if v10 != int64(-1) {
+								p454 = 1
+							}
+							p453 := int32(0)
+							if v12 == 0 {
+								p453 = p454
+							}
+							v22 = p453
+							v14 = v10 + int64(1)
+						}
+					l117:
+						v7 = v14 + v7
+						v6 = v7 - v6
+						p455 := v6
+						if uint64(v6) > uint64(v7) {
+							p455 = int64(0)
+						}
+						p456 := int64(-1)
+						if uint64(v7) >= uint64(v14) {
+							p456 = p455
+						}
+						p457 := int64(-1)
+						if v22 != 0 {
+							p457 = p456
+						}
+						v10 = p457
+					}
+				l96:
+					store64(m.at(v4, 16), uint64(v10))
+					store64(m.at(v4, 8), uint64(v30))
+					store64(m.at(v4, 0), uint64(v5))
+					switch v18 {
+					case 0:
+						goto l106
+					case 2:
+						{
+							t458 := int32(*(*byte)(m.at(v4, 32)))
+							if t458 != int32(1) {
+								goto l120
+							}
+							if uint64(v16) < uint64(v11) {
+								t466 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+								if t466 == v8 {
+									goto l122
+								}
+								goto l0
 							}
 						}
-					}
-				l5:
-					{
-						if v4 == 0 {
-							goto l8
+					l120:
+						t459 := int64(compareExchange(word(m.at(v9, 0)), uint64(v8), uint64(v19+v16<<2)))
+						if t459 != v8 {
+							goto l0
 						}
-						m._Standing_u64_describe_1(v5+int64(296), v5+int64(112), v6, v14)
-						store64(m.at(v4, 8), uint64(v1))
-						t22 := int64(load64(m.at(v5, 312)))
-						store64(m.at(v4, 16), uint64(t22))
-						t23 := int64(load64(m.at(v5, 296)))
-						store64(m.at(v4, 0), uint64(t23))
+						goto l122
+					default:
+						t460 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+						if t460 != v8 {
+							goto l0
+						}
+						if v18 == int32(3) {
+							goto l123
+						}
+						t462 := v28
+						t463 := v23
+						t464 := v26
+						t465 := v29
+						p461 := v23
+						if uint64(v11) > uint64(v23) {
+							p461 = v11
+						}
+						m._Ring_open_1(int64(8), int64(0), t462, t463, t464, t465, p461)
+						goto l123
 					}
-				l8:
-					t24 := int64(load64(m.at(v5, 248)))
-					store64(m.at(v8, 0), uint64(t24))
-					t25 := int64(load64(m.at(v5, 256)))
-					store64(m.at(v8, 8), uint64(t25))
-					store64(m.at(v5, 304), uint64(v14))
-					store32(m.at(v5, 300), uint32(v15))
-					store32(m.at(v5, 296), uint32(v12|v6))
-					t26 := m._Snapshot_commit_1(v5+int64(24), v5+int64(296))
-					v6 = t26
-					p27 := v13
-					if v6 != 0 {
-						p27 = v6
+				l123:
+					t467 := int64(compareExchange(word(m.at(v9, 0)), uint64(v8), uint64(v19+v16<<2)))
+					if t467 != v8 {
+						goto l0
 					}
-					t29 := int64(uint32(p27)) << 32
-					p28 := int64(0)
-					if v6 != 0 {
-						p28 = int64(2)
-					}
-					v1 = t29 | p28
-					goto l9
+					goto l122
 				}
-			l7:
-				v12 = int32(-12)
-			l3:
-				t30 := m._Snapshot_validate_1(v5 + int64(24))
-				v6 = t30
-				p31 := v12
-				if v6 != 0 {
-					p31 = v6
+			l106:
+				t468 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+				if t468 == v8 {
+					goto l122
 				}
-				t33 := int64(uint32(p31)) << 32
-				p32 := int64(1)
-				if v6 != 0 {
-					p32 = int64(2)
-				}
-				v1 = t33 | p32
 			}
-		l9:
-			v16 = int64(uint64(v1) >> 32)
-			if int32(v1) != int32(2) {
-				goto l10
-			}
-			if uint64(v1) > uint64(i64(-0x2300000001)) {
-				goto l10
-			}
-			if v16 != int64(0xffffffdd) {
-				goto l11
-			}
-		l10:
+		l0:
+			t469 := m._Storage_update_1(v0, v2, v1, v4)
+			v17 = t469
 		}
-		v6 = int32(v16)
+	l122:
+		if v17 <= int32(-1) {
+			goto l84
+		}
+		t470 := int64(load64(m.at(v4, 16)))
+		store64(m.at(v3, 16), uint64(t470))
+		t471 := int64(load64(m.at(v4, 8)))
+		store64(m.at(v3, 8), uint64(t471))
+		t472 := int64(load64(m.at(v4, 0)))
+		store64(m.at(v3, 0), uint64(t472))
 	}
-l1:
-	m.stackPointer = v5 + int64(352)
-	return v6
+l84:
+	m.stackPointer = v4 + int64(112)
+	return v17
 }
 
-func (m *machine) _with_output__1(v0, v1, v2, v3, v4 int64) int32 {
-	var v5 int64
-	var v6 int32
+func (m *machine) _tagged_away_1(v0, v1, v2 int64) int64 {
+	var v3, v4, v5, v6, v7, v8 int64
 	t0 := m.stackPointer
-	v5 = t0 - int64(48)
-	m.stackPointer = v5
-	store64(m.at(v5, 40), uint64(0))
-	store64(m.at(v5, 32), uint64(0))
-	store64(m.at(v5, 24), uint64(0))
+	v3 = t0 - int64(48)
+	v4 = v3 + int64(8) + int64(16)
+	t1 := v4
+	t2 := int64(uint64(v2*int64(-0x61c8864680b583eb)) >> 32)
+	v5 = int64(uint64(v1)>>2) & int64(0xffffffff)
+	t3 := int64(uint64(t2*v5)>>30) & int64(0x3fffffffc)
+	v6 = int64(uint64(int64(uint64(v2)>>32)*(v1&int64(0xffffffff))) >> 32)
+	store64(m.at(t1, 0), uint64(t3|(v6+int64(1))&int64(3)))
+	v7 = int64(-1)
+	store64(m.at(v3, 40), uint64(int64(uint64(int64(uint64(v2*int64(6938460308862072877))>>32)*v5)>>30)&int64(0x3fffffffc)|(v6+int64(-1))&int64(3)))
+	store64(m.at(v3, 32), uint64(int64(uint64(int64(uint64(v2*int64(-2358710677322311239))>>32)*v5)>>30)&int64(0x3fffffffc)|v6&int64(3)^int64(2)))
+	v6 = v2 << 16
+	v2 = int64(0)
+l3:
+	v3 = v4 + v2<<3
+l1:
 	{
-		{
-			if v1 != int64(0) {
-				goto l0
-			}
-			m._update_window_try_acquire_1(v5, v0, int64(0), v3, v2, v5+int64(24))
-			t1 := int32(load32(m.at(v5, 4)))
-			v6 = t1
+		if v2 == int64(3) {
+			return v7
+		}
+		v2 = v2 + int64(1)
+		t4 := int64(load64(m.at(v3, 0)))
+		v5 = t4
+		v3 = v3 + int64(8)
+		if uint64(v5) >= uint64(v1) {
 			goto l1
 		}
+	}
+	v8 = v5 << 2
+	v3 = v0 + v5<<6
+	v5 = int64(0)
+l2:
+	{
+		t5 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
+		p6 := v7
+		if t5&int64(-65536) == v6 {
+			p6 = v8 + v5
+		}
+		v7 = p6
+		v3 = v3 + int64(8)
+		v5 = v5 + int64(1)
+		if v5 != int64(4) {
+			goto l2
+		}
+		goto l3
+	}
+}
+
+func (m *machine) _FixedWindow_20_1(v0, v1, v2, v3 int64) {
+	var v4 int64
+	var v5 int32
+	t0 := m.stackPointer
+	v4 = t0 - int64(16)
+	m.stackPointer = v4
+	{
+		if v2 != int64(0) {
+			goto l0
+		}
+		if uint64(v3) > uint64(946684799999999999) {
+			goto l0
+		}
+		store32(m.at(v0, 4), uint32(i32(-35)))
+		v5 = int32(1)
+		goto l1
 	l0:
+		t1 := m._FixedWindow_20_6(v1, v2, v3)
+		t2 := v4
+		t3 := v1
+		v2 = t1
+		m._fn452_1(t2, t3, v2)
+		v5 = int32(1)
 		{
-			t2 := int64(atomicLoad64(m.at(v0, 0)))
-			if t2 == int64(0x100016c776170) {
+			t4 := int32(load32(m.at(v4, 0)))
+			if t4 != int32(1) {
 				goto l2
 			}
-			m._update_window_try_acquire_1(v5+int64(16), v0, v1, v3, v2, v5+int64(24))
-			t3 := int32(load32(m.at(v5, 20)))
-			v6 = t3
+			t5 := int32(load32(m.at(v4, 4)))
+			store32(m.at(v0, 4), uint32(t5))
 			goto l1
 		}
 	l2:
-		m._update_as_try_acquire_1(v5+int64(8), int32(0), v0, v1, v3, v2, v5+int64(24))
-		t4 := int32(load32(m.at(v5, 12)))
-		v6 = t4
+		t6 := int64(load64(m.at(v4, 8)))
+		t7 := m._FixedWindow_20_7(v1, t6, v2)
+		store64(m.at(v0, 8), uint64(t7))
+		v5 = int32(0)
 	}
 l1:
-	{
-		if v6 <= int32(-1) {
-			goto l3
-		}
-		t5 := int64(load64(m.at(v5, 40)))
-		store64(m.at(v4, 16), uint64(t5))
-		t6 := int64(load64(m.at(v5, 32)))
-		store64(m.at(v4, 8), uint64(t6))
-		t7 := int64(load64(m.at(v5, 24)))
-		store64(m.at(v4, 0), uint64(t7))
-	}
-l3:
-	m.stackPointer = v5 + int64(48)
-	return v6
+	store32(m.at(v0, 0), uint32(v5))
+	m.stackPointer = v4 + int64(16)
 }
 
-func (m *machine) _Storage_bucket_view_1(v0, v1 int64) {
-	var v2, v3, v4 int64
-	var v5 int32
-	var v6 int64
+func (m *machine) _TwoWindows_new_1(v0, v1, v2, v3, v4 int64) {
+	var v5, v6, v7, v8 int64
+	var v9, v10 int32
 	t0 := m.stackPointer
-	v2 = t0 - int64(304)
-	m.stackPointer = v2
-	{
-		t1 := int64(load64(m.at(v1, 24)))
-		v3 = t1
-		if uint64(v3) < uint64(56) {
-			goto l0
-		}
-		t2 := int64(load64(m.at(v1, 16)))
-		v4 = t2
-		t3 := int64(atomicLoad64(m.at(v4, 0)))
-		if t3 != int64(0x400016c776170) {
-			goto l0
-		}
-		m._Slots_split_1(v2+int64(112), v4, v3, int32(0))
-		t4 := int32(*(*byte)(m.at(v2, 160)))
-		v5 = t4
-		if v5 == int32(255) {
-			goto l0
-		}
-		m.memoryCopy(int64(uint64(v2+int64(64))), int64(uint64(v2+int64(112))), int64(uint64(48)))
-		t5 := int32(load32(m.at(v2, 164)))
-		store32(m.at(v2, 59), uint32(t5))
-		t6 := int32(load32(m.at(v2, 161)))
-		store32(m.at(v2, 56), uint32(t6))
-		t7 := int32(load32(m.at(v1, 0)))
-		if t7 != 0 {
-			goto l0
-		}
-		t8 := int64(load64(m.at(v1, 8)))
-		v1 = t8
-		m.memoryCopy(int64(uint64(v2)), int64(uint64(v2+int64(64))), int64(uint64(48)))
-		*(*byte)(m.at(v2, 48)) = byte(v5)
-		t9 := int32(load32(m.at(v2, 56)))
-		store32(m.at(v2, 49), uint32(t9))
-		t10 := int32(load32(m.at(v2, 59)))
-		store32(m.at(v2, 52), uint32(t10))
-		t11 := int64(load64(m.at(v2, 16)))
-		t12 := int64(load64(m.at(v2, 24)))
-		m._Slots_first_tagged_1(v2+int64(224), t11, t12, v1)
-		{
-			t13 := int64(load64(m.at(v2, 224)))
-			v3 = t13
-			if v3 == 0 {
-				goto l1
-			}
-			t14 := int64(load64(m.at(v2, 248)))
-			v4 = t14
-			if v4&int64(-65536) != v1<<16 {
-				goto l1
-			}
-			t15 := int64(load64(m.at(v2, 256)))
-			v1 = t15
-			if v1&int64(3) != int64(0) {
-				t16 := int64(load64(m.at(v2, 240)))
-				store64(m.at(v2, 280), uint64(t16))
-				t17 := int64(load64(m.at(v2, 232)))
-				store64(m.at(v2, 272), uint64(t17))
-				store64(m.at(v2, 296), uint64(v1))
-				store64(m.at(v2, 288), uint64(v4))
-				store64(m.at(v2, 264), uint64(v3))
-				m._Slots_view_unless_retired_1(v2+int64(112), v2, v2+int64(264))
-				v5 = int32(2)
-				{
-					{
-						t18 := int32(*(*byte)(m.at(v2, 200)))
-						if t18 != int32(2) {
-							goto l4
-						}
-						v1 = int64(88)
-						goto l5
-					}
-				l4:
-					t19 := int64(load64(m.at(v2, 120)))
-					v1 = t19
-					t20 := int64(load64(m.at(v2, 128)))
-					v3 = t20
-					t21 := int64(load64(m.at(v2, 136)))
-					v4 = t21
-					t22 := int64(load64(m.at(v2, 144)))
-					v6 = t22
-					t23 := int64(load64(m.at(v2, 152)))
-					store64(m.at(v0, 40), uint64(t23))
-					store64(m.at(v0, 32), uint64(v6))
-					store64(m.at(v0, 24), uint64(v4))
-					store64(m.at(v0, 16), uint64(v3))
-					store64(m.at(v0, 8), uint64(v1))
-					store64(m.at(v0, 0), uint64(0))
-					m.memoryCopy(int64(uint64(v0+int64(48))), int64(uint64(1504)), int64(uint64(48)))
-					*(*byte)(m.at(v0, 96)) = byte(i32(3))
-					v5 = int32(0)
-					v1 = int64(104)
-				}
-			l5:
-				*(*byte)(m.at(v0+v1, 0)) = byte(v5)
-				goto l3
-			}
-		}
-	l1:
-		*(*byte)(m.at(v0, 88)) = byte(i32(2))
-		goto l3
+	v5 = t0 - int64(64)
+	m.stackPointer = v5
+	t1 := int64(atomic.LoadUint64(word(m.at(v1, 128))))
+	v6 = t1
+	t2 := int64(atomic.LoadUint64(word(m.at(v1, 136))))
+	v7 = t2
+	t3 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
+	v8 = t3
+	t5 := v5
+	t6 := v4
+	p4 := int64(4096)
+	if uint64(v7) > uint64(4096) {
+		p4 = v7
 	}
-l0:
-	*(*byte)(m.at(v0, 88)) = byte(i32(2))
-l3:
-	m.stackPointer = v2 + int64(304)
+	v1 = p4
+	m._divide_1(t5, t6, int64(0), v1, int64(0))
+	t7 := int64(load64(m.at(v5, 0)))
+	v7 = t7
+	t8 := v5
+	var p9 int32
+	if v8 == int64(-1) {
+		p9 = 1
+	}
+	*(*byte)(m.at(t8, 56)) = byte(p9)
+	store64(m.at(v5, 8), uint64(v1))
+	store64(m.at(v5, 0), uint64(v6))
+	store64(m.at(v5, 24), uint64(0))
+	store64(m.at(v5, 16), uint64(v7))
+	store64(m.at(v5, 32), uint64(0))
+	store64(m.at(v5, 40), uint64(v3))
+	t10 := v5
+	v9 = int32(uint32(int32(61)-int32(int64(bits.LeadingZeros64(uint64(v1))))) >> 1)
+	store32(m.at(t10, 48), uint32(v9))
+	t11 := v5
+	v10 = int32(64) - int32(int64(bits.LeadingZeros64(uint64(v6))))
+	v9 = v10 - v9
+	p12 := v9
+	if uint32(v9) > uint32(v10) {
+		p12 = int32(0)
+	}
+	store32(m.at(t11, 52), uint32(p12))
+	m._TwoWindows_holding_1(v0, v5, v2)
+	m.stackPointer = v5 + int64(64)
 }
 
-func (m *machine) _Storage_own_time_1(v0, v1, v2 int64) int64 {
+func _month_start_1(v0 int64) int64 {
+	var v1 int64
+	var v2, v3, v4 int32
+	v1 = int64(-1)
 	{
-		if uint64(v1) < uint64(56) {
+		p0 := int32(v0) << 16
+		if uint64(v0) > uint64(0xffff) {
+			p0 = int32(513)
+		}
+		v2 = p0
+		if v2&int32(1) != 0 {
 			goto l0
 		}
-		t0 := int64(atomicLoad64(m.at(v0, 248)))
-		v2 = t0 + v2
+		v3 = int32(uint32(v2) >> 16)
+		t1 := int32(uint32(v3) / uint32(12))
+		v2 = t1
+		t2 := v2 * int32(365)
+		v3 = v3 - v2*int32(12)
+		var p3 int32
+		if uint32(v3&int32(0xffff)) > uint32(1) {
+			p3 = 1
+		}
+		v4 = p3
+		p4 := int32(0)
+		if v4 != 0 {
+			p4 = int32(-2)
+		}
+		t5 := t2 + p4
+		v2 = v2 + v4 + int32(1968)
+		t6 := int32(uint32((v3*int32(367)+int32(5))&int32(0xffff)) / uint32(12))
+		t7 := int32(uint32(v2) / uint32(100))
+		t8 := int32(uint32(v2) / uint32(400))
+		t9, t10 := i64_mul_wide_u(int64(uint32(t5+int32(uint32(v2)>>2)+t6-t7+t8+int32(-477))), int64(86400000000000))
+		v1 = t10
+		v0 = t9
+		p11 := v0
+		if v1 != int64(0) {
+			p11 = int64(-1)
+		}
+		v1 = p11
 	}
 l0:
-	return v2
+	return v1
+}
+
+func (m *machine) _Ring_open_1(v0, v1, v2, v3 int64, v4, v5 int32, v6 int64) {
+	var v7 int64
+	m._Ring_raise_1(v0, v1, int64(0), v2)
+	m._Ring_raise_1(v0, v1, int64(3), v3)
+	v7 = int64(uint32(v5)) & int64(255)
+	v3 = int64(uint32(v4)) & int64(255)
+l1:
+	{
+		if v7 == 0 {
+			goto l0
+		}
+		t1 := v0
+		t2 := v1
+		p0 := int64(-13)
+		if uint64(v3) < uint64(17) {
+			p0 = int64(4)
+		}
+		m._Ring_raise_1(t1, t2, p0+v3, v6)
+		v3 = v3 + int64(1)
+		v7 = v7 + int64(-1)
+		goto l1
+	}
+l0:
+	m._Ring_raise_1(v0, v1, int64(2), v2)
 }
 
 func (m *machine) _Storage_update_1(v0, v1, v2, v3 int64) int32 {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12, v13 int64
@@ -9821,7 +12103,7 @@ func (m *machine) _Storage_update_1(v0, v1, v2, v3 int64) int32 {
 		t6 := int64(load64(m.at(v4, 272)))
 		v8 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v0 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v9 = v0 + v1
@@ -9860,7 +12142,7 @@ func (m *machine) _Storage_update_1(v0, v1, v2, v3 int64) int32 {
 					if t16&int32(255) != int32(2) {
 						goto l4
 					}
-					t17 := int64(atomicLoad64(m.at(v13, 56)))
+					t17 := int64(atomic.LoadUint64(word(m.at(v13, 56))))
 					if t17 != int64(0) {
 						goto l4
 					}
@@ -9917,463 +12199,881 @@ func (m *machine) _Storage_update_1(v0, v1, v2, v3 int64) int32 {
 		t26 := int64(load64(m.at(v4, 72)))
 		t27 := v0
 		v1 = t26
-		t28 := int64(atomicLoad64(m.at(v1, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		if t27 != t28 {
 			goto l0
 		}
-		_ = int64(atomicCmpxchg64(m.at(v1, 0), uint64(v0), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v1, 0)), uint64(v0), uint64(0)))
 	}
 l0:
 	m.stackPointer = v4 + int64(368)
 	return v5
 }
 
-func (m *machine) _BareQuota_checked_1(v0, v1 int64) {
-	var v2 int64
-	var v3 int32
+func (m *machine) _with_output_Bare__1(v0, v1, v2, v3, v4 int64) int32 {
+	var v5, v6, v7, v8, v9, v10, v11, v12, v13, v14 int64
+	var v15 int32
+	var v16, v17, v18, v19, v20, v21 int64
+	var v22 int32
+	var v23, v24 int64
+	var v25 int32
+	var v26 int64
+	var v27 int32
+	var v28 int64
 	{
-		{
-			t0 := int64(load64(m.at(v1, 0)))
-			v2 = t0
-			if v2 != int64(844431044862320) {
-				goto l0
+		t0 := int64(load64(m.at(v1, 0)))
+		v5 = t0
+		if v5 == int64(844431044862320) {
+			t4 := int64(load64(m.at(v1, 56)))
+			t5 := int64(load64(m.at(v1, 8)))
+			t6 := v3
+			v6 = t5
+			v5 = t6 - v6
+			t7, t8 := i64_mul_wide_u(t4, v5)
+			v8 = t8
+			v7 = t7
+			t9 := int64(load64(m.at(v1, 64)))
+			_, t11 := i64_mul_wide_u(t9, v5)
+			v9 = t11
+			_, t13 := i64_add128(v9, int64(0), v7, v8)
+			v10 = t13
+			t14 := int64(load64(m.at(v1, 48)))
+			t15, t16 := i64_mul_wide_u(t14, v5)
+			v11 = t16
+			v9 = t15
+			t17, _ := i64_add128(v10, int64(0), v9, v11)
+			v10 = t17
+			p19 := v9 + v8
+			if uint64(v5) > uint64(v7^int64(-1)) {
+				p19 = v10
 			}
-			store64(m.at(v0, 8), uint64(v1))
-			v3 = int32(0)
-			goto l1
+			t20 := int64(load64(m.at(v1, 40)))
+			t21 := v5
+			v12 = t20
+			p22 := t21
+			if v12 == 0 {
+				p22 = p19
+			}
+			v13 = p22
+			t23 := int64(load64(m.at(v1, 24)))
+			t24, t25 := i64_mul_wide_u(v2, t23)
+			v7 = t25
+			v14 = t24
+			t26 := v14
+			var p27 int32
+			if v7 != int64(0) {
+				p27 = 1
+			}
+			v15 = p27
+			p28 := t26
+			if v15 != 0 {
+				p28 = int64(-1)
+			}
+			v16 = p28
+			t29 := int64(load64(m.at(v1, 96)))
+			v17 = t29
+			t30 := int64(load64(m.at(v1, 88)))
+			v18 = t30
+			t31 := int64(load64(m.at(v1, 80)))
+			v19 = t31
+			t32 := int64(load64(m.at(v1, 72)))
+			v20 = t32
+			t33 := int64(load64(m.at(v1, 144)))
+			v21 = t33
+			t34 := int64(load64(m.at(v1, 32)))
+			v9 = t34
+			t35 := int64(load64(m.at(v1, 16)))
+			var p36 int32
+			if uint64(v5) <= uint64(t35) {
+				p36 = 1
+			}
+			v22 = p36
+			{
+				{
+				l17:
+					{
+						t37 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+						v7 = t37
+						v8 = v13
+						if v22 != 0 {
+							goto l1
+						}
+						v8 = int64(0)
+						if uint64(v3) < uint64(v6) {
+							goto l1
+						}
+						return int32(-12)
+					l1:
+						{
+							if v2 == 0 {
+								goto l2
+							}
+							{
+								t39 := v16
+								p38 := v8
+								if uint64(v7) > uint64(v8) {
+									p38 = v7
+								}
+								v10 = p38
+								v5 = t39 + v10
+								if uint64(v5) < uint64(v10) {
+									goto l3
+								}
+								if uint64(v5) <= uint64(v9+v8) {
+									goto l4
+								}
+							}
+						l3:
+							v5 = int64(-1)
+							if v21 != int64(-1) {
+								v24 = int64(-1)
+								v23 = int64(0x200000000)
+								if uint64(v16) > uint64(v9) {
+									goto l7
+								}
+								t40, t41 := i64_add_wide(v10, v14)
+								v10 = t41
+								v5 = t40
+								{
+									p42 := v5
+									if int32(v10) != 0 {
+										p42 = int64(-1)
+									}
+									p43 := p42
+									if v15 != 0 {
+										p43 = int64(-1)
+									}
+									v5 = p43
+									v10 = v5 - v9
+									p44 := v10
+									if uint64(v10) > uint64(v5) {
+										p44 = int64(0)
+									}
+									v5 = p44
+									if uint64(v5) > uint64(v20) {
+										v25 = int32(1)
+										{
+											if v12 != int64(0) {
+												goto l10
+											}
+											t60, t61 := i64_mul_wide_u(v18, v5)
+											v11 = t61
+											v10 = t60
+											_, t63 := i64_mul_wide_u(v17, v5)
+											v26 = t63
+											_, t65 := i64_add128(v26, int64(0), v10, v11)
+											v10 = t65
+											t66, t67 := i64_mul_wide_u(v19, v5)
+											v11 = t67
+											v5 = t66
+											t68, t69 := i64_add128(v10, int64(0), v5, v11)
+											v10 = t69
+											v5 = t68
+											var p71 int32
+											if v5 != int64(-1) {
+												p71 = 1
+											}
+											p70 := int32(0)
+											if v10 == 0 {
+												p70 = p71
+											}
+											v25 = p70
+											v5 = v5 + int64(1)
+										}
+									l10:
+										if v25 == 0 {
+											goto l7
+										}
+										v10 = v5 + v6
+										if uint64(v10) < uint64(v5) {
+											goto l7
+										}
+										v5 = v10 - v3
+										p72 := v5
+										if uint64(v5) > uint64(v10) {
+											p72 = int64(0)
+										}
+										if p72 == int64(-1) {
+											goto l7
+										}
+										return int32(-12)
+									}
+									v25 = int32(1)
+									{
+										if v12 != int64(0) {
+											goto l9
+										}
+										t45, t46 := i64_mul_wide_u(v18, v5)
+										v11 = t46
+										v10 = t45
+										_, t48 := i64_mul_wide_u(v17, v5)
+										v23 = t48
+										_, t50 := i64_add128(v23, int64(0), v10, v11)
+										v10 = t50
+										t51, t52 := i64_mul_wide_u(v19, v5)
+										v11 = t52
+										v5 = t51
+										t53, t54 := i64_add128(v10, int64(0), v5, v11)
+										v10 = t54
+										v5 = t53
+										var p56 int32
+										if v5 != int64(-1) {
+											p56 = 1
+										}
+										p55 := int32(0)
+										if v10 == 0 {
+											p55 = p56
+										}
+										v25 = p55
+										v5 = v5 + int64(1)
+									}
+								l9:
+									v10 = v5 + v6
+									v11 = v10 - v3
+									p57 := v11
+									if uint64(v11) > uint64(v10) {
+										p57 = int64(0)
+									}
+									p58 := int64(-1)
+									if uint64(v10) >= uint64(v5) {
+										p58 = p57
+									}
+									p59 := int64(-1)
+									if v25 != 0 {
+										p59 = p58
+									}
+									v24 = p59
+									v23 = int64(0x100000000)
+									goto l7
+								}
+							}
+							v11 = int64(0)
+							v10 = int64(0)
+							v23 = int64(0)
+							goto l6
+						l2:
+							v5 = int64(-1)
+							v23 = int64(0)
+							v24 = int64(0)
+							v11 = int64(0)
+							v10 = int64(0)
+							if v21 == int64(-1) {
+								goto l6
+							}
+						l7:
+							if uint64(v7) <= uint64(v8) {
+								v10 = int64(0)
+								t96 := int64(load64(m.at(v1, 104)))
+								t97 := v9
+								v5 = v7 - v8
+								p98 := v5
+								if uint64(v5) > uint64(v7) {
+									p98 = int64(0)
+								}
+								v5 = t97 - p98
+								p99 := v5
+								if uint64(v5) > uint64(v9) {
+									p99 = int64(0)
+								}
+								_, t101 := i64_mul_wide_u(t96, p99<<2)
+								v5 = t101
+								t102 := int64(load64(m.at(v1, 112)))
+								v5 = i64_shr_u(v5, t102)
+								goto l18
+							}
+							v27 = int32(1)
+							v5 = v7
+							goto l12
+						l4:
+							v24 = int64(0)
+							if uint64(v5) > uint64(v8) {
+								goto l13
+							}
+							v28 = v5
+							v23 = int64(0)
+							v10 = int64(0)
+							goto l14
+						l13:
+							v27 = int32(0)
+							v28 = v5
+							v23 = int64(0)
+						l12:
+							v25 = int32(1)
+							v10 = v5
+							{
+								if v12 != int64(0) {
+									goto l15
+								}
+								t73, t74 := i64_mul_wide_u(v18, v5)
+								v11 = t74
+								v10 = t73
+								_, t76 := i64_mul_wide_u(v17, v5)
+								v26 = t76
+								_, t78 := i64_add128(v26, int64(0), v10, v11)
+								v10 = t78
+								t79, t80 := i64_mul_wide_u(v19, v5)
+								v26 = t80
+								v11 = t79
+								t81, t82 := i64_add128(v10, int64(0), v11, v26)
+								v11 = t82
+								v10 = t81
+								var p84 int32
+								if v10 != int64(-1) {
+									p84 = 1
+								}
+								p83 := int32(0)
+								if v11 == 0 {
+									p83 = p84
+								}
+								v25 = p83
+								v10 = v10 + int64(1)
+							}
+						l15:
+							v11 = v10 + v6
+							v26 = v11 - v3
+							p85 := v26
+							if uint64(v26) > uint64(v11) {
+								p85 = int64(0)
+							}
+							p86 := int64(-1)
+							if uint64(v11) >= uint64(v10) {
+								p86 = p85
+							}
+							p87 := int64(-1)
+							if v25 != 0 {
+								p87 = p86
+							}
+							v10 = p87
+							if v27 != 0 {
+								goto l16
+							}
+						}
+					l14:
+						t88 := int64(compareExchange(word(m.at(v0, 0)), uint64(v7), uint64(v28)))
+						if t88 != v7 {
+							goto l17
+						}
+					}
+					t89 := int64(load64(m.at(v1, 104)))
+					t90 := v9
+					v7 = v5 - v8
+					p91 := v7
+					if uint64(v7) > uint64(v5) {
+						p91 = int64(0)
+					}
+					v5 = t90 - p91
+					p92 := v5
+					if uint64(v5) > uint64(v9) {
+						p92 = int64(0)
+					}
+					_, t94 := i64_mul_wide_u(t89, p92<<2)
+					v5 = t94
+					t95 := int64(load64(m.at(v1, 112)))
+					v5 = i64_shr_u(v5, t95)
+					goto l18
+				}
+			l16:
+				t103 := int64(load64(m.at(v1, 104)))
+				t104 := v9
+				v7 = v5 - v8
+				p105 := v7
+				if uint64(v7) > uint64(v5) {
+					p105 = int64(0)
+				}
+				v5 = t104 - p105
+				p106 := v5
+				if uint64(v5) > uint64(v9) {
+					p106 = int64(0)
+				}
+				_, t108 := i64_mul_wide_u(t103, p106<<2)
+				v5 = t108
+				t109 := int64(load64(m.at(v1, 112)))
+				v5 = i64_shr_u(v5, t109)
+			}
+		l18:
+			v11 = v24
+		l6:
+			store64(m.at(v4, 16), uint64(v10))
+			store64(m.at(v4, 8), uint64(v11))
+			store64(m.at(v4, 0), uint64(v5))
+			return int32(int64(uint64(v23) >> 32))
 		}
-	l0:
-		t1 := _mismatch_1(v2)
-		store32(m.at(v0, 4), uint32(t1))
-		v3 = int32(1)
+		p1 := int32(-5)
+		if v5&int64(0xffff00000000) == int64(0x100000000) {
+			p1 = int32(-6)
+		}
+		p2 := p1
+		if int32(v5) != int32(0x6c776170) {
+			p2 = int32(-4)
+		}
+		p3 := p2
+		if v5 == int64(6114730352) {
+			p3 = int32(-4)
+		}
+		return p3
 	}
-l1:
-	store32(m.at(v0, 0), uint32(v3))
 }
 
-func (m *machine) _TokenBucket_20_1(v0, v1, v2, v3, v4 int64) {
-	var v5, v6, v7 int64
+func (m *machine) _with_output__1(v0, v1, v2, v3, v4 int64) int32 {
+	var v5 int64
+	var v6 int32
+	var v7, v8, v9, v10, v11 int64
+	var v12 int32
+	var v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26 int64
+	var v27 int32
 	t0 := m.stackPointer
 	v5 = t0 - int64(32)
 	m.stackPointer = v5
+	store64(m.at(v5, 24), uint64(0))
+	store64(m.at(v5, 16), uint64(0))
+	store64(m.at(v5, 8), uint64(0))
 	{
-		{
-			t1 := int64(load64(m.at(v1, 8)))
-			t2 := v4
-			v6 = t1
-			v7 = t2 - v6
-			t3 := int64(load64(m.at(v1, 16)))
-			if uint64(v7) > uint64(t3) {
-				goto l0
-			}
-			t4 := int64(load64(m.at(v1, 40)))
-			if !(t4 == 0) {
-				goto l1
-			}
-			t5 := int64(load64(m.at(v1, 64)))
-			store64(m.at(v5, 24), uint64(t5))
-			t6 := int64(load64(m.at(v1, 56)))
-			store64(m.at(v5, 16), uint64(t6))
-			t7 := int64(load64(m.at(v1, 48)))
-			store64(m.at(v5, 8), uint64(t7))
-			t8 := m._Ratio_short_floor_1(v5+int64(8), v7)
-			v7 = t8
-			goto l1
-		}
-	l0:
-		v7 = int64(0)
-		if uint64(v4) >= uint64(v6) {
-			goto l2
-		}
-	l1:
-		store64(m.at(v0, 40), uint64(v3))
-		store64(m.at(v0, 32), uint64(v7))
-		store64(m.at(v0, 24), uint64(v2))
-		store64(m.at(v0, 0), uint64(v1))
-		t9 := int64(load64(m.at(v1, 32)))
-		store64(m.at(v0, 16), uint64(t9))
-		t10 := int64(load64(m.at(v1, 24)))
-		store64(m.at(v0, 8), uint64(t10))
-		goto l3
-	}
-l2:
-	store64(m.at(v0, 0), uint64(0))
-	store32(m.at(v0, 8), uint32(i32(-12)))
-l3:
-	m.stackPointer = v5 + int64(32)
-}
-
-func (m *machine) _Standing_u64_take_1(v0, v1, v2 int64) {
-	var v3, v4 int64
-	var v5 int32
-	var v6, v7, v8 int64
-	t0 := m.stackPointer
-	v3 = t0 - int64(48)
-	m.stackPointer = v3
-	{
-		if v2 == 0 {
-			goto l0
-		}
-		v4 = v1 + int64(8)
 		{
 			{
-				t1 := int64(*(*byte)(m.at(v1, 0)))
-				switch int32(t1) {
-				default:
-					t2 := int64(load64(m.at(v1, 16)))
-					t3, t4 := i64_mul_wide_u(v2, t2)
-					v4 = t4
-					v2 = t3
-					v5 = int32(255)
-					p5 := v2
-					if v4 != int64(0) {
-						p5 = int64(-1)
-					}
-					t6 := int64(load64(m.at(v1, 32)))
-					v4 = t6
-					t7 := int64(load64(m.at(v1, 40)))
-					t8 := v4
-					v2 = t7
-					p9 := v2
-					if uint64(v4) > uint64(v2) {
-						p9 = t8
-					}
-					v6 = p9
-					v4 = p5 + v6
-					if uint64(v4) < uint64(v6) {
-						goto l7
-					}
-					t10 := int64(load64(m.at(v1, 24)))
-					if uint64(v4) > uint64(t10+v2) {
-						goto l7
-					}
-					store64(m.at(v3, 24), uint64(v4))
-					goto l8
-				case 1:
-					v5 = int32(255)
-					t11 := int64(load64(m.at(v1, 24)))
-					v6 = t11
-					t12 := int64(load64(m.at(v1, 40)))
-					t13 := v6
-					v4 = t12
-					p14 := v4
-					if uint64(v6) > uint64(v4) {
-						p14 = t13
-					}
-					v6 = p14
-					v2 = v6 + v2
-					if uint64(v2) < uint64(v6) {
-						goto l7
-					}
-					t15 := int64(load64(m.at(v1, 8)))
-					t16 := int64(load64(m.at(t15+int64(128), 0)))
-					if uint64(v2) > uint64(t16+v4) {
-						goto l7
-					}
-					store64(m.at(v3, 24), uint64(v2))
-					goto l8
-				case 2:
-					t17 := int64(load64(m.at(v1, 64)))
-					if uint64(v2) > uint64(t17) {
-						goto l9
-					}
-					m._History_u64_in_the_way_1(v3, v4, v2)
-					t18 := int64(load64(m.at(v3, 0)))
-					if t18 != int64(0) {
-						goto l9
-					}
-					t19 := int64(load64(m.at(v1, 40)))
-					t20, t21 := i64_add_wide(t19, v2)
-					v4 = t21
-					v2 = t20
-					v5 = int32(255)
-					if int32(v4) != 0 {
-						goto l7
-					}
-					if uint64(v2) > uint64(0x3fffffffffffffff) {
-						goto l7
-					}
-					store64(m.at(v3, 24), uint64(v2))
-					t22 := int64(load64(m.at(v1, 80)))
-					store64(m.at(v3, 40), uint64(t22))
-					t23 := int64(load64(m.at(v1, 48)))
-					store64(m.at(v3, 32), uint64(t23))
-					v5 = int32(3)
-					goto l7
-				case 3:
-					t24 := int64(load64(m.at(v1, 24)))
-					t25 := v2
-					v6 = t24
-					t26 := int64(load64(m.at(v1, 40)))
-					t27 := v6
-					v4 = t26
-					t28 := int64(load64(m.at(v1, 56)))
-					t29 := v4
-					v7 = t28
-					v8 = t29 - v7
-					p30 := v8
-					if uint64(v8) > uint64(v4) {
-						p30 = int64(0)
-					}
-					v8 = t27 - p30
-					p31 := v8
-					if uint64(v8) > uint64(v6) {
-						p31 = int64(0)
-					}
-					if uint64(t25) > uint64(p31) {
-						goto l9
-					}
-					t32, t33 := i64_add_wide(v4, v2)
-					v4 = t33
-					v2 = t32
-					if int32(v4) != 0 {
-						goto l10
-					}
-					if uint64(v2) < uint64(0x4000000000000000) {
-						t34 := int64(load64(m.at(v1, 64)))
-						v6 = t34
-						t35 := int64(load64(m.at(v1, 72)))
-						t36 := v6
-						v4 = t35
-						if t36 != v4 {
-							store64(m.at(v3, 40), uint64(v7))
-							store64(m.at(v3, 24), uint64(v2))
-							*(*byte)(m.at(v3, 16)) = byte(i32(5))
-							t37 := int64(load64(m.at(v1, 112)))
-							store64(m.at(v3, 32), uint64(t37))
-							t38 := int64(uint64(v4+int64(1)) % uint64(17))
-							*(*byte)(m.at(v3, 17)) = byte(t38)
-							t39 := v3
-							v2 = v6 - v4
-							t40 := int64(load64(m.at(v1, 32)))
-							t41 := int32(v2)
-							t42 := v2
-							v1 = t40
-							t43 := v1
-							var p44 int32
-							if v1 != int64(0) {
-								p44 = 1
-							}
-							p45 := t43 - int64(uint32(p44))
-							if uint64(v1) > uint64(16) {
-								p45 = int64(16)
-							}
-							p46 := t41
-							if uint64(t42) > uint64(p45) {
-								p46 = int32(0)
-							}
-							*(*byte)(m.at(t39, 18)) = byte(p46)
-							goto l13
-						}
-						store64(m.at(v3, 24), uint64(v2))
-						*(*byte)(m.at(v3, 16)) = byte(i32(2))
-						goto l13
-					}
-				l10:
-					*(*byte)(m.at(v3, 16)) = byte(i32(255))
-					goto l9
-				case 4:
-					m._TwoWindows_take_1(v3+int64(16), v4, v2)
-					t47 := int32(*(*byte)(m.at(v3, 16)))
-					v5 = t47
-					goto l14
-				case 5:
-					v5 = int32(255)
-					t48 := int64(load64(m.at(v1, 8)))
-					t49 := v2
-					v4 = t48
-					t50 := int64(load64(m.at(v1, 16)))
-					t51 := v4
-					v8 = t50
-					v6 = t51 - v8
-					p52 := v6
-					if uint64(v6) > uint64(v4) {
-						p52 = int64(0)
-					}
-					if uint64(t49) > uint64(p52) {
-						goto l7
-					}
-					store64(m.at(v3, 24), uint64(v8+v2))
+				if v1 != int64(0) {
+					goto l0
 				}
+				t1 := m._update_window_try_acquire_1(v0, int64(0), v3, v2, v5+int64(8))
+				v6 = t1
+				goto l1
 			}
-		l8:
-			v5 = int32(2)
-		l7:
-			*(*byte)(m.at(v3, 16)) = byte(v5)
-		l14:
-			if v5&int32(255) == int32(255) {
-				goto l9
-			}
-		l13:
-			t53 := int64(load64(m.at(v3, 40)))
-			store64(m.at(v0, 24), uint64(t53))
-			t54 := int64(load64(m.at(v3, 32)))
-			store64(m.at(v0, 16), uint64(t54))
-			t55 := int64(load64(m.at(v3, 24)))
-			store64(m.at(v0, 8), uint64(t55))
-			t56 := int64(load64(m.at(v3, 16)))
-			store64(m.at(v0, 0), uint64(t56))
-			goto l15
-		}
-	l9:
-		v5 = int32(255)
-		t57 := m._Standing_u64_is_unlimited_1(v1)
-		if t57 == 0 {
-			goto l16
-		}
-	}
-l0:
-	v5 = int32(0)
-l16:
-	*(*byte)(m.at(v0, 0)) = byte(v5)
-l15:
-	m.stackPointer = v3 + int64(48)
-}
-
-func (m *machine) _Standing_u64_retry_after_1(v0, v1, v2 int64, v3 int32) {
-	var v4, v5 int64
-	t0 := m.stackPointer
-	v4 = t0 - int64(64)
-	m.stackPointer = v4
-	v5 = v1 + int64(8)
-	{
-		t1 := int64(*(*byte)(m.at(v1, 0)))
-		switch int32(t1) {
-		default:
-			m._Bucket_20_7(v4, v5, v2, v3)
-			t2 := int64(load64(m.at(v4, 8)))
-			v1 = t2
-			t3 := int64(load64(m.at(v4, 0)))
-			v2 = t3
-			goto l6
-		case 1:
-			t4 := m._Window_20_3(v5)
-			v1 = t4
-			if v1 != int64(-1) {
-				t5 := int64(load64(m.at(v5, 0)))
-				t6 := int64(load64(m.at(t5+int64(128), 0)))
-				var p7 int32
-				if uint64(v2) > uint64(t6) {
-					p7 = 1
+		l0:
+			{
+				t2 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+				if t2 == int64(0x100016c776170) {
+					goto l2
 				}
-				v2 = int64(uint32(p7))
-				goto l6
+				t3 := m._update_window_try_acquire_1(v0, v1, v3, v2, v5+int64(8))
+				v6 = t3
+				goto l1
 			}
-			v2 = int64(1)
-			goto l6
-		case 2:
-			t8 := int64(load64(m.at(v1, 64)))
-			if uint64(v2) <= uint64(t8) {
-				m._History_u64_in_the_way_1(v4+int64(16), v5, v2)
+		l2:
+			v6 = int32(-3)
+			if uint64(v1) < uint64(46) {
+				goto l3
+			}
+			v7 = v0 + int64(208)
+			v8 = v0 + int64(48)
+			t4 := int64(load64(m.at(v5, 24)))
+			v9 = t4
+			t5 := int64(load64(m.at(v5, 16)))
+			v10 = t5
+			t6 := int64(load64(m.at(v5, 8)))
+			v11 = t6
+			var p7 int32
+			if v2 == 0 {
+				p7 = 1
+			}
+			v12 = p7
+		l23:
+			{
+				v1 = v8
 				{
-					t9 := int64(load64(m.at(v4, 16)))
-					if t9 == int64(1) {
-						t10 := int64(load64(m.at(v1, 72)))
-						t11 := int64(load64(m.at(v4, 24)))
-						t12, t13 := i64_add_wide(t10, t11)
-						v5 = t13
-						v2 = t12
-						t14 := int64(load64(m.at(v1, 88)))
-						v1 = v2 - t14
-						p15 := v1
-						if uint64(v1) > uint64(v2) {
-							p15 = int64(0)
-						}
-						p16 := p15
-						if int32(v5) != 0 {
-							p16 = int64(-1)
-						}
-						v1 = p16
-						var p17 int32
-						if v1 == int64(-1) {
-							p17 = 1
-						}
-						v2 = int64(uint32(p17))
-						goto l6
+					t8 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+					v13 = t8
+					if v13&int64(1) == 0 {
+						goto l4
 					}
-					v2 = int64(2)
-					goto l6
+					v1 = v7
+				}
+			l4:
+				t9 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+				v14 = t9
+				{
+					{
+						{
+							{
+								t10 := int64(atomic.LoadUint64(word(m.at(v0, 168))))
+								v15 = t10 + v3
+								t11 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
+								t12 := v15
+								v16 = t11
+								v17 = t12 - v16
+								t13 := int64(atomic.LoadUint64(word(m.at(v1, 16))))
+								if uint64(v17) > uint64(t13) {
+									goto l5
+								}
+								t14 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
+								if !(t14 == 0) {
+									goto l6
+								}
+								t15 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
+								v18 = t15
+								t16 := int64(atomic.LoadUint64(word(m.at(v1, 56))))
+								t17, t18 := i64_mul_wide_u(t16, v17)
+								v19 = t18
+								v16 = t17
+								t19 := int64(atomic.LoadUint64(word(m.at(v1, 64))))
+								v20 = t19
+								if uint64(v17) > uint64(v16^int64(-1)) {
+									_, t21 := i64_mul_wide_u(v20, v17)
+									v20 = t21
+									_, t23 := i64_add128(v20, int64(0), v16, v19)
+									v16 = t23
+									t24, t25 := i64_mul_wide_u(v18, v17)
+									v18 = t25
+									v17 = t24
+									t26, _ := i64_add128(v16, int64(0), v17, v18)
+									v17 = t26
+									goto l6
+								}
+								v17 = v18*v17 + v19
+								goto l6
+							}
+						l5:
+							v17 = int64(0)
+							if uint64(v15) >= uint64(v16) {
+								goto l8
+							}
+						l6:
+							v19 = int64(uint64(v13-v14) >> 2)
+							t28 := int64(atomic.LoadUint64(word(m.at(v1, 24))))
+							v16 = t28
+							t29 := int64(atomic.LoadUint64(word(m.at(v1, 32))))
+							v18 = t29
+							{
+								{
+									if v12 != 0 {
+										goto l9
+									}
+									t30, t31 := i64_mul_wide_u(v2, v16)
+									v16 = t31
+									v21 = t30
+									v20 = int64(0)
+									t32 := v21
+									var p33 int32
+									if v16 != int64(0) {
+										p33 = 1
+									}
+									v6 = p33
+									p34 := t32
+									if v6 != 0 {
+										p34 = int64(-1)
+									}
+									v22 = p34
+									t36 := v22
+									p35 := v17
+									if uint64(v19) > uint64(v17) {
+										p35 = v19
+									}
+									v23 = p35
+									t37, t38 := i64_add_wide(t36, v23)
+									v24 = t38
+									v16 = t37
+									if int32(v24) != 0 {
+										goto l10
+									}
+									if uint64(v16) > uint64(v18+v17) {
+										goto l10
+									}
+									v6 = int32(0)
+									v10 = int64(0)
+									v25 = v16
+									goto l11
+								l10:
+									t39 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
+									if t39 != int64(-1) {
+										goto l12
+									}
+								}
+							l9:
+								v10 = int64(0)
+								v20 = int64(0)
+								goto l13
+							l12:
+								v20 = int64(0x200000000)
+								{
+									if uint64(v22) > uint64(v18) {
+										goto l14
+									}
+									t40, t41 := i64_add_wide(v23, v21)
+									v21 = t41
+									v16 = t40
+									t42 := int64(atomic.LoadUint64(word(m.at(v1, 72))))
+									v24 = t42
+									t43 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
+									v23 = t43
+									t44 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
+									v22 = t44
+									{
+										p45 := v16
+										if int32(v21) != 0 {
+											p45 = int64(-1)
+										}
+										p46 := p45
+										if v6 != 0 {
+											p46 = int64(-1)
+										}
+										v16 = p46
+										v21 = v16 - v18
+										p47 := v21
+										if uint64(v21) > uint64(v16) {
+											p47 = int64(0)
+										}
+										v16 = p47
+										if uint64(v16) > uint64(v24) {
+											goto l15
+										}
+										v6 = int32(1)
+										{
+											if v22 != int64(0) {
+												goto l16
+											}
+											t48 := int64(atomic.LoadUint64(word(m.at(v1, 80))))
+											v20 = t48
+											t49 := int64(atomic.LoadUint64(word(m.at(v1, 88))))
+											t50, t51 := i64_mul_wide_u(t49, v16)
+											v24 = t51
+											v21 = t50
+											t52 := int64(atomic.LoadUint64(word(m.at(v1, 96))))
+											_, t54 := i64_mul_wide_u(t52, v16)
+											v22 = t54
+											_, t56 := i64_add128(v22, int64(0), v21, v24)
+											v21 = t56
+											t57, t58 := i64_mul_wide_u(v20, v16)
+											v20 = t58
+											v16 = t57
+											t59, t60 := i64_add128(v21, int64(0), v16, v20)
+											v20 = t60
+											v16 = t59
+											var p62 int32
+											if v16 != int64(-1) {
+												p62 = 1
+											}
+											p61 := int32(0)
+											if v20 == 0 {
+												p61 = p62
+											}
+											v6 = p61
+											v16 = v16 + int64(1)
+										}
+									l16:
+										v20 = v16 + v23
+										v21 = v20 - v15
+										p63 := v21
+										if uint64(v21) > uint64(v20) {
+											p63 = int64(0)
+										}
+										p64 := int64(-1)
+										if uint64(v20) >= uint64(v16) {
+											p64 = p63
+										}
+										p65 := int64(-1)
+										if v6 != 0 {
+											p65 = p64
+										}
+										v10 = p65
+										v20 = int64(0x100000000)
+										goto l13
+									}
+								l15:
+									v6 = int32(1)
+									{
+										if v22 != int64(0) {
+											goto l17
+										}
+										t66 := int64(atomic.LoadUint64(word(m.at(v1, 80))))
+										v21 = t66
+										t67 := int64(atomic.LoadUint64(word(m.at(v1, 88))))
+										t68, t69 := i64_mul_wide_u(t67, v16)
+										v22 = t69
+										v24 = t68
+										t70 := int64(atomic.LoadUint64(word(m.at(v1, 96))))
+										_, t72 := i64_mul_wide_u(t70, v16)
+										v26 = t72
+										_, t74 := i64_add128(v26, int64(0), v24, v22)
+										v24 = t74
+										t75, t76 := i64_mul_wide_u(v21, v16)
+										v21 = t76
+										v16 = t75
+										t77, t78 := i64_add128(v24, int64(0), v16, v21)
+										v21 = t78
+										v16 = t77
+										var p80 int32
+										if v16 != int64(-1) {
+											p80 = 1
+										}
+										p79 := int32(0)
+										if v21 == 0 {
+											p79 = p80
+										}
+										v6 = p79
+										v16 = v16 + int64(1)
+									}
+								l17:
+									if v6 == 0 {
+										goto l14
+									}
+									v21 = v16 + v23
+									if uint64(v21) < uint64(v16) {
+										goto l14
+									}
+									v16 = v21 - v15
+									p81 := v16
+									if uint64(v16) > uint64(v21) {
+										p81 = int64(0)
+									}
+									if p81 != int64(-1) {
+										goto l8
+									}
+								}
+							l14:
+								v10 = int64(-1)
+							l13:
+								v11 = int64(-1)
+								{
+									t82 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
+									if t82 != int64(-1) {
+										goto l18
+									}
+									v9 = int64(0)
+									goto l19
+								}
+							l18:
+								v6 = int32(1)
+								v16 = v19
+							l11:
+								v9 = int64(0)
+								t83 := int64(atomic.LoadUint64(word(m.at(v1, 104))))
+								t84 := v18
+								v19 = v16 - v17
+								p85 := v19
+								if uint64(v19) > uint64(v16) {
+									p85 = int64(0)
+								}
+								v19 = t84 - p85
+								p86 := v19
+								if uint64(v19) > uint64(v18) {
+									p86 = int64(0)
+								}
+								_, t88 := i64_mul_wide_u(t83, p86<<2)
+								v18 = t88
+								t89 := int64(atomic.LoadUint64(word(m.at(v1, 112))))
+								v19 = t89
+								{
+									if uint64(v16) <= uint64(v17) {
+										goto l20
+									}
+									t90 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
+									v17 = t90
+									v27 = int32(1)
+									{
+										t91 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
+										if t91 != int64(0) {
+											goto l21
+										}
+										t92 := int64(atomic.LoadUint64(word(m.at(v1, 80))))
+										v21 = t92
+										t93 := int64(atomic.LoadUint64(word(m.at(v1, 88))))
+										t94, t95 := i64_mul_wide_u(t93, v16)
+										v22 = t95
+										v24 = t94
+										t96 := int64(atomic.LoadUint64(word(m.at(v1, 96))))
+										_, t98 := i64_mul_wide_u(t96, v16)
+										v1 = t98
+										_, t100 := i64_add128(v1, int64(0), v24, v22)
+										v1 = t100
+										t101, t102 := i64_mul_wide_u(v21, v16)
+										v21 = t102
+										v16 = t101
+										t103, t104 := i64_add128(v1, int64(0), v16, v21)
+										v16 = t104
+										v1 = t103
+										var p106 int32
+										if v1 != int64(-1) {
+											p106 = 1
+										}
+										p105 := int32(0)
+										if v16 == 0 {
+											p105 = p106
+										}
+										v27 = p105
+										v16 = v1 + int64(1)
+									}
+								l21:
+									v1 = v16 + v17
+									v17 = v1 - v15
+									p107 := v17
+									if uint64(v17) > uint64(v1) {
+										p107 = int64(0)
+									}
+									p108 := int64(-1)
+									if uint64(v1) >= uint64(v16) {
+										p108 = p107
+									}
+									p109 := int64(-1)
+									if v27 != 0 {
+										p109 = p108
+									}
+									v9 = p109
+								}
+							l20:
+								v11 = i64_shr_u(v18, v19)
+								if v6 == 0 {
+									goto l22
+								}
+							}
+						l19:
+							t110 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+							if t110 != v13 {
+								goto l23
+							}
+							goto l24
+						}
+					l8:
+						t111 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+						if t111 != v13 {
+							goto l23
+						}
+						v6 = int32(-12)
+						goto l25
+					}
+				l22:
+					t112 := int64(compareExchange(word(m.at(v0, 8)), uint64(v13), uint64(v14+v25<<2)))
+					if t112 != v13 {
+						goto l23
+					}
+				}
+			l24:
+				if int32(v20) == int32(2) {
+					goto l23
 				}
 			}
-			v2 = int64(1)
-			goto l6
-		case 3:
-			m._Tally_u64_retry_after_1(v4+int64(32), v5, v2, v3)
-			t18 := int64(load64(m.at(v4, 40)))
-			v1 = t18
-			t19 := int64(load64(m.at(v4, 32)))
-			v2 = t19
-			goto l6
-		case 4:
-			m._TwoWindows_retry_after_1(v4+int64(48), v5, v2)
-			t20 := int64(load64(m.at(v4, 56)))
-			v1 = t20
-			t21 := int64(load64(m.at(v4, 48)))
-			v2 = t21
-			goto l6
-		case 5:
-			t22 := int64(load64(m.at(v5, 0)))
-			var p23 int32
-			if uint64(v2) > uint64(t22) {
-				p23 = 1
-			}
-			v2 = int64(uint32(p23))
-			v1 = int64(-1)
+			v6 = int32(int64(uint64(v20) >> 32))
+		l25:
+			store64(m.at(v5, 24), uint64(v9))
+			store64(m.at(v5, 16), uint64(v10))
+			store64(m.at(v5, 8), uint64(v11))
 		}
+	l1:
+		if v6 <= int32(-1) {
+			goto l3
+		}
+		t113 := int64(load64(m.at(v5, 24)))
+		store64(m.at(v4, 16), uint64(t113))
+		t114 := int64(load64(m.at(v5, 16)))
+		store64(m.at(v4, 8), uint64(t114))
+		t115 := int64(load64(m.at(v5, 8)))
+		store64(m.at(v4, 0), uint64(t115))
 	}
-l6:
-	store64(m.at(v0, 8), uint64(v1))
-	store64(m.at(v0, 0), uint64(v2))
-	m.stackPointer = v4 + int64(64)
-}
-
-func (m *machine) _Standing_u64_describe_1(v0, v1 int64, v2 int32, v3 int64) {
-	var v4 int64
-	{
-		if v2&int32(255) != 0 {
-			goto l0
-		}
-		t0 := m._Standing_u64_is_unlimited_1(v1)
-		if t0 == 0 {
-			goto l0
-		}
-		t1 := int64(load64(m.at(int64(0), 1584)))
-		store64(m.at(v0, 16), uint64(t1))
-		t2 := int64(load64(m.at(int64(0), 1576)))
-		store64(m.at(v0, 8), uint64(t2))
-		t3 := int64(load64(m.at(int64(0), 1568)))
-		store64(m.at(v0, 0), uint64(t3))
-		return
-	}
-l0:
-	v4 = v1 + int64(8)
-	{
-		t4 := int64(*(*byte)(m.at(v1, 0)))
-		switch int32(t4) {
-		default:
-			m._Bucket_20_8(v0, v4, v2, v3)
-			return
-		case 1:
-			m._Window_20_4(v0, v4, v2, v3)
-			return
-		case 2:
-			m._History_u64_describe_1(v0, v4, v2, v3)
-			return
-		case 3:
-			m._Tally_u64_describe_1(v0, v4, v2, v3)
-			return
-		case 4:
-			m._TwoWindows_describe_1(v0, v4, v2, v3)
-			return
-		case 5:
-			t5 := int64(load64(m.at(v1, 8)))
-			t6 := int64(load64(m.at(v1, 16)))
-			m._Held_describe_1(v0, t5, t6, v2, v3)
-		}
-	}
+l3:
+	m.stackPointer = v5 + int64(32)
+	return v6
 }
 
 func (m *machine) _Storage_update_2(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [608]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 608)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -10407,7 +13107,7 @@ func (m *machine) _Storage_update_2(v0, v1, v2, v3 int64) {
 		t6 := int64(load64(m.at(v4, 304)))
 		v1 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v8 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v8 = v8 + v2
@@ -10443,7 +13143,7 @@ func (m *machine) _Storage_update_2(v0, v1, v2, v3 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -10513,128 +13213,161 @@ func (m *machine) _Storage_update_2(v0, v1, v2, v3 int64) {
 		t30 := int64(load64(m.at(v4, 72)))
 		t31 := v1
 		v2 = t30
-		t32 := int64(atomicLoad64(m.at(v2, 0)))
+		t32 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t31 != t32 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(400)
 }
 
 func (m *machine) _Key_parts_1(v0, v1 int64) {
-	var v2, v3, v4, v5 int64
-	var v6, v7 int32
-	t0 := m.stackPointer
-	v2 = t0 - int64(112)
-	m.stackPointer = v2
+	var v2 int32
+	var v3, v4, v5, v6, v7, v8 int64
+	var v9 int32
+	v2 = int32(-3)
 	{
-		t1 := int64(load64(m.at(v1, 24)))
-		v3 = t1
+		t0 := int64(load64(m.at(v1, 24)))
+		v3 = t0
 		if v3 == 0 {
 			goto l0
 		}
 		{
-			t2 := int64(load64(m.at(v1, 16)))
-			v4 = t2
-			t3 := int64(atomicLoad64(m.at(v4, 0)))
-			t4 := _algorithm_in_1(t3, int32(4))
-			v5 = t4
+			t1 := int64(load64(m.at(v1, 16)))
+			v4 = t1
+			t2 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+			t3 := _algorithm_in_1(t2, int32(4))
+			v5 = t3
 			if int32(v5)&int32(1) == 0 {
-				m._Slots_split_1(v2+int64(56), v4, v3, int32(int64(uint64(v5)>>8)))
-				t5 := int32(*(*byte)(m.at(v2, 104)))
-				v6 = t5
-				if v6 == int32(255) {
-					goto l0
-				}
-				t6 := int32(load32(m.at(v2, 56)))
-				v7 = t6
-				m.memoryCopy(int64(uint64(v2+int64(12))), int64(uint64(v2+int64(56)|int64(4))), int64(uint64(44)))
-				t7 := int32(load32(m.at(v2, 108)))
-				store32(m.at(v2, 7), uint32(t7))
-				t8 := int32(load32(m.at(v2, 105)))
-				store32(m.at(v2, 4), uint32(t8))
+				goto l1
+			}
+			v2 = int32(int64(uint64(v5) >> 32))
+			goto l0
+		}
+	l1:
+		if uint64(v3) < uint64(56) {
+			goto l0
+		}
+		v6 = v3 + int64(-56)
+		t4 := int64(atomic.LoadUint64(word(m.at(v4, 32))))
+		t5 := v6
+		v3 = t4 & int64(7)
+		if uint64(t5) < uint64(v3) {
+			goto l0
+		}
+		v7 = v6 - v3
+		t6 := int64(atomic.LoadUint64(word(m.at(v4, 24))))
+		t7 := v7
+		v8 = t6 & int64(0xffffffff)
+		v6 = v8 << 3
+		if uint64(t7) < uint64(v6) {
+			goto l0
+		}
+		v9 = int32(int64(uint64(v5) >> 8))
+		if v9&int32(255) == int32(255) {
+			goto l0
+		}
+		t8 := int32(load32(m.at(v1, 0)))
+		if t8 != int32(1) {
+			goto l2
+		}
+		t9 := int32(load32(m.at(v1, 4)))
+		v2 = t9
+	}
+l0:
+	*(*byte)(m.at(v0, 48)) = byte(i32(255))
+	store32(m.at(v0, 0), uint32(v2))
+	return
+l2:
+	store64(m.at(v0, 40), uint64(v7-v6))
+	t10 := v0
+	v3 = v4 + v3<<3 + int64(448)
+	store64(m.at(t10, 32), uint64(v3+v6<<3))
+	store64(m.at(v0, 24), uint64(v8))
+	store64(m.at(v0, 16), uint64(v3))
+	store64(m.at(v0, 8), uint64(v4+int64(128)))
+	*(*byte)(m.at(v0, 48)) = byte(v9)
+	store32(m.at(v0, 0), uint32(v4))
+	store32(m.at(v0, 4), uint32(int64(uint64(v4)>>32)))
+	t11 := int64(load64(m.at(v1, 8)))
+	store64(m.at(v0, 56), uint64(t11))
+}
+
+func (m *machine) _Slots_locate_1(v0, v1, v2, v3 int64) {
+	var v4, v5, v6, v7, v8, v9, v10 int64
+	{
+		v4 = int64(uint64(v2&int64(0xffffffff)*int64(uint64(v3)>>32)) >> 32)
+		if uint64(v4) >= uint64(v2) {
+			goto l0
+		}
+		p0 := int64(0)
+		if uint64(v4) < uint64(v2) {
+			p0 = v1 + v4<<6
+		}
+		v5 = p0
+		v6 = v3 << 16
+		v7 = int64(0)
+		v8 = int64(4)
+	l2:
+		{
+			if v7 == int64(4) {
 				{
-					t9 := int32(load32(m.at(v1, 0)))
-					if t9 != int32(1) {
-						t11 := int64(load64(m.at(v1, 8)))
-						v1 = t11
-						m.memoryCopy(int64(uint64(v0+int64(4))), int64(uint64(v2+int64(12))), int64(uint64(44)))
-						store64(m.at(v0, 56), uint64(v1))
-						*(*byte)(m.at(v0, 48)) = byte(v6)
-						store32(m.at(v0, 0), uint32(v7))
-						t12 := int32(load32(m.at(v2, 7)))
-						store32(m.at(v0, 52), uint32(t12))
-						t13 := int32(load32(m.at(v2, 4)))
-						store32(m.at(v0, 49), uint32(t13))
+					if v8 != int64(4) {
+						goto l3
+					}
+					t3 := m._tagged_away_1(v1, v2, v3)
+					v8 = t3
+					v4 = int64(uint64(v8) >> 2)
+					if uint64(v4) >= uint64(v2) {
+						goto l0
+					}
+				}
+			l3:
+				t4 := v1 + v4<<6
+				v9 = v8 & int64(3)
+				v7 = t4 + v9<<3
+				v10 = v7 + int64(32)
+			l4:
+				{
+					t5 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+					v5 = t5
+					t6 := int64(atomic.LoadUint64(word(m.at(v7, 32))))
+					v8 = t6
+					t7 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+					if v5 != t7 {
 						goto l4
 					}
-					t10 := int32(load32(m.at(v1, 4)))
-					v6 = t10
-					goto l2
 				}
+				if v5&int64(-65536) != v6 {
+					goto l5
+				}
+				if v8&int64(3) != int64(0) {
+					store64(m.at(v0, 32), uint64(v8))
+					store64(m.at(v0, 24), uint64(v5))
+					store64(m.at(v0, 8), uint64(v10))
+					store64(m.at(v0, 0), uint64(v7))
+					store64(m.at(v0, 16), uint64(v4<<2|v9))
+					return
+				}
+			l5:
+				m._Slots_locate_among_several_1(v0, v1, v2, v3)
+				return
 			}
-			v6 = int32(int64(uint64(v5) >> 32))
+			t1 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
+			p2 := v8
+			if t1&int64(-65536) == v6 {
+				p2 = v7
+			}
+			v8 = p2
+			v5 = v5 + int64(8)
+			v7 = v7 + int64(1)
 			goto l2
 		}
 	}
 l0:
-	v6 = int32(-3)
-l2:
-	*(*byte)(m.at(v0, 48)) = byte(i32(255))
-	store32(m.at(v0, 0), uint32(v6))
-l4:
-	m.stackPointer = v2 + int64(112)
-}
-
-func (m *machine) _Slots_locate_1(v0, v1, v2, v3 int64) {
-	var v4, v5, v6, v7 int64
-	t0 := m.stackPointer
-	v4 = t0 - int64(64)
-	m.stackPointer = v4
-	m._Slots_first_tagged_1(v4+int64(8), v1, v2, v3)
-	{
-		{
-			t1 := int64(load64(m.at(v4, 8)))
-			v5 = t1
-			if v5 != int64(0) {
-				goto l0
-			}
-			store64(m.at(v0, 0), uint64(0))
-			goto l1
-		}
-	l0:
-		t2 := int64(load64(m.at(v4, 24)))
-		store64(m.at(v4, 56), uint64(t2))
-		t3 := int64(load64(m.at(v4, 16)))
-		store64(m.at(v4, 48), uint64(t3))
-		{
-			t4 := int64(load64(m.at(v4, 32)))
-			v6 = t4
-			if v6&int64(-65536) != v3<<16 {
-				goto l2
-			}
-			t5 := int64(load64(m.at(v4, 40)))
-			v7 = t5
-			if v7&int64(3) != int64(0) {
-				goto l3
-			}
-		}
-	l2:
-		m._Slots_locate_among_several_1(v0, v1, v2, v3)
-		goto l1
-	l3:
-		store64(m.at(v0, 0), uint64(v5))
-		t6 := int64(load64(m.at(v4, 48)))
-		store64(m.at(v0, 8), uint64(t6))
-		t7 := int64(load64(m.at(v4, 56)))
-		store64(m.at(v0, 16), uint64(t7))
-		store64(m.at(v0, 32), uint64(v7))
-		store64(m.at(v0, 24), uint64(v6))
-	}
-l1:
-	m.stackPointer = v4 + int64(64)
+	store64(m.at(v0, 0), uint64(0))
 }
 
 func _Slot_status_1(v0, v1 int64) int32 {
@@ -10652,22 +13385,220 @@ func _Slot_status_1(v0, v1 int64) int32 {
 }
 
 func (m *machine) _Slots_view_1(v0, v1, v2 int64) {
-	m._Slots_view_unless_retired_1(v0, v1, v2)
-	{
-		t0 := int32(*(*byte)(m.at(v0, 88)))
-		if t0 != int32(2) {
-			return
-		}
-		t1 := int32(load32(m.at(v0, 0)))
-		if t1 != int32(-38) {
-			return
-		}
-		t2 := int64(load64(m.at(v2, 16)))
-		m._Slots_finish_retiring_1(v1, t2)
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
 	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [416]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 416)
+	m = &call.machine
+	var v3, v4, v5 int64
+	var v6 int32
+	var v7, v8, v9, v10 int64
+	var v11 int32
+	var v12, v13, v14 int64
+	var v15 int32
+	var v16, v17 int64
+	var v18 int32
+	var v19, v20 int64
+	var v21 int32
+	t0 := m.stackPointer
+	v3 = t0 - int64(368)
+	m.stackPointer = v3
+	{
+		t1 := int64(load64(m.at(v2, 24)))
+		t2 := int64(load64(m.at(v2, 32)))
+		v4 = t2
+		t3 := _Slot_status_1(t1, v4)
+		if t3&int32(255) == int32(2) {
+			m._Slots_cell_1(v3+int64(104), v1, v2)
+			m._QuotaCell_view_1(v0, v3+int64(104), v4)
+			t18 := int32(load32(m.at(v0, 0)))
+			v11 = t18
+			t19 := int32(*(*byte)(m.at(v0, 88)))
+			v18 = t19
+			goto l5
+		}
+		v5 = int64(0)
+		{
+			t4 := int32(*(*byte)(m.at(v1, 48)))
+			v6 = t4
+			if i32_shl(int32(1), v6)&int32(11) != 0 {
+				goto l1
+			}
+			t5 := int64(load64(m.at(v2, 8)))
+			v5 = t5
+		}
+	l1:
+		t6 := int64(load64(m.at(v2, 16)))
+		m._Slots_ring_1(v3+int64(320), v1, t6)
+		t7 := int64(load64(m.at(v3, 336)))
+		v7 = t7
+		t8 := int64(load64(m.at(v3, 328)))
+		v8 = t8
+		t9 := int64(load64(m.at(v3, 320)))
+		v9 = t9
+		v10 = v3 + int64(312)
+		v11 = int32(-22)
+		t10 := int64(load64(m.at(v1, 40)))
+		v12 = t10
+		t11 := v12
+		v13 = int64(uint64(v4)>>2) & int64(0xffffffff)
+		v14 = v13 * int64(42)
+		if uint64(t11) < uint64(v14) {
+			goto l2
+		}
+		t12 := int32(*(*byte)(m.at(v3, 360)))
+		v15 = t12
+		t13 := int64(load64(m.at(v1, 32)))
+		v16 = t13
+		t14 := int64(load64(m.at(v1, 0)))
+		t15 := v13
+		v17 = t14
+		t16 := int64(atomic.LoadUint64(word(m.at(v17, 64))))
+		if uint64(t15) >= uint64(t16) {
+			goto l2
+		}
+		v18 = int32(2)
+		if uint64(v12-v14) < uint64(42) {
+			goto l3
+		}
+		v10 = v4 * int64(0x78dde6e5fd29f054)
+		v13 = v16 + v14<<3
+		v19 = int64(0)
+		{
+			if v6 != int32(1) {
+				goto l4
+			}
+			t17 := int64(atomic.LoadUint64(word(m.at(v17, 48))))
+			v19 = t17
+		}
+	l4:
+		v20 = v13 + int64(16)
+		*(*byte)(m.at(v3, 312)) = byte(v15)
+		v21 = int32(int64(uint64(v10) >> 32))
+		v11 = int32(v10)
+		v10 = v3 + int64(304)
+		v18 = v6
+		goto l3
+	}
+l2:
+	v18 = int32(2)
+l3:
+	*(*byte)(m.at(v10, 0)) = byte(v18)
+	{
+		t20 := int32(*(*byte)(m.at(v3, 312)))
+		v18 = t20
+		if v18 == int32(2) {
+			goto l6
+		}
+		t21 := int32(*(*byte)(m.at(v3, 304)))
+		*(*byte)(m.at(v3, 296)) = byte(t21)
+		*(*byte)(m.at(v3, 288)) = byte(v18)
+		store64(m.at(v3, 272), uint64(v5))
+		store64(m.at(v3, 264), uint64(v7))
+		store64(m.at(v3, 256), uint64(v8))
+		store64(m.at(v3, 248), uint64(v9))
+		store64(m.at(v3, 240), uint64(v20))
+		store64(m.at(v3, 232), uint64(v13))
+		store64(m.at(v3, 224), uint64(v19))
+		store32(m.at(v3, 220), uint32(v21))
+		store32(m.at(v3, 216), uint32(v11))
+		store64(m.at(v3, 280), uint64(v4))
+		m._QuotaCell_load_1(v3+int64(104), v3+int64(216))
+		v11 = int32(-38)
+		t22 := int64(load64(m.at(v2, 8)))
+		t23 := int64(atomic.LoadUint64(word(m.at(t22, 0))))
+		if t23 != v4 {
+			goto l6
+		}
+		t24 := int64(load64(m.at(v3, 112)))
+		v4 = t24
+		t25 := int64(load64(m.at(v3, 104)))
+		v10 = t25
+		m.memoryCopy(int64(uint64(v3+int64(32))), int64(uint64(v3+int64(120))), int64(uint64(72)))
+		t26 := int64(load64(m.at(v3, 193)))
+		store64(m.at(v3, 8), uint64(t26))
+		t27 := int64(load64(m.at(v3, 201)))
+		store64(m.at(v3, 16), uint64(t27))
+		t28 := int64(load64(m.at(v3, 208)))
+		store64(m.at(v3, 23), uint64(t28))
+		v11 = int32(v10)
+		t29 := int32(*(*byte)(m.at(v3, 192)))
+		v18 = t29
+		if v18 != int32(2) {
+			goto l7
+		}
+	}
+l6:
+	v18 = int32(2)
+	*(*byte)(m.at(v0, 88)) = byte(i32(2))
+	store32(m.at(v0, 0), uint32(v11))
+	goto l5
+l7:
+	{
+		{
+			t30 := int64(atomic.LoadUint64(word(m.at(v4, 120))))
+			t31 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+			if t30 != t31 {
+				goto l8
+			}
+			t32 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+			if t32 != int64(0) {
+				goto l9
+			}
+		}
+	l8:
+		store64(m.at(v0, 8), uint64(v4))
+		store64(m.at(v0, 0), uint64(v10))
+		m.memoryCopy(int64(uint64(v0+int64(16))), int64(uint64(v3+int64(32))), int64(uint64(72)))
+		*(*byte)(m.at(v0, 88)) = byte(v18)
+		t33 := int64(load64(m.at(v3, 8)))
+		store64(m.at(v0, 89), uint64(t33))
+		t34 := int64(load64(m.at(v3, 16)))
+		store64(m.at(v0, 97), uint64(t34))
+		t35 := int64(load64(m.at(v3, 23)))
+		store64(m.at(v0, 104), uint64(t35))
+		goto l5
+	}
+l9:
+	v18 = int32(2)
+	*(*byte)(m.at(v0, 88)) = byte(i32(2))
+	v11 = int32(-38)
+	store32(m.at(v0, 0), uint32(i32(-38)))
+l5:
+	{
+		if v18&int32(255) != int32(2) {
+			goto l10
+		}
+		if v11 != int32(-38) {
+			goto l10
+		}
+		t36 := int64(load64(m.at(v2, 16)))
+		m._Slots_finish_retiring_1(v1, t36)
+	}
+l10:
+	m.stackPointer = v3 + int64(368)
 }
 
 func (m *machine) _Storage_update_3(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [640]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 640)
+	m = &call.machine
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8, v9, v10, v11 int64
@@ -10701,7 +13632,7 @@ func (m *machine) _Storage_update_3(v0, v1, v2 int64) {
 		t6 := int64(load64(m.at(v3, 288)))
 		v1 = t6
 		t7 := int64(load64(m.at(v3, 8)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v7 = t8
 		store64(m.at(v3, 56), uint64(0))
 		v7 = v7 + v2
@@ -10737,7 +13668,7 @@ func (m *machine) _Storage_update_3(v0, v1, v2 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v11, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v11, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -10804,17 +13735,29 @@ func (m *machine) _Storage_update_3(v0, v1, v2 int64) {
 		t29 := int64(load64(m.at(v3, 64)))
 		t30 := v1
 		v2 = t29
-		t31 := int64(atomicLoad64(m.at(v2, 0)))
+		t31 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t30 != t31 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v3 + int64(384)
 }
 
 func (m *machine) _Storage_update_4(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [608]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 608)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -10848,7 +13791,7 @@ func (m *machine) _Storage_update_4(v0, v1, v2, v3 int64) {
 		t6 := int64(load64(m.at(v4, 304)))
 		v1 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v8 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v8 = v8 + v2
@@ -10884,7 +13827,7 @@ func (m *machine) _Storage_update_4(v0, v1, v2, v3 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -10953,17 +13896,29 @@ func (m *machine) _Storage_update_4(v0, v1, v2, v3 int64) {
 		t30 := int64(load64(m.at(v4, 72)))
 		t31 := v1
 		v2 = t30
-		t32 := int64(atomicLoad64(m.at(v2, 0)))
+		t32 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t31 != t32 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(400)
 }
 
 func (m *machine) _Storage_update_5(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [608]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 608)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	var v8, v9, v10, v11, v12, v13 int64
@@ -10998,7 +13953,7 @@ func (m *machine) _Storage_update_5(v0, v1, v2, v3, v4 int64) {
 		t6 := int64(load64(m.at(v5, 304)))
 		v1 = t6
 		t7 := int64(load64(m.at(v5, 8)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v9 = t8
 		store64(m.at(v5, 56), uint64(0))
 		v9 = v9 + v2
@@ -11034,7 +13989,7 @@ func (m *machine) _Storage_update_5(v0, v1, v2, v3, v4 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v13, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v13, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -11098,17 +14053,29 @@ func (m *machine) _Storage_update_5(v0, v1, v2, v3, v4 int64) {
 		t26 := int64(load64(m.at(v5, 64)))
 		t27 := v1
 		v2 = t26
-		t28 := int64(atomicLoad64(m.at(v2, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t27 != t28 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v5 + int64(400)
 }
 
 func (m *machine) _Storage_update_6(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [608]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 608)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -11143,7 +14110,7 @@ func (m *machine) _Storage_update_6(v0, v1, v2, v3 int64) {
 		t6 := int64(load64(m.at(v4, 304)))
 		v1 = t6
 		t7 := int64(load64(m.at(v4, 8)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v8 = t8
 		store64(m.at(v4, 56), uint64(0))
 		v8 = v8 + v2
@@ -11179,7 +14146,7 @@ func (m *machine) _Storage_update_6(v0, v1, v2, v3 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -11243,17 +14210,29 @@ func (m *machine) _Storage_update_6(v0, v1, v2, v3 int64) {
 		t26 := int64(load64(m.at(v4, 64)))
 		t27 := v1
 		v2 = t26
-		t28 := int64(atomicLoad64(m.at(v2, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t27 != t28 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(400)
 }
 
 func (m *machine) _Storage_update_7(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [624]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 624)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	var v8, v9, v10, v11, v12, v13 int64
@@ -11288,7 +14267,7 @@ func (m *machine) _Storage_update_7(v0, v1, v2, v3, v4 int64) {
 		t6 := int64(load64(m.at(v5, 320)))
 		v1 = t6
 		t7 := int64(load64(m.at(v5, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v9 = t8
 		store64(m.at(v5, 64), uint64(0))
 		v9 = v9 + v2
@@ -11324,7 +14303,7 @@ func (m *machine) _Storage_update_7(v0, v1, v2, v3, v4 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v13, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v13, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -11388,17 +14367,29 @@ func (m *machine) _Storage_update_7(v0, v1, v2, v3, v4 int64) {
 		t26 := int64(load64(m.at(v5, 72)))
 		t27 := v1
 		v2 = t26
-		t28 := int64(atomicLoad64(m.at(v2, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t27 != t28 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v5 + int64(416)
 }
 
 func (m *machine) _Storage_update_8(v0, v1, v2 int64) int64 {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [624]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 624)
+	m = &call.machine
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8, v9, v10, v11, v12 int64
@@ -11431,7 +14422,7 @@ func (m *machine) _Storage_update_8(v0, v1, v2 int64) int64 {
 		t6 := int64(load64(m.at(v3, 272)))
 		v7 = t6
 		t7 := int64(load64(m.at(v3, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v0 = t8
 		store64(m.at(v3, 64), uint64(0))
 		v8 = v0 + v1
@@ -11470,7 +14461,7 @@ func (m *machine) _Storage_update_8(v0, v1, v2 int64) int64 {
 					if t16&int32(255) != int32(2) {
 						goto l5
 					}
-					t17 := int64(atomicLoad64(m.at(v12, 56)))
+					t17 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t17 != int64(0) {
 						goto l5
 					}
@@ -11525,11 +14516,11 @@ func (m *machine) _Storage_update_8(v0, v1, v2 int64) int64 {
 		t26 := int64(load64(m.at(v3, 72)))
 		t27 := v7
 		v1 = t26
-		t28 := int64(atomicLoad64(m.at(v1, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		if t27 != t28 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v1, 0), uint64(v7), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v1, 0)), uint64(v7), uint64(0)))
 	}
 l1:
 	m.stackPointer = v3 + int64(368)
@@ -11537,6 +14528,18 @@ l1:
 }
 
 func (m *machine) _Storage_update_9(v0, v1, v2 int64) int32 {
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [592]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 592)
+	m = &call.machine
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8, v9, v10, v11 int64
@@ -11564,7 +14567,7 @@ func (m *machine) _Storage_update_9(v0, v1, v2 int64) int32 {
 		t6 := int64(load64(m.at(v3, 288)))
 		v0 = t6
 		t7 := int64(load64(m.at(v3, 32)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v7 = t8
 		store64(m.at(v3, 80), uint64(0))
 		v7 = v7 + v1
@@ -11606,7 +14609,7 @@ func (m *machine) _Storage_update_9(v0, v1, v2 int64) int32 {
 					if t17&int32(255) != int32(2) {
 						goto l4
 					}
-					t18 := int64(atomicLoad64(m.at(v11, 56)))
+					t18 := int64(atomic.LoadUint64(word(m.at(v11, 56))))
 					if !(t18 == 0) {
 						goto l4
 					}
@@ -11656,11 +14659,11 @@ func (m *machine) _Storage_update_9(v0, v1, v2 int64) int32 {
 		t28 := int64(load64(m.at(v3, 88)))
 		t29 := v0
 		v1 = t28
-		t30 := int64(atomicLoad64(m.at(v1, 0)))
+		t30 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		if t29 != t30 {
 			goto l0
 		}
-		_ = int64(atomicCmpxchg64(m.at(v1, 0), uint64(v0), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v1, 0)), uint64(v0), uint64(0)))
 	}
 l0:
 	m.stackPointer = v3 + int64(384)
@@ -11721,7 +14724,7 @@ func (m *machine) _Slots_ring_start_1(v0, v1 int64) int64 {
 	var v2, v3, v4 int64
 	t0 := int64(load64(m.at(v0, 0)))
 	v2 = t0
-	t1 := int64(atomicLoad64(m.at(v2, 64)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v2, 64))))
 	v3 = t1
 	v4 = int64(0)
 	{
@@ -11729,7 +14732,7 @@ func (m *machine) _Slots_ring_start_1(v0, v1 int64) int64 {
 		if i32_shl(int32(1), t2)&int32(11) != 0 {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v2, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 		v0 = t3
 		p4 := int64(-1)
 		if v0 > int64(-1) {
@@ -11774,7 +14777,7 @@ l0:
 				goto l2
 			}
 			t5 := int64(load64(m.at(v1, 0)))
-			t6 := int64(atomicLoad64(m.at(t5, 48)))
+			t6 := int64(atomic.LoadUint64(word(m.at(t5, 48))))
 			v1 = t6
 			p7 := int64(-1)
 			if v1 > int64(-1) {
@@ -11811,155 +14814,6 @@ l1:
 		p13 = int64(8)
 	}
 	store64(m.at(t14, 0), uint64(p13))
-}
-
-func (m *machine) _Slots_split_1(v0, v1, v2 int64, v3 int32) {
-	var v4 int32
-	var v5, v6, v7 int64
-	v4 = int32(255)
-	{
-		if uint64(v2) < uint64(56) {
-			goto l0
-		}
-		v5 = v2 + int64(-56)
-		t0 := int64(atomicLoad64(m.at(v1, 32)))
-		t1 := v5
-		v2 = t0 & int64(7)
-		if uint64(t1) < uint64(v2) {
-			goto l0
-		}
-		v6 = v5 - v2
-		t2 := int64(atomicLoad64(m.at(v1, 24)))
-		t3 := v6
-		v7 = t2 & int64(0xffffffff)
-		v5 = v7 << 3
-		if uint64(t3) < uint64(v5) {
-			goto l0
-		}
-		store64(m.at(v0, 24), uint64(v7))
-		t4 := v0
-		v2 = v1 + v2<<3 + int64(448)
-		store64(m.at(t4, 16), uint64(v2))
-		store64(m.at(v0, 8), uint64(v1+int64(128)))
-		store64(m.at(v0, 0), uint64(v1))
-		store64(m.at(v0, 40), uint64(v6-v5))
-		store64(m.at(v0, 32), uint64(v2+v5<<3))
-		v4 = v3
-	}
-l0:
-	*(*byte)(m.at(v0, 48)) = byte(v4)
-}
-
-func (m *machine) _Slots_first_tagged_1(v0, v1, v2, v3 int64) {
-	var v4, v5 int64
-	var v6 int32
-	var v7, v8, v9 int64
-	v4 = int64(0)
-	{
-		v5 = int64(uint64(v2&int64(0xffffffff)*int64(uint64(v3)>>32)) >> 32)
-		var p0 int32
-		if uint64(v5) < uint64(v2) {
-			p0 = 1
-		}
-		v6 = p0
-		if v6 != 0 {
-			goto l0
-		}
-		store64(m.at(v0, 0), uint64(0))
-		return
-	}
-l0:
-	p1 := int64(0)
-	if v6 != 0 {
-		p1 = v1 + v5<<6
-	}
-	v7 = p1
-	v8 = v3 << 16
-	v9 = int64(4)
-l2:
-	{
-		if v4 == int64(4) {
-			goto l1
-		}
-		t2 := int64(atomicLoad64(m.at(v7, 0)))
-		p3 := v9
-		if t2&int64(-65536) == v8 {
-			p3 = v4
-		}
-		v9 = p3
-		v7 = v7 + int64(8)
-		v4 = v4 + int64(1)
-		goto l2
-	}
-l1:
-	{
-		if v9 != int64(4) {
-			goto l3
-		}
-		t4 := m._tagged_away_1(v1, v2, v3)
-		v9 = t4
-		v5 = int64(uint64(v9) >> 2)
-		if uint64(v5) < uint64(v2) {
-			goto l3
-		}
-		store64(m.at(v0, 0), uint64(0))
-		return
-	}
-l3:
-	t5 := v1 + v5<<6
-	v8 = v9 & int64(3)
-	v4 = t5 + v8<<3
-	v2 = v4 + int64(32)
-l4:
-	{
-		t6 := int64(atomicLoad64(m.at(v4, 0)))
-		v7 = t6
-		t7 := int64(atomicLoad64(m.at(v4, 32)))
-		v9 = t7
-		t8 := int64(atomicLoad64(m.at(v4, 0)))
-		if v7 != t8 {
-			goto l4
-		}
-	}
-	store64(m.at(v0, 32), uint64(v9))
-	store64(m.at(v0, 24), uint64(v7))
-	store64(m.at(v0, 8), uint64(v2))
-	store64(m.at(v0, 0), uint64(v4))
-	store64(m.at(v0, 16), uint64(v5<<2|v8))
-}
-
-func (m *machine) _tagged_away_1(v0, v1, v2 int64) int64 {
-	var v3, v4, v5 int64
-	t0 := m.stackPointer
-	v3 = t0 - int64(96)
-	m.stackPointer = v3
-	m._candidates_1(v3+int64(24), v0, v1, v2)
-	store64(m.at(v3, 64), uint64(3))
-	store64(m.at(v3, 56), uint64(0))
-	t1 := int64(load64(m.at(v3, 32)))
-	store64(m.at(v3, 72), uint64(t1))
-	t2 := int64(load64(m.at(v3, 40)))
-	store64(m.at(v3, 80), uint64(t2))
-	t3 := int64(load64(m.at(v3, 48)))
-	store64(m.at(v3, 88), uint64(t3))
-	v4 = int64(-1)
-l1:
-	{
-		m._Iterator_next_5(v3+int64(8), v3+int64(56))
-		t4 := int64(load64(m.at(v3, 8)))
-		if t4 != int64(1) {
-			m.stackPointer = v3 + int64(96)
-			return v4
-		}
-		t5 := int64(load64(m.at(v3, 16)))
-		v5 = t5
-		if uint64(v5) >= uint64(v1) {
-			goto l1
-		}
-		t6 := m._tagged_or_1(v0+v5<<6, v5, v2, v4)
-		v4 = t6
-		goto l1
-	}
 }
 
 func (m *machine) _Slots_locate_among_several_1(v0, v1, v2, v3 int64) {
@@ -12005,7 +14859,7 @@ func (m *machine) _Slots_locate_among_several_1(v0, v1, v2, v3 int64) {
 						goto l2
 					}
 					v10 = v3 + int64(1)
-					t5 := int64(atomicLoad64(m.at(v9+v3&int64(3)<<3, 0)))
+					t5 := int64(atomic.LoadUint64(word(m.at(v9+v3&int64(3)<<3, 0))))
 					if t5&int64(-65536) != v6 {
 						goto l3
 					}
@@ -12073,178 +14927,6 @@ l7:
 	m.stackPointer = v4 + int64(160)
 }
 
-func (m *machine) _Slots_view_unless_retired_1(v0, v1, v2 int64) {
-	var v3, v4, v5 int64
-	var v6 int32
-	var v7, v8, v9, v10 int64
-	var v11 int32
-	var v12, v13, v14 int64
-	var v15 int32
-	var v16, v17 int64
-	var v18 int32
-	var v19 int64
-	var v20 int32
-	t0 := m.stackPointer
-	v3 = t0 - int64(368)
-	m.stackPointer = v3
-	{
-		t1 := int64(load64(m.at(v2, 24)))
-		t2 := int64(load64(m.at(v2, 32)))
-		v4 = t2
-		t3 := _Slot_status_1(t1, v4)
-		if t3&int32(255) == int32(2) {
-			m._Slots_cell_1(v3+int64(104), v1, v2)
-			m._QuotaCell_view_1(v0, v3+int64(104), v4)
-			goto l5
-		}
-		v5 = int64(0)
-		{
-			t4 := int32(*(*byte)(m.at(v1, 48)))
-			v6 = t4
-			if i32_shl(int32(1), v6)&int32(11) != 0 {
-				goto l1
-			}
-			t5 := int64(load64(m.at(v2, 8)))
-			v5 = t5
-		}
-	l1:
-		t6 := int64(load64(m.at(v2, 16)))
-		m._Slots_ring_1(v3+int64(320), v1, t6)
-		t7 := int64(load64(m.at(v3, 336)))
-		v7 = t7
-		t8 := int64(load64(m.at(v3, 328)))
-		v8 = t8
-		t9 := int64(load64(m.at(v3, 320)))
-		v9 = t9
-		v10 = v3 + int64(312)
-		v11 = int32(-22)
-		t10 := int64(load64(m.at(v1, 40)))
-		v12 = t10
-		t11 := v12
-		v13 = int64(uint64(v4)>>2) & int64(0xffffffff)
-		v14 = v13 * int64(42)
-		if uint64(t11) < uint64(v14) {
-			goto l2
-		}
-		t12 := int32(*(*byte)(m.at(v3, 360)))
-		v15 = t12
-		t13 := int64(load64(m.at(v1, 32)))
-		v16 = t13
-		t14 := int64(load64(m.at(v1, 0)))
-		t15 := v13
-		v17 = t14
-		t16 := int64(atomicLoad64(m.at(v17, 64)))
-		if uint64(t15) >= uint64(t16) {
-			goto l2
-		}
-		v18 = int32(2)
-		if uint64(v12-v14) < uint64(42) {
-			goto l3
-		}
-		v10 = v4 * int64(0x78dde6e5fd29f054)
-		v1 = v16 + v14<<3
-		v13 = int64(0)
-		{
-			if v6 != int32(1) {
-				goto l4
-			}
-			t17 := int64(atomicLoad64(m.at(v17, 48)))
-			v13 = t17
-		}
-	l4:
-		v19 = v1 + int64(16)
-		*(*byte)(m.at(v3, 312)) = byte(v15)
-		v20 = int32(int64(uint64(v10) >> 32))
-		v11 = int32(v10)
-		v10 = v3 + int64(304)
-		v18 = v6
-		goto l3
-	}
-l2:
-	v18 = int32(2)
-l3:
-	*(*byte)(m.at(v10, 0)) = byte(v18)
-	{
-		t18 := int32(*(*byte)(m.at(v3, 312)))
-		v18 = t18
-		if v18 == int32(2) {
-			goto l6
-		}
-		t19 := int32(*(*byte)(m.at(v3, 304)))
-		*(*byte)(m.at(v3, 296)) = byte(t19)
-		*(*byte)(m.at(v3, 288)) = byte(v18)
-		store64(m.at(v3, 272), uint64(v5))
-		store64(m.at(v3, 264), uint64(v7))
-		store64(m.at(v3, 256), uint64(v8))
-		store64(m.at(v3, 248), uint64(v9))
-		store64(m.at(v3, 240), uint64(v19))
-		store64(m.at(v3, 232), uint64(v1))
-		store64(m.at(v3, 224), uint64(v13))
-		store32(m.at(v3, 220), uint32(v20))
-		store32(m.at(v3, 216), uint32(v11))
-		store64(m.at(v3, 280), uint64(v4))
-		m._QuotaCell_load_1(v3+int64(104), v3+int64(216))
-		v11 = int32(-38)
-		t20 := int64(load64(m.at(v2, 8)))
-		t21 := int64(atomicLoad64(m.at(t20, 0)))
-		if t21 != v4 {
-			goto l6
-		}
-		t22 := int64(load64(m.at(v3, 112)))
-		v2 = t22
-		t23 := int64(load64(m.at(v3, 104)))
-		v1 = t23
-		m.memoryCopy(int64(uint64(v3+int64(32))), int64(uint64(v3+int64(120))), int64(uint64(72)))
-		t24 := int64(load64(m.at(v3, 193)))
-		store64(m.at(v3, 8), uint64(t24))
-		t25 := int64(load64(m.at(v3, 201)))
-		store64(m.at(v3, 16), uint64(t25))
-		t26 := int64(load64(m.at(v3, 208)))
-		store64(m.at(v3, 23), uint64(t26))
-		t27 := int32(*(*byte)(m.at(v3, 192)))
-		v11 = t27
-		if v11 != int32(2) {
-			goto l7
-		}
-		v11 = int32(v1)
-	}
-l6:
-	*(*byte)(m.at(v0, 88)) = byte(i32(2))
-	store32(m.at(v0, 0), uint32(v11))
-	goto l5
-l7:
-	{
-		{
-			t28 := int64(atomicLoad64(m.at(v2, 120)))
-			t29 := int64(atomicLoad64(m.at(v2, 0)))
-			if t28 != t29 {
-				goto l8
-			}
-			t30 := int64(atomicLoad64(m.at(v2, 0)))
-			if t30 != int64(0) {
-				goto l9
-			}
-		}
-	l8:
-		store64(m.at(v0, 8), uint64(v2))
-		store64(m.at(v0, 0), uint64(v1))
-		m.memoryCopy(int64(uint64(v0+int64(16))), int64(uint64(v3+int64(32))), int64(uint64(72)))
-		*(*byte)(m.at(v0, 88)) = byte(v11)
-		t31 := int64(load64(m.at(v3, 8)))
-		store64(m.at(v0, 89), uint64(t31))
-		t32 := int64(load64(m.at(v3, 16)))
-		store64(m.at(v0, 97), uint64(t32))
-		t33 := int64(load64(m.at(v3, 23)))
-		store64(m.at(v0, 104), uint64(t33))
-		goto l5
-	}
-l9:
-	*(*byte)(m.at(v0, 88)) = byte(i32(2))
-	store32(m.at(v0, 0), uint32(i32(-38)))
-l5:
-	m.stackPointer = v3 + int64(368)
-}
-
 func (m *machine) _QuotaCell_view_1(v0, v1, v2 int64) {
 	var v3, v4, v5, v6 int64
 	{
@@ -12261,7 +14943,7 @@ func (m *machine) _QuotaCell_view_1(v0, v1, v2 int64) {
 		v3 = t1 + int64(160)
 	}
 l1:
-	t2 := int64(atomicLoad64(m.at(v3, 0)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
 	v4 = t2
 	t3 := int64(load64(m.at(v1, 0)))
 	v5 = t3
@@ -12283,6 +14965,18 @@ l1:
 }
 
 func (m *machine) _Slots_finish_retiring_1(v0, v1 int64) {
+	var call struct {
+		machine
+		regions [73]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [848]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 848)
+	m = &call.machine
 	var v2, v3, v4, v5, v6 int64
 	var v7 int32
 	t0 := m.stackPointer
@@ -12329,12 +15023,12 @@ func (m *machine) _Slots_finish_retiring_1(v0, v1 int64) {
 		m.memoryCopy(int64(uint64(v2+int64(144))), int64(uint64(v2+int64(32))), int64(uint64(112)))
 		t14 := int64(load64(m.at(v2, 152)))
 		v4 = t14
-		t15 := int64(atomicLoad64(m.at(v4, 120)))
-		t16 := int64(atomicLoad64(m.at(v4, 0)))
+		t15 := int64(atomic.LoadUint64(word(m.at(v4, 120))))
+		t16 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
 		if t15 != t16 {
 			goto l0
 		}
-		t17 := int64(atomicLoad64(m.at(v4, 0)))
+		t17 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
 		if t17 == 0 {
 			goto l0
 		}
@@ -12360,7 +15054,7 @@ func (m *machine) _Slots_finish_retiring_1(v0, v1 int64) {
 			if v7 != int32(1) {
 				goto l1
 			}
-			t24 := int64(atomicLoad64(m.at(v1, 48)))
+			t24 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 			v4 = t24
 		}
 	l1:
@@ -12373,15 +15067,38 @@ func (m *machine) _Slots_finish_retiring_1(v0, v1 int64) {
 		store64(m.at(v2, 464), uint64(v4))
 		m._QuotaCell_load_1(v2+int64(344), v2+int64(456))
 		t26 := int64(load64(m.at(v2, 352)))
-		t27 := int64(atomicLoad64(m.at(t26, 0)))
+		t27 := int64(atomic.LoadUint64(word(m.at(t26, 0))))
 		v0 = t27
 		t28 := int64(load64(m.at(v2, 272)))
 		t29 := int64(load64(m.at(v2, 256)))
 		t30 := int64(load64(m.at(v2, 160)))
-		_ = int64(atomicCmpxchg64(m.at(t28, 0), uint64(v3), uint64(v0+t29+t30<<2)))
+		_ = int64(compareExchange(word(m.at(t28, 0)), uint64(v3), uint64(v0+t29+t30<<2)))
 	}
 l0:
 	m.stackPointer = v2 + int64(544)
+}
+
+func (m *machine) _BareQuota_checked_1(v0, v1 int64) {
+	var v2 int64
+	var v3 int32
+	{
+		{
+			t0 := int64(load64(m.at(v1, 0)))
+			v2 = t0
+			if v2 != int64(844431044862320) {
+				goto l0
+			}
+			store64(m.at(v0, 8), uint64(v1))
+			v3 = int32(0)
+			goto l1
+		}
+	l0:
+		t1 := _mismatch_1(v2)
+		store32(m.at(v0, 4), uint32(t1))
+		v3 = int32(1)
+	}
+l1:
+	store32(m.at(v0, 0), uint32(v3))
 }
 
 func _mismatch_1(v0 int64) int32 {
@@ -12401,6 +15118,18 @@ func _mismatch_1(v0 int64) int32 {
 }
 
 func (m *machine) _Limiter_Word_1(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [624]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 624)
+	m = &call.machine
 	var v6 int64
 	var v7, v8, v9, v10 int32
 	t0 := m.stackPointer
@@ -12481,12 +15210,12 @@ func (m *machine) _Limiter_Word_1(v0, v1, v2, v3, v4, v5 int64) {
 				v9 = t21
 				v10 = int32(-13)
 				{
-					t22 := int64(atomicCmpxchg64(m.at(v1, 16), uint64(0), uint64(1)))
+					t22 := int64(compareExchange(word(m.at(v1, 16)), uint64(0), uint64(1)))
 					if t22 != int64(0) {
 						goto l4
 					}
 					t23 := int64(load64(m.at(v6, 24)))
-					t24 := int64(atomicLoad64(m.at(t23, 120)))
+					t24 := int64(atomic.LoadUint64(word(m.at(t23, 120))))
 					v2 = t24
 					store32(m.at(v6, 88), uint32(v7))
 					m.memoryCopy(int64(uint64(v6+int64(88)|int64(4))), int64(uint64(v6+int64(188))), int64(uint64(34)))
@@ -12504,7 +15233,7 @@ func (m *machine) _Limiter_Word_1(v0, v1, v2, v3, v4, v5 int64) {
 					if v7 != int32(2) {
 						goto l5
 					}
-					atomicStore64(m.at(v1, 16), uint64(0))
+					atomic.StoreUint64(word(m.at(v1, 16)), uint64(0))
 				}
 			l4:
 				store32(m.at(v0, 4), uint32(v10))
@@ -12530,7 +15259,7 @@ func (m *machine) _Limiter_Word_1(v0, v1, v2, v3, v4, v5 int64) {
 			}
 			t34 := m._QuotaCell_change_1(t31, t32, p33, int32(0), v2)
 			v8 = t34
-			atomicStore64(m.at(v1, 16), uint64(0))
+			atomic.StoreUint64(word(m.at(v1, 16)), uint64(0))
 			t36 := v0
 			p35 := v5 + int64(1)
 			if v8 != 0 {
@@ -12742,8 +15471,8 @@ func (m *machine) _QuotaCell_change_1(v0, v1 int64, v2, v3 int32, v4 int64) int3
 			v9 = t6
 			t7 := int64(load64(m.at(v5, 64)))
 			v10 = t7
-			t8 := int64(atomicLoad64(m.at(v4, 0)))
-			t9 := int64(atomicCmpxchg64(m.at(v6, 0), uint64(v10), uint64(t8+v9<<2+v7)))
+			t8 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+			t9 := int64(compareExchange(word(m.at(v6, 0)), uint64(v10), uint64(t8+v9<<2+v7)))
 			if v10 != t9 {
 				goto l2
 			}
@@ -12760,7 +15489,7 @@ l3:
 	return v3 & int32(1)
 }
 
-func (m *machine) _FixedWindow_20_1(v0, v1, v2 int64) int64 {
+func (m *machine) _FixedWindow_20_2(v0, v1, v2 int64) int64 {
 	t0 := m._FixedWindow_20_6(v0, v1, v2)
 	t1 := m.__Scale_1(v0, t0)
 	t2 := m._FixedWindow_20_6(v0, v1, v2)
@@ -12768,10 +15497,10 @@ func (m *machine) _FixedWindow_20_1(v0, v1, v2 int64) int64 {
 	return t3
 }
 
-func (m *machine) _FixedWindow_20_2(v0, v1, v2, v3, v4, v5 int64) {
+func (m *machine) _FixedWindow_20_3(v0, v1, v2, v3, v4, v5 int64) {
 	var v6, v7, v8, v9 int64
 	var v10 int32
-	t0 := int64(atomicLoad64(m.at(v1, 24)))
+	t0 := int64(atomic.LoadUint64(word(m.at(v1, 24))))
 	t1 := v4
 	v6 = t0
 	t2, t3 := i64_mul_wide_u(t1, v6)
@@ -12820,10 +15549,10 @@ l0:
 	store64(m.at(t12, 32), uint64(p11))
 }
 
-func (m *machine) _FixedWindow_20_3(v0, v1 int64) int64 {
+func (m *machine) _FixedWindow_20_4(v0, v1 int64) int64 {
 	var v2 int64
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 96)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		v2 = t0
 		if uint64(v2) > uint64(1) {
 			t9, t10 := i64_mul_wide_u(v1, v2+int64(-1))
@@ -12836,11 +15565,11 @@ func (m *machine) _FixedWindow_20_3(v0, v1 int64) int64 {
 			t12 := _month_start_1(p11)
 			return t12
 		}
-		t1 := int64(atomicLoad64(m.at(v0, 136)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
 		t2, t3 := i64_mul_wide_u(v1, t1)
 		v2 = t3
 		v1 = t2
-		t4 := int64(atomicLoad64(m.at(v0, 8)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 		t5, t6 := i64_add_wide(v1, t4)
 		v1 = t6
 		v0 = t5
@@ -12856,18 +15585,18 @@ func (m *machine) _FixedWindow_20_3(v0, v1 int64) int64 {
 	}
 }
 
-func (m *machine) _FixedWindow_20_4(v0, v1, v2 int64) int64 {
+func (m *machine) _FixedWindow_20_5(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	v3 = int64(-1)
 	{
-		t0 := m._FixedWindow_20_3(v0, v2)
+		t0 := m._FixedWindow_20_4(v0, v2)
 		v2 = t0
 		if v2 == int64(-1) {
 			goto l0
 		}
-		t1 := int64(atomicLoad64(m.at(v0, 96)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		v4 = t1
-		t2 := int64(atomicLoad64(m.at(v0, 80)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
 		v3 = v2 - t2
 		p3 := v3
 		if uint64(v3) > uint64(v2) {
@@ -12902,26 +15631,26 @@ l0:
 	return v3
 }
 
-func (m *machine) _TokenBucket_20_2(v0, v1, v2 int64) int64 {
+func (m *machine) _TokenBucket_20_1(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	var v5 int32
 	var v6, v7 int64
 	t0 := m.stackPointer
 	v3 = t0 - int64(48)
 	m.stackPointer = v3
-	t1 := int64(atomicLoad64(m.at(v0, 8)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 	v4 = t1
 	v5 = int32(1)
 	{
-		t2 := int64(atomicLoad64(m.at(v0, 40)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
 		if t2 != int64(0) {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v0, 80)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
 		v6 = t3
-		t4 := int64(atomicLoad64(m.at(v0, 88)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v0, 88))))
 		v7 = t4
-		t5 := int64(atomicLoad64(m.at(v0, 96)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		store64(m.at(v3, 40), uint64(t5))
 		store64(m.at(v3, 32), uint64(v7))
 		store64(m.at(v3, 24), uint64(v6))
@@ -12957,6 +15686,58 @@ l0:
 		p12 = p11
 	}
 	return p12
+}
+
+func (m *machine) _TokenBucket_20_2(v0, v1, v2, v3, v4 int64) {
+	var v5, v6, v7 int64
+	t0 := m.stackPointer
+	v5 = t0 - int64(32)
+	m.stackPointer = v5
+	{
+		{
+			t1 := int64(load64(m.at(v1, 8)))
+			t2 := v4
+			v6 = t1
+			v7 = t2 - v6
+			t3 := int64(load64(m.at(v1, 16)))
+			if uint64(v7) > uint64(t3) {
+				goto l0
+			}
+			t4 := int64(load64(m.at(v1, 40)))
+			if !(t4 == 0) {
+				goto l1
+			}
+			t5 := int64(load64(m.at(v1, 64)))
+			store64(m.at(v5, 24), uint64(t5))
+			t6 := int64(load64(m.at(v1, 56)))
+			store64(m.at(v5, 16), uint64(t6))
+			t7 := int64(load64(m.at(v1, 48)))
+			store64(m.at(v5, 8), uint64(t7))
+			t8 := m._Ratio_short_floor_1(v5+int64(8), v7)
+			v7 = t8
+			goto l1
+		}
+	l0:
+		v7 = int64(0)
+		if uint64(v4) >= uint64(v6) {
+			goto l2
+		}
+	l1:
+		store64(m.at(v0, 40), uint64(v3))
+		store64(m.at(v0, 32), uint64(v7))
+		store64(m.at(v0, 24), uint64(v2))
+		store64(m.at(v0, 0), uint64(v1))
+		t9 := int64(load64(m.at(v1, 32)))
+		store64(m.at(v0, 16), uint64(t9))
+		t10 := int64(load64(m.at(v1, 24)))
+		store64(m.at(v0, 8), uint64(t10))
+		goto l3
+	}
+l2:
+	store64(m.at(v0, 0), uint64(0))
+	store32(m.at(v0, 8), uint32(i32(-12)))
+l3:
+	m.stackPointer = v5 + int64(32)
 }
 
 func (m *machine) _TokenBucket_20_3(v0, v1, v2 int64) int64 {
@@ -13035,7 +15816,7 @@ func (m *machine) _Word_mark_1(v0, v1 int64) int64 {
 					goto l2
 				}
 				t4 := int64(load64(m.at(v0, 0)))
-				t5 := int64(atomicLoad64(m.at(t4+v1<<3, 0)))
+				t5 := int64(atomic.LoadUint64(word(m.at(t4+v1<<3, 0))))
 				v2 = t5
 				goto l2
 			}
@@ -13383,25 +16164,25 @@ func (m *machine) __Scale_2(v0, v1, v2 int64) {
 	v3 = t0 - int64(32)
 	m.stackPointer = v3
 	{
-		t1 := int64(atomicLoad64(m.at(v1, 8)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		t2 := v2
 		v4 = t1
 		v5 = t2 - v4
-		t3 := int64(atomicLoad64(m.at(v1, 16)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v1, 16))))
 		if uint64(v5) > uint64(t3) {
 			goto l0
 		}
 		{
-			t4 := int64(atomicLoad64(m.at(v1, 40)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
 			if !(t4 == 0) {
 				store64(m.at(v0, 8), uint64(v5))
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v1, 48)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 			v2 = t5
-			t6 := int64(atomicLoad64(m.at(v1, 56)))
+			t6 := int64(atomic.LoadUint64(word(m.at(v1, 56))))
 			v4 = t6
-			t7 := int64(atomicLoad64(m.at(v1, 64)))
+			t7 := int64(atomic.LoadUint64(word(m.at(v1, 64))))
 			store64(m.at(v3, 24), uint64(t7))
 			store64(m.at(v3, 16), uint64(v4))
 			store64(m.at(v3, 8), uint64(v2))
@@ -13424,98 +16205,6 @@ l2:
 l4:
 	store32(m.at(v0, 0), uint32(v6))
 	m.stackPointer = v3 + int64(32)
-}
-
-func (m *machine) _FixedWindow_20_5(v0, v1, v2, v3 int64) {
-	var v4 int64
-	var v5 int32
-	t0 := m.stackPointer
-	v4 = t0 - int64(16)
-	m.stackPointer = v4
-	{
-		if v2 != int64(0) {
-			goto l0
-		}
-		if uint64(v3) > uint64(946684799999999999) {
-			goto l0
-		}
-		store32(m.at(v0, 4), uint32(i32(-35)))
-		v5 = int32(1)
-		goto l1
-	l0:
-		t1 := m._FixedWindow_20_6(v1, v2, v3)
-		t2 := v4
-		t3 := v1
-		v2 = t1
-		m._fn463_1(t2, t3, v2)
-		v5 = int32(1)
-		{
-			t4 := int32(load32(m.at(v4, 0)))
-			if t4 != int32(1) {
-				goto l2
-			}
-			t5 := int32(load32(m.at(v4, 4)))
-			store32(m.at(v0, 4), uint32(t5))
-			goto l1
-		}
-	l2:
-		t6 := int64(load64(m.at(v4, 8)))
-		t7 := m._FixedWindow_20_7(v1, t6, v2)
-		store64(m.at(v0, 8), uint64(t7))
-		v5 = int32(0)
-	}
-l1:
-	store32(m.at(v0, 0), uint32(v5))
-	m.stackPointer = v4 + int64(16)
-}
-
-func (m *machine) _TwoWindows_new_1(v0, v1, v2, v3, v4 int64) {
-	var v5, v6, v7, v8 int64
-	var v9, v10 int32
-	t0 := m.stackPointer
-	v5 = t0 - int64(64)
-	m.stackPointer = v5
-	t1 := int64(atomicLoad64(m.at(v1, 128)))
-	v6 = t1
-	t2 := int64(atomicLoad64(m.at(v1, 136)))
-	v7 = t2
-	t3 := int64(atomicLoad64(m.at(v1, 144)))
-	v8 = t3
-	t5 := v5
-	t6 := v4
-	p4 := int64(4096)
-	if uint64(v7) > uint64(4096) {
-		p4 = v7
-	}
-	v1 = p4
-	m._divide_1(t5, t6, int64(0), v1, int64(0))
-	t7 := int64(load64(m.at(v5, 0)))
-	v7 = t7
-	t8 := v5
-	var p9 int32
-	if v8 == int64(-1) {
-		p9 = 1
-	}
-	*(*byte)(m.at(t8, 56)) = byte(p9)
-	store64(m.at(v5, 8), uint64(v1))
-	store64(m.at(v5, 0), uint64(v6))
-	store64(m.at(v5, 24), uint64(0))
-	store64(m.at(v5, 16), uint64(v7))
-	store64(m.at(v5, 32), uint64(0))
-	store64(m.at(v5, 40), uint64(v3))
-	t10 := v5
-	v9 = int32(uint32(int32(61)-int32(int64(bits.LeadingZeros64(uint64(v1))))) >> 1)
-	store32(m.at(t10, 48), uint32(v9))
-	t11 := v5
-	v10 = int32(64) - int32(int64(bits.LeadingZeros64(uint64(v6))))
-	v9 = v10 - v9
-	p12 := v9
-	if uint32(v9) > uint32(v10) {
-		p12 = int32(0)
-	}
-	store32(m.at(t11, 52), uint32(p12))
-	m._TwoWindows_holding_1(v0, v5, v2)
-	m.stackPointer = v5 + int64(64)
 }
 
 func (m *machine) _Held_describe_1(v0, v1, v2 int64, v3 int32, v4 int64) {
@@ -13565,7 +16254,7 @@ func (m *machine) _Word_retry_after_1(v0, v1, v2 int64, v3 int32) {
 			v1 = t4
 			if v1 != int64(-1) {
 				t5 := int64(load64(m.at(v5, 0)))
-				t6 := int64(atomicLoad64(m.at(t5, 128)))
+				t6 := int64(atomic.LoadUint64(word(m.at(t5, 128))))
 				var p7 int32
 				if uint64(v2) > uint64(t6) {
 					p7 = 1
@@ -13667,10 +16356,10 @@ func (m *machine) _Bucket_20_3(v0, v1, v2 int64, v3 int32) {
 			t6 := int64(load64(m.at(v1, 0)))
 			t7 := v4
 			v5 = t6
-			t8 := int64(atomicLoad64(m.at(v5, 72)))
+			t8 := int64(atomic.LoadUint64(word(m.at(v5, 72))))
 			if uint64(t7) > uint64(t8) {
 				t9 := int64(load64(m.at(v1, 40)))
-				t10 := m._TokenBucket_20_2(v5, v4, t9)
+				t10 := m._TokenBucket_20_1(v5, v4, t9)
 				p11 := int64(2)
 				if t10 == int64(-1) {
 					p11 = int64(1)
@@ -13687,7 +16376,7 @@ func (m *machine) _Bucket_20_3(v0, v1, v2 int64, v3 int32) {
 		}
 	l3:
 		t12 := int64(load64(m.at(v1, 40)))
-		t13 := m._TokenBucket_20_2(v5, v4, t12)
+		t13 := m._TokenBucket_20_1(v5, v4, t12)
 		v1 = t13
 	}
 l1:
@@ -13700,7 +16389,7 @@ func (m *machine) _Window_20_1(v0 int64) int64 {
 	t0 := int64(load64(m.at(v0, 0)))
 	t1 := int64(load64(m.at(v0, 8)))
 	t2 := int64(load64(m.at(v0, 24)))
-	t3 := m._FixedWindow_20_4(t0, t1, t2+int64(1))
+	t3 := m._FixedWindow_20_5(t0, t1, t2+int64(1))
 	v1 = t3
 	t4 := int64(load64(m.at(v0, 40)))
 	v0 = v1 - t4
@@ -13721,7 +16410,7 @@ func (m *machine) _Word_in_the_way_1(v0, v1, v2 int64) {
 	v3 = t0 - int64(16)
 	m.stackPointer = v3
 	t1 := int64(load64(m.at(v1, 56)))
-	m._fn464_1(v3, v1, t1-v2+int64(1))
+	m._fn453_1(v3, v1, t1-v2+int64(1))
 	t2 := int64(load64(m.at(v3, 0)))
 	v1 = t2
 	t3 := int64(load64(m.at(v3, 8)))
@@ -13822,7 +16511,7 @@ func (m *machine) _Word_retry_after_2(v0, v1, v2 int64, v3 int32) {
 			t20 := v6
 			t21 := v1
 			v11 = v5 + int64(1)
-			t22 := m._fn411_1(t21, v11)
+			t22 := m._fn402_1(t21, v11)
 			v12 = t20 - t22
 			p23 := v12
 			if uint64(v12) > uint64(v6) {
@@ -13912,7 +16601,7 @@ func (m *machine) _Word_take_1(v0, v1, v2 int64) {
 						t2 := int64(load64(m.at(v1, 40)))
 						v4 = t2
 						t3 := int64(load64(m.at(v1, 8)))
-						t4 := int64(atomicLoad64(m.at(t3, 128)))
+						t4 := int64(atomic.LoadUint64(word(m.at(t3, 128))))
 						v5 = t4
 						v6 = int32(255)
 						t5 := int64(load64(m.at(v1, 24)))
@@ -14178,7 +16867,7 @@ func (m *machine) _Word_is_unlimited_1(v0 int64) int32 {
 			goto l5
 		default:
 			t1 := int64(load64(m.at(v0, 8)))
-			t2 := int64(atomicLoad64(m.at(t1, 144)))
+			t2 := int64(atomic.LoadUint64(word(m.at(t1, 144))))
 			var p3 int32
 			if t2 == int64(-1) {
 				p3 = 1
@@ -14187,7 +16876,7 @@ func (m *machine) _Word_is_unlimited_1(v0 int64) int32 {
 			goto l5
 		case 1:
 			t4 := int64(load64(m.at(v0, 8)))
-			t5 := int64(atomicLoad64(m.at(t4, 144)))
+			t5 := int64(atomic.LoadUint64(word(m.at(t4, 144))))
 			var p6 int32
 			if t5 == int64(-1) {
 				p6 = 1
@@ -14392,7 +17081,7 @@ func (m *machine) _Word_undo_1(v0, v1, v2, v3, v4 int64) {
 	t21 := v5
 	t22 := v5 + int64(16)
 	v13 = t20
-	m._fn464_1(t21, t22, v13+int64(1))
+	m._fn453_1(t21, t22, v13+int64(1))
 	t23 := int64(load64(m.at(v5, 0)))
 	t24 := v1
 	t25 := v5 + int64(16)
@@ -14532,7 +17221,7 @@ func (m *machine) _Word_refund_2(v0, v1, v2 int64) {
 						goto l3
 					}
 					t22 := int64(load64(m.at(v1, 0)))
-					t23 := int64(atomicLoad64(m.at(t22, 8)))
+					t23 := int64(atomic.LoadUint64(word(m.at(t22, 8))))
 					if uint64(v7) < uint64(t23) {
 						goto l0
 					}
@@ -14609,7 +17298,7 @@ func (m *machine) _Word_refund_2(v0, v1, v2 int64) {
 			if int32(v9) != 0 {
 				p37 = int64(-1)
 			}
-			t40 := m._fn411_1(t39, p37)
+			t40 := m._fn402_1(t39, p37)
 			v9 = t40
 			t41 := int64(load64(m.at(v1, 40)))
 			t42 := v9
@@ -14889,7 +17578,7 @@ l0:
 	t1 := int64(load64(m.at(v1, 32)))
 	v3 = t1
 	t2 := int64(load64(m.at(v1, 0)))
-	t3 := int64(atomicLoad64(m.at(t2, 128)))
+	t3 := int64(atomic.LoadUint64(word(m.at(t2, 128))))
 	v5 = t3
 	v6 = int64(0)
 	{
@@ -14951,6 +17640,103 @@ l0:
 	store64(m.at(v0, 16), uint64(t8))
 	store64(m.at(v0, 8), uint64(0))
 	store64(m.at(v0, 0), uint64(v3))
+}
+
+func (m *machine) _Standing_u64_retry_after_1(v0, v1, v2 int64, v3 int32) {
+	var v4, v5 int64
+	t0 := m.stackPointer
+	v4 = t0 - int64(64)
+	m.stackPointer = v4
+	v5 = v1 + int64(8)
+	{
+		t1 := int64(*(*byte)(m.at(v1, 0)))
+		switch int32(t1) {
+		default:
+			m._Bucket_20_7(v4, v5, v2, v3)
+			t2 := int64(load64(m.at(v4, 8)))
+			v1 = t2
+			t3 := int64(load64(m.at(v4, 0)))
+			v2 = t3
+			goto l6
+		case 1:
+			t4 := m._Window_20_3(v5)
+			v1 = t4
+			if v1 != int64(-1) {
+				t5 := int64(load64(m.at(v5, 0)))
+				t6 := int64(load64(m.at(t5+int64(128), 0)))
+				var p7 int32
+				if uint64(v2) > uint64(t6) {
+					p7 = 1
+				}
+				v2 = int64(uint32(p7))
+				goto l6
+			}
+			v2 = int64(1)
+			goto l6
+		case 2:
+			t8 := int64(load64(m.at(v1, 64)))
+			if uint64(v2) <= uint64(t8) {
+				m._History_u64_in_the_way_1(v4+int64(16), v5, v2)
+				{
+					t9 := int64(load64(m.at(v4, 16)))
+					if t9 == int64(1) {
+						t10 := int64(load64(m.at(v1, 72)))
+						t11 := int64(load64(m.at(v4, 24)))
+						t12, t13 := i64_add_wide(t10, t11)
+						v5 = t13
+						v2 = t12
+						t14 := int64(load64(m.at(v1, 88)))
+						v1 = v2 - t14
+						p15 := v1
+						if uint64(v1) > uint64(v2) {
+							p15 = int64(0)
+						}
+						p16 := p15
+						if int32(v5) != 0 {
+							p16 = int64(-1)
+						}
+						v1 = p16
+						var p17 int32
+						if v1 == int64(-1) {
+							p17 = 1
+						}
+						v2 = int64(uint32(p17))
+						goto l6
+					}
+					v2 = int64(2)
+					goto l6
+				}
+			}
+			v2 = int64(1)
+			goto l6
+		case 3:
+			m._Tally_u64_retry_after_1(v4+int64(32), v5, v2, v3)
+			t18 := int64(load64(m.at(v4, 40)))
+			v1 = t18
+			t19 := int64(load64(m.at(v4, 32)))
+			v2 = t19
+			goto l6
+		case 4:
+			m._TwoWindows_retry_after_1(v4+int64(48), v5, v2)
+			t20 := int64(load64(m.at(v4, 56)))
+			v1 = t20
+			t21 := int64(load64(m.at(v4, 48)))
+			v2 = t21
+			goto l6
+		case 5:
+			t22 := int64(load64(m.at(v5, 0)))
+			var p23 int32
+			if uint64(v2) > uint64(t22) {
+				p23 = 1
+			}
+			v2 = int64(uint32(p23))
+			v1 = int64(-1)
+		}
+	}
+l6:
+	store64(m.at(v0, 8), uint64(v1))
+	store64(m.at(v0, 0), uint64(v2))
+	m.stackPointer = v4 + int64(64)
 }
 
 func (m *machine) _Bucket_20_7(v0, v1, v2 int64, v3 int32) {
@@ -15109,7 +17895,7 @@ func (m *machine) _History_u64_in_the_way_1(v0, v1, v2 int64) {
 	v3 = t0 - int64(16)
 	m.stackPointer = v3
 	t1 := int64(load64(m.at(v1, 56)))
-	m._fn511_1(v3, v1, t1-v2+int64(1))
+	m._fn500_1(v3, v1, t1-v2+int64(1))
 	t2 := int64(load64(m.at(v3, 0)))
 	v1 = t2
 	t3 := int64(load64(m.at(v3, 8)))
@@ -15282,6 +18068,233 @@ func (m *machine) _Standing_u64_is_unlimited_1(v0 int64) int32 {
 	}
 l5:
 	return v1 & int32(1)
+}
+
+func (m *machine) _Standing_u64_take_1(v0, v1, v2 int64) {
+	var v3, v4 int64
+	var v5 int32
+	var v6, v7, v8 int64
+	t0 := m.stackPointer
+	v3 = t0 - int64(48)
+	m.stackPointer = v3
+	{
+		if v2 == 0 {
+			goto l0
+		}
+		v4 = v1 + int64(8)
+		{
+			{
+				t1 := int64(*(*byte)(m.at(v1, 0)))
+				switch int32(t1) {
+				default:
+					t2 := int64(load64(m.at(v1, 16)))
+					t3, t4 := i64_mul_wide_u(v2, t2)
+					v4 = t4
+					v2 = t3
+					v5 = int32(255)
+					p5 := v2
+					if v4 != int64(0) {
+						p5 = int64(-1)
+					}
+					t6 := int64(load64(m.at(v1, 32)))
+					v4 = t6
+					t7 := int64(load64(m.at(v1, 40)))
+					t8 := v4
+					v2 = t7
+					p9 := v2
+					if uint64(v4) > uint64(v2) {
+						p9 = t8
+					}
+					v6 = p9
+					v4 = p5 + v6
+					if uint64(v4) < uint64(v6) {
+						goto l7
+					}
+					t10 := int64(load64(m.at(v1, 24)))
+					if uint64(v4) > uint64(t10+v2) {
+						goto l7
+					}
+					store64(m.at(v3, 24), uint64(v4))
+					goto l8
+				case 1:
+					v5 = int32(255)
+					t11 := int64(load64(m.at(v1, 24)))
+					v6 = t11
+					t12 := int64(load64(m.at(v1, 40)))
+					t13 := v6
+					v4 = t12
+					p14 := v4
+					if uint64(v6) > uint64(v4) {
+						p14 = t13
+					}
+					v6 = p14
+					v2 = v6 + v2
+					if uint64(v2) < uint64(v6) {
+						goto l7
+					}
+					t15 := int64(load64(m.at(v1, 8)))
+					t16 := int64(load64(m.at(t15+int64(128), 0)))
+					if uint64(v2) > uint64(t16+v4) {
+						goto l7
+					}
+					store64(m.at(v3, 24), uint64(v2))
+					goto l8
+				case 2:
+					t17 := int64(load64(m.at(v1, 64)))
+					if uint64(v2) > uint64(t17) {
+						goto l9
+					}
+					m._History_u64_in_the_way_1(v3, v4, v2)
+					t18 := int64(load64(m.at(v3, 0)))
+					if t18 != int64(0) {
+						goto l9
+					}
+					t19 := int64(load64(m.at(v1, 40)))
+					t20, t21 := i64_add_wide(t19, v2)
+					v4 = t21
+					v2 = t20
+					v5 = int32(255)
+					if int32(v4) != 0 {
+						goto l7
+					}
+					if uint64(v2) > uint64(0x3fffffffffffffff) {
+						goto l7
+					}
+					store64(m.at(v3, 24), uint64(v2))
+					t22 := int64(load64(m.at(v1, 80)))
+					store64(m.at(v3, 40), uint64(t22))
+					t23 := int64(load64(m.at(v1, 48)))
+					store64(m.at(v3, 32), uint64(t23))
+					v5 = int32(3)
+					goto l7
+				case 3:
+					t24 := int64(load64(m.at(v1, 24)))
+					t25 := v2
+					v6 = t24
+					t26 := int64(load64(m.at(v1, 40)))
+					t27 := v6
+					v4 = t26
+					t28 := int64(load64(m.at(v1, 56)))
+					t29 := v4
+					v7 = t28
+					v8 = t29 - v7
+					p30 := v8
+					if uint64(v8) > uint64(v4) {
+						p30 = int64(0)
+					}
+					v8 = t27 - p30
+					p31 := v8
+					if uint64(v8) > uint64(v6) {
+						p31 = int64(0)
+					}
+					if uint64(t25) > uint64(p31) {
+						goto l9
+					}
+					t32, t33 := i64_add_wide(v4, v2)
+					v4 = t33
+					v2 = t32
+					if int32(v4) != 0 {
+						goto l10
+					}
+					if uint64(v2) < uint64(0x4000000000000000) {
+						t34 := int64(load64(m.at(v1, 64)))
+						v6 = t34
+						t35 := int64(load64(m.at(v1, 72)))
+						t36 := v6
+						v4 = t35
+						if t36 != v4 {
+							store64(m.at(v3, 40), uint64(v7))
+							store64(m.at(v3, 24), uint64(v2))
+							*(*byte)(m.at(v3, 16)) = byte(i32(5))
+							t37 := int64(load64(m.at(v1, 112)))
+							store64(m.at(v3, 32), uint64(t37))
+							t38 := int64(uint64(v4+int64(1)) % uint64(17))
+							*(*byte)(m.at(v3, 17)) = byte(t38)
+							t39 := v3
+							v2 = v6 - v4
+							t40 := int64(load64(m.at(v1, 32)))
+							t41 := int32(v2)
+							t42 := v2
+							v1 = t40
+							t43 := v1
+							var p44 int32
+							if v1 != int64(0) {
+								p44 = 1
+							}
+							p45 := t43 - int64(uint32(p44))
+							if uint64(v1) > uint64(16) {
+								p45 = int64(16)
+							}
+							p46 := t41
+							if uint64(t42) > uint64(p45) {
+								p46 = int32(0)
+							}
+							*(*byte)(m.at(t39, 18)) = byte(p46)
+							goto l13
+						}
+						store64(m.at(v3, 24), uint64(v2))
+						*(*byte)(m.at(v3, 16)) = byte(i32(2))
+						goto l13
+					}
+				l10:
+					*(*byte)(m.at(v3, 16)) = byte(i32(255))
+					goto l9
+				case 4:
+					m._TwoWindows_take_1(v3+int64(16), v4, v2)
+					t47 := int32(*(*byte)(m.at(v3, 16)))
+					v5 = t47
+					goto l14
+				case 5:
+					v5 = int32(255)
+					t48 := int64(load64(m.at(v1, 8)))
+					t49 := v2
+					v4 = t48
+					t50 := int64(load64(m.at(v1, 16)))
+					t51 := v4
+					v8 = t50
+					v6 = t51 - v8
+					p52 := v6
+					if uint64(v6) > uint64(v4) {
+						p52 = int64(0)
+					}
+					if uint64(t49) > uint64(p52) {
+						goto l7
+					}
+					store64(m.at(v3, 24), uint64(v8+v2))
+				}
+			}
+		l8:
+			v5 = int32(2)
+		l7:
+			*(*byte)(m.at(v3, 16)) = byte(v5)
+		l14:
+			if v5&int32(255) == int32(255) {
+				goto l9
+			}
+		l13:
+			t53 := int64(load64(m.at(v3, 40)))
+			store64(m.at(v0, 24), uint64(t53))
+			t54 := int64(load64(m.at(v3, 32)))
+			store64(m.at(v0, 16), uint64(t54))
+			t55 := int64(load64(m.at(v3, 24)))
+			store64(m.at(v0, 8), uint64(t55))
+			t56 := int64(load64(m.at(v3, 16)))
+			store64(m.at(v0, 0), uint64(t56))
+			goto l15
+		}
+	l9:
+		v5 = int32(255)
+		t57 := m._Standing_u64_is_unlimited_1(v1)
+		if t57 == 0 {
+			goto l16
+		}
+	}
+l0:
+	v5 = int32(0)
+l16:
+	*(*byte)(m.at(v0, 0)) = byte(v5)
+l15:
+	m.stackPointer = v3 + int64(48)
 }
 
 func (m *machine) _Standing_u64_acquire_1(v0, v1, v2 int64) {
@@ -15614,12 +18627,58 @@ l1:
 	store64(m.at(v0, 0), uint64(i64_shr_u(v1, v6)))
 }
 
+func (m *machine) _Standing_u64_describe_1(v0, v1 int64, v2 int32, v3 int64) {
+	var v4 int64
+	{
+		if v2&int32(255) != 0 {
+			goto l0
+		}
+		t0 := m._Standing_u64_is_unlimited_1(v1)
+		if t0 == 0 {
+			goto l0
+		}
+		t1 := int64(load64(m.at(int64(0), 1584)))
+		store64(m.at(v0, 16), uint64(t1))
+		t2 := int64(load64(m.at(int64(0), 1576)))
+		store64(m.at(v0, 8), uint64(t2))
+		t3 := int64(load64(m.at(int64(0), 1568)))
+		store64(m.at(v0, 0), uint64(t3))
+		return
+	}
+l0:
+	v4 = v1 + int64(8)
+	{
+		t4 := int64(*(*byte)(m.at(v1, 0)))
+		switch int32(t4) {
+		default:
+			m._Bucket_20_8(v0, v4, v2, v3)
+			return
+		case 1:
+			m._Window_20_4(v0, v4, v2, v3)
+			return
+		case 2:
+			m._History_u64_describe_1(v0, v4, v2, v3)
+			return
+		case 3:
+			m._Tally_u64_describe_1(v0, v4, v2, v3)
+			return
+		case 4:
+			m._TwoWindows_describe_1(v0, v4, v2, v3)
+			return
+		case 5:
+			t5 := int64(load64(m.at(v1, 8)))
+			t6 := int64(load64(m.at(v1, 16)))
+			m._Held_describe_1(v0, t5, t6, v2, v3)
+		}
+	}
+}
+
 func (m *machine) _Permits_2_1(v0, v1 int64) {
 	var v2 int64
 	var v3 int32
 	{
 		{
-			t0 := int64(atomicLoad64(m.at(v1, 0)))
+			t0 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 			v2 = t0
 			if v2 != int64(0x200016c776170) {
 				goto l0
@@ -15635,237 +18694,6 @@ func (m *machine) _Permits_2_1(v0, v1 int64) {
 	}
 l1:
 	store32(m.at(v0, 0), uint32(v3))
-}
-
-func (m *machine) _Claim_quick_grant_1(v0, v1, v2 int64) {
-	var v3 int64
-	var v4 int32
-	var v5, v6, v7, v8, v9, v10, v11 int64
-	var v12 int32
-	var v13, v14, v15 int64
-	t0 := m.stackPointer
-	v3 = t0 - int64(416)
-	m.stackPointer = v3
-	{
-		{
-			t1 := int32(load32(m.at(v1, 0)))
-			v4 = t1
-			p2 := int32(1)
-			if uint32(v4) > uint32(1) {
-				p2 = v4 + int32(-2)
-			}
-			switch p2 {
-			default:
-				{
-					t3 := int64(load64(m.at(v1, 16)))
-					v5 = t3
-					if v5 == 0 {
-						goto l3
-					}
-					t4 := int64(load64(m.at(v1, 8)))
-					v6 = t4
-					t5 := int64(atomicLoad64(m.at(v6, 0)))
-					if t5 != int64(0x100016c776170) {
-						goto l3
-					}
-					m._parts_as_1(v3+int64(48), int32(0), v6, v5)
-					t6 := int32(*(*byte)(m.at(v3, 120)))
-					v4 = t6
-					if v4 == int32(2) {
-						goto l3
-					}
-					m.memoryCopy(int64(uint64(v3+int64(320))), int64(uint64(v3+int64(48))), int64(uint64(72)))
-					t7 := int64(load64(m.at(v3, 136)))
-					store64(m.at(v3, 408), uint64(t7))
-					t8 := int64(load64(m.at(v3, 129)))
-					store64(m.at(v3, 401), uint64(t8))
-					t9 := int64(load64(m.at(v3, 121)))
-					store64(m.at(v3, 393), uint64(t9))
-					*(*byte)(m.at(v3, 392)) = byte(v4)
-					m._QuotaCell_load_1(v3+int64(184), v3+int64(320))
-					t10 := int32(*(*byte)(m.at(v3, 272)))
-					v4 = t10
-					if v4 != int32(2) {
-						t11 := int64(load64(m.at(v3, 216)))
-						store64(m.at(v3, 32), uint64(t11))
-						t12 := int64(load64(m.at(v3, 224)))
-						store64(m.at(v3, 40), uint64(t12))
-						t13 := int64(load64(m.at(v3, 256)))
-						store64(m.at(v3, 16), uint64(t13))
-						t14 := int64(load64(m.at(v3, 264)))
-						store64(m.at(v3, 24), uint64(t14))
-						t15 := int64(load64(m.at(v3, 280)))
-						store64(m.at(v3, 7), uint64(t15))
-						t16 := int64(load64(m.at(v3, 273)))
-						store64(m.at(v3, 0), uint64(t16))
-						t17 := int64(load64(m.at(v3, 208)))
-						v7 = t17
-						t18 := int64(load64(m.at(v3, 200)))
-						v6 = t18
-						t19 := int64(load64(m.at(v3, 192)))
-						v8 = t19
-						t20 := int64(load64(m.at(v3, 184)))
-						v9 = t20
-						t21 := int64(load64(m.at(v3, 232)))
-						v10 = t21
-						t22 := int64(load64(m.at(v3, 240)))
-						v11 = t22
-						t23 := int64(load64(m.at(v3, 248)))
-						v5 = t23
-						t24 := int32(*(*byte)(m.at(v3, 288)))
-						v12 = t24
-						t25 := int64(load64(m.at(v1, 8)))
-						t26 := int64(load64(m.at(v1, 16)))
-						t27 := m.__Storage_1(t25, t26, v2)
-						v2 = t27
-						goto l6
-					}
-				}
-			l3:
-				*(*byte)(m.at(v0, 72)) = byte(i32(2))
-				goto l5
-			case 1:
-				m._Storage_bucket_view_1(v3+int64(184), v1)
-				t28 := int32(*(*byte)(m.at(v3, 272)))
-				v4 = t28
-				if v4 == int32(2) {
-					*(*byte)(m.at(v0, 72)) = byte(i32(2))
-					goto l5
-				}
-				t29 := int64(load64(m.at(v3, 216)))
-				store64(m.at(v3, 32), uint64(t29))
-				t30 := int64(load64(m.at(v3, 224)))
-				store64(m.at(v3, 40), uint64(t30))
-				t31 := int64(load64(m.at(v3, 256)))
-				store64(m.at(v3, 16), uint64(t31))
-				t32 := int64(load64(m.at(v3, 264)))
-				store64(m.at(v3, 24), uint64(t32))
-				t33 := int64(load64(m.at(v3, 280)))
-				store64(m.at(v3, 7), uint64(t33))
-				t34 := int64(load64(m.at(v3, 273)))
-				store64(m.at(v3, 0), uint64(t34))
-				t35 := int64(load64(m.at(v3, 208)))
-				v7 = t35
-				t36 := int64(load64(m.at(v3, 200)))
-				v6 = t36
-				t37 := int64(load64(m.at(v3, 192)))
-				v8 = t37
-				t38 := int64(load64(m.at(v3, 184)))
-				v9 = t38
-				t39 := int64(load64(m.at(v3, 232)))
-				v10 = t39
-				t40 := int64(load64(m.at(v3, 240)))
-				v11 = t40
-				t41 := int64(load64(m.at(v3, 248)))
-				v5 = t41
-				t42 := int32(*(*byte)(m.at(v3, 288)))
-				v12 = t42
-				t43 := int64(load64(m.at(v1, 16)))
-				t44 := int64(load64(m.at(v1, 24)))
-				t45 := m._Storage_own_time_1(t43, t44, v2)
-				v2 = t45
-				goto l6
-			case 2:
-				*(*byte)(m.at(v0, 72)) = byte(i32(2))
-				goto l5
-			}
-		}
-	l6:
-		{
-			if !(v5 == 0) {
-				goto l8
-			}
-			v13 = int64(0)
-			goto l9
-		l8:
-			t46 := int64(atomicLoad64(m.at(v5, 0)))
-			v14 = t46
-			t47 := int64(atomicLoad64(m.at(v5, 8)))
-			v15 = t47
-			v13 = int64(1)
-		}
-	l9:
-		store64(m.at(v3, 376), uint64(v6))
-		store64(m.at(v3, 368), uint64(v8))
-		*(*byte)(m.at(v3, 392)) = byte(v12)
-		store64(m.at(v3, 384), uint64(v9))
-		*(*byte)(m.at(v3, 360)) = byte(v4)
-		store64(m.at(v3, 352), uint64(v11))
-		store64(m.at(v3, 344), uint64(v10))
-		store64(m.at(v3, 336), uint64(v15))
-		store64(m.at(v3, 328), uint64(v14))
-		store64(m.at(v3, 320), uint64(v13))
-		m._Word_at_1(v3+int64(184), v3+int64(320), v2, v2)
-		{
-			t48 := int32(*(*byte)(m.at(v3, 184)))
-			v12 = t48
-			if v12 != int32(255) {
-				goto l10
-			}
-			*(*byte)(m.at(v0, 72)) = byte(i32(2))
-			goto l5
-		}
-	l10:
-		m.memoryCopy(int64(uint64(v3+int64(48)|int64(1))), int64(uint64(v3+int64(184)|int64(1))), int64(uint64(135)))
-		*(*byte)(m.at(v3, 48)) = byte(v12)
-		t49 := int64(load64(m.at(v1, 32)))
-		m._Word_take_1(v3+int64(184), v3+int64(48), t49)
-		{
-			t50 := int32(*(*byte)(m.at(v3, 184)))
-			v12 = t50
-			if v12 != int32(255) {
-				goto l11
-			}
-			*(*byte)(m.at(v0, 72)) = byte(i32(2))
-			goto l5
-		}
-	l11:
-		{
-			if v12 != int32(2) {
-				goto l12
-			}
-			t51 := int64(load64(m.at(v3, 192)))
-			v1 = t51
-			t52 := int64(load64(m.at(v3, 40)))
-			store64(m.at(v0, 24), uint64(t52))
-			t53 := int64(load64(m.at(v3, 32)))
-			store64(m.at(v0, 16), uint64(t53))
-			t54 := int64(load64(m.at(v3, 16)))
-			store64(m.at(v0, 56), uint64(t54))
-			t55 := int64(load64(m.at(v3, 24)))
-			store64(m.at(v0, 64), uint64(t55))
-			t56 := int64(load64(m.at(v3, 0)))
-			store64(m.at(v0, 73), uint64(t56))
-			t57 := int64(load64(m.at(v3, 7)))
-			store64(m.at(v0, 80), uint64(t57))
-			m._Word_describe_1(v0+int64(104), v3+int64(48), int32(2), v1)
-			store64(m.at(v0, 96), uint64(v7))
-			store64(m.at(v0, 88), uint64(v1))
-			*(*byte)(m.at(v0, 72)) = byte(v4)
-			store64(m.at(v0, 48), uint64(v5))
-			store64(m.at(v0, 40), uint64(v11))
-			store64(m.at(v0, 32), uint64(v10))
-			store64(m.at(v0, 8), uint64(v7))
-			store64(m.at(v0, 0), uint64(v6))
-			goto l5
-		}
-	l12:
-		*(*byte)(m.at(v0, 72)) = byte(i32(2))
-	}
-l5:
-	m.stackPointer = v3 + int64(416)
-}
-
-func (m *machine) __Storage_1(v0, v1, v2 int64) int64 {
-	{
-		if uint64(v1) < uint64(46) {
-			goto l0
-		}
-		t0 := int64(atomicLoad64(m.at(v0, 168)))
-		v2 = t0 + v2
-	}
-l0:
-	return v2
 }
 
 func (m *machine) _Snapshot_swap_1(v0, v1 int64) int32 {
@@ -15885,7 +18713,7 @@ func (m *machine) _Snapshot_swap_1(v0, v1 int64) int32 {
 		if t4 == int32(2) {
 			p5 = v3 + v1 - t2
 		}
-		t8 := int64(atomicCmpxchg64(m.at(t1, 0), uint64(t7), uint64(p5)))
+		t8 := int64(compareExchange(word(m.at(t1, 0)), uint64(t7), uint64(p5)))
 		if t6 == t8 {
 			goto l0
 		}
@@ -15898,7 +18726,7 @@ l0:
 func (m *machine) _Ring_refund_1(v0, v1, v2, v3 int64) int32 {
 	if !(v0 == 0) {
 		_ = m._Word_raise_1(v0+int64(8), v3, int32(0))
-		t1 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v1), uint64(v2)))
+		t1 := int64(compareExchange(word(m.at(v0, 0)), uint64(v1), uint64(v2)))
 		var p2 int32
 		if t1 == v1 {
 			p2 = 1
@@ -15906,32 +18734,6 @@ func (m *machine) _Ring_refund_1(v0, v1, v2, v3 int64) int32 {
 		return p2
 	}
 	return int32(1)
-}
-
-func (m *machine) _Ring_open_1(v0, v1, v2, v3 int64, v4, v5 int32, v6 int64) {
-	var v7 int64
-	m._Ring_raise_1(v0, v1, int64(0), v2)
-	m._Ring_raise_1(v0, v1, int64(3), v3)
-	v7 = int64(uint32(v5)) & int64(255)
-	v3 = int64(uint32(v4)) & int64(255)
-l1:
-	{
-		if v7 == 0 {
-			goto l0
-		}
-		t1 := v0
-		t2 := v1
-		p0 := int64(-13)
-		if uint64(v3) < uint64(17) {
-			p0 = int64(4)
-		}
-		m._Ring_raise_1(t1, t2, p0+v3, v6)
-		v3 = v3 + int64(1)
-		v7 = v7 + int64(-1)
-		goto l1
-	}
-l0:
-	m._Ring_raise_1(v0, v1, int64(2), v2)
 }
 
 func (m *machine) _Error_transpose_1(v0, v1 int64) {
@@ -15969,9 +18771,9 @@ func (m *machine) _Key_new_1(v0, v1, v2, v3, v4 int64) {
 		v6 = int32(1)
 		goto l1
 	l0:
-		t1 := int64(atomicLoad64(m.at(v1, 8)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		v7 = t1
-		t2 := int64(atomicLoad64(m.at(v1, 16)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v1, 16))))
 		v8 = t2
 		store64(m.at(v5, 280), uint64(0))
 		store64(m.at(v5, 288), uint64(0))
@@ -16275,51 +19077,6 @@ l1:
 	return v2 | v0
 }
 
-func _month_start_1(v0 int64) int64 {
-	var v1 int64
-	var v2, v3, v4 int32
-	v1 = int64(-1)
-	{
-		p0 := int32(v0) << 16
-		if uint64(v0) > uint64(0xffff) {
-			p0 = int32(513)
-		}
-		v2 = p0
-		if v2&int32(1) != 0 {
-			goto l0
-		}
-		v3 = int32(uint32(v2) >> 16)
-		t1 := int32(uint32(v3) / uint32(12))
-		v2 = t1
-		t2 := v2 * int32(365)
-		v3 = v3 - v2*int32(12)
-		var p3 int32
-		if uint32(v3&int32(0xffff)) > uint32(1) {
-			p3 = 1
-		}
-		v4 = p3
-		p4 := int32(0)
-		if v4 != 0 {
-			p4 = int32(-2)
-		}
-		t5 := t2 + p4
-		v2 = v2 + v4 + int32(1968)
-		t6 := int32(uint32((v3*int32(367)+int32(5))&int32(0xffff)) / uint32(12))
-		t7 := int32(uint32(v2) / uint32(100))
-		t8 := int32(uint32(v2) / uint32(400))
-		t9, t10 := i64_mul_wide_u(int64(uint32(t5+int32(uint32(v2)>>2)+t6-t7+t8+int32(-477))), int64(86400000000000))
-		v1 = t10
-		v0 = t9
-		p11 := v0
-		if v1 != int64(0) {
-			p11 = int64(-1)
-		}
-		v1 = p11
-	}
-l0:
-	return v1
-}
-
 func (m *machine) _Bucket_20_9(v0, v1 int64) int64 {
 	var v2, v3, v4 int64
 	t0 := int64(load64(m.at(v0, 8)))
@@ -16396,7 +19153,7 @@ func (m *machine) _Bucket_20_10(v0, v1, v2, v3 int64) {
 l0:
 	{
 		t13 := int64(load64(m.at(v1, 0)))
-		t14 := int64(atomicLoad64(m.at(t13, 152)))
+		t14 := int64(atomic.LoadUint64(word(m.at(t13, 152))))
 		v6 = t14
 		if v6 == 0 {
 			goto l1
@@ -16445,7 +19202,7 @@ func (m *machine) _Bucket_20_11(v0, v1 int64) int64 {
 		}
 		t1 := int64(load64(m.at(v0, 0)))
 		t2 := int64(load64(m.at(v0, 40)))
-		t3 := m._TokenBucket_20_2(t1, v1, t2)
+		t3 := m._TokenBucket_20_1(t1, v1, t2)
 		v2 = t3
 	}
 l0:
@@ -16453,10 +19210,10 @@ l0:
 }
 
 func (m *machine) __Scale_3(v0, v1 int64) int64 {
-	t0 := int64(atomicLoad64(m.at(v0, 104)))
+	t0 := int64(atomic.LoadUint64(word(m.at(v0, 104))))
 	_, t2 := i64_mul_wide_u(t0, v1<<2)
 	v1 = t2
-	t3 := int64(atomicLoad64(m.at(v0, 112)))
+	t3 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
 	return i64_shr_u(v1, t3)
 }
 
@@ -16488,7 +19245,7 @@ func (m *machine) _Word_counting_1(v0, v1, v2 int64) {
 				goto l2
 			}
 			t5 := int64(load64(m.at(v1, 16)))
-			t6 := int64(atomicLoad64(m.at(t5+v2<<3, 0)))
+			t6 := int64(atomic.LoadUint64(word(m.at(t5+v2<<3, 0))))
 			v3 = t6
 		}
 	l2:
@@ -16598,6 +19355,18 @@ l2:
 }
 
 func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1760]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1760)
+	m = &call.machine
 	var v9, v10 int64
 	var v11, v12, v13, v14, v15 int32
 	var v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40 int64
@@ -16737,12 +19506,12 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 				if v12 == int32(2) {
 					t183 := int64(load64(m.at(v9, 120)))
 					v21 = t183
-					t184 := int64(atomicLoad64(m.at(v21, 120)))
+					t184 := int64(atomic.LoadUint64(word(m.at(v21, 120))))
 					v1 = t184
 					v3 = int64(-0xcffffffff)
 					t185 := int64(load64(m.at(v9, 112)))
 					v35 = t185
-					t186 := int64(atomicCmpxchg64(m.at(v35, 80), uint64(0), uint64(1)))
+					t186 := int64(compareExchange(word(m.at(v35, 80)), uint64(0), uint64(1)))
 					if t186 != int64(0) {
 						goto l63
 					}
@@ -16752,7 +19521,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 								goto l64
 							}
 							v12 = int32(1)
-							t187 := int64(atomicLoad64(m.at(v35, 56)))
+							t187 := int64(atomic.LoadUint64(word(m.at(v35, 56))))
 							if t187 != int64(0) {
 								goto l65
 							}
@@ -16843,7 +19612,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 											if v13 != 0 {
 												goto l72
 											}
-											t203 := int64(atomicLoad64(m.at(v35, 48)))
+											t203 := int64(atomic.LoadUint64(word(m.at(v35, 48))))
 											v1 = t203
 										}
 									l72:
@@ -16869,8 +19638,8 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 										m.__20_2(v9+int64(1008), v9+int64(1168))
 										t209 := m._QuotaCell_stage_image_1(v9+int64(832), v9+int64(1008))
 										v1 = t209
-										t210 := int64(atomicLoad64(m.at(v1, 0)))
-										atomicStore64(m.at(v1, 120), uint64(t210))
+										t210 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+										atomic.StoreUint64(word(m.at(v1, 120)), uint64(t210))
 										t211 := int64(load64(m.at(v9, 848)))
 										v22 = t211
 										t212 := int64(load64(m.at(v9, 832)))
@@ -16895,8 +19664,8 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 												v36 = t218
 												t219 := int64(load64(m.at(v9, 1200)))
 												v31 = t219
-												t220 := int64(atomicLoad64(m.at(v1, 0)))
-												t221 := int64(atomicCmpxchg64(m.at(v22, 0), uint64(v31), uint64(t220+v36<<2+v34)))
+												t220 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+												t221 := int64(compareExchange(word(m.at(v22, 0)), uint64(v31), uint64(t220+v36<<2+v34)))
 												if v31 != t221 {
 													goto l74
 												}
@@ -16916,7 +19685,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 										}
 									l73:
 										v3 = int64(0)
-										atomicStore64(m.at(v1, 120), uint64(0))
+										atomic.StoreUint64(word(m.at(v1, 120)), uint64(0))
 										v1 = int64(0)
 										v2 = int64(0)
 									}
@@ -16952,7 +19721,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 							}
 						}
 					l66:
-						t229 := int64(atomicLoad64(m.at(v35, 56)))
+						t229 := int64(atomic.LoadUint64(word(m.at(v35, 56))))
 						var p230 int32
 						if t229 == 0 {
 							p230 = 1
@@ -16977,7 +19746,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 					}
 					v1 = int64(1)
 				l77:
-					atomicStore64(m.at(v35, 80), uint64(0))
+					atomic.StoreUint64(word(m.at(v35, 80)), uint64(0))
 					v3 = v2&int64(0xffffff00) | v3&int64(-0x100000000) | v1
 					goto l79
 				}
@@ -16986,7 +19755,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 				*(*byte)(m.at(v9, 207)) = byte(v13)
 				*(*byte)(m.at(v9, 206)) = byte(v12)
 				t17 := int64(load64(m.at(v9, 120)))
-				t18 := int64(atomicLoad64(m.at(t17, 120)))
+				t18 := int64(atomic.LoadUint64(word(m.at(t17, 120))))
 				v1 = t18
 				t19 := int64(load64(m.at(v9, 112)))
 				m._Slots_checked_1(v9+int64(1168), t19, v15, v9+int64(168))
@@ -17005,7 +19774,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 						{
 							t23 := int64(load64(m.at(v9, 112)))
 							v16 = t23
-							t24 := int64(atomicCmpxchg64(m.at(v16, 80), uint64(0), uint64(1)))
+							t24 := int64(compareExchange(word(m.at(v16, 80)), uint64(0), uint64(1)))
 							if t24 == int64(0) {
 								v17 = v1 + v7
 								t25 := int64(load64(m.at(v9, 128)))
@@ -17053,7 +19822,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 											if v15 != int32(1) {
 												goto l20
 											}
-											t37 := int64(atomicLoad64(m.at(v16, 48)))
+											t37 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 											v3 = t37
 										}
 									l20:
@@ -17193,11 +19962,11 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																				t83 := int64(load64(m.at(v9, 384)))
 																				t84 := v3
 																				v1 = t83
-																				t85 := int64(atomicLoad64(m.at(v1, 0)))
+																				t85 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 																				if t84 != t85 {
 																					goto l36
 																				}
-																				_ = int64(atomicCmpxchg64(m.at(v1, 0), uint64(v3), uint64(0)))
+																				_ = int64(compareExchange(word(m.at(v1, 0)), uint64(v3), uint64(0)))
 																			}
 																		l36:
 																			t87 := int64(load64(m.at(v9, 1008)))
@@ -17328,7 +20097,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																	if v13 != 0 {
 																		goto l43
 																	}
-																	t121 := int64(atomicLoad64(m.at(v16, 48)))
+																	t121 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 																	v1 = t121
 																}
 															l43:
@@ -17387,7 +20156,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																				if v13 != 0 {
 																					goto l47
 																				}
-																				t131 := int64(atomicLoad64(m.at(v16, 48)))
+																				t131 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 																				v1 = t131
 																			}
 																		l47:
@@ -17400,7 +20169,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																			m._QuotaCell_load_1(v9+int64(1168), v9+int64(920))
 																			t132 := int64(load64(m.at(v9, 1176)))
 																			v1 = t132
-																			t133 := int64(atomicLoad64(m.at(v1, 0)))
+																			t133 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 																			v2 = t133
 																			t134 := int64(load64(m.at(v9, 832)))
 																			v4 = t134
@@ -17455,7 +20224,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																				v1 = t144 + int64(160)
 																			}
 																		l50:
-																			t145 := int64(atomicLoad64(m.at(v1, 0)))
+																			t145 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 																			v4 = t145
 																			t146 := int64(load64(m.at(v9, 1168)))
 																			v7 = t146
@@ -17522,15 +20291,15 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																				}
 																				t161 := int64(load64(m.at(v9, 1200)))
 																				v4 = t161
-																				t162 := int64(atomicLoad64(m.at(v45, 0)))
-																				t163 := int64(atomicCmpxchg64(m.at(v46, 0), uint64(v4), uint64(t162+v1)))
+																				t162 := int64(atomic.LoadUint64(word(m.at(v45, 0))))
+																				t163 := int64(compareExchange(word(m.at(v46, 0)), uint64(v4), uint64(t162+v1)))
 																				if v4 != t163 {
 																					goto l54
 																				}
 																			}
 																			{
 																				t164 := int64(load64(m.at(v9, 712)))
-																				t165 := int64(atomicCmpxchg64(m.at(t164, 0), uint64(v3), uint64(v21)))
+																				t165 := int64(compareExchange(word(m.at(t164, 0)), uint64(v3), uint64(v21)))
 																				if t165 == v3 {
 																					goto l55
 																				}
@@ -17637,11 +20406,11 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 													t179 := int64(load64(m.at(v9, 384)))
 													t180 := v1
 													v2 = t179
-													t181 := int64(atomicLoad64(m.at(v2, 0)))
+													t181 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 													if t180 != t181 {
 														goto l22
 													}
-													_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+													_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 													goto l22
 												}
 												t61 := int64(load32(m.at(v9, 1172)))
@@ -17665,7 +20434,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 										if v15 != int32(1) {
 											goto l23
 										}
-										t45 := int64(atomicLoad64(m.at(v16, 48)))
+										t45 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 										v3 = t45
 									}
 								l23:
@@ -17721,7 +20490,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 											t56 := m._QuotaCell_change_1(t53, t54, p55, int32(1), v17)
 											v6 = t56
 											v2 = int64(0)
-											atomicStore64(m.at(v16, 80), uint64(0))
+											atomic.StoreUint64(word(m.at(v16, 80)), uint64(0))
 											v1 = int64(uint32(v6))
 											v3 = int64(0)
 											goto l15
@@ -17752,7 +20521,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 			v2 = v3 & int64(-65536)
 			v1 = int64(uint64(v3) >> 8)
 		l26:
-			atomicStore64(m.at(v16, 80), uint64(0))
+			atomic.StoreUint64(word(m.at(v16, 80)), uint64(0))
 			v3 = v3 & int64(255)
 		l15:
 			v3 = v3 | v2 | v1<<8&int64(0xff00)
@@ -17806,7 +20575,7 @@ func (m *machine) _view_1(v0, v1 int64) {
 	}
 l1:
 	{
-		t3 := int64(atomicLoad64(m.at(v1, 0)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		t4 := _algorithm_in_1(t3, int32(4))
 		v2 = t4
 		if int32(v2)&int32(1) == 0 {
@@ -17818,7 +20587,7 @@ l1:
 	}
 l2:
 	{
-		t5 := int64(atomicLoad64(m.at(v1, 40)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
 		v2 = t5
 		if uint64(v2) < uint64(0x1000000000000000) {
 			goto l3
@@ -17892,7 +20661,7 @@ func (m *machine) _Slots_checked_1(v0, v1 int64, v2 int32, v3 int64) {
 		if i32_shl(int32(1), v2&int32(255))&int32(11) != 0 {
 			goto l0
 		}
-		t0 := int64(atomicLoad64(m.at(v1, 48)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 		v4 = t0
 	}
 l0:
@@ -17904,7 +20673,7 @@ func (m *machine) _Slots_locate_2(v0, v1, v2, v3 int64) {
 	t0 := m.stackPointer
 	v4 = t0 - int64(64)
 	m.stackPointer = v4
-	m._Slots_first_tagged_2(v4+int64(8), v1, v2, v3)
+	m._Slots_first_tagged_1(v4+int64(8), v1, v2, v3)
 	{
 		{
 			t1 := int64(load64(m.at(v4, 8)))
@@ -18017,6 +20786,18 @@ l2:
 }
 
 func (m *machine) _QuotaCell_stage_1(v0, v1, v2, v3 int64) int64 {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [464]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 464)
+	m = &call.machine
 	var v4 int64
 	t0 := m.stackPointer
 	v4 = t0 - int64(160)
@@ -18030,6 +20811,18 @@ func (m *machine) _QuotaCell_stage_1(v0, v1, v2, v3 int64) int64 {
 }
 
 func (m *machine) _QuotaCell_start_afresh_1(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [512]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 512)
+	m = &call.machine
 	var v3 int64
 	var v4 int32
 	var v5, v6, v7, v8, v9, v10 int64
@@ -18078,9 +20871,9 @@ l5:
 				goto l1
 			}
 		l0:
-			t14 := int64(atomicLoad64(m.at(v16, 0)))
+			t14 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
 			v17 = t14
-			t15 := int64(atomicLoad64(m.at(v16, 8)))
+			t15 := int64(atomic.LoadUint64(word(m.at(v16, 8))))
 			v18 = t15
 			v16 = int64(1)
 		}
@@ -18123,8 +20916,8 @@ l5:
 		l3:
 			t20 := int64(load64(m.at(v3, 48)))
 			v10 = t20
-			t21 := int64(atomicLoad64(m.at(v1, 0)))
-			t22 := int64(atomicCmpxchg64(m.at(v8, 0), uint64(v10), uint64(t21+v16<<2+v9)))
+			t21 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+			t22 := int64(compareExchange(word(m.at(v8, 0)), uint64(v10), uint64(t21+v16<<2+v9)))
 			if v10 != t22 {
 				goto l5
 			}
@@ -18146,20 +20939,20 @@ func (m *machine) _Slots_new_rule_1(v0, v1 int64) {
 	m.stackPointer = v2
 	t1 := int64(load64(m.at(v1, 0)))
 	v3 = t1
-	t2 := int64(atomicLoad64(m.at(v3, 104)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v3, 104))))
 	v4 = t2
 	{
 		{
 			{
-				t3 := int64(atomicLoad64(m.at(v3, 112)))
+				t3 := int64(atomic.LoadUint64(word(m.at(v3, 112))))
 				v5 = t3
 				if v5 == 0 {
 					v6 = int32(-16)
-					t8 := int64(atomicLoad64(m.at(v3, 64)))
+					t8 := int64(atomic.LoadUint64(word(m.at(v3, 64))))
 					if uint64(v4) >= uint64(t8) {
 						goto l2
 					}
-					atomicStore64(m.at(v3, 104), uint64(v4+int64(1)))
+					atomic.StoreUint64(word(m.at(v3, 104)), uint64(v4+int64(1)))
 					goto l3
 				}
 				t4 := v2
@@ -18176,16 +20969,16 @@ func (m *machine) _Slots_new_rule_1(v0, v1 int64) {
 			}
 		l1:
 			t9 := int64(load64(m.at(v2, 88)))
-			t10 := int64(atomicLoad64(m.at(t9, 0)))
-			atomicStore64(m.at(v3, 112), uint64(t10))
+			t10 := int64(atomic.LoadUint64(word(m.at(t9, 0))))
+			atomic.StoreUint64(word(m.at(v3, 112)), uint64(t10))
 		}
 	l3:
-		t11 := int64(atomicLoad64(m.at(v3, 96)))
-		atomicStore64(m.at(v3, 96), uint64(t11+int64(1)))
-		t12 := int64(atomicLoad64(m.at(v3, 120)))
+		t11 := int64(atomic.LoadUint64(word(m.at(v3, 96))))
+		atomic.StoreUint64(word(m.at(v3, 96)), uint64(t11+int64(1)))
+		t12 := int64(atomic.LoadUint64(word(m.at(v3, 120))))
 		t13 := v3
 		v1 = t12 + int64(1)
-		atomicStore64(m.at(t13, 120), uint64(v1))
+		atomic.StoreUint64(word(m.at(t13, 120)), uint64(v1))
 		store64(m.at(v0, 8), uint64(v4<<2|v1<<34|int64(1)))
 		v6 = int32(0)
 		goto l4
@@ -18199,6 +20992,18 @@ l4:
 }
 
 func (m *machine) _Slots_displace_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [784]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 784)
+	m = &call.machine
 	var v4, v5, v6, v7, v8, v9, v10, v11, v12, v13 int64
 	var v14, v15 int32
 	var v16, v17, v18, v19 int64
@@ -18455,7 +21260,7 @@ func (m *machine) _Slots_displace_1(v0, v1, v2, v3 int64) {
 			v12 = t58 + int64(160)
 		}
 	l14:
-		t59 := int64(atomicLoad64(m.at(v12, 0)))
+		t59 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
 		v11 = t59
 		v13 = int64(uint64(int64(uint64(v10)>>32)*(v6&int64(0xffffffff))) >> 32)
 		if uint64(v13) < uint64(v6) {
@@ -18488,9 +21293,9 @@ func (m *machine) _Slots_displace_1(v0, v1, v2, v3 int64) {
 				goto l17
 			}
 		l16:
-			t67 := int64(atomicLoad64(m.at(v11, 0)))
+			t67 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 			v19 = t67
-			t68 := int64(atomicLoad64(m.at(v11, 8)))
+			t68 := int64(atomic.LoadUint64(word(m.at(v11, 8))))
 			v11 = t68
 			v18 = int64(1)
 		}
@@ -18543,10 +21348,10 @@ l0:
 
 func (m *machine) _Slots_evicted_until_2(v0, v1 int64) int64 {
 	t0 := m._Slots_eviction_time_1(v0, v1)
-	t1 := int64(atomicLoad64(m.at(t0, 0)))
+	t1 := int64(atomic.LoadUint64(word(m.at(t0, 0))))
 	v1 = t1
 	t2 := int64(load64(m.at(v0, 0)))
-	t3 := int64(atomicLoad64(m.at(t2, 88)))
+	t3 := int64(atomic.LoadUint64(word(m.at(t2, 88))))
 	t4 := v1
 	v0 = t3
 	p5 := v0
@@ -18573,14 +21378,14 @@ func (m *machine) _QuotaCell_since_last_change_1(v0, v1 int64) int64 {
 			if v3 == int32(1) {
 				goto l0
 			}
-			t3 := int64(atomicLoad64(m.at(v4, 8)))
+			t3 := int64(atomic.LoadUint64(word(m.at(v4, 8))))
 			v0 = t3
 			goto l1
 		}
 	l0:
-		t4 := int64(atomicLoad64(m.at(v4, 72)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v4, 72))))
 		v0 = t4
-		_ = int64(atomicLoad64(m.at(v4, 32)))
+		_ = int64(atomic.LoadUint64(word(m.at(v4, 32))))
 	}
 l1:
 	m.stackPointer = v2 + int64(112)
@@ -18611,7 +21416,7 @@ func (m *machine) _Slots_cell_2(v0, v1, v2 int64) {
 			goto l0
 		}
 		t5 := int64(load64(m.at(v1, 0)))
-		t6 := int64(atomicLoad64(m.at(t5, 48)))
+		t6 := int64(atomic.LoadUint64(word(m.at(t5, 48))))
 		v2 = t6
 	}
 l0:
@@ -18626,6 +21431,18 @@ l0:
 }
 
 func (m *machine) _View_carry_1(v0, v1, v2 int64, v3, v4 int32, v5 int64) {
+	var call struct {
+		machine
+		regions [75]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [480]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 480)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	t0 := m.stackPointer
 	v6 = t0 - int64(304)
@@ -18642,8 +21459,8 @@ func (m *machine) _View_carry_1(v0, v1, v2 int64, v3, v4 int32, v5 int64) {
 		}
 		m._Word_tally_1(v6+int64(96), v6+int64(16), v5)
 		t3 := int64(load64(m.at(v1, 8)))
-		t4 := int64(atomicLoad64(m.at(t3, 136)))
-		t5 := int64(atomicLoad64(m.at(v2, 136)))
+		t4 := int64(atomic.LoadUint64(word(m.at(t3, 136))))
+		t5 := int64(atomic.LoadUint64(word(m.at(v2, 136))))
 		if t4 == t5 {
 			goto l0
 		}
@@ -18702,11 +21519,11 @@ func (m *machine) _Slot_reload_1(v0, v1 int64) {
 	v3 = t1
 l0:
 	{
-		t2 := int64(atomicLoad64(m.at(v3, 0)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
 		v4 = t2
-		t3 := int64(atomicLoad64(m.at(v2, 0)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		v5 = t3
-		t4 := int64(atomicLoad64(m.at(v3, 0)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
 		if v4 != t4 {
 			goto l0
 		}
@@ -18747,7 +21564,7 @@ func (m *machine) _Ring_rewind_1(v0 int64, v1 int32, v2, v3 int64) {
 				if uint64(v4) < uint64(v2) {
 					goto l2
 				}
-				t4 := int64(atomicLoad64(m.at(v5, 0)))
+				t4 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 				if t4 == 0 {
 					goto l5
 				}
@@ -18825,11 +21642,11 @@ func (m *machine) _Slots_free_record_1(v0, v1 int64) int32 {
 		t3 := int64(load64(m.at(v2, 88)))
 		t4 := int64(load64(m.at(v0, 0)))
 		v0 = t4
-		t5 := int64(atomicLoad64(m.at(v0, 112)))
-		atomicStore64(m.at(t3, 0), uint64(t5))
-		atomicStore64(m.at(v0, 112), uint64(v1+int64(1)))
-		t6 := int64(atomicLoad64(m.at(v0, 96)))
-		atomicStore64(m.at(v0, 96), uint64(t6+int64(-1)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
+		atomic.StoreUint64(word(m.at(t3, 0)), uint64(t5))
+		atomic.StoreUint64(word(m.at(v0, 112)), uint64(v1+int64(1)))
+		t6 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+		atomic.StoreUint64(word(m.at(v0, 96)), uint64(t6+int64(-1)))
 		v3 = int32(0)
 	}
 l1:
@@ -18874,7 +21691,7 @@ l1:
 			goto l0
 		}
 		t1 := int64(load64(m.at(v1+v3, 0)))
-		t2 := int64(atomicLoad64(m.at(t1, 0)))
+		t2 := int64(atomic.LoadUint64(word(m.at(t1, 0))))
 		store64(m.at(v2+v3, 0), uint64(t2))
 		v3 = v3 + int64(8)
 		goto l1
@@ -18891,7 +21708,7 @@ func (m *machine) _QuotaCell_stage_image_1(v0, v1 int64) int64 {
 	m.stackPointer = v2
 	m._QuotaCell_load_1(v2, v0)
 	t1 := int64(load64(m.at(v2, 8)))
-	t2 := int64(atomicLoad64(m.at(t1, 0)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 0))))
 	t3 := v1
 	v3 = t2
 	store64(m.at(t3, 0), uint64(v3^int64(1)+int64(-0x61c8864680b583ec)))
@@ -18909,7 +21726,7 @@ func (m *machine) _QuotaCell_stage_image_1(v0, v1 int64) int64 {
 		v3 = t5 + int64(160)
 	}
 l1:
-	t6 := int64(atomicLoad64(m.at(v3, 120)))
+	t6 := int64(atomic.LoadUint64(word(m.at(v3, 120))))
 	store64(m.at(v1, 120), uint64(t6))
 	v0 = int64(0)
 l3:
@@ -18919,13 +21736,25 @@ l3:
 			return v3
 		}
 		t7 := int64(load64(m.at(v1+v0, 0)))
-		atomicStore64(m.at(v3+v0, 0), uint64(t7))
+		atomic.StoreUint64(word(m.at(v3+v0, 0)), uint64(t7))
 		v0 = v0 + int64(8)
 		goto l3
 	}
 }
 
 func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
+	var call struct {
+		machine
+		regions [74]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v3 int64
 	var v4 int32
 	var v5, v6, v7, v8, v9 int64
@@ -18952,7 +21781,7 @@ func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
 			t3 := int64(load64(m.at(v1, 32)))
 			v0 = t3
 			t4 := int64(load64(m.at(v1, 8)))
-			t5 := int64(atomicCmpxchg64(m.at(t4, 0), uint64(v0), uint64(v2)))
+			t5 := int64(compareExchange(word(m.at(t4, 0)), uint64(v0), uint64(v2)))
 			var p6 int32
 			if v0 == t5 {
 				p6 = 1
@@ -18976,14 +21805,14 @@ func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
 			v6 = t8 + int64(160)
 		}
 	l4:
-		t9 := int64(atomicLoad64(m.at(v6, 0)))
+		t9 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 		v6 = t9
 		t10 := int64(load64(m.at(v3, 0)))
 		v7 = t10
 		{
 			t11 := int64(load64(m.at(v1, 8)))
 			v8 = t11
-			t12 := int64(atomicCmpxchg64(m.at(v8, 0), uint64(v5), uint64(8)))
+			t12 := int64(compareExchange(word(m.at(v8, 0)), uint64(v5), uint64(8)))
 			v9 = t12
 			if v9 != v5 {
 				goto l5
@@ -19015,8 +21844,8 @@ func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
 					v7 = t19
 					t20 := int64(load64(m.at(v3, 320)))
 					v6 = t20
-					t21 := int64(atomicLoad64(m.at(v13, 0)))
-					t22 := int64(atomicCmpxchg64(m.at(v11, 0), uint64(v6), uint64(t21+v7<<2+v12)))
+					t21 := int64(atomic.LoadUint64(word(m.at(v13, 0))))
+					t22 := int64(compareExchange(word(m.at(v11, 0)), uint64(v6), uint64(t21+v7<<2+v12)))
 					if v6 != t22 {
 						goto l7
 					}
@@ -19040,7 +21869,7 @@ func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
 						if uint64(v6) < uint64(v7) {
 							goto l11
 						}
-						t32 := int64(atomicLoad64(m.at(v1, 0)))
+						t32 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 						if t32 == 0 {
 							goto l10
 						}
@@ -19080,7 +21909,7 @@ func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
 		l9:
 			m._Ring_erase_1(v0, v1)
 		l10:
-			atomicStore64(m.at(v8, 0), uint64(v2))
+			atomic.StoreUint64(word(m.at(v8, 0)), uint64(v2))
 		}
 	l5:
 		;
@@ -19188,6 +22017,18 @@ l3:
 }
 
 func (m *machine) _arguments_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [400]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 400)
+	m = &call.machine
 	var v4 int64
 	var v5 int32
 	var v6 int64
@@ -19460,6 +22301,18 @@ l2:
 }
 
 func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [800]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 800)
+	m = &call.machine
 	var v7 int64
 	var v8 int32
 	var v9 int64
@@ -19569,13 +22422,13 @@ func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
 			if v8 != int32(1) {
 				goto l8
 			}
-			t17 := int64(atomicLoad64(m.at(v1, 48)))
+			t17 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 			v3 = t17
 		}
 	l8:
 		t18 := int64(load64(m.at(v7, 96)))
 		v2 = t18
-		t19 := int64(atomicLoad64(m.at(v2, 120)))
+		t19 := int64(atomic.LoadUint64(word(m.at(v2, 120))))
 		v9 = t19
 		store64(m.at(v7, 168), uint64(v2))
 		store64(m.at(v7, 160), uint64(v1+int64(72)))
@@ -19623,7 +22476,7 @@ func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
 			goto l12
 		}
 		{
-			t24 := int64(atomicCmpxchg64(m.at(v1, 80), uint64(0), uint64(1)))
+			t24 := int64(compareExchange(word(m.at(v1, 80)), uint64(0), uint64(1)))
 			if t24 == 0 {
 				{
 					if v10 == int32(2) {
@@ -19664,7 +22517,7 @@ func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
 					}
 					store32(m.at(v0, 0), uint32(1))
 					store32(m.at(v0, 4), uint32(v8))
-					atomicStore64(m.at(v1, 0), uint64(0))
+					atomic.StoreUint64(word(m.at(v1, 0)), uint64(0))
 					goto l1
 				}
 			}
@@ -19690,7 +22543,7 @@ func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
 				p33 = v6 << 1
 			}
 			v1 = p33
-			t35 := int64(atomicCmpxchg64(m.at(t34, 80), uint64(v1), uint64(1)))
+			t35 := int64(compareExchange(word(m.at(t34, 80)), uint64(v1), uint64(1)))
 			if t35 == v1 {
 				goto l18
 			}
@@ -19720,7 +22573,7 @@ func (m *machine) _Slots_new_1(v0, v1, v2 int64) {
 	goto l1
 l0:
 	{
-		t1 := int64(atomicLoad64(m.at(v1, 0)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		t2 := _algorithm_in_127__1(t1, int32(4))
 		v4 = t2
 		if int32(v4)&int32(1) == 0 {
@@ -19731,7 +22584,7 @@ l0:
 		goto l1
 	}
 l2:
-	m._Slots_split_2(v3+int64(8), v1, v2, int32(int64(uint64(v4)>>8)))
+	m._Slots_split_1(v3+int64(8), v1, v2, int32(int64(uint64(v4)>>8)))
 	{
 		t3 := int32(*(*byte)(m.at(v3, 56)))
 		if t3 == int32(255) {
@@ -19770,6 +22623,18 @@ l1:
 }
 
 func (m *machine) _Slots_begin_change_1(v0, v1 int64, v2 int32, v3 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [336]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 336)
+	m = &call.machine
 	var v4, v5, v6 int64
 	var v7 int32
 	var v8, v9 int64
@@ -19822,7 +22687,7 @@ l0:
 		if v7 != int32(1) {
 			goto l3
 		}
-		t8 := int64(atomicLoad64(m.at(v5, 48)))
+		t8 := int64(atomic.LoadUint64(word(m.at(v5, 48))))
 		v9 = t8
 	}
 l3:
@@ -19844,8 +22709,8 @@ l4:
 		m._QuotaCell_load_1(v4+int64(112), v4+int64(24))
 		t12 := int64(load64(m.at(v4, 144)))
 		v9 = t12
-		t13 := int64(atomicLoad64(m.at(v0, 0)))
-		t14 := int64(atomicCmpxchg64(m.at(v8, 0), uint64(v9), uint64(t13+v3)))
+		t13 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+		t14 := int64(compareExchange(word(m.at(v8, 0)), uint64(v9), uint64(t13+v3)))
 		if v9 != t14 {
 			goto l4
 		}
@@ -19876,7 +22741,7 @@ func (m *machine) _slice_Slots_1(v0, v1, v2 int64) {
 	if v4 != 0 {
 		p10 = t8
 	}
-	atomicStore64(m.at(t1, 0), uint64(p10))
+	atomic.StoreUint64(word(m.at(t1, 0)), uint64(p10))
 	store32(m.at(v0, 0), uint32(0))
 	t12 := v0
 	p11 := int64(0)
@@ -20022,7 +22887,7 @@ func (m *machine) _target_3(v0, v1 int64) {
 l1:
 	v2 = int64(46)
 	{
-		t3 := int64(atomicLoad64(m.at(v1, 0)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		v3 = t3
 		if v3 == int64(0x100016c776170) {
 			goto l2
@@ -20035,7 +22900,7 @@ l1:
 		if i32_shl(int32(1), int32(uint32(v4)>>8)&int32(255))&int32(11) != 0 {
 			goto l2
 		}
-		t5 := int64(atomicLoad64(m.at(v1, 24)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v1, 24))))
 		v3 = t5
 		if uint64(v3) > uint64(0x7ffffffffffffd0) {
 			goto l2
@@ -20075,7 +22940,7 @@ l1:
 	m._Permits_2_1(v0, v1)
 }
 
-func (m *machine) __Storage_2(v0, v1, v2, v3, v4 int64) {
+func (m *machine) __Storage_1(v0, v1, v2, v3, v4 int64) {
 	var v5 int64
 	var v6 int32
 	t0 := m.stackPointer
@@ -20101,7 +22966,7 @@ l0:
 		}
 		t4 := int64(load64(m.at(v5, 88)))
 		v1 = t4 + int64(24)
-		t5 := int64(atomicLoad64(m.at(v1, 0)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		v2 = t5
 		if v2 != int64(0) {
 			goto l2
@@ -20136,8 +23001,8 @@ func (m *machine) _assign_1(v0, v1 int64) int64 {
 l1:
 	{
 		if v1 == int64(24) {
-			_ = int64(atomicCmpxchg64(m.at(v0, 0), uint64(0), uint64(v4<<1|int64(1))))
-			t4 := int64(atomicLoad64(m.at(v0, 0)))
+			_ = int64(compareExchange(word(m.at(v0, 0)), uint64(0), uint64(v4<<1|int64(1))))
+			t4 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			v1 = t4
 			m.stackPointer = v2 + int64(48)
 			return v1
@@ -20226,7 +23091,7 @@ func (m *machine) pawl_bare_acquire_up_to(v0, v1, v2, v3, v4, v5 int64) int32 {
 					v18 = v6 + int64(80)
 				l13:
 					{
-						t8 := int64(atomicLoad64(m.at(v8, 0)))
+						t8 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 						t9 := v6
 						v1 = t8
 						store64(m.at(t9, 64), uint64(v1))
@@ -20235,7 +23100,7 @@ func (m *machine) pawl_bare_acquire_up_to(v0, v1, v2, v3, v4, v5 int64) int32 {
 						store64(m.at(v6, 48), uint64(v1))
 						store64(m.at(v6, 56), uint64(0))
 						m.memoryCopy(int64(uint64(v18)), int64(uint64(1504)), int64(uint64(48)))
-						m._TokenBucket_20_1(v6+int64(272), v10, v1, v3, v3)
+						m._TokenBucket_20_2(v6+int64(272), v10, v1, v3, v3)
 						{
 							{
 								{
@@ -20447,7 +23312,7 @@ func (m *machine) pawl_bare_balance(v0, v1, v2, v3 int64) int32 {
 		v7 = v4 + int64(56)
 	l8:
 		{
-			t6 := int64(atomicLoad64(m.at(v0, 0)))
+			t6 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			t7 := v4
 			v1 = t6
 			store64(m.at(t7, 40), uint64(v1))
@@ -20456,7 +23321,7 @@ func (m *machine) pawl_bare_balance(v0, v1, v2, v3 int64) int32 {
 			store64(m.at(v4, 32), uint64(0))
 			store64(m.at(v4, 24), uint64(v1))
 			m.memoryCopy(int64(uint64(v7)), int64(uint64(1504)), int64(uint64(48)))
-			m._TokenBucket_20_1(v4+int64(112), v6, v1, v2, v2)
+			m._TokenBucket_20_2(v4+int64(112), v6, v1, v2, v2)
 			{
 				t8 := int64(load64(m.at(v4, 112)))
 				v1 = t8
@@ -20586,7 +23451,7 @@ func (m *machine) pawl_bare_charge(v0, v1, v2, v3 int64) int32 {
 		v9 = v4 + int64(40)
 	l7:
 		{
-			t7 := int64(atomicLoad64(m.at(v0, 0)))
+			t7 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			t8 := v4
 			v1 = t7
 			store64(m.at(t8, 24), uint64(v1))
@@ -20595,7 +23460,7 @@ func (m *machine) pawl_bare_charge(v0, v1, v2, v3 int64) int32 {
 			store64(m.at(v4, 16), uint64(0))
 			store64(m.at(v4, 8), uint64(v1))
 			m.memoryCopy(int64(uint64(v9)), int64(uint64(1504)), int64(uint64(48)))
-			m._TokenBucket_20_1(v4+int64(232), v6, v1, v3, v3)
+			m._TokenBucket_20_2(v4+int64(232), v6, v1, v3, v3)
 			{
 				{
 					t9 := int64(load64(m.at(v4, 232)))
@@ -20732,7 +23597,7 @@ func (m *machine) pawl_bare_peek(v0, v1, v2, v3, v4 int64) int32 {
 			v15 = v5 + int64(48) + int64(32)
 		l10:
 			{
-				t6 := int64(atomicLoad64(m.at(v0, 0)))
+				t6 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 				t7 := v5
 				v1 = t6
 				store64(m.at(t7, 64), uint64(v1))
@@ -20741,7 +23606,7 @@ func (m *machine) pawl_bare_peek(v0, v1, v2, v3, v4 int64) int32 {
 				store64(m.at(v5, 48), uint64(v1))
 				store64(m.at(v5, 56), uint64(0))
 				m.memoryCopy(int64(uint64(v15)), int64(uint64(1504)), int64(uint64(48)))
-				m._TokenBucket_20_1(v5+int64(272), v7, v1, v3, v3)
+				m._TokenBucket_20_2(v5+int64(272), v7, v1, v3, v3)
 				{
 					{
 						{
@@ -21025,6 +23890,18 @@ l4:
 }
 
 func (m *machine) _prepare_bucket_1(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [368]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 368)
+	m = &call.machine
 	var v3, v4, v5, v6, v7, v8 int64
 	var v9 int32
 	var v10, v11, v12 int64
@@ -21222,7 +24099,7 @@ func (m *machine) pawl_bare_refund(v0, v1, v2, v3 int64) int32 {
 		v8 = v4 + int64(40)
 	l6:
 		{
-			t7 := int64(atomicLoad64(m.at(v5, 0)))
+			t7 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 			t8 := v4
 			v1 = t7
 			store64(m.at(t8, 24), uint64(v1))
@@ -21231,7 +24108,7 @@ func (m *machine) pawl_bare_refund(v0, v1, v2, v3 int64) int32 {
 			store64(m.at(v4, 16), uint64(0))
 			store64(m.at(v4, 8), uint64(v1))
 			m.memoryCopy(int64(uint64(v8)), int64(uint64(1504)), int64(uint64(48)))
-			m._TokenBucket_20_1(v4+int64(96), v7, v1, v3, v3)
+			m._TokenBucket_20_2(v4+int64(96), v7, v1, v3, v3)
 			{
 				t9 := int64(load64(m.at(v4, 96)))
 				if t9 == 0 {
@@ -21370,7 +24247,7 @@ func (m *machine) pawl_bare_reserve(v0, v1, v2, v3, v4, v5, v6 int64) int32 {
 			v15 = v7 + int64(96) + int64(32)
 		l22:
 			{
-				t8 := int64(atomicLoad64(m.at(v0, 0)))
+				t8 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 				t9 := v7
 				v1 = t8
 				store64(m.at(t9, 112), uint64(v1))
@@ -21379,7 +24256,7 @@ func (m *machine) pawl_bare_reserve(v0, v1, v2, v3, v4, v5, v6 int64) int32 {
 				store64(m.at(v7, 96), uint64(v1))
 				store64(m.at(v7, 104), uint64(0))
 				m.memoryCopy(int64(uint64(v15)), int64(uint64(1504)), int64(uint64(48)))
-				m._TokenBucket_20_1(v7+int64(416), v9, v1, v4, v4)
+				m._TokenBucket_20_2(v7+int64(416), v9, v1, v4, v4)
 				{
 					{
 						{
@@ -21766,7 +24643,7 @@ func (m *machine) pawl_bare_reset(v0, v1 int64) int32 {
 			goto l1
 		}
 	l2:
-		atomicStore64(m.at(v1, 0), uint64(0))
+		atomic.StoreUint64(word(m.at(v1, 0)), uint64(0))
 		v3 = int32(0)
 	}
 l1:
@@ -21814,20 +24691,23 @@ func (m *machine) __Scale_5(v0, v1 int64) int64 {
 func (m *machine) pawl_bare_try_acquire(v0, v1, v2, v3, v4 int64) int32 {
 	var v5 int64
 	var v6 int32
+	var v7, v8, v9, v10 int64
+	var v11, v12 int32
+	var v13 int64
 	t0 := m.stackPointer
-	v5 = t0 - int64(16)
+	v5 = t0 - int64(368)
 	m.stackPointer = v5
-	m._target_2(v5, v0, v1)
-	t1 := int64(load64(m.at(v5, 8)))
-	v1 = t1
+	m._target_2(v5+int64(24), v0, v1)
+	t1 := int64(load64(m.at(v5, 32)))
+	v0 = t1
 	{
 		{
-			t2 := int64(load64(m.at(v5, 0)))
-			v0 = t2
-			if v0 != int64(0) {
+			t2 := int64(load64(m.at(v5, 24)))
+			v1 = t2
+			if v1 != int64(0) {
 				goto l0
 			}
-			v6 = int32(v1)
+			v6 = int32(v0)
 			goto l1
 		}
 	l0:
@@ -21839,16 +24719,149 @@ func (m *machine) pawl_bare_try_acquire(v0, v1, v2, v3, v4 int64) int32 {
 			if v4 == 0 {
 				goto l2
 			}
-			t3 := m._with_output_Bare__1(v0, v1, v2, v3, v4)
+			t3 := m._with_output_Bare__1(v1, v0, v2, v3, v4)
 			v6 = t3
 			goto l1
 		}
 	l2:
-		t4 := m._either_Bare__1(v0, v1, v2, v3, int64(0))
-		v6 = t4
+		m._BareQuota_checked_1(v5+int64(128), v0)
+		{
+			t4 := int32(load32(m.at(v5, 128)))
+			if t4 != int32(1) {
+				goto l3
+			}
+			t5 := int32(load32(m.at(v5, 132)))
+			v6 = t5
+			goto l1
+		}
+	l3:
+		t6 := int64(load64(m.at(v5, 136)))
+		v7 = t6
+		v0 = v5 + int64(320)
+		v8 = v5 + int64(128) | int64(1)
+		v9 = v5 + int64(319)
+		v10 = v5 + int64(40) + int64(32)
+	l12:
+		{
+			t7 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+			t8 := v5
+			v4 = t7
+			store64(m.at(t8, 56), uint64(v4))
+			store64(m.at(v5, 64), uint64(v1))
+			*(*byte)(m.at(v5, 120)) = byte(i32(2))
+			store64(m.at(v5, 40), uint64(v4))
+			store64(m.at(v5, 48), uint64(0))
+			m.memoryCopy(int64(uint64(v10)), int64(uint64(1504)), int64(uint64(48)))
+			m._TokenBucket_20_2(v5+int64(264), v7, v4, v3, v3)
+			{
+				{
+					t9 := int64(load64(m.at(v5, 264)))
+					if t9 != int64(0) {
+						goto l4
+					}
+					t10 := int32(load32(m.at(v5, 272)))
+					t11 := v5
+					v11 = t10
+					store32(m.at(t11, 132), uint32(v11))
+					goto l5
+				}
+			l4:
+				m.memoryCopy(int64(uint64(v9)), int64(uint64(v5+int64(264))), int64(uint64(48)))
+				m.memoryCopy(int64(uint64(v8)), int64(uint64(v5+int64(312))), int64(uint64(55)))
+				*(*byte)(m.at(v5, 128)) = byte(i32(0))
+				m._Standing_u64_take_1(v5+int64(312), v5+int64(128), v2)
+				{
+					{
+						t12 := int32(*(*byte)(m.at(v5, 312)))
+						v6 = t12
+						if v6 == int32(255) {
+							goto l6
+						}
+						t13 := int64(load64(m.at(v0, 0)))
+						store64(m.at(v5, 264), uint64(t13))
+						t14 := int64(load64(m.at(v0, 8)))
+						store64(m.at(v5, 272), uint64(t14))
+						t15 := int64(load64(m.at(v0, 16)))
+						store64(m.at(v5, 280), uint64(t15))
+						t16 := int32(*(*byte)(m.at(v5, 315)))
+						t17 := int32(load16(m.at(v5, 313)))
+						v12 = t16<<24 | t17<<8 | v6
+						v11 = int32(0)
+						t18 := int32(load32(m.at(v5, 316)))
+						v6 = t18
+						goto l7
+					}
+				l6:
+					v12 = int32(0)
+					m._Standing_u64_retry_after_1(v5+int64(8), v5+int64(128), v2, int32(0))
+					v11 = int32(2)
+					{
+						t19 := int64(load64(m.at(v5, 8)))
+						switch int32(t19) {
+						case 1:
+							goto l7
+						case 2:
+							goto l9
+						default:
+							v11 = int32(1)
+						}
+					}
+				l7:
+					t20 := int64(load64(m.at(v5, 264)))
+					store64(m.at(v0, 0), uint64(t20))
+					t21 := int64(load64(m.at(v5, 272)))
+					store64(m.at(v0, 8), uint64(t21))
+					t22 := int64(load64(m.at(v5, 280)))
+					store64(m.at(v0, 16), uint64(t22))
+					store32(m.at(v5, 316), uint32(v6))
+					store32(m.at(v5, 312), uint32(v12))
+					t23 := m._Snapshot_commit_1(v5+int64(40), v5+int64(312))
+					v6 = t23
+					p24 := v11
+					if v6 != 0 {
+						p24 = v6
+					}
+					t26 := int64(uint32(p24)) << 32
+					p25 := int64(0)
+					if v6 != 0 {
+						p25 = int64(2)
+					}
+					v4 = t26 | p25
+					goto l10
+				}
+			l9:
+				v11 = int32(-12)
+			l5:
+				t27 := m._Snapshot_validate_1(v5 + int64(40))
+				v6 = t27
+				p28 := v11
+				if v6 != 0 {
+					p28 = v6
+				}
+				t30 := int64(uint32(p28)) << 32
+				p29 := int64(1)
+				if v6 != 0 {
+					p29 = int64(2)
+				}
+				v4 = t30 | p29
+			}
+		l10:
+			v13 = int64(uint64(v4) >> 32)
+			if int32(v4) != int32(2) {
+				goto l11
+			}
+			if uint64(v4) > uint64(i64(-0x2300000001)) {
+				goto l11
+			}
+			if v13 != int64(0xffffffdd) {
+				goto l12
+			}
+		l11:
+		}
+		v6 = int32(v13)
 	}
 l1:
-	m.stackPointer = v5 + int64(16)
+	m.stackPointer = v5 + int64(368)
 	return v6
 }
 
@@ -21920,7 +24933,7 @@ func (m *machine) _Word_raise_1(v0, v1 int64, v2 int32) int64 {
 	v3 = v2 & int32(1)
 l3:
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		v4 = t0
 		if uint64(v4) >= uint64(v1) {
 			goto l0
@@ -21930,7 +24943,7 @@ l3:
 				if v3 != 0 {
 					goto l1
 				}
-				t1 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v4), uint64(v1)))
+				t1 := int64(compareExchange(word(m.at(v0, 0)), uint64(v4), uint64(v1)))
 				var p2 int32
 				if t1 == v4 {
 					p2 = 1
@@ -21939,7 +24952,7 @@ l3:
 				goto l2
 			}
 		l1:
-			t3 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v4), uint64(v1)))
+			t3 := int64(compareExchange(word(m.at(v0, 0)), uint64(v4), uint64(v1)))
 			var p4 int32
 			if t3 == v4 {
 				p4 = 1
@@ -22043,7 +25056,7 @@ func (m *machine) pawl_file_mismatch(v0, v1, v2, v3, v4 int64) int32 {
 					v6 = int64(0)
 					goto l8
 				l7:
-					t9 := int64(atomicLoad64(m.at(v1, 0)))
+					t9 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 					if t9 == int64(0x600026c776170) {
 						goto l9
 					}
@@ -22251,6 +25264,18 @@ l6:
 }
 
 func (m *machine) _Contents_configuration_1(v0, v1 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [464]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 464)
+	m = &call.machine
 	var v2, v3, v4 int64
 	var v5, v6, v7 int32
 	t0 := m.stackPointer
@@ -22266,7 +25291,7 @@ func (m *machine) _Contents_configuration_1(v0, v1 int64) {
 				t2 := int64(load64(m.at(v1, 16)))
 				if uint64(t2) >= uint64(2) {
 					t3 := int64(load64(m.at(v1, 8)))
-					t4 := int64(atomicLoad64(m.at(t3, 8)))
+					t4 := int64(atomic.LoadUint64(word(m.at(t3, 8))))
 					v1 = int64(uint64(t4) >> 32)
 					goto l4
 				}
@@ -22280,7 +25305,7 @@ func (m *machine) _Contents_configuration_1(v0, v1 int64) {
 			t7 := int64(load64(m.at(v1, 16)))
 			t8 := v3
 			v1 = t7
-			m.__Storage_3(t6, t8, v1)
+			m.__Storage_2(t6, t8, v1)
 			t9 := int32(load32(m.at(v2, 112)))
 			v5 = t9
 			{
@@ -22355,7 +25380,7 @@ func (m *machine) _File_contents_1(v0, v1 int64) {
 	var v2, v3 int64
 	{
 		t0 := int64(load64(m.at(v1, 0)))
-		t1 := int64(atomicLoad64(m.at(t0, 8)))
+		t1 := int64(atomic.LoadUint64(word(m.at(t0, 8))))
 		v2 = t1
 		if uint64(v2) > uint64(15) {
 			goto l0
@@ -22413,6 +25438,18 @@ l2:
 }
 
 func (m *machine) _describe_1(v0, v1 int64) int32 {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [384]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 384)
+	m = &call.machine
 	var v2, v3 int64
 	var v4, v5 int32
 	t0 := m.stackPointer
@@ -22703,7 +25740,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 			}
 			goto l8
 		l7:
-			t20 := int64(atomicLoad64(m.at(v0, 0)))
+			t20 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			v13 = t20
 		}
 	l8:
@@ -22738,7 +25775,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 									}
 									v5 = v0 + v2
 									v2 = v2 + int64(8)
-									t22 := int64(atomicLoad64(m.at(v5, 0)))
+									t22 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 									if t22 == 0 {
 										goto l10
 									}
@@ -22772,7 +25809,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 											if v6 == 0 {
 												goto l28
 											}
-											t42 := int64(atomicLoad64(m.at(v0, 16)))
+											t42 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
 											v5 = t42&int64(1)<<5 + v0 + int64(24)
 											v2 = int64(0)
 										l30:
@@ -22939,7 +25976,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																	if v12 != int32(1) {
 																		goto l39
 																	}
-																	t86 := int64(atomicLoad64(m.at(v2, 48)))
+																	t86 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 																	v1 = t86
 																}
 															l39:
@@ -23011,7 +26048,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																		v5 = int64(uint64(v26) >> 3)
 																	l48:
 																		{
-																			t118 := int64(atomicLoad64(m.at(v11, 0)))
+																			t118 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 																			t119 := v2
 																			v1 = t118
 																			p120 := v1
@@ -23032,7 +26069,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																			if v12&int32(1) != 0 {
 																				goto l36
 																			}
-																			t121 := int64(atomicLoad64(m.at(v24, 0)))
+																			t121 := int64(atomic.LoadUint64(word(m.at(v24, 0))))
 																			t122 := v2
 																			v5 = t121
 																			p123 := v5
@@ -23118,7 +26155,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 														goto l36
 													}
 												}
-												t43 := int64(atomicLoad64(m.at(v5+v2, 0)))
+												t43 := int64(atomic.LoadUint64(word(m.at(v5+v2, 0))))
 												store64(m.at(v4+int64(1648)+v2, 0), uint64(t43))
 												v2 = v2 + int64(8)
 												goto l30
@@ -23171,7 +26208,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 														if uint64(t29) < uint64(2) {
 															goto l25
 														}
-														t30 := int64(atomicLoad64(m.at(v5, 8)))
+														t30 := int64(atomic.LoadUint64(word(m.at(v5, 8))))
 														v12 = int32(int64(uint64(t30) >> 32))
 													}
 												l25:
@@ -23220,7 +26257,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 									store64(m.at(v4, 1232), uint64(v7))
 									store64(m.at(v4, 1224), uint64(v0))
 									store64(m.at(v4, 1216), uint64(v0))
-									atomicStore64(m.at(v0, 0), uint64(6114730352))
+									atomic.StoreUint64(word(m.at(v0, 0)), uint64(6114730352))
 									m._Wanted_create_1(v4+int64(1648), v4+int64(96), v0+int64(128), v7+int64(-16), v8)
 									t124 := int32(load32(m.at(v4, 1656)))
 									v6 = t124
@@ -23234,12 +26271,12 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 											store64(m.at(v4, 1500), uint64(t127))
 											store32(m.at(v4, 1496), uint32(v6))
 											store64(m.at(v4, 1488), uint64(v2))
-											atomicStore64(m.at(v0, 8), uint64(16))
+											atomic.StoreUint64(word(m.at(v0, 8)), uint64(16))
 											{
 												t128 := m._File_set_anchor_1(v0, v4+int64(1488), v4+int64(192))
 												v6 = t128
 												if v6 == 0 {
-													atomicStore64(m.at(v0, 0), uint64(0x600026c776170))
+													atomic.StoreUint64(word(m.at(v0, 0)), uint64(0x600026c776170))
 													m._File_ready_1(v4+int64(72), v4+int64(1216), v4+int64(1488))
 													goto l27
 												}
@@ -23328,7 +26365,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 								}
 								t149 := int64(load64(m.at(v4, 248)))
 								v2 = t149
-								t150 := int64(atomicLoad64(m.at(v2, 8)))
+								t150 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
 								v5 = t150
 								t151 := int64(load64(m.at(v4, 256)))
 								if uint64(t151) < uint64(2) {
@@ -23339,7 +26376,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 								v1 = v4 + int64(1680)
 							l64:
 								{
-									t152 := int64(atomicLoad64(m.at(v2, 0)))
+									t152 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 									t153 := v4
 									v5 = t152
 									store64(m.at(t153, 1664), uint64(v5))
@@ -23486,7 +26523,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 											if t184 == int32(2) {
 												p185 = v5 - t182
 											}
-											_ = int64(atomicCmpxchg64(m.at(t180, 0), uint64(t186), uint64(p185)))
+											_ = int64(compareExchange(word(m.at(t180, 0)), uint64(t186), uint64(p185)))
 											goto l69
 										}
 										t174 := int64(load64(m.at(v4, 1232)))
@@ -23495,7 +26532,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 										t176 := int64(load64(m.at(v4, 1656)))
 										m._Ring_erase_1(t175, t176)
 										t177 := int64(load64(m.at(v4, 1224)))
-										_ = int64(atomicCmpxchg64(m.at(t177, 0), uint64(v20), uint64(0)))
+										_ = int64(compareExchange(word(m.at(t177, 0)), uint64(v20), uint64(0)))
 										goto l69
 									}
 								}
@@ -23914,7 +26951,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 										if uint64(v11) > uint64(15) {
 											goto l96
 										}
-										t278 := int64(atomicLoad64(m.at(v1+v11<<3, 0)))
+										t278 := int64(atomic.LoadUint64(word(m.at(v1+v11<<3, 0))))
 										v5 = t278
 									}
 								l96:
@@ -23956,7 +26993,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 										if t288 != int32(1) {
 											t290 := int64(load64(m.at(v4, 1656)))
 											v2 = t290
-											t291 := int64(atomicLoad64(m.at(v0, 8)))
+											t291 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 											v11 = t291
 											m._Contents_configuration_1(v4+int64(1648), v4+int64(240))
 											t292 := int32(load32(m.at(v4, 1656)))
@@ -23995,7 +27032,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 															if int32(v9) != 0 {
 																p305 = int64(-1)
 															}
-															t307 := int64(atomicLoad64(m.at(v0, 8)))
+															t307 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 															p308 := int64(16)
 															if uint64(p305) > uint64(t307) {
 																p308 = t306
@@ -24089,7 +27126,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																				store32(m.at(v4, 924), uint32(t331))
 																				v11 = int64(0)
 																				v6 = int32(-13)
-																				t332 := int64(atomicCmpxchg64(m.at(v16, 80), uint64(0), uint64(1)))
+																				t332 := int64(compareExchange(word(m.at(v16, 80)), uint64(0), uint64(1)))
 																				if t332 != int64(0) {
 																					goto l107
 																				}
@@ -24097,7 +27134,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																					if v12 != int32(1) {
 																						goto l108
 																					}
-																					t333 := int64(atomicLoad64(m.at(v16, 48)))
+																					t333 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 																					v11 = t333
 																				}
 																			l108:
@@ -24109,7 +27146,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																					if v23 != int32(1) {
 																						goto l109
 																					}
-																					t335 := int64(atomicLoad64(m.at(v17, 48)))
+																					t335 := int64(atomic.LoadUint64(word(m.at(v17, 48))))
 																					v9 = t335
 																				}
 																			l109:
@@ -24127,18 +27164,18 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																				store64(m.at(v4, 1120), uint64(0))
 																				m.memoryCopy(int64(uint64(v4+int64(1120)+int64(32))), int64(uint64(1504)), int64(uint64(48)))
 																				*(*byte)(m.at(v4, 1200)) = byte(v23)
-																				t337 := int64(atomicLoad64(m.at(v2, 120)))
+																				t337 := int64(atomic.LoadUint64(word(m.at(v2, 120))))
 																				t338 := v4
 																				v18 = t337 + v8
 																				store64(m.at(t338, 1208), uint64(v18))
-																				t339 := int64(atomicLoad64(m.at(v2, 120)))
-																				atomicStore64(m.at(v7, 120), uint64(t339))
+																				t339 := int64(atomic.LoadUint64(word(m.at(v2, 120))))
+																				atomic.StoreUint64(word(m.at(v7, 120)), uint64(t339))
 																				{
 																					if v12 != int32(1) {
 																						goto l110
 																					}
-																					t340 := int64(atomicLoad64(m.at(v17, 48)))
-																					atomicStore64(m.at(v16, 48), uint64(t340))
+																					t340 := int64(atomic.LoadUint64(word(m.at(v17, 48))))
+																					atomic.StoreUint64(word(m.at(v16, 48)), uint64(t340))
 																				}
 																			l110:
 																				m._QuotaCell_load_1(v4+int64(1488), v4+int64(1120))
@@ -24152,13 +27189,13 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																					m._QuotaCell_load_1(v4+int64(1648), v4+int64(1032))
 																					t343 := int64(load64(m.at(v4, 1680)))
 																					v2 = t343
-																					t344 := int64(atomicLoad64(m.at(v11, 0)))
-																					t345 := int64(atomicCmpxchg64(m.at(v1, 0), uint64(v2), uint64(t344)))
+																					t344 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
+																					t345 := int64(compareExchange(word(m.at(v1, 0)), uint64(v2), uint64(t344)))
 																					if v2 != t345 {
 																						goto l111
 																					}
 																				}
-																				atomicStore64(m.at(v16, 88), uint64(v18))
+																				atomic.StoreUint64(word(m.at(v16, 88)), uint64(v18))
 																				m._Slots_hashes_1(v4+int64(40), v4+int64(928))
 																				{
 																					t346 := int64(load64(m.at(v4, 40)))
@@ -24211,7 +27248,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																														l124:
 																															{
 																																if v2 == v7 {
-																																	atomicStore64(m.at(v16, 80), uint64(0))
+																																	atomic.StoreUint64(word(m.at(v16, 80)), uint64(0))
 																																	v6 = int32(0)
 																																	goto l107
 																																}
@@ -24244,9 +27281,9 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																																			goto l122
 																																		}
 																																	l121:
-																																		t380 := int64(atomicLoad64(m.at(v1, 0)))
+																																		t380 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 																																		v15 = t380
-																																		t381 := int64(atomicLoad64(m.at(v1, 8)))
+																																		t381 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 																																		v14 = t381
 																																		v1 = int64(1)
 																																	}
@@ -24305,11 +27342,11 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																																v7 = t395
 																																t396 := int64(load64(m.at(v4, 1672)))
 																																v11 = t396
-																																t397 := int64(atomicLoad64(m.at(v17, 24)))
+																																t397 := int64(atomic.LoadUint64(word(m.at(v17, 24))))
 																																v13 = t397
 																																{
 																																	{
-																																		t398 := int64(atomicLoad64(m.at(v17, 24)))
+																																		t398 := int64(atomic.LoadUint64(word(m.at(v17, 24))))
 																																		v2 = int64(uint64(t398) >> 32)
 																																		if !(v2 == 0) {
 																																			goto l126
@@ -24324,7 +27361,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																															l127:
 																																{
 																																	{
-																																		t400 := int64(atomicLoad64(m.at(v17, 24)))
+																																		t400 := int64(atomic.LoadUint64(word(m.at(v17, 24))))
 																																		v20 = int64(uint64(t400) >> 32)
 																																		if !(v20 == 0) {
 																																			goto l128
@@ -24372,9 +27409,9 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																																	if v15 == 0 {
 																																		goto l133
 																																	}
-																																	t404 := int64(atomicLoad64(m.at(v15, 0)))
+																																	t404 := int64(atomic.LoadUint64(word(m.at(v15, 0))))
 																																	v13 = t404
-																																	t405 := int64(atomicLoad64(m.at(v15, 8)))
+																																	t405 := int64(atomic.LoadUint64(word(m.at(v15, 8))))
 																																	v20 = t405
 																																	v10 = int64(1)
 																																}
@@ -24460,9 +27497,9 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																												goto l118
 																											}
 																										l117:
-																											t406 := int64(atomicLoad64(m.at(v11, 0)))
+																											t406 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 																											v40 = t406
-																											t407 := int64(atomicLoad64(m.at(v11, 8)))
+																											t407 := int64(atomic.LoadUint64(word(m.at(v11, 8))))
 																											v41 = t407
 																											v11 = int64(1)
 																										}
@@ -24490,7 +27527,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																										if uint64(v34) >= uint64(v19) {
 																											goto l136
 																										}
-																										t410 := int64(atomicLoad64(m.at(v20+v34<<3, 0)))
+																										t410 := int64(atomic.LoadUint64(word(m.at(v20+v34<<3, 0))))
 																										v11 = t410
 																									}
 																								l136:
@@ -24633,13 +27670,13 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																																	m._QuotaCell_load_1(v4+int64(1648), v4+int64(1808))
 																																	t459 := int64(load64(m.at(v4, 1680)))
 																																	v34 = t459
-																																	t460 := int64(atomicLoad64(m.at(v35, 0)))
-																																	t461 := int64(atomicCmpxchg64(m.at(v38, 0), uint64(v34), uint64(t460+v37)))
+																																	t460 := int64(atomic.LoadUint64(word(m.at(v35, 0))))
+																																	t461 := int64(compareExchange(word(m.at(v38, 0)), uint64(v34), uint64(t460+v37)))
 																																	if v34 != t461 {
 																																		goto l151
 																																	}
 																																}
-																																t462 := int64(atomicCmpxchg64(m.at(v11, 0), uint64(v10), uint64(v39)))
+																																t462 := int64(compareExchange(word(m.at(v11, 0)), uint64(v10), uint64(v39)))
 																																var p463 int32
 																																if t462 == v10 {
 																																	p463 = 1
@@ -24659,7 +27696,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																															if v12 != int32(1) {
 																																goto l148
 																															}
-																															t440 := int64(atomicLoad64(m.at(v16, 48)))
+																															t440 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 																															v11 = t440
 																														}
 																													l148:
@@ -24672,11 +27709,11 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																														store64(m.at(v4, 1496), uint64(v11))
 																														m._QuotaCell_load_1(v4+int64(1648), v4+int64(1488))
 																														t442 := int64(load64(m.at(v4, 1656)))
-																														t443 := int64(atomicLoad64(m.at(t442, 0)))
+																														t443 := int64(atomic.LoadUint64(word(m.at(t442, 0))))
 																														v11 = t443
 																														t444 := int64(load64(m.at(v4, 1824)))
 																														t445 := int64(load64(m.at(v4, 1808)))
-																														t446 := int64(atomicCmpxchg64(m.at(t444, 0), uint64(v10), uint64(v11+v37<<2+t445)))
+																														t446 := int64(compareExchange(word(m.at(t444, 0)), uint64(v10), uint64(v11+v37<<2+t445)))
 																														var p447 int32
 																														if t446 == v10 {
 																															p447 = 1
@@ -24725,9 +27762,9 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																												goto l146
 																											}
 																										l145:
-																											t464 := int64(atomicLoad64(m.at(v11, 0)))
+																											t464 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 																											v41 = t464
-																											t465 := int64(atomicLoad64(m.at(v11, 8)))
+																											t465 := int64(atomic.LoadUint64(word(m.at(v11, 8))))
 																											v43 = t465
 																											v11 = int64(1)
 																										}
@@ -24750,7 +27787,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																									if v42 != 0 {
 																										goto l152
 																									}
-																									t467 := int64(atomicLoad64(m.at(v14, 0)))
+																									t467 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
 																									if t467 == v10 {
 																										goto l153
 																									}
@@ -24765,13 +27802,13 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																								if v42 != 0 {
 																									goto l152
 																								}
-																								t469 := int64(atomicLoad64(m.at(v14, 0)))
+																								t469 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
 																								if t469 != v10 {
 																									goto l152
 																								}
 																							}
 																						l153:
-																							_ = int64(atomicCmpxchg64(m.at(v14, 0), uint64(v10), uint64(0)))
+																							_ = int64(compareExchange(word(m.at(v14, 0)), uint64(v10), uint64(0)))
 																						l152:
 																							if v6 == 0 {
 																								goto l135
@@ -24785,7 +27822,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																			}
 																		}
 																	l113:
-																		atomicStore64(m.at(v16, 80), uint64(0))
+																		atomic.StoreUint64(word(m.at(v16, 80)), uint64(0))
 																		goto l107
 																	l106:
 																		t471 := int32(load32(m.at(v4, 1648)))
@@ -24867,7 +27904,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																	goto l103
 																l156:
 																	{
-																		t496 := int64(atomicCmpxchg64(m.at(v11, 16), uint64(0), uint64(1)))
+																		t496 := int64(compareExchange(word(m.at(v11, 16)), uint64(0), uint64(1)))
 																		if t496 == int64(0) {
 																			goto l157
 																		}
@@ -24907,16 +27944,16 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																		m._QuotaCell_load_1(v4+int64(1648), v4+int64(1376))
 																		t507 := int64(load64(m.at(v4, 1680)))
 																		v2 = t507
-																		t508 := int64(atomicLoad64(m.at(v7, 0)))
-																		t509 := int64(atomicCmpxchg64(m.at(v13, 0), uint64(v2), uint64(t508+v9)))
+																		t508 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+																		t509 := int64(compareExchange(word(m.at(v13, 0)), uint64(v2), uint64(t508+v9)))
 																		if v2 != t509 {
 																			goto l158
 																		}
 																	}
-																	t510 := int64(atomicLoad64(m.at(v1, 120)))
+																	t510 := int64(atomic.LoadUint64(word(m.at(v1, 120))))
 																	t511 := m._Contents_set_own_time_1(v4+int64(704), t510+v8, v8)
 																	v6 = t511
-																	atomicStore64(m.at(v11, 16), uint64(0))
+																	atomic.StoreUint64(word(m.at(v11, 16)), uint64(0))
 																}
 															l107:
 																if v6 != 0 {
@@ -24928,7 +27965,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																if v6 != 0 {
 																	goto l103
 																}
-																atomicStore64(m.at(v0, 8), uint64(v5))
+																atomic.StoreUint64(word(m.at(v0, 8)), uint64(v5))
 																m._File_ready_1(v4+int64(72), v4+int64(216), v4+int64(704))
 																goto l27
 															}
@@ -25129,6 +28166,18 @@ l5:
 }
 
 func (m *machine) _Limiter_Word_2(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [768]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 768)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	t0 := m.stackPointer
@@ -25173,7 +28222,7 @@ l2:
 			t6 := v5 + int64(408)
 			t7 := v2
 			v1 = t5
-			m.__Storage_3(t6, t7, v1)
+			m.__Storage_2(t6, t7, v1)
 			t8 := int32(load32(m.at(v5, 408)))
 			v6 = t8
 			{
@@ -25237,7 +28286,7 @@ func (m *machine) _create_once_1(v0, v1, v2 int64) int64 {
 			goto l1
 		}
 	l0:
-		t1 := int64(atomicLoad64(m.at(v0, 0)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		var p2 int32
 		if t1 != int64(0) {
 			p2 = 1
@@ -25285,7 +28334,7 @@ l2:
 					if v2 == 0 {
 						goto l6
 					}
-					t7 := int64(atomicLoad64(m.at(v10, 0)))
+					t7 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 					v11 = t7
 					var p8 int32
 					if v3 == 0 {
@@ -25321,7 +28370,7 @@ l2:
 			}
 		l6:
 			v3 = int64(0)
-			t13 := int64(atomicCmpxchg64(m.at(v8, 0), uint64(0), uint64(6114730352)))
+			t13 := int64(compareExchange(word(m.at(v8, 0)), uint64(0), uint64(6114730352)))
 			if t13 != int64(0) {
 				goto l7
 			}
@@ -25330,7 +28379,7 @@ l2:
 			goto l3
 		}
 	l7:
-		t14 := int64(atomicLoad64(m.at(v8, 0)))
+		t14 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 		var p15 int32
 		if t14 == int64(6114730352) {
 			p15 = 1
@@ -25362,7 +28411,7 @@ func (m *machine) _Permits_Word_1(v0, v1, v2 int64) {
 				store32(m.at(v0, 8), uint32(i32(-3)))
 				goto l2
 			}
-			t0 := int64(atomicLoad64(m.at(v1, 0)))
+			t0 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 			v3 = t0
 			if v3 != int64(0x200016c776170) {
 				goto l1
@@ -25380,6 +28429,18 @@ l2:
 }
 
 func (m *machine) _Table_Word_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [912]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 912)
+	m = &call.machine
 	var v5 int64
 	var v6 int32
 	var v7, v8 int64
@@ -25592,7 +28653,7 @@ func (m *machine) _Contents_set_own_time_1(v0, v1, v2 int64) int32 {
 						goto l4
 					}
 					t6 := int64(load64(m.at(v3, 0)))
-					_ = int64(atomicLoad64(m.at(t6, 48)))
+					_ = int64(atomic.LoadUint64(word(m.at(t6, 48))))
 					goto l4
 				default:
 					t8 := int64(load64(m.at(v0, 8)))
@@ -25613,7 +28674,7 @@ func (m *machine) _Contents_set_own_time_1(v0, v1, v2 int64) int32 {
 			if uint64(v2) > uint64(v1) {
 				p13 = int64(0)
 			}
-			atomicStore64(m.at(t12, 120), uint64(p13))
+			atomic.StoreUint64(word(m.at(t12, 120)), uint64(p13))
 			goto l1
 		}
 	l3:
@@ -25644,7 +28705,7 @@ func (m *machine) _Slots_used_cells_1(v0, v1 int64) {
 		}
 	l0:
 		v5 = int64(0)
-		t2 := int64(atomicLoad64(m.at(v4, 0)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
 		if t2 == 0 {
 			goto l1
 		}
@@ -25666,7 +28727,7 @@ func (m *machine) _Slots_overflow_2(v0, v1 int64) {
 	{
 		t0 := int64(load64(m.at(v1, 0)))
 		v2 = t0
-		t1 := int64(atomicLoad64(m.at(v2, 24)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		v3 = t1
 		v4 = int64(uint64(v3) >> 32)
 		if v4 != int64(0) {
@@ -25682,7 +28743,7 @@ l0:
 		t3 := int64(load64(m.at(v1, 40)))
 		v6 = t3
 		t4 := m._Slots_hashes_start_1(v1)
-		t5 := int64(atomicLoad64(m.at(v2, 32)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v2, 32))))
 		t6 := int64(load64(m.at(v1, 24)))
 		t7 := v6
 		v1 = t4 + t5<<60>>63&(t6<<2)
@@ -25748,14 +28809,14 @@ func (m *machine) _View_last_seen_1(v0 int64) int64 {
 			if t3 == int32(1) {
 				goto l0
 			}
-			t4 := int64(atomicLoad64(m.at(v3, 8)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v3, 8))))
 			v0 = t4
 			goto l1
 		}
 	l0:
-		t5 := int64(atomicLoad64(m.at(v3, 72)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v3, 72))))
 		v0 = t5
-		_ = int64(atomicLoad64(m.at(v3, 32)))
+		_ = int64(atomic.LoadUint64(word(m.at(v3, 32))))
 	}
 l1:
 	m.stackPointer = v1 + int64(80)
@@ -26012,11 +29073,11 @@ func (m *machine) _File_set_anchor_1(v0, v1, v2 int64) int32 {
 			}
 		l4:
 			t12 := int64(load64(m.at(v1, 8)))
-			t13 := int64(atomicLoad64(m.at(t12+v7, 0)))
+			t13 := int64(atomic.LoadUint64(word(m.at(t12+v7, 0))))
 			v7 = t13 + v2
 		}
 	l2:
-		t14 := int64(atomicLoad64(m.at(v0, 16)))
+		t14 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
 		v1 = t14
 		store64(m.at(v3, 80), uint64(0))
 		store64(m.at(v3, 64), uint64(v7))
@@ -26045,14 +29106,14 @@ func (m *machine) _File_set_anchor_1(v0, v1, v2 int64) int32 {
 					goto l6
 				}
 				t18 := int64(load64(m.at(v3, 16)))
-				atomicStore64(m.at(v0+v1<<3, 0), uint64(t18))
+				atomic.StoreUint64(word(m.at(v0+v1<<3, 0)), uint64(t18))
 			}
 		l6:
 			v2 = v2 + int64(-1)
 			goto l7
 		}
 	l5:
-		atomicStore64(m.at(v0, 16), uint64(v4&int64(1)))
+		atomic.StoreUint64(word(m.at(v0, 16)), uint64(v4&int64(1)))
 		v6 = int32(0)
 	}
 l0:
@@ -26061,6 +29122,18 @@ l0:
 }
 
 func (m *machine) _File_ready_1(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [400]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 400)
+	m = &call.machine
 	var v3, v4, v5 int64
 	var v6 int32
 	t0 := m.stackPointer
@@ -26068,9 +29141,9 @@ func (m *machine) _File_ready_1(v0, v1, v2 int64) {
 	m.stackPointer = v3
 	t1 := int64(load64(m.at(v1, 0)))
 	v1 = t1
-	t2 := int64(atomicLoad64(m.at(v1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 	v4 = t2
-	t3 := int64(atomicLoad64(m.at(v1, 8)))
+	t3 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 	v5 = t3
 	m._Contents_configuration_1(v3+int64(112), v2)
 	t4 := int32(load32(m.at(v3, 120)))
@@ -26164,8 +29237,8 @@ func (m *machine) _Limiter_Word_3(v0, v1 int64) int32 {
 	l0:
 		t3 := int64(load64(m.at(v2, 88)))
 		v1 = t3
-		_ = int64(atomicCmpxchg64(m.at(v1, 16), uint64(0), uint64(1)))
-		atomicStore64(m.at(v1, 16), uint64(0))
+		_ = int64(compareExchange(word(m.at(v1, 16)), uint64(0), uint64(1)))
+		atomic.StoreUint64(word(m.at(v1, 16)), uint64(0))
 		v3 = int32(0)
 	}
 l1:
@@ -26293,7 +29366,7 @@ func (m *machine) _Snapshot_commit_2(v0, v1 int64) int32 {
 									t35 := int64(load64(m.at(v1, 8)))
 									v9 = t35
 									t36 := int64(load64(m.at(v1, 16)))
-									t37 := int64(atomicCmpxchg64(m.at(v7+v0<<3, 0), uint64(v9), uint64(t36)))
+									t37 := int64(compareExchange(word(m.at(v7+v0<<3, 0)), uint64(v9), uint64(t36)))
 									if v9 != t37 {
 										goto l3
 									}
@@ -26406,7 +29479,7 @@ l0:
 				goto l2
 			}
 			t5 := int64(load64(m.at(v1, 0)))
-			t6 := int64(atomicLoad64(m.at(t5, 48)))
+			t6 := int64(atomic.LoadUint64(word(m.at(t5, 48))))
 			v1 = t6
 			p7 := int64(-1)
 			if v1 > int64(-1) {
@@ -26450,7 +29523,7 @@ func (m *machine) _Ring_erase_1(v0, v1 int64) {
 }
 
 func (m *machine) _Slots_view_2(v0, v1, v2 int64) {
-	m._Slots_view_unless_retired_2(v0, v1, v2)
+	m._Slots_view_unless_retired_1(v0, v1, v2)
 	{
 		t0 := int32(*(*byte)(m.at(v0, 88)))
 		if t0 != int32(2) {
@@ -26495,6 +29568,18 @@ func (m *machine) _Wanted_quota_1(v0, v1 int64) {
 }
 
 func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v4 int64
 	var v5, v6, v7, v8, v9 int32
 	var v10, v11, v12 int64
@@ -26516,9 +29601,9 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 			v1 = t4 << 32
 		l4:
 			{
-				t5 := int64(atomicLoad64(m.at(v3, 8)))
+				t5 := int64(atomic.LoadUint64(word(m.at(v3, 8))))
 				v0 = t5
-				t6 := int64(atomicCmpxchg64(m.at(v3, 8), uint64(v0), uint64(v0&int64(0xffffffff)|v1)))
+				t6 := int64(compareExchange(word(m.at(v3, 8)), uint64(v0), uint64(v0&int64(0xffffffff)|v1)))
 				if v0 != t6 {
 					goto l4
 				}
@@ -26560,7 +29645,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 		l11:
 			{
 				t18 := int64(load64(m.at(v4, 8)))
-				t19 := int64(atomicLoad64(m.at(t18, 120)))
+				t19 := int64(atomic.LoadUint64(word(m.at(t18, 120))))
 				store64(m.at(v4, 224), uint64(t19+v3))
 				store64(m.at(v4, 232), uint64(v0))
 				if v0 != int64(0) {
@@ -26569,7 +29654,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 				{
 					t20 := int64(load64(m.at(v4, 0)))
 					v0 = t20
-					t21 := int64(atomicCmpxchg64(m.at(v0, 80), uint64(0), uint64(1)))
+					t21 := int64(compareExchange(word(m.at(v0, 80)), uint64(0), uint64(1)))
 					if t21 == 0 {
 						v0 = v0 + int64(80)
 						if v5 != 0 {
@@ -26587,7 +29672,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 						}
 						store32(m.at(v4, 208), uint32(1))
 						store32(m.at(v4, 212), uint32(v8))
-						atomicStore64(m.at(v0, 0), uint64(0))
+						atomic.StoreUint64(word(m.at(v0, 0)), uint64(0))
 						goto l7
 					}
 					store64(m.at(v4, 208), uint64(i64(-0xcffffffff)))
@@ -26607,7 +29692,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 						p25 = v0 << 1
 					}
 					v0 = p25
-					t27 := int64(atomicCmpxchg64(m.at(t26, 80), uint64(v0), uint64(1)))
+					t27 := int64(compareExchange(word(m.at(t26, 80)), uint64(v0), uint64(1)))
 					if t27 != v0 {
 						goto l9
 					}
@@ -26680,7 +29765,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 			goto l3
 		l13:
 			{
-				t46 := int64(atomicCmpxchg64(m.at(v10, 16), uint64(0), uint64(1)))
+				t46 := int64(compareExchange(word(m.at(v10, 16)), uint64(0), uint64(1)))
 				if t46 == int64(0) {
 					goto l14
 				}
@@ -26688,9 +29773,9 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 				goto l3
 			}
 		l14:
-			t47 := int64(atomicLoad64(m.at(v11, 120)))
+			t47 := int64(atomic.LoadUint64(word(m.at(v11, 120))))
 			_ = m._QuotaCell_change_1(v4, v1, int32(1), v2, t47+v3)
-			atomicStore64(m.at(v10, 16), uint64(0))
+			atomic.StoreUint64(word(m.at(v10, 16)), uint64(0))
 		}
 	}
 l12:
@@ -26817,7 +29902,7 @@ func (m *machine) _Slots_hashes_1(v0, v1 int64) {
 	v2 = int64(0)
 	{
 		t0 := int64(load64(m.at(v1, 0)))
-		t1 := int64(atomicLoad64(m.at(t0, 32)))
+		t1 := int64(atomic.LoadUint64(word(m.at(t0, 32))))
 		t2 := int64(load64(m.at(v1, 24)))
 		v3 = t1 << 60 >> 63 & (t2 << 2)
 		if v3 == 0 {
@@ -26896,7 +29981,7 @@ l0:
 			t14 := int64(load64(m.at(v1, 64)))
 			t15 := v5
 			v1 = t14
-			m._FixedWindow_20_2(t13, t15, v1, v4, int64(0), int64(0))
+			m._FixedWindow_20_3(t13, t15, v1, v4, int64(0), int64(0))
 			t16 := int64(load64(m.at(v3, 24)))
 			t17 := int64(load64(m.at(v3, 16)))
 			t18 := int64(load64(m.at(v3, 32)))
@@ -26906,12 +29991,12 @@ l0:
 			if uint64(t17) > uint64(t18) {
 				p21 = 1
 			}
-			t22 := m._fn391_1(t19, t20, t16+int64(uint32(p21)))
+			t22 := m._fn382_1(t19, t20, t16+int64(uint32(p21)))
 			v5 = t22
 			goto l1
 		default:
 			t23 := int64(load64(m.at(v1, 48)))
-			t24 := m._fn392_1(t23, v4, int64(0))
+			t24 := m._fn383_1(t23, v4, int64(0))
 			v5 = t24
 		}
 	}
@@ -26931,6 +30016,18 @@ l1:
 }
 
 func (m *machine) _Slots_pour_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [784]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 784)
+	m = &call.machine
 	var v5, v6 int64
 	var v7 int32
 	var v8, v9, v10, v11 int64
@@ -26952,7 +30049,7 @@ func (m *machine) _Slots_pour_1(v0, v1, v2, v3, v4 int64) {
 				goto l1
 			}
 			t3 := int64(load64(m.at(v3, 48)))
-			t4 := int64(atomicLoad64(m.at(t3, 128)))
+			t4 := int64(atomic.LoadUint64(word(m.at(t3, 128))))
 			v8 = t4
 			t5 := m._Word_remaining_1(v3, v4)
 			v9 = v8 - t5
@@ -27083,7 +30180,7 @@ l2:
 		if v7&int32(255) == int32(2) {
 			p41 = v14 - v16 + v8
 		}
-		t44 := int64(atomicCmpxchg64(m.at(t42, 0), uint64(t43), uint64(p41)))
+		t44 := int64(compareExchange(word(m.at(t42, 0)), uint64(t43), uint64(p41)))
 		if t44 != v14 {
 			goto l2
 		}
@@ -27111,8 +30208,8 @@ func (m *machine) _Ring_copy_from_1(v0 int64, v1 int32, v2, v3 int64) int64 {
 			v6 = t22
 		l10:
 			if !(v4 == 0) {
-				t23 := int64(atomicLoad64(m.at(v2, 0)))
-				atomicStore64(m.at(v6, 0), uint64(t23))
+				t23 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
+				atomic.StoreUint64(word(m.at(v6, 0)), uint64(t23))
 				v4 = v4 + int64(-1)
 				v2 = v2 + int64(8)
 				v6 = v6 + int64(8)
@@ -27133,9 +30230,9 @@ func (m *machine) _Ring_copy_from_1(v0 int64, v1 int32, v2, v3 int64) int64 {
 			if v1 != 0 {
 				goto l1
 			}
-			t2 := int64(atomicLoad64(m.at(v5, 0)))
+			t2 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 			v4 = t2
-			_ = int64(atomicLoad64(m.at(v5, 8)))
+			_ = int64(atomic.LoadUint64(word(m.at(v5, 8))))
 			v4 = v3 - v4
 			p4 := v4
 			if uint64(v4) > uint64(v3) {
@@ -27207,8 +30304,8 @@ func (m *machine) _Ring_copy_from_1(v0 int64, v1 int32, v2, v3 int64) int64 {
 				v4 = v7
 				v7 = v7 + int64(8)
 			l6:
-				t14 := int64(atomicLoad64(m.at(v4, 0)))
-				atomicStore64(m.at(v6, 0), uint64(t14))
+				t14 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+				atomic.StoreUint64(word(m.at(v6, 0)), uint64(t14))
 				v2 = v2 + int64(-8)
 				v4 = v8
 				v6 = v6 + int64(8)
@@ -27227,8 +30324,8 @@ func (m *machine) _Ring_copy_from_1(v0 int64, v1 int32, v2, v3 int64) int64 {
 		if v4 == 0 {
 			goto l8
 		}
-		t16 := int64(atomicLoad64(m.at(v5, 8)))
-		atomicStore64(m.at(v4, 8), uint64(t16))
+		t16 := int64(atomic.LoadUint64(word(m.at(v5, 8))))
+		atomic.StoreUint64(word(m.at(v4, 8)), uint64(t16))
 		return v9
 	}
 l8:
@@ -27339,7 +30436,7 @@ func (m *machine) pawl_limiter_acquire_up_to(v0, v1, v2, v3, v4 int64) int32 {
 					{
 						m._QuotaCell_load_1(v5+int64(160), v5+int64(24))
 						t12 := int64(load64(m.at(v5, 48)))
-						t13 := int64(atomicLoad64(m.at(t12, 120)))
+						t13 := int64(atomic.LoadUint64(word(m.at(t12, 120))))
 						v0 = t13 + v2
 						t14 := int64(load64(m.at(v5, 168)))
 						v16 = t14
@@ -27364,9 +30461,9 @@ func (m *machine) pawl_limiter_acquire_up_to(v0, v1, v2, v3, v4 int64) int32 {
 								goto l7
 							}
 						l6:
-							t21 := int64(atomicLoad64(m.at(v7, 0)))
+							t21 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
 							v20 = t21
-							t22 := int64(atomicLoad64(m.at(v7, 8)))
+							t22 := int64(atomic.LoadUint64(word(m.at(v7, 8))))
 							v21 = t22
 							v7 = int64(1)
 						}
@@ -27681,7 +30778,7 @@ func (m *machine) pawl_limiter_balance(v0, v1, v2 int64) int32 {
 		{
 			m._QuotaCell_load_1(v3+int64(136), v3+int64(24))
 			t10 := int64(load64(m.at(v3, 48)))
-			t11 := int64(atomicLoad64(m.at(t10, 120)))
+			t11 := int64(atomic.LoadUint64(word(m.at(t10, 120))))
 			v0 = t11 + v1
 			t12 := int64(load64(m.at(v3, 144)))
 			v8 = t12
@@ -27702,9 +30799,9 @@ func (m *machine) pawl_limiter_balance(v0, v1, v2 int64) int32 {
 				if v13 == 0 {
 					goto l2
 				}
-				t19 := int64(atomicLoad64(m.at(v13, 0)))
+				t19 := int64(atomic.LoadUint64(word(m.at(v13, 0))))
 				v4 = t19
-				t20 := int64(atomicLoad64(m.at(v13, 8)))
+				t20 := int64(atomic.LoadUint64(word(m.at(v13, 8))))
 				v14 = t20
 				v12 = int64(1)
 			}
@@ -27748,7 +30845,7 @@ func (m *machine) pawl_limiter_balance(v0, v1, v2 int64) int32 {
 				{
 					{
 						t25 := int64(load64(m.at(v3, 256)))
-						t26 := int64(atomicLoad64(m.at(t25, 144)))
+						t26 := int64(atomic.LoadUint64(word(m.at(t25, 144))))
 						if t26 != int64(-1) {
 							goto l6
 						}
@@ -27871,7 +30968,7 @@ func (m *machine) pawl_limiter_cancel(v0, v1, v2 int64) int32 {
 		v8 = t7
 		t8 := int64(load64(m.at(v1, 24)))
 		v9 = t8
-		m.__Storage_2(v3+int64(248), v5, v0, int64(0), v3)
+		m.__Storage_1(v3+int64(248), v5, v0, int64(0), v3)
 		{
 			t9 := int32(load32(m.at(v3, 248)))
 			if t9 != int32(1) {
@@ -27941,7 +31038,7 @@ func (m *machine) pawl_limiter_cancel(v0, v1, v2 int64) int32 {
 			{
 				m._QuotaCell_load_1(v3+int64(136), v3+int64(24))
 				t23 := int64(load64(m.at(v3, 48)))
-				t24 := int64(atomicLoad64(m.at(t23, 120)))
+				t24 := int64(atomic.LoadUint64(word(m.at(t23, 120))))
 				v0 = t24 + v2
 				t25 := int64(load64(m.at(v3, 144)))
 				v14 = t25
@@ -27962,9 +31059,9 @@ func (m *machine) pawl_limiter_cancel(v0, v1, v2 int64) int32 {
 					if v18 == 0 {
 						goto l8
 					}
-					t32 := int64(atomicLoad64(m.at(v18, 0)))
+					t32 := int64(atomic.LoadUint64(word(m.at(v18, 0))))
 					v5 = t32
-					t33 := int64(atomicLoad64(m.at(v18, 8)))
+					t33 := int64(atomic.LoadUint64(word(m.at(v18, 8))))
 					v8 = t33
 					v7 = int64(1)
 				}
@@ -28139,7 +31236,7 @@ func (m *machine) pawl_limiter_charge(v0, v1, v2 int64) int32 {
 		{
 			m._QuotaCell_load_1(v3+int64(120), v3+int64(8))
 			t11 := int64(load64(m.at(v3, 32)))
-			t12 := int64(atomicLoad64(m.at(t11, 120)))
+			t12 := int64(atomic.LoadUint64(word(m.at(t11, 120))))
 			v0 = t12 + v2
 			t13 := int64(load64(m.at(v3, 128)))
 			v11 = t13
@@ -28164,9 +31261,9 @@ func (m *machine) pawl_limiter_charge(v0, v1, v2 int64) int32 {
 					goto l3
 				}
 			l2:
-				t20 := int64(atomicLoad64(m.at(v15, 0)))
+				t20 := int64(atomic.LoadUint64(word(m.at(v15, 0))))
 				v16 = t20
-				t21 := int64(atomicLoad64(m.at(v15, 8)))
+				t21 := int64(atomic.LoadUint64(word(m.at(v15, 8))))
 				v17 = t21
 				v15 = int64(1)
 			}
@@ -28326,7 +31423,7 @@ func (m *machine) pawl_limiter_forecast(v0, v1, v2, v3, v4, v5 int64) int32 {
 				{
 					m._QuotaCell_load_1(v6+int64(144), v6+int64(32))
 					t12 := int64(load64(m.at(v6, 56)))
-					t13 := int64(atomicLoad64(m.at(t12, 120)))
+					t13 := int64(atomic.LoadUint64(word(m.at(t12, 120))))
 					v0 = t13 + v3
 					t14 := int64(load64(m.at(v6, 152)))
 					v16 = t14
@@ -28351,9 +31448,9 @@ func (m *machine) pawl_limiter_forecast(v0, v1, v2, v3, v4, v5 int64) int32 {
 							goto l6
 						}
 					l5:
-						t21 := int64(atomicLoad64(m.at(v8, 0)))
+						t21 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 						v20 = t21
-						t22 := int64(atomicLoad64(m.at(v8, 8)))
+						t22 := int64(atomic.LoadUint64(word(m.at(v8, 8))))
 						v21 = t22
 						v8 = int64(1)
 					}
@@ -28577,6 +31674,18 @@ l2:
 }
 
 func (m *machine) _Limiter_Word_5(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [688]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 688)
+	m = &call.machine
 	var v5 int64
 	var v6 int32
 	t0 := m.stackPointer
@@ -28762,7 +31871,7 @@ func (m *machine) pawl_limiter_peek(v0, v1, v2, v3 int64) int32 {
 			{
 				m._QuotaCell_load_1(v4+int64(160), v4+int64(24))
 				t10 := int64(load64(m.at(v4, 48)))
-				t11 := int64(atomicLoad64(m.at(t10, 120)))
+				t11 := int64(atomic.LoadUint64(word(m.at(t10, 120))))
 				v0 = t11 + v2
 				t12 := int64(load64(m.at(v4, 168)))
 				v14 = t12
@@ -28787,9 +31896,9 @@ func (m *machine) pawl_limiter_peek(v0, v1, v2, v3 int64) int32 {
 						goto l5
 					}
 				l4:
-					t19 := int64(atomicLoad64(m.at(v5, 0)))
+					t19 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 					v18 = t19
-					t20 := int64(atomicLoad64(m.at(v5, 8)))
+					t20 := int64(atomic.LoadUint64(word(m.at(v5, 8))))
 					v19 = t20
 					v5 = int64(1)
 				}
@@ -28955,7 +32064,7 @@ func (m *machine) pawl_limiter_quota(v0, v1 int64) int32 {
 			goto l1
 		}
 	l0:
-		m.__Storage_3(v2+int64(24), v3, v0)
+		m.__Storage_2(v2+int64(24), v3, v0)
 		{
 			t3 := int32(*(*byte)(m.at(v2, 62)))
 			v4 = t3
@@ -29015,7 +32124,19 @@ l1:
 	return v4
 }
 
-func (m *machine) __Storage_3(v0, v1, v2 int64) {
+func (m *machine) __Storage_2(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [352]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 352)
+	m = &call.machine
 	var v3 int64
 	var v4, v5 int32
 	t0 := m.stackPointer
@@ -29093,13 +32214,18 @@ func (m *machine) pawl_limiter_refund(v0, v1, v2, v3 int64) int32 {
 		t1 := int64(load64(m.at(v4, 280)))
 		v5 = t1
 		if v5 != int64(0) {
-			t3 := int64(load64(m.at(v4, 288)))
-			t4 := v5
-			v7 = t3
-			t5 := m.__Storage_1(t4, v7, v2)
-			v0 = t5
+			{
+				t3 := int64(load64(m.at(v4, 288)))
+				v7 = t3
+				if uint64(v7) < uint64(46) {
+					goto l2
+				}
+				t4 := int64(atomic.LoadUint64(word(m.at(v5, 168))))
+				v2 = t4 + v2
+			}
+		l2:
 			store64(m.at(v4, 24), uint64(0))
-			store64(m.at(v4, 16), uint64(v0))
+			store64(m.at(v4, 16), uint64(v2))
 			store64(m.at(v4, 8), uint64(v1))
 			v8 = v4 + int64(8) | int64(4)
 			v9 = v4 + int64(540)
@@ -29109,130 +32235,130 @@ func (m *machine) pawl_limiter_refund(v0, v1, v2, v3 int64) int32 {
 			v13 = v4 + int64(280) + int64(73)
 			v14 = v4 + int64(56) | int64(4)
 			v15 = v4 + int64(280) | int64(4)
-		l8:
+		l9:
 			{
 				m._parts_1(v4+int64(280), v5, v7)
-				t6 := int32(load32(m.at(v4, 280)))
-				v6 = t6
-				t7 := int32(*(*byte)(m.at(v4, 352)))
-				v16 = t7
+				t5 := int32(load32(m.at(v4, 280)))
+				v6 = t5
+				t6 := int32(*(*byte)(m.at(v4, 352)))
+				v16 = t6
 				if v16 == int32(2) {
 					goto l1
 				}
 				m.memoryCopy(int64(uint64(v14)), int64(uint64(v15)), int64(uint64(68)))
-				t8 := int64(load64(m.at(v13, 15)))
-				store64(m.at(v4, 159), uint64(t8))
-				t9 := int64(load64(m.at(v13, 8)))
-				store64(m.at(v4, 152), uint64(t9))
-				t10 := int64(load64(m.at(v13, 0)))
-				t11 := v4
-				v0 = t10
-				store64(m.at(t11, 144), uint64(v0))
-				store64(m.at(v12, 0), uint64(v0))
-				t12 := int64(load64(m.at(v4, 151)))
-				store64(m.at(v12, 7), uint64(t12))
+				t7 := int64(load64(m.at(v13, 15)))
+				store64(m.at(v4, 159), uint64(t7))
+				t8 := int64(load64(m.at(v13, 8)))
+				store64(m.at(v4, 152), uint64(t8))
+				t9 := int64(load64(m.at(v13, 0)))
+				t10 := v4
+				v2 = t9
+				store64(m.at(t10, 144), uint64(v2))
+				store64(m.at(v12, 0), uint64(v2))
+				t11 := int64(load64(m.at(v4, 151)))
+				store64(m.at(v12, 7), uint64(t11))
 				*(*byte)(m.at(v4, 128)) = byte(v16)
 				store32(m.at(v4, 56), uint32(v6))
-			l7:
+			l8:
 				{
 					m._QuotaCell_load_1(v4+int64(168), v4+int64(56))
-					t13 := int64(load64(m.at(v4, 80)))
-					t14 := int64(atomicLoad64(m.at(t13, 120)))
-					v0 = t14 + v3
-					t15 := int64(load64(m.at(v4, 176)))
-					v1 = t15
-					t16 := int32(*(*byte)(m.at(v4, 272)))
-					v16 = t16
-					t17 := int32(*(*byte)(m.at(v4, 256)))
-					v6 = t17
-					t18 := int64(load64(m.at(v4, 224)))
-					v17 = t18
-					t19 := int64(load64(m.at(v4, 216)))
-					v18 = t19
-					t20 := int64(load64(m.at(v4, 184)))
-					v19 = t20
+					t12 := int64(load64(m.at(v4, 80)))
+					t13 := int64(atomic.LoadUint64(word(m.at(t12, 120))))
+					v2 = t13 + v3
+					t14 := int64(load64(m.at(v4, 176)))
+					v1 = t14
+					t15 := int32(*(*byte)(m.at(v4, 272)))
+					v16 = t15
+					t16 := int32(*(*byte)(m.at(v4, 256)))
+					v6 = t16
+					t17 := int64(load64(m.at(v4, 224)))
+					v17 = t17
+					t18 := int64(load64(m.at(v4, 216)))
+					v18 = t18
+					t19 := int64(load64(m.at(v4, 184)))
+					v19 = t19
 					{
 						{
-							t21 := int64(load64(m.at(v4, 232)))
-							v2 = t21
-							if !(v2 == 0) {
-								goto l2
+							t20 := int64(load64(m.at(v4, 232)))
+							v0 = t20
+							if !(v0 == 0) {
+								goto l3
 							}
-							v2 = int64(0)
-							goto l3
+							v0 = int64(0)
+							goto l4
 						}
-					l2:
-						t22 := int64(atomicLoad64(m.at(v2, 0)))
-						v20 = t22
-						t23 := int64(atomicLoad64(m.at(v2, 8)))
-						v21 = t23
-						v2 = int64(1)
+					l3:
+						t21 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+						v20 = t21
+						t22 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+						v21 = t22
+						v0 = int64(1)
 					}
-				l3:
+				l4:
 					*(*byte)(m.at(v4, 488)) = byte(v16)
 					store64(m.at(v4, 472), uint64(v19))
 					store64(m.at(v4, 464), uint64(v1))
-					t24 := int64(load64(m.at(v4, 168)))
-					store64(m.at(v4, 480), uint64(t24))
+					t23 := int64(load64(m.at(v4, 168)))
+					store64(m.at(v4, 480), uint64(t23))
 					*(*byte)(m.at(v4, 456)) = byte(v6)
 					store64(m.at(v4, 448), uint64(v17))
 					store64(m.at(v4, 440), uint64(v18))
 					store64(m.at(v4, 432), uint64(v21))
 					store64(m.at(v4, 424), uint64(v20))
-					store64(m.at(v4, 416), uint64(v2))
-					m._Word_at_1(v4+int64(280), v4+int64(416), v0, v0)
-					v0 = v10
+					store64(m.at(v4, 416), uint64(v0))
+					m._Word_at_1(v4+int64(280), v4+int64(416), v2, v2)
+					v2 = v10
 					{
 						{
-							t25 := int32(*(*byte)(m.at(v4, 280)))
-							if t25 == int32(255) {
-								goto l4
-							}
-							m._Word_refund_1(v4+int64(496), v4+int64(280), v4+int64(8))
-							v0 = v4 + int64(496)
-							t26 := int64(load64(m.at(v4, 528)))
-							v2 = t26
-							if v2 == int64(2) {
-								goto l4
-							}
-							t27 := m._Snapshot_commit_1(v11, v4+int64(496))
-							v16 = t27
-							if v16 != 0 {
+							t24 := int32(*(*byte)(m.at(v4, 280)))
+							if t24 == int32(255) {
 								goto l5
 							}
-							t28 := int64(load64(m.at(v9, 0)))
-							store64(m.at(v4, 32), uint64(t28))
-							t29 := int64(load64(m.at(v9, 8)))
-							store64(m.at(v4, 40), uint64(t29))
-							t30 := int32(load32(m.at(v9, 16)))
-							store32(m.at(v4, 48), uint32(t30))
-							if v2 == int64(1) {
-								t33 := int32(load32(m.at(v4, 536)))
-								v16 = t33
-								t34 := int64(load64(m.at(v4, 32)))
-								store64(m.at(v8, 0), uint64(t34))
-								t35 := int64(load64(m.at(v4, 40)))
-								store64(m.at(v8, 8), uint64(t35))
-								t36 := int32(load32(m.at(v4, 48)))
-								store32(m.at(v8, 16), uint32(t36))
+							m._Word_refund_1(v4+int64(496), v4+int64(280), v4+int64(8))
+							v2 = v4 + int64(496)
+							t25 := int64(load64(m.at(v4, 528)))
+							v0 = t25
+							if v0 == int64(2) {
+								goto l5
+							}
+							t26 := m._Snapshot_commit_1(v11, v4+int64(496))
+							v16 = t26
+							if v16 != 0 {
+								goto l6
+							}
+							t27 := int64(load64(m.at(v9, 0)))
+							store64(m.at(v4, 32), uint64(t27))
+							t28 := int64(load64(m.at(v9, 8)))
+							store64(m.at(v4, 40), uint64(t28))
+							t29 := int32(load32(m.at(v9, 16)))
+							store32(m.at(v4, 48), uint32(t29))
+							if v0 == int64(1) {
+								t32 := int32(load32(m.at(v4, 536)))
+								v16 = t32
+								t33 := int64(load64(m.at(v4, 32)))
+								store64(m.at(v8, 0), uint64(t33))
+								t34 := int64(load64(m.at(v4, 40)))
+								store64(m.at(v8, 8), uint64(t34))
+								t35 := int32(load32(m.at(v4, 48)))
+								store32(m.at(v8, 16), uint32(t35))
 								store32(m.at(v4, 8), uint32(v16))
-								goto l8
+								goto l9
 							}
 							v6 = int32(0)
 							goto l1
 						}
-					l4:
-						t31 := int32(load32(m.at(v0, 0)))
-						v6 = t31
-						t32 := m._Snapshot_validate_1(v11)
-						v16 = t32
+					l5:
+						t30 := int32(load32(m.at(v2, 0)))
+						v6 = t30
+						t31 := m._Snapshot_validate_1(v11)
+						v16 = t31
 						if v16 == 0 {
 							goto l1
 						}
 					}
-				l5:
+				l6:
 					if uint32(v16) < uint32(i32(-35)) {
-						goto l7
+						goto l8
 					}
 				}
 				v6 = v16
@@ -29330,7 +32456,7 @@ func (m *machine) pawl_limiter_reserve(v0, v1, v2, v3, v4, v5 int64) int32 {
 			{
 				m._QuotaCell_load_1(v6+int64(152), v6+int64(40))
 				t12 := int64(load64(m.at(v6, 64)))
-				t13 := int64(atomicLoad64(m.at(t12, 120)))
+				t13 := int64(atomic.LoadUint64(word(m.at(t12, 120))))
 				v0 = t13 + v3
 				t14 := int64(load64(m.at(v6, 160)))
 				v18 = t14
@@ -29355,9 +32481,9 @@ func (m *machine) pawl_limiter_reserve(v0, v1, v2, v3, v4, v5 int64) int32 {
 						goto l6
 					}
 				l5:
-					t21 := int64(atomicLoad64(m.at(v22, 0)))
+					t21 := int64(atomic.LoadUint64(word(m.at(v22, 0))))
 					v23 = t21
-					t22 := int64(atomicLoad64(m.at(v22, 8)))
+					t22 := int64(atomic.LoadUint64(word(m.at(v22, 8))))
 					v24 = t22
 					v22 = int64(1)
 				}
@@ -29498,7 +32624,7 @@ func (m *machine) pawl_limiter_reserve(v0, v1, v2, v3, v4, v5 int64) int32 {
 					if v7 != 0 {
 						goto l15
 					}
-					m.__Storage_2(v6+int64(264), v9, v8, int64(1), v3)
+					m.__Storage_1(v6+int64(264), v9, v8, int64(1), v3)
 					{
 						t59 := int32(load32(m.at(v6, 264)))
 						if t59 != int32(1) {
@@ -29619,7 +32745,7 @@ func (m *machine) pawl_limiter_reset(v0, v1 int64) int32 {
 		v3 = int32(-13)
 		t12 := int64(load64(m.at(v2, 264)))
 		v5 = t12
-		t13 := int64(atomicCmpxchg64(m.at(v5, 16), uint64(0), uint64(1)))
+		t13 := int64(compareExchange(word(m.at(v5, 16)), uint64(0), uint64(1)))
 		if t13 != int64(0) {
 			goto l1
 		}
@@ -29635,7 +32761,7 @@ func (m *machine) pawl_limiter_reset(v0, v1 int64) int32 {
 			if v4 != int32(2) {
 				goto l2
 			}
-			atomicStore64(m.at(v5, 16), uint64(0))
+			atomic.StoreUint64(word(m.at(v5, 16)), uint64(0))
 			goto l1
 		}
 	l2:
@@ -29644,9 +32770,9 @@ func (m *machine) pawl_limiter_reset(v0, v1 int64) int32 {
 		store32(m.at(v2, 96), uint32(v3))
 		t18 := int32(*(*byte)(m.at(v2, 175)))
 		*(*byte)(m.at(v2, 135)) = byte(t18)
-		t19 := int64(atomicLoad64(m.at(v0, 120)))
+		t19 := int64(atomic.LoadUint64(word(m.at(v0, 120))))
 		_ = m._QuotaCell_change_1(v2+int64(8), v2+int64(96), int32(1), int32(2), t19+v1)
-		atomicStore64(m.at(v5, 16), uint64(0))
+		atomic.StoreUint64(word(m.at(v5, 16)), uint64(0))
 		v3 = int32(0)
 	}
 l1:
@@ -29725,11 +32851,11 @@ func (m *machine) _TokenBucket_20_4(v0, v1, v2, v3 int64) int64 {
 			goto l0
 		}
 		v4 = int64(0)
-		t2 := int64(atomicLoad64(m.at(v0, 8)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 		if uint64(v3) <= uint64(t2) {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v0, 40)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
 		var p4 int32
 		if t3 == 0 {
 			p4 = 1
@@ -29815,7 +32941,7 @@ func (m *machine) _Limiter_Word_6(v0, v1, v2, v3 int64) int32 {
 		if uint64(v1) < uint64(4) {
 			goto l1
 		}
-		t3 := int64(atomicLoad64(m.at(v0, 0)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		if t3 != int64(0x10100016c776170) {
 			goto l1
 		}
@@ -29823,7 +32949,7 @@ func (m *machine) _Limiter_Word_6(v0, v1, v2, v3 int64) int32 {
 			if uint64(v1) < uint64(46) {
 				goto l2
 			}
-			t4 := int64(atomicLoad64(m.at(v0, 168)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v0, 168))))
 			v3 = t4 + v3
 		}
 	l2:
@@ -29840,7 +32966,7 @@ func (m *machine) _Limiter_Word_6(v0, v1, v2, v3 int64) int32 {
 		if p5 == p6 {
 			goto l1
 		}
-		atomicStore64(m.at(v0, 24), uint64(v1^int64(-0x61c8864680b583eb)))
+		atomic.StoreUint64(word(m.at(v0, 24)), uint64(v1^int64(-0x61c8864680b583eb)))
 		v5 = int32(0)
 	}
 l1:
@@ -30128,256 +33254,306 @@ func (m *machine) pawl_limiter_state_word(v0 int64) int64 {
 }
 
 func (m *machine) pawl_limiter_try_acquire(v0, v1, v2, v3 int64) int32 {
-	var v4, v5, v6 int64
-	var v7 int32
-	var v8, v9 int64
-	var v10 int32
-	var v11, v12, v13, v14, v15, v16, v17, v18, v19 int64
-	t0 := m.stackPointer
-	v4 = t0 - int64(16)
-	m.stackPointer = v4
-	v5 = v0 & int64(7)
+	var v4, v5 int64
+	var v6 int32
+	var v7, v8 int64
+	var v9 int32
+	var v10, v11, v12, v13, v14, v15, v16, v17, v18 int64
+	v4 = v0 & int64(7)
+	if v0 == 0 {
+		goto l0
+	}
+	if v4 != int64(0) {
+		goto l0
+	}
+	v5 = int64(46)
 	{
-		if v0 == 0 {
-			goto l0
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+		v4 = t0
+		if v4 == int64(0x100016c776170) {
+			goto l1
 		}
-		if v5 != int64(0) {
-			goto l0
+		if v4 != v4&int64(-0x100000000000000)|int64(0x100016c776170) {
+			goto l1
 		}
-		v6 = int64(46)
-		{
-			t1 := int64(atomicLoad64(m.at(v0, 0)))
-			v5 = t1
-			if v5 == int64(0x100016c776170) {
-				goto l1
-			}
-			if v5 != v5&int64(-0x100000000000000)|int64(0x100016c776170) {
-				goto l1
-			}
-			p2 := int64(-0x6ffffffff)
-			if uint64(v5) < uint64(0x500000000000000) {
-				p2 = int64(uint64(v5)>>48) & int64(0xff00)
-			}
-			v7 = int32(p2)
-			if v7&int32(1) != 0 {
-				goto l1
-			}
-			if i32_shl(int32(1), int32(uint32(v7)>>8)&int32(255))&int32(11) != 0 {
-				goto l1
-			}
-			t3 := int64(atomicLoad64(m.at(v0, 24)))
-			v5 = t3
-			if uint64(v5) > uint64(0x7ffffffffffffd0) {
-				goto l1
-			}
-			v6 = v5<<1 + int64(46)
+		p1 := int64(-0x6ffffffff)
+		if uint64(v4) < uint64(0x500000000000000) {
+			p1 = int64(uint64(v4)>>48) & int64(0xff00)
 		}
-	l1:
-		v7 = int32(-2)
+		v6 = int32(p1)
+		if v6&int32(1) != 0 {
+			goto l1
+		}
+		if i32_shl(int32(1), int32(uint32(v6)>>8)&int32(255))&int32(11) != 0 {
+			goto l1
+		}
+		t2 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+		v4 = t2
+		if uint64(v4) > uint64(0x7ffffffffffffd0) {
+			goto l1
+		}
+		v5 = v4<<1 + int64(46)
+	}
+l1:
+	v6 = int32(-2)
+	{
 		if v3&int64(7) != int64(0) {
 			goto l2
 		}
 		{
 			if v3 == 0 {
-				t5 := int64(atomicLoad64(m.at(v0, 0)))
-				if t5 == int64(0x100016c776170) {
-					v8 = v0 + int64(208)
-					v9 = v0 + int64(48)
-					var p7 int32
-					if v1 == 0 {
-						p7 = 1
-					}
-					v10 = p7
-				l13:
-					{
-						v5 = v9
-						{
-							t8 := int64(atomicLoad64(m.at(v0, 8)))
-							v6 = t8
-							if v6&int64(1) == 0 {
-								goto l5
-							}
-							v5 = v8
-						}
-					l5:
-						t9 := int64(atomicLoad64(m.at(v5, 0)))
-						v11 = t9
-						{
-							{
-								t10 := int64(atomicLoad64(m.at(v0, 168)))
-								v12 = t10 + v2
-								t11 := int64(atomicLoad64(m.at(v5, 8)))
-								t12 := v12
-								v13 = t11
-								v3 = t12 - v13
-								t13 := int64(atomicLoad64(m.at(v5, 16)))
-								if uint64(v3) > uint64(t13) {
-									goto l6
-								}
-								t14 := int64(atomicLoad64(m.at(v5, 40)))
-								if !(t14 == 0) {
-									goto l7
-								}
-								t15 := int64(atomicLoad64(m.at(v5, 48)))
-								v14 = t15
-								t16 := int64(atomicLoad64(m.at(v5, 56)))
-								t17, t18 := i64_mul_wide_u(t16, v3)
-								v15 = t18
-								v13 = t17
-								t19 := int64(atomicLoad64(m.at(v5, 64)))
-								v16 = t19
-								if uint64(v3) > uint64(v13^int64(-1)) {
-									_, t21 := i64_mul_wide_u(v16, v3)
-									v16 = t21
-									_, t23 := i64_add128(v16, int64(0), v13, v15)
-									v13 = t23
-									t24, t25 := i64_mul_wide_u(v14, v3)
-									v14 = t25
-									v3 = t24
-									t26, _ := i64_add128(v13, int64(0), v3, v14)
-									v3 = t26
-									goto l7
-								}
-								v3 = v14*v3 + v15
-								goto l7
-							}
-						l6:
-							v3 = int64(0)
-							if uint64(v12) >= uint64(v13) {
-								goto l9
-							}
-						l7:
-							t28 := int64(atomicLoad64(m.at(v5, 24)))
-							v15 = t28
-							t29 := int64(atomicLoad64(m.at(v5, 32)))
-							v14 = t29
-							v13 = int64(0)
-							{
-								{
-									if v10 != 0 {
-										goto l10
-									}
-									t30, t31 := i64_mul_wide_u(v1, v15)
-									v15 = t31
-									v16 = t30
-									t32 := v16
-									var p33 int32
-									if v15 != int64(0) {
-										p33 = 1
-									}
-									v7 = p33
-									p34 := t32
-									if v7 != 0 {
-										p34 = int64(-1)
-									}
-									v17 = p34
-									t35 := v17
-									v15 = int64(uint64(v6-v11) >> 2)
-									p36 := v3
-									if uint64(v15) > uint64(v3) {
-										p36 = v15
-									}
-									v18 = p36
-									t37, t38 := i64_add_wide(t35, v18)
-									v19 = t38
-									v15 = t37
-									if int32(v19) != 0 {
-										goto l11
-									}
-									if uint64(v15) <= uint64(v14+v3) {
-										v7 = int32(0)
-										t49 := int64(atomicCmpxchg64(m.at(v0, 8), uint64(v6), uint64(v11+v15<<2)))
-										if t49 != v6 {
-											goto l13
-										}
-										goto l2
-									}
-								l11:
-									t39 := int64(atomicLoad64(m.at(v5, 144)))
-									if t39 == int64(-1) {
-										goto l10
-									}
-									v13 = int64(0x200000000)
-									if uint64(v17) > uint64(v14) {
-										goto l10
-									}
-									t40, t41 := i64_add_wide(v18, v16)
-									v11 = t41
-									v3 = t40
-									v13 = int64(0x100000000)
-									p42 := v3
-									if int32(v11) != 0 {
-										p42 = int64(-1)
-									}
-									p43 := p42
-									if v7 != 0 {
-										p43 = int64(-1)
-									}
-									v3 = p43
-									v11 = v3 - v14
-									p44 := v11
-									if uint64(v11) > uint64(v3) {
-										p44 = int64(0)
-									}
-									v3 = p44
-									t45 := int64(atomicLoad64(m.at(v5, 72)))
-									if uint64(v3) <= uint64(t45) {
-										goto l10
-									}
-									v13 = int64(0x200000000)
-									t46 := m._TokenBucket_20_2(v5, v3, v12)
-									if t46 != int64(-1) {
-										goto l9
-									}
-								}
-							l10:
-								t47 := int64(atomicLoad64(m.at(v0, 8)))
-								p48 := int64(-0x25fffffffe)
-								if t47 == v6 {
-									p48 = v13
-								}
-								v5 = p48
-								if v5&int64(2) != int64(0) {
-									goto l13
-								}
-								v0 = int64(uint64(v5) >> 32)
-								goto l14
-							}
-						}
-					l9:
-						t50 := int64(atomicLoad64(m.at(v0, 8)))
-						if t50 != v6 {
-							goto l13
-						}
-					}
-					v0 = int64(0xfffffff4)
-				l14:
-					v7 = int32(v0)
-					goto l2
-				}
-				m._update_window_try_acquire_1(v4+int64(8), v0, v6, v2, v1, int64(0))
-				t6 := int32(load32(m.at(v4, 12)))
-				v7 = t6
-				goto l2
+				goto l3
 			}
-			t4 := m._with_output__1(v0, v6, v1, v2, v3)
-			v7 = t4
-			goto l2
+			t3 := m._with_output__1(v0, v5, v1, v2, v3)
+			return t3
 		}
-	l0:
-		p51 := int32(-2)
-		if v5 == 0 {
-			p51 = int32(0)
+	l3:
+		{
+			t4 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+			if t4 == int64(0x100016c776170) {
+				goto l4
+			}
+			t5 := m._update_window_try_acquire_1(v0, v5, v2, v1, int64(0))
+			return t5
 		}
-		p52 := int32(-1)
-		if v0 != int64(0) {
-			p52 = p51
+	l4:
+		v7 = v0 + int64(208)
+		v8 = v0 + int64(48)
+		var p6 int32
+		if v1 == 0 {
+			p6 = 1
 		}
-		v7 = p52
+		v9 = p6
+	l17:
+		{
+			v4 = v8
+			{
+				t7 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+				v5 = t7
+				if v5&int64(1) == 0 {
+					goto l5
+				}
+				v4 = v7
+			}
+		l5:
+			t8 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+			v10 = t8
+			{
+				{
+					t9 := int64(atomic.LoadUint64(word(m.at(v0, 168))))
+					v11 = t9 + v2
+					t10 := int64(atomic.LoadUint64(word(m.at(v4, 8))))
+					t11 := v11
+					v12 = t10
+					v3 = t11 - v12
+					t12 := int64(atomic.LoadUint64(word(m.at(v4, 16))))
+					if uint64(v3) > uint64(t12) {
+						goto l6
+					}
+					t13 := int64(atomic.LoadUint64(word(m.at(v4, 40))))
+					if !(t13 == 0) {
+						goto l7
+					}
+					t14 := int64(atomic.LoadUint64(word(m.at(v4, 48))))
+					v13 = t14
+					t15 := int64(atomic.LoadUint64(word(m.at(v4, 56))))
+					t16, t17 := i64_mul_wide_u(t15, v3)
+					v14 = t17
+					v12 = t16
+					t18 := int64(atomic.LoadUint64(word(m.at(v4, 64))))
+					v15 = t18
+					if uint64(v3) > uint64(v12^int64(-1)) {
+						_, t20 := i64_mul_wide_u(v15, v3)
+						v15 = t20
+						_, t22 := i64_add128(v15, int64(0), v12, v14)
+						v12 = t22
+						t23, t24 := i64_mul_wide_u(v13, v3)
+						v13 = t24
+						v3 = t23
+						t25, _ := i64_add128(v12, int64(0), v3, v13)
+						v3 = t25
+						goto l7
+					}
+					v3 = v13*v3 + v14
+					goto l7
+				}
+			l6:
+				v3 = int64(0)
+				if uint64(v11) >= uint64(v12) {
+					goto l9
+				}
+			l7:
+				t27 := int64(atomic.LoadUint64(word(m.at(v4, 24))))
+				v14 = t27
+				t28 := int64(atomic.LoadUint64(word(m.at(v4, 32))))
+				v13 = t28
+				v12 = int64(0)
+				{
+					if v9 != 0 {
+						goto l10
+					}
+					t29, t30 := i64_mul_wide_u(v1, v14)
+					v14 = t30
+					v15 = t29
+					t31 := v15
+					var p32 int32
+					if v14 != int64(0) {
+						p32 = 1
+					}
+					v6 = p32
+					p33 := t31
+					if v6 != 0 {
+						p33 = int64(-1)
+					}
+					v16 = p33
+					t34 := v16
+					v14 = int64(uint64(v5-v10) >> 2)
+					p35 := v3
+					if uint64(v14) > uint64(v3) {
+						p35 = v14
+					}
+					v17 = p35
+					t36, t37 := i64_add_wide(t34, v17)
+					v18 = t37
+					v14 = t36
+					{
+						if int32(v18) != 0 {
+							goto l11
+						}
+						if uint64(v14) <= uint64(v13+v3) {
+							v6 = int32(0)
+							t62 := int64(compareExchange(word(m.at(v0, 8)), uint64(v5), uint64(v10+v14<<2)))
+							if t62 != v5 {
+								goto l17
+							}
+							goto l2
+						}
+					l11:
+						t38 := int64(atomic.LoadUint64(word(m.at(v4, 144))))
+						if t38 == int64(-1) {
+							goto l10
+						}
+						if uint64(v16) <= uint64(v13) {
+							t39, t40 := i64_add_wide(v17, v15)
+							v10 = t40
+							v3 = t39
+							v12 = int64(0x100000000)
+							p41 := v3
+							if int32(v10) != 0 {
+								p41 = int64(-1)
+							}
+							p42 := p41
+							if v6 != 0 {
+								p42 = int64(-1)
+							}
+							v3 = p42
+							v10 = v3 - v13
+							p43 := v10
+							if uint64(v10) > uint64(v3) {
+								p43 = int64(0)
+							}
+							v3 = p43
+							t44 := int64(atomic.LoadUint64(word(m.at(v4, 72))))
+							if uint64(v3) <= uint64(t44) {
+								goto l10
+							}
+							t45 := int64(atomic.LoadUint64(word(m.at(v4, 8))))
+							v10 = t45
+							v6 = int32(1)
+							{
+								t46 := int64(atomic.LoadUint64(word(m.at(v4, 40))))
+								if t46 != int64(0) {
+									goto l14
+								}
+								t47 := int64(atomic.LoadUint64(word(m.at(v4, 80))))
+								v12 = t47
+								t48 := int64(atomic.LoadUint64(word(m.at(v4, 88))))
+								t49, t50 := i64_mul_wide_u(t48, v3)
+								v14 = t50
+								v13 = t49
+								t51 := int64(atomic.LoadUint64(word(m.at(v4, 96))))
+								_, t53 := i64_mul_wide_u(t51, v3)
+								v4 = t53
+								_, t55 := i64_add128(v4, int64(0), v13, v14)
+								v4 = t55
+								t56, t57 := i64_mul_wide_u(v12, v3)
+								v12 = t57
+								v3 = t56
+								t58, t59 := i64_add128(v4, int64(0), v3, v12)
+								v3 = t59
+								v4 = t58
+								var p61 int32
+								if v4 != int64(-1) {
+									p61 = 1
+								}
+								p60 := int32(0)
+								if v3 == 0 {
+									p60 = p61
+								}
+								v6 = p60
+								v3 = v4 + int64(1)
+							}
+						l14:
+							if v6 != 0 {
+								v4 = v3 + v10
+								if uint64(v4) >= uint64(v3) {
+									goto l16
+								}
+								v12 = int64(0x200000000)
+								goto l10
+							}
+							v12 = int64(0x200000000)
+							goto l10
+						}
+						v12 = int64(0x200000000)
+						goto l10
+					}
+				l16:
+					v12 = int64(0x200000000)
+					v3 = v4 - v11
+					p63 := v3
+					if uint64(v3) > uint64(v4) {
+						p63 = int64(0)
+					}
+					if p63 != int64(-1) {
+						goto l9
+					}
+				}
+			l10:
+				t64 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+				p65 := int64(-0x25fffffffe)
+				if t64 == v5 {
+					p65 = v12
+				}
+				v4 = p65
+				if v4&int64(2) != int64(0) {
+					goto l17
+				}
+				v0 = int64(uint64(v4) >> 32)
+				goto l18
+			}
+		l9:
+			t66 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+			if t66 != v5 {
+				goto l17
+			}
+		}
+		v0 = int64(0xfffffff4)
+	l18:
+		v6 = int32(v0)
 	}
 l2:
-	m.stackPointer = v4 + int64(16)
-	return v7
+	return v6
+l0:
+	p67 := int32(-2)
+	if v4 == 0 {
+		p67 = int32(0)
+	}
+	p68 := int32(-1)
+	if v0 != int64(0) {
+		p68 = p67
+	}
+	return p68
 }
 
 func (m *machine) pawl_permits_init(v0 int64, v1 int32) int32 {
@@ -30429,7 +33605,7 @@ l1:
 		if v5 == 0 {
 			p0 = int64(6114730352)
 		}
-		atomicStore64(m.at(t1, 0), uint64(p0))
+		atomic.StoreUint64(word(m.at(t1, 0)), uint64(p0))
 		v5 = v5 + int64(8)
 		goto l1
 	}
@@ -30438,83 +33614,63 @@ l0:
 }
 
 func (m *machine) pawl_permits_release(v0 int64, v1 int32) int32 {
-	var v2 int64
-	var v3 int32
-	var v4, v5, v6 int64
-	var v7 int32
-	var v8 int64
-	t0 := m.stackPointer
-	v2 = t0 - int64(128)
-	m.stackPointer = v2
-	m._target_4(v2+int64(8), v0)
+	var v2, v3, v4 int64
+	v2 = v0 & int64(7)
 	{
-		{
-			t1 := int32(load32(m.at(v2, 8)))
-			if t1 != int32(1) {
-				goto l0
-			}
-			t2 := int32(load32(m.at(v2, 12)))
-			v3 = t2
-			goto l1
+		if v0 == 0 {
+			goto l0
 		}
-	l0:
-		t3 := int64(load64(m.at(v2, 16)))
-		v0 = t3 + int64(8)
-		v4 = int64(uint32(v1))
-		v5 = v2 + int64(40)
-	l6:
-		{
-			t4 := int64(atomicLoad64(m.at(v0, 0)))
-			t5 := v2
-			v6 = t4
-			store64(m.at(t5, 24), uint64(v6))
-			store64(m.at(v2, 32), uint64(v0))
-			*(*byte)(m.at(v2, 88)) = byte(i32(2))
-			store64(m.at(v2, 16), uint64(0))
-			t6 := v2
-			v6 = v6 & int64(0xffffffff)
-			store64(m.at(t6, 8), uint64(v6))
-			m.memoryCopy(int64(uint64(v5)), int64(uint64(1504)), int64(uint64(48)))
-			v3 = int32(0)
-			{
-				if v1 != 0 {
-					goto l2
-				}
-				v7 = int32(0)
-				goto l3
-			l2:
-				if uint64(v6) < uint64(v4) {
-					t8 := m._Snapshot_validate_1(v2 + int64(8))
-					v7 = t8
-					if v7 != 0 {
+		if v2 == 0 {
+			t2 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+			v2 = t2
+			if v2 == int64(0x200016c776170) {
+				v3 = int64(uint32(v1))
+			l5:
+				{
+					t6 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+					v2 = t6
+					if v1 == 0 {
+						goto l3
+					}
+					v4 = v2 & int64(0xffffffff)
+					if uint64(v4) >= uint64(v3) {
+						goto l4
+					}
+					return int32(-15)
+				l4:
+					t7 := int64(compareExchange(word(m.at(v0, 8)), uint64(v2), uint64(v4-v3|v2&int64(-0x100000000))))
+					if t7 != v2 {
 						goto l5
 					}
-					v3 = int32(-15)
-					goto l1
 				}
-				v8 = v6 - v4
-				v7 = int32(2)
 			l3:
-				store32(m.at(v2, 100), uint32(i32(-15)))
-				*(*byte)(m.at(v2, 96)) = byte(v7)
-				store64(m.at(v2, 104), uint64(v8))
-				t7 := m._Snapshot_commit_1(v2+int64(8), v2+int64(96))
-				v7 = t7
-				if v7 == 0 {
-					goto l1
-				}
-				goto l5
+				return int32(0)
 			}
-		l5:
-			v3 = v7
-			if uint32(v7) < uint32(i32(-35)) {
-				goto l6
+			p3 := int32(-5)
+			if v2&int64(0xffff00000000) == int64(0x100000000) {
+				p3 = int32(-6)
 			}
+			p4 := p3
+			if int32(v2) != int32(0x6c776170) {
+				p4 = int32(-4)
+			}
+			p5 := p4
+			if v2 == int64(6114730352) {
+				p5 = int32(-4)
+			}
+			return p5
 		}
+	l0:
+		p0 := int32(-2)
+		if v2 == 0 {
+			p0 = int32(0)
+		}
+		p1 := int32(-1)
+		if v0 != int64(0) {
+			p1 = p0
+		}
+		return p1
 	}
-l1:
-	m.stackPointer = v2 + int64(128)
-	return v3
 }
 
 func (m *machine) pawl_permits_set_limit(v0 int64, v1 int32) int32 {
@@ -30539,9 +33695,9 @@ func (m *machine) pawl_permits_set_limit(v0 int64, v1 int32) int32 {
 		v4 = t3
 	l2:
 		{
-			t4 := int64(atomicLoad64(m.at(v4, 8)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v4, 8))))
 			v0 = t4
-			t5 := int64(atomicCmpxchg64(m.at(v4, 8), uint64(v0), uint64(v0&int64(0xffffffff)|v3)))
+			t5 := int64(compareExchange(word(m.at(v4, 8)), uint64(v0), uint64(v0&int64(0xffffffff)|v3)))
 			if v0 != t5 {
 				goto l2
 			}
@@ -30554,110 +33710,76 @@ l1:
 }
 
 func (m *machine) pawl_permits_try_acquire(v0 int64, v1 int32) int32 {
-	var v2 int64
-	var v3 int32
-	var v4, v5, v6, v7, v8, v9 int64
-	var v10 int32
-	t0 := m.stackPointer
-	v2 = t0 - int64(304)
-	m.stackPointer = v2
-	m._target_4(v2+int64(96), v0)
+	var v2, v3, v4, v5, v6 int64
+	v2 = v0 & int64(7)
 	{
-		{
-			t1 := int32(load32(m.at(v2, 96)))
-			if t1 != int32(1) {
-				goto l0
-			}
-			t2 := int32(load32(m.at(v2, 100)))
-			v3 = t2
-			goto l1
+		if v0 == 0 {
+			goto l0
 		}
-	l0:
-		t3 := int64(load64(m.at(v2, 104)))
-		v4 = t3 + int64(8)
-		v5 = v2 + int64(232) + int64(8)
-		v6 = v2 + int64(280)
-		v7 = v2 + int64(8) + int64(32)
-		v8 = int64(uint32(v1))
-	l9:
-		{
-			t4 := int64(atomicLoad64(m.at(v4, 0)))
-			t5 := v2
-			v0 = t4
-			store64(m.at(t5, 24), uint64(v0))
-			store64(m.at(v2, 32), uint64(v4))
-			*(*byte)(m.at(v2, 88)) = byte(i32(2))
-			store64(m.at(v2, 16), uint64(0))
-			t6 := v2
-			v9 = v0 & int64(0xffffffff)
-			store64(m.at(t6, 8), uint64(v9))
-			m.memoryCopy(int64(uint64(v7)), int64(uint64(1504)), int64(uint64(48)))
-			store64(m.at(v2, 112), uint64(v9))
-			store64(m.at(v2, 104), uint64(int64(uint64(v0)>>32)))
-			*(*byte)(m.at(v2, 96)) = byte(i32(5))
-			m._Word_acquire_1(v2+int64(264), v2+int64(96), v8)
-			t7 := int32(load32(m.at(v2, 276)))
-			v1 = t7
-			t8 := int32(load32(m.at(v2, 272)))
-			v10 = t8
-			{
+		if v2 == 0 {
+			t2 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+			v2 = t2
+			if v2 == int64(0x200016c776170) {
+				v3 = int64(uint32(v1))
+			l5:
 				{
-					t9 := int32(load32(m.at(v2, 264)))
-					if t9 != 0 {
-						goto l2
-					}
-					t10 := int64(load64(m.at(v6, 0)))
-					store64(m.at(v5, 0), uint64(t10))
-					t11 := int64(load64(m.at(v6, 8)))
-					store64(m.at(v5, 8), uint64(t11))
-					t12 := int64(load64(m.at(v6, 16)))
-					store64(m.at(v5, 16), uint64(t12))
-					store32(m.at(v2, 236), uint32(v1))
-					store32(m.at(v2, 232), uint32(v10))
-					t13 := m._Snapshot_commit_1(v2+int64(8), v2+int64(232))
-					v3 = t13
-					if v3 != 0 {
+					t6 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+					v2 = t6
+					if v1 == 0 {
 						goto l3
 					}
-					goto l4
-				}
-			l2:
-				t14 := m._Snapshot_validate_1(v2 + int64(8))
-				v3 = t14
-				if v3 == 0 {
-					v3 = int32(2)
-					switch v10 + int32(2) {
-					case 1:
-						goto l4
-					case 2:
-						v3 = int32(1)
-						goto l1
-					case 3:
-						goto l1
-					case 4:
-						v3 = v1
-						goto l1
-					default:
-						goto l6
+					{
+						v4 = int64(uint64(v2) >> 32)
+						t7 := v4
+						v5 = v2 & int64(0xffffffff)
+						v6 = t7 - v5
+						p8 := v6
+						if uint64(v6) > uint64(v4) {
+							p8 = int64(0)
+						}
+						if uint64(p8) >= uint64(v3) {
+							goto l4
+						}
+						p9 := int32(1)
+						if uint64(v4) < uint64(v3) {
+							p9 = int32(2)
+						}
+						return p9
+					}
+				l4:
+					t10 := int64(compareExchange(word(m.at(v0, 8)), uint64(v2), uint64(v5+v3+v2&int64(-0x100000000))))
+					if t10 != v2 {
+						goto l5
 					}
 				}
+			l3:
+				return int32(0)
 			}
-		l3:
-			v1 = v3
-			goto l6
-		l6:
-			v3 = v1
-			if uint32(v1) <= uint32(i32(-36)) {
-				goto l9
+			p3 := int32(-5)
+			if v2&int64(0xffff00000000) == int64(0x100000000) {
+				p3 = int32(-6)
 			}
-			goto l1
+			p4 := p3
+			if int32(v2) != int32(0x6c776170) {
+				p4 = int32(-4)
+			}
+			p5 := p4
+			if v2 == int64(6114730352) {
+				p5 = int32(-4)
+			}
+			return p5
 		}
-	l4:
-		v3 = int32(0)
+	l0:
+		p0 := int32(-2)
+		if v2 == 0 {
+			p0 = int32(0)
+		}
+		p1 := int32(-1)
+		if v0 != int64(0) {
+			p1 = p0
+		}
+		return p1
 	}
-l1:
-	m.stackPointer = v2 + int64(304)
-	return v3
 }
 
 func (m *machine) pawl_permits_usage(v0, v1 int64) int32 {
@@ -30682,7 +33804,7 @@ func (m *machine) pawl_permits_usage(v0, v1 int64) int32 {
 	l0:
 		v0 = v1 & int64(3)
 		t3 := int64(load64(m.at(v2, 8)))
-		t4 := int64(atomicLoad64(m.at(t3, 8)))
+		t4 := int64(atomic.LoadUint64(word(m.at(t3, 8))))
 		v4 = t4
 		{
 			if v1 == 0 {
@@ -31542,6 +34664,18 @@ l1:
 }
 
 func (m *machine) _Grammar_read_quota_1(v0 int64) int32 {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [464]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 464)
+	m = &call.machine
 	var v1, v2, v3 int64
 	var v4 int32
 	var v5, v6 int64
@@ -32232,7 +35366,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 					if v3 != int64(0) {
 						goto l7
 					}
-					m._fn318_1(v6+int64(240), v6+int64(104), v2)
+					m._fn309_1(v6+int64(240), v6+int64(104), v2)
 					t16 := int64(load64(m.at(v6, 256)))
 					v7 = t16
 					t17 := int32(*(*byte)(m.at(v6, 248)))
@@ -32322,14 +35456,14 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 					v14 = int32(0)
 					t37 := v6 + int64(56)
 					v16 = v6 + int64(112)
-					m._fn319_1(t37, v16, v2, int32(0))
+					m._fn310_1(t37, v16, v2, int32(0))
 					{
 						t38 := int64(load64(m.at(v6, 56)))
 						v13 = t38
 						if v13 == 0 {
 							goto l15
 						}
-						m._fn320_1(v6+int64(240), v16, int32(0), v6)
+						m._fn311_1(v6+int64(240), v16, int32(0), v6)
 						p39 := int32(1)
 						if v13 == int64(2) {
 							p39 = int32(2)
@@ -32356,7 +35490,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 							if v13 != int64(-1) {
 								goto l18
 							}
-							m._fn320_1(v6+int64(240), v16, int32(0), v6)
+							m._fn311_1(v6+int64(240), v16, int32(0), v6)
 							goto l19
 						l18:
 							store64(m.at(v6, 280), uint64(v7))
@@ -32369,7 +35503,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 							t44 := int64(load64(m.at(v6, 32)))
 							v0 = t44
 							v10 = int32(0)
-							m._fn320_1(v6+int64(240), v16, int32(0), v6)
+							m._fn311_1(v6+int64(240), v16, int32(0), v6)
 							if v0 == 0 {
 								goto l20
 							}
@@ -32434,7 +35568,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 				goto l2
 			}
 		l8:
-			m._fn321_1(v6+int64(376), v6+int64(104), v10, v7)
+			m._fn312_1(v6+int64(376), v6+int64(104), v10, v7)
 			v15 = int64(0)
 			{
 				if !(v2 == 0) {
@@ -32519,7 +35653,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 						p76 = int64(-1)
 					}
 					v3 = p76
-					t78 := m._fn322_1(t77, v3, v4)
+					t78 := m._fn313_1(t77, v3, v4)
 					v15 = t78
 					goto l26
 				}
@@ -32962,7 +36096,7 @@ l1:
 	m.stackPointer = v4 + int64(160)
 }
 
-func (m *machine) _fn318_1(v0, v1, v2 int64) {
+func (m *machine) _fn309_1(v0, v1, v2 int64) {
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8 int64
@@ -33132,7 +36266,7 @@ func (m *machine) _fn318_1(v0, v1, v2 int64) {
 					}
 				}
 			l7:
-				t44 := m._fn505_1(v1)
+				t44 := m._fn494_1(v1)
 				if t44 != 0 {
 					goto l0
 				}
@@ -33172,7 +36306,7 @@ func (m *machine) _fn318_1(v0, v1, v2 int64) {
 					v6 = t53
 					goto l18
 				case 3:
-					m._fn506_1(v3+int64(112), v6, int32(0), v3)
+					m._fn495_1(v3+int64(112), v6, int32(0), v3)
 					m._Tally_u64_retry_after_1(v3+int64(32), v6, v2, int32(1))
 					t54 := int64(load64(m.at(v3, 40)))
 					v7 = t54
@@ -33180,7 +36314,7 @@ func (m *machine) _fn318_1(v0, v1, v2 int64) {
 					v6 = t55
 					goto l18
 				case 2:
-					m._fn507_1(v3+int64(112), v6, int32(0), v3)
+					m._fn496_1(v3+int64(112), v6, int32(0), v3)
 					{
 						t56 := int64(load64(m.at(v1, 64)))
 						if uint64(v2) <= uint64(t56) {
@@ -33219,9 +36353,9 @@ func (m *machine) _fn318_1(v0, v1, v2 int64) {
 						goto l18
 					}
 				case 1:
-					m._fn508_1(v3+int64(112), v6, int32(0), v3)
+					m._fn497_1(v3+int64(112), v6, int32(0), v3)
 					{
-						t66 := m._fn509_1(v6)
+						t66 := m._fn498_1(v6)
 						v7 = t66
 						if v7 != int64(-1) {
 							t67 := int64(load64(m.at(v6, 0)))
@@ -33237,8 +36371,8 @@ func (m *machine) _fn318_1(v0, v1, v2 int64) {
 						goto l18
 					}
 				default:
-					m._fn320_1(v3+int64(112), v6, int32(0), v3)
-					m._fn319_1(v3, v6, v2, int32(1))
+					m._fn311_1(v3+int64(112), v6, int32(0), v3)
+					m._fn310_1(v3, v6, v2, int32(1))
 					t70 := int64(load64(m.at(v3, 8)))
 					v7 = t70
 					t71 := int64(load64(m.at(v3, 0)))
@@ -33305,7 +36439,7 @@ l26:
 	m.stackPointer = v3 + int64(144)
 }
 
-func (m *machine) _fn319_1(v0, v1, v2 int64, v3 int32) {
+func (m *machine) _fn310_1(v0, v1, v2 int64, v3 int32) {
 	var v4, v5 int64
 	t0 := m._Bucket_20_9(v1, v2)
 	v4 = t0
@@ -33334,7 +36468,7 @@ func (m *machine) _fn319_1(v0, v1, v2 int64, v3 int32) {
 			t8 := int64(load64(m.at(v5, 72)))
 			if uint64(t7) > uint64(t8) {
 				t9 := int64(load64(m.at(v1, 40)))
-				t10 := m._fn322_1(v5, v4, t9)
+				t10 := m._fn313_1(v5, v4, t9)
 				p11 := int64(2)
 				if t10 == int64(-1) {
 					p11 = int64(1)
@@ -33351,7 +36485,7 @@ func (m *machine) _fn319_1(v0, v1, v2 int64, v3 int32) {
 		}
 	l3:
 		t12 := int64(load64(m.at(v1, 40)))
-		t13 := m._fn322_1(v5, v4, t12)
+		t13 := m._fn313_1(v5, v4, t12)
 		v1 = t13
 	}
 l1:
@@ -33359,7 +36493,7 @@ l1:
 	store64(m.at(v0, 0), uint64(v2))
 }
 
-func (m *machine) _fn320_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn311_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7 int64
 	t0 := int64(load64(m.at(v1, 24)))
 	v4 = t0
@@ -33402,13 +36536,13 @@ l0:
 	store64(m.at(v0, 0), uint64(i64_shr_u(v1, v5)))
 }
 
-func (m *machine) _fn321_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn312_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4 int64
 	{
 		if v2&int32(255) != 0 {
 			goto l0
 		}
-		t0 := m._fn505_1(v1)
+		t0 := m._fn494_1(v1)
 		if t0 == 0 {
 			goto l0
 		}
@@ -33426,16 +36560,16 @@ l0:
 		t4 := int64(*(*byte)(m.at(v1, 0)))
 		switch int32(t4) {
 		default:
-			m._fn320_1(v0, v4, v2, v3)
+			m._fn311_1(v0, v4, v2, v3)
 			return
 		case 1:
-			m._fn508_1(v0, v4, v2, v3)
+			m._fn497_1(v0, v4, v2, v3)
 			return
 		case 2:
-			m._fn507_1(v0, v4, v2, v3)
+			m._fn496_1(v0, v4, v2, v3)
 			return
 		case 3:
-			m._fn506_1(v0, v4, v2, v3)
+			m._fn495_1(v0, v4, v2, v3)
 			return
 		case 4:
 			m._TwoWindows_describe_1(v0, v4, v2, v3)
@@ -33448,7 +36582,7 @@ l0:
 	}
 }
 
-func (m *machine) _fn322_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn313_1(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	var v5 int32
 	t0 := m.stackPointer
@@ -34358,7 +37492,7 @@ func (m *machine) pawl_remote_peek(v0, v1, v2, v3, v4 int64) int32 {
 			m.memoryCopy(int64(uint64(v5+int64(48)+int64(8))), int64(uint64(v5+int64(184)+int64(8))), int64(uint64(128)))
 			store32(m.at(v5, 52), uint32(v8))
 			*(*byte)(m.at(v5, 48)) = byte(v7)
-			m._fn318_1(v5+int64(184), v5+int64(48), v2)
+			m._fn309_1(v5+int64(184), v5+int64(48), v2)
 			{
 				t8 := int64(load64(m.at(v5, 184)))
 				if t8 != int64(1) {
@@ -34375,7 +37509,7 @@ func (m *machine) pawl_remote_peek(v0, v1, v2, v3, v4 int64) int32 {
 				goto l4
 			}
 		l5:
-			m._fn321_1(v5+int64(16)+int64(8), v5+int64(48), int32(0), v5)
+			m._fn312_1(v5+int64(16)+int64(8), v5+int64(48), int32(0), v5)
 			store32(m.at(v5, 16), uint32(i32(-1)))
 		}
 	l4:
@@ -34828,6 +37962,18 @@ l2:
 }
 
 func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [560]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 560)
+	m = &call.machine
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8, v9, v10, v11, v12, v13, v14 int64
@@ -34880,7 +38026,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 		t11 := v3
 		v10 = t10
 		store64(m.at(t11, 80), uint64(v10))
-		t12 := int64(atomicLoad64(m.at(v8, 32)))
+		t12 := int64(atomic.LoadUint64(word(m.at(v8, 32))))
 		t13 := v3 + int64(104)
 		t14 := v3 + int64(8)
 		t15 := int32(uint32(int32(t12)) >> 3)
@@ -34902,7 +38048,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 		{
 			t18 := int64(load64(m.at(v3, 112)))
 			v11 = t18
-			t19 := int64(atomicLoad64(m.at(v8, 40)))
+			t19 := int64(atomic.LoadUint64(word(m.at(v8, 40))))
 			if v11 != t19 {
 				goto l4
 			}
@@ -34925,7 +38071,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 				if i32_shl(int32(1), v4)&int32(11) != 0 {
 					goto l5
 				}
-				t25 := int64(atomicLoad64(m.at(v8, 48)))
+				t25 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v12 = t25
 			}
 		l5:
@@ -34947,7 +38093,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 			if v13 == 0 {
 				p30 = int64(0)
 			}
-			t31 := int64(atomicLoad64(m.at(v8, 24)))
+			t31 := int64(atomic.LoadUint64(word(m.at(v8, 24))))
 			if p30 != int64(uint64(t31)>>32) {
 				goto l4
 			}
@@ -34955,7 +38101,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 				if v4 != int32(1) {
 					goto l6
 				}
-				t32 := int64(atomicLoad64(m.at(v8, 48)))
+				t32 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v6 = t32
 			}
 		l6:
@@ -34977,7 +38123,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 				if v4 != int32(1) {
 					goto l7
 				}
-				t35 := int64(atomicLoad64(m.at(v8, 48)))
+				t35 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v9 = t35
 			}
 		l7:
@@ -35223,7 +38369,7 @@ l0:
 		{
 			t4 := int64(load64(m.at(v4, 0)))
 			v7 = t4 + int64(48)
-			t5 := int64(atomicLoad64(m.at(v7, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
 			v8 = t5
 			if v8 != int64(0) {
 				goto l3
@@ -35404,6 +38550,18 @@ l2:
 }
 
 func (m *machine) _Table_Word_5(v0, v1, v2, v3 int64, v4 int32, v5 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [912]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 912)
+	m = &call.machine
 	var v6 int64
 	t0 := m.stackPointer
 	v6 = t0 - int64(912)
@@ -35549,7 +38707,7 @@ func (m *machine) pawl_table_key_quota(v0, v1, v2, v3 int64) int32 {
 				}
 			l1:
 				{
-					t30 := int64(atomicLoad64(m.at(v9, 56)))
+					t30 := int64(atomic.LoadUint64(word(m.at(v9, 56))))
 					if !(t30 == 0) {
 						goto l4
 					}
@@ -35562,7 +38720,7 @@ func (m *machine) pawl_table_key_quota(v0, v1, v2, v3 int64) int32 {
 					if v20 != 0 {
 						goto l5
 					}
-					t31 := int64(atomicLoad64(m.at(v9, 48)))
+					t31 := int64(atomic.LoadUint64(word(m.at(v9, 48))))
 					v2 = t31
 				}
 			l5:
@@ -35839,7 +38997,7 @@ func (m *machine) pawl_table_overflows(v0, v1, v2, v3, v4 int64) int32 {
 		v8 = int32(0)
 		{
 			t13 := int64(load64(m.at(v5, 40)))
-			t14 := int64(atomicLoad64(m.at(t13, 56)))
+			t14 := int64(atomic.LoadUint64(word(m.at(t13, 56))))
 			if t14 == 0 {
 				goto l3
 			}
@@ -35852,7 +39010,7 @@ func (m *machine) pawl_table_overflows(v0, v1, v2, v3, v4 int64) int32 {
 				goto l3
 			}
 			t18 := int64(load64(m.at(v5, 48)))
-			t19 := int64(atomicLoad64(m.at(t18, 120)))
+			t19 := int64(atomic.LoadUint64(word(m.at(t18, 120))))
 			m._Slots_vacancy_1(v5+int64(96), v5+int64(40), v6, t19+v3)
 			t20 := int64(load64(m.at(v5, 96)))
 			var p21 int32
@@ -35957,7 +39115,7 @@ func (m *machine) pawl_table_quota(v0, v1 int64) int32 {
 			if v3 != int32(1) {
 				goto l3
 			}
-			t8 := int64(atomicLoad64(m.at(v0, 48)))
+			t8 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
 			v5 = t8
 		}
 	l3:
@@ -36111,6 +39269,18 @@ l1:
 }
 
 func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [528]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 528)
+	m = &call.machine
 	var v5 int64
 	var v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -36143,7 +39313,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 		t6 := int64(load64(m.at(v5, 8)))
 		v9 = t6
 		t7 := int64(load64(m.at(v5, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v2 = t8
 		{
 			{
@@ -36151,7 +39321,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 					if v4 != int64(0) {
 						goto l2
 					}
-					_ = int64(atomicCmpxchg64(m.at(v9, 80), uint64(0), uint64(1)))
+					_ = int64(compareExchange(word(m.at(v9, 80)), uint64(0), uint64(1)))
 					goto l3
 				l2:
 					t11 := v9
@@ -36160,7 +39330,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 						p10 = v4 << 1
 					}
 					v1 = p10
-					t12 := int64(atomicCmpxchg64(m.at(t11, 80), uint64(v1), uint64(1)))
+					t12 := int64(compareExchange(word(m.at(t11, 80)), uint64(v1), uint64(1)))
 					if t12 != v1 {
 						store64(m.at(v0, 0), uint64(i64(-0x5ffffffff)))
 						goto l1
@@ -36168,7 +39338,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 				}
 			l3:
 				v10 = v2 + v3
-				t13 := int64(atomicLoad64(m.at(v9, 104)))
+				t13 := int64(atomic.LoadUint64(word(m.at(v9, 104))))
 				v2 = t13
 				t14 := v5
 				v1 = v7 << 2
@@ -36280,7 +39450,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 									if v17 != 0 {
 										goto l17
 									}
-									t33 := int64(atomicLoad64(m.at(v9, 48)))
+									t33 := int64(atomic.LoadUint64(word(m.at(v9, 48))))
 									v3 = t33
 								}
 							l17:
@@ -36294,7 +39464,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 									goto l18
 								}
 								t36 := int64(load64(m.at(v5, 296)))
-								atomicStore64(m.at(t36, 0), uint64(0))
+								atomic.StoreUint64(word(m.at(t36, 0)), uint64(0))
 								goto l15
 							case 1:
 								v19 = v3
@@ -36303,9 +39473,9 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 										goto l19
 									}
 									v19 = int64(0)
-									atomicStore64(m.at(v9, 112), uint64(0))
-									t37 := int64(atomicLoad64(m.at(v9, 104)))
-									atomicStore64(m.at(v9, 96), uint64(t37))
+									atomic.StoreUint64(word(m.at(v9, 112)), uint64(0))
+									t37 := int64(atomic.LoadUint64(word(m.at(v9, 104))))
+									atomic.StoreUint64(word(m.at(v9, 96)), uint64(t37))
 								}
 							l19:
 								m._Slots_finish_retiring_1(v5+int64(8), v19)
@@ -36331,10 +39501,10 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 								v19 = t42
 							l21:
 								if v3 == int64(440) {
-									atomicStore64(m.at(v20, 0), uint64(i64(-1)))
+									atomic.StoreUint64(word(m.at(v20, 0)), uint64(i64(-1)))
 									goto l15
 								}
-								atomicStore64(m.at(v19+v3, 0), uint64(0))
+								atomic.StoreUint64(word(m.at(v19+v3, 0)), uint64(0))
 								v3 = v3 + int64(160)
 								goto l21
 							case 2:
@@ -36344,7 +39514,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 									goto l18
 								}
 								t44 := int64(load64(m.at(v5, 296)))
-								t45 := int64(atomicLoad64(m.at(t44, 0)))
+								t45 := int64(atomic.LoadUint64(word(m.at(t44, 0))))
 								if t45 == int64(-1) {
 									goto l15
 								}
@@ -36379,7 +39549,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 		if uint64(v2) >= uint64(v1) {
 			goto l7
 		}
-		atomicStore64(m.at(v9, 80), uint64(v2<<1))
+		atomic.StoreUint64(word(m.at(v9, 80)), uint64(v2<<1))
 		store32(m.at(v0, 0), uint32(0))
 		store64(m.at(v0, 8), uint64(v2))
 		goto l1
@@ -36388,7 +39558,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 		v6 = int32(0)
 	l24:
 		store32(m.at(v0, 0), uint32(v6))
-		atomicStore64(m.at(v9, 80), uint64(0))
+		atomic.StoreUint64(word(m.at(v9, 80)), uint64(0))
 	}
 l1:
 	m.stackPointer = v5 + int64(432)
@@ -36414,21 +39584,26 @@ func (m *machine) pawl_table_refund(v0, v1, v2, v3, v4, v5 int64) int32 {
 		v2 = t3
 		store64(m.at(t4, 24), uint64(v2))
 		t5 := int64(load64(m.at(v6, 72)))
-		t6 := v6
-		v1 = t5
-		store64(m.at(t6, 16), uint64(v1))
-		t7 := int64(load64(m.at(v6, 64)))
-		store64(m.at(v6, 8), uint64(t7))
+		store64(m.at(v6, 16), uint64(t5))
+		t6 := int64(load64(m.at(v6, 64)))
+		store64(m.at(v6, 8), uint64(t6))
 		store32(m.at(v6, 4), uint32(v7))
 		store32(m.at(v6, 0), uint32(v8))
-		t8 := m._Storage_own_time_1(v1, v2, v4)
-		v2 = t8
+		{
+			if uint64(v2) < uint64(56) {
+				goto l1
+			}
+			t7 := int64(load64(m.at(v6, 16)))
+			t8 := int64(atomic.LoadUint64(word(m.at(t7, 248))))
+			v4 = t8 + v4
+		}
+	l1:
 		store64(m.at(v6, 48), uint64(0))
-		store64(m.at(v6, 40), uint64(v2))
+		store64(m.at(v6, 40), uint64(v4))
 		store64(m.at(v6, 32), uint64(v3))
 		v1 = v6 + int64(32) | int64(4)
 		v2 = v6 + int64(68)
-	l2:
+	l3:
 		{
 			m._Storage_update_2(v6+int64(56), v6, v5, v6+int64(32))
 			t9 := int32(load32(m.at(v6, 64)))
@@ -36452,7 +39627,7 @@ func (m *machine) pawl_table_refund(v0, v1, v2, v3, v4, v5 int64) int32 {
 				t16 := int32(load32(m.at(v6, 104)))
 				store32(m.at(v1, 16), uint32(t16))
 				store32(m.at(v6, 32), uint32(v7))
-				goto l2
+				goto l3
 			}
 			v7 = int32(0)
 			goto l0
@@ -36560,7 +39735,7 @@ func (m *machine) pawl_table_release(v0, v1, v2, v3 int64) int32 {
 				l2:
 					{
 						t23 := int64(load64(m.at(v4, 0)))
-						t24 := int64(atomicLoad64(m.at(t23, 56)))
+						t24 := int64(atomic.LoadUint64(word(m.at(t23, 56))))
 						if !(t24 == 0) {
 							goto l5
 						}
@@ -36608,9 +39783,9 @@ func (m *machine) pawl_table_release(v0, v1, v2, v3 int64) int32 {
 						goto l7
 					}
 				l6:
-					t36 := int64(atomicLoad64(m.at(v2, 0)))
+					t36 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 					v13 = t36
-					t37 := int64(atomicLoad64(m.at(v2, 8)))
+					t37 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
 					v18 = t37
 					v2 = int64(1)
 				}
@@ -36626,7 +39801,7 @@ func (m *machine) pawl_table_release(v0, v1, v2, v3 int64) int32 {
 				store64(m.at(v4, 320), uint64(v18))
 				store64(m.at(v4, 312), uint64(v13))
 				store64(m.at(v4, 304), uint64(v2))
-				m._fn361_1(v4+int64(168), v4+int64(304), int64(0), int64(0))
+				m._fn352_1(v4+int64(168), v4+int64(304), int64(0), int64(0))
 				{
 					{
 						{
@@ -36696,7 +39871,7 @@ func (m *machine) _Slots_of_1(v0 int64, v1 int32, v2, v3 int64) {
 	return
 l0:
 	{
-		t0 := int64(atomicLoad64(m.at(v2, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t0 == int64(uint32(v1))<<56|int64(0x400016c776170) {
 			goto l1
 		}
@@ -36704,10 +39879,22 @@ l0:
 		return
 	}
 l1:
-	m._Slots_split_2(v0, v2, v3, v1)
+	m._Slots_split_1(v0, v2, v3, v1)
 }
 
-func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
+func (m *machine) _fn352_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [76]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [416]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 416)
+	m = &call.machine
 	var v4, v5, v6 int64
 	var v7 int32
 	var v8, v9, v10, v11, v12, v13, v14, v15 int64
@@ -36757,7 +39944,7 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 					l3:
 						switch v7 + int32(-2) {
 						case 1:
-							t68 := int64(atomicLoad64(m.at(v6, 128)))
+							t68 := int64(atomic.LoadUint64(word(m.at(v6, 128))))
 							v10 = t68
 							v7 = int32(5)
 							v9 = v5
@@ -36801,7 +39988,7 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 								if uint64(v1) >= uint64(v8) {
 									goto l17
 								}
-								t51 := int64(atomicLoad64(m.at(v12+v1<<3, 0)))
+								t51 := int64(atomic.LoadUint64(word(m.at(v12+v1<<3, 0))))
 								t52 := v3
 								v1 = t51
 								p53 := v1
@@ -36830,7 +40017,7 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 								p58 = t57
 							}
 							v13 = p58
-							t59 := int64(atomicLoad64(m.at(v6, 8)))
+							t59 := int64(atomic.LoadUint64(word(m.at(v6, 8))))
 							t60 := v3
 							v1 = t59
 							p61 := v1
@@ -36847,11 +40034,11 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 								p63 = p62
 							}
 							v15 = p63
-							t64 := int64(atomicLoad64(m.at(v6, 128)))
+							t64 := int64(atomic.LoadUint64(word(m.at(v6, 128))))
 							v3 = t64
-							t65 := int64(atomicLoad64(m.at(v6, 136)))
+							t65 := int64(atomic.LoadUint64(word(m.at(v6, 136))))
 							v14 = t65
-							t66 := int64(atomicLoad64(m.at(v6, 144)))
+							t66 := int64(atomic.LoadUint64(word(m.at(v6, 144))))
 							var p67 int32
 							if t66 == int64(-1) {
 								p67 = 1
@@ -36866,11 +40053,11 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 						v1 = t5
 						{
 							{
-								t6 := int64(atomicLoad64(m.at(v6, 96)))
+								t6 := int64(atomic.LoadUint64(word(m.at(v6, 96))))
 								if t6 != int64(0) {
 									goto l8
 								}
-								t7 := int64(atomicLoad64(m.at(v6, 80)))
+								t7 := int64(atomic.LoadUint64(word(m.at(v6, 80))))
 								t8, t9 := i64_add_wide(v3, t7)
 								v8 = t9
 								v3 = t8
@@ -36880,7 +40067,7 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 								if int32(v8) != 0 {
 									p10 = int64(-1)
 								}
-								m._fn463_1(t11, t12, p10)
+								m._fn452_1(t11, t12, p10)
 								t13 := int32(load32(m.at(v4, 0)))
 								if t13 == 0 {
 									goto l9
@@ -36888,7 +40075,7 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 								goto l10
 							}
 						l8:
-							m._FixedWindow_20_5(v4, v6, v1, v3)
+							m._FixedWindow_20_1(v4, v6, v1, v3)
 							t14 := int32(load32(m.at(v4, 0)))
 							if t14 != 0 {
 								goto l10
@@ -36901,7 +40088,7 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 						t18 := v1
 						t19 := v5
 						v3 = t15
-						m._FixedWindow_20_2(t16, t17, t18, t19, v3, v2)
+						m._FixedWindow_20_3(t16, t17, t18, t19, v3, v2)
 						t20 := int64(load64(m.at(v4, 32)))
 						v1 = t20
 						{
@@ -36911,7 +40098,7 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 							if t22 == v8 {
 								goto l11
 							}
-							t23 := int64(atomicLoad64(m.at(v6, 24)))
+							t23 := int64(atomic.LoadUint64(word(m.at(v6, 24))))
 							t24, t25 := i64_add_wide(v1, t23)
 							v2 = t25
 							v6 = t24
@@ -36943,16 +40130,16 @@ func (m *machine) _fn361_1(v0, v1, v2, v3 int64) {
 							goto l12
 						}
 					case 0:
-						m._fn463_1(v4, v6, v3)
+						m._fn452_1(v4, v6, v3)
 						t31 := int32(load32(m.at(v4, 0)))
 						if t31 != 0 {
 							goto l10
 						}
 						t32 := int64(load64(m.at(v4, 8)))
 						v1 = t32
-						t33 := int64(atomicLoad64(m.at(v6, 24)))
+						t33 := int64(atomic.LoadUint64(word(m.at(v6, 24))))
 						v9 = t33
-						t34 := int64(atomicLoad64(m.at(v6, 32)))
+						t34 := int64(atomic.LoadUint64(word(m.at(v6, 32))))
 						v12 = t34
 						v7 = int32(0)
 						v11 = v2
@@ -37304,12 +40491,12 @@ func (m *machine) pawl_table_reset(v0, v1, v2, v3 int64) int32 {
 				t20 := int64(load64(m.at(v4, 112)))
 				t21 := _Slot_status_1(t20, v0)
 				if t21&int32(255) == int32(3) {
-					t22 := int64(atomicCmpxchg64(m.at(v11, 80), uint64(0), uint64(1)))
+					t22 := int64(compareExchange(word(m.at(v11, 80)), uint64(0), uint64(1)))
 					if t22 == 0 {
-						t24 := int64(atomicLoad64(m.at(v10, 120)))
+						t24 := int64(atomic.LoadUint64(word(m.at(v10, 120))))
 						t25 := m._Slots_renew_rule_1(v4+int64(32), v4+int64(88), int32(2), t24+v3)
 						v5 = t25
-						atomicStore64(m.at(v11, 80), uint64(0))
+						atomic.StoreUint64(word(m.at(v11, 80)), uint64(0))
 						if v5 != 0 {
 							goto l5
 						}
@@ -37336,7 +40523,7 @@ func (m *machine) pawl_table_reset(v0, v1, v2, v3 int64) int32 {
 			goto l0
 		}
 	l1:
-		t26 := int64(atomicLoad64(m.at(v11, 56)))
+		t26 := int64(atomic.LoadUint64(word(m.at(v11, 56))))
 		p27 := int32(0)
 		if t26 == 0 {
 			p27 = int32(-17)
@@ -37349,6 +40536,18 @@ l0:
 }
 
 func (m *machine) _Slots_renew_rule_1(v0, v1 int64, v2 int32, v3 int64) int32 {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7 int64
@@ -37534,7 +40733,7 @@ func (m *machine) _Table_Word_7(v0, v1, v2, v3 int64) int32 {
 			if uint64(v1) < uint64(56) {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v0, 248)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v0, 248))))
 			v3 = t5 + v3
 		}
 	l2:
@@ -37551,7 +40750,7 @@ func (m *machine) _Table_Word_7(v0, v1, v2, v3 int64) int32 {
 		if p6 == p7 {
 			goto l1
 		}
-		atomicStore64(m.at(v6, 48), uint64(v1^int64(-0x61c8864680b583eb)))
+		atomic.StoreUint64(word(m.at(v6, 48)), uint64(v1^int64(-0x61c8864680b583eb)))
 		v5 = int32(0)
 	}
 l1:
@@ -37676,61 +40875,1577 @@ func (m *machine) pawl_table_size(v0 int64) int64 {
 }
 
 func (m *machine) pawl_table_try_acquire(v0, v1, v2, v3, v4, v5 int64) int32 {
-	var v6 int64
-	var v7, v8, v9 int32
+	var v6, v7 int64
+	var v8 int32
+	var v9, v10, v11, v12, v13, v14, v15, v16, v17 int64
+	var v18, v19 int32
+	var v20 int64
+	var v21 int32
+	var v22, v23 int64
+	var v24 int32
+	var v25, v26 int64
 	t0 := m.stackPointer
-	v6 = t0 - int64(64)
+	v6 = t0 - int64(112)
 	m.stackPointer = v6
-	m._target_1(v6, v0, v1, v2)
-	t1 := int32(load32(m.at(v6, 4)))
-	v7 = t1
+	v7 = v0 & int64(7)
 	{
 		{
-			t2 := int32(load32(m.at(v6, 0)))
-			v8 = t2
-			if v8 != int32(2) {
+			if v0 == 0 {
 				goto l0
 			}
-			v9 = v7
-			goto l1
+			if v7 == 0 {
+				goto l1
+			}
+		l0:
+			p1 := int32(-2)
+			if v7 == 0 {
+				p1 = int32(0)
+			}
+			p2 := int32(-1)
+			if v0 != int64(0) {
+				p2 = p1
+			}
+			v8 = p2
+			goto l2
 		}
-	l0:
-		v9 = int32(-2)
-		if v5&int64(7) != int64(0) {
-			goto l1
+	l1:
+		{
+			t3 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+			v7 = t3
+			if v7 == v7&int64(-0x100000000000000)|int64(0x400016c776170) {
+				goto l3
+			}
+			p4 := int32(-5)
+			if v7&int64(0xffff00000000) == int64(0x100000000) {
+				p4 = int32(-6)
+			}
+			p5 := p4
+			if int32(v7) != int32(0x6c776170) {
+				p5 = int32(-4)
+			}
+			p6 := p5
+			if v7 == int64(6114730352) {
+				p6 = int32(-4)
+			}
+			v8 = p6
+			goto l2
 		}
-		v2 = v6 + int64(8)
+	l3:
+		if uint64(v7) <= uint64(0x4ffffffffffffff) {
+			goto l4
+		}
+		v8 = int32(-7)
+		goto l2
+	l4:
+		{
+			t7 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+			v9 = t7
+			if uint64(v9) <= uint64(0xfffffffffffffff) {
+				goto l5
+			}
+			v8 = int32(-22)
+			goto l2
+		}
+	l5:
+		if uint64(v2) <= uint64(65536) {
+			goto l6
+		}
+		v8 = int32(-18)
+		goto l2
+	l6:
+		if !(v2 == 0) {
+			if !(v1 == 0) {
+				goto l8
+			}
+			v8 = int32(-1)
+			goto l2
+		}
+		v1 = int64(1)
+		goto l8
+	l8:
+		{
+			if uint64(v9) >= uint64(56) {
+				goto l9
+			}
+			v8 = int32(1)
+			goto l10
+		l9:
+			t8 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+			v7 = t8
+			v10 = v7 ^ int64(0x6c7967656e657261)
+			v11 = v7 ^ int64(8317987319222330741)
+			t9 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
+			v7 = t9
+			v12 = v7 ^ int64(8387220255154660723)
+			v7 = v7 ^ int64(7237128888997146477)
+			v13 = v2 & int64(0x1fff8)
+			if v13 == 0 {
+				goto l11
+			}
+			v14 = v13
+			v15 = v1
+		l12:
+			{
+				t10 := int64(load64(m.at(v15, 0)))
+				v16 = t10
+				v12 = v16 ^ v12
+				v10 = v12 + v10
+				t11 := v10
+				v11 = v11 + v7
+				v7 = v11 ^ i64_rotl(v7, int64(13))
+				v17 = t11 + v7
+				v7 = v17 ^ i64_rotl(v7, int64(17))
+				v10 = i64_rotl(v12, int64(16)) ^ v10
+				t12 := i64_rotl(v10, int64(21))
+				v11 = v10 + i64_rotl(v11, int64(32))
+				v12 = t12 ^ v11
+				v10 = i64_rotl(v17, int64(32))
+				v11 = v11 ^ v16
+				v15 = v15 + int64(8)
+				v14 = v14 + int64(-8)
+				if v14 != int64(0) {
+					goto l12
+				}
+			}
+		l11:
+			{
+				v15 = v2 & int64(7)
+				if !(v15 == 0) {
+					goto l13
+				}
+				v15 = int64(0)
+				v2 = v13
+				goto l14
+			l13:
+				{
+					if uint64(v2) < uint64(8) {
+						goto l15
+					}
+					v14 = v1 + v2 + int64(-8)
+					if v14 == 0 {
+						goto l15
+					}
+					t13 := int64(load64(m.at(v14, 0)))
+					v1 = i64_shr_u(t13, v15*int64(56))
+					goto l16
+				}
+			l15:
+				v14 = v13 + v1 + int64(-1)
+				v1 = int64(0)
+			l17:
+				{
+					t14 := int64(*(*byte)(m.at(v14+v15, 0)))
+					v1 = v1<<8 | t14
+					v15 = v15 + int64(-1)
+					if v15 != int64(0) {
+						goto l17
+					}
+				}
+			l16:
+				t15 := v2 << 62 >> 63
+				t16 := v1
+				v15 = v2 << 3
+				v14 = v15 & int64(32)
+				v16 = i64_shr_u(t16, v14)
+				t18 := t15&i64_shl(v16&int64(0xffff), v14) | v1&(v2<<61>>63)&int64(0xffffffff)
+				p17 := int64(0)
+				if int32(v2)&int32(1) != 0 {
+					p17 = i64_shl(i64_shr_u(v16, v2&int64(2)<<3)&int64(255), v15&int64(48))
+				}
+				v15 = t18 | p17
+			}
+		l14:
+			v15 = v2<<56 | v15
+			v2 = v15 ^ v12
+			t19 := i64_rotl(v2, int64(16))
+			v2 = v2 + v10
+			v1 = t19 ^ v2
+			t20 := i64_rotl(v1, int64(21))
+			t21 := v1
+			v10 = v11 + v7
+			v1 = t21 + i64_rotl(v10, int64(32))
+			v11 = t20 ^ v1
+			t22 := i64_rotl(v11, int64(16))
+			t23 := v11
+			t24 := v2
+			v7 = v10 ^ i64_rotl(v7, int64(13))
+			v2 = t24 + v7
+			v10 = t23 + (i64_rotl(v2, int64(32)) ^ int64(255))
+			v11 = t22 ^ v10
+			t25 := i64_rotl(v11, int64(21))
+			t26 := v11
+			t27 := v1 ^ v15
+			v7 = v2 ^ i64_rotl(v7, int64(17))
+			v15 = t27 + v7
+			v2 = t26 + i64_rotl(v15, int64(32))
+			v1 = t25 ^ v2
+			t28 := i64_rotl(v1, int64(16))
+			t29 := v1
+			v7 = v15 ^ i64_rotl(v7, int64(13))
+			v15 = v7 + v10
+			v1 = t29 + i64_rotl(v15, int64(32))
+			v10 = t28 ^ v1
+			t30 := i64_rotl(v10, int64(21))
+			t31 := v10
+			v7 = v15 ^ i64_rotl(v7, int64(17))
+			v15 = v7 + v2
+			v2 = t31 + i64_rotl(v15, int64(32))
+			v10 = t30 ^ v2
+			t32 := i64_rotl(v10, int64(16))
+			t33 := v10
+			v7 = i64_rotl(v7, int64(13)) ^ v15
+			v15 = v7 + v1
+			v1 = t33 + i64_rotl(v15, int64(32))
+			t34 := i64_rotl(t32^v1, int64(21))
+			v7 = i64_rotl(v7, int64(17)) ^ v15
+			v7 = i64_rotl(v7, int64(13)) ^ (v7 + v2)
+			t35 := t34 ^ i64_rotl(v7, int64(17))
+			v7 = v7 + v1
+			v7 = t35 ^ i64_rotl(v7, int64(32)) ^ v7
+			v8 = int32(0)
+		}
+	l10:
+		if v5&int64(7) == int64(0) {
+			goto l18
+		}
+		v8 = int32(-2)
+		goto l2
+	l18:
 		{
 			if v5 == 0 {
+				goto l19
+			}
+			store64(m.at(v6, 64), uint64(v9))
+			store64(m.at(v6, 56), uint64(v0))
+			store64(m.at(v6, 48), uint64(v7))
+			store32(m.at(v6, 44), uint32(i32(-3)))
+			store32(m.at(v6, 40), uint32(v8))
+			t36 := m._with_output_Key__1(v6+int64(40), v3, v4, v5)
+			v8 = t36
+			goto l2
+		}
+	l19:
+		store64(m.at(v6, 16), uint64(v0))
+		store64(m.at(v6, 8), uint64(v7))
+		store32(m.at(v6, 4), uint32(i32(-3)))
+		store32(m.at(v6, 0), uint32(v8))
+		store64(m.at(v6, 24), uint64(v9))
+		{
+			if uint64(v9) < uint64(56) {
+				goto l20
+			}
+			t37 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+			if t37 != int64(0x400016c776170) {
+				goto l20
+			}
+			v2 = v9 + int64(-56)
+			t38 := int64(atomic.LoadUint64(word(m.at(v0, 32))))
+			t39 := v2
+			v15 = t38 & int64(7)
+			if uint64(t39) < uint64(v15) {
+				goto l20
+			}
+			v1 = v2 - v15
+			t40 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+			t41 := v1
+			v10 = t40 & int64(0xffffffff)
+			v2 = v10 << 3
+			if uint64(t41) < uint64(v2) {
+				goto l20
+			}
+			if v8 != 0 {
+				goto l20
+			}
+			v11 = int64(uint64(v10*int64(uint64(v7)>>32)) >> 32)
+			if uint64(v11) >= uint64(v10) {
+				goto l20
+			}
+			v14 = v0 + int64(128)
+			v16 = v1 - v2
+			v12 = v0 + v15<<3 + int64(448)
+			v17 = v12 + v2<<3
+			v15 = v12 + v11<<6
+			v5 = v7 << 16
+			v2 = int64(0)
+			v1 = int64(4)
+		l21:
+			{
+				t42 := int64(atomic.LoadUint64(word(m.at(v15, 0))))
+				p43 := v1
+				if t42&int64(-65536) == v5 {
+					p43 = v2
+				}
+				v1 = p43
+				v15 = v15 + int64(8)
+				v2 = v2 + int64(1)
+				if v2 != int64(4) {
+					goto l21
+				}
+			}
+			{
+				if v1 != int64(4) {
+					goto l22
+				}
+				t44 := m._tagged_away_1(v12, v10, v7)
+				v1 = t44
+				v11 = int64(uint64(v1) >> 2)
+				if uint64(v11) >= uint64(v10) {
+					goto l20
+				}
+			}
+		l22:
+			v7 = v12 + v11<<6 + v1&int64(3)<<3
+			v1 = v7 + int64(32)
+		l23:
+			{
+				t45 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+				v15 = t45
+				t46 := int64(atomic.LoadUint64(word(m.at(v7, 32))))
+				v2 = t46
+				t47 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+				if v15 != t47 {
+					goto l23
+				}
+			}
+			if v15&int64(-65536) != v5 {
+				goto l20
+			}
+			if v2&int64(3) == 0 {
+				goto l20
+			}
+			{
+				{
+					if v2&int64(2) != int64(0) {
+						v7 = v15 * int64(0x78dde6e5fd29f054)
+						if v2&int64(1) == 0 {
+							goto l27
+						}
+						v14 = v0 + int64(288)
+					l27:
+						t50 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+						t51 := v2
+						v10 = t50 + v7
+						v5 = t51 - v10
+						goto l28
+					}
+					v8 = int32(2)
+					v7 = v6 + int64(40)
+					v10 = int64(0xffffffea)
+					t48 := v16
+					v15 = int64(uint64(v2)>>2) & int64(0xffffffff)
+					v5 = v15 * int64(42)
+					if uint64(t48) < uint64(v5) {
+						goto l25
+					}
+					t49 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+					if uint64(v15) >= uint64(t49) {
+						goto l25
+					}
+					v18 = int32(2)
+					if uint64(v16-v5) < uint64(42) {
+						goto l26
+					}
+					v10 = v2 * int64(0x78dde6e5fd29f054)
+					v18 = int32(0)
+					*(*byte)(m.at(v6, 40)) = byte(i32(0))
+					v15 = v17 + v5<<3
+					v14 = v15 + int64(16)
+					v7 = v6 + int64(104)
+					goto l26
+				}
+			l25:
+				v18 = int32(2)
+			l26:
+				*(*byte)(m.at(v7, 0)) = byte(v18)
+				v7 = v6 + int64(104)
+				t52 := int32(*(*byte)(m.at(v6, 40)))
+				if t52 == int32(2) {
+					goto l29
+				}
+				{
+					t53 := int64(atomic.LoadUint64(word(m.at(v15, 0))))
+					v11 = t53
+					if v11&int64(1) == 0 {
+						goto l30
+					}
+					v14 = v14 + int64(160)
+				}
+			l30:
+				t54 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+				v5 = t54
+				t55 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+				if t55 != v2 {
+					goto l29
+				}
+				t56 := v11
+				v10 = v5 + v10
+				v5 = t56 - v10
+				{
+					t57 := int64(atomic.LoadUint64(word(m.at(v14, 120))))
+					t58 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+					if t57 != t58 {
+						goto l31
+					}
+					t59 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+					if !(t59 == 0) {
+						goto l29
+					}
+				}
+			l31:
+				v1 = v15
+				v2 = v11
+			}
+		l28:
+			v8 = int32(0)
+			*(*byte)(m.at(v6, 104)) = byte(i32(0))
+			v15 = int64(uint64(v5) >> 2)
+			v7 = v6 + int64(32)
+			goto l32
+		l29:
+			v1 = v15
+		l32:
+			*(*byte)(m.at(v7, 0)) = byte(v8)
+			t60 := int32(*(*byte)(m.at(v6, 104)))
+			v8 = t60
+			if v8 == int32(2) {
+				goto l20
+			}
+			t61 := int64(atomic.LoadUint64(word(m.at(v0, 248))))
+			v0 = t61 + v4
+			{
+				{
+					{
+						{
+							{
+								{
+									t62 := int32(*(*byte)(m.at(v6, 32)))
+									v18 = t62
+									switch v18 {
+									default:
+										if v18 == int32(3) {
+											goto l36
+										}
+										if v8&int32(1) != 0 {
+											m._TwoWindows_new_1(v6+int64(40), v14, v15, v0, v0)
+											t106 := int64(load64(m.at(v6, 96)))
+											v12 = t106
+											t107 := int64(load64(m.at(v6, 88)))
+											v17 = t107
+											t108 := int64(load64(m.at(v6, 80)))
+											v16 = t108
+											t109 := int64(load64(m.at(v6, 72)))
+											v7 = t109
+											t110 := int64(load64(m.at(v6, 64)))
+											v11 = t110
+											t111 := int64(load64(m.at(v6, 56)))
+											v5 = t111
+											t112 := int64(load64(m.at(v6, 48)))
+											v9 = t112
+											t113 := int64(load64(m.at(v6, 40)))
+											v14 = t113
+											v18 = int32(4)
+											v19 = int32(0)
+											goto l50
+										}
+									l36:
+										switch v18 + int32(-2) {
+										case 1:
+											t121 := int64(atomic.LoadUint64(word(m.at(v14, 128))))
+											v14 = t121
+											v18 = int32(5)
+											v19 = int32(0)
+											v9 = v15
+											goto l50
+										case 2:
+											t122 := int64(atomic.LoadUint64(word(m.at(v14, 48))))
+											v22 = t122
+											t123 := int64(atomic.LoadUint64(word(m.at(v14, 56))))
+											v7 = t123
+											t124 := int64(atomic.LoadUint64(word(m.at(v14, 64))))
+											v17 = t124
+											t125 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+											t126 := v7
+											t127 := v0
+											v5 = t125
+											p128 := v5
+											if uint64(v0) > uint64(v5) {
+												p128 = t127
+											}
+											v23 = p128
+											t129, t130 := i64_mul_wide_u(t126, v23)
+											v16 = t130
+											v12 = t129
+											t131 := int64(atomic.LoadUint64(word(m.at(v14, 128))))
+											v5 = t131
+											t132 := int64(atomic.LoadUint64(word(m.at(v14, 136))))
+											v11 = t132
+											t133 := int64(atomic.LoadUint64(word(m.at(v14, 144))))
+											v14 = t133
+											{
+												if uint64(v23) > uint64(v12^int64(-1)) {
+													goto l51
+												}
+												v12 = v22*v23 + v16
+												goto l52
+											l51:
+												_, t135 := i64_mul_wide_u(v17, v23)
+												v17 = t135
+												_, t137 := i64_add128(v17, int64(0), v12, v16)
+												v12 = t137
+												t138, t139 := i64_mul_wide_u(v22, v23)
+												v17 = t139
+												v16 = t138
+												t140, _ := i64_add128(v12, int64(0), v16, v17)
+												v12 = t140
+											}
+										l52:
+											;
+											var p142 int32
+											if v14 == int64(-1) {
+												p142 = 1
+											}
+											v24 = p142
+											v16 = int64(0)
+											t143 := v15
+											t144 := v12
+											t145 := v11
+											var p146 int32
+											if v11 != int64(0) {
+												p146 = 1
+											}
+											p147 := t145 - int64(uint32(p146))
+											if uint64(v11) > uint64(16) {
+												p147 = int64(16)
+											}
+											p148 := int64(0)
+											if uint64(t144) > uint64(p147) {
+												p148 = t143
+											}
+											v17 = p148
+											v21 = int32(v7)
+											v18 = int32(3)
+											v19 = int32(1)
+											v14 = int64(8)
+											v7 = v15
+											v13 = int64(0)
+											v20 = int64(0)
+											v9 = int64(0)
+											goto l50
+										default:
+											t114 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+											t115 := v0
+											v7 = t114
+											p116 := v7
+											if uint64(v0) > uint64(v7) {
+												p116 = t115
+											}
+											v20 = p116
+											t117 := int64(atomic.LoadUint64(word(m.at(v14, 128))))
+											v12 = t117
+											t118 := int64(atomic.LoadUint64(word(m.at(v14, 136))))
+											v13 = t118
+											t119 := int64(atomic.LoadUint64(word(m.at(v14, 144))))
+											var p120 int32
+											if t119 == int64(-1) {
+												p120 = 1
+											}
+											v21 = p120
+											v18 = int32(2)
+											v19 = int32(0)
+											v5 = int64(8)
+											v16 = int64(0)
+											v7 = v15
+											v11 = int64(0)
+											v17 = int64(0)
+											v22 = v0
+											v14 = int64(0)
+											goto l50
+										}
+									case 0:
+										t63 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+										t64 := v0
+										v5 = t63
+										v7 = t64 - v5
+										t65 := int64(atomic.LoadUint64(word(m.at(v14, 16))))
+										if uint64(v7) > uint64(t65) {
+											v7 = int64(0)
+											if uint64(v0) < uint64(v5) {
+												goto l42
+											}
+											v8 = int32(-12)
+											goto l44
+										}
+										t66 := int64(atomic.LoadUint64(word(m.at(v14, 40))))
+										if !(t66 == 0) {
+											goto l42
+										}
+										t67 := int64(atomic.LoadUint64(word(m.at(v14, 48))))
+										v11 = t67
+										t68 := int64(atomic.LoadUint64(word(m.at(v14, 56))))
+										t69, t70 := i64_mul_wide_u(t68, v7)
+										v12 = t70
+										v5 = t69
+										t71 := int64(atomic.LoadUint64(word(m.at(v14, 64))))
+										v16 = t71
+										if uint64(v7) > uint64(v5^int64(-1)) {
+											goto l43
+										}
+										v7 = v11*v7 + v12
+										goto l42
+									case 1:
+										t72 := int64(atomic.LoadUint64(word(m.at(v14, 96))))
+										if t72 != int64(0) {
+											m._FixedWindow_20_1(v6+int64(40), v14, int64(0), v0)
+											t94 := int32(load32(m.at(v6, 40)))
+											if t94 != 0 {
+												t149 := int32(load32(m.at(v6, 44)))
+												v8 = t149
+												goto l44
+											}
+											t95 := int64(load64(m.at(v6, 48)))
+											v5 = t95
+											goto l47
+										}
+										t73 := int64(atomic.LoadUint64(word(m.at(v14, 80))))
+										t74, t75 := i64_add_wide(v0, t73)
+										v5 = t75
+										v7 = t74
+										{
+											p76 := v7
+											if int32(v5) != 0 {
+												p76 = int64(-1)
+											}
+											v7 = p76
+											t77 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+											t78 := v7
+											v11 = t77
+											v5 = t78 - v11
+											t79 := int64(atomic.LoadUint64(word(m.at(v14, 16))))
+											if uint64(v5) > uint64(t79) {
+												v5 = int64(0)
+												if uint64(v7) < uint64(v11) {
+													goto l47
+												}
+												v8 = int32(-12)
+												goto l44
+											}
+											t80 := int64(atomic.LoadUint64(word(m.at(v14, 40))))
+											if !(t80 == 0) {
+												goto l47
+											}
+											t81 := int64(atomic.LoadUint64(word(m.at(v14, 48))))
+											v11 = t81
+											t82 := int64(atomic.LoadUint64(word(m.at(v14, 56))))
+											t83, t84 := i64_mul_wide_u(t82, v5)
+											v12 = t84
+											v7 = t83
+											t85 := int64(atomic.LoadUint64(word(m.at(v14, 64))))
+											v16 = t85
+											if uint64(v5) > uint64(v7^int64(-1)) {
+												_, t87 := i64_mul_wide_u(v16, v5)
+												v16 = t87
+												_, t89 := i64_add128(v16, int64(0), v7, v12)
+												v7 = t89
+												t90, t91 := i64_mul_wide_u(v11, v5)
+												v11 = t91
+												v5 = t90
+												t92, _ := i64_add128(v7, int64(0), v5, v11)
+												v5 = t92
+												goto l47
+											}
+											v5 = v11*v5 + v12
+											goto l47
+										}
+									}
+								}
+							l43:
+								_, t97 := i64_mul_wide_u(v16, v7)
+								v16 = t97
+								_, t99 := i64_add128(v16, int64(0), v5, v12)
+								v5 = t99
+								t100, t101 := i64_mul_wide_u(v11, v7)
+								v11 = t101
+								v7 = t100
+								t102, _ := i64_add128(v5, int64(0), v7, v11)
+								v7 = t102
+							}
+						l42:
+							t104 := int64(atomic.LoadUint64(word(m.at(v14, 24))))
+							v9 = t104
+							t105 := int64(atomic.LoadUint64(word(m.at(v14, 32))))
+							v5 = t105
+							v19 = int32(0)
+							v16 = v0
+							v11 = v15
+							v18 = int32(0)
+							goto l50
+						}
+					l47:
+						t150 := int64(atomic.LoadUint64(word(m.at(v14, 24))))
+						t151 := v5
+						v7 = t150
+						t152, t153 := i64_mul_wide_u(t151, v7)
+						v12 = t153
+						v11 = t152
+						{
+							v16 = v15 - v11
+							p154 := v16
+							if uint64(v16) > uint64(v15) {
+								p154 = int64(0)
+							}
+							var p155 int32
+							if v12 != int64(0) {
+								p155 = 1
+							}
+							v8 = p155
+							p156 := p154
+							if v8 != 0 {
+								p156 = int64(0)
+							}
+							if uint64(p156) >= uint64(v7) {
+								t158 := int64(atomic.LoadUint64(word(m.at(v14, 104))))
+								_, t160 := i64_mul_wide_u(t158, v15<<2)
+								v11 = t160
+								t161 := int64(atomic.LoadUint64(word(m.at(v14, 112))))
+								v11 = i64_shr_u(v11, t161)
+								t162, t163 := i64_mul_wide_u(v11, v7)
+								v12 = t163
+								v7 = t162
+								p164 := v7
+								if v12 != int64(0) {
+									p164 = int64(-1)
+								}
+								v7 = p164
+								if v11 == v5 {
+									goto l54
+								}
+								t165 := int64(atomic.LoadUint64(word(m.at(v14, 24))))
+								t166, t167 := i64_add_wide(v7, t165)
+								v12 = t167
+								v5 = t166
+								p168 := v5
+								if int32(v12) != 0 {
+									p168 = int64(-1)
+								}
+								if uint64(p168) <= uint64(0x4000000000000000) {
+									goto l55
+								}
+								v8 = int32(-12)
+								goto l44
+							}
+							p157 := v11
+							if v8 != 0 {
+								p157 = int64(-1)
+							}
+							v7 = p157
+							goto l54
+						}
+					l54:
+						v11 = v5
+					l55:
+						v18 = int32(1)
+						v19 = int32(0)
+						v9 = int64(0)
+						v16 = v0
+						v5 = v15
+					}
+				l50:
+					v8 = int32(0)
+					if v3 == 0 {
+						goto l56
+					}
+					{
+						{
+							{
+								{
+									{
+										{
+											switch v18 {
+											default:
+												t169, t170 := i64_mul_wide_u(v3, v9)
+												v12 = t170
+												v0 = t169
+												{
+													p171 := v0
+													if v12 != int64(0) {
+														p171 = int64(-1)
+													}
+													p172 := v7
+													if uint64(v11) > uint64(v7) {
+														p172 = v11
+													}
+													v11 = p172
+													v25 = p171 + v11
+													if uint64(v25) < uint64(v11) {
+														goto l63
+													}
+													if uint64(v25) <= uint64(v5+v7) {
+														goto l64
+													}
+												}
+											l63:
+												t173 := int64(atomic.LoadUint64(word(m.at(v14, 144))))
+												if t173 == int64(-1) {
+													goto l56
+												}
+												t174 := v0
+												var p175 int32
+												if v12 != int64(0) {
+													p175 = 1
+												}
+												v8 = p175
+												p176 := t174
+												if v8 != 0 {
+													p176 = int64(-1)
+												}
+												if uint64(p176) > uint64(v5) {
+													goto l65
+												}
+												t177, t178 := i64_add_wide(v11, v0)
+												v7 = t178
+												v0 = t177
+												p179 := v0
+												if int32(v7) != 0 {
+													p179 = int64(-1)
+												}
+												p180 := p179
+												if v8 != 0 {
+													p180 = int64(-1)
+												}
+												v0 = p180
+												v7 = v0 - v5
+												p181 := v7
+												if uint64(v7) > uint64(v0) {
+													p181 = int64(0)
+												}
+												v0 = p181
+												t182 := int64(atomic.LoadUint64(word(m.at(v14, 72))))
+												if uint64(v0) <= uint64(t182) {
+													goto l66
+												}
+												t183 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+												v7 = t183
+												v8 = int32(1)
+												{
+													t184 := int64(atomic.LoadUint64(word(m.at(v14, 40))))
+													if t184 != int64(0) {
+														goto l67
+													}
+													t185 := int64(atomic.LoadUint64(word(m.at(v14, 80))))
+													v15 = t185
+													t186 := int64(atomic.LoadUint64(word(m.at(v14, 88))))
+													t187, t188 := i64_mul_wide_u(t186, v0)
+													v10 = t188
+													v5 = t187
+													t189 := int64(atomic.LoadUint64(word(m.at(v14, 96))))
+													_, t191 := i64_mul_wide_u(t189, v0)
+													v11 = t191
+													_, t193 := i64_add128(v11, int64(0), v5, v10)
+													v5 = t193
+													t194, t195 := i64_mul_wide_u(v15, v0)
+													v15 = t195
+													v0 = t194
+													t196, t197 := i64_add128(v5, int64(0), v0, v15)
+													v15 = t197
+													v0 = t196
+													var p199 int32
+													if v0 != int64(-1) {
+														p199 = 1
+													}
+													p198 := int32(0)
+													if v15 == 0 {
+														p198 = p199
+													}
+													v8 = p198
+													v0 = v0 + int64(1)
+												}
+											l67:
+												if v8 == 0 {
+													goto l65
+												}
+												v7 = v0 + v7
+												if uint64(v7) < uint64(v0) {
+													goto l65
+												}
+												v0 = v7 - v16
+												p200 := v0
+												if uint64(v0) > uint64(v7) {
+													p200 = int64(0)
+												}
+												if p200 == int64(-1) {
+													goto l65
+												}
+												v8 = int32(-12)
+												goto l44
+											case 1:
+												t201 := int64(atomic.LoadUint64(word(m.at(v14, 128))))
+												v12 = t201
+												{
+													p202 := v7
+													if uint64(v5) > uint64(v7) {
+														p202 = v5
+													}
+													v0 = p202
+													v25 = v0 + v3
+													if uint64(v25) < uint64(v0) {
+														goto l68
+													}
+													if uint64(v25) <= uint64(v12+v7) {
+														goto l64
+													}
+												}
+											l68:
+												t203 := int64(atomic.LoadUint64(word(m.at(v14, 144))))
+												if t203 == int64(-1) {
+													goto l56
+												}
+												v0 = v11 + int64(1)
+												t204 := int64(atomic.LoadUint64(word(m.at(v14, 96))))
+												v7 = t204
+												if uint64(v7) > uint64(1) {
+													goto l69
+												}
+												t205 := int64(atomic.LoadUint64(word(m.at(v14, 136))))
+												t206, t207 := i64_mul_wide_u(v0, t205)
+												v0 = t207
+												v7 = t206
+												t208 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+												v15 = t208
+												if v0 != int64(0) {
+													goto l65
+												}
+												t209, t210 := i64_add_wide(v7, v15)
+												v7 = t210
+												v0 = t209
+												p211 := v0
+												if int32(v7) != 0 {
+													p211 = int64(-1)
+												}
+												v0 = p211
+												goto l70
+											case 2:
+												if uint64(v12) < uint64(v3) {
+													goto l71
+												}
+												v15 = v12 - v3
+												if uint64(v15) >= uint64(v17) {
+													goto l72
+												}
+												v23 = v20
+												{
+													p212 := v11
+													if uint64(v16) > uint64(v15) {
+														p212 = int64(0)
+													}
+													v15 = p212 + (v16 + (v15 ^ int64(-1)))
+													if uint64(v15) >= uint64(v11) {
+														goto l73
+													}
+													t213 := int64(atomic.LoadUint64(word(m.at(v5+v15<<3, 0))))
+													v15 = v20 - t213
+													p214 := v15
+													if uint64(v15) > uint64(v20) {
+														p214 = int64(0)
+													}
+													v23 = p214
+												}
+											l73:
+												if uint64(v23) < uint64(v13) {
+													goto l71
+												}
+											l72:
+												t215, t216 := i64_add_wide(v7, v3)
+												v15 = t216
+												v25 = t215
+												t217 := int32(v15)
+												var p218 int32
+												if uint64(v25) > uint64(0x3fffffffffffffff) {
+													p218 = 1
+												}
+												if t217|p218 == 0 {
+													goto l74
+												}
+												goto l71
+											case 3:
+												t219 := v3
+												t220 := v5
+												v25 = v7 - v17
+												p221 := v25
+												if uint64(v25) > uint64(v7) {
+													p221 = int64(0)
+												}
+												v25 = t220 - p221
+												p222 := v25
+												if uint64(v25) > uint64(v5) {
+													p222 = int64(0)
+												}
+												if uint64(t219) <= uint64(p222) {
+													t223, t224 := i64_add_wide(v7, v3)
+													v26 = t224
+													v25 = t223
+													if int32(v26) == 0 {
+														v21 = v24
+														if uint64(v25) > uint64(0x3fffffffffffffff) {
+															goto l71
+														}
+														if v12 == v13 {
+															goto l64
+														}
+														t225 := int64(uint64(v13+int64(1)) % uint64(17))
+														v0 = t225
+														t226 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+														if t226 != v2 {
+															goto l20
+														}
+														t227 := v23
+														t228 := v17
+														t229 := int32(v0)
+														v0 = v12 - v13
+														t230 := int32(v0)
+														t231 := v0
+														t232 := v11
+														var p233 int32
+														if v11 != int64(0) {
+															p233 = 1
+														}
+														p234 := t232 - int64(uint32(p233))
+														if uint64(v11) > uint64(16) {
+															p234 = int64(16)
+														}
+														p235 := t230
+														if uint64(t231) > uint64(p234) {
+															p235 = int32(0)
+														}
+														p236 := v17
+														if uint64(v15) > uint64(v17) {
+															p236 = v15
+														}
+														m._Ring_open_1(int64(8), int64(0), t227, t228, t229, p235, p236)
+														goto l77
+													}
+													v21 = v24
+													goto l71
+												}
+												v21 = v24
+												goto l71
+											case 4:
+												var p237 int32
+												if uint64(v3) > uint64(v14) {
+													p237 = 1
+												}
+												v18 = p237
+												if v18 != 0 {
+													goto l78
+												}
+												t238 := v7 + v11
+												t239 := v3
+												v0 = int64(uint64(v17) >> 32)
+												t240 := i64_shr_u(t239, v0)
+												var p241 int32
+												if uint64(v0) > uint64(int64(bits.TrailingZeros64(uint64(v3)))) {
+													p241 = 1
+												}
+												v13 = t240 + int64(uint32(p241))
+												t242 := v13
+												v0 = i64_shr_u(v14, v0)
+												p243 := v0
+												if uint64(v13) < uint64(v0) {
+													p243 = t242
+												}
+												v13 = p243
+												if uint64(t238+v13) > uint64(v0) {
+													goto l78
+												}
+												t244, t245 := i64_add_wide(v7, v13)
+												v12 = t245
+												v7 = t244
+												t246 := v11
+												v0 = i64_shl(int64(-1), v17) ^ int64(-1)
+												p247 := v0
+												if uint64(v11) < uint64(v0) {
+													p247 = t246
+												}
+												t249 := i64_shl(p247|i64_shl(v5, v17), v17)
+												p248 := v7
+												if int32(v12) != 0 {
+													p248 = int64(-1)
+												}
+												v7 = p248
+												p250 := v0
+												if uint64(v7) < uint64(v0) {
+													p250 = v7
+												}
+												v25 = t249 | p250
+												goto l64
+											case 5:
+												t251 := v3
+												v0 = v14 - v9
+												p252 := v0
+												if uint64(v0) > uint64(v14) {
+													p252 = int64(0)
+												}
+												if uint64(t251) > uint64(p252) {
+													if uint64(v3) > uint64(v14) {
+														goto l65
+													}
+													goto l66
+												}
+												v25 = v9 + v3
+											}
+										l64:
+											{
+												t253 := int32(*(*byte)(m.at(v6, 104)))
+												if t253 != int32(1) {
+													goto l80
+												}
+												if uint64(v25) < uint64(v15) {
+													t292 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+													if t292 != v2 {
+														goto l20
+													}
+													v8 = int32(0)
+													goto l2
+												}
+											}
+										l80:
+											t254 := int64(compareExchange(word(m.at(v1, 0)), uint64(v2), uint64(v10+v25<<2)))
+											if t254 != v2 {
+												goto l20
+											}
+											v8 = int32(0)
+											goto l2
+										}
+									l69:
+										t255, t256 := i64_mul_wide_u(v0, v7+int64(-1))
+										v7 = t256
+										v0 = t255
+										p257 := v0
+										if v7 != int64(0) {
+											p257 = int64(-1)
+										}
+										t258 := _month_start_1(p257)
+										v0 = t258
+									}
+								l70:
+									if v0 == int64(-1) {
+										goto l65
+									}
+									t259 := int64(atomic.LoadUint64(word(m.at(v14, 96))))
+									v7 = t259
+									t260 := int64(atomic.LoadUint64(word(m.at(v14, 80))))
+									v15 = t260
+									{
+										if v7 == 0 {
+											goto l82
+										}
+										p261 := v9 ^ int64(-0x61c8864680b583eb)
+										if v9 == 0 {
+											p261 = int64(0)
+										}
+										v7 = p261
+										t262 := v7 >> 63
+										v15 = v0 - v15
+										p263 := v15
+										if uint64(v15) > uint64(v0) {
+											p263 = int64(0)
+										}
+										v0 = p263
+										t264 := v0 - v7
+										var p265 int32
+										if uint64(v0) < uint64(v7) {
+											p265 = 1
+										}
+										var p266 int32
+										if v7 < int64(0) {
+											p266 = 1
+										}
+										p267 := t264
+										if p265^p266 != 0 {
+											p267 = t262
+										}
+										v0 = p267
+										if v0 == int64(-1) {
+											goto l65
+										}
+										v7 = v0 - v16
+										p268 := v7
+										if uint64(v7) > uint64(v0) {
+											p268 = int64(0)
+										}
+										if p268 == int64(-1) {
+											goto l65
+										}
+									}
+								l82:
+									t269 := int64(atomic.LoadUint64(word(m.at(v14, 128))))
+									if uint64(v3) > uint64(t269) {
+										goto l65
+									}
+									goto l66
+								}
+							l78:
+								if int32(v12)&int32(1) != 0 {
+									goto l56
+								}
+								if v18 != 0 {
+									goto l65
+								}
+								t270 := v7
+								t271 := v3
+								v0 = int64(uint64(v17) >> 32)
+								t272 := i64_shr_u(t271, v0)
+								var p273 int32
+								if uint64(v0) > uint64(int64(bits.TrailingZeros64(uint64(v3)))) {
+									p273 = 1
+								}
+								v15 = t272 + int64(uint32(p273))
+								t274 := v15
+								t275 := v15
+								v0 = i64_shr_u(v14, v0)
+								p276 := v0
+								if uint64(v15) < uint64(v0) {
+									p276 = t275
+								}
+								p277 := p276
+								if v18 != 0 {
+									p277 = t274
+								}
+								t278, t279 := i64_add_wide(t270, p277)
+								v15 = t279
+								v7 = t278
+								t281 := v5
+								p280 := v7
+								if int32(v15) != 0 {
+									p280 = int64(-1)
+								}
+								p282 := int64(1)
+								if uint64(p280) > uint64(v0) {
+									p282 = int64(2)
+								}
+								t283, t284 := i64_add_wide(t281, p282)
+								v7 = t284
+								v0 = t283
+								p285 := v0
+								if int32(v7) != 0 {
+									p285 = int64(-1)
+								}
+								t286, t287 := i64_mul_wide_u(p285, v9)
+								v7 = t287
+								v0 = t286
+								p288 := v0
+								if v7 != int64(0) {
+									p288 = int64(-1)
+								}
+								v0 = p288
+								if v0 == int64(-1) {
+									goto l65
+								}
+								v8 = int32(1)
+								v7 = v0 - v16
+								p289 := v7
+								if uint64(v7) > uint64(v0) {
+									p289 = int64(0)
+								}
+								if p289 != int64(-1) {
+									goto l56
+								}
+								goto l65
+							}
+						l74:
+							t290 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+							if t290 != v2 {
+								goto l20
+							}
+						}
+					l77:
+						t291 := int64(compareExchange(word(m.at(v1, 0)), uint64(v2), uint64(v10+v25<<2)))
+						if t291 != v2 {
+							goto l20
+						}
+						v8 = int32(0)
+						goto l2
+					}
+				l71:
+					if v21&int32(1) != 0 {
+						goto l56
+					}
+					{
+						if v19 != 0 {
+							if uint64(v3) > uint64(v5) {
+								goto l65
+							}
+							{
+								t299 := v3
+								t300 := v5
+								v15 = v7 - v17
+								p301 := v15
+								if uint64(v15) > uint64(v7) {
+									p301 = int64(0)
+								}
+								v15 = t300 - p301
+								p302 := v15
+								if uint64(v15) > uint64(v5) {
+									p302 = int64(0)
+								}
+								if uint64(t299) > uint64(p302) {
+									t304 := v12
+									p303 := int64(1)
+									if uint64(v11) > uint64(1) {
+										p303 = v11
+									}
+									v15 = p303
+									p305 := int64(17)
+									if uint64(v15) < uint64(17) {
+										p305 = v15
+									}
+									v22 = p305
+									t306, t307 := i64_add_wide(t304, v22)
+									v10 = t307
+									v15 = t306
+									p308 := v15
+									if int32(v10) != 0 {
+										p308 = int64(-1)
+									}
+									v15 = p308
+									t309 := int64(uint64(v15) >> 4)
+									t310 := v11
+									var p311 int32
+									if uint64(v11) > uint64(16) {
+										p311 = 1
+									}
+									v18 = p311
+									p312 := int64(16)
+									if v18 != 0 {
+										p312 = t310
+									}
+									v23 = p312
+									t313, t314 := i64_mul_wide_u(t309, v23)
+									v17 = t314
+									v10 = t313
+									t315 := v10
+									v25 = v23 & int64(15)
+									t316 := v25
+									v15 = v15 & int64(15)
+									t317 := int64(uint64(t316*v15+int64(15)) >> 4)
+									v26 = int64(uint64(v23) >> 4)
+									t318, t319 := i64_add_wide(t315, t317+v26*v15)
+									v10 = t319
+									v15 = t318
+									var p321 int32
+									if v17 != int64(0) {
+										p321 = 1
+									}
+									p320 := v15
+									if int32(v10) != 0 {
+										p320 = int64(-1)
+									}
+									var p322 int32
+									if p320 == int64(-1) {
+										p322 = 1
+									}
+									v8 = p321 | p322
+									t323 := v12
+									t324 := v11
+									var p325 int32
+									if v11 != int64(0) {
+										p325 = 1
+									}
+									p326 := t324 - int64(uint32(p325))
+									if v18 != 0 {
+										p326 = int64(16)
+									}
+									v15 = p326
+									v10 = t323 - v15
+									p327 := v10
+									if uint64(v10) > uint64(v12) {
+										p327 = int64(0)
+									}
+									v17 = p327
+									t329 := v12
+									p328 := v12
+									if uint64(v12) > uint64(v15) {
+										p328 = v15
+									}
+									v15 = p328
+									v10 = t329 - v15 + int64(1)
+									v14 = v12<<3 - v15<<3 + v14 + int64(40)
+								l89:
+									{
+										v15 = v17
+										t330 := int64(uint64(v10) / uint64(17))
+										v17 = t330
+										if v8&int32(1) == 0 {
+											goto l86
+										}
+										if uint64(v15) >= uint64(v12) {
+											goto l86
+										}
+										v11 = v5
+										{
+											if uint64(v15) >= uint64(v13) {
+												goto l87
+											}
+											v11 = v16
+											{
+												if uint64(v15) < uint64(v20) {
+													goto l88
+												}
+												v11 = int64(0)
+												if uint64(v15+v17*int64(-17)+int64(5)) >= uint64(v9) {
+													goto l88
+												}
+												t331 := int64(atomic.LoadUint64(word(m.at(v14+v17*int64(-136), 0))))
+												v11 = t331
+											}
+										l88:
+											t333 := v5
+											t334 := v7
+											t335 := v16
+											p332 := v16
+											if uint64(v11) > uint64(v16) {
+												p332 = v11
+											}
+											p336 := p332
+											if uint64(v11) > uint64(v7) {
+												p336 = t335
+											}
+											v11 = t334 - p336
+											p337 := v11
+											if uint64(v11) > uint64(v7) {
+												p337 = int64(0)
+											}
+											v11 = t333 - p337
+											p338 := v11
+											if uint64(v11) > uint64(v5) {
+												p338 = int64(0)
+											}
+											v11 = p338
+										}
+									l87:
+										v17 = v15 + int64(1)
+										v10 = v10 + int64(1)
+										v14 = v14 + int64(8)
+										v8 = int32(1)
+										if uint64(v3) > uint64(v11) {
+											goto l89
+										}
+										goto l86
+									}
+								}
+								v8 = int32(-12)
+								goto l44
+							}
+						}
+						if uint64(v12) < uint64(v3) {
+							goto l65
+						}
+						v8 = int32(-12)
+						v0 = v12 - v3
+						if uint64(v0) >= uint64(v17) {
+							goto l44
+						}
+						v7 = int64(0)
+						{
+							p293 := v11
+							if uint64(v16) > uint64(v0) {
+								p293 = int64(0)
+							}
+							v0 = p293 + (v16 + (v0 ^ int64(-1)))
+							if uint64(v0) >= uint64(v11) {
+								goto l84
+							}
+							t294 := int64(atomic.LoadUint64(word(m.at(v5+v0<<3, 0))))
+							v7 = t294
+						}
+					l84:
+						v0 = v20 - v7
+						p295 := v0
+						if uint64(v0) > uint64(v20) {
+							p295 = int64(0)
+						}
+						if uint64(p295) >= uint64(v13) {
+							goto l44
+						}
+						t296, t297 := i64_add_wide(v13, v7)
+						v7 = t297
+						v0 = t296
+						if int32(v7) != 0 {
+							goto l65
+						}
+						v7 = v0 - v22
+						p298 := v7
+						if uint64(v7) > uint64(v0) {
+							p298 = int64(0)
+						}
+						if p298 == int64(-1) {
+							goto l65
+						}
+						goto l66
+					}
+				l44:
+					t339 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+					if t339 == v2 {
+						goto l2
+					}
+					goto l20
+				}
+			l86:
+				t340, t341 := i64_add_wide(v15, v22)
+				v15 = t341
+				v7 = t340
+				p342 := v7
+				if int32(v15) != 0 {
+					p342 = int64(-1)
+				}
+				v7 = p342
+				t343, t344 := i64_mul_wide_u(int64(uint64(v7)>>4), v23)
+				v5 = t344
+				v15 = t343
+				t345 := v15
+				t346 := v25
+				v7 = v7 & int64(15)
+				t347, t348 := i64_add_wide(t345, int64(uint64(t346*v7+int64(15))>>4)+v26*v7)
+				v15 = t348
+				v7 = t347
+				p349 := v7
+				if int32(v15) != 0 {
+					p349 = int64(-1)
+				}
+				p350 := p349
+				if v5 != int64(0) {
+					p350 = int64(-1)
+				}
+				v7 = p350
+				if v7 == int64(-1) {
+					goto l65
+				}
+				v0 = v7 - v0
+				p351 := v0
+				if uint64(v0) > uint64(v7) {
+					p351 = int64(0)
+				}
+				if p351 != int64(-1) {
+					goto l66
+				}
+			}
+		l65:
+			v8 = int32(2)
+			goto l56
+		l66:
+			v8 = int32(1)
+		l56:
+			t352 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+			if t352 == v2 {
 				goto l2
 			}
-			store32(m.at(v6, 36), uint32(v7))
-			store32(m.at(v6, 32), uint32(v8))
-			t3 := int64(load64(m.at(v2, 0)))
-			store64(m.at(v6, 40), uint64(t3))
-			t4 := int64(load64(m.at(v2, 8)))
-			store64(m.at(v6, 48), uint64(t4))
-			t5 := int64(load64(m.at(v2, 16)))
-			store64(m.at(v6, 56), uint64(t5))
-			t6 := m._with_output_Key__1(v6+int64(32), v3, v4, v5)
-			v9 = t6
-			goto l1
 		}
-	l2:
-		store32(m.at(v6, 36), uint32(v7))
-		store32(m.at(v6, 32), uint32(v8))
-		t7 := int64(load64(m.at(v2, 0)))
-		store64(m.at(v6, 40), uint64(t7))
-		t8 := int64(load64(m.at(v2, 8)))
-		store64(m.at(v6, 48), uint64(t8))
-		t9 := int64(load64(m.at(v2, 16)))
-		store64(m.at(v6, 56), uint64(t9))
-		t10 := m._either_Key__1(v6+int64(32), v3, v4, int64(0))
-		v9 = t10
+	l20:
+		t353 := m._Storage_update_1(v6, v4, v3, int64(0))
+		v8 = t353
 	}
-l1:
-	m.stackPointer = v6 + int64(64)
-	return v9
+l2:
+	m.stackPointer = v6 + int64(112)
+	return v8
 }
 
 func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
@@ -37795,7 +42510,7 @@ func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
 		t10 := int64(load64(m.at(v3, 40)))
 		v8 = t10
 		t11 := int64(load64(m.at(v3, 48)))
-		t12 := int64(atomicLoad64(m.at(t11, 120)))
+		t12 := int64(atomic.LoadUint64(word(m.at(t11, 120))))
 		v4 = t12
 		m._Slots_overflow_2(v3+int64(96), v3+int64(40))
 		v0 = int64(0)
@@ -37810,7 +42525,7 @@ func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
 				goto l6
 			}
 		l5:
-			t14 := int64(atomicLoad64(m.at(v9, 0)))
+			t14 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			t15, t16 := i64_add_wide(t14, int64(-1))
 			v10 = t16
 			v11 = t15
@@ -37890,11 +42605,11 @@ func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
 		v4 = p32
 		t33 := int64(load64(m.at(v3, 96)))
 		v17 = t33
-		t34 := int64(atomicLoad64(m.at(v8, 56)))
+		t34 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		v18 = t34
-		t35 := int64(atomicLoad64(m.at(v8, 96)))
+		t35 := int64(atomic.LoadUint64(word(m.at(v8, 96))))
 		v19 = t35
-		t36 := int64(atomicLoad64(m.at(v8, 64)))
+		t36 := int64(atomic.LoadUint64(word(m.at(v8, 64))))
 		v20 = t36
 		v9 = int64(0)
 	l14:
@@ -37935,9 +42650,9 @@ func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
 					goto l13
 				}
 			l12:
-				t45 := int64(atomicLoad64(m.at(v1, 0)))
+				t45 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 				v23 = t45
-				t46 := int64(atomicLoad64(m.at(v1, 8)))
+				t46 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 				v24 = t46
 				v1 = int64(1)
 			}
@@ -37969,7 +42684,7 @@ func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
 		m._divide_1(v3+int64(96), v9*v6, int64(0), v7, int64(0))
 		t49 := int64(load64(m.at(v3, 96)))
 		v0 = t49
-		t50 := int64(atomicLoad64(m.at(v8, 24)))
+		t50 := int64(atomic.LoadUint64(word(m.at(v8, 24))))
 		v4 = t50
 		t52 := v2
 		p51 := int64(0)
@@ -38025,7 +42740,7 @@ func (m *machine) _Slots_idle_since_1(v0, v1, v2, v3 int64) {
 			v2 = t5 + int64(160)
 		}
 	l3:
-		t6 := int64(atomicLoad64(m.at(v2, 0)))
+		t6 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		t7 := int64(load64(m.at(v4, 104)))
 		v1 = int64(uint64(v5-(t6+t7)) >> 2)
 		t8 := int64(load64(m.at(v4, 112)))
@@ -38049,9 +42764,9 @@ func (m *machine) _Slots_idle_since_1(v0, v1, v2, v3 int64) {
 				goto l5
 			}
 		l4:
-			t14 := int64(atomicLoad64(m.at(v5, 0)))
+			t14 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 			v11 = t14
-			t15 := int64(atomicLoad64(m.at(v5, 8)))
+			t15 := int64(atomic.LoadUint64(word(m.at(v5, 8))))
 			v12 = t15
 			v5 = int64(1)
 		}
@@ -38092,7 +42807,7 @@ func (m *machine) _Slots_cell_view_1(v0, v1, v2 int64) {
 			goto l0
 		}
 		t2 := int64(load64(m.at(v1, 0)))
-		t3 := int64(atomicLoad64(m.at(t2, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(t2, 48))))
 		v4 = t3
 	}
 l0:
@@ -38152,11 +42867,13 @@ l3:
 func (m *machine) pawl_try_acquire_all(v0, v1, v2, v3, v4 int64) int32 {
 	var v5 int64
 	var v6 int32
-	var v7, v8, v9, v10, v11, v12 int64
-	var v13 int32
-	var v14 int64
+	var v7, v8, v9, v10, v11, v12, v13, v14 int64
+	var v15 int32
+	var v16, v17, v18 int64
+	var v19 int32
+	var v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31 int64
 	t0 := m.stackPointer
-	v5 = t0 - int64(944)
+	v5 = t0 - int64(1040)
 	m.stackPointer = v5
 	{
 		if uint64(v1) <= uint64(16) {
@@ -38165,29 +42882,35 @@ func (m *machine) pawl_try_acquire_all(v0, v1, v2, v3, v4 int64) int32 {
 		v6 = int32(-21)
 		goto l1
 	l0:
-		p1 := v0
+		t1 := v0
+		var p2 int32
 		if v1 == 0 {
-			p1 = int64(8)
+			p2 = 1
 		}
-		v0 = p1
-		v7 = v0 & int64(7)
+		v6 = p2
+		p3 := t1
+		if v6 != 0 {
+			p3 = int64(8)
+		}
+		v7 = p3
+		v0 = v7 & int64(7)
 		{
-			if v0 == 0 {
+			if v7 == 0 {
 				goto l2
 			}
-			if v7 == 0 {
+			if v0 == 0 {
 				goto l3
 			}
 		l2:
-			p2 := int32(-2)
-			if v7 == 0 {
-				p2 = int32(0)
+			p4 := int32(-2)
+			if v0 == 0 {
+				p4 = int32(0)
 			}
-			p3 := int32(-1)
-			if v0 != int64(0) {
-				p3 = p2
+			p5 := int32(-1)
+			if v7 != int64(0) {
+				p5 = p4
 			}
-			v6 = p3
+			v6 = p5
 			goto l1
 		}
 	l3:
@@ -38197,249 +42920,2823 @@ func (m *machine) pawl_try_acquire_all(v0, v1, v2, v3, v4 int64) int32 {
 		v6 = int32(-2)
 		goto l1
 	l4:
-		v8 = int64(0)
-		v9 = int64(0)
+		v8 = v5 + int64(928)
+		v9 = v5 + int64(904) + int64(16)
 		{
-		l20:
 			{
-				if v1 == v9 {
+				{
 					{
 						{
 							{
+								if v6 != 0 {
+									goto l5
+								}
+								v0 = int64(0)
+							l31:
 								{
+									t6 := v7
+									v10 = v0
+									v0 = t6 + v10*int64(48)
+									t7 := int64(load64(m.at(v0, 40)))
+									v11 = t7
+									t8 := int64(load64(m.at(v0, 16)))
+									v12 = t8
+									t9 := int64(load64(m.at(v0, 0)))
+									v13 = t9
 									{
-										if v1 != int64(2) {
-											goto l14
+										{
+											{
+												t10 := int64(load64(m.at(v0, 8)))
+												v14 = t10
+												if v14 == 0 {
+													if v12 == 0 {
+														v0 = v13 & int64(7)
+														if v13 == 0 {
+															goto l14
+														}
+														if v0 != int64(0) {
+															goto l14
+														}
+														v6 = int32(2)
+														v12 = int64(46)
+														{
+															t12 := int64(atomic.LoadUint64(word(m.at(v13, 0))))
+															v0 = t12
+															if v0 == int64(0x100016c776170) {
+																goto l15
+															}
+															if v0 != v0&int64(-0x100000000000000)|int64(0x100016c776170) {
+																goto l15
+															}
+															p13 := int64(-0x6ffffffff)
+															if uint64(v0) < uint64(0x500000000000000) {
+																p13 = int64(uint64(v0)>>48) & int64(0xff00)
+															}
+															v15 = int32(p13)
+															if v15&int32(1) != 0 {
+																goto l15
+															}
+															if i32_shl(int32(1), int32(uint32(v15)>>8)&int32(255))&int32(11) != 0 {
+																goto l15
+															}
+															t14 := int64(atomic.LoadUint64(word(m.at(v13, 24))))
+															v0 = t14
+															if uint64(v0) > uint64(0x7ffffffffffffd0) {
+																goto l15
+															}
+															v12 = v0<<1 + int64(46)
+														}
+													l15:
+														v14 = v13
+														goto l11
+													}
+													if v13 == 0 {
+														if v12&int64(7) == int64(0) {
+															t15 := int64(load64(m.at(v0, 32)))
+															v16 = t15
+															t16 := int64(load64(m.at(v0, 24)))
+															v17 = t16
+															{
+																t17 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+																v0 = t17
+																if v0 == v0&int64(-0x100000000000000)|int64(0x400016c776170) {
+																	if uint64(v0) <= uint64(0x4ffffffffffffff) {
+																		t21 := int64(atomic.LoadUint64(word(m.at(v12, 40))))
+																		v18 = t21
+																		if uint64(v18) <= uint64(0xfffffffffffffff) {
+																			if uint64(v16) <= uint64(65536) {
+																				if !(v16 == 0) {
+																					if !(v17 == 0) {
+																						goto l22
+																					}
+																					v6 = int32(-1)
+																					goto l8
+																				}
+																				v17 = int64(1)
+																				goto l22
+																			}
+																			v6 = int32(-18)
+																			goto l8
+																		}
+																		v6 = int32(-22)
+																		goto l8
+																	}
+																	v6 = int32(-7)
+																	goto l8
+																}
+																p18 := int32(-5)
+																if v0&int64(0xffff00000000) == int64(0x100000000) {
+																	p18 = int32(-6)
+																}
+																p19 := p18
+																if int32(v0) != int32(0x6c776170) {
+																	p19 = int32(-4)
+																}
+																p20 := p19
+																if v0 == int64(6114730352) {
+																	p20 = int32(-4)
+																}
+																v6 = p20
+																goto l8
+															}
+														}
+														v6 = int32(-2)
+														goto l8
+													}
+													v6 = int32(-6)
+													goto l8
+												l14:
+													p22 := int32(-2)
+													if v0 == 0 {
+														p22 = int32(0)
+													}
+													p23 := int32(-1)
+													if v13 != int64(0) {
+														p23 = p22
+													}
+													v6 = p23
+													goto l8
+												}
+												if v13|v12 == 0 {
+													if v14&int64(7) == int64(0) {
+														t11 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+														v0 = t11
+														if v0 != int64(0x200016c776170) {
+															goto l10
+														}
+														v6 = int32(4)
+														v12 = int64(2)
+														goto l11
+													}
+													v6 = int32(-2)
+													goto l8
+												}
+												v6 = int32(-6)
+												goto l8
+											}
+										l10:
+											p24 := int32(-5)
+											if v0&int64(0xffff00000000) == int64(0x100000000) {
+												p24 = int32(-6)
+											}
+											p25 := p24
+											if int32(v0) != int32(0x6c776170) {
+												p25 = int32(-4)
+											}
+											p26 := p25
+											if v0 == int64(6114730352) {
+												p26 = int32(-4)
+											}
+											v6 = p26
 										}
-										m._Claim_quick_grant_1(v5+int64(648), v5+int64(8), v2)
-										t18 := int32(*(*byte)(m.at(v5, 720)))
-										if t18 == int32(2) {
-											goto l14
+									l8:
+										if v3 == 0 {
+											goto l1
 										}
-										t19 := int64(load64(m.at(v5, 752)))
-										v12 = t19
-										t20 := int64(load64(m.at(v5, 744)))
-										v9 = t20
-										t21 := int64(load64(m.at(v5, 736)))
-										v7 = t21
-										t22 := int64(load64(m.at(v5, 672)))
-										v0 = t22
-										m._Claim_quick_grant_1(v5+int64(776), v5+int64(48), v2)
-										t23 := int32(*(*byte)(m.at(v5, 848)))
-										if t23 == int32(2) {
-											goto l14
+										store64(m.at(v3, 0), uint64(v10))
+										goto l1
+									l22:
+										v19 = int32(-3)
+										if uint64(v18) >= uint64(56) {
+											goto l23
 										}
-										t24 := int64(load64(m.at(v5, 800)))
-										t25 := v0
-										v11 = t24
-										if t25 == v11 {
-											goto l14
+										v6 = int32(1)
+										goto l11
+									l23:
+										t27 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+										v0 = t27
+										v13 = v0 ^ int64(0x6c7967656e657261)
+										v20 = v0 ^ int64(8317987319222330741)
+										t28 := int64(atomic.LoadUint64(word(m.at(v12, 16))))
+										v0 = t28
+										v21 = v0 ^ int64(8387220255154660723)
+										v0 = v0 ^ int64(7237128888997146477)
+										v22 = v16 & int64(0x1fff8)
+										if v22 == 0 {
+											goto l24
 										}
-										t26 := int64(load64(m.at(v5, 880)))
-										v14 = t26
-										t27 := int64(load64(m.at(v5, 864)))
-										v10 = t27
-										t28 := int64(load64(m.at(v5, 664)))
-										v8 = t28
-										t29 := int64(load64(m.at(v5, 648)))
-										t30 := int64(load64(m.at(v5, 656)))
-										t31 := int32(*(*byte)(m.at(v5, 728)))
-										t33 := v8
-										t34 := v0
-										t35 := v8
-										p32 := t30 + v7<<2
-										if t31 == int32(2) {
-											p32 = v8 + v7 - t29
+										v23 = v22
+										v14 = v17
+									l25:
+										{
+											t29 := int64(load64(m.at(v14, 0)))
+											v24 = t29
+											v21 = v24 ^ v21
+											v13 = v21 + v13
+											t30 := v13
+											v20 = v20 + v0
+											v0 = v20 ^ i64_rotl(v0, int64(13))
+											v25 = t30 + v0
+											v0 = v25 ^ i64_rotl(v0, int64(17))
+											v13 = i64_rotl(v21, int64(16)) ^ v13
+											t31 := i64_rotl(v13, int64(21))
+											v20 = v13 + i64_rotl(v20, int64(32))
+											v21 = t31 ^ v20
+											v13 = i64_rotl(v25, int64(32))
+											v20 = v20 ^ v24
+											v14 = v14 + int64(8)
+											v23 = v23 + int64(-8)
+											if v23 != int64(0) {
+												goto l25
+											}
 										}
-										t36 := int64(atomicCmpxchg64(m.at(t34, 0), uint64(t35), uint64(p32)))
-										if t33 != t36 {
-											goto l14
+									l24:
+										{
+											v14 = v16 & int64(7)
+											if !(v14 == 0) {
+												goto l26
+											}
+											v14 = int64(0)
+											v16 = v22
+											goto l27
+										l26:
+											{
+												if uint64(v16) < uint64(8) {
+													goto l28
+												}
+												v23 = v17 + v16 + int64(-8)
+												if v23 == 0 {
+													goto l28
+												}
+												t32 := int64(load64(m.at(v23, 0)))
+												v23 = i64_shr_u(t32, v14*int64(56))
+												goto l29
+											}
+										l28:
+											v24 = v17 + v22 + int64(-1)
+											v23 = int64(0)
+										l30:
+											{
+												t33 := int64(*(*byte)(m.at(v24+v14, 0)))
+												v23 = v23<<8 | t33
+												v14 = v14 + int64(-1)
+												if v14 != int64(0) {
+													goto l30
+												}
+											}
+										l29:
+											t34 := v16 << 62 >> 63
+											t35 := v23
+											v14 = v16 << 3
+											v24 = v14 & int64(32)
+											v25 = i64_shr_u(t35, v24)
+											t37 := t34&i64_shl(v25&int64(0xffff), v24) | v23&(v16<<61>>63)&int64(0xffffffff)
+											p36 := int64(0)
+											if int32(v16)&int32(1) != 0 {
+												p36 = i64_shl(i64_shr_u(v25, v16&int64(2)<<3)&int64(255), v14&int64(48))
+											}
+											v14 = t37 | p36
 										}
-										t37 := int64(load64(m.at(v5, 792)))
-										v0 = t37
-										t38 := int64(load64(m.at(v5, 776)))
-										t39 := int64(load64(m.at(v5, 784)))
-										t40 := int32(*(*byte)(m.at(v5, 856)))
-										t42 := v0
-										t43 := v11
-										t44 := v0
-										p41 := t39 + v10<<2
-										if t40 == int32(2) {
-											p41 = v0 + v10 - t38
-										}
-										t45 := int64(atomicCmpxchg64(m.at(t43, 0), uint64(t44), uint64(p41)))
-										if t42 == t45 {
-											goto l15
-										}
-										m._take_all_1(v5+int64(904), v5+int64(8), int64(2), int64(1), v2)
-										t46 := int32(load32(m.at(v5, 904)))
-										if t46 == int32(-1) {
-											goto l16
-										}
-										t47 := int64(load64(m.at(v5, 40)))
-										m._Claim_undo_1(v5+int64(8), t47, v7, v9, v2)
-										goto l17
+									l27:
+										v14 = v16<<56 | v14
+										v21 = v14 ^ v21
+										t38 := i64_rotl(v21, int64(16))
+										v13 = v21 + v13
+										v21 = t38 ^ v13
+										t39 := i64_rotl(v21, int64(21))
+										t40 := v21
+										v20 = v0 + v20
+										v21 = t40 + i64_rotl(v20, int64(32))
+										v23 = t39 ^ v21
+										t41 := i64_rotl(v23, int64(16))
+										t42 := v23
+										t43 := v13
+										v0 = i64_rotl(v0, int64(13)) ^ v20
+										v13 = t43 + v0
+										v20 = t42 + (i64_rotl(v13, int64(32)) ^ int64(255))
+										v23 = t41 ^ v20
+										t44 := i64_rotl(v23, int64(21))
+										t45 := v23
+										t46 := v21 ^ v14
+										v0 = v13 ^ i64_rotl(v0, int64(17))
+										v14 = t46 + v0
+										v13 = t45 + i64_rotl(v14, int64(32))
+										v21 = t44 ^ v13
+										t47 := i64_rotl(v21, int64(16))
+										t48 := v21
+										v0 = v14 ^ i64_rotl(v0, int64(13))
+										v14 = v0 + v20
+										v20 = t48 + i64_rotl(v14, int64(32))
+										v21 = t47 ^ v20
+										t49 := i64_rotl(v21, int64(21))
+										t50 := v21
+										v0 = v14 ^ i64_rotl(v0, int64(17))
+										v14 = v0 + v13
+										v13 = t50 + i64_rotl(v14, int64(32))
+										v21 = t49 ^ v13
+										t51 := i64_rotl(v21, int64(16))
+										t52 := v21
+										v0 = i64_rotl(v0, int64(13)) ^ v14
+										v14 = v0 + v20
+										v20 = t52 + i64_rotl(v14, int64(32))
+										t53 := i64_rotl(t51^v20, int64(21))
+										v0 = i64_rotl(v0, int64(17)) ^ v14
+										v0 = i64_rotl(v0, int64(13)) ^ (v0 + v13)
+										t54 := t53 ^ i64_rotl(v0, int64(17))
+										v0 = v0 + v20
+										v14 = t54 ^ i64_rotl(v0, int64(32)) ^ v0
+										v6 = int32(0)
 									}
-								l14:
-									m._take_all_1(v5+int64(904), v5+int64(8), v1, int64(0), v2)
-									t48 := int32(load32(m.at(v5, 904)))
-									if t48 == int32(-1) {
-										goto l16
+								l11:
+									v0 = v5 + int64(8) + v10*int64(40)
+									store64(m.at(v0, 32), uint64(v11))
+									store64(m.at(v0, 24), uint64(v18))
+									store64(m.at(v0, 16), uint64(v12))
+									store64(m.at(v0, 8), uint64(v14))
+									store32(m.at(v0, 4), uint32(v19))
+									store32(m.at(v0, 0), uint32(v6))
+									v0 = v10 + int64(1)
+									if v0 != v1 {
+										goto l31
 									}
 								}
-							l17:
-								t49 := int64(load64(m.at(v5, 904)))
-								store64(m.at(v5, 776), uint64(t49))
-								t50 := int64(load64(m.at(v5, 912)))
-								store64(m.at(v5, 784), uint64(t50))
-								t51 := int64(load64(m.at(v5, 920)))
-								store64(m.at(v5, 792), uint64(t51))
-								t52 := int64(load64(m.at(v5, 928)))
-								store64(m.at(v5, 800), uint64(t52))
-								t53 := int64(load64(m.at(v5, 936)))
-								v0 = t53
-								goto l18
+								if v1 != int64(2) {
+									goto l5
+								}
+								{
+									{
+										{
+											{
+												{
+													{
+														{
+															t55 := int32(load32(m.at(v5, 8)))
+															v6 = t55
+															p56 := int32(1)
+															if uint32(v6) > uint32(1) {
+																p56 = v6 + int32(-2)
+															}
+															switch p56 {
+															case 2:
+																goto l5
+															default:
+																t57 := int64(load64(m.at(v5, 24)))
+																v0 = t57
+																if v0 == 0 {
+																	goto l5
+																}
+																t58 := int64(load64(m.at(v5, 16)))
+																v14 = t58
+																t59 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+																if t59 != int64(0x100016c776170) {
+																	goto l5
+																}
+																if uint64(v0) < uint64(46) {
+																	goto l5
+																}
+																t60 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+																v13 = t60
+																if !(v13&int64(1) == 0) {
+																	goto l34
+																}
+																v0 = v14 + int64(48)
+																goto l35
+															case 1:
+																t61 := int64(load64(m.at(v5, 32)))
+																v0 = t61
+																if uint64(v0) < uint64(56) {
+																	goto l5
+																}
+																t62 := int64(load64(m.at(v5, 24)))
+																v20 = t62
+																t63 := int64(atomic.LoadUint64(word(m.at(v20, 0))))
+																if t63 != int64(0x400016c776170) {
+																	goto l5
+																}
+																v0 = v0 + int64(-56)
+																t64 := int64(atomic.LoadUint64(word(m.at(v20, 32))))
+																t65 := v0
+																v14 = t64 & int64(7)
+																if uint64(t65) < uint64(v14) {
+																	goto l5
+																}
+																v13 = v0 - v14
+																t66 := int64(atomic.LoadUint64(word(m.at(v20, 24))))
+																t67 := v13
+																v23 = t66 & int64(0xffffffff)
+																v12 = v23 << 3
+																if uint64(t67) < uint64(v12) {
+																	goto l5
+																}
+																if v6&int32(1) != 0 {
+																	goto l5
+																}
+																t68 := int64(load64(m.at(v5, 16)))
+																v25 = t68
+																v24 = int64(uint64(int64(uint64(v25)>>32)*v23) >> 32)
+																if uint64(v24) >= uint64(v23) {
+																	goto l5
+																}
+																v0 = v20 + int64(128)
+																v10 = v13 - v12
+																v7 = v20 + v14<<3 + int64(448)
+																v11 = v7 + v12<<3
+																v14 = v7 + v24<<6
+																v21 = v25 << 16
+																v12 = int64(0)
+																v13 = int64(4)
+															l36:
+																{
+																	t69 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+																	p70 := v13
+																	if t69&int64(-65536) == v21 {
+																		p70 = v12
+																	}
+																	v13 = p70
+																	v14 = v14 + int64(8)
+																	v12 = v12 + int64(1)
+																	if v12 != int64(4) {
+																		goto l36
+																	}
+																}
+																{
+																	if v13 != int64(4) {
+																		goto l37
+																	}
+																	t71 := m._tagged_away_1(v7, v23, v25)
+																	v13 = t71
+																	v24 = int64(uint64(v13) >> 2)
+																	if uint64(v24) >= uint64(v23) {
+																		goto l5
+																	}
+																}
+															l37:
+																v14 = v7 + v24<<6 + v13&int64(3)<<3
+																v16 = v14 + int64(32)
+															l38:
+																{
+																	t72 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+																	v12 = t72
+																	t73 := int64(atomic.LoadUint64(word(m.at(v14, 32))))
+																	v13 = t73
+																	t74 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+																	if v12 != t74 {
+																		goto l38
+																	}
+																}
+																if v12&int64(-65536) != v21 {
+																	goto l5
+																}
+																if v13&int64(3) == 0 {
+																	goto l5
+																}
+																{
+																	if v13&int64(2) != int64(0) {
+																		v14 = v12 * int64(0x78dde6e5fd29f054)
+																		if v13&int64(1) == 0 {
+																			goto l42
+																		}
+																		v0 = v20 + int64(288)
+																	l42:
+																		t77 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+																		t78 := v13
+																		v21 = t77 + v14
+																		v20 = t78 - v21
+																		goto l43
+																	}
+																	v6 = int32(2)
+																	v14 = v5 + int64(968)
+																	v23 = int64(0xffffffea)
+																	t75 := v10
+																	v0 = int64(uint64(v13)>>2) & int64(0xffffffff)
+																	v21 = v0 * int64(42)
+																	if uint64(t75) < uint64(v21) {
+																		goto l40
+																	}
+																	t76 := int64(atomic.LoadUint64(word(m.at(v20, 64))))
+																	if uint64(v0) >= uint64(t76) {
+																		goto l40
+																	}
+																	v19 = int32(2)
+																	if uint64(v10-v21) < uint64(42) {
+																		goto l41
+																	}
+																	v23 = v13 * int64(0x78dde6e5fd29f054)
+																	v19 = int32(0)
+																	*(*byte)(m.at(v5, 968)) = byte(i32(0))
+																	v12 = v11 + v21<<3
+																	v0 = v12 + int64(16)
+																	v14 = v5 + int64(1032)
+																	goto l41
+																}
+															}
+														}
+													l34:
+														v0 = v14 + int64(208)
+													l35:
+														v16 = v14 + int64(8)
+														t79 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+														v21 = t79
+														v19 = int32(0)
+														store32(m.at(v5, 963), uint32(0))
+														store32(m.at(v5, 960), uint32(0))
+														v23 = int64(uint64(v13-v21) >> 2)
+														{
+															t80 := int64(load64(m.at(v5, 24)))
+															if uint64(t80) >= uint64(46) {
+																t81 := int64(load64(m.at(v5, 16)))
+																t82 := int64(atomic.LoadUint64(word(m.at(t81, 168))))
+																v20 = t82 + v2
+																goto l45
+															}
+															v20 = v2
+															goto l45
+														}
+													}
+												l40:
+													v19 = int32(2)
+												l41:
+													*(*byte)(m.at(v14, 0)) = byte(v19)
+													v14 = v5 + int64(952)
+													t83 := int32(*(*byte)(m.at(v5, 968)))
+													if t83 == int32(2) {
+														goto l46
+													}
+													{
+														t84 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+														v24 = t84
+														if v24&int64(1) == 0 {
+															goto l47
+														}
+														v0 = v0 + int64(160)
+													}
+												l47:
+													t85 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+													v20 = t85
+													t86 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
+													if t86 != v13 {
+														goto l46
+													}
+													t87 := v24
+													v21 = v20 + v23
+													v20 = t87 - v21
+													{
+														t88 := int64(atomic.LoadUint64(word(m.at(v0, 120))))
+														t89 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+														if t88 != t89 {
+															goto l48
+														}
+														t90 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+														if !(t90 == 0) {
+															goto l46
+														}
+													}
+												l48:
+													v16 = v12
+													v13 = v24
+												}
+											l43:
+												v6 = int32(0)
+												*(*byte)(m.at(v5, 952)) = byte(i32(0))
+												v23 = int64(uint64(v20) >> 2)
+												v14 = v5 + int64(944)
+												goto l49
+											l46:
+												v16 = v12
+											l49:
+												*(*byte)(m.at(v14, 0)) = byte(v6)
+												t91 := int32(*(*byte)(m.at(v5, 952)))
+												v19 = t91
+												if v19 == int32(2) {
+													goto l5
+												}
+												store32(m.at(v5, 960), uint32(0))
+												store32(m.at(v5, 963), uint32(0))
+												t92 := int32(*(*byte)(m.at(v5, 944)))
+												v6 = t92
+												v20 = v2
+												{
+													t93 := int64(load64(m.at(v5, 32)))
+													if uint64(t93) < uint64(56) {
+														goto l50
+													}
+													t94 := int64(load64(m.at(v5, 24)))
+													t95 := int64(atomic.LoadUint64(word(m.at(t94, 248))))
+													v20 = t95 + v2
+												}
+											l50:
+												switch v6 {
+												case 0:
+													goto l45
+												case 1:
+													t105 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+													if t105 != int64(0) {
+														m._FixedWindow_20_1(v5+int64(968), v0, int64(0), v20)
+														t127 := int32(load32(m.at(v5, 968)))
+														if t127 != 0 {
+															goto l5
+														}
+														t128 := int64(load64(m.at(v5, 976)))
+														v10 = t128
+														goto l63
+													}
+													t106 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+													t107, t108 := i64_add_wide(v20, t106)
+													v12 = t108
+													v14 = t107
+													{
+														p109 := v14
+														if int32(v12) != 0 {
+															p109 = int64(-1)
+														}
+														v14 = p109
+														t110 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+														t111 := v14
+														v12 = t110
+														v10 = t111 - v12
+														t112 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
+														if uint64(v10) > uint64(t112) {
+															v10 = int64(0)
+															if uint64(v14) >= uint64(v12) {
+																goto l5
+															}
+															goto l63
+														}
+														t113 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+														if !(t113 == 0) {
+															goto l63
+														}
+														t114 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+														v12 = t114
+														t115 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+														t116, t117 := i64_mul_wide_u(t115, v10)
+														v24 = t117
+														v14 = t116
+														t118 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+														v25 = t118
+														if uint64(v10) > uint64(v14^int64(-1)) {
+															_, t120 := i64_mul_wide_u(v25, v10)
+															v25 = t120
+															_, t122 := i64_add128(v25, int64(0), v14, v24)
+															v14 = t122
+															t123, t124 := i64_mul_wide_u(v12, v10)
+															v24 = t124
+															v12 = t123
+															t125, _ := i64_add128(v14, int64(0), v12, v24)
+															v10 = t125
+															goto l63
+														}
+														v10 = v12*v10 + v24
+														goto l63
+													}
+												default:
+													if v6 == int32(3) {
+														goto l53
+													}
+													if v19&int32(1) != 0 {
+														m._TwoWindows_new_1(v5+int64(968), v0, v23, v20, v20)
+														t168 := int64(load64(m.at(v5, 1024)))
+														v14 = t168
+														t169 := int64(load64(m.at(v5, 1016)))
+														v11 = t169
+														t170 := int64(load64(m.at(v5, 1008)))
+														v20 = t170
+														t171 := int64(load64(m.at(v5, 1000)))
+														v12 = t171
+														t172 := int64(load64(m.at(v5, 992)))
+														v10 = t172
+														t173 := int64(load64(m.at(v5, 984)))
+														v7 = t173
+														t174 := int64(load64(m.at(v5, 976)))
+														v24 = t174
+														t175 := int64(load64(m.at(v5, 968)))
+														v0 = t175
+														v6 = int32(4)
+														v19 = int32(1)
+														goto l65
+													}
+												l53:
+													switch v6 + int32(-2) {
+													case 1:
+														t142 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+														v0 = t142
+														v6 = int32(5)
+														v24 = v23
+														goto l65
+													case 2:
+														t143 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+														v12 = t143
+														t144 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+														v24 = t144
+														t145 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+														v25 = t145
+														t146 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+														v14 = t146
+														t147 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+														v7 = t147
+														t148 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+														v10 = t148
+														_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+														t151 := v24
+														p150 := v14
+														if uint64(v20) > uint64(v14) {
+															p150 = v20
+														}
+														v0 = p150
+														t152, t153 := i64_mul_wide_u(t151, v0)
+														v24 = t153
+														v14 = t152
+														{
+															if uint64(v0) > uint64(v14^int64(-1)) {
+																goto l66
+															}
+															v14 = v12*v0 + v24
+															goto l67
+														l66:
+															_, t155 := i64_mul_wide_u(v25, v0)
+															v25 = t155
+															_, t157 := i64_add128(v25, int64(0), v14, v24)
+															v14 = t157
+															t158, t159 := i64_mul_wide_u(v12, v0)
+															v12 = t159
+															v0 = t158
+															t160, _ := i64_add128(v14, int64(0), v0, v12)
+															v14 = t160
+														}
+													l67:
+														v24 = int64(0)
+														t162 := v23
+														t163 := v14
+														t164 := v10
+														var p165 int32
+														if v10 != int64(0) {
+															p165 = 1
+														}
+														p166 := t164 - int64(uint32(p165))
+														if uint64(v10) > uint64(16) {
+															p166 = int64(16)
+														}
+														p167 := int64(0)
+														if uint64(t163) > uint64(p166) {
+															p167 = t162
+														}
+														v11 = p167
+														v6 = int32(3)
+														v0 = int64(8)
+														v22 = v20
+														v20 = int64(0)
+														v12 = v23
+														v18 = int64(0)
+														goto l65
+													default:
+														t137 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+														v12 = t137
+														t138 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+														v14 = t138
+														t139 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+														v24 = t139
+														_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+														p141 := v12
+														if uint64(v20) > uint64(v12) {
+															p141 = v20
+														}
+														v18 = p141
+														v6 = int32(2)
+														v7 = int64(8)
+														v20 = int64(0)
+														v12 = v23
+														v10 = int64(0)
+														v11 = int64(0)
+														v0 = int64(0)
+														goto l65
+													}
+												}
+											}
+										l45:
+											t96 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+											t97 := v20
+											v14 = t96
+											v12 = t97 - v14
+											t98 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
+											if uint64(v12) > uint64(t98) {
+												goto l58
+											}
+											t99 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+											if !(t99 == 0) {
+												goto l59
+											}
+											t100 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+											v24 = t100
+											t101 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+											t102, t103 := i64_mul_wide_u(t101, v12)
+											v25 = t103
+											v14 = t102
+											t104 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+											v7 = t104
+											if uint64(v12) > uint64(v14^int64(-1)) {
+												_, t130 := i64_mul_wide_u(v7, v12)
+												v7 = t130
+												_, t132 := i64_add128(v7, int64(0), v14, v25)
+												v14 = t132
+												t133, t134 := i64_mul_wide_u(v24, v12)
+												v24 = t134
+												v12 = t133
+												t135, _ := i64_add128(v14, int64(0), v12, v24)
+												v12 = t135
+												goto l59
+											}
+											v12 = v24*v12 + v25
+											goto l59
+										}
+									l58:
+										v12 = int64(0)
+										if uint64(v20) >= uint64(v14) {
+											goto l5
+										}
+									l59:
+										t176 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+										v24 = t176
+										t177 := int64(atomic.LoadUint64(word(m.at(v0, 32))))
+										v7 = t177
+										v6 = int32(0)
+										v10 = v23
+										goto l65
+									}
+								l63:
+									t178 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+									t179 := v10
+									v14 = t178
+									t180, t181 := i64_mul_wide_u(t179, v14)
+									v25 = t181
+									v12 = t180
+									v24 = int64(0)
+									{
+										v7 = v23 - v12
+										p182 := v7
+										if uint64(v7) > uint64(v23) {
+											p182 = int64(0)
+										}
+										var p183 int32
+										if v25 != int64(0) {
+											p183 = 1
+										}
+										v6 = p183
+										p184 := p182
+										if v6 != 0 {
+											p184 = int64(0)
+										}
+										if uint64(p184) >= uint64(v14) {
+											goto l69
+										}
+										p185 := v12
+										if v6 != 0 {
+											p185 = int64(-1)
+										}
+										v12 = p185
+										v6 = int32(1)
+										v7 = v23
+										goto l65
+									}
+								l69:
+									t186 := int64(atomic.LoadUint64(word(m.at(v0, 104))))
+									_, t188 := i64_mul_wide_u(t186, v23<<2)
+									v12 = t188
+									t189 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
+									v25 = i64_shr_u(v12, t189)
+									t190, t191 := i64_mul_wide_u(v25, v14)
+									v12 = t191
+									v14 = t190
+									p192 := v14
+									if v12 != int64(0) {
+										p192 = int64(-1)
+									}
+									v12 = p192
+									v6 = int32(1)
+									if v25 != v10 {
+										goto l70
+									}
+									v7 = v23
+									goto l65
+								l70:
+									v24 = int64(0)
+									t193 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+									t194, t195 := i64_add_wide(v12, t193)
+									v7 = t195
+									v14 = t194
+									p196 := v14
+									if int32(v7) != 0 {
+										p196 = int64(-1)
+									}
+									if uint64(p196) > uint64(0x4000000000000000) {
+										goto l5
+									}
+									v10 = v25
+									v7 = v23
+								}
+							l65:
+								t197 := int64(load64(m.at(v5, 40)))
+								v25 = t197
+								if v25 == 0 {
+									goto l5
+								}
+								{
+									switch v6 {
+									case 4:
+										if uint64(v25) > uint64(v0) {
+											goto l5
+										}
+										t293 := v12 + v10
+										t294 := v25
+										v17 = int64(uint64(v11) >> 32)
+										t295 := i64_shr_u(t294, v17)
+										var p296 int32
+										if uint64(v17) > uint64(int64(bits.TrailingZeros64(uint64(v25)))) {
+											p296 = 1
+										}
+										v25 = t295 + int64(uint32(p296))
+										t297 := v25
+										v14 = i64_shr_u(v0, v17)
+										p298 := v14
+										if uint64(v25) < uint64(v14) {
+											p298 = t297
+										}
+										v25 = p298
+										if uint64(t293+v25) > uint64(v14) {
+											goto l5
+										}
+										v18 = int64(0)
+										store64(m.at(v5, 704), uint64(0))
+										t299 := int32(load32(m.at(v5, 960)))
+										store32(m.at(v5, 721), uint32(t299))
+										t300 := int32(load32(m.at(v5, 963)))
+										store32(m.at(v5, 724), uint32(t300))
+										t301, t302 := i64_add_wide(v12, v25)
+										v26 = t302
+										v25 = t301
+										v22 = int64(0)
+										v27 = int64(0)
+										{
+											t303 := v7
+											t304 := v10
+											v12 = i64_shl(int64(-1), v11) ^ int64(-1)
+											p305 := v12
+											if uint64(v10) < uint64(v12) {
+												p305 = t304
+											}
+											t307 := i64_shl(p305|i64_shl(v7, v11), v11)
+											p306 := v25
+											if int32(v26) != 0 {
+												p306 = int64(-1)
+											}
+											v25 = p306
+											p308 := v12
+											if uint64(v25) < uint64(v12) {
+												p308 = v25
+											}
+											v25 = t307 | p308
+											v10 = t303 - i64_shr_u(v25, v11<<1)
+											p309 := v10
+											if uint64(v10) > uint64(v7) {
+												p309 = int64(0)
+											}
+											v10 = p309
+											if uint64(v10) > uint64(1) {
+												goto l93
+											}
+											v26 = v25 & v12
+											switch int32(v10) {
+											default:
+												v27 = i64_shr_u(v25, v11&int64(63)) & v12
+												v22 = v26
+												goto l93
+											case 1:
+												v22 = int64(0)
+												v27 = v26
+											}
+										}
+									l93:
+										{
+											v12 = v22 + v27
+											if v12 == 0 {
+												goto l96
+											}
+											t311 := v7
+											p310 := int64(2)
+											if v22 == 0 {
+												p310 = int64(1)
+											}
+											t312, t313 := i64_add_wide(t311, p310)
+											v7 = t313
+											v0 = t312
+											p314 := v0
+											if int32(v7) != 0 {
+												p314 = int64(-1)
+											}
+											t315, t316 := i64_mul_wide_u(p314, v24)
+											v24 = t316
+											v0 = t315
+											p317 := v0
+											if v24 != int64(0) {
+												p317 = int64(-1)
+											}
+											v0 = p317
+											v20 = v0 - v20
+											p318 := v20
+											if uint64(v20) > uint64(v0) {
+												p318 = int64(0)
+											}
+											p319 := p318
+											if v0 == int64(-1) {
+												p319 = int64(-1)
+											}
+											v18 = p319
+											v0 = v14 - v12
+											p320 := v0
+											if uint64(v0) > uint64(v14) {
+												p320 = int64(0)
+											}
+											v0 = i64_shl(p320, v17)
+										}
+									l96:
+										store64(m.at(v5, 752), uint64(v0))
+										v14 = v0
+										goto l85
+									default:
+										t198, t199 := i64_mul_wide_u(v25, v24)
+										v24 = t199
+										v14 = t198
+										{
+											p200 := v14
+											if v24 != int64(0) {
+												p200 = int64(-1)
+											}
+											p201 := v12
+											if uint64(v10) > uint64(v12) {
+												p201 = v10
+											}
+											v14 = p201
+											v25 = p200 + v14
+											if uint64(v25) < uint64(v14) {
+												goto l77
+											}
+											if uint64(v25) <= uint64(v7+v12) {
+												v18 = int64(0)
+												store64(m.at(v5, 704), uint64(0))
+												t264 := int32(load32(m.at(v5, 960)))
+												store32(m.at(v5, 721), uint32(t264))
+												t265 := int32(load32(m.at(v5, 963)))
+												store32(m.at(v5, 724), uint32(t265))
+												t266 := int64(atomic.LoadUint64(word(m.at(v0, 104))))
+												t267 := v7
+												v14 = v25 - v12
+												p268 := v14
+												if uint64(v14) > uint64(v25) {
+													p268 = int64(0)
+												}
+												v14 = t267 - p268
+												p269 := v14
+												if uint64(v14) > uint64(v7) {
+													p269 = int64(0)
+												}
+												_, t271 := i64_mul_wide_u(t266, p269<<2)
+												v14 = t271
+												t272 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
+												v14 = i64_shr_u(v14, t272)
+												{
+													if uint64(v25) <= uint64(v12) {
+														goto l91
+													}
+													t273 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+													v24 = t273
+													v6 = int32(1)
+													v12 = v25
+													{
+														t274 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+														if t274 != int64(0) {
+															goto l92
+														}
+														t275 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+														v12 = t275
+														t276 := int64(atomic.LoadUint64(word(m.at(v0, 88))))
+														t277, t278 := i64_mul_wide_u(t276, v25)
+														v10 = t278
+														v7 = t277
+														t279 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+														_, t281 := i64_mul_wide_u(t279, v25)
+														v0 = t281
+														_, t283 := i64_add128(v0, int64(0), v7, v10)
+														v0 = t283
+														t284, t285 := i64_mul_wide_u(v12, v25)
+														v7 = t285
+														v12 = t284
+														t286, t287 := i64_add128(v0, int64(0), v12, v7)
+														v12 = t287
+														v0 = t286
+														var p289 int32
+														if v0 != int64(-1) {
+															p289 = 1
+														}
+														p288 := int32(0)
+														if v12 == 0 {
+															p288 = p289
+														}
+														v6 = p288
+														v12 = v0 + int64(1)
+													}
+												l92:
+													v0 = v12 + v24
+													v20 = v0 - v20
+													p290 := v20
+													if uint64(v20) > uint64(v0) {
+														p290 = int64(0)
+													}
+													p291 := int64(-1)
+													if uint64(v0) >= uint64(v12) {
+														p291 = p290
+													}
+													p292 := int64(-1)
+													if v6 != 0 {
+														p292 = p291
+													}
+													v18 = p292
+												}
+											l91:
+												store64(m.at(v5, 752), uint64(v14))
+												goto l85
+											}
+										}
+									l77:
+										_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+										goto l5
+									case 1:
+										t203 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+										v11 = t203
+										{
+											t205 := v25
+											p204 := v12
+											if uint64(v7) > uint64(v12) {
+												p204 = v7
+											}
+											v14 = p204
+											v25 = t205 + v14
+											if uint64(v25) < uint64(v14) {
+												goto l79
+											}
+											if uint64(v25) <= uint64(v11+v12) {
+												store64(m.at(v5, 704), uint64(0))
+												t234 := int32(load32(m.at(v5, 960)))
+												store32(m.at(v5, 721), uint32(t234))
+												t235 := int32(load32(m.at(v5, 963)))
+												store32(m.at(v5, 724), uint32(t235))
+												t236 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+												v14 = t236
+												v18 = int64(0)
+												if uint64(v25) <= uint64(v12) {
+													goto l86
+												}
+												v7 = v10 + int64(1)
+												{
+													{
+														{
+															t237 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+															v10 = t237
+															if uint64(v10) > uint64(1) {
+																goto l87
+															}
+															t238 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+															t239, t240 := i64_mul_wide_u(v7, t238)
+															v7 = t240
+															v10 = t239
+															t241 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+															v11 = t241
+															if v7 != int64(0) {
+																goto l88
+															}
+															t242, t243 := i64_add_wide(v10, v11)
+															v10 = t243
+															v7 = t242
+															p244 := v7
+															if int32(v10) != 0 {
+																p244 = int64(-1)
+															}
+															v7 = p244
+															goto l89
+														}
+													l87:
+														t245, t246 := i64_mul_wide_u(v7, v10+int64(-1))
+														v10 = t246
+														v7 = t245
+														p247 := v7
+														if v10 != int64(0) {
+															p247 = int64(-1)
+														}
+														t248 := _month_start_1(p247)
+														v7 = t248
+													}
+												l89:
+													if v7 == int64(-1) {
+														goto l88
+													}
+													t249 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+													v10 = t249
+													t250 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+													v0 = v7 - t250
+													p251 := v0
+													if uint64(v0) > uint64(v7) {
+														p251 = int64(0)
+													}
+													v0 = p251
+													{
+														if v10 != int64(0) {
+															p253 := v24 ^ int64(-0x61c8864680b583eb)
+															if v24 == 0 {
+																p253 = int64(0)
+															}
+															v24 = p253
+															t254 := v24 >> 63
+															t255 := v0 - v24
+															var p256 int32
+															if uint64(v0) < uint64(v24) {
+																p256 = 1
+															}
+															var p257 int32
+															if v24 < int64(0) {
+																p257 = 1
+															}
+															p258 := t255
+															if p256^p257 != 0 {
+																p258 = t254
+															}
+															v0 = p258
+															if v0 == int64(-1) {
+																goto l88
+															}
+															v20 = v0 - v20
+															p259 := v20
+															if uint64(v20) > uint64(v0) {
+																p259 = int64(0)
+															}
+															v18 = p259
+															goto l86
+														}
+														v20 = v0 - v20
+														p252 := v20
+														if uint64(v20) > uint64(v0) {
+															p252 = int64(0)
+														}
+														v18 = p252
+														goto l86
+													}
+												}
+											l88:
+												v18 = int64(-1)
+											l86:
+												t260 := v5
+												t261 := v14
+												v0 = v25 - v12
+												p262 := v0
+												if uint64(v0) > uint64(v25) {
+													p262 = int64(0)
+												}
+												v0 = t261 - p262
+												p263 := v0
+												if uint64(v0) > uint64(v14) {
+													p263 = int64(0)
+												}
+												v14 = p263
+												store64(m.at(t260, 752), uint64(v14))
+												goto l85
+											}
+										}
+									l79:
+										_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+										goto l5
+									case 2:
+										if uint64(v14) < uint64(v25) {
+											goto l5
+										}
+										v0 = v14 - v25
+										if uint64(v0) >= uint64(v11) {
+											goto l5
+										}
+										p207 := v10
+										if uint64(v20) > uint64(v0) {
+											p207 = int64(0)
+										}
+										v0 = p207 + (v20 + (v0 ^ int64(-1)))
+										if uint64(v0) >= uint64(v10) {
+											goto l5
+										}
+										_ = int64(atomic.LoadUint64(word(m.at(v7+v0<<3, 0))))
+										goto l5
+									case 3:
+										t209 := v25
+										t210 := v7
+										v17 = v12 - v11
+										p211 := v17
+										if uint64(v17) > uint64(v12) {
+											p211 = int64(0)
+										}
+										v17 = t210 - p211
+										p212 := v17
+										if uint64(v17) > uint64(v7) {
+											p212 = int64(0)
+										}
+										if uint64(t209) > uint64(p212) {
+											goto l5
+										}
+										v25 = v25 + v12
+										if uint64(v25) < uint64(v12) {
+											goto l5
+										}
+										if uint64(v25) > uint64(0x3fffffffffffffff) {
+											goto l5
+										}
+										if v14 != v24 {
+											goto l5
+										}
+										t213 := int32(load32(m.at(v5, 960)))
+										store32(m.at(v5, 721), uint32(t213))
+										t214 := int32(load32(m.at(v5, 963)))
+										store32(m.at(v5, 724), uint32(t214))
+										store64(m.at(v5, 704), uint64(0))
+										t215 := v14
+										t216 := v10
+										var p217 int32
+										if v10 != int64(0) {
+											p217 = 1
+										}
+										p218 := t216 - int64(uint32(p217))
+										if uint64(v10) > uint64(16) {
+											p218 = int64(16)
+										}
+										v17 = t215 - p218
+										p219 := v17
+										if uint64(v17) > uint64(v14) {
+											p219 = int64(0)
+										}
+										v26 = p219
+										v17 = v14<<3 + v0 + int64(32)
+										var p220 int32
+										if v25 != v12 {
+											p220 = 1
+										}
+										v6 = p220
+									l84:
+										{
+											t221 := int64(uint64(v14) / uint64(17))
+											v27 = t221
+											if v6 != 0 {
+												goto l81
+											}
+											if uint64(v14) <= uint64(v26) {
+												goto l81
+											}
+											{
+												if uint64(v14) > uint64(v24) {
+													goto l82
+												}
+												v0 = v20
+												{
+													if uint64(v14) <= uint64(v18) {
+														goto l83
+													}
+													v0 = int64(0)
+													if uint64(v14+v27*int64(-17)+int64(4)) >= uint64(v24) {
+														goto l83
+													}
+													t222 := int64(atomic.LoadUint64(word(m.at(v17+v27*int64(-136), 0))))
+													v0 = t222
+												}
+											l83:
+												t224 := v20
+												p223 := v20
+												if uint64(v0) > uint64(v20) {
+													p223 = v0
+												}
+												p225 := p223
+												if uint64(v0) > uint64(v12) {
+													p225 = t224
+												}
+												if uint64(p225) < uint64(v12) {
+													goto l81
+												}
+											}
+										l82:
+											v17 = v17 + int64(-8)
+											v14 = v14 + int64(-1)
+											goto l84
+										}
+									case 5:
+										t226 := v25
+										v14 = v0 - v24
+										p227 := v14
+										if uint64(v14) > uint64(v0) {
+											p227 = int64(0)
+										}
+										if uint64(t226) > uint64(p227) {
+											goto l5
+										}
+										t228 := int32(load32(m.at(v5, 960)))
+										store32(m.at(v5, 721), uint32(t228))
+										t229 := int32(load32(m.at(v5, 963)))
+										store32(m.at(v5, 724), uint32(t229))
+										store64(m.at(v5, 704), uint64(0))
+										t230 := v5
+										t231 := v0
+										v25 = v25 + v24
+										v14 = t231 - v25
+										p232 := v14
+										if uint64(v14) > uint64(v0) {
+											p232 = int64(0)
+										}
+										v14 = p232
+										store64(m.at(t230, 752), uint64(v14))
+										p233 := int64(0)
+										if v25 != int64(0) {
+											p233 = int64(-1)
+										}
+										v18 = p233
+										goto l85
+									}
+								l81:
+									v18 = int64(0)
+									{
+										if uint64(v25) <= uint64(v11) {
+											goto l97
+										}
+										t322 := v14
+										p321 := int64(1)
+										if uint64(v10) > uint64(1) {
+											p321 = v10
+										}
+										v0 = p321
+										p323 := int64(17)
+										if uint64(v0) < uint64(17) {
+											p323 = v0
+										}
+										t324, t325 := i64_add_wide(t322, p323)
+										v14 = t325
+										v0 = t324
+										p326 := v0
+										if int32(v14) != 0 {
+											p326 = int64(-1)
+										}
+										v14 = p326
+										t328 := int64(uint64(v14) >> 4)
+										p327 := int64(16)
+										if uint64(v10) > uint64(16) {
+											p327 = v10
+										}
+										v0 = p327
+										t329, t330 := i64_mul_wide_u(t328, v0)
+										v20 = t330
+										v12 = t329
+										t331 := v12
+										v14 = v14 & int64(15)
+										t332, t333 := i64_add_wide(t331, int64(uint64(v14*(v0&int64(15))+int64(15))>>4)+v14*int64(uint64(v0)>>4))
+										v14 = t333
+										v0 = t332
+										p334 := v0
+										if int32(v14) != 0 {
+											p334 = int64(-1)
+										}
+										p335 := p334
+										if v20 != int64(0) {
+											p335 = int64(-1)
+										}
+										v0 = p335
+										v14 = v0 - v22
+										p336 := v14
+										if uint64(v14) > uint64(v0) {
+											p336 = int64(0)
+										}
+										p337 := p336
+										if v0 == int64(-1) {
+											p337 = int64(-1)
+										}
+										v18 = p337
+									}
+								l97:
+									t338 := v5
+									t339 := v7
+									v0 = v25 - v11
+									p340 := v0
+									if uint64(v0) > uint64(v25) {
+										p340 = int64(0)
+									}
+									v0 = t339 - p340
+									p341 := v0
+									if uint64(v0) > uint64(v7) {
+										p341 = int64(0)
+									}
+									v14 = p341
+									store64(m.at(t338, 752), uint64(v14))
+								}
+							l85:
+								store64(m.at(v5, 768), uint64(v18))
+								store64(m.at(v5, 760), uint64(0))
+								store64(m.at(v5, 688), uint64(0))
+								store64(m.at(v5, 680), uint64(8))
+								store64(m.at(v5, 672), uint64(v16))
+								store64(m.at(v5, 664), uint64(v13))
+								store64(m.at(v5, 656), uint64(v21))
+								store64(m.at(v5, 648), uint64(v23))
+								store64(m.at(v5, 696), uint64(0))
+								store64(m.at(v5, 744), uint64(v21))
+								store64(m.at(v5, 736), uint64(v25))
+								*(*byte)(m.at(v5, 728)) = byte(i32(3))
+								*(*byte)(m.at(v5, 720)) = byte(v19)
+								{
+									{
+										{
+											{
+												{
+													{
+														{
+															t342 := int32(load32(m.at(v5, 48)))
+															v6 = t342
+															p343 := int32(1)
+															if uint32(v6) > uint32(1) {
+																p343 = v6 + int32(-2)
+															}
+															switch p343 {
+															case 2:
+																goto l5
+															default:
+																t344 := int64(load64(m.at(v5, 64)))
+																v0 = t344
+																if v0 == 0 {
+																	goto l5
+																}
+																t345 := int64(load64(m.at(v5, 56)))
+																v12 = t345
+																t346 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+																if t346 != int64(0x100016c776170) {
+																	goto l5
+																}
+																if uint64(v0) < uint64(46) {
+																	goto l5
+																}
+																t347 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																v20 = t347
+																if !(v20&int64(1) == 0) {
+																	goto l100
+																}
+																v0 = v12 + int64(48)
+																goto l101
+															case 1:
+																t348 := int64(load64(m.at(v5, 72)))
+																v0 = t348
+																if uint64(v0) < uint64(56) {
+																	goto l5
+																}
+																t349 := int64(load64(m.at(v5, 64)))
+																v23 = t349
+																t350 := int64(atomic.LoadUint64(word(m.at(v23, 0))))
+																if t350 != int64(0x400016c776170) {
+																	goto l5
+																}
+																v0 = v0 + int64(-56)
+																t351 := int64(atomic.LoadUint64(word(m.at(v23, 32))))
+																t352 := v0
+																v12 = t351 & int64(7)
+																if uint64(t352) < uint64(v12) {
+																	goto l5
+																}
+																v20 = v0 - v12
+																t353 := int64(atomic.LoadUint64(word(m.at(v23, 24))))
+																t354 := v20
+																v7 = t353 & int64(0xffffffff)
+																v13 = v7 << 3
+																if uint64(t354) < uint64(v13) {
+																	goto l5
+																}
+																if v6&int32(1) != 0 {
+																	goto l5
+																}
+																t355 := int64(load64(m.at(v5, 56)))
+																v11 = t355
+																v10 = int64(uint64(int64(uint64(v11)>>32)*v7) >> 32)
+																if uint64(v10) >= uint64(v7) {
+																	goto l5
+																}
+																v0 = v23 + int64(128)
+																v22 = v20 - v13
+																v18 = v23 + v12<<3 + int64(448)
+																v27 = v18 + v13<<3
+																v12 = v18 + v10<<6
+																v24 = v11 << 16
+																v13 = int64(0)
+																v20 = int64(4)
+															l102:
+																{
+																	t356 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+																	p357 := v20
+																	if t356&int64(-65536) == v24 {
+																		p357 = v13
+																	}
+																	v20 = p357
+																	v12 = v12 + int64(8)
+																	v13 = v13 + int64(1)
+																	if v13 != int64(4) {
+																		goto l102
+																	}
+																}
+																{
+																	if v20 != int64(4) {
+																		goto l103
+																	}
+																	t358 := m._tagged_away_1(v18, v7, v11)
+																	v20 = t358
+																	v10 = int64(uint64(v20) >> 2)
+																	if uint64(v10) >= uint64(v7) {
+																		goto l5
+																	}
+																}
+															l103:
+																v12 = v18 + v10<<6 + v20&int64(3)<<3
+																v17 = v12 + int64(32)
+															l104:
+																{
+																	t359 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+																	v13 = t359
+																	t360 := int64(atomic.LoadUint64(word(m.at(v12, 32))))
+																	v20 = t360
+																	t361 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+																	if v13 != t361 {
+																		goto l104
+																	}
+																}
+																if v13&int64(-65536) != v24 {
+																	goto l5
+																}
+																if v20&int64(3) == 0 {
+																	goto l5
+																}
+																{
+																	if v20&int64(2) != int64(0) {
+																		v12 = v13 * int64(0x78dde6e5fd29f054)
+																		if v20&int64(1) == 0 {
+																			goto l108
+																		}
+																		v0 = v23 + int64(288)
+																	l108:
+																		t364 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+																		t365 := v20
+																		v24 = t364 + v12
+																		v23 = t365 - v24
+																		goto l109
+																	}
+																	v6 = int32(2)
+																	v12 = v5 + int64(968)
+																	v7 = int64(0xffffffea)
+																	t362 := v22
+																	v0 = int64(uint64(v20)>>2) & int64(0xffffffff)
+																	v24 = v0 * int64(42)
+																	if uint64(t362) < uint64(v24) {
+																		goto l106
+																	}
+																	t363 := int64(atomic.LoadUint64(word(m.at(v23, 64))))
+																	if uint64(v0) >= uint64(t363) {
+																		goto l106
+																	}
+																	v19 = int32(2)
+																	if uint64(v22-v24) < uint64(42) {
+																		goto l107
+																	}
+																	v7 = v20 * int64(0x78dde6e5fd29f054)
+																	v19 = int32(0)
+																	*(*byte)(m.at(v5, 968)) = byte(i32(0))
+																	v13 = v27 + v24<<3
+																	v0 = v13 + int64(16)
+																	v12 = v5 + int64(1032)
+																	goto l107
+																}
+															}
+														}
+													l100:
+														v0 = v12 + int64(208)
+													l101:
+														v17 = v12 + int64(8)
+														t366 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+														v24 = t366
+														store32(m.at(v5, 963), uint32(0))
+														store32(m.at(v5, 960), uint32(0))
+														v7 = int64(uint64(v20-v24) >> 2)
+														{
+															t367 := int64(load64(m.at(v5, 64)))
+															if uint64(t367) >= uint64(46) {
+																t368 := int64(load64(m.at(v5, 56)))
+																t369 := int64(atomic.LoadUint64(word(m.at(t368, 168))))
+																v23 = t369 + v2
+																goto l111
+															}
+															v23 = v2
+															goto l111
+														}
+													}
+												l106:
+													v19 = int32(2)
+												l107:
+													*(*byte)(m.at(v12, 0)) = byte(v19)
+													v12 = v5 + int64(952)
+													t370 := int32(*(*byte)(m.at(v5, 968)))
+													if t370 == int32(2) {
+														goto l112
+													}
+													{
+														t371 := int64(atomic.LoadUint64(word(m.at(v13, 0))))
+														v10 = t371
+														if v10&int64(1) == 0 {
+															goto l113
+														}
+														v0 = v0 + int64(160)
+													}
+												l113:
+													t372 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+													v23 = t372
+													t373 := int64(atomic.LoadUint64(word(m.at(v17, 0))))
+													if t373 != v20 {
+														goto l112
+													}
+													t374 := v10
+													v24 = v23 + v7
+													v23 = t374 - v24
+													{
+														t375 := int64(atomic.LoadUint64(word(m.at(v0, 120))))
+														t376 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+														if t375 != t376 {
+															goto l114
+														}
+														t377 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+														if !(t377 == 0) {
+															goto l112
+														}
+													}
+												l114:
+													v20 = v10
+													v17 = v13
+												}
+											l109:
+												v6 = int32(0)
+												*(*byte)(m.at(v5, 952)) = byte(i32(0))
+												v7 = int64(uint64(v23) >> 2)
+												v12 = v5 + int64(944)
+												goto l115
+											l112:
+												v17 = v13
+											l115:
+												*(*byte)(m.at(v12, 0)) = byte(v6)
+												t378 := int32(*(*byte)(m.at(v5, 952)))
+												v19 = t378
+												if v19 == int32(2) {
+													goto l5
+												}
+												store32(m.at(v5, 960), uint32(0))
+												store32(m.at(v5, 963), uint32(0))
+												t379 := int32(*(*byte)(m.at(v5, 944)))
+												v6 = t379
+												v23 = v2
+												{
+													t380 := int64(load64(m.at(v5, 72)))
+													if uint64(t380) < uint64(56) {
+														goto l116
+													}
+													t381 := int64(load64(m.at(v5, 64)))
+													t382 := int64(atomic.LoadUint64(word(m.at(t381, 248))))
+													v23 = t382 + v2
+												}
+											l116:
+												switch v6 {
+												case 0:
+													goto l111
+												case 1:
+													t392 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+													if t392 != int64(0) {
+														m._FixedWindow_20_1(v5+int64(968), v0, int64(0), v23)
+														t414 := int32(load32(m.at(v5, 968)))
+														if t414 != 0 {
+															goto l5
+														}
+														t415 := int64(load64(m.at(v5, 976)))
+														v22 = t415
+														goto l129
+													}
+													t393 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+													t394, t395 := i64_add_wide(v23, t393)
+													v13 = t395
+													v12 = t394
+													{
+														p396 := v12
+														if int32(v13) != 0 {
+															p396 = int64(-1)
+														}
+														v12 = p396
+														t397 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+														t398 := v12
+														v13 = t397
+														v22 = t398 - v13
+														t399 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
+														if uint64(v22) > uint64(t399) {
+															v22 = int64(0)
+															if uint64(v12) >= uint64(v13) {
+																goto l5
+															}
+															goto l129
+														}
+														t400 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+														if !(t400 == 0) {
+															goto l129
+														}
+														t401 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+														v13 = t401
+														t402 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+														t403, t404 := i64_mul_wide_u(t402, v22)
+														v10 = t404
+														v12 = t403
+														t405 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+														v11 = t405
+														if uint64(v22) > uint64(v12^int64(-1)) {
+															_, t407 := i64_mul_wide_u(v11, v22)
+															v11 = t407
+															_, t409 := i64_add128(v11, int64(0), v12, v10)
+															v12 = t409
+															t410, t411 := i64_mul_wide_u(v13, v22)
+															v10 = t411
+															v13 = t410
+															t412, _ := i64_add128(v12, int64(0), v13, v10)
+															v22 = t412
+															goto l129
+														}
+														v22 = v13*v22 + v10
+														goto l129
+													}
+												default:
+													if v6 == int32(3) {
+														goto l119
+													}
+													if v19&int32(1) != 0 {
+														m._TwoWindows_new_1(v5+int64(968), v0, v7, v23, v23)
+														t455 := int64(load64(m.at(v5, 1024)))
+														v12 = t455
+														t456 := int64(load64(m.at(v5, 1016)))
+														v27 = t456
+														t457 := int64(load64(m.at(v5, 1008)))
+														v23 = t457
+														t458 := int64(load64(m.at(v5, 1000)))
+														v13 = t458
+														t459 := int64(load64(m.at(v5, 992)))
+														v22 = t459
+														t460 := int64(load64(m.at(v5, 984)))
+														v18 = t460
+														t461 := int64(load64(m.at(v5, 976)))
+														v10 = t461
+														t462 := int64(load64(m.at(v5, 968)))
+														v0 = t462
+														v6 = int32(4)
+														goto l131
+													}
+												l119:
+													switch v6 + int32(-2) {
+													case 1:
+														t429 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+														v0 = t429
+														v6 = int32(5)
+														v10 = v7
+														goto l131
+													case 2:
+														t430 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+														v13 = t430
+														t431 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+														v10 = t431
+														t432 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+														v11 = t432
+														t433 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+														v12 = t433
+														t434 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+														v18 = t434
+														t435 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+														v22 = t435
+														_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+														t438 := v10
+														p437 := v12
+														if uint64(v23) > uint64(v12) {
+															p437 = v23
+														}
+														v0 = p437
+														t439, t440 := i64_mul_wide_u(t438, v0)
+														v10 = t440
+														v12 = t439
+														{
+															if uint64(v0) > uint64(v12^int64(-1)) {
+																goto l132
+															}
+															v12 = v13*v0 + v10
+															goto l133
+														l132:
+															_, t442 := i64_mul_wide_u(v11, v0)
+															v11 = t442
+															_, t444 := i64_add128(v11, int64(0), v12, v10)
+															v12 = t444
+															t445, t446 := i64_mul_wide_u(v13, v0)
+															v13 = t446
+															v0 = t445
+															t447, _ := i64_add128(v12, int64(0), v0, v13)
+															v12 = t447
+														}
+													l133:
+														v10 = int64(0)
+														t449 := v7
+														t450 := v12
+														t451 := v22
+														var p452 int32
+														if v22 != int64(0) {
+															p452 = 1
+														}
+														p453 := t451 - int64(uint32(p452))
+														if uint64(v22) > uint64(16) {
+															p453 = int64(16)
+														}
+														p454 := int64(0)
+														if uint64(t450) > uint64(p453) {
+															p454 = t449
+														}
+														v27 = p454
+														v6 = int32(3)
+														v0 = int64(8)
+														v28 = v23
+														v23 = int64(0)
+														v13 = v7
+														v26 = int64(0)
+														goto l131
+													default:
+														t424 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+														v13 = t424
+														t425 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+														v12 = t425
+														t426 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+														v10 = t426
+														_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+														p428 := v13
+														if uint64(v23) > uint64(v13) {
+															p428 = v23
+														}
+														v26 = p428
+														v6 = int32(2)
+														v18 = int64(8)
+														v23 = int64(0)
+														v13 = v7
+														v22 = int64(0)
+														v27 = int64(0)
+														v0 = int64(0)
+														goto l131
+													}
+												}
+											}
+										l111:
+											t383 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+											t384 := v23
+											v12 = t383
+											v13 = t384 - v12
+											t385 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
+											if uint64(v13) > uint64(t385) {
+												goto l124
+											}
+											t386 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+											if !(t386 == 0) {
+												goto l125
+											}
+											t387 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+											v10 = t387
+											t388 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+											t389, t390 := i64_mul_wide_u(t388, v13)
+											v11 = t390
+											v12 = t389
+											t391 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+											v18 = t391
+											if uint64(v13) > uint64(v12^int64(-1)) {
+												_, t417 := i64_mul_wide_u(v18, v13)
+												v18 = t417
+												_, t419 := i64_add128(v18, int64(0), v12, v11)
+												v12 = t419
+												t420, t421 := i64_mul_wide_u(v10, v13)
+												v10 = t421
+												v13 = t420
+												t422, _ := i64_add128(v12, int64(0), v13, v10)
+												v13 = t422
+												goto l125
+											}
+											v13 = v10*v13 + v11
+											goto l125
+										}
+									l124:
+										v13 = int64(0)
+										if uint64(v23) >= uint64(v12) {
+											goto l5
+										}
+									l125:
+										t463 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+										v10 = t463
+										t464 := int64(atomic.LoadUint64(word(m.at(v0, 32))))
+										v18 = t464
+										v6 = int32(0)
+										v22 = v7
+										goto l131
+									}
+								l129:
+									t465 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+									t466 := v22
+									v12 = t465
+									t467, t468 := i64_mul_wide_u(t466, v12)
+									v11 = t468
+									v13 = t467
+									v10 = int64(0)
+									{
+										v18 = v7 - v13
+										p469 := v18
+										if uint64(v18) > uint64(v7) {
+											p469 = int64(0)
+										}
+										var p470 int32
+										if v11 != int64(0) {
+											p470 = 1
+										}
+										v6 = p470
+										p471 := p469
+										if v6 != 0 {
+											p471 = int64(0)
+										}
+										if uint64(p471) >= uint64(v12) {
+											goto l135
+										}
+										p472 := v13
+										if v6 != 0 {
+											p472 = int64(-1)
+										}
+										v13 = p472
+										v6 = int32(1)
+										v18 = v7
+										goto l131
+									}
+								l135:
+									t473 := int64(atomic.LoadUint64(word(m.at(v0, 104))))
+									_, t475 := i64_mul_wide_u(t473, v7<<2)
+									v13 = t475
+									t476 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
+									v11 = i64_shr_u(v13, t476)
+									t477, t478 := i64_mul_wide_u(v11, v12)
+									v13 = t478
+									v12 = t477
+									p479 := v12
+									if v13 != int64(0) {
+										p479 = int64(-1)
+									}
+									v13 = p479
+									v6 = int32(1)
+									if v11 != v22 {
+										goto l136
+									}
+									v18 = v7
+									goto l131
+								l136:
+									v10 = int64(0)
+									t480 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+									t481, t482 := i64_add_wide(v13, t480)
+									v18 = t482
+									v12 = t481
+									p483 := v12
+									if int32(v18) != 0 {
+										p483 = int64(-1)
+									}
+									if uint64(p483) > uint64(0x4000000000000000) {
+										goto l5
+									}
+									v22 = v11
+									v18 = v7
+								}
+							l131:
+								t484 := int64(load64(m.at(v5, 80)))
+								v11 = t484
+								if v11 == 0 {
+									goto l5
+								}
+								{
+									switch v6 {
+									case 4:
+										if uint64(v11) > uint64(v0) {
+											goto l5
+										}
+										t578 := v13 + v22
+										t579 := v11
+										v29 = int64(uint64(v27) >> 32)
+										t580 := i64_shr_u(t579, v29)
+										var p581 int32
+										if uint64(v29) > uint64(int64(bits.TrailingZeros64(uint64(v11)))) {
+											p581 = 1
+										}
+										v11 = t580 + int64(uint32(p581))
+										t582 := v11
+										v12 = i64_shr_u(v0, v29)
+										p583 := v12
+										if uint64(v11) < uint64(v12) {
+											p583 = t582
+										}
+										v11 = p583
+										if uint64(t578+v11) > uint64(v12) {
+											goto l5
+										}
+										v26 = int64(0)
+										store64(m.at(v5, 832), uint64(0))
+										t584 := int32(load32(m.at(v5, 960)))
+										store32(m.at(v5, 849), uint32(t584))
+										t585 := int32(load32(m.at(v5, 963)))
+										store32(m.at(v5, 852), uint32(t585))
+										t586, t587 := i64_add_wide(v13, v11)
+										v30 = t587
+										v11 = t586
+										v28 = int64(0)
+										v31 = int64(0)
+										{
+											t588 := v18
+											t589 := v22
+											v13 = i64_shl(int64(-1), v27) ^ int64(-1)
+											p590 := v13
+											if uint64(v22) < uint64(v13) {
+												p590 = t589
+											}
+											t592 := i64_shl(p590|i64_shl(v18, v27), v27)
+											p591 := v11
+											if int32(v30) != 0 {
+												p591 = int64(-1)
+											}
+											v11 = p591
+											p593 := v13
+											if uint64(v11) < uint64(v13) {
+												p593 = v11
+											}
+											v11 = t592 | p593
+											v22 = t588 - i64_shr_u(v11, v27<<1)
+											p594 := v22
+											if uint64(v22) > uint64(v18) {
+												p594 = int64(0)
+											}
+											v22 = p594
+											if uint64(v22) > uint64(1) {
+												goto l159
+											}
+											v30 = v11 & v13
+											switch int32(v22) {
+											default:
+												v31 = i64_shr_u(v11, v27&int64(63)) & v13
+												v28 = v30
+												goto l159
+											case 1:
+												v28 = int64(0)
+												v31 = v30
+											}
+										}
+									l159:
+										{
+											v13 = v28 + v31
+											if v13 == 0 {
+												goto l162
+											}
+											t596 := v18
+											p595 := int64(2)
+											if v28 == 0 {
+												p595 = int64(1)
+											}
+											t597, t598 := i64_add_wide(t596, p595)
+											v18 = t598
+											v0 = t597
+											p599 := v0
+											if int32(v18) != 0 {
+												p599 = int64(-1)
+											}
+											t600, t601 := i64_mul_wide_u(p599, v10)
+											v10 = t601
+											v0 = t600
+											p602 := v0
+											if v10 != int64(0) {
+												p602 = int64(-1)
+											}
+											v0 = p602
+											v23 = v0 - v23
+											p603 := v23
+											if uint64(v23) > uint64(v0) {
+												p603 = int64(0)
+											}
+											p604 := p603
+											if v0 == int64(-1) {
+												p604 = int64(-1)
+											}
+											v26 = p604
+											v0 = v12 - v13
+											p605 := v0
+											if uint64(v0) > uint64(v12) {
+												p605 = int64(0)
+											}
+											v0 = i64_shl(p605, v29)
+										}
+									l162:
+										store64(m.at(v5, 880), uint64(v0))
+										v12 = v0
+										goto l151
+									default:
+										t485, t486 := i64_mul_wide_u(v11, v10)
+										v10 = t486
+										v12 = t485
+										{
+											p487 := v12
+											if v10 != int64(0) {
+												p487 = int64(-1)
+											}
+											p488 := v13
+											if uint64(v22) > uint64(v13) {
+												p488 = v22
+											}
+											v12 = p488
+											v11 = p487 + v12
+											if uint64(v11) < uint64(v12) {
+												goto l143
+											}
+											if uint64(v11) <= uint64(v18+v13) {
+												v26 = int64(0)
+												store64(m.at(v5, 832), uint64(0))
+												t549 := int32(load32(m.at(v5, 960)))
+												store32(m.at(v5, 849), uint32(t549))
+												t550 := int32(load32(m.at(v5, 963)))
+												store32(m.at(v5, 852), uint32(t550))
+												t551 := int64(atomic.LoadUint64(word(m.at(v0, 104))))
+												t552 := v18
+												v12 = v11 - v13
+												p553 := v12
+												if uint64(v12) > uint64(v11) {
+													p553 = int64(0)
+												}
+												v12 = t552 - p553
+												p554 := v12
+												if uint64(v12) > uint64(v18) {
+													p554 = int64(0)
+												}
+												_, t556 := i64_mul_wide_u(t551, p554<<2)
+												v12 = t556
+												t557 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
+												v12 = i64_shr_u(v12, t557)
+												{
+													if uint64(v11) <= uint64(v13) {
+														goto l157
+													}
+													t558 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+													v10 = t558
+													v6 = int32(1)
+													v13 = v11
+													{
+														t559 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+														if t559 != int64(0) {
+															goto l158
+														}
+														t560 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+														v13 = t560
+														t561 := int64(atomic.LoadUint64(word(m.at(v0, 88))))
+														t562, t563 := i64_mul_wide_u(t561, v11)
+														v22 = t563
+														v18 = t562
+														t564 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+														_, t566 := i64_mul_wide_u(t564, v11)
+														v0 = t566
+														_, t568 := i64_add128(v0, int64(0), v18, v22)
+														v0 = t568
+														t569, t570 := i64_mul_wide_u(v13, v11)
+														v18 = t570
+														v13 = t569
+														t571, t572 := i64_add128(v0, int64(0), v13, v18)
+														v13 = t572
+														v0 = t571
+														var p574 int32
+														if v0 != int64(-1) {
+															p574 = 1
+														}
+														p573 := int32(0)
+														if v13 == 0 {
+															p573 = p574
+														}
+														v6 = p573
+														v13 = v0 + int64(1)
+													}
+												l158:
+													v0 = v13 + v10
+													v23 = v0 - v23
+													p575 := v23
+													if uint64(v23) > uint64(v0) {
+														p575 = int64(0)
+													}
+													p576 := int64(-1)
+													if uint64(v0) >= uint64(v13) {
+														p576 = p575
+													}
+													p577 := int64(-1)
+													if v6 != 0 {
+														p577 = p576
+													}
+													v26 = p577
+												}
+											l157:
+												store64(m.at(v5, 880), uint64(v12))
+												goto l151
+											}
+										}
+									l143:
+										_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+										goto l5
+									case 1:
+										t490 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+										v27 = t490
+										{
+											t492 := v11
+											p491 := v13
+											if uint64(v18) > uint64(v13) {
+												p491 = v18
+											}
+											v12 = p491
+											v11 = t492 + v12
+											if uint64(v11) < uint64(v12) {
+												goto l145
+											}
+											if uint64(v11) <= uint64(v27+v13) {
+												store64(m.at(v5, 832), uint64(0))
+												t519 := int32(load32(m.at(v5, 960)))
+												store32(m.at(v5, 849), uint32(t519))
+												t520 := int32(load32(m.at(v5, 963)))
+												store32(m.at(v5, 852), uint32(t520))
+												t521 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+												v12 = t521
+												v26 = int64(0)
+												if uint64(v11) <= uint64(v13) {
+													goto l152
+												}
+												v18 = v22 + int64(1)
+												{
+													{
+														{
+															t522 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+															v22 = t522
+															if uint64(v22) > uint64(1) {
+																goto l153
+															}
+															t523 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+															t524, t525 := i64_mul_wide_u(v18, t523)
+															v18 = t525
+															v22 = t524
+															t526 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+															v27 = t526
+															if v18 != int64(0) {
+																goto l154
+															}
+															t527, t528 := i64_add_wide(v22, v27)
+															v22 = t528
+															v18 = t527
+															p529 := v18
+															if int32(v22) != 0 {
+																p529 = int64(-1)
+															}
+															v18 = p529
+															goto l155
+														}
+													l153:
+														t530, t531 := i64_mul_wide_u(v18, v22+int64(-1))
+														v22 = t531
+														v18 = t530
+														p532 := v18
+														if v22 != int64(0) {
+															p532 = int64(-1)
+														}
+														t533 := _month_start_1(p532)
+														v18 = t533
+													}
+												l155:
+													if v18 == int64(-1) {
+														goto l154
+													}
+													t534 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+													v22 = t534
+													t535 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+													v0 = v18 - t535
+													p536 := v0
+													if uint64(v0) > uint64(v18) {
+														p536 = int64(0)
+													}
+													v0 = p536
+													{
+														if v22 != int64(0) {
+															p538 := v10 ^ int64(-0x61c8864680b583eb)
+															if v10 == 0 {
+																p538 = int64(0)
+															}
+															v10 = p538
+															t539 := v10 >> 63
+															t540 := v0 - v10
+															var p541 int32
+															if uint64(v0) < uint64(v10) {
+																p541 = 1
+															}
+															var p542 int32
+															if v10 < int64(0) {
+																p542 = 1
+															}
+															p543 := t540
+															if p541^p542 != 0 {
+																p543 = t539
+															}
+															v0 = p543
+															if v0 == int64(-1) {
+																goto l154
+															}
+															v23 = v0 - v23
+															p544 := v23
+															if uint64(v23) > uint64(v0) {
+																p544 = int64(0)
+															}
+															v26 = p544
+															goto l152
+														}
+														v23 = v0 - v23
+														p537 := v23
+														if uint64(v23) > uint64(v0) {
+															p537 = int64(0)
+														}
+														v26 = p537
+														goto l152
+													}
+												}
+											l154:
+												v26 = int64(-1)
+											l152:
+												t545 := v5
+												t546 := v12
+												v0 = v11 - v13
+												p547 := v0
+												if uint64(v0) > uint64(v11) {
+													p547 = int64(0)
+												}
+												v0 = t546 - p547
+												p548 := v0
+												if uint64(v0) > uint64(v12) {
+													p548 = int64(0)
+												}
+												v12 = p548
+												store64(m.at(t545, 880), uint64(v12))
+												goto l151
+											}
+										}
+									l145:
+										_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+										goto l5
+									case 2:
+										if uint64(v12) < uint64(v11) {
+											goto l5
+										}
+										v0 = v12 - v11
+										if uint64(v0) >= uint64(v27) {
+											goto l5
+										}
+										p494 := v22
+										if uint64(v23) > uint64(v0) {
+											p494 = int64(0)
+										}
+										v0 = p494 + (v23 + (v0 ^ int64(-1)))
+										if uint64(v0) >= uint64(v22) {
+											goto l5
+										}
+										_ = int64(atomic.LoadUint64(word(m.at(v18+v0<<3, 0))))
+										goto l5
+									case 3:
+										t496 := v11
+										t497 := v18
+										v29 = v13 - v27
+										p498 := v29
+										if uint64(v29) > uint64(v13) {
+											p498 = int64(0)
+										}
+										v29 = t497 - p498
+										p499 := v29
+										if uint64(v29) > uint64(v18) {
+											p499 = int64(0)
+										}
+										if uint64(t496) > uint64(p499) {
+											goto l5
+										}
+										v11 = v11 + v13
+										if uint64(v11) < uint64(v13) {
+											goto l5
+										}
+										if uint64(v11) > uint64(0x3fffffffffffffff) {
+											goto l5
+										}
+										if v12 != v10 {
+											goto l5
+										}
+										t500 := v12
+										t501 := v22
+										var p502 int32
+										if v22 != int64(0) {
+											p502 = 1
+										}
+										p503 := t501 - int64(uint32(p502))
+										if uint64(v22) > uint64(16) {
+											p503 = int64(16)
+										}
+										v29 = t500 - p503
+										p504 := v29
+										if uint64(v29) > uint64(v12) {
+											p504 = int64(0)
+										}
+										v30 = p504
+										v29 = v12<<3 + v0 + int64(32)
+										var p505 int32
+										if v11 != v13 {
+											p505 = 1
+										}
+										v6 = p505
+									l150:
+										{
+											t506 := int64(uint64(v12) / uint64(17))
+											v31 = t506
+											if v6 != 0 {
+												goto l147
+											}
+											if uint64(v12) <= uint64(v30) {
+												goto l147
+											}
+											{
+												if uint64(v12) > uint64(v10) {
+													goto l148
+												}
+												v0 = v23
+												{
+													if uint64(v12) <= uint64(v26) {
+														goto l149
+													}
+													v0 = int64(0)
+													if uint64(v12+v31*int64(-17)+int64(4)) >= uint64(v10) {
+														goto l149
+													}
+													t507 := int64(atomic.LoadUint64(word(m.at(v29+v31*int64(-136), 0))))
+													v0 = t507
+												}
+											l149:
+												t509 := v23
+												p508 := v23
+												if uint64(v0) > uint64(v23) {
+													p508 = v0
+												}
+												p510 := p508
+												if uint64(v0) > uint64(v13) {
+													p510 = t509
+												}
+												if uint64(p510) < uint64(v13) {
+													goto l147
+												}
+											}
+										l148:
+											v29 = v29 + int64(-8)
+											v12 = v12 + int64(-1)
+											goto l150
+										}
+									case 5:
+										t511 := v11
+										v12 = v0 - v10
+										p512 := v12
+										if uint64(v12) > uint64(v0) {
+											p512 = int64(0)
+										}
+										if uint64(t511) > uint64(p512) {
+											goto l5
+										}
+										t513 := int32(load32(m.at(v5, 960)))
+										store32(m.at(v5, 849), uint32(t513))
+										t514 := int32(load32(m.at(v5, 963)))
+										store32(m.at(v5, 852), uint32(t514))
+										store64(m.at(v5, 832), uint64(0))
+										t515 := v5
+										t516 := v0
+										v11 = v11 + v10
+										v12 = t516 - v11
+										p517 := v12
+										if uint64(v12) > uint64(v0) {
+											p517 = int64(0)
+										}
+										v12 = p517
+										store64(m.at(t515, 880), uint64(v12))
+										p518 := int64(0)
+										if v11 != int64(0) {
+											p518 = int64(-1)
+										}
+										v26 = p518
+										goto l151
+									}
+								l147:
+									v26 = int64(0)
+									{
+										if uint64(v11) <= uint64(v27) {
+											goto l163
+										}
+										t607 := v12
+										p606 := int64(1)
+										if uint64(v22) > uint64(1) {
+											p606 = v22
+										}
+										v0 = p606
+										p608 := int64(17)
+										if uint64(v0) < uint64(17) {
+											p608 = v0
+										}
+										t609, t610 := i64_add_wide(t607, p608)
+										v12 = t610
+										v0 = t609
+										p611 := v0
+										if int32(v12) != 0 {
+											p611 = int64(-1)
+										}
+										v12 = p611
+										t613 := int64(uint64(v12) >> 4)
+										p612 := int64(16)
+										if uint64(v22) > uint64(16) {
+											p612 = v22
+										}
+										v0 = p612
+										t614, t615 := i64_mul_wide_u(t613, v0)
+										v23 = t615
+										v13 = t614
+										t616 := v13
+										v12 = v12 & int64(15)
+										t617, t618 := i64_add_wide(t616, int64(uint64(v12*(v0&int64(15))+int64(15))>>4)+v12*int64(uint64(v0)>>4))
+										v12 = t618
+										v0 = t617
+										p619 := v0
+										if int32(v12) != 0 {
+											p619 = int64(-1)
+										}
+										p620 := p619
+										if v23 != int64(0) {
+											p620 = int64(-1)
+										}
+										v0 = p620
+										v12 = v0 - v28
+										p621 := v12
+										if uint64(v12) > uint64(v0) {
+											p621 = int64(0)
+										}
+										p622 := p621
+										if v0 == int64(-1) {
+											p622 = int64(-1)
+										}
+										v26 = p622
+									}
+								l163:
+									t623 := v5
+									t624 := v18
+									v0 = v11 - v27
+									p625 := v0
+									if uint64(v0) > uint64(v11) {
+										p625 = int64(0)
+									}
+									v0 = t624 - p625
+									p626 := v0
+									if uint64(v0) > uint64(v18) {
+										p626 = int64(0)
+									}
+									v12 = p626
+									store64(m.at(t623, 880), uint64(v12))
+								}
+							l151:
+								store64(m.at(v5, 896), uint64(v26))
+								store64(m.at(v5, 888), uint64(0))
+								store64(m.at(v5, 864), uint64(v11))
+								*(*byte)(m.at(v5, 856)) = byte(i32(3))
+								store64(m.at(v5, 792), uint64(v20))
+								store64(m.at(v5, 784), uint64(v24))
+								store64(m.at(v5, 776), uint64(v7))
+								store64(m.at(v5, 800), uint64(v17))
+								if v16 == v17 {
+									goto l5
+								}
+								t627 := int64(load64(m.at(v5, 664)))
+								v0 = t627
+								t628 := int64(load64(m.at(v5, 672)))
+								t629 := int64(load64(m.at(v5, 648)))
+								t630 := int64(load64(m.at(v5, 656)))
+								t631 := int32(*(*byte)(m.at(v5, 728)))
+								t633 := v0
+								t634 := v0
+								p632 := t630 + v25<<2
+								if t631 == int32(2) {
+									p632 = v0 + v25 - t629
+								}
+								t635 := int64(compareExchange(word(m.at(t628, 0)), uint64(t634), uint64(p632)))
+								if t633 == t635 {
+									goto l164
+								}
 							}
-						l15:
-							t54 := v5
-							t55 := v14
-							t56 := v12
-							var p57 int32
-							if uint64(v14) < uint64(v12) {
-								p57 = 1
+						l5:
+							m._take_all_1(v5+int64(904), v5+int64(8), v1, int64(0), v2)
+							t636 := int32(load32(m.at(v5, 904)))
+							v19 = t636
+							if v19 != int32(-1) {
+								goto l165
 							}
-							v6 = p57
-							p58 := t56
-							if v6 != 0 {
-								p58 = t55
-							}
-							store64(m.at(t54, 920), uint64(p58))
-							store64(m.at(v5, 912), uint64(uint32(v6)))
-							t60 := v5
-							p59 := v5 + int64(648)
-							if v6 != 0 {
-								p59 = v5 + int64(776)
-							}
-							v0 = p59
-							t61 := int64(load64(m.at(v0, 120)))
-							store64(m.at(t60, 936), uint64(t61))
-							t62 := int64(load64(m.at(v0, 112)))
-							store64(m.at(v5, 928), uint64(t62))
+							goto l166
 						}
-					l16:
-						t63 := int64(load64(m.at(v5, 920)))
-						store64(m.at(v5, 784), uint64(t63))
-						t64 := int64(load64(m.at(v5, 928)))
-						store64(m.at(v5, 792), uint64(t64))
-						t65 := int64(load64(m.at(v5, 936)))
-						store64(m.at(v5, 800), uint64(t65))
-						store32(m.at(v5, 776), uint32(i32(-1)))
-						t66 := int64(load64(m.at(v5, 912)))
-						v0 = t66
+					l164:
+						t637 := int64(compareExchange(word(m.at(v17, 0)), uint64(v20), uint64(v24+v11<<2)))
+						if t637 == v20 {
+							goto l167
+						}
+						m._take_all_1(v5+int64(904), v5+int64(8), int64(2), int64(1), v2)
+						t638 := int32(load32(m.at(v5, 904)))
+						v19 = t638
+						if v19 == int32(-1) {
+							goto l166
+						}
+						t639 := int64(load64(m.at(v5, 40)))
+						m._Claim_undo_1(v5+int64(8), t639, v25, v21, v2)
 					}
-				l18:
-					if v3 == 0 {
-						goto l19
-					}
-					store64(m.at(v3, 0), uint64(v0))
-				l19:
-					m._report_1(v5, v5+int64(776), v4)
-					t67 := int32(load32(m.at(v5, 4)))
-					v6 = t67
-					goto l1
+				l165:
+					v14 = v5 + int64(904) + int64(8)
+					t640 := int32(load32(m.at(v5, 908)))
+					v6 = t640
+					t641 := int64(load64(m.at(v5, 936)))
+					v0 = t641
+					goto l168
 				}
-				t4 := int64(load64(m.at(v0+int64(40), 0)))
-				v10 = t4
-				t5 := int64(load64(m.at(v0+int64(16), 0)))
-				v7 = t5
-				t6 := int64(load64(m.at(v0, 0)))
-				v11 = t6
-				{
-					t7 := int64(load64(m.at(v0+int64(8), 0)))
-					v12 = t7
-					if v12 == 0 {
-						if v7 == 0 {
-							m._target_3(v5+int64(776), v11)
-							t16 := int64(load64(m.at(v5, 776)))
-							v12 = t16
-							if v12 == 0 {
-								goto l11
-							}
-							t17 := int64(load64(m.at(v5, 784)))
-							v11 = t17
-							v13 = int32(2)
-							goto l13
-						}
-						if !(v11 == 0) {
-							goto l7
-						}
-						t9 := int64(load64(m.at(v0+int64(24), 0)))
-						t10 := int64(load64(m.at(v0+int64(32), 0)))
-						m._target_1(v5+int64(776), v7, t9, t10)
-						t11 := int32(load32(m.at(v5, 780)))
-						v6 = t11
-						t12 := int32(load32(m.at(v5, 776)))
-						v13 = t12
-						if v13 == int32(2) {
-							goto l9
-						}
-						t13 := int64(load64(m.at(v5, 800)))
-						v14 = t13
-						t14 := int64(load64(m.at(v5, 792)))
-						v11 = t14
-						t15 := int64(load64(m.at(v5, 784)))
-						v12 = t15
-						goto l13
-					}
-					if !(v11|v7 == 0) {
-						goto l7
-					}
-					if v12&int64(7) == int64(0) {
-						m._Permits_Word_1(v5+int64(776), v12, int64(2))
-						t8 := int64(load64(m.at(v5, 776)))
-						if t8 != int64(0) {
-							goto l10
-						}
-						goto l11
-					}
-					v6 = int32(-2)
-					goto l9
+			l167:
+				t642 := v8
+				t643 := v5 + int64(776)
+				t644 := v5 + int64(648)
+				var p645 int32
+				if uint64(v12) < uint64(v14) {
+					p645 = 1
 				}
+				v6 = p645
+				p646 := t644
+				if v6 != 0 {
+					p646 = t643
+				}
+				v0 = p646
+				t647 := int64(load64(m.at(v0, 120)))
+				store64(m.at(t642, 8), uint64(t647))
+				t648 := int64(load64(m.at(v0, 112)))
+				store64(m.at(v8, 0), uint64(t648))
+				t650 := v5
+				p649 := v14
+				if v6 != 0 {
+					p649 = v12
+				}
+				store64(m.at(t650, 920), uint64(p649))
+				store64(m.at(v5, 912), uint64(uint32(v6)))
 			}
-		l10:
-			v13 = int32(4)
-			v11 = int64(2)
-		l13:
-			v7 = v5 + int64(8) + v8
-			store32(m.at(v7, 0), uint32(v13))
-			store64(m.at(v7+int64(32), 0), uint64(v10))
-			store64(m.at(v7+int64(24), 0), uint64(v14))
-			store64(m.at(v7+int64(16), 0), uint64(v11))
-			store64(m.at(v7+int64(8), 0), uint64(v12))
-			store32(m.at(v7+int64(4), 0), uint32(v6))
-			v9 = v9 + int64(1)
-			v0 = v0 + int64(48)
-			v8 = v8 + int64(40)
-			goto l20
-		l11:
-			t68 := int32(load32(m.at(v5, 784)))
-			v6 = t68
-			goto l9
+		l166:
+			v19 = int32(-1)
+			t651 := int64(load64(m.at(v5, 912)))
+			v0 = t651
+			v14 = v9
+			v9 = v8
+			v8 = v5 + int64(936)
 		}
-	l7:
-		v6 = int32(-6)
-	l9:
+	l168:
 		if v3 == 0 {
+			goto l169
+		}
+		store64(m.at(v3, 0), uint64(v0))
+	l169:
+		if v19 == int32(2) {
 			goto l1
 		}
-		store64(m.at(v3, 0), uint64(v9))
+		{
+			if v4 == 0 {
+				goto l170
+			}
+			t652 := int64(load64(m.at(v9, 0)))
+			v0 = t652
+			t653 := int64(load64(m.at(v14, 0)))
+			v14 = t653
+			t654 := int64(load64(m.at(v8, 0)))
+			store64(m.at(v4, 16), uint64(t654))
+			store64(m.at(v4, 8), uint64(v0))
+			store64(m.at(v4, 0), uint64(v14))
+		}
+	l170:
+		v6 = v19 + int32(1)
 	}
 l1:
-	m.stackPointer = v5 + int64(944)
+	m.stackPointer = v5 + int64(1040)
 	return v6
 }
 
 func (m *machine) _take_all_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [70]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [880]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 880)
+	m = &call.machine
 	var v5, v6, v7, v8, v9 int64
 	var v10 int32
 	var v11, v12, v13, v14 int64
@@ -38948,6 +46245,18 @@ l43:
 }
 
 func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [71]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [624]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 624)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	var v8, v9, v10 int64
@@ -39020,7 +46329,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 				v8 = t13
 				if uint64(v8) >= uint64(46) {
 					t14 := int64(load64(m.at(v0, 8)))
-					t15 := int64(atomicLoad64(m.at(t14, 168)))
+					t15 := int64(atomic.LoadUint64(word(m.at(t14, 168))))
 					v9 = t15 + v4
 					goto l6
 				}
@@ -39031,7 +46340,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 		l3:
 			t16 := int64(load64(m.at(v0, 16)))
 			v8 = t16
-			t17 := int64(atomicLoad64(m.at(v8, 248)))
+			t17 := int64(atomic.LoadUint64(word(m.at(v8, 248))))
 			v9 = t17 + v4
 		}
 	l6:
@@ -39064,7 +46373,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 			switch v7 {
 			default:
 				if v8 != int64(0) {
-					t23 := int64(atomicLoad64(m.at(v10, 0)))
+					t23 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 					if t23 == int64(0x100016c776170) {
 						m._update_as_Refund_1(v5+int64(8), int32(0), v10, v8, v4, v5+int64(40))
 						goto l11
@@ -39075,7 +46384,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 				m._update_window_Refund_1(v5+int64(8), v10, int64(0), v4, v5+int64(40))
 				goto l11
 			case 1:
-				m._Storage_bucket_view_2(v5+int64(200), v0)
+				m._Storage_bucket_view_1(v5+int64(200), v0)
 				{
 					t24 := int32(*(*byte)(m.at(v5, 288)))
 					if t24 == int32(2) {
@@ -39086,7 +46395,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 						if uint64(v13) < uint64(56) {
 							goto l14
 						}
-						t25 := int64(atomicLoad64(m.at(v8, 248)))
+						t25 := int64(atomic.LoadUint64(word(m.at(v8, 248))))
 						v9 = t25 + v4
 					}
 				l14:
@@ -39113,7 +46422,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 				}
 			l17:
 				{
-					t31 := int64(atomicLoad64(m.at(v12, 0)))
+					t31 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
 					t32 := v5
 					v9 = t31
 					store64(m.at(t32, 128), uint64(v9))
@@ -39195,15 +46504,15 @@ func (m *machine) _QuotaCell_stage_next_1(v0, v1, v2 int64, v3 int32, v4 int64) 
 			if v6 == int32(1) {
 				goto l0
 			}
-			t3 := int64(atomicLoad64(m.at(v7, 8)))
+			t3 := int64(atomic.LoadUint64(word(m.at(v7, 8))))
 			v8 = t3
 			v7 = int64(0)
 			goto l1
 		}
 	l0:
-		t4 := int64(atomicLoad64(m.at(v7, 72)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v7, 72))))
 		v8 = t4
-		t5 := int64(atomicLoad64(m.at(v7, 32)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v7, 32))))
 		v7 = t5
 	}
 l1:
@@ -39239,6 +46548,18 @@ l1:
 }
 
 func (m *machine) _Slots_sweep_1(v0, v1, v2 int64) int64 {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [720]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 720)
+	m = &call.machine
 	var v3, v4, v5, v6 int64
 	var v7 int32
 	var v8 int64
@@ -39269,7 +46590,7 @@ func (m *machine) _Slots_sweep_1(v0, v1, v2 int64) int64 {
 		if v7 != int32(1) {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v4, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v4, 48))))
 		v6 = t3
 	}
 l0:
@@ -39304,7 +46625,7 @@ l0:
 		}
 	l1:
 		v14 = int64(8)
-		t10 := int64(atomicLoad64(m.at(v6, 0)))
+		t10 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 		if t10 == 0 {
 			goto l2
 		}
@@ -39394,7 +46715,7 @@ l2:
 							goto l5
 						case 1:
 							t30 := int64(load64(m.at(v3, 200)))
-							t31 := int64(atomicCmpxchg64(m.at(t30, 0), uint64(v6), uint64(0)))
+							t31 := int64(compareExchange(word(m.at(t30, 0)), uint64(v6), uint64(0)))
 							if t31 != v6 {
 								goto l9
 							}
@@ -39415,7 +46736,7 @@ l2:
 								v1 = t33 + int64(160)
 							}
 						l11:
-							t34 := int64(atomicLoad64(m.at(v1, 0)))
+							t34 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 							v31 = t34
 							t35 := int64(load64(m.at(v3, 232)))
 							v32 = t35
@@ -39460,9 +46781,9 @@ l2:
 									goto l13
 								}
 							l12:
-								t47 := int64(atomicLoad64(m.at(v6, 0)))
+								t47 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 								v36 = t47
-								t48 := int64(atomicLoad64(m.at(v6, 8)))
+								t48 := int64(atomic.LoadUint64(word(m.at(v6, 8))))
 								v37 = t48
 								v6 = int64(1)
 							}
@@ -39494,11 +46815,11 @@ l2:
 									m._Slots_cell_2(v3+int64(232), v0, v3+int64(192))
 									t54 := int64(load64(m.at(v3, 224)))
 									v6 = t54
-									t55 := int64(atomicLoad64(m.at(v11, 0)))
+									t55 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 									v31 = t55
 									t56 := int64(load64(m.at(v3, 248)))
 									t57 := int64(load64(m.at(v3, 232)))
-									t58 := int64(atomicCmpxchg64(m.at(t56, 0), uint64(v6), uint64(v31+v1<<2+t57)))
+									t58 := int64(compareExchange(word(m.at(t56, 0)), uint64(v6), uint64(v31+v1<<2+t57)))
 									if v6 == t58 {
 										goto l5
 									}
@@ -39547,7 +46868,7 @@ l2:
 				if v28 != 0 {
 					goto l18
 				}
-				t61 := int64(atomicLoad64(m.at(v4, 48)))
+				t61 := int64(atomic.LoadUint64(word(m.at(v4, 48))))
 				v6 = t61
 			}
 		l18:
@@ -39604,9 +46925,9 @@ l2:
 								goto l21
 							}
 						l20:
-							t70 := int64(atomicLoad64(m.at(v1, 0)))
+							t70 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 							v37 = t70
-							t71 := int64(atomicLoad64(m.at(v1, 8)))
+							t71 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 							v38 = t71
 							v1 = int64(1)
 						}
@@ -39632,8 +46953,8 @@ l2:
 					}
 				l19:
 					_ = m._Word_raise_1(v22, v1, int32(0))
-					t76 := int64(atomicLoad64(m.at(v11, 0)))
-					t77 := int64(atomicCmpxchg64(m.at(v31, 0), uint64(v6), uint64(t76<<3)))
+					t76 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
+					t77 := int64(compareExchange(word(m.at(v31, 0)), uint64(v6), uint64(t76<<3)))
 					if t77 != v6 {
 						goto l23
 					}
@@ -39647,8 +46968,8 @@ l2:
 				}
 				t79 := int64(load64(m.at(v3, 8)))
 				v1 = t79
-				t80 := int64(atomicLoad64(m.at(v11, 0)))
-				t81 := int64(atomicCmpxchg64(m.at(v31, 0), uint64(v6), uint64(t80+v1<<2)))
+				t80 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
+				t81 := int64(compareExchange(word(m.at(v31, 0)), uint64(v6), uint64(t80+v1<<2)))
 				if t81 != v6 {
 					goto l23
 				}
@@ -39679,8 +47000,8 @@ l3:
 			m._QuotaCell_load_1(v3+int64(400), v3+int64(64))
 			t83 := int64(load64(m.at(v3, 432)))
 			v6 = t83
-			t84 := int64(atomicLoad64(m.at(v11, 0)))
-			t85 := int64(atomicCmpxchg64(m.at(v10, 0), uint64(v6), uint64(t84)))
+			t84 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
+			t85 := int64(compareExchange(word(m.at(v10, 0)), uint64(v6), uint64(t84)))
 			if v6 != t85 {
 				goto l28
 			}
@@ -39712,7 +47033,7 @@ func (m *machine) _Slots_sweep_keeps_1(v0 int64) int32 {
 		if v4 != int32(1) {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v2, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 		v3 = t3
 	}
 l0:
@@ -39799,7 +47120,7 @@ func (m *machine) _Word_lower_1(v0, v1 int64, v2 int32) {
 	v3 = v2 & int32(1)
 l3:
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		v4 = t0
 		if uint64(v4) <= uint64(v1) {
 			return
@@ -39809,7 +47130,7 @@ l3:
 				if v3 != 0 {
 					goto l1
 				}
-				t1 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v4), uint64(v1)))
+				t1 := int64(compareExchange(word(m.at(v0, 0)), uint64(v4), uint64(v1)))
 				var p2 int32
 				if t1 == v4 {
 					p2 = 1
@@ -39818,7 +47139,7 @@ l3:
 				goto l2
 			}
 		l1:
-			t3 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v4), uint64(v1)))
+			t3 := int64(compareExchange(word(m.at(v0, 0)), uint64(v4), uint64(v1)))
 			var p4 int32
 			if t3 == v4 {
 				p4 = 1
@@ -39833,6 +47154,18 @@ l3:
 }
 
 func (m *machine) _Word_sliding_idle_since_1(v0 int64) int64 {
+	var call struct {
+		machine
+		regions [77]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [352]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 352)
+	m = &call.machine
 	var v1, v2 int64
 	t0 := m.stackPointer
 	v1 = t0 - int64(128)
@@ -39851,7 +47184,7 @@ func (m *machine) _Word_sliding_idle_since_1(v0 int64) int64 {
 					t8 := int64(load64(m.at(v0, 56)))
 					t9 := m._Word_newest_1(t6, t7, t8)
 					t10 := int64(load64(m.at(v0, 48)))
-					t11 := int64(atomicLoad64(m.at(t10, 136)))
+					t11 := int64(atomic.LoadUint64(word(m.at(t10, 136))))
 					t12, t13 := i64_add_wide(t9, t11)
 					v2 = t13
 					v0 = t12
@@ -39902,18 +47235,18 @@ l2:
 	return v0
 }
 
-func (m *machine) _fn391_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn382_1(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	v3 = int64(-1)
 	{
-		t0 := m._FixedWindow_20_3(v0, v2)
+		t0 := m._FixedWindow_20_4(v0, v2)
 		v2 = t0
 		if v2 == int64(-1) {
 			goto l0
 		}
-		t1 := int64(atomicLoad64(m.at(v0, 96)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		v4 = t1
-		t2 := int64(atomicLoad64(m.at(v0, 80)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
 		v3 = v2 - t2
 		p3 := v3
 		if uint64(v3) > uint64(v2) {
@@ -39948,24 +47281,24 @@ l0:
 	return v3
 }
 
-func (m *machine) _fn392_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn383_1(v0, v1, v2 int64) int64 {
 	var v3, v4, v5, v6 int64
 	t0 := m.stackPointer
 	v3 = t0 - int64(48)
 	m.stackPointer = v3
-	t1 := int64(atomicLoad64(m.at(v0, 8)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 	v4 = t1
 	{
 		{
-			t2 := int64(atomicLoad64(m.at(v0, 40)))
+			t2 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
 			if t2 != int64(0) {
 				goto l0
 			}
-			t3 := int64(atomicLoad64(m.at(v0, 80)))
+			t3 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
 			v5 = t3
-			t4 := int64(atomicLoad64(m.at(v0, 88)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v0, 88))))
 			v6 = t4
-			t5 := int64(atomicLoad64(m.at(v0, 96)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 			store64(m.at(v3, 40), uint64(t5))
 			store64(m.at(v3, 32), uint64(v6))
 			store64(m.at(v3, 24), uint64(v5))
@@ -40058,6 +47391,18 @@ func (m *machine) _Word_tally_1(v0, v1, v2 int64) {
 }
 
 func (m *machine) _Word_convert_1(v0, v1, v2 int64, v3, v4 int32, v5 int64) {
+	var call struct {
+		machine
+		regions [76]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [448]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 448)
+	m = &call.machine
 	var v6, v7, v8, v9, v10 int64
 	var v11 int32
 	t0 := m.stackPointer
@@ -40158,11 +47503,11 @@ l3:
 		store64(m.at(v6, 32), uint64(v9))
 		v1 = int64(0)
 		{
-			t29 := int64(atomicLoad64(m.at(v9, 144)))
+			t29 := int64(atomic.LoadUint64(word(m.at(v9, 144))))
 			if t29 == int64(-1) {
 				goto l9
 			}
-			t30 := int64(atomicLoad64(m.at(v2, 144)))
+			t30 := int64(atomic.LoadUint64(word(m.at(v2, 144))))
 			if t30 == int64(-1) {
 				goto l9
 			}
@@ -40173,9 +47518,9 @@ l3:
 				p32 = int64(0)
 			}
 			v1 = p32
-			t33 := int64(atomicLoad64(m.at(v9, 32)))
+			t33 := int64(atomic.LoadUint64(word(m.at(v9, 32))))
 			v7 = t33
-			t34 := int64(atomicLoad64(m.at(v9, 32)))
+			t34 := int64(atomic.LoadUint64(word(m.at(v9, 32))))
 			v8 = t34
 			if v3 != 0 {
 				goto l10
@@ -40199,9 +47544,9 @@ l3:
 						if v4 != 0 {
 							goto l12
 						}
-						t36 := int64(atomicLoad64(m.at(v2, 32)))
+						t36 := int64(atomic.LoadUint64(word(m.at(v2, 32))))
 						v2 = t36
-						t37 := int64(atomicLoad64(m.at(v9, 32)))
+						t37 := int64(atomic.LoadUint64(word(m.at(v9, 32))))
 						t38 := m._TokenBucket_20_5(v6+int64(160), t37-v7, int32(0))
 						v9 = v2 - t38
 						p39 := v9
@@ -40217,7 +47562,7 @@ l3:
 					t41 := int64(load64(m.at(v6, 96)))
 					t42 := v9
 					v2 = t41
-					t43 := int64(atomicLoad64(m.at(v2, 32)))
+					t43 := int64(atomic.LoadUint64(word(m.at(v2, 32))))
 					v7 = t43
 					p44 := v7
 					if uint64(v9) < uint64(v7) {
@@ -40256,10 +47601,10 @@ l3:
 		v8 = v1
 		goto l1
 	case 1:
-		t54 := m._FixedWindow_20_1(v9, v7, v5)
-		m._FixedWindow_20_2(v6+int64(160), v9, v7, v8, t54, v5)
+		t54 := m._FixedWindow_20_2(v9, v7, v5)
+		m._FixedWindow_20_3(v6+int64(160), v9, v7, v8, t54, v5)
 		t55 := int64(load64(m.at(v6, 184)))
-		t56 := m._fn391_1(v9, v7, t55)
+		t56 := m._fn382_1(v9, v7, t55)
 		t57 := v2
 		t58 := v7
 		t59 := v5
@@ -40268,13 +47613,13 @@ l3:
 		if uint64(v5) > uint64(v1) {
 			p60 = t59
 		}
-		t61 := m._FixedWindow_20_1(t57, t58, p60)
+		t61 := m._FixedWindow_20_2(t57, t58, p60)
 		v8 = t61
 		t62 := int64(load64(m.at(v6, 192)))
 		v9 = t62
 		t63 := int64(load64(m.at(v6, 176)))
 		v1 = t63
-		t64 := int64(atomicLoad64(m.at(v2, 24)))
+		t64 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		t65, t66 := i64_mul_wide_u(v8, t64)
 		v5 = t66
 		v8 = t65
@@ -40285,7 +47630,7 @@ l3:
 			p68 = int64(0)
 		}
 		v1 = p68
-		t69 := int64(atomicLoad64(m.at(v2, 24)))
+		t69 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		t70 := v1
 		v9 = t69 + int64(-1)
 		p71 := v9
@@ -40319,7 +47664,19 @@ l1:
 	m.stackPointer = v6 + int64(224)
 }
 
-func (m *machine) _Slots_view_unless_retired_2(v0, v1, v2 int64) {
+func (m *machine) _Slots_view_unless_retired_1(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [73]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [416]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 416)
+	m = &call.machine
 	var v3, v4 int64
 	t0 := m.stackPointer
 	v3 = t0 - int64(112)
@@ -40341,12 +47698,12 @@ func (m *machine) _Slots_view_unless_retired_2(v0, v1, v2 int64) {
 				{
 					t7 := int64(load64(m.at(v3, 8)))
 					v2 = t7
-					t8 := int64(atomicLoad64(m.at(v2, 120)))
-					t9 := int64(atomicLoad64(m.at(v2, 0)))
+					t8 := int64(atomic.LoadUint64(word(m.at(v2, 120))))
+					t9 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 					if t8 != t9 {
 						goto l3
 					}
-					t10 := int64(atomicLoad64(m.at(v2, 0)))
+					t10 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 					if t10 != int64(0) {
 						*(*byte)(m.at(v0, 88)) = byte(i32(2))
 						store32(m.at(v0, 0), uint32(i32(-38)))
@@ -40388,7 +47745,7 @@ func (m *machine) _Slots_record_1(v0, v1, v2 int64) {
 		t3 := int64(load64(m.at(v1, 0)))
 		t4 := v2
 		v6 = t3
-		t5 := int64(atomicLoad64(m.at(v6, 64)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v6, 64))))
 		v7 = t5
 		if uint64(t4) >= uint64(v7) {
 			goto l0
@@ -40416,7 +47773,7 @@ l1:
 		if v8 != int32(1) {
 			goto l2
 		}
-		t8 := int64(atomicLoad64(m.at(v6, 48)))
+		t8 := int64(atomic.LoadUint64(word(m.at(v6, 48))))
 		v4 = t8
 	}
 l2:
@@ -40440,11 +47797,11 @@ func (m *machine) _Word_new_1(v0, v1, v2, v3, v4, v5, v6 int64) {
 	t0 := m.stackPointer
 	v7 = t0 - int64(160)
 	m.stackPointer = v7
-	t1 := int64(atomicLoad64(m.at(v1, 48)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 	v8 = t1
-	t2 := int64(atomicLoad64(m.at(v1, 56)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v1, 56))))
 	v9 = t2
-	t3 := int64(atomicLoad64(m.at(v1, 64)))
+	t3 := int64(atomic.LoadUint64(word(m.at(v1, 64))))
 	v10 = t3
 	var p4 int32
 	if uint64(v3) > uint64(2) {
@@ -40459,17 +47816,17 @@ func (m *machine) _Word_new_1(v0, v1, v2, v3, v4, v5, v6 int64) {
 l7:
 	{
 		if v11 != 0 {
-			t9 := int64(atomicLoad64(m.at(v2, 16)))
+			t9 := int64(atomic.LoadUint64(word(m.at(v2, 16))))
 			v15 = t9
-			t10 := int64(atomicLoad64(m.at(v2, 8)))
+			t10 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
 			v13 = t10
-			t11 := int64(atomicLoad64(m.at(v2, 0)))
+			t11 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			v14 = t11
 			v16 = int64(0)
 			if v12 != 0 {
 				goto l2
 			}
-			t12 := int64(atomicLoad64(m.at(v2, 24)))
+			t12 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 			v16 = t12
 			goto l2
 		}
@@ -40477,16 +47834,16 @@ l7:
 			if uint64(v3) < uint64(2) {
 				v15 = int64(0)
 				if !(v3 == 0) {
-					t8 := int64(atomicLoad64(m.at(v2, 0)))
+					t8 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 					v14 = t8
 					goto l4
 				}
 				v14 = int64(0)
 				goto l4
 			}
-			t6 := int64(atomicLoad64(m.at(v2, 8)))
+			t6 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
 			v13 = t6
-			t7 := int64(atomicLoad64(m.at(v2, 0)))
+			t7 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			v14 = t7
 			v15 = int64(0)
 			v16 = int64(0)
@@ -40496,13 +47853,13 @@ l7:
 		v13 = int64(0)
 		v16 = int64(0)
 	l2:
-		t13 := int64(atomicLoad64(m.at(v1, 8)))
+		t13 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		v17 = t13
-		t14 := int64(atomicLoad64(m.at(v1, 128)))
+		t14 := int64(atomic.LoadUint64(word(m.at(v1, 128))))
 		v18 = t14
-		t15 := int64(atomicLoad64(m.at(v1, 136)))
+		t15 := int64(atomic.LoadUint64(word(m.at(v1, 136))))
 		v19 = t15
-		t16 := int64(atomicLoad64(m.at(v1, 144)))
+		t16 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
 		v20 = t16
 		store64(m.at(v7, 152), uint64(v10))
 		store64(m.at(v7, 144), uint64(v9))
@@ -40592,13 +47949,13 @@ l7:
 		if uint64(v19) > uint64(v15) {
 			p35 = int64(0)
 		}
-		t36 := m._fn411_1(t30, p35)
+		t36 := m._fn402_1(t30, p35)
 		store64(m.at(t29, 56), uint64(t36))
 		{
 			if v3 == 0 {
 				goto l6
 			}
-			t37 := int64(atomicLoad64(m.at(v2, 0)))
+			t37 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			v17 = t37
 		}
 	l6:
@@ -40695,13 +48052,13 @@ func (m *machine) _TokenBucket_20_5(v0, v1 int64, v2 int32) int64 {
 	m.stackPointer = v3
 	t1 := int64(load64(m.at(v0, 0)))
 	t2 := int64(load64(m.at(t1, 0)))
-	t3 := int64(atomicLoad64(m.at(t2, 24)))
+	t3 := int64(atomic.LoadUint64(word(m.at(t2, 24))))
 	t4, t5 := i64_mul_wide_u(t3, v1)
 	v4 = t5
 	v1 = t4
 	t6 := int64(load64(m.at(v0, 8)))
 	t7 := int64(load64(m.at(t6, 0)))
-	t8 := int64(atomicLoad64(m.at(t7, 24)))
+	t8 := int64(atomic.LoadUint64(word(m.at(t7, 24))))
 	m._divide_1(v3, v1, v4, t8, int64(0))
 	t9 := int64(load64(m.at(v3, 0)))
 	t10 := int64(load64(m.at(v3, 8)))
@@ -40810,11 +48167,11 @@ func (m *machine) __Scale_6(v0, v1 int64) int64 {
 	t0 := m.stackPointer
 	v2 = t0 - int64(48)
 	m.stackPointer = v2
-	t1 := int64(atomicLoad64(m.at(v0, 48)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
 	v3 = t1
-	t2 := int64(atomicLoad64(m.at(v0, 56)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
 	v4 = t2
-	t3 := int64(atomicLoad64(m.at(v0, 64)))
+	t3 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
 	store64(m.at(v2, 40), uint64(t3))
 	store64(m.at(v2, 32), uint64(v4))
 	store64(m.at(v2, 24), uint64(v3))
@@ -40834,7 +48191,7 @@ func (m *machine) __Scale_6(v0, v1 int64) int64 {
 func (m *machine) _FixedWindow_20_6(v0, v1, v2 int64) int64 {
 	var v3 int64
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 96)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		if t0 == 0 {
 			goto l0
 		}
@@ -40859,7 +48216,7 @@ func (m *machine) _FixedWindow_20_6(v0, v1, v2 int64) int64 {
 		v2 = p7
 	}
 l0:
-	t8 := int64(atomicLoad64(m.at(v0, 80)))
+	t8 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
 	t9, t10 := i64_add_wide(v2, t8)
 	v0 = t10
 	v2 = t9
@@ -40873,11 +48230,11 @@ l0:
 func (m *machine) _FixedWindow_20_7(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 96)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		if uint64(t0) < uint64(2) {
 			goto l0
 		}
-		t1 := m._FixedWindow_20_3(v0, v1)
+		t1 := m._FixedWindow_20_4(v0, v1)
 		if uint64(v2) < uint64(t1) {
 			t13 := v1
 			var p14 int32
@@ -40896,7 +48253,7 @@ func (m *machine) _FixedWindow_20_7(v0, v1, v2 int64) int64 {
 		if int32(v4) != 0 {
 			p4 = int64(-1)
 		}
-		t8 := m._FixedWindow_20_3(t7, p4)
+		t8 := m._FixedWindow_20_4(t7, p4)
 		var p9 int32
 		if uint64(t6) >= uint64(t8) {
 			p9 = 1
@@ -40989,7 +48346,7 @@ l3:
 	store64(m.at(v0, 40), uint64(t18))
 }
 
-func (m *machine) _fn411_1(v0, v1 int64) int64 {
+func (m *machine) _fn402_1(v0, v1 int64) int64 {
 	var v2, v3 int64
 	t0 := m.stackPointer
 	v2 = t0 - int64(16)
@@ -41043,7 +48400,7 @@ func (m *machine) _Word_stored_mark_1(v0, v1, v2 int64) {
 				goto l1
 			}
 			t3 := int64(load64(m.at(v1, 0)))
-			t4 := int64(atomicLoad64(m.at(t3+v2<<3, 0)))
+			t4 := int64(atomic.LoadUint64(word(m.at(t3+v2<<3, 0))))
 			v3 = t4
 			goto l1
 		}
@@ -41204,7 +48561,7 @@ func (m *machine) _Slots_ring_start_2(v0, v1 int64) int64 {
 	var v2, v3, v4 int64
 	t0 := int64(load64(m.at(v0, 0)))
 	v2 = t0
-	t1 := int64(atomicLoad64(m.at(v2, 64)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v2, 64))))
 	v3 = t1
 	v4 = int64(0)
 	{
@@ -41212,7 +48569,7 @@ func (m *machine) _Slots_ring_start_2(v0, v1 int64) int64 {
 		if i32_shl(int32(1), t2)&int32(11) != 0 {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v2, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 		v0 = t3
 		p4 := int64(-1)
 		if v0 > int64(-1) {
@@ -41255,7 +48612,7 @@ func (m *machine) _Slots_rule_view_1(v0, v1, v2 int64) {
 		m._QuotaCell_load_1(v3+int64(8), v3+int64(120))
 		{
 			t5 := int64(load64(m.at(v2, 8)))
-			t6 := int64(atomicLoad64(m.at(t5, 0)))
+			t6 := int64(atomic.LoadUint64(word(m.at(t5, 0))))
 			t7 := int64(load64(m.at(v2, 32)))
 			if t6 == t7 {
 				goto l2
@@ -41329,7 +48686,7 @@ func (m *machine) _Word_newest_1(v0, v1, v2 int64) int64 {
 			if uint64(v2) >= uint64(v1) {
 				goto l1
 			}
-			t3 := int64(atomicLoad64(m.at(v0+v2<<3, 0)))
+			t3 := int64(atomic.LoadUint64(word(m.at(v0+v2<<3, 0))))
 			v3 = t3
 		}
 	l1:
@@ -41889,6 +49246,18 @@ func (m *machine) _Reader_skip_punctuation_1(v0 int64) {
 }
 
 func (m *machine) _read_amount_1(v0, v1 int64, v2 int32) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [368]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 368)
+	m = &call.machine
 	var v3, v4 int64
 	var v5 int32
 	var v6, v7, v8 int64
@@ -42112,6 +49481,18 @@ l5:
 }
 
 func (m *machine) _Reader_take_number_1(v0, v1 int64, v2 int32) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [416]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 416)
+	m = &call.machine
 	var v3, v4, v5, v6 int64
 	var v7, v8 int32
 	var v9, v10 int64
@@ -43012,6 +50393,18 @@ l2:
 }
 
 func (m *machine) _QuotaCell_verify_1(v0, v1 int64) int32 {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1056]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1056)
+	m = &call.machine
 	var v2, v3, v4 int64
 	var v5 int32
 	var v6, v7 int64
@@ -43039,9 +50432,9 @@ l2:
 		l0:
 			t3 := int64(load64(m.at(v2, 448)))
 			v6 = t3
-			t4 := int64(atomicLoad64(m.at(v4, 0)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
 			v7 = t4
-			_ = int64(atomicLoad64(m.at(v4, 8)))
+			_ = int64(atomic.LoadUint64(word(m.at(v4, 8))))
 			var p6 int32
 			if uint64(v7) <= uint64(v6) {
 				p6 = 1
@@ -43237,13 +50630,25 @@ func (m *machine) _Quota_log_length_1(v0 int64) int64 {
 }
 
 func (m *machine) _charge_cell_Refund_2(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [74]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(256)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -43342,12 +50747,24 @@ func (m *machine) _update_cell_Refund_2(v0, v1, v2, v3, v4 int64) {
 }
 
 func (m *machine) _View_update_10(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [75]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [512]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 512)
+	m = &call.machine
 	var v5 int64
 	t0 := m.stackPointer
 	v5 = t0 - int64(224)
 	m.stackPointer = v5
 	m._View_counted_1(v5+int64(144), v1)
-	m._fn361_1(v5+int64(8), v5+int64(144), v2, v3)
+	m._fn352_1(v5+int64(8), v5+int64(144), v2, v3)
 	m._Snapshot_update_1(v0, v1+int64(16), v5+int64(8), v4)
 	m.stackPointer = v5 + int64(224)
 }
@@ -43358,7 +50775,7 @@ func (m *machine) _Word_increment_1(v0 int64, v1 int32) int64 {
 	v2 = v1 & int32(1)
 l2:
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		v3 = t0
 		v4 = v3 + int64(1)
 		{
@@ -43366,7 +50783,7 @@ l2:
 				if v2 != 0 {
 					goto l0
 				}
-				t1 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v3), uint64(v4)))
+				t1 := int64(compareExchange(word(m.at(v0, 0)), uint64(v3), uint64(v4)))
 				var p2 int32
 				if t1 == v3 {
 					p2 = 1
@@ -43375,7 +50792,7 @@ l2:
 				goto l1
 			}
 		l0:
-			t3 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v3), uint64(v4)))
+			t3 := int64(compareExchange(word(m.at(v0, 0)), uint64(v3), uint64(v4)))
 			var p4 int32
 			if t3 == v3 {
 				p4 = 1
@@ -43390,57 +50807,66 @@ l2:
 	return v3
 }
 
-func (m *machine) _Slots_first_tagged_2(v0, v1, v2, v3 int64) {
-	var v4, v5, v6 int64
-	v4 = int64(uint64(v2&int64(0xffffffff)*int64(uint64(v3)>>32)) >> 32)
-	if uint64(v4) < uint64(v2) {
-		goto l0
-	}
-	store64(m.at(v0, 0), uint64(0))
-	return
-l0:
+func (m *machine) _Slots_first_tagged_1(v0, v1, v2, v3 int64) {
+	var v4, v5 int64
+	var v6 int32
+	var v7, v8, v9, v10 int64
+	v4 = int64(0)
 	{
-		v5 = v1 + v4<<6
-		t0 := m._tagged_or_1(v5, int64(0), v3, int64(4))
-		v6 = t0
-		if v6 != int64(4) {
+		v5 = int64(uint64(v2&int64(0xffffffff)*int64(uint64(v3)>>32)) >> 32)
+		var p0 int32
+		if uint64(v5) < uint64(v2) {
+			p0 = 1
+		}
+		v6 = p0
+		if v6 != 0 {
+			goto l0
+		}
+		store64(m.at(v0, 0), uint64(0))
+		return
+	}
+l0:
+	v7 = v1 + v5<<6
+	p1 := int64(0)
+	if v6 != 0 {
+		p1 = v7
+	}
+	v8 = p1
+	v9 = v3 << 16
+	v10 = int64(4)
+l2:
+	{
+		if v4 == int64(4) {
 			goto l1
 		}
-		t1 := m._tagged_away_1(v1, v2, v3)
-		v6 = t1
-		v4 = int64(uint64(v6) >> 2)
-		if uint64(v4) >= uint64(v2) {
-			goto l2
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
+		p3 := v10
+		if t2&int64(-65536) == v9 {
+			p3 = v4
 		}
-		v5 = v1 + v4<<6
+		v10 = p3
+		v8 = v8 + int64(8)
+		v4 = v4 + int64(1)
+		goto l2
 	}
-l1:
-	m._Slot_load_1(v0, v5, v4, v6)
-	return
-l2:
-	store64(m.at(v0, 0), uint64(0))
-}
-
-func (m *machine) _tagged_or_1(v0, v1, v2, v3 int64) int64 {
-	var v4 int64
-	v4 = v1 << 2
-	v2 = v2 << 16
-	v1 = int64(0)
 l1:
 	{
-		if v1 == int64(4) {
-			return v3
+		if v10 != int64(4) {
+			goto l3
 		}
-		t0 := int64(atomicLoad64(m.at(v0, 0)))
-		p1 := v3
-		if t0&int64(-65536) == v2 {
-			p1 = v4 + v1
+		t4 := m._tagged_away_1(v1, v2, v3)
+		v10 = t4
+		v5 = int64(uint64(v10) >> 2)
+		if uint64(v5) >= uint64(v2) {
+			goto l4
 		}
-		v3 = p1
-		v0 = v0 + int64(8)
-		v1 = v1 + int64(1)
-		goto l1
+		v7 = v1 + v5<<6
 	}
+l3:
+	m._Slot_load_1(v0, v7, v5, v10)
+	return
+l4:
+	store64(m.at(v0, 0), uint64(0))
 }
 
 func (m *machine) _candidates_1(v0, v1, v2, v3 int64) {
@@ -43520,20 +50946,6 @@ l1:
 	store64(m.at(v0, 8), uint64(v1))
 	store64(m.at(v0, 0), uint64(v4))
 	m.stackPointer = v3 + int64(16)
-}
-
-func (m *machine) _Iterator_next_5(v0, v1 int64) {
-	var v2 int64
-	t0 := m.stackPointer
-	v2 = t0 - int64(16)
-	m.stackPointer = v2
-	m._MaybeUninit_usize_next_1(v2, v1, int64(3))
-	t1 := int64(load64(m.at(v2, 0)))
-	v1 = t1
-	t2 := int64(load64(m.at(v2, 8)))
-	store64(m.at(v0, 8), uint64(t2))
-	store64(m.at(v0, 0), uint64(v1))
-	m.stackPointer = v2 + int64(16)
 }
 
 func (m *machine) _Snapshot_update_1(v0, v1, v2, v3 int64) {
@@ -43755,32 +51167,32 @@ l18:
 	m.stackPointer = v4 + int64(160)
 }
 
-func (m *machine) _fn463_1(v0, v1, v2 int64) {
+func (m *machine) _fn452_1(v0, v1, v2 int64) {
 	var v3, v4, v5 int64
 	var v6 int32
 	t0 := m.stackPointer
 	v3 = t0 - int64(32)
 	m.stackPointer = v3
 	{
-		t1 := int64(atomicLoad64(m.at(v1, 8)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		t2 := v2
 		v4 = t1
 		v5 = t2 - v4
-		t3 := int64(atomicLoad64(m.at(v1, 16)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v1, 16))))
 		if uint64(v5) > uint64(t3) {
 			goto l0
 		}
 		{
-			t4 := int64(atomicLoad64(m.at(v1, 40)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
 			if !(t4 == 0) {
 				store64(m.at(v0, 8), uint64(v5))
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v1, 48)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 			v2 = t5
-			t6 := int64(atomicLoad64(m.at(v1, 56)))
+			t6 := int64(atomic.LoadUint64(word(m.at(v1, 56))))
 			v4 = t6
-			t7 := int64(atomicLoad64(m.at(v1, 64)))
+			t7 := int64(atomic.LoadUint64(word(m.at(v1, 64))))
 			store64(m.at(v3, 24), uint64(t7))
 			store64(m.at(v3, 16), uint64(v4))
 			store64(m.at(v3, 8), uint64(v2))
@@ -43805,7 +51217,7 @@ l4:
 	m.stackPointer = v3 + int64(32)
 }
 
-func (m *machine) _fn464_1(v0, v1, v2 int64) {
+func (m *machine) _fn453_1(v0, v1, v2 int64) {
 	var v3, v4, v5 int64
 	{
 		{
@@ -43833,7 +51245,7 @@ func (m *machine) _fn464_1(v0, v1, v2 int64) {
 				goto l2
 			}
 			t5 := int64(load64(m.at(v1, 16)))
-			t6 := int64(atomicLoad64(m.at(t5+v2<<3, 0)))
+			t6 := int64(atomic.LoadUint64(word(m.at(t5+v2<<3, 0))))
 			v3 = t6
 		}
 	l2:
@@ -43885,7 +51297,7 @@ l1:
 			p9 = t8
 		}
 		v5 = t7 - p9
-		m._fn464_1(t5, t6, v5)
+		m._fn453_1(t5, t6, v5)
 		p10 := v3<<3 | int64(1)
 		if uint64(v3) > uint64(0x1fffffffffffffff) {
 			p10 = int64(-1)
@@ -43932,9 +51344,9 @@ func (m *machine) _Take_Iterator_1(v0, v1, v2 int64) {
 	if int32(v5) != 0 {
 		p5 = int64(-1)
 	}
-	t7 := m._fn411_1(t6, p5)
+	t7 := m._fn402_1(t6, p5)
 	v4 = t7
-	t8 := m._fn411_1(v6, v2)
+	t8 := m._fn402_1(v6, v2)
 	v5 = t8
 	store64(m.at(v0, 8), uint64(v2))
 	t9 := v0
@@ -43964,13 +51376,25 @@ func (m *machine) _Take_Iterator_1(v0, v1, v2 int64) {
 }
 
 func (m *machine) _charge_cell_Error_4(v0, v1, v2, v3, v4 int64, v5 int32) int64 {
+	var call struct {
+		machine
+		regions [74]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(224)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v1, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -44050,12 +51474,24 @@ func (m *machine) _update_cell_Error_4(v0, v1, v2, v3 int64, v4 int32) int64 {
 }
 
 func (m *machine) _View_update_11(v0, v1, v2, v3 int64, v4 int32) int64 {
+	var call struct {
+		machine
+		regions [75]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v5 int64
 	t0 := m.stackPointer
 	v5 = t0 - int64(224)
 	m.stackPointer = v5
 	m._View_counted_1(v5+int64(144), v0)
-	m._fn361_1(v5+int64(8), v5+int64(144), v1, v2)
+	m._fn352_1(v5+int64(8), v5+int64(144), v1, v2)
 	t1 := m._Snapshot_update_2(v0+int64(16), v5+int64(8), v3, v4)
 	v0 = t1
 	m.stackPointer = v5 + int64(224)
@@ -44099,7 +51535,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 				goto l3
 			l2:
 				t5 := int64(load64(m.at(v2, 16)))
-				m._fn471_1(v4+int64(80), v1, t5)
+				m._fn460_1(v4+int64(80), v1, t5)
 				t6 := int32(*(*byte)(m.at(v4, 80)))
 				t7 := v2 + int64(24)
 				var p8 int32
@@ -44118,7 +51554,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 			t11 := v4 + int64(80)
 			t12 := v1
 			v10 = t10
-			m._fn471_1(t11, t12, v10)
+			m._fn460_1(t11, t12, v10)
 			{
 				{
 					t13 := int32(*(*byte)(m.at(v4, 80)))
@@ -44163,10 +51599,10 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 						t26 := int64(load64(m.at(v14, 0)))
 						t27 := v12
 						v10 = t26
-						t28 := int64(atomicLoad64(m.at(v10, 72)))
+						t28 := int64(atomic.LoadUint64(word(m.at(v10, 72))))
 						if uint64(t27) > uint64(t28) {
 							t29 := int64(load64(m.at(v1, 48)))
-							t30 := m._fn392_1(v10, v12, t29)
+							t30 := m._fn383_1(v10, v12, t29)
 							p31 := int64(2)
 							if t30 == int64(-1) {
 								p31 = int64(1)
@@ -44177,7 +51613,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 						v14 = int64(0)
 						if v9 != 0 {
 							t32 := int64(load64(m.at(v1, 48)))
-							t33 := m._fn392_1(v10, v12, t32)
+							t33 := m._fn383_1(v10, v12, t32)
 							v15 = t33
 							goto l15
 						}
@@ -44186,11 +51622,11 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 					}
 				case 1:
 					v13 = v1 + int64(8)
-					t34 := m._fn472_1(v13)
+					t34 := m._fn461_1(v13)
 					v15 = t34
 					if v15 != int64(-1) {
 						t35 := int64(load64(m.at(v13, 0)))
-						t36 := int64(atomicLoad64(m.at(t35, 128)))
+						t36 := int64(atomic.LoadUint64(word(m.at(t35, 128))))
 						var p37 int32
 						if uint64(v10) > uint64(t36) {
 							p37 = 1
@@ -44282,7 +51718,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 					if v8 == 0 {
 						goto l20
 					}
-					m._fn473_1(v4+int64(80), v1, v11, v10)
+					m._fn462_1(v4+int64(80), v1, v11, v10)
 					store64(m.at(v8, 8), uint64(v12))
 					t54 := int64(load64(m.at(v4, 96)))
 					store64(m.at(v8, 16), uint64(t54))
@@ -44351,7 +51787,7 @@ l23:
 	return v1
 }
 
-func (m *machine) _fn471_1(v0, v1, v2 int64) {
+func (m *machine) _fn460_1(v0, v1, v2 int64) {
 	var v3, v4 int64
 	var v5 int32
 	var v6, v7 int64
@@ -44401,7 +51837,7 @@ func (m *machine) _fn471_1(v0, v1, v2 int64) {
 						t11 := int64(load64(m.at(v1, 40)))
 						v4 = t11
 						t12 := int64(load64(m.at(v1, 8)))
-						t13 := int64(atomicLoad64(m.at(t12, 128)))
+						t13 := int64(atomic.LoadUint64(word(m.at(t12, 128))))
 						v7 = t13
 						v5 = int32(255)
 						t14 := int64(load64(m.at(v1, 24)))
@@ -44531,12 +51967,12 @@ l12:
 	m.stackPointer = v3 + int64(48)
 }
 
-func (m *machine) _fn472_1(v0 int64) int64 {
+func (m *machine) _fn461_1(v0 int64) int64 {
 	var v1 int64
 	t0 := int64(load64(m.at(v0, 0)))
 	t1 := int64(load64(m.at(v0, 8)))
 	t2 := int64(load64(m.at(v0, 24)))
-	t3 := m._fn391_1(t0, t1, t2+int64(1))
+	t3 := m._fn382_1(t0, t1, t2+int64(1))
 	v1 = t3
 	t4 := int64(load64(m.at(v0, 40)))
 	v0 = v1 - t4
@@ -44551,7 +51987,7 @@ func (m *machine) _fn472_1(v0 int64) int64 {
 	return p6
 }
 
-func (m *machine) _fn473_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn462_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7, v8, v9 int64
 	t0 := m.stackPointer
 	v4 = t0 - int64(16)
@@ -44617,7 +52053,7 @@ func (m *machine) _fn473_1(v0, v1 int64, v2 int32, v3 int64) {
 						goto l9
 					}
 					t16 := int64(load64(m.at(v1, 48)))
-					t17 := m._fn392_1(v6, v5, t16)
+					t17 := m._fn383_1(v6, v5, t16)
 					v3 = t17
 				}
 			l9:
@@ -44640,14 +52076,14 @@ func (m *machine) _fn473_1(v0, v1 int64, v2 int32, v3 int64) {
 				t19 := int64(load64(m.at(v1, 40)))
 				v3 = t19
 				t20 := int64(load64(m.at(v1, 8)))
-				t21 := int64(atomicLoad64(m.at(t20, 128)))
+				t21 := int64(atomic.LoadUint64(word(m.at(t20, 128))))
 				v1 = t21
 				v8 = int64(0)
 				{
 					if uint64(v7) <= uint64(v3) {
 						goto l11
 					}
-					t22 := m._fn472_1(v5)
+					t22 := m._fn461_1(v5)
 					v8 = t22
 				}
 			l11:
@@ -44694,7 +52130,7 @@ func (m *machine) _fn473_1(v0, v1 int64, v2 int32, v3 int64) {
 						if v8 != v7 {
 							goto l13
 						}
-						m._fn464_1(v4, v5, int64(1))
+						m._fn453_1(v4, v5, int64(1))
 						t30 := int32(load32(m.at(v4, 0)))
 						v2 = t30
 						t31 := int64(load64(m.at(v4, 8)))
@@ -44788,7 +52224,7 @@ func (m *machine) _fn473_1(v0, v1 int64, v2 int32, v3 int64) {
 					if uint64(v3) <= uint64(v8) {
 						goto l17
 					}
-					t51 := m._fn411_1(v5, v3)
+					t51 := m._fn402_1(v5, v3)
 					if uint64(t51) < uint64(v7) {
 						goto l17
 					}
@@ -44949,6 +52385,18 @@ func (m *machine) _TwoWindows_until_start_1(v0, v1 int64) int64 {
 }
 
 func (m *machine) _update_absent_Refund_3(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [73]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14 int64
@@ -44960,7 +52408,7 @@ func (m *machine) _update_absent_Refund_3(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -44982,7 +52430,7 @@ l0:
 			if v10 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -45247,7 +52695,7 @@ l4:
 				if v11 != int32(1) {
 					goto l20
 				}
-				t74 := int64(atomicLoad64(m.at(v8, 48)))
+				t74 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v5 = t74
 			}
 		l20:
@@ -45268,7 +52716,7 @@ l4:
 				if v10 != 0 {
 					goto l21
 				}
-				t77 := int64(atomicLoad64(m.at(v9, 0)))
+				t77 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t77 == 0 {
 					goto l21
 				}
@@ -45311,7 +52759,7 @@ l4:
 						store32(m.at(v7, 476), uint32(t90))
 						store64(m.at(v7, 480), uint64(v3))
 						m._Slots_cell_2(v7+int64(560), v1, v7+int64(448))
-						t91 := int64(atomicLoad64(m.at(v2, 0)))
+						t91 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t91
 						t92 := int64(load64(m.at(v7, 560)))
 						v6 = t92
@@ -45356,7 +52804,7 @@ l4:
 			store32(m.at(v7, 476), uint32(t102))
 			store64(m.at(v7, 480), uint64(v3))
 			m._Slots_cell_2(v7+int64(648), v1, v7+int64(448))
-			t103 := int64(atomicLoad64(m.at(v2, 0)))
+			t103 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t104 := int64(load64(m.at(v7, 648)))
 			v1 = t103 + t104
 			t105 := int64(load64(m.at(v7, 656)))
@@ -45430,7 +52878,7 @@ func (m *machine) _load_of_1(v0, v1 int64) {
 	v4 = int64(0)
 l1:
 	if v1 != int64(4) {
-		t0 := int64(atomicLoad64(m.at(v2, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		t1 := v3
 		t2 := v1
 		var p3 int32
@@ -45519,6 +52967,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Error_4(v0, v1, v2, v3, v4, v5 int64, v6 int32) int64 {
+	var call struct {
+		machine
+		regions [73]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1168]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1168)
+	m = &call.machine
 	var v7, v8, v9, v10, v11, v12 int64
 	var v13, v14, v15 int32
 	var v16 int64
@@ -45530,7 +52990,7 @@ func (m *machine) _update_absent_Error_4(v0, v1, v2, v3, v4, v5 int64, v6 int32)
 	{
 		t1 := int64(load64(m.at(v0, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if !(t2 == 0) {
 			goto l0
 		}
@@ -45553,7 +53013,7 @@ l0:
 			if v13 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v12, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -45810,7 +53270,7 @@ l4:
 					if v14 != int32(1) {
 						goto l20
 					}
-					t70 := int64(atomicLoad64(m.at(v8, 48)))
+					t70 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 					v4 = t70
 				}
 			l20:
@@ -45831,7 +53291,7 @@ l4:
 					if v13 != 0 {
 						goto l21
 					}
-					t73 := int64(atomicLoad64(m.at(v12, 0)))
+					t73 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
 					if t73 == 0 {
 						goto l21
 					}
@@ -45881,7 +53341,7 @@ l4:
 						store32(m.at(v7, 444), uint32(t86))
 						store64(m.at(v7, 448), uint64(v11))
 						m._Slots_cell_2(v7+int64(528), v0, v7+int64(416))
-						t87 := int64(atomicLoad64(m.at(v1, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 						v4 = t87
 						t88 := int64(load64(m.at(v7, 528)))
 						v10 = t88
@@ -45922,7 +53382,7 @@ l4:
 				store32(m.at(v7, 444), uint32(t97))
 				store64(m.at(v7, 448), uint64(v11))
 				m._Slots_cell_2(v7+int64(616), v0, v7+int64(416))
-				t98 := int64(atomicLoad64(m.at(v1, 0)))
+				t98 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 				t99 := int64(load64(m.at(v7, 616)))
 				v0 = t98 + t99
 				t100 := int64(load64(m.at(v7, 624)))
@@ -46002,7 +53462,7 @@ l1:
 	return v2 | v0
 }
 
-func (m *machine) _Slots_split_2(v0, v1, v2 int64, v3 int32) {
+func (m *machine) _Slots_split_1(v0, v1, v2 int64, v3 int32) {
 	var v4 int32
 	var v5, v6, v7 int64
 	v4 = int32(255)
@@ -46011,14 +53471,14 @@ func (m *machine) _Slots_split_2(v0, v1, v2 int64, v3 int32) {
 			goto l0
 		}
 		v5 = v2 + int64(-56)
-		t0 := int64(atomicLoad64(m.at(v1, 32)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v1, 32))))
 		t1 := v5
 		v2 = t0 & int64(7)
 		if uint64(t1) < uint64(v2) {
 			goto l0
 		}
 		v6 = v5 - v2
-		t2 := int64(atomicLoad64(m.at(v1, 24)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v1, 24))))
 		t3 := v6
 		v7 = t2 & int64(0xffffffff)
 		v5 = v7 << 3
@@ -46049,7 +53509,7 @@ func (m *machine) _update_window_Refund_1(v0, v1, v2, v3, v4 int64) {
 		goto l1
 	l0:
 		{
-			t0 := int64(atomicLoad64(m.at(v1, 0)))
+			t0 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 			if t0 != int64(0x10100016c776170) {
 				goto l2
 			}
@@ -46085,6 +53545,18 @@ l3:
 }
 
 func (m *machine) _update_as_Refund_1(v0 int64, v1 int32, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [72]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [768]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 768)
+	m = &call.machine
 	var v6 int64
 	var v7 int32
 	var v8, v9, v10, v11, v12, v13 int64
@@ -46147,9 +53619,9 @@ func (m *machine) _update_as_Refund_1(v0 int64, v1 int32, v2, v3, v4, v5 int64) 
 					goto l3
 				}
 			l2:
-				t15 := int64(atomicLoad64(m.at(v3, 0)))
+				t15 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
 				v12 = t15
-				t16 := int64(atomicLoad64(m.at(v3, 8)))
+				t16 := int64(atomic.LoadUint64(word(m.at(v3, 8))))
 				v13 = t16
 				v3 = int64(1)
 			}
@@ -46166,11 +53638,11 @@ func (m *machine) _update_as_Refund_1(v0 int64, v1 int32, v2, v3, v4, v5 int64) 
 			store64(m.at(v6, 408), uint64(v12))
 			store64(m.at(v6, 400), uint64(v3))
 			t18 := int64(load64(m.at(v6, 32)))
-			t19 := int64(atomicLoad64(m.at(t18, 120)))
+			t19 := int64(atomic.LoadUint64(word(m.at(t18, 120))))
 			t20 := v6 + int64(264)
 			t21 := v6 + int64(400)
 			v3 = t19 + v4
-			m._fn361_1(t20, t21, v3, v3)
+			m._fn352_1(t20, t21, v3, v3)
 			m._Snapshot_update_1(v6+int64(120), v8, v6+int64(264), v5)
 			t22 := int64(load64(m.at(v6, 120)))
 			if t22 != int64(-1) {
@@ -46208,7 +53680,7 @@ func (m *machine) _algorithm_of_130__1(v0, v1 int64) int64 {
 			v1 = int64(-0x2ffffffff)
 			goto l1
 		l0:
-			t0 := int64(atomicLoad64(m.at(v0, 0)))
+			t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			t1 := _algorithm_in_127__1(t0, int32(1))
 			v1 = t1
 			if int32(v1)&int32(1) == 0 {
@@ -46249,7 +53721,7 @@ l0:
 	default:
 		goto l1
 	case 1:
-		t0 := int64(atomicLoad64(m.at(v2, 24)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		v7 = t0
 		v4 = int64(0)
 		v5 = int64(0)
@@ -46257,7 +53729,7 @@ l0:
 		goto l1
 	case 2, 4:
 		{
-			t1 := int64(atomicLoad64(m.at(v2, 24)))
+			t1 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 			v4 = t1
 			v5 = v4 << 1
 			p2 := int64(-1)
@@ -46315,7 +53787,7 @@ func (m *machine) _update_window_Error_1(v0, v1, v2, v3 int64, v4 int32) int64 {
 				v5 = int64(-0x2ffffffff)
 				goto l1
 			l0:
-				t0 := int64(atomicLoad64(m.at(v0, 0)))
+				t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 				if t0 == int64(0x10100016c776170) {
 					goto l2
 				}
@@ -46363,6 +53835,18 @@ l4:
 }
 
 func (m *machine) _update_as_Error_1(v0 int32, v1, v2, v3, v4 int64, v5 int32) int64 {
+	var call struct {
+		machine
+		regions [72]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [720]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 720)
+	m = &call.machine
 	var v6 int64
 	var v7 int32
 	var v8, v9, v10, v11, v12, v13 int64
@@ -46424,9 +53908,9 @@ func (m *machine) _update_as_Error_1(v0 int32, v1, v2, v3, v4 int64, v5 int32) i
 					goto l3
 				}
 			l2:
-				t15 := int64(atomicLoad64(m.at(v2, 0)))
+				t15 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 				v12 = t15
-				t16 := int64(atomicLoad64(m.at(v2, 8)))
+				t16 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
 				v13 = t16
 				v2 = int64(1)
 			}
@@ -46443,11 +53927,11 @@ func (m *machine) _update_as_Error_1(v0 int32, v1, v2, v3, v4 int64, v5 int32) i
 			store64(m.at(v6, 376), uint64(v12))
 			store64(m.at(v6, 368), uint64(v2))
 			t18 := int64(load64(m.at(v6, 32)))
-			t19 := int64(atomicLoad64(m.at(t18, 120)))
+			t19 := int64(atomic.LoadUint64(word(m.at(t18, 120))))
 			t20 := v6 + int64(232)
 			t21 := v6 + int64(368)
 			v2 = t19 + v3
-			m._fn361_1(t20, t21, v2, v2)
+			m._fn352_1(t20, t21, v2, v2)
 			t22 := m._Snapshot_update_2(v8, v6+int64(232), v4, v5)
 			v2 = t22
 			v1 = v2 & int64(255)
@@ -46468,6 +53952,18 @@ l1:
 }
 
 func (m *machine) _Word_last_seen_1(v0 int64) int64 {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [352]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 352)
+	m = &call.machine
 	var v1, v2, v3 int64
 	var v4 int32
 	var v5 int64
@@ -46493,13 +53989,13 @@ func (m *machine) _Word_last_seen_1(v0 int64) int64 {
 				v2 = int64(0)
 				t4 := int64(load64(m.at(v0, 48)))
 				v0 = t4
-				t5 := int64(atomicLoad64(m.at(v0, 96)))
+				t5 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 				if t5 != int64(0) {
 					goto l0
 				}
-				m._FixedWindow_20_2(v1, v0, v5, v3, int64(0), int64(0))
+				m._FixedWindow_20_3(v1, v0, v5, v3, int64(0), int64(0))
 				t6 := int64(load64(m.at(v1, 24)))
-				t7 := m._fn391_1(v0, v5, t6)
+				t7 := m._fn382_1(v0, v5, t6)
 				v2 = t7
 				goto l0
 			default:
@@ -46544,6 +54040,18 @@ l0:
 }
 
 func (m *machine) _FlattenCompat_Iterator_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [368]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 368)
+	m = &call.machine
 	var v5, v6, v7, v8, v9, v10, v11 int64
 	t0 := m.stackPointer
 	v5 = t0 - int64(320)
@@ -46611,6 +54119,18 @@ func (m *machine) _Slots_candidate_slots_1(v0, v1, v2, v3 int64) {
 }
 
 func (m *machine) _key_Reverse_u64_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [480]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 480)
+	m = &call.machine
 	var v4, v5, v6, v7 int64
 	var v8, v9 int32
 	var v10, v11, v12, v13, v14, v15 int64
@@ -46644,7 +54164,7 @@ func (m *machine) _key_Reverse_u64_1(v0, v1, v2, v3 int64) {
 		v1 = t8 + int64(160)
 	}
 l1:
-	t9 := int64(atomicLoad64(m.at(v1, 0)))
+	t9 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 	v6 = t9
 	t10 := int64(load64(m.at(v4, 96)))
 	v7 = t10
@@ -46669,9 +54189,9 @@ l1:
 			goto l3
 		}
 	l2:
-		t17 := int64(atomicLoad64(m.at(v13, 0)))
+		t17 := int64(atomic.LoadUint64(word(m.at(v13, 0))))
 		v14 = t17
-		t18 := int64(atomicLoad64(m.at(v13, 8)))
+		t18 := int64(atomic.LoadUint64(word(m.at(v13, 8))))
 		v15 = t18
 		v13 = int64(1)
 	}
@@ -46698,7 +54218,7 @@ func (m *machine) _Word_remaining_1(v0, v1 int64) int64 {
 	t0 := m.stackPointer
 	v2 = t0 - int64(160)
 	m.stackPointer = v2
-	m._fn361_1(v2, v0, v1, v1)
+	m._fn352_1(v2, v0, v1, v1)
 	{
 		{
 			t1 := int32(*(*byte)(m.at(v2, 0)))
@@ -46709,7 +54229,7 @@ func (m *machine) _Word_remaining_1(v0, v1 int64) int64 {
 			goto l1
 		}
 	l0:
-		m._fn473_1(v2+int64(136), v2, int32(0), v2)
+		m._fn462_1(v2+int64(136), v2, int32(0), v2)
 		t2 := int64(load64(m.at(v2, 136)))
 		v1 = t2
 	}
@@ -46799,6 +54319,18 @@ l1:
 }
 
 func (m *machine) _Storage_update_10(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [72]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [672]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 672)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -46832,7 +54364,7 @@ func (m *machine) _Storage_update_10(v0, v1, v2, v3 int64) {
 		t6 := int64(load64(m.at(v4, 304)))
 		v1 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v8 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v8 = v8 + v2
@@ -46868,7 +54400,7 @@ func (m *machine) _Storage_update_10(v0, v1, v2, v3 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -46938,17 +54470,29 @@ func (m *machine) _Storage_update_10(v0, v1, v2, v3 int64) {
 		t30 := int64(load64(m.at(v4, 72)))
 		t31 := v1
 		v2 = t30
-		t32 := int64(atomicLoad64(m.at(v2, 0)))
+		t32 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t31 != t32 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(400)
 }
 
 func (m *machine) _Storage_update_11(v0, v1, v2 int64, v3 int32) int64 {
+	var call struct {
+		machine
+		regions [72]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [640]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 640)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12, v13 int64
@@ -46981,7 +54525,7 @@ func (m *machine) _Storage_update_11(v0, v1, v2 int64, v3 int32) int64 {
 		t6 := int64(load64(m.at(v4, 272)))
 		v8 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v0 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v9 = v0 + v1
@@ -47020,7 +54564,7 @@ func (m *machine) _Storage_update_11(v0, v1, v2 int64, v3 int32) int64 {
 					if t16&int32(255) != int32(2) {
 						goto l5
 					}
-					t17 := int64(atomicLoad64(m.at(v13, 56)))
+					t17 := int64(atomic.LoadUint64(word(m.at(v13, 56))))
 					if t17 != int64(0) {
 						goto l5
 					}
@@ -47075,11 +54619,11 @@ func (m *machine) _Storage_update_11(v0, v1, v2 int64, v3 int32) int64 {
 		t26 := int64(load64(m.at(v4, 72)))
 		t27 := v8
 		v1 = t26
-		t28 := int64(atomicLoad64(m.at(v1, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		if t27 != t28 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v1, 0), uint64(v8), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v1, 0)), uint64(v8), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(368)
@@ -47407,7 +54951,7 @@ func (m *machine) _Tally_u64_mark_1(v0, v1 int64) int64 {
 	}
 }
 
-func (m *machine) _fn505_1(v0 int64) int32 {
+func (m *machine) _fn494_1(v0 int64) int32 {
 	var v1 int32
 	var v2 int64
 	v1 = int32(0)
@@ -47451,7 +54995,7 @@ l5:
 	return v1 & int32(1)
 }
 
-func (m *machine) _fn506_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn495_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7, v8 int64
 	t0 := int64(load64(m.at(v1, 32)))
 	v4 = t0
@@ -47539,7 +55083,7 @@ l3:
 	store64(m.at(t15, 0), uint64(p18))
 }
 
-func (m *machine) _fn507_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn496_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7, v8 int64
 	var v9 int32
 	var v10 int64
@@ -47572,7 +55116,7 @@ l0:
 			if v5 != v6 {
 				goto l1
 			}
-			m._fn511_1(v4+int64(16), v1, int64(1))
+			m._fn500_1(v4+int64(16), v1, int64(1))
 			t4 := int32(load32(m.at(v4, 16)))
 			v9 = t4
 			t5 := int64(load64(m.at(v4, 24)))
@@ -47610,7 +55154,7 @@ l4:
 			p14 = t13
 		}
 		v7 = t12 - p14
-		m._fn511_1(t10, t11, v7)
+		m._fn500_1(t10, t11, v7)
 		p15 := v5<<3 | int64(1)
 		if uint64(v5) > uint64(0x1fffffffffffffff) {
 			p15 = int64(-1)
@@ -47671,7 +55215,7 @@ l5:
 	m.stackPointer = v4 + int64(32)
 }
 
-func (m *machine) _fn508_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn497_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6 int64
 	t0 := int64(load64(m.at(v1, 16)))
 	v4 = t0
@@ -47695,7 +55239,7 @@ l0:
 		if uint64(t4) <= uint64(v6) {
 			goto l1
 		}
-		t5 := m._fn509_1(v1)
+		t5 := m._fn498_1(v1)
 		v5 = t5
 	}
 l1:
@@ -47716,7 +55260,7 @@ l1:
 	store64(m.at(t6, 0), uint64(p9))
 }
 
-func (m *machine) _fn509_1(v0 int64) int64 {
+func (m *machine) _fn498_1(v0 int64) int64 {
 	var v1, v2, v3, v4 int64
 	t0 := int64(load64(m.at(v0, 8)))
 	v1 = t0
@@ -47790,14 +55334,14 @@ func (m *machine) _Bucket_20_13(v0, v1 int64) int64 {
 		}
 		t1 := int64(load64(m.at(v0, 0)))
 		t2 := int64(load64(m.at(v0, 40)))
-		t3 := m._fn322_1(t1, v1, t2)
+		t3 := m._fn313_1(t1, v1, t2)
 		v2 = t3
 	}
 l0:
 	return v2
 }
 
-func (m *machine) _fn511_1(v0, v1, v2 int64) {
+func (m *machine) _fn500_1(v0, v1, v2 int64) {
 	var v3, v4, v5 int64
 	{
 		{
@@ -47945,6 +55489,18 @@ func (m *machine) _FixedWindow_20_9(v0, v1 int64) int64 {
 }
 
 func (m *machine) _TableConfig_image_1(v0, v1, v2, v3 int64, v4 int32, v5 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [768]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 768)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	t0 := m.stackPointer
 	v6 = t0 - int64(464)
@@ -48053,16 +55609,16 @@ func (m *machine) _Table_Word_8(v0, v1, v2 int64) {
 		v1 = t3
 		t4 := int64(load64(m.at(v3, 8)))
 		v2 = t4
-		t5 := int64(atomicLoad64(m.at(v2, 56)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v2, 56))))
 		v5 = t5
-		t6 := int64(atomicLoad64(m.at(v2, 64)))
+		t6 := int64(atomic.LoadUint64(word(m.at(v2, 64))))
 		v6 = t6
 		{
 			{
 				if i32_shl(int32(1), v4)&int32(11) != 0 {
 					goto l2
 				}
-				t7 := int64(atomicLoad64(m.at(v2, 48)))
+				t7 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 				v7 = t7
 				goto l3
 			}
@@ -48075,7 +55631,7 @@ func (m *machine) _Table_Word_8(v0, v1, v2 int64) {
 			v8 = int64(0)
 			goto l5
 		l4:
-			t8 := int64(atomicLoad64(m.at(v2, 48)))
+			t8 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 			v8 = t8
 		}
 	l5:
@@ -48088,7 +55644,7 @@ func (m *machine) _Table_Word_8(v0, v1, v2 int64) {
 		m._QuotaCell_read_1(v0+int64(16), v3+int64(8))
 		store64(m.at(v0, 88), uint64(0))
 		store64(m.at(v0, 80), uint64(0))
-		t9 := int64(atomicLoad64(m.at(v2, 24)))
+		t9 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		v2 = t9
 		store64(m.at(v0, 72), uint64(v7))
 		store64(m.at(v0, 64), uint64(v6))
@@ -48121,12 +55677,12 @@ func (m *machine) _publish_1(v0, v1, v2, v3 int64) {
 				goto l1
 			}
 			t2 := int64(load64(m.at(v2+v3, 0)))
-			atomicStore64(m.at(v0+v3, 0), uint64(t2))
+			atomic.StoreUint64(word(m.at(v0+v3, 0)), uint64(t2))
 			v3 = v3 + int64(8)
 			goto l2
 		}
 	l1:
-		atomicStore64(m.at(v0, 0), uint64(v4))
+		atomic.StoreUint64(word(m.at(v0, 0)), uint64(v4))
 	}
 }
 
@@ -48256,7 +55812,19 @@ l1:
 	return v5
 }
 
-func (m *machine) _Storage_bucket_view_2(v0, v1 int64) {
+func (m *machine) _Storage_bucket_view_1(v0, v1 int64) {
+	var call struct {
+		machine
+		regions [72]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [352]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 352)
+	m = &call.machine
 	var v2 int64
 	var v3 int32
 	var v4, v5, v6 int64
@@ -48291,7 +55859,7 @@ func (m *machine) _Storage_bucket_view_2(v0, v1 int64) {
 		store32(m.at(v2, 52), uint32(t9))
 		t10 := int64(load64(m.at(v2, 16)))
 		t11 := int64(load64(m.at(v2, 24)))
-		m._Slots_first_tagged_2(v2+int64(224), t10, t11, v1)
+		m._Slots_first_tagged_1(v2+int64(224), t10, t11, v1)
 		{
 			t12 := int64(load64(m.at(v2, 224)))
 			v4 = t12
@@ -48313,7 +55881,7 @@ func (m *machine) _Storage_bucket_view_2(v0, v1 int64) {
 				store64(m.at(v2, 296), uint64(v1))
 				store64(m.at(v2, 288), uint64(v5))
 				store64(m.at(v2, 264), uint64(v4))
-				m._Slots_view_unless_retired_2(v2+int64(112), v2, v2+int64(264))
+				m._Slots_view_unless_retired_1(v2+int64(112), v2, v2+int64(264))
 				v3 = int32(2)
 				{
 					{
@@ -48445,7 +56013,7 @@ l0:
 
 func (m *machine) _Contents_attach_2(v0, v1 int64, v2 int32) int32 {
 	if !(v1 == 0) {
-		t0 := int64(atomicLoad64(m.at(v0, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		t1 := _algorithm_in_127__1(t0, v2)
 		var p2 int32
 		if t1&int64(255) == 0 {
@@ -48475,6 +56043,18 @@ func (m *machine) _describe_closure_0__1(v0, v1, v2, v3 int64) int32 {
 }
 
 func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
+	var call struct {
+		machine
+		regions [71]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v4 int64
 	var v5 int32
 	var v6, v7 int64
@@ -48496,7 +56076,7 @@ func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
 				t4 := int64(load64(m.at(v0, 16)))
 				v0 = t4
 				if v0 != int64(0) {
-					t6 := int64(atomicLoad64(m.at(v6, 0)))
+					t6 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 					if t6 == int64(0x100016c776170) {
 						t8 := m._update_as_Error_1(int32(0), v6, v0, v3, v1, v2)
 						v6 = t8
@@ -48511,7 +56091,7 @@ func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
 				goto l4
 			}
 		case 1:
-			m._Storage_bucket_view_2(v4+int64(88), v0)
+			m._Storage_bucket_view_1(v4+int64(88), v0)
 			{
 				t9 := int32(*(*byte)(m.at(v4, 176)))
 				if t9 == int32(2) {
@@ -48524,7 +56104,7 @@ func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
 						goto l7
 					}
 					t11 := int64(load64(m.at(v0, 16)))
-					t12 := int64(atomicLoad64(m.at(t11, 248)))
+					t12 := int64(atomic.LoadUint64(word(m.at(t11, 248))))
 					v6 = t12 + v3
 				}
 			l7:
@@ -48554,7 +56134,7 @@ func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
 			v7 = v4 + int64(32)
 		l9:
 			{
-				t18 := int64(atomicLoad64(m.at(v6, 0)))
+				t18 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 				t19 := v4
 				v0 = t18
 				store64(m.at(t19, 16), uint64(v0))

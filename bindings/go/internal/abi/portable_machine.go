@@ -16,8 +16,15 @@ import (
 // and keys are reached in place, and Go's stacks are free to move. Like the machine code, it checks no bounds.
 
 // A machine runs one call. It lives on the caller's stack, where the pointers of its regions follow it.
-// Region 0 is the library's data, and region 1 the call's stack.
-type machine struct{ stackPointer int64 }
+// Region 0 is the library's data, and the last region is the stack.
+//
+// Go zeroes a stack before it is used. So a machine's is small, and a function that needs more starts another machine.
+type machine struct{ stackPointer, regionCount int64 }
+
+// start takes the last of so many regions as a stack of size bytes.
+func (m *machine) start(regions int, size int64) {
+	m.stackPointer, m.regionCount = address(regions-1)+size, int64(regions)
+}
 
 // From the top, an address has the place of its region's pointer, a bit that is set, and a signed offset.
 // The bit takes the borrow when the compiler counts from just before a region.
@@ -37,9 +44,11 @@ func addressIf(present bool, region int) int64 {
 	return 0
 }
 
+func (m *machine) region(i int) unsafe.Pointer { return m.at(address(i), 0) }
+
 // at is one expression, because Go inlines only the smallest functions into large ones.
 func (m *machine) at(address int64, offset int) unsafe.Pointer {
-	return unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(unsafe.Pointer(m), 8+uintptr(uint64(address)>>regionShift))),
+	return unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(unsafe.Pointer(m), 16+uintptr(uint64(address)>>regionShift))),
 		int(address)<<offsetShift>>offsetShift+offset)
 }
 
@@ -85,14 +94,17 @@ func addressable(size int64) uintptr {
 
 // The words of a limiter are in the processor's byte order, as they are for C and Rust. Nothing else touches them.
 
-func atomicLoad64(p unsafe.Pointer) uint64 { return atomic.LoadUint64((*uint64)(p)) }
+// word hides p from escape analysis. On 32-bit ports and in older releases, sync/atomic is not declared to keep no
+// pointer, which would put every region of every call on the heap.
+func word(p unsafe.Pointer) *uint64 {
+	hidden := uintptr(p)
+	return *(**uint64)(unsafe.Pointer(&hidden))
+}
 
-func atomicStore64(p unsafe.Pointer, value uint64) { atomic.StoreUint64((*uint64)(p), value) }
-
-// atomicCmpxchg64 returns what the word held, which is seen only if it was swapped.
-func atomicCmpxchg64(p unsafe.Pointer, seen, next uint64) uint64 {
-	for !atomic.CompareAndSwapUint64((*uint64)(p), seen, next) {
-		if found := atomic.LoadUint64((*uint64)(p)); found != seen {
+// compareExchange returns what the word held, which is seen only if it was swapped.
+func compareExchange(p *uint64, seen, next uint64) uint64 {
+	for !atomic.CompareAndSwapUint64(p, seen, next) {
+		if found := atomic.LoadUint64(p); found != seen {
 			return found
 		}
 	}
