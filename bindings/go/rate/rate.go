@@ -33,7 +33,7 @@ const maxBurst = 1 << 50
 
 // quotaOf converts to the core's integers. It reports false for a rate too high for the core to count.
 func quotaOf(limit Limit, burst int) (core.Quota, bool) {
-	quota := core.Quota{PeriodNs: uint64(time.Second), Burst: uint64(min(max(burst, 0), maxBurst))}
+	quota := core.Quota{PeriodNs: uint64(time.Second), Burst: min(uint64(max(burst, 0)), maxBurst)}
 	if limit > 1e11 {
 		return quota, false
 	}
