@@ -1,10 +1,12 @@
+//go:build (linux || darwin || dragonfly || freebsd || netbsd || openbsd) && !mips && !mipsle && (!arm || arm.7)
+
 package core
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"syscall"
 	"time"
@@ -46,7 +48,7 @@ func (s *spec) openFile(path string, now, unix uint64) (unsafe.Pointer, *mapping
 	}
 	if err == nil && o.extent.Start == 0 {
 		// In format 1, openers of the last release wait for the exclusive lock. The mapping would keep ours after a close.
-		err, o.file = cmp.Or(flock(f, syscall.LOCK_UN), f.Close()), nil
+		err, o.file = firstError(flock(f, syscall.LOCK_UN), f.Close()), nil
 	}
 	if err != nil {
 		o.free()
@@ -54,9 +56,6 @@ func (s *spec) openFile(path string, now, unix uint64) (unsafe.Pointer, *mapping
 	}
 	return unsafe.Pointer(&o.bytes[o.extent.Start]), own(o.region), nil
 }
-
-// hasOwnDate says whether m is a file of format 2, to which the core gives its date. Only those are kept open.
-func (m *mapping) hasOwnDate() bool { return m != nil && m.file != nil }
 
 // lockAndOpen is one try. Between its two locks another opener can be alone too, so it looks again under the second.
 func (o *opener) lockAndOpen() error {
@@ -66,7 +65,7 @@ func (o *opener) lockAndOpen() error {
 		alone, err := tryLock(o.file, syscall.LOCK_EX)
 		if alone {
 			o.request.Alone = 1
-			err = cmp.Or(o.open(), flock(o.file, syscall.LOCK_UN))
+			err = firstError(o.open(), flock(o.file, syscall.LOCK_UN))
 		}
 		if err != nil {
 			return err
@@ -98,6 +97,8 @@ func (o *opener) open() error {
 		switch status := abi.FileOpen(start, uintptr(size), &o.request, &o.extent); {
 		case status != abi.OK:
 			err = &os.PathError{Op: "open", Path: o.file.Name(), Err: o.explain(status)}
+		case o.extent.End > math.MaxInt:
+			err = o.tooLarge(o.extent.End)
 		case o.extent.End > size:
 			err = grow(o.file, int64(size), int64(o.extent.End))
 		case o.extent.End < size && o.extent.Start != 0 && o.request.Alone != 0:
@@ -122,6 +123,12 @@ func (o *opener) explain(status Status) error {
 	return errorOf(status)
 }
 
+// tooLarge refuses a file that a 32-bit program could map only a part of.
+func (o *opener) tooLarge(size uint64) error {
+	err := fmt.Errorf("%w: %d bytes are more than this program can map", errorOf(abi.ErrTooLarge), size)
+	return &os.PathError{Op: "mmap", Path: o.file.Name(), Err: err}
+}
+
 // remap maps all of the file as it is now, or nothing if it is empty.
 func (o *opener) remap() error {
 	region{bytes: o.bytes}.free()
@@ -129,6 +136,8 @@ func (o *opener) remap() error {
 	info, err := o.file.Stat()
 	if err != nil || info.Size() == 0 {
 		return err
+	} else if info.Size() > math.MaxInt {
+		return o.tooLarge(uint64(info.Size()))
 	}
 	o.bytes, err = syscall.Mmap(int(o.file.Fd()), 0, int(info.Size()), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
 	if err != nil {
@@ -166,4 +175,11 @@ func flock(f *os.File, how int) error {
 		return &os.PathError{Op: "flock", Path: f.Name(), Err: err}
 	}
 	return nil
+}
+
+func firstError(first, second error) error {
+	if first != nil {
+		return first
+	}
+	return second
 }

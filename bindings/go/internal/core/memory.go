@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"syscall"
 	"unsafe"
 
 	"example.com/pawl/internal/abi"
@@ -33,14 +32,17 @@ type region struct {
 
 func own(r region) *mapping {
 	m := &mapping{r}
-	runtime.AddCleanup(m, region.free, r)
+	runtime.SetFinalizer(m, (*mapping).free)
 	return m
 }
 
-// free drops its errors: munmap fails only for a range that is not a mapping, and close has nothing left to write.
+// hasOwnDate says whether m is a file of format 2, to which the core gives its date. Only those are kept open.
+func (m *mapping) hasOwnDate() bool { return m != nil && m.file != nil }
+
+// free drops its errors: unmap fails only for a range that is not a mapping, and close has nothing left to write.
 func (r region) free() {
 	if r.bytes != nil {
-		_ = syscall.Munmap(r.bytes)
+		_ = unmap(r.bytes)
 	}
 	if r.file != nil {
 		_ = r.file.Close()
@@ -54,8 +56,7 @@ func (s *spec) allocate(now uint64) (unsafe.Pointer, *mapping, error) {
 		start := unsafe.Pointer(unsafe.SliceData(make([]uint64, (s.size+7)/8)))
 		return start, nil, errorOf(s.create(start, now))
 	}
-	const flags = syscall.MAP_PRIVATE | syscall.MAP_ANON | syscall.MAP_NORESERVE
-	bytes, err := syscall.Mmap(-1, 0, int(s.size), syscall.PROT_READ|syscall.PROT_WRITE, flags)
+	bytes, err := mapZeros(int(s.size))
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: mapping %d bytes: %w", errorOf(abi.ErrTooLarge), s.size, err)
 	}

@@ -69,7 +69,9 @@ func (s *spec) sizeLimiter() error {
 func (s *spec) sizeTable(c *Config) error {
 	config, isSliding := &s.config, c.Quota.Algorithm == abi.SlidingWindow
 	var seed [2]uint64
-	rand.Read((*[16]byte)(unsafe.Pointer(&seed))[:]) // It never returns an error.
+	if _, err := rand.Read((*[16]byte)(unsafe.Pointer(&seed))[:]); err != nil {
+		return fmt.Errorf("pawl: seeding the table's hash: %w", err)
+	}
 	config.Seed, config.Overflow = seed, abi.NoOverflow
 	if abi.TableSize(config) == 0 {
 		return s.whyNoSize()

@@ -12,7 +12,7 @@ import (
 func readSystemScale() (Base, error) {
 	const clockMonotonic = 1
 	var atEpoch time.Duration
-	for range 16 {
+	for try := 0; try < 16; try++ {
 		var ts syscall.Timespec
 		// The kernel fills ts, and keeps no pointer.
 		if _, _, errno := syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, clockMonotonic, uintptr(unsafe.Pointer(&ts)), 0); errno != 0 {

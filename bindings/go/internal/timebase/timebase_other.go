@@ -5,11 +5,12 @@ package timebase
 import (
 	"errors"
 	"fmt"
+	"runtime"
 )
 
-// readSystemScale fails, because on macOS package time stops while the machine sleeps and CLOCK_MONOTONIC
-// does not. No fixed offset joins them, so processes would come to disagree about the time.
+// readSystemScale fails, because only on Linux is package time known to count CLOCK_MONOTONIC. On macOS it stops while
+// the machine sleeps and that clock does not, so processes would come to disagree about the time.
 func readSystemScale() (Base, error) {
-	return Base{}, fmt.Errorf("pawl: on macOS Go's clock is not CLOCK_MONOTONIC, so a limiter or table "+
-		"cannot be in a shared file; use NewLimiter or NewTable: %w", errors.ErrUnsupported)
+	return Base{}, fmt.Errorf("pawl: on %s Go's clock is not known to be CLOCK_MONOTONIC, so a limiter or table "+
+		"cannot be in a shared file; use NewLimiter or NewTable: %w", runtime.GOOS, errors.ErrUnsupported)
 }

@@ -1,0 +1,13 @@
+//go:build !unix && !windows
+
+package core
+
+import "unsafe"
+
+// mapZeros falls back on Go's heap, since these ports have no mappings. Words are 8-aligned, as the core needs.
+func mapZeros(size int) ([]byte, error) {
+	return unsafe.Slice((*byte)(unsafe.Pointer(&make([]uint64, size/8+1)[0])), size), nil
+}
+
+// unmap leaves the memory to the collector.
+func unmap([]byte) error { return nil }

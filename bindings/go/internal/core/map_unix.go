@@ -1,0 +1,12 @@
+//go:build unix
+
+package core
+
+import "syscall"
+
+// mapZeros returns private memory outside Go's heap.
+func mapZeros(size int) ([]byte, error) {
+	return syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON|mapOnDemand)
+}
+
+func unmap(memory []byte) error { return syscall.Munmap(memory) }

@@ -1,4 +1,0 @@
-package core
-
-// choosePages has no advice to give on macOS.
-func choosePages([]byte, uintptr) {}
