@@ -1,7 +1,6 @@
 package rate
 
 import (
-	"cmp"
 	"time"
 
 	"example.com/pawl/internal/core"
@@ -85,7 +84,7 @@ func (lim *Limiter) change(t *time.Time, limit *Limit, burst *int) {
 	for {
 		// Only settings with no bucket can be replaced by a call that does not hold the mutex.
 		old := lim.load()
-		next := newSettings(*cmp.Or(limit, &old.limit), *cmp.Or(burst, &old.burst))
+		next := newSettings(valueOr(limit, old.limit), valueOr(burst, old.burst))
 		switch {
 		case !old.counted || !next.counted || old.bucket == nil && next.burst <= old.burst:
 			// The limiter is full, and needs no time yet.
@@ -127,3 +126,10 @@ func (lim *Limiter) SetBurst(newBurst int) { lim.change(nil, nil, &newBurst) }
 
 // SetBurstAt is [Limiter.SetBurst] at time t.
 func (lim *Limiter) SetBurstAt(t time.Time, newBurst int) { lim.change(&t, nil, &newBurst) }
+
+func valueOr[T any](given *T, otherwise T) T {
+	if given == nil {
+		return otherwise
+	}
+	return *given
+}
