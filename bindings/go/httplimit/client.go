@@ -89,8 +89,8 @@ func (c *clients) key(r *http.Request) string {
 // behind walks back from a proxy to the first hop that is not one. It reads from the right, because whatever
 // is left of that hop is the client's own writing. At junk it stops, and the last proxy counts as the client.
 func (c *clients) behind(proxy hop, lines []string) hop {
-	for _, rest := range slices.Backward(lines) {
-		for rest != "" {
+	for i := len(lines) - 1; i >= 0; i-- {
+		for rest := lines[i]; rest != ""; {
 			var entry string
 			if rest, entry = cutLast(rest, ','); entry == "" {
 				continue

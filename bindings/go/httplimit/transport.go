@@ -1,7 +1,6 @@
 package httplimit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +48,7 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := t.base().RoundTrip(request)
 	if err == nil {
-		t.pauses.extend(host, min(pauseAskedBy(response), cmp.Or(t.MaxPause, DefaultMaxPause)))
+		t.pauses.extend(host, min(pauseAskedBy(response), t.maxPause()))
 	}
 	return response, err
 }
@@ -61,7 +60,19 @@ func (t *Transport) CloseIdleConnections() {
 	}
 }
 
-func (t *Transport) base() http.RoundTripper { return cmp.Or(t.Base, http.DefaultTransport) }
+func (t *Transport) base() http.RoundTripper {
+	if t.Base == nil {
+		return http.DefaultTransport
+	}
+	return t.Base
+}
+
+func (t *Transport) maxPause() time.Duration {
+	if t.MaxPause == 0 {
+		return DefaultMaxPause
+	}
+	return t.MaxPause
+}
 
 // admit returns the request's host when its turn has come.
 func (t *Transport) admit(request *http.Request) (string, error) {

@@ -1,7 +1,6 @@
 package iolimit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -36,7 +35,10 @@ func (w *Writer) Write(p []byte) (n int, err error) {
 		moved, err := w.sink.Write(p[n : n+size])
 		n += moved
 		if moved < size {
-			return n, withFault(cmp.Or(err, io.ErrShortWrite), w.refund(size-moved, grantedAt))
+			if err == nil {
+				err = io.ErrShortWrite
+			}
+			return n, withFault(err, w.refund(size-moved, grantedAt))
 		}
 		if err != nil {
 			return n, err

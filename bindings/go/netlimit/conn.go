@@ -1,7 +1,6 @@
 package netlimit
 
 import (
-	"cmp"
 	"io"
 	"net"
 	"sync/atomic"
@@ -32,7 +31,10 @@ func (p *permit) closeAndReturn(conn io.Closer) error {
 	if p.returned.Swap(true) {
 		return err
 	}
-	return cmp.Or(err, p.from.Release(1))
+	if errRelease := p.from.Release(1); err == nil {
+		return errRelease
+	}
+	return err
 }
 
 type tcpConn struct {

@@ -114,7 +114,7 @@ func (l *Limiter) awaitRecovery(k *link, name string, outage error) bool {
 
 // probe finds out whether name's present owner would run the script and store its result. It charges nothing.
 func (l *Limiter) probe(name string) error {
-	t := attempt{limiter: l, name: name, deadline: time.Now().Add(l.timeout)}
+	t := attempt{limiter: l, scriptCall: scriptCall{name: name, deadline: time.Now().Add(l.timeout)}}
 	ctx, cancel := context.WithDeadline(l.client.life, t.deadline)
 	defer cancel()
 	owner, err := l.client.owner(ctx, name)

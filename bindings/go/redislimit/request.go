@@ -59,7 +59,7 @@ func (l *Limiter) ask(ctx context.Context, r request) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	t := attempt{limiter: l, name: name, deadline: time.Now().Add(l.timeout)}
+	t := attempt{limiter: l, scriptCall: scriptCall{name: name, deadline: time.Now().Add(l.timeout)}}
 	deadline, ctxEndsFirst := ctx.Deadline()
 	if ctxEndsFirst = ctxEndsFirst && deadline.Before(t.deadline); ctxEndsFirst {
 		t.deadline = deadline

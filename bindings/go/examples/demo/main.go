@@ -54,9 +54,9 @@ func load(url string) error {
 	client := &http.Client{Transport: new(http.Transport), Timeout: 5 * time.Second} // No proxy.
 	var firstAnswered, lastSent time.Time
 	total, start := 0, time.Now()
-	for second := range seconds {
+	for second := 0; second < seconds; second++ {
 		passed := 0
-		for i := range offered {
+		for i := 0; i < offered; i++ {
 			time.Sleep(time.Until(start.Add(time.Duration(second*offered+i) * time.Second / offered)))
 			lastSent = time.Now()
 			ok, err := get(client, url)

@@ -48,7 +48,7 @@ func leak(quota pawl.Quota) {
 	check(rules.Add(key, quota))
 	arrival := time.Now()
 	var turns []time.Time
-	for caller := range 4 {
+	for caller := 0; caller < 4; caller++ {
 		reservation, err := rules.Key(key).At(arrival).Reserve(1, pawl.Forever)
 		if errors.Is(err, pawl.ErrLimited) {
 			fmt.Printf("leaky bucket: caller %d is dropped\n", caller)
