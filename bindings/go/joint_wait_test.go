@@ -1,7 +1,10 @@
+//go:build go1.25
+
 package pawl
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"runtime"
 	"sync/atomic"
@@ -93,6 +96,9 @@ func TestNoWakeUpIsLost(t *testing.T) {
 func TestAReleaseInAnotherMappingIsNoticed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "permits")
 	here, err := SharedPermits(path, 1)
+	if errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	}
 	is(t, err, nil)
 	there, err := SharedPermits(path, 1)
 	is(t, err, nil)
