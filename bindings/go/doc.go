@@ -17,5 +17,6 @@ package pawl
 
 import "example.com/pawl/internal/core"
 
-// Transport is how this build calls pawl's core: "direct", or "cgo" on macOS and with the build tag pawl_cgo.
+// Transport is how this build calls pawl's core: "direct" on Linux for amd64 and arm64, "cgo" on macOS with cgo
+// and with the build tag pawl_cgo, and "portable" elsewhere, on a newer Go than pawl knows and with the build tag purego.
 const Transport = core.Transport

@@ -1,6 +1,9 @@
+//go:build go1.25
+
 package pawl
 
 import (
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -28,6 +31,10 @@ func TestClaimsMadeAtDifferentTimesShareAClock(t *testing.T) {
 }
 
 func TestBadClaims(t *testing.T) {
+	start := time.Now()
+	if runtime.GOOS != "linux" { // Only there does every start leave the system's clock.
+		start = start.AddDate(200, 0, 0)
+	}
 	quota := TokenBucket(1, time.Hour)
 	l := newLimiter(t, quota)
 	on := func(option Option) Claim { return newLimiter(t, quota, option).Claim(1) }
@@ -36,7 +43,7 @@ func TestBadClaims(t *testing.T) {
 		want          error
 	}{
 		{l.Claim(1), on(WithClock(new(stallingClock))), ErrOtherClock},
-		{l.Claim(1), on(WithStart(time.Now())), ErrOtherClock},
+		{l.Claim(1), on(WithStart(start)), ErrOtherClock},
 		{on(WithClock(new(stallingClock))), on(WithClock(new(stallingClock))), ErrOtherClock},
 		{on(WithClock(clockFunc(time.Now))), on(WithClock(clockFunc(time.Now))), ErrOtherClock},
 		{l.Claim(1), l.Claim(-1), ErrNegative},
@@ -75,7 +82,7 @@ func TestRacingClaimsStopAtTheTightestLimit(t *testing.T) {
 		_, _, keptError = TryAcquireAll(wide.Claim(1), permits.Claim(1), key.Claim(1))
 	})
 	is(t, keptError, ErrLimited)
-	if Transport == "direct" { // cgo has to pin the key, which moves it to the heap.
+	if Transport != "cgo" { // cgo has to pin the key, which moves it to the heap.
 		equal(t, allocations, 0)
 	}
 }

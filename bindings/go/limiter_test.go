@@ -1,3 +1,5 @@
+//go:build go1.25
+
 package pawl
 
 import (
@@ -113,6 +115,9 @@ func TestBadQuota(t *testing.T) {
 		TokenBucket(101, 1):                ErrRate,
 		{Algorithm: 99, Period: 1}:         ErrAlgorithm,
 	} {
+		if want == ErrBurst && quota.Burst == math.MaxInt32 {
+			continue // A 32-bit int cannot hold too large a burst.
+		}
 		is(t, second(NewLimiter(quota)), want)
 		is(t, l.SetQuota(quota), want)
 	}
@@ -148,7 +153,8 @@ func everyCostFails(t *testing.T, c calls, n int, want error) {
 }
 
 func TestNegativeArgumentsChangeNothing(t *testing.T) {
-	l := newLimiter(t, TokenBucket(0, time.Second).WithBurst(1<<60))
+	const burst = min(1<<60, math.MaxInt)
+	l := newLimiter(t, TokenBucket(0, time.Second).WithBurst(burst))
 	equal(t, l.Allow(), true)
 	for _, c := range []calls{l, l.At(time.Now())} {
 		everyCostFails(t, c, -1, ErrNegative)
@@ -156,7 +162,7 @@ func TestNegativeArgumentsChangeNothing(t *testing.T) {
 		is(t, second(c.Reserve(1, -1)), ErrNegative)
 	}
 	d, _ := l.Peek(0)
-	equal(t, d, Decision{1<<60 - 1, 0, Forever})
+	equal(t, d, Decision{burst - 1, 0, Forever})
 }
 
 func TestZeroLimiter(t *testing.T) {

@@ -47,7 +47,7 @@ func WithMaxLog(n int) Option {
 // WithKeys makes a table for n keys that are busy at once. An idle key takes no room. 0 means rules alone.
 //
 // The default is as many as fit in 32 MiB, which are touched only as they are used. For long sliding logs, a private
-// table takes up to 1 GiB of address space in order to have 1,000.
+// table takes up to 1 GiB of address space in order to have 1,000: 128 MiB on Windows, wasm, Plan 9 and 32-bit ports.
 func WithKeys(n int) Option {
 	return func(o *options) { o.Keys = &n }
 }

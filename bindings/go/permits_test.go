@@ -1,3 +1,5 @@
+//go:build go1.25
+
 package pawl
 
 import (
@@ -38,17 +40,19 @@ func TestOnePermitIsALock(t *testing.T) {
 }
 
 func TestPermitCountsDoNotWrap(t *testing.T) {
-	const wrapsToOne = math.MaxUint32 + 2
 	p := newPermits(t, 2)
 	is(t, p.TryAcquire(1), nil)
 	is(t, second(NewPermits(-1)), ErrNegative)
 	is(t, p.TryAcquire(-1), ErrNegative)
 	is(t, p.Release(-1), ErrNegative)
 	is(t, p.SetLimit(-1), ErrNegative)
-	is(t, second(NewPermits(wrapsToOne)), ErrPermitLimit)
-	is(t, p.TryAcquire(wrapsToOne), ErrNever)
-	is(t, p.Release(wrapsToOne), ErrNotHeld)
-	is(t, p.SetLimit(wrapsToOne), ErrPermitLimit)
+	if wide := int64(math.MaxUint32 + 2); wide <= math.MaxInt { // A 32-bit int cannot wrap.
+		wrapsToOne := int(wide)
+		is(t, second(NewPermits(wrapsToOne)), ErrPermitLimit)
+		is(t, p.TryAcquire(wrapsToOne), ErrNever)
+		is(t, p.Release(wrapsToOne), ErrNotHeld)
+		is(t, p.SetLimit(wrapsToOne), ErrPermitLimit)
+	}
 	u, _ := p.Usage()
 	equal(t, u, Usage{Limit: 2, Held: 1, Remaining: 1})
 }
@@ -75,5 +79,8 @@ func TestPermitsDoNotAllocate(t *testing.T) {
 
 // NewPermits relies on this to keep the count off the cache line that every call reads.
 func TestPermitsFillThreeCacheLines(t *testing.T) {
+	if math.MaxInt == math.MaxInt32 {
+		t.Skip("the layout is for 64-bit ports")
+	}
 	equal(t, unsafe.Sizeof(Permits{})+unsafe.Sizeof(waitq.Set{})+unsafe.Sizeof(core.State{})+unsafe.Sizeof(core.PermitsMemory{}), 192)
 }

@@ -1,3 +1,5 @@
+//go:build go1.25
+
 package pawl
 
 import (
@@ -187,10 +189,12 @@ func TestUnlimitedRefusesANegativeCost(t *testing.T) {
 	}
 }
 
+const hugeCost = min(1<<40, math.MaxInt>>2)
+
 func TestWaitersPassOnceTheQuotaIsUnlimited(t *testing.T) {
 	for _, quota := range everyRate(2, time.Hour) {
 		whenEmpty(t, quota, func(t *testing.T, b target, setQuota func(Quota) error) {
-			waits := []*call{b.begin(t, 2), beginAll(t, b.Claim(2), newLimiter(t, Unlimited()).Claim(1<<40)), b.begin(t, 2)}
+			waits := []*call{b.begin(t, 2), beginAll(t, b.Claim(2), newLimiter(t, Unlimited()).Claim(hugeCost)), b.begin(t, 2)}
 			time.Sleep(time.Second)
 			is(t, setQuota(Unlimited()), nil)
 			for _, c := range waits {
@@ -205,8 +209,8 @@ func TestWaitersPassOnceTheQuotaIsUnlimited(t *testing.T) {
 func TestAJointWaitCanIncludeAnUnlimitedQuota(t *testing.T) {
 	whenEmpty(t, tenASecond, func(t *testing.T, b target, _ func(Quota) error) {
 		free := newTable(t, Unlimited(), WithKeys(1)).Key("k")
-		all := beginAll(t, free.Claim(1<<40), b.Claim(5))
-		behind := begin(t, func(ctx context.Context) error { return free.WaitN(ctx, 1<<40) })
+		all := beginAll(t, free.Claim(hugeCost), b.Claim(5))
+		behind := begin(t, func(ctx context.Context) error { return free.WaitN(ctx, hugeCost) })
 		all.ends(t, 500*ms, nil)
 		<-behind.done
 		is(t, behind.err, nil)

@@ -1,3 +1,5 @@
+//go:build go1.25
+
 package pawl
 
 import (
@@ -9,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -89,7 +92,7 @@ func TestAFileOutlivesAReboot(t *testing.T) {
 			NowNs: uptime, UptimeNs: uptime, UnixNs: uint64(time.Now().UnixNano()) - base.Now() - abi.Minute}
 		request.Config.Quota.PeriodNs += base.Now() * 100 // However long ago that was.
 		quota.Period = time.Duration(request.Config.Quota.PeriodNs)
-		image, extent := make([]byte, 4096), abi.FileExtent{}
+		image, extent := (*[4096]byte)(unsafe.Pointer(new([512]atomic.Uint64)))[:], abi.FileExtent{}
 		equal(t, abi.FileOpen(unsafe.Pointer(&image[0]), 4096, &request, &extent), abi.OK)
 		equal(t, abi.LimiterTryAcquire((*abi.Limiter)(unsafe.Pointer(&image[extent.Start])), 4, uptime, nil), abi.OK)
 

@@ -1,6 +1,9 @@
+//go:build go1.25
+
 package pawl
 
 import (
+	"errors"
 	"math"
 	"runtime"
 	"strconv"
@@ -100,7 +103,7 @@ func TestSizesThatCannotBeMeant(t *testing.T) {
 		{second(NewLimiter(huge)), ErrTooLarge, "1000000000 is over the 2097152"},
 		{second(NewTable(huge)), ErrTooLarge, "TokenBucket"},
 		{second(NewTable(SlidingWindow(1e5, time.Hour), WithMaxBytes(1e6))), ErrTooLarge, "1 keys"},
-		{second(NewTable(bucket, WithRules(1e7))), ErrTooLarge, "WithMaxBytes"},
+		{second(NewTable(bucket, WithRules(5e6))), ErrTooLarge, "WithMaxBytes"},
 		{second(NewTable(bucket, WithOverflow(math.MaxInt))), ErrTooLarge, "overflow cells"},
 		{second(NewTable(bucket, WithOverflow(-1))), ErrNegative, "WithOverflow(-1)"},
 		{second(NewLimiter(bucket, WithOverflow(1))), ErrOption, "NewTable"},
@@ -124,10 +127,15 @@ func TestSizesThatCannotBeMeant(t *testing.T) {
 }
 
 func TestDefaultCapacity(t *testing.T) {
-	for quota, keys := range map[Quota]int{
+	capacities := map[Quota]int{
 		TokenBucket(1, time.Second): 1_048_544, SlidingWindow(100, time.Second): 10_360, SlidingCounter(1e9, time.Second): 87_360,
 		SlidingWindow(30_000, time.Second): 1000, SlidingWindow(100_000, time.Second): 312, SlidingWindow(MaxLog, time.Second): 1,
-	} {
+	}
+	if math.MaxInt == math.MaxInt32 || runtime.GOARCH == "wasm" || runtime.GOOS == "windows" { // Spare room is dear.
+		capacities[SlidingWindow(30_000, time.Second)], capacities[SlidingWindow(100_000, time.Second)] = 120, 24
+		delete(capacities, SlidingWindow(MaxLog, time.Second))
+	}
+	for quota, keys := range capacities {
 		u, err := newTable(t, quota).Usage()
 		is(t, err, nil)
 		equal(t, u, Occupancy{Keys: keys, Cells: 524_288})
@@ -170,6 +178,9 @@ func TestAlignedWindows(t *testing.T) {
 func TestEveryWayToAPermitGuardsPlainMemory(t *testing.T) {
 	key := newTable(t, PermitsPerKey(1), WithKeys(1)).Key("a")
 	shared, err := SharedPermits(t.TempDir()+"/permits", 1)
+	if errors.Is(err, errors.ErrUnsupported) {
+		shared, err = NewPermits(1)
+	}
 	is(t, err, nil)
 	for _, c := range []struct {
 		acquire func() bool

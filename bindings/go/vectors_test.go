@@ -1,6 +1,9 @@
+//go:build go1.25
+
 package pawl
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +21,8 @@ type replayer interface {
 	expected(verb string, answer []uint64) []uint64
 }
 
+var haveLargeCounts = []string{"bucket.txt", "errors.txt", "permits.txt", "sliding-counter.txt"}
+
 func TestVectors(t *testing.T) {
 	// The test cache only watches paths inside the module, so the files are reached by a link.
 	paths, _ := filepath.Glob("testdata/vectors/*.txt")
@@ -31,7 +36,12 @@ func TestVectors(t *testing.T) {
 		}
 		// The package has no bare bucket, and a Duration has 63 bits.
 		if !strings.HasPrefix(name, "bare") && name != "times-over-2-63.txt" {
-			t.Run("public/"+name, func(t *testing.T) { replay(t, path, newPublicReplayer(name)) })
+			t.Run("public/"+name, func(t *testing.T) {
+				if math.MaxInt == math.MaxInt32 && slices.Contains(haveLargeCounts, name) {
+					t.Skip("its counts do not fit an int, so it is replayed through the ABI alone")
+				}
+				replay(t, path, newPublicReplayer(name))
+			})
 		}
 	}
 }

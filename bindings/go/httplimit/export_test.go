@@ -1,3 +1,5 @@
+//go:build go1.25
+
 package httplimit
 
 // Queued is how many requests wait, so that tests need not guess when one has joined.

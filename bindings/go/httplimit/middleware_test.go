@@ -1,9 +1,12 @@
+//go:build go1.25
+
 package httplimit_test
 
 import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -211,7 +214,9 @@ func TestTwoMiddlewaresShareAFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "table")
 	for _, status := range []int{200, 429} {
 		table, err := pawl.SharedTable(path, oneAnHour, pawl.WithKeys(16))
-		if err != nil {
+		if errors.Is(err, errors.ErrUnsupported) {
+			t.Skip(err)
+		} else if err != nil {
 			t.Fatal(err)
 		}
 		wantAnswer(t, askWith(wrapped(t, doNothing, httplimit.FromTable(table))), status)
@@ -231,7 +236,7 @@ func TestNewNamesTheMistake(t *testing.T) {
 		"positive size":  {one, httplimit.WithQueue(1, 0)},
 		"not an address": {one, httplimit.WithProxies("X-Real-IP", "proxy.example")},
 		"of a header":    {one, httplimit.WithProxies("10.0.0.1", "10.0.0.2")},
-		"clocks":         {httplimit.Global(oneAnHour), httplimit.Global(oneAnHour, pawl.WithStart(time.Unix(0, 0)))},
+		"clocks":         {httplimit.Global(oneAnHour), httplimit.Global(oneAnHour, pawl.WithStart(time.Now().AddDate(200, 0, 0)))},
 	} {
 		if _, err := httplimit.New(options...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -240,7 +245,7 @@ func TestNewNamesTheMistake(t *testing.T) {
 }
 
 func TestHeadersOfAnyLength(t *testing.T) {
-	for _, limit := range []int{2, 1 << 40} {
+	for _, limit := range []int{2, min(1<<40, math.MaxInt-1)} {
 		h := wrapped(t, doNothing, httplimit.Global(pawl.FixedWindow(limit, time.Hour)))
 		first := askWith(h)
 		askWith(h)

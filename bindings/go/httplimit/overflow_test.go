@@ -1,3 +1,5 @@
+//go:build go1.25
+
 package httplimit_test
 
 import (
@@ -93,7 +95,7 @@ func TestAnOverflowOfPermitsIsReleased(t *testing.T) {
 func TestNewChecksTheOverflowOfATableWithCells(t *testing.T) {
 	limit := httplimit.PerClient(oneAnHour, pawl.WithKeys(1))
 	for want, options := range map[string][]httplimit.Option{
-		"its own clock":     {limit.Overflow(httplimit.Global(oneAnHour, pawl.WithStart(time.Unix(0, 0))))},
+		"its own clock":     {limit.Overflow(httplimit.Global(oneAnHour, pawl.WithStart(time.Now().AddDate(200, 0, 0))))},
 		"counts as a limit": slices.Repeat([]httplimit.Option{limit.Overflow(httplimit.InFlight(1))}, 9),
 	} {
 		if _, err := httplimit.New(options...); err == nil || !strings.Contains(err.Error(), want) {

@@ -1,9 +1,9 @@
 // Package abi is pawl's C ABI as Go functions, generated from pawl.h.
 //
-// By default each function is an assembly stub that calls the library on the goroutine's own stack.
-// On macOS, or with the build tag pawl_cgo, it goes through cgo. Either way no argument escapes to
-// the heap, and the library keeps no pointer. A direct call cannot be preempted, so callers must
-// keep its work short.
+// Each function is an assembly stub that calls the library on the goroutine's own stack, a call through
+// cgo, or a call to the library's translation into Go: see docs/go-transports.md. In each case no argument
+// escapes to the heap, and the library keeps no pointer. A direct call cannot be preempted, so callers
+// must keep its work short.
 package abi
 
 import "unsafe"

@@ -2,7 +2,13 @@
 
 package core
 
-import "syscall"
+import (
+	"math"
+	"syscall"
+)
+
+// mostSpareBytes is how far a default table may grow. It costs only address space, of which a 32-bit port has little.
+const mostSpareBytes = min(defaultMaxBytes, math.MaxInt>>4+1)
 
 // mapZeros returns private memory outside Go's heap.
 func mapZeros(size int) ([]byte, error) {

@@ -5,6 +5,9 @@ import (
 	"unsafe"
 )
 
+// mostSpareBytes is how far a default table may grow. Windows commits all of it at once.
+const mostSpareBytes = 128 << 20
+
 // mapZeros returns private memory outside Go's heap, as a view of the paging file.
 func mapZeros(size int) ([]byte, error) {
 	section, err := syscall.CreateFileMapping(syscall.InvalidHandle, nil, syscall.PAGE_READWRITE,

@@ -16,7 +16,7 @@ const MaxLog = 1 << 21
 const (
 	defaultTableBytes = 32 << 20
 	defaultMaxBytes   = 1 << 30
-	// A private table outgrows the default size to have these, since its spare room is only address space.
+	// A private table outgrows the default size to have these, up to mostSpareBytes.
 	fewestDefaultKeys  = 1000
 	shortestDefaultLog = 100
 )
@@ -133,7 +133,7 @@ func tooLarge(config *abi.TableConfig, size, allowed uintptr) error {
 func defaultKeys(config abi.TableConfig, c *Config, allowed uintptr) uint64 {
 	keys := mostThatFits(&config, &config.Keys, defaultTableBytes, defaultTableBytes)
 	if c.Path == nil && keys < fewestDefaultKeys {
-		keys = mostThatFits(&config, &config.Keys, fewestDefaultKeys, defaultMaxBytes)
+		keys = mostThatFits(&config, &config.Keys, fewestDefaultKeys, mostSpareBytes)
 	}
 	config.Rules = uint64(c.Rules)
 	return mostThatFits(&config, &config.Keys, keys, allowed)
