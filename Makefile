@@ -19,10 +19,10 @@ needs.lint-go := go cc git staticcheck
 needs.test-rust := cargo cc
 needs.test-optimised := cargo cc
 needs.test-c := cargo go gcc g++ clang-22 curl $(CROSS_TOOLS) libclang-rt-22-dev
-needs.test-go := go cc wrk $(ARM64_TOOLS)
+needs.test-go = go cc wrk $(ARM64_TOOLS) $(if $(QUICK),,qemu-arm qemu-s390x node wine)
 needs.test-abigen := cargo go cc readelf $(ARM64_TOOLS)
 needs.test-fleet := go cc pkg-config libhiredis-dev redis-server valkey-server
-needs.test-install := cargo rust-src go cc pkg-config cmake jq git readelf $(CROSS_TOOLS) python3 pip zig
+needs.test-install := cargo rust-src go cc pkg-config cmake jq git readelf $(CROSS_TOOLS) $(ARM64_TOOLS) python3 pip zig
 needs.test-manual := cargo rustfmt clippy go cc pkg-config cmake
 needs.test-released := cargo rust-src go cc curl cmake pkg-config libhiredis-dev redis-server $(CROSS_TOOLS) qemu-system-arm
 needs.firmware := cargo rust-src cc readelf $(CROSS_TOOLS) qemu-system-arm qemu-system-riscv32
@@ -44,6 +44,7 @@ demo: build/throttle ## Limit real traffic from C, and from Go on each transport
 	build/throttle
 	go -C bindings/go run ./examples/demo
 	go -C bindings/go run -tags pawl_cgo ./examples/demo
+	CGO_ENABLED=0 go -C bindings/go run -tags purego ./examples/demo
 
 demo-fleet: ## Several servers behind one limit, on a Redis of their own
 	$(NEED)
@@ -125,6 +126,9 @@ test-install: libraries ## Get pawl in each way that a user can
 	tests/install/run
 	tests/go-install/run
 	tests/go-install/platforms $(QUICK)
+	tests/go-install/releases $(QUICK)
+	$(if $(QUICK),@echo 'left to make test-full: plugins; shared libraries; the other ports',tests/go-install/libraries)
+	tests/go-install/ports $(if $(QUICK),windows/amd64)
 
 test-manual: libraries
 	$(NEED)

@@ -41,6 +41,7 @@ func TestGeneratedCallsPassEightArgumentsAndLendEnoughStack(t *testing.T) {
 	assemble(t, amd64, objects, greedyAMD64)
 	assemble(t, arm64, objects, greedyARM64)
 	write(t, filepath.Join(objects, "pawl.h"), greedyHeader)
+	write(t, filepath.Join(objects, "wasm.go.txt"), moduleOf("func Xpawl_f() {\n}")) // It is not built here.
 	write(t, filepath.Join(out, "exports.txt"), "pawl_f")
 	if err := generate(filepath.Join(objects, "pawl.h"), objects, out, arches); err != nil {
 		t.Fatal(err)

@@ -88,22 +88,13 @@ func generate(headerPath, objects, out string, chosen []arch) error {
 	if err != nil {
 		return err
 	}
-	core, err := readTranslation(filepath.Join(objects, "wasm.go.txt"))
+	sources, err := portableFiles(h, filepath.Join(objects, "wasm.go.txt"))
 	if err != nil {
 		return err
 	}
-	portable, err := portableSource(h, core)
-	if err != nil {
-		return err
-	}
-	for name, source := range map[string]string{
-		"types.go":         typesSource(h),
-		"direct.go":        directSource(h),
-		"cgo.go":           cgoSource(h, hash),
-		"cgo_hints.go":     cgoHintsSource(h),
-		"portable.go":      portable,
-		"portable_core.go": core.source(),
-	} {
+	sources["types.go"], sources["direct.go"] = typesSource(h), directSource(h)
+	sources["cgo.go"], sources["cgo_hints.go"] = cgoSource(h, hash), cgoHintsSource(h)
+	for name, source := range sources {
 		if files[name], err = format.Source([]byte(source)); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}

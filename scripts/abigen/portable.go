@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 )
@@ -12,7 +13,8 @@ import (
 // The library reaches bytes and opaque structs in place. Any other value is copied, because on 32-bit and big-endian
 // ports Go lays it out otherwise than the library does. A pointer to such values is to an array if a size_t follows it.
 
-// roomyItems is how many items of an array a call has room for on its stack.
+// roomyItems is how many items of an array a call has room for on its stack. A longer array is copied to the heap,
+// but its items can hold no more pointers than this many could.
 const roomyItems = 16
 
 // A cell is one integer, pointer or array of bytes in a C value.
@@ -84,7 +86,24 @@ func (w *wrapper) region(p string) int {
 // mostRegions counts the stack too.
 func (w *wrapper) mostRegions() int { return len(w.regions) + w.spareRegions + 1 }
 
-func portableSource(h *header, core *translation) (string, error) {
+// portableFiles returns the transport's files by name, given the path of what wasm2go wrote.
+func portableFiles(h *header, library string) (map[string]string, error) {
+	text, err := os.ReadFile(library)
+	if err != nil {
+		return nil, err
+	}
+	core, err := parseTranslation(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", library, err)
+	}
+	wrappers, err := wrappersSource(h, core)
+	if err != nil {
+		return nil, err
+	}
+	return map[string]string{"portable.go": wrappers, "portable_core.go": core.source()}, nil
+}
+
+func wrappersSource(h *header, core *translation) (string, error) {
 	var b strings.Builder
 	b.WriteString("// Transport names the way that this build calls the library.\nconst Transport = \"portable\"\n")
 	copiers := map[string]string{}

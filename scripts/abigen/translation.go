@@ -7,7 +7,6 @@ import (
 	"go/format"
 	"go/parser"
 	"go/token"
-	"os"
 	"regexp"
 	"strings"
 
@@ -50,18 +49,6 @@ var (
 	nameBracket = regexp.MustCompile(`___+`)
 	namePath    = regexp.MustCompile(`.*__|^_`)
 )
-
-func readTranslation(path string) (*translation, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	t, err := parseTranslation(string(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return t, nil
-}
 
 func parseTranslation(text string) (*translation, error) {
 	text = strings.ReplaceAll(idleLine.ReplaceAllString(text, ""), "m.___stack_pointer", "m.stackPointer")

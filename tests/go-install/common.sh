@@ -25,6 +25,13 @@ summary() {
   [ $failed = 0 ]
 }
 
+module=$root/bindings/go
+use_checkout() { go mod edit -require example.com/pawl@v0.0.0 -replace "example.com/pawl=$module"; }
+
+# The standard library compiles sooner without optimisation.
+# shellcheck disable=SC2034 # Some of the scripts use it.
+unoptimised='-gcflags=all=-N -l -dwarf=false'
+
 mkdir "$scratch/user"
 cd "$scratch/user"
 tail -n +3 "$root/tests/go-install/program.go" >main.go # Without its build constraint.

@@ -16,5 +16,5 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(limiter.Allow(), limiter.Allow(), limiter.Allow())
+	fmt.Println(limiter.Allow(), limiter.Allow(), limiter.Allow(), pawl.Transport)
 }

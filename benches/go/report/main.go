@@ -80,7 +80,7 @@ func pick(pattern string) []*row {
 	}
 	rows = slices.DeleteFunc(rows, func(r *row) bool {
 		if *against != "" && pattern == "" && !*survey {
-			return r.bar == "" && !strings.Contains(r.name, "/try_acquire_all/")
+			return r.bar == "" && !strings.Contains(r.name, "/try_acquire_all/") || strings.HasPrefix(r.name, "portable")
 		}
 		return !filter.MatchString(r.name) && !filter.MatchString(r.label)
 	})

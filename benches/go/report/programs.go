@@ -34,7 +34,7 @@ func allRows() (rows []*row) {
 		}
 	}
 	add("", execute(".", "rust", "--bench", "--list"))
-	for _, program := range []string{"go", "cgo"} {
+	for _, program := range []string{"go", "cgo", "portable", "portable32"} {
 		add(program+"/", execute(".", program, "-test.bench=.", "-names"))
 	}
 	return rows
