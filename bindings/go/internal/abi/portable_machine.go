@@ -1,4 +1,4 @@
-//go:build !(!purego && (amd64 || arm64) && !android && !ios && linux && !pawl_cgo && !go1.28) && !(!purego && (amd64 || arm64) && !android && !ios && cgo && (linux && pawl_cgo || darwin))
+//go:build !(!purego && (amd64 || arm64) && !android && !ios && linux && !pawl_cgo && !go1.28) && !(!purego && (amd64 || arm64) && !android && !ios && cgo && ((linux && pawl_cgo) || darwin))
 
 package abi
 
