@@ -1,3 +1,5 @@
+//go:build go1.25
+
 package httplimit_test
 
 import (
@@ -11,6 +13,8 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -272,5 +276,57 @@ func TestTheFilesOfAQueuedUploadAreRemoved(t *testing.T) {
 	s.Close()
 	if files, _ := os.ReadDir(dir); len(files) != 0 {
 		t.Fatalf("%v is left behind", files)
+	}
+}
+
+func TestClientsOverTheirRateKeepNobodyFromFreePermits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		release := make(chan struct{})
+		m := httplimit.Must(httplimit.New(httplimit.PerClient(pawl.Pacer(1, 10*time.Second, 0)), httplimit.InFlight(4),
+			httplimit.WithQueue(20, time.Hour)))
+		h := m.Wrap(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
+		for i := range 100 {
+			go askFrom(h, "192.0.2."+strconv.Itoa(i%5)+":1")
+			synctest.Wait()
+		}
+		close(release)
+		synctest.Wait()
+		for i := 0; m.Queued() < 20; i++ {
+			go askFrom(h, "192.0.2."+strconv.Itoa(5+i/2)+":1")
+			synctest.Wait()
+		}
+		wantAnswer(t, askFrom(h, "198.51.100.1:1"), 200, "1", "0", "10")
+		time.Sleep(time.Hour)
+	})
+}
+
+// lateClock's timers all fire a millisecond late.
+type lateClock struct{}
+
+func (lateClock) Now() time.Time { return time.Now() }
+
+func (lateClock) AfterFunc(d time.Duration, f func()) func() bool {
+	return time.AfterFunc(d+time.Millisecond, f).Stop
+}
+
+func TestTheQueueKeepsAPacersRate(t *testing.T) {
+	for _, clients := range []int{1, 4, 50} {
+		synctest.Test(t, func(t *testing.T) {
+			pacer, _ := pawl.NewLimiter(pawl.Pacer(10_000, time.Second, 0), pawl.WithClock(lateClock{}))
+			h := wrapped(t, doNothing, httplimit.FromLimiter(pacer), httplimit.InFlight(100), httplimit.WithQueue(200, time.Second))
+			var served atomic.Int32
+			var group sync.WaitGroup
+			end := time.Now().Add(200 * time.Millisecond)
+			for range clients {
+				group.Go(func() {
+					for askWith(h).Code == 200 && time.Now().Before(end) {
+						served.Add(1)
+					}
+				})
+			}
+			if group.Wait(); served.Load() < 1980 || served.Load() > 2000 {
+				t.Errorf("%d clients got %d, of 2,000", clients, served.Load())
+			}
+		})
 	}
 }

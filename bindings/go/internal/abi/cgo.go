@@ -102,7 +102,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "23730671e10f48aee351fef9f30b7de4337077f4d323288798881529e728a24d"
+const ArchivesHash = "36d7b5e59fd6ff16b4933511a564c3ddaad8159e79c5403d821432797daba34a"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {

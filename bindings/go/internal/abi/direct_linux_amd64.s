@@ -1036,15 +1036,15 @@ TEXT ·TablePeekBehind(SB), 0, $2920-60
 	MOVL AX, ret+56(FP)
 	RET
 
-// pawl_limiter_retime uses at most 648 bytes of stack.
-TEXT ·LimiterRetime(SB), 0, $680-36
+// pawl_limiter_retime uses at most 664 bytes of stack.
+TEXT ·LimiterRetime(SB), 0, $696-36
 	NO_LOCAL_POINTERS
 	MOVQ limiter+0(FP), DI
 	MOVQ quota+8(FP), SI
 	MOVQ readyAtNs+16(FP), DX
 	MOVQ nowNs+24(FP), CX
 	MOVQ SP, BX
-	LEAQ 664(BX), AX
+	LEAQ 680(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_limiter_retime(SB)

@@ -7,6 +7,8 @@
 package abi
 
 import "math/bits"
+import "sync/atomic"
+import "unsafe"
 
 func (m *machine) __1(v0, v1, v2 int64, v3 int32) {
 	m._shift_lshrti3_1(v0, v1, v2, v3)
@@ -449,7 +451,7 @@ func (m *machine) _Slots_elect_1(v0, v1, v2, v3 int64) int32 {
 						goto l1
 					}
 					v9 = v2 + int64(1)
-					t5 := int64(atomicLoad64(m.at(v8+v2&int64(3)<<3, 0)))
+					t5 := int64(atomic.LoadUint64(word(m.at(v8+v2&int64(3)<<3, 0))))
 					if t5&int64(-65536) != v5 {
 						goto l2
 					}
@@ -481,7 +483,7 @@ func (m *machine) _Slots_elect_1(v0, v1, v2, v3 int64) int32 {
 						if uint64(v10) <= uint64(v3) {
 							goto l5
 						}
-						t12 := int64(atomicCmpxchg64(m.at(v11, 0), uint64(v12), uint64(0)))
+						t12 := int64(compareExchange(word(m.at(v11, 0)), uint64(v12), uint64(0)))
 						if t12 == v12 {
 							goto l3
 						}
@@ -503,6 +505,18 @@ l0:
 }
 
 func (m *machine) _Gaps_tidy_1(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [560]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 560)
+	m = &call.machine
 	var v6 int64
 	var v7, v8 int32
 	var v9, v10, v11, v12, v13, v14, v15 int64
@@ -537,7 +551,7 @@ func (m *machine) _Gaps_tidy_1(v0, v1, v2, v3, v4, v5 int64) {
 		{
 			m._QuotaCell_load_1(v6+int64(112), v6)
 			t8 := int64(load64(m.at(v6, 24)))
-			t9 := int64(atomicLoad64(m.at(t8, 120)))
+			t9 := int64(atomic.LoadUint64(word(m.at(t8, 120))))
 			v4 = t9 + v5
 			t10 := int64(load64(m.at(v6, 120)))
 			v10 = t10
@@ -562,9 +576,9 @@ func (m *machine) _Gaps_tidy_1(v0, v1, v2, v3, v4, v5 int64) {
 					goto l2
 				}
 			l1:
-				t17 := int64(atomicLoad64(m.at(v3, 0)))
+				t17 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
 				v14 = t17
-				t18 := int64(atomicLoad64(m.at(v3, 8)))
+				t18 := int64(atomic.LoadUint64(word(m.at(v3, 8))))
 				v15 = t18
 				v3 = int64(1)
 			}
@@ -654,7 +668,7 @@ l6:
 		if uint64(v2) < uint64(2) {
 			goto l9
 		}
-		t35 := int64(atomicLoad64(m.at(v1, 8)))
+		t35 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		v14 = t35
 	}
 l9:
@@ -679,7 +693,7 @@ l9:
 		if uint64(t41) > uint64(p38) {
 			p42 = t40
 		}
-		atomicStore64(m.at(t39, 16), uint64(p42))
+		atomic.StoreUint64(word(m.at(t39, 16)), uint64(p42))
 		goto l12
 	}
 l11:
@@ -687,14 +701,14 @@ l11:
 		goto l13
 	}
 l12:
-	atomicStore64(m.at(v1, 8), uint64(v10))
+	atomic.StoreUint64(word(m.at(v1, 8)), uint64(v10))
 	goto l14
 l13:
 	if v2 == 0 {
 		goto l10
 	}
 l14:
-	atomicStore64(m.at(v1, 0), uint64(0))
+	atomic.StoreUint64(word(m.at(v1, 0)), uint64(0))
 l10:
 	m._Gaps_fill_1(v1, v2, int64(0), v4)
 	m._Gaps_fill_1(v1, v2, v11, int64(-1))
@@ -727,11 +741,23 @@ l0:
 
 func (m *machine) _QuotaCell_load_1(v0, v1 int64) {
 	t0 := int64(load64(m.at(v1, 16)))
-	t1 := int64(atomicLoad64(m.at(t0, 0)))
+	t1 := int64(atomic.LoadUint64(word(m.at(t0, 0))))
 	m._QuotaCell_view_1(v0, v1, t1)
 }
 
 func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [11]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [448]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 448)
+	m = &call.machine
 	var v4, v5, v6 int64
 	var v7 int32
 	var v8, v9, v10, v11, v12, v13, v14, v15, v16, v17 int64
@@ -782,7 +808,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 					l3:
 						switch v7 + int32(-2) {
 						case 1:
-							t68 := int64(atomicLoad64(m.at(v6, 128)))
+							t68 := int64(atomic.LoadUint64(word(m.at(v6, 128))))
 							v12 = t68
 							v7 = int32(5)
 							v11 = v5
@@ -826,7 +852,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 								if uint64(v1) >= uint64(v8) {
 									goto l17
 								}
-								t51 := int64(atomicLoad64(m.at(v13+v1<<3, 0)))
+								t51 := int64(atomic.LoadUint64(word(m.at(v13+v1<<3, 0))))
 								t52 := v3
 								v1 = t51
 								p53 := v1
@@ -855,7 +881,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 								p58 = t57
 							}
 							v14 = p58
-							t59 := int64(atomicLoad64(m.at(v6, 8)))
+							t59 := int64(atomic.LoadUint64(word(m.at(v6, 8))))
 							t60 := v3
 							v1 = t59
 							p61 := v1
@@ -872,11 +898,11 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 								p63 = p62
 							}
 							v15 = p63
-							t64 := int64(atomicLoad64(m.at(v6, 128)))
+							t64 := int64(atomic.LoadUint64(word(m.at(v6, 128))))
 							v1 = t64
-							t65 := int64(atomicLoad64(m.at(v6, 136)))
+							t65 := int64(atomic.LoadUint64(word(m.at(v6, 136))))
 							v17 = t65
-							t66 := int64(atomicLoad64(m.at(v6, 144)))
+							t66 := int64(atomic.LoadUint64(word(m.at(v6, 144))))
 							var p67 int32
 							if t66 == int64(-1) {
 								p67 = 1
@@ -891,11 +917,11 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 						v8 = t5
 						{
 							{
-								t6 := int64(atomicLoad64(m.at(v6, 96)))
+								t6 := int64(atomic.LoadUint64(word(m.at(v6, 96))))
 								if t6 != int64(0) {
 									goto l8
 								}
-								t7 := int64(atomicLoad64(m.at(v6, 80)))
+								t7 := int64(atomic.LoadUint64(word(m.at(v6, 80))))
 								t8, t9 := i64_add_wide(v3, t7)
 								v1 = t9
 								v9 = t8
@@ -913,7 +939,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 								goto l10
 							}
 						l8:
-							m._FixedWindow_20_5(v4+int64(8), v6, v8, v3)
+							m._FixedWindow_20_1(v4+int64(8), v6, v8, v3)
 							t14 := int32(load32(m.at(v4, 8)))
 							if t14 != 0 {
 								goto l10
@@ -926,7 +952,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 						t18 := v8
 						t19 := v5
 						v9 = t15
-						m._FixedWindow_20_2(t16, t17, t18, t19, v9, v2)
+						m._FixedWindow_20_3(t16, t17, t18, t19, v9, v2)
 						t20 := int64(load64(m.at(v4, 40)))
 						v10 = t20
 						{
@@ -936,7 +962,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 							if t22 == v8 {
 								goto l11
 							}
-							t23 := int64(atomicLoad64(m.at(v6, 24)))
+							t23 := int64(atomic.LoadUint64(word(m.at(v6, 24))))
 							t24, t25 := i64_add_wide(v10, t23)
 							v9 = t25
 							v6 = t24
@@ -975,9 +1001,9 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 						}
 						t32 := int64(load64(m.at(v4, 16)))
 						v10 = t32
-						t33 := int64(atomicLoad64(m.at(v6, 24)))
+						t33 := int64(atomic.LoadUint64(word(m.at(v6, 24))))
 						v11 = t33
-						t34 := int64(atomicLoad64(m.at(v6, 32)))
+						t34 := int64(atomic.LoadUint64(word(m.at(v6, 32))))
 						v13 = t34
 						v7 = int32(0)
 						v9 = v2
@@ -991,11 +1017,11 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 				v16 = t69
 				t70 := int64(load64(m.at(v1, 32)))
 				v11 = t70
-				t71 := int64(atomicLoad64(m.at(v6, 48)))
+				t71 := int64(atomic.LoadUint64(word(m.at(v6, 48))))
 				v8 = t71
-				t72 := int64(atomicLoad64(m.at(v6, 56)))
+				t72 := int64(atomic.LoadUint64(word(m.at(v6, 56))))
 				v9 = t72
-				t73 := int64(atomicLoad64(m.at(v6, 64)))
+				t73 := int64(atomic.LoadUint64(word(m.at(v6, 64))))
 				store64(m.at(v4, 216), uint64(t73))
 				store64(m.at(v4, 208), uint64(v9))
 				store64(m.at(v4, 200), uint64(v8))
@@ -1016,17 +1042,17 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 			l25:
 				{
 					if v7 != 0 {
-						t79 := int64(atomicLoad64(m.at(v16, 16)))
+						t79 := int64(atomic.LoadUint64(word(m.at(v16, 16))))
 						v1 = t79
-						t80 := int64(atomicLoad64(m.at(v16, 8)))
+						t80 := int64(atomic.LoadUint64(word(m.at(v16, 8))))
 						v2 = t80
-						t81 := int64(atomicLoad64(m.at(v16, 0)))
+						t81 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
 						v12 = t81
 						v9 = int64(0)
 						if v18 != 0 {
 							goto l20
 						}
-						t82 := int64(atomicLoad64(m.at(v16, 24)))
+						t82 := int64(atomic.LoadUint64(word(m.at(v16, 24))))
 						v9 = t82
 						goto l20
 					}
@@ -1034,16 +1060,16 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 						if uint64(v11) < uint64(2) {
 							v1 = int64(0)
 							if !(v11 == 0) {
-								t78 := int64(atomicLoad64(m.at(v16, 0)))
+								t78 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
 								v12 = t78
 								goto l22
 							}
 							v12 = int64(0)
 							goto l22
 						}
-						t76 := int64(atomicLoad64(m.at(v16, 8)))
+						t76 := int64(atomic.LoadUint64(word(m.at(v16, 8))))
 						v2 = t76
-						t77 := int64(atomicLoad64(m.at(v16, 0)))
+						t77 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
 						v12 = t77
 						v1 = int64(0)
 						v9 = int64(0)
@@ -1053,18 +1079,18 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 					v2 = int64(0)
 					v9 = int64(0)
 				l20:
-					t83 := int64(atomicLoad64(m.at(v6, 8)))
+					t83 := int64(atomic.LoadUint64(word(m.at(v6, 8))))
 					v15 = t83
 					p84 := v9
 					if uint64(v5) > uint64(v9) {
 						p84 = v5
 					}
 					v10 = p84
-					t85 := int64(atomicLoad64(m.at(v6, 128)))
+					t85 := int64(atomic.LoadUint64(word(m.at(v6, 128))))
 					v13 = t85
-					t86 := int64(atomicLoad64(m.at(v6, 136)))
+					t86 := int64(atomic.LoadUint64(word(m.at(v6, 136))))
 					v8 = t86
-					t87 := int64(atomicLoad64(m.at(v6, 144)))
+					t87 := int64(atomic.LoadUint64(word(m.at(v6, 144))))
 					v14 = t87
 					v20 = int64(0)
 					t89 := v4 + int64(200)
@@ -1147,7 +1173,7 @@ func (m *machine) _Word_at_1(v0, v1, v2, v3 int64) {
 						if v11 == 0 {
 							goto l24
 						}
-						t110 := int64(atomicLoad64(m.at(v16, 0)))
+						t110 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
 						v20 = t110
 					}
 				l24:
@@ -1218,7 +1244,7 @@ func (m *machine) _Snapshot_validate_1(v0 int64) int32 {
 		v1 = int32(-38)
 		t1 := int64(load64(m.at(v0, 16)))
 		t2 := int64(load64(m.at(v0, 24)))
-		t3 := int64(atomicLoad64(m.at(t2, 0)))
+		t3 := int64(atomic.LoadUint64(word(m.at(t2, 0))))
 		if t1 != t3 {
 			goto l0
 		}
@@ -1229,7 +1255,7 @@ func (m *machine) _Snapshot_validate_1(v0 int64) int32 {
 				goto l1
 			}
 			t5 := int64(load64(m.at(v0, 64)))
-			t6 := int64(atomicLoad64(m.at(v2, 0)))
+			t6 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			if t5 != t6 {
 				goto l0
 			}
@@ -1323,12 +1349,12 @@ func (m *machine) _Snapshot_commit_1(v0, v1 int64) int32 {
 									v9 = p17
 								l13:
 									{
-										t18 := int64(atomicLoad64(m.at(v9, 0)))
+										t18 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 										v1 = t18
 										if uint64(v1) >= uint64(v11) {
 											goto l12
 										}
-										t19 := int64(atomicCmpxchg64(m.at(v9, 0), uint64(v1), uint64(v11)))
+										t19 := int64(compareExchange(word(m.at(v9, 0)), uint64(v1), uint64(v11)))
 										if t19 != v1 {
 											goto l13
 										}
@@ -1377,7 +1403,7 @@ func (m *machine) _Snapshot_commit_1(v0, v1 int64) int32 {
 								t37 := int64(load64(m.at(v1, 8)))
 								v9 = t37
 								t38 := int64(load64(m.at(v1, 16)))
-								t39 := int64(atomicCmpxchg64(m.at(v7+v0<<3, 0), uint64(v9), uint64(t38)))
+								t39 := int64(compareExchange(word(m.at(v7+v0<<3, 0)), uint64(v9), uint64(t38)))
 								p40 := int32(-39)
 								if v9 == t39 {
 									p40 = int32(0)
@@ -1458,11 +1484,11 @@ func (m *machine) __Fields_1(v0, v1 int64, v2 int32) {
 	var v3, v4, v5, v6 int64
 	var v7 int32
 	var v8, v9, v10, v11 int64
-	t0 := int64(atomicLoad64(m.at(v1, 128)))
+	t0 := int64(atomic.LoadUint64(word(m.at(v1, 128))))
 	v3 = t0
-	t1 := int64(atomicLoad64(m.at(v1, 136)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v1, 136))))
 	v4 = t1
-	t2 := int64(atomicLoad64(m.at(v1, 144)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
 	v5 = t2
 	v6 = int64(0)
 	v7 = int32(1)
@@ -1471,11 +1497,11 @@ func (m *machine) __Fields_1(v0, v1 int64, v2 int32) {
 	v10 = int64(0)
 	v11 = int64(0)
 	{
-		t3 := int64(atomicLoad64(m.at(v1, 144)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
 		if t3 == int64(-1) {
 			goto l0
 		}
-		t4 := int64(atomicLoad64(m.at(v1, 152)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v1, 152))))
 		v8 = t4
 		v7 = int32(0)
 		v9 = v5
@@ -1487,7 +1513,7 @@ l0:
 		if v2&int32(255) != int32(1) {
 			goto l1
 		}
-		t5 := int64(atomicLoad64(m.at(v1, 88)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v1, 88))))
 		v6 = t5
 	}
 l1:
@@ -1508,7 +1534,7 @@ l1:
 
 func (m *machine) __Scale_1(v0, v1 int64) int64 {
 	var v2 int64
-	t0 := int64(atomicLoad64(m.at(v0, 8)))
+	t0 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 	t1 := v0
 	v2 = v1 - t0
 	p2 := v2
@@ -1520,6 +1546,18 @@ func (m *machine) __Scale_1(v0, v1 int64) int64 {
 }
 
 func (m *machine) _View_update_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [480]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 480)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	t0 := m.stackPointer
@@ -1611,9 +1649,9 @@ func (m *machine) _View_counted_1(v0, v1 int64) {
 			goto l1
 		}
 	l0:
-		t7 := int64(atomicLoad64(m.at(v8, 0)))
+		t7 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 		v9 = t7
-		t8 := int64(atomicLoad64(m.at(v8, 8)))
+		t8 := int64(atomic.LoadUint64(word(m.at(v8, 8))))
 		v10 = t8
 		v8 = int64(1)
 	}
@@ -1665,15 +1703,15 @@ func (m *machine) _Word_refund_1(v0, v1, v2 int64) {
 								goto l6
 							}
 							v7 = int64(0)
-							t6 := int64(atomicLoad64(m.at(v5, 8)))
-							t7 := int64(atomicLoad64(m.at(v5, 32)))
+							t6 := int64(atomic.LoadUint64(word(m.at(v5, 8))))
+							t7 := int64(atomic.LoadUint64(word(m.at(v5, 32))))
 							if t6 == t7 {
 								goto l7
 							}
 						}
 					l6:
 						t8 := int64(load64(m.at(v1, 16)))
-						t9 := m._FixedWindow_20_4(v5, t8, v7)
+						t9 := m._FixedWindow_20_5(v5, t8, v7)
 						if uint64(v6) >= uint64(t9) {
 							goto l7
 						}
@@ -1857,7 +1895,7 @@ l0:
 	{
 		{
 			t8 := int64(load64(m.at(v4, 16)))
-			t9 := int64(atomicLoad64(m.at(t8, 144)))
+			t9 := int64(atomic.LoadUint64(word(m.at(t8, 144))))
 			if t9 != int64(-1) {
 				goto l3
 			}
@@ -1903,6 +1941,18 @@ l2:
 }
 
 func (m *machine) _View_update_3(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	m = &call.machine
 	var v5 int64
 	var v6, v7, v8, v9 int32
 	t0 := m.stackPointer
@@ -2183,6 +2233,18 @@ l0:
 }
 
 func (m *machine) _View_update_4(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	t0 := m.stackPointer
@@ -2253,21 +2315,21 @@ l4:
 func (m *machine) _Bucket_20_1(v0, v1, v2, v3, v4 int64) {
 	var v5, v6, v7, v8, v9, v10 int64
 	var v11 int32
-	var v12, v13 int64
+	var v12, v13, v14 int64
 	t0 := m.stackPointer
 	v5 = t0 - int64(32)
 	m.stackPointer = v5
 	t1 := int64(load64(m.at(v1, 0)))
 	v6 = t1
-	t2 := int64(atomicLoad64(m.at(v6, 128)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v6, 128))))
 	v7 = t2
-	t3 := int64(atomicLoad64(m.at(v6, 136)))
+	t3 := int64(atomic.LoadUint64(word(m.at(v6, 136))))
 	v8 = t3
-	t4 := int64(atomicLoad64(m.at(v6, 144)))
+	t4 := int64(atomic.LoadUint64(word(m.at(v6, 144))))
 	v9 = t4
 	{
 		{
-			t5 := int64(atomicLoad64(m.at(v6, 144)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v6, 144))))
 			if t5 != int64(-1) {
 				goto l0
 			}
@@ -2279,22 +2341,30 @@ func (m *machine) _Bucket_20_1(v0, v1, v2, v3, v4 int64) {
 			goto l1
 		}
 	l0:
-		t6 := int64(atomicLoad64(m.at(v6, 152)))
+		t6 := int64(atomic.LoadUint64(word(m.at(v6, 152))))
 		v10 = t6
 		v11 = int32(0)
 	}
 l1:
 	{
-		if v3 != v7 {
+		t7 := int64(atomic.LoadUint64(word(m.at(v6, 8))))
+		t8 := v2
+		v12 = t7
+		if uint64(t8) <= uint64(v12) {
 			goto l2
 		}
-		if v4 != v8 {
+		var p9 int32
+		if v3 == v7 {
+			p9 = 1
+		}
+		var p10 int32
+		if v4 == v8 {
+			p10 = 1
+		}
+		if p9&p10 != 0 {
 			goto l2
 		}
-		v12 = v2
-		goto l3
-	l2:
-		v12 = int64(-1)
+		v13 = int64(-1)
 		if v2 == int64(-1) {
 			goto l3
 		}
@@ -2304,74 +2374,63 @@ l1:
 		if v4 == 0 {
 			goto l3
 		}
-		t7 := int64(atomicLoad64(m.at(v6, 8)))
-		v6 = v2 - t7
-		p8 := v6
-		if uint64(v6) > uint64(v2) {
-			p8 = int64(0)
-		}
-		t9, t10 := i64_mul_wide_u(p8, v3)
-		v12 = t10
-		v6 = t9
-		m._divide_1(v5, v6, v12, v4, int64(0))
-		t11 := int64(load64(m.at(v5, 0)))
-		v12 = t11
-		t12 := int64(load64(m.at(v5, 8)))
-		v3 = t12
-		t13 := int64(load64(m.at(v5, 16)))
-		t14 := int64(load64(m.at(v1, 8)))
-		v6 = t14
-		t15, t16 := i64_mul_wide_u(t13, v6)
-		v13 = t16
-		v2 = t15
-		t17 := int64(load64(m.at(v5, 24)))
-		m._divide_1(v5, v2, v13+t17*v6, v4, int64(0))
-		p18 := int64(-1)
+		t11, t12 := i64_mul_wide_u(v2-v12, v3)
+		v13 = t12
+		v2 = t11
+		m._divide_1(v5, v2, v13, v4, int64(0))
+		t13 := int64(load64(m.at(v5, 0)))
+		v13 = t13
+		t14 := int64(load64(m.at(v5, 8)))
+		v3 = t14
+		t15 := int64(load64(m.at(v5, 16)))
+		t16 := int64(load64(m.at(v1, 8)))
+		v2 = t16
+		t17, t18 := i64_mul_wide_u(t15, v2)
+		v14 = t18
+		v12 = t17
+		t19 := int64(load64(m.at(v5, 24)))
+		m._divide_1(v5, v12, v14+t19*v2, v4, int64(0))
+		p20 := int64(-1)
 		if v3 == 0 {
-			p18 = v12
+			p20 = v13
 		}
-		t19, t20 := i64_mul_wide_u(p18, v6)
-		v12 = t20
-		v6 = t19
-		t21 := int64(load64(m.at(v5, 16)))
-		t22 := int64(load64(m.at(v5, 24)))
-		t23 := v6
-		var p24 int32
-		if t21|t22 != int64(0) {
-			p24 = 1
+		t21, t22 := i64_mul_wide_u(p20, v2)
+		v13 = t22
+		v2 = t21
+		t23 := int64(load64(m.at(v5, 16)))
+		t24 := int64(load64(m.at(v5, 24)))
+		t25 := v2
+		var p26 int32
+		if t23|t24 != int64(0) {
+			p26 = 1
 		}
-		t25 := int64(load64(m.at(v5, 0)))
-		t26, t27 := i64_add_wide(t23, int64(uint32(p24))+t25)
-		v3 = t27
-		v6 = t26
-		t28 := int64(load64(m.at(v1, 40)))
-		t30 := v1
-		p29 := v6
-		if int32(v3) != 0 {
-			p29 = int64(-1)
+		t27 := int64(load64(m.at(v5, 0)))
+		t28, t29 := i64_add_wide(t25, int64(uint32(p26))+t27)
+		v4 = t29
+		v2 = t28
+		t31 := v6
+		p30 := v2
+		if int32(v4) != 0 {
+			p30 = int64(-1)
 		}
-		p31 := p29
-		if v12 != int64(0) {
-			p31 = int64(-1)
+		p32 := p30
+		if v13 != int64(0) {
+			p32 = int64(-1)
 		}
-		t32 := m._Bucket_20_13(t30, p31)
-		t33, t34 := i64_add_wide(t28, t32)
-		v12 = t34
-		v6 = t33
-		p35 := v6
-		if int32(v12) != 0 {
-			p35 = int64(-1)
-		}
-		v12 = p35
+		t33 := m._TokenBucket_20_1(t31, p32, int64(0))
+		v13 = t33
+		goto l3
 	}
+l2:
+	v13 = v2
 l3:
 	v6 = int64(0)
 	{
 		if v11 != 0 {
 			goto l4
 		}
-		t36 := m._Bucket_20_4(v1, int64(0))
-		v6 = t36
+		t34 := m._Bucket_20_4(v1, int64(0))
+		v6 = t34
 	}
 l4:
 	*(*byte)(m.at(v0, 46)) = byte(v11)
@@ -2381,26 +2440,38 @@ l4:
 	store64(m.at(v0, 24), uint64(v9))
 	store64(m.at(v0, 16), uint64(v8))
 	store64(m.at(v0, 8), uint64(v7))
-	t37 := int64(load64(m.at(v1, 40)))
-	t38, t39 := i64_add_wide(t37, v6)
-	v1 = t39
-	v6 = t38
-	t41 := v0
-	t42 := v12
-	p40 := v6
+	t35 := int64(load64(m.at(v1, 40)))
+	t36, t37 := i64_add_wide(t35, v6)
+	v1 = t37
+	v6 = t36
+	t39 := v0
+	t40 := v13
+	p38 := v6
 	if int32(v1) != 0 {
-		p40 = int64(-1)
+		p38 = int64(-1)
 	}
-	v6 = p40
-	p43 := v6
-	if uint64(v12) < uint64(v6) {
-		p43 = t42
+	v6 = p38
+	p41 := v6
+	if uint64(v13) < uint64(v6) {
+		p41 = t40
 	}
-	store64(m.at(t41, 0), uint64(p43))
+	store64(m.at(t39, 0), uint64(p41))
 	m.stackPointer = v5 + int64(32)
 }
 
 func (m *machine) _View_update_5(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [448]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 448)
+	m = &call.machine
 	var v6 int64
 	var v7, v8, v9 int32
 	t0 := m.stackPointer
@@ -2524,7 +2595,7 @@ func (m *machine) _Bucket_20_2(v0, v1, v2, v3 int64) {
 	{
 		t3 := int64(load64(m.at(v1, 0)))
 		v7 = t3
-		t4 := int64(atomicLoad64(m.at(v7, 144)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v7, 144))))
 		if t4 == int64(-1) {
 			goto l0
 		}
@@ -2581,6 +2652,18 @@ l2:
 }
 
 func (m *machine) _View_update_6(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [512]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 512)
+	m = &call.machine
 	var v5 int64
 	var v6, v7, v8 int32
 	var v9 int64
@@ -2751,6 +2834,18 @@ l7:
 }
 
 func (m *machine) _View_update_7(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [560]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 560)
+	m = &call.machine
 	var v6 int64
 	var v7, v8, v9 int32
 	var v10 int64
@@ -2923,7 +3018,7 @@ l0:
 l2:
 	{
 		t6 := int64(load64(m.at(v1, 0)))
-		t7 := int64(atomicLoad64(m.at(t6, 144)))
+		t7 := int64(atomic.LoadUint64(word(m.at(t6, 144))))
 		if t7 == int64(-1) {
 			goto l3
 		}
@@ -3130,6 +3225,18 @@ l4:
 }
 
 func (m *machine) _View_update_9(v0, v1, v2, v3, v4 int64) int64 {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v5 int64
 	var v6, v7, v8 int32
 	t0 := m.stackPointer
@@ -3308,6 +3415,18 @@ l5:
 }
 
 func (m *machine) _View_update_10(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [352]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 352)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	t0 := m.stackPointer
@@ -3419,7 +3538,7 @@ l2:
 		t3 := int64(load64(m.at(v1, 40)))
 		v5 = t3
 		t4 := int64(load64(m.at(v1, 8)))
-		t5 := int64(atomicLoad64(m.at(t4, 24)))
+		t5 := int64(atomic.LoadUint64(word(m.at(t4, 24))))
 		v1 = t5
 		*(*byte)(m.at(v0, 0)) = byte(i32(2))
 		v6 = v4 - v5
@@ -3588,13 +3707,25 @@ l0:
 }
 
 func (m *machine) _charge_cell_Refund_1(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(256)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -3689,6 +3820,18 @@ l1:
 }
 
 func (m *machine) _Slots_open_cell_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [76]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [400]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 400)
+	m = &call.machine
 	var v4 int64
 	var v5 int32
 	var v6, v7, v8, v9 int64
@@ -3704,7 +3847,7 @@ func (m *machine) _Slots_open_cell_1(v0, v1, v2, v3 int64) {
 			goto l0
 		}
 		t3 := int64(load64(m.at(v1, 0)))
-		t4 := int64(atomicLoad64(m.at(t3, 48)))
+		t4 := int64(atomic.LoadUint64(word(m.at(t3, 48))))
 		v2 = t4
 	}
 l0:
@@ -3734,7 +3877,7 @@ l0:
 				t8 := v3
 				t9 := v7
 				v8 = v7 | int64(4)
-				t10 := int64(atomicCmpxchg64(m.at(t8, 0), uint64(t9), uint64(v8)))
+				t10 := int64(compareExchange(word(m.at(t8, 0)), uint64(t9), uint64(v8)))
 				if t10 == v7 {
 					goto l3
 				}
@@ -3754,7 +3897,7 @@ l0:
 			if v5 != int32(1) {
 				goto l5
 			}
-			t12 := int64(atomicLoad64(m.at(v1, 48)))
+			t12 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 			v7 = t12
 		}
 	l5:
@@ -3767,7 +3910,7 @@ l0:
 		m._QuotaCell_load_1(v4+int64(200), v4+int64(312))
 		t13 := int64(load64(m.at(v4, 208)))
 		v1 = t13
-		t14 := int64(atomicLoad64(m.at(v1, 0)))
+		t14 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		v7 = t14
 		m.memoryCopy(int64(uint64(v0+int64(48))), int64(uint64(v9)), int64(uint64(48)))
 		*(*byte)(m.at(v0, 104)) = byte(v5)
@@ -3816,9 +3959,9 @@ l1:
 	if v1 == 0 {
 		p6 = v3 + int64(88)
 	}
-	t7 := int64(atomicLoad64(m.at(p6, 0)))
+	t7 := int64(atomic.LoadUint64(word(m.at(p6, 0))))
 	v0 = t7
-	t8 := int64(atomicLoad64(m.at(v3, 88)))
+	t8 := int64(atomic.LoadUint64(word(m.at(v3, 88))))
 	v1 = t8
 	m.stackPointer = v2 + int64(48)
 	p9 := v1
@@ -3847,7 +3990,7 @@ func (m *machine) _Slots_charge_stands_1(v0, v1, v2, v3, v4 int64) int32 {
 		if t3 != int64(0) {
 			goto l0
 		}
-		t4 := int64(atomicLoad64(m.at(v1, 8)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		if t4 != v3 {
 			goto l0
 		}
@@ -3868,13 +4011,25 @@ func (m *machine) _Overflow_count_call_1(v0 int64) {
 }
 
 func (m *machine) _charge_cell_Error_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [560]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 560)
+	m = &call.machine
 	var v5, v6, v7, v8 int64
 	var v9, v10, v11 int32
 	t0 := m.stackPointer
 	v5 = t0 - int64(240)
 	m.stackPointer = v5
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v6 = t2
 	{
 		{
@@ -3968,13 +4123,25 @@ func (m *machine) _update_cell_Error_1(v0, v1, v2, v3 int64) {
 }
 
 func (m *machine) _charge_cell_Refusal_1(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11, v12 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(256)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -4072,13 +4239,25 @@ func (m *machine) _update_cell_Refusal_1(v0, v1, v2, v3, v4 int64) {
 }
 
 func (m *machine) _charge_cell_Quota_1(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [592]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 592)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11, v12, v13 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(272)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -4172,13 +4351,25 @@ func (m *machine) _update_cell_Quota_1(v0, v1, v2, v3, v4 int64) {
 }
 
 func (m *machine) _charge_cell_Decision_1(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v7, v8, v9, v10 int64
 	var v11, v12 int32
 	t0 := m.stackPointer
 	v7 = t0 - int64(256)
 	m.stackPointer = v7
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v8 = t2
 	{
 		{
@@ -4281,13 +4472,25 @@ func (m *machine) _update_cell_Decision_1(v0, v1, v2, v3, v4, v5 int64) {
 }
 
 func (m *machine) _charge_cell_Decision_2(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(256)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -4390,13 +4593,25 @@ func (m *machine) _update_cell_Decision_2(v0, v1, v2, v3, v4 int64) {
 }
 
 func (m *machine) _charge_cell_u64_1(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [592]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 592)
+	m = &call.machine
 	var v7, v8, v9, v10 int64
 	var v11, v12 int32
 	t0 := m.stackPointer
 	v7 = t0 - int64(272)
 	m.stackPointer = v7
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v8 = t2
 	{
 		{
@@ -4485,13 +4700,25 @@ func (m *machine) _update_cell_u64_1(v0, v1, v2, v3, v4, v5 int64) {
 }
 
 func (m *machine) _charge_cell_Error_2(v0, v1, v2, v3, v4 int64) int64 {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	m = &call.machine
 	var v5, v6, v7, v8 int64
 	var v9, v10 int32
 	t0 := m.stackPointer
 	v5 = t0 - int64(224)
 	m.stackPointer = v5
 	t1 := int64(load64(m.at(v1, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v6 = t2
 	{
 		{
@@ -4571,13 +4798,25 @@ func (m *machine) _update_cell_Error_2(v0, v1, v2, v3 int64) int64 {
 }
 
 func (m *machine) _charge_cell_Key_1(v0, v1, v2, v3, v4, v5 int64) int64 {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(224)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v1, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -4655,6 +4894,18 @@ func (m *machine) _update_cell_Key_1(v0, v1, v2, v3, v4 int64) int64 {
 }
 
 func (m *machine) _charge_cell_Error_3(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [560]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 560)
+	m = &call.machine
 	var v6, v7 int64
 	var v8 int32
 	var v9, v10 int64
@@ -4663,7 +4914,7 @@ func (m *machine) _charge_cell_Error_3(v0, v1, v2, v3, v4, v5 int64) {
 	v6 = t0 - int64(240)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	v8 = int32(-22)
 	{
@@ -4751,13 +5002,25 @@ func (m *machine) _update_cell_Error_3(v0, v1, v2, v3, v4 int64) {
 }
 
 func (m *machine) _charge_cell_Error_4(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(224)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -4849,6 +5112,18 @@ func (m *machine) _update_cell_Error_4(v0, v1, v2, v3, v4 int64) {
 }
 
 func (m *machine) _update_absent_Refund_1(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14 int64
@@ -4860,7 +5135,7 @@ func (m *machine) _update_absent_Refund_1(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -4882,7 +5157,7 @@ l0:
 			if v10 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -5147,7 +5422,7 @@ l4:
 				if v11 != int32(1) {
 					goto l20
 				}
-				t74 := int64(atomicLoad64(m.at(v8, 48)))
+				t74 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v5 = t74
 			}
 		l20:
@@ -5168,7 +5443,7 @@ l4:
 				if v10 != 0 {
 					goto l21
 				}
-				t77 := int64(atomicLoad64(m.at(v9, 0)))
+				t77 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t77 == 0 {
 					goto l21
 				}
@@ -5211,7 +5486,7 @@ l4:
 						store32(m.at(v7, 476), uint32(t90))
 						store64(m.at(v7, 480), uint64(v3))
 						m._Slots_cell_1(v7+int64(560), v1, v7+int64(448))
-						t91 := int64(atomicLoad64(m.at(v2, 0)))
+						t91 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t91
 						t92 := int64(load64(m.at(v7, 560)))
 						v6 = t92
@@ -5256,7 +5531,7 @@ l4:
 			store32(m.at(v7, 476), uint32(t102))
 			store64(m.at(v7, 480), uint64(v3))
 			m._Slots_cell_1(v7+int64(648), v1, v7+int64(448))
-			t103 := int64(atomicLoad64(m.at(v2, 0)))
+			t103 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t104 := int64(load64(m.at(v7, 648)))
 			v1 = t103 + t104
 			t105 := int64(load64(m.at(v7, 656)))
@@ -5308,7 +5583,7 @@ func (m *machine) _Slots_overflow_1(v0, v1 int64) {
 	{
 		t0 := int64(load64(m.at(v1, 0)))
 		v2 = t0
-		t1 := int64(atomicLoad64(m.at(v2, 24)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		v3 = t1
 		v4 = int64(uint64(v3) >> 32)
 		if v4 != int64(0) {
@@ -5328,7 +5603,7 @@ l0:
 		t6 := v1
 		v7 = t4 << 2
 		t7 := m._Slots_ring_start_1(t6, v7)
-		t8 := int64(atomicLoad64(m.at(v2, 32)))
+		t8 := int64(atomic.LoadUint64(word(m.at(v2, 32))))
 		v1 = t7 + t8<<60>>63&v7
 		if uint64(t5) >= uint64(v1) {
 			goto l1
@@ -5377,6 +5652,18 @@ l4:
 }
 
 func (m *machine) _Slots_busy_cell_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [75]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [448]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 448)
+	m = &call.machine
 	var v4, v5 int64
 	var v6, v7 int32
 	var v8, v9, v10, v11 int64
@@ -5391,7 +5678,7 @@ func (m *machine) _Slots_busy_cell_1(v0, v1, v2, v3 int64) {
 			if v5 == 0 {
 				goto l0
 			}
-			t2 := int64(atomicLoad64(m.at(v5, 0)))
+			t2 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 			if t2 == int64(0) {
 				goto l0
 			}
@@ -5434,9 +5721,9 @@ func (m *machine) _Slots_busy_cell_1(v0, v1, v2, v3 int64) {
 				goto l4
 			}
 		l3:
-			t12 := int64(atomicLoad64(m.at(v1, 0)))
+			t12 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 			v11 = t12
-			t13 := int64(atomicLoad64(m.at(v1, 8)))
+			t13 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 			v1 = t13
 			v10 = int64(1)
 		}
@@ -5496,7 +5783,7 @@ func (m *machine) _Slots_default_view_1(v0, v1 int64) {
 		if v5 != int32(1) {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v3, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v3, 48))))
 		v4 = t3
 	}
 l0:
@@ -5513,6 +5800,18 @@ l0:
 }
 
 func (m *machine) _Slots_vacancy_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [75]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [944]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 944)
+	m = &call.machine
 	var v4, v5, v6, v7, v8, v9, v10, v11, v12 int64
 	var v13 int32
 	var v14, v15 int64
@@ -5558,7 +5857,7 @@ func (m *machine) _Slots_vacancy_1(v0, v1, v2, v3 int64) {
 			store64(m.at(v4, 496), uint64(t9))
 			{
 			l13:
-				m._Iterator_next_5(v4+int64(48), v4+int64(464))
+				m._MaybeUninit_usize_next_1(v4+int64(48), v4+int64(464), int64(3))
 				{
 					t10 := int64(load64(m.at(v4, 48)))
 					if t10 != int64(1) {
@@ -5816,7 +6115,7 @@ l0:
 		v6 = t5
 		t6 := int64(load64(m.at(v3, 0)))
 		v7 = t6
-		t7 := int64(atomicLoad64(m.at(v7, 0)))
+		t7 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
 		v3 = t7
 		m._Slots_hashes_1(v5, v1)
 		v3 = (v3+int64(1))&int64(0xffff) | v2<<16
@@ -5830,13 +6129,13 @@ l0:
 			if uint64(v4) >= uint64(t9) {
 				goto l3
 			}
-			atomicStore64(m.at(v1+v4<<3, 0), uint64(v2))
+			atomic.StoreUint64(word(m.at(v1+v4<<3, 0)), uint64(v2))
 		}
 	l3:
-		atomicStore64(m.at(v7, 0), uint64(v3))
+		atomic.StoreUint64(word(m.at(v7, 0)), uint64(v3))
 		t10 := v6
 		v1 = v3<<3 | int64(4)
-		atomicStore64(m.at(t10, 0), uint64(v1))
+		atomic.StoreUint64(word(m.at(t10, 0)), uint64(v1))
 		store64(m.at(v0, 32), uint64(v1))
 		store64(m.at(v0, 24), uint64(v3))
 		store64(m.at(v0, 16), uint64(v4))
@@ -5859,11 +6158,11 @@ func (m *machine) _drop_glue_Insertion__1(v0 int64) {
 		t2 := int64(load64(m.at(v0, 8)))
 		t3 := v1
 		v0 = t2
-		t4 := int64(atomicLoad64(m.at(v0, 0)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		if t3 != t4 {
 			return
 		}
-		_ = int64(atomicCmpxchg64(m.at(v0, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v0, 0)), uint64(v1), uint64(0)))
 	}
 }
 
@@ -5905,7 +6204,7 @@ func (m *machine) _Slots_cell_1(v0, v1, v2 int64) {
 			goto l0
 		}
 		t5 := int64(load64(m.at(v1, 0)))
-		t6 := int64(atomicLoad64(m.at(t5, 48)))
+		t6 := int64(atomic.LoadUint64(word(m.at(t5, 48))))
 		v2 = t6
 	}
 l0:
@@ -5920,6 +6219,18 @@ l0:
 }
 
 func (m *machine) _Slots_hand_over_1(v0, v1, v2, v3 int64) int32 {
+	var call struct {
+		machine
+		regions [75]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	m = &call.machine
 	var v4, v5, v6 int64
 	var v7 int32
 	var v8, v9 int64
@@ -5988,7 +6299,7 @@ l2:
 		{
 			if !(v9 == 0) {
 				m._View_counted_1(v4+int64(176), v2)
-				m._fn387_1(v4+int64(40), v4+int64(176), v8, v8)
+				m._fn377_1(v4+int64(40), v4+int64(176), v8, v8)
 				{
 					{
 						t15 := int32(*(*byte)(m.at(v4, 40)))
@@ -6069,7 +6380,7 @@ l2:
 						}
 						v0 = p36
 						t38 := int64(load64(m.at(v4, 48)))
-						t39 := int64(atomicLoad64(m.at(t38, 24)))
+						t39 := int64(atomic.LoadUint64(word(m.at(t38, 24))))
 						t40 := v0
 						v5 = t39 + int64(-1)
 						p41 := v5
@@ -6158,6 +6469,18 @@ l3:
 }
 
 func (m *machine) _update_absent_Error_1(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1184]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1184)
+	m = &call.machine
 	var v6, v7, v8 int64
 	var v9, v10, v11 int32
 	var v12, v13 int64
@@ -6169,7 +6492,7 @@ func (m *machine) _update_absent_Error_1(v0, v1, v2, v3, v4, v5 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v7 = t1
-		t2 := int64(atomicLoad64(m.at(v7, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v7, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -6190,7 +6513,7 @@ l0:
 			if v9 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v8, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -6453,7 +6776,7 @@ l4:
 				if v10 != int32(1) {
 					goto l20
 				}
-				t73 := int64(atomicLoad64(m.at(v7, 48)))
+				t73 := int64(atomic.LoadUint64(word(m.at(v7, 48))))
 				v5 = t73
 			}
 		l20:
@@ -6474,7 +6797,7 @@ l4:
 				if v9 != 0 {
 					goto l21
 				}
-				t76 := int64(atomicLoad64(m.at(v8, 0)))
+				t76 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 				if t76 == 0 {
 					goto l21
 				}
@@ -6517,7 +6840,7 @@ l4:
 						store32(m.at(v6, 460), uint32(t89))
 						store64(m.at(v6, 464), uint64(v3))
 						m._Slots_cell_1(v6+int64(544), v1, v6+int64(432))
-						t90 := int64(atomicLoad64(m.at(v2, 0)))
+						t90 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t90
 						t91 := int64(load64(m.at(v6, 544)))
 						v8 = t91
@@ -6562,7 +6885,7 @@ l4:
 			store32(m.at(v6, 460), uint32(t101))
 			store64(m.at(v6, 464), uint64(v3))
 			m._Slots_cell_1(v6+int64(632), v1, v6+int64(432))
-			t102 := int64(atomicLoad64(m.at(v2, 0)))
+			t102 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t103 := int64(load64(m.at(v6, 632)))
 			v1 = t102 + t103
 			t104 := int64(load64(m.at(v6, 640)))
@@ -6610,6 +6933,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Refusal_1(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14 int64
@@ -6621,7 +6956,7 @@ func (m *machine) _update_absent_Refusal_1(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -6642,7 +6977,7 @@ l0:
 			if v10 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -6907,7 +7242,7 @@ l4:
 				if v11 != int32(1) {
 					goto l20
 				}
-				t74 := int64(atomicLoad64(m.at(v8, 48)))
+				t74 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v5 = t74
 			}
 		l20:
@@ -6928,7 +7263,7 @@ l4:
 				if v10 != 0 {
 					goto l21
 				}
-				t77 := int64(atomicLoad64(m.at(v9, 0)))
+				t77 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t77 == 0 {
 					goto l21
 				}
@@ -6971,7 +7306,7 @@ l4:
 						store32(m.at(v7, 476), uint32(t90))
 						store64(m.at(v7, 480), uint64(v3))
 						m._Slots_cell_1(v7+int64(560), v1, v7+int64(448))
-						t91 := int64(atomicLoad64(m.at(v2, 0)))
+						t91 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t91
 						t92 := int64(load64(m.at(v7, 560)))
 						v6 = t92
@@ -7016,7 +7351,7 @@ l4:
 			store32(m.at(v7, 476), uint32(t102))
 			store64(m.at(v7, 480), uint64(v3))
 			m._Slots_cell_1(v7+int64(648), v1, v7+int64(448))
-			t103 := int64(atomicLoad64(m.at(v2, 0)))
+			t103 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t104 := int64(load64(m.at(v7, 648)))
 			v1 = t103 + t104
 			t105 := int64(load64(m.at(v7, 656)))
@@ -7064,6 +7399,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Quota_1(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1216]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1216)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14 int64
@@ -7075,7 +7422,7 @@ func (m *machine) _update_absent_Quota_1(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -7097,7 +7444,7 @@ l0:
 			if v10 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -7353,7 +7700,7 @@ l4:
 				if v11 != int32(1) {
 					goto l20
 				}
-				t70 := int64(atomicLoad64(m.at(v8, 48)))
+				t70 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v5 = t70
 			}
 		l20:
@@ -7374,7 +7721,7 @@ l4:
 				if v10 != 0 {
 					goto l21
 				}
-				t73 := int64(atomicLoad64(m.at(v9, 0)))
+				t73 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t73 == 0 {
 					goto l21
 				}
@@ -7417,7 +7764,7 @@ l4:
 						store32(m.at(v7, 492), uint32(t86))
 						store64(m.at(v7, 496), uint64(v3))
 						m._Slots_cell_1(v7+int64(576), v1, v7+int64(464))
-						t87 := int64(atomicLoad64(m.at(v2, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t87
 						t88 := int64(load64(m.at(v7, 576)))
 						v6 = t88
@@ -7462,7 +7809,7 @@ l4:
 			store32(m.at(v7, 492), uint32(t98))
 			store64(m.at(v7, 496), uint64(v3))
 			m._Slots_cell_1(v7+int64(664), v1, v7+int64(464))
-			t99 := int64(atomicLoad64(m.at(v2, 0)))
+			t99 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t100 := int64(load64(m.at(v7, 664)))
 			v1 = t99 + t100
 			t101 := int64(load64(m.at(v7, 672)))
@@ -7510,6 +7857,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Decision_1(v0, v1, v2, v3, v4, v5, v6, v7 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v8, v9, v10 int64
 	var v11, v12, v13 int32
 	var v14, v15 int64
@@ -7521,7 +7880,7 @@ func (m *machine) _update_absent_Decision_1(v0, v1, v2, v3, v4, v5, v6, v7 int64
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v9 = t1
-		t2 := int64(atomicLoad64(m.at(v9, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v9, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -7543,7 +7902,7 @@ l0:
 			if v11 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v10, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -7799,7 +8158,7 @@ l4:
 				if v12 != int32(1) {
 					goto l20
 				}
-				t70 := int64(atomicLoad64(m.at(v9, 48)))
+				t70 := int64(atomic.LoadUint64(word(m.at(v9, 48))))
 				v5 = t70
 			}
 		l20:
@@ -7820,7 +8179,7 @@ l4:
 				if v11 != 0 {
 					goto l21
 				}
-				t73 := int64(atomicLoad64(m.at(v10, 0)))
+				t73 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 				if t73 == 0 {
 					goto l21
 				}
@@ -7863,7 +8222,7 @@ l4:
 						store32(m.at(v8, 476), uint32(t86))
 						store64(m.at(v8, 480), uint64(v3))
 						m._Slots_cell_1(v8+int64(560), v1, v8+int64(448))
-						t87 := int64(atomicLoad64(m.at(v2, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t87
 						t88 := int64(load64(m.at(v8, 560)))
 						v7 = t88
@@ -7908,7 +8267,7 @@ l4:
 			store32(m.at(v8, 476), uint32(t98))
 			store64(m.at(v8, 480), uint64(v3))
 			m._Slots_cell_1(v8+int64(648), v1, v8+int64(448))
-			t99 := int64(atomicLoad64(m.at(v2, 0)))
+			t99 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t100 := int64(load64(m.at(v8, 648)))
 			v1 = t99 + t100
 			t101 := int64(load64(m.at(v8, 656)))
@@ -7956,6 +8315,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Decision_2(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14 int64
@@ -7967,7 +8338,7 @@ func (m *machine) _update_absent_Decision_2(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -7989,7 +8360,7 @@ l0:
 			if v10 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -8245,7 +8616,7 @@ l4:
 				if v11 != int32(1) {
 					goto l20
 				}
-				t70 := int64(atomicLoad64(m.at(v8, 48)))
+				t70 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v5 = t70
 			}
 		l20:
@@ -8266,7 +8637,7 @@ l4:
 				if v10 != 0 {
 					goto l21
 				}
-				t73 := int64(atomicLoad64(m.at(v9, 0)))
+				t73 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t73 == 0 {
 					goto l21
 				}
@@ -8309,7 +8680,7 @@ l4:
 						store32(m.at(v7, 476), uint32(t86))
 						store64(m.at(v7, 480), uint64(v3))
 						m._Slots_cell_1(v7+int64(560), v1, v7+int64(448))
-						t87 := int64(atomicLoad64(m.at(v2, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t87
 						t88 := int64(load64(m.at(v7, 560)))
 						v6 = t88
@@ -8354,7 +8725,7 @@ l4:
 			store32(m.at(v7, 476), uint32(t98))
 			store64(m.at(v7, 480), uint64(v3))
 			m._Slots_cell_1(v7+int64(648), v1, v7+int64(448))
-			t99 := int64(atomicLoad64(m.at(v2, 0)))
+			t99 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t100 := int64(load64(m.at(v7, 648)))
 			v1 = t99 + t100
 			t101 := int64(load64(m.at(v7, 656)))
@@ -8402,6 +8773,18 @@ l1:
 }
 
 func (m *machine) _update_absent_u64_1(v0, v1, v2, v3, v4, v5, v6, v7 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1216]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1216)
+	m = &call.machine
 	var v8, v9, v10 int64
 	var v11, v12, v13 int32
 	var v14, v15 int64
@@ -8413,7 +8796,7 @@ func (m *machine) _update_absent_u64_1(v0, v1, v2, v3, v4, v5, v6, v7 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v9 = t1
-		t2 := int64(atomicLoad64(m.at(v9, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v9, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -8435,7 +8818,7 @@ l0:
 			if v11 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v10, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -8691,7 +9074,7 @@ l4:
 				if v12 != int32(1) {
 					goto l20
 				}
-				t70 := int64(atomicLoad64(m.at(v9, 48)))
+				t70 := int64(atomic.LoadUint64(word(m.at(v9, 48))))
 				v5 = t70
 			}
 		l20:
@@ -8712,7 +9095,7 @@ l4:
 				if v11 != 0 {
 					goto l21
 				}
-				t73 := int64(atomicLoad64(m.at(v10, 0)))
+				t73 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 				if t73 == 0 {
 					goto l21
 				}
@@ -8755,7 +9138,7 @@ l4:
 						store32(m.at(v8, 492), uint32(t86))
 						store64(m.at(v8, 496), uint64(v3))
 						m._Slots_cell_1(v8+int64(576), v1, v8+int64(464))
-						t87 := int64(atomicLoad64(m.at(v2, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t87
 						t88 := int64(load64(m.at(v8, 576)))
 						v7 = t88
@@ -8800,7 +9183,7 @@ l4:
 			store32(m.at(v8, 492), uint32(t98))
 			store64(m.at(v8, 496), uint64(v3))
 			m._Slots_cell_1(v8+int64(664), v1, v8+int64(464))
-			t99 := int64(atomicLoad64(m.at(v2, 0)))
+			t99 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t100 := int64(load64(m.at(v8, 664)))
 			v1 = t99 + t100
 			t101 := int64(load64(m.at(v8, 672)))
@@ -8848,6 +9231,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Error_2(v0, v1, v2, v3, v4, v5 int64) int64 {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1168]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1168)
+	m = &call.machine
 	var v6, v7, v8 int64
 	var v9, v10, v11 int32
 	var v12, v13, v14, v15 int64
@@ -8859,7 +9254,7 @@ func (m *machine) _update_absent_Error_2(v0, v1, v2, v3, v4, v5 int64) int64 {
 	{
 		t1 := int64(load64(m.at(v0, 0)))
 		v7 = t1
-		t2 := int64(atomicLoad64(m.at(v7, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v7, 56))))
 		if !(t2 == 0) {
 			goto l0
 		}
@@ -8880,7 +9275,7 @@ l0:
 			if v9 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v8, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -9137,7 +9532,7 @@ l5:
 					if v10 != int32(1) {
 						goto l21
 					}
-					t70 := int64(atomicLoad64(m.at(v7, 48)))
+					t70 := int64(atomic.LoadUint64(word(m.at(v7, 48))))
 					v4 = t70
 				}
 			l21:
@@ -9158,7 +9553,7 @@ l5:
 					if v9 != 0 {
 						goto l22
 					}
-					t73 := int64(atomicLoad64(m.at(v8, 0)))
+					t73 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 					if t73 == 0 {
 						goto l22
 					}
@@ -9208,7 +9603,7 @@ l5:
 						store32(m.at(v6, 444), uint32(t86))
 						store64(m.at(v6, 448), uint64(v13))
 						m._Slots_cell_1(v6+int64(528), v0, v6+int64(416))
-						t87 := int64(atomicLoad64(m.at(v1, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 						v4 = t87
 						t88 := int64(load64(m.at(v6, 528)))
 						v12 = t88
@@ -9249,7 +9644,7 @@ l5:
 				store32(m.at(v6, 444), uint32(t97))
 				store64(m.at(v6, 448), uint64(v13))
 				m._Slots_cell_1(v6+int64(616), v0, v6+int64(416))
-				t98 := int64(atomicLoad64(m.at(v1, 0)))
+				t98 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 				t99 := int64(load64(m.at(v6, 616)))
 				v0 = t98 + t99
 				t100 := int64(load64(m.at(v6, 624)))
@@ -9307,6 +9702,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Key_1(v0, v1, v2, v3, v4, v5, v6 int64) int64 {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1168]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1168)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14, v15 int64
@@ -9318,7 +9725,7 @@ func (m *machine) _update_absent_Key_1(v0, v1, v2, v3, v4, v5, v6 int64) int64 {
 	{
 		t1 := int64(load64(m.at(v0, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if !(t2 == 0) {
 			goto l0
 		}
@@ -9340,7 +9747,7 @@ l0:
 				if v10 != 0 {
 					goto l2
 				}
-				t5 := int64(atomicLoad64(m.at(v9, 0)))
+				t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t5 == 0 {
 					goto l2
 				}
@@ -9592,7 +9999,7 @@ l0:
 					if v11 != int32(1) {
 						goto l20
 					}
-					t70 := int64(atomicLoad64(m.at(v8, 48)))
+					t70 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 					v4 = t70
 				}
 			l20:
@@ -9613,7 +10020,7 @@ l0:
 					if v10 != 0 {
 						goto l21
 					}
-					t73 := int64(atomicLoad64(m.at(v9, 0)))
+					t73 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 					if t73 == 0 {
 						goto l21
 					}
@@ -9663,7 +10070,7 @@ l0:
 						store32(m.at(v7, 444), uint32(t86))
 						store64(m.at(v7, 448), uint64(v14))
 						m._Slots_cell_1(v7+int64(528), v0, v7+int64(416))
-						t87 := int64(atomicLoad64(m.at(v1, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 						v4 = t87
 						t88 := int64(load64(m.at(v7, 528)))
 						v13 = t88
@@ -9704,7 +10111,7 @@ l0:
 				store32(m.at(v7, 444), uint32(t97))
 				store64(m.at(v7, 448), uint64(v14))
 				m._Slots_cell_1(v7+int64(616), v0, v7+int64(416))
-				t98 := int64(atomicLoad64(m.at(v1, 0)))
+				t98 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 				t99 := int64(load64(m.at(v7, 616)))
 				v0 = t98 + t99
 				t100 := int64(load64(m.at(v7, 624)))
@@ -9760,6 +10167,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Error_3(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v7 int64
 	var v8 int32
 	var v9 int64
@@ -9776,7 +10195,7 @@ func (m *machine) _update_absent_Error_3(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v9 = t1
-		t2 := int64(atomicLoad64(m.at(v9, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v9, 56))))
 		if !(t2 == 0) {
 			goto l0
 		}
@@ -9797,7 +10216,7 @@ l0:
 			if v12 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v11, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -10051,7 +10470,7 @@ l3:
 				if v8 != int32(1) {
 					goto l18
 				}
-				t72 := int64(atomicLoad64(m.at(v9, 48)))
+				t72 := int64(atomic.LoadUint64(word(m.at(v9, 48))))
 				v5 = t72
 			}
 		l18:
@@ -10072,7 +10491,7 @@ l3:
 				if v12 != 0 {
 					goto l19
 				}
-				t75 := int64(atomicLoad64(m.at(v11, 0)))
+				t75 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 				if t75 == 0 {
 					goto l19
 				}
@@ -10115,7 +10534,7 @@ l3:
 						store32(m.at(v7, 476), uint32(t88))
 						store64(m.at(v7, 480), uint64(v3))
 						m._Slots_cell_1(v7+int64(560), v1, v7+int64(448))
-						t89 := int64(atomicLoad64(m.at(v2, 0)))
+						t89 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t89
 						t90 := int64(load64(m.at(v7, 560)))
 						v6 = t90
@@ -10157,7 +10576,7 @@ l3:
 			store32(m.at(v7, 476), uint32(t99))
 			store64(m.at(v7, 480), uint64(v3))
 			m._Slots_cell_1(v7+int64(648), v1, v7+int64(448))
-			t100 := int64(atomicLoad64(m.at(v2, 0)))
+			t100 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t101 := int64(load64(m.at(v7, 648)))
 			v1 = t100 + t101
 			t102 := int64(load64(m.at(v7, 656)))
@@ -10211,6 +10630,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Error_4(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1184]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1184)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14 int64
@@ -10222,7 +10653,7 @@ func (m *machine) _update_absent_Error_4(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -10243,7 +10674,7 @@ l0:
 			if v10 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -10504,7 +10935,7 @@ l4:
 				if v11 != int32(1) {
 					goto l20
 				}
-				t72 := int64(atomicLoad64(m.at(v8, 48)))
+				t72 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v5 = t72
 			}
 		l20:
@@ -10525,7 +10956,7 @@ l4:
 				if v10 != 0 {
 					goto l21
 				}
-				t75 := int64(atomicLoad64(m.at(v9, 0)))
+				t75 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t75 == 0 {
 					goto l21
 				}
@@ -10568,7 +10999,7 @@ l4:
 						store32(m.at(v7, 460), uint32(t88))
 						store64(m.at(v7, 464), uint64(v3))
 						m._Slots_cell_1(v7+int64(544), v1, v7+int64(432))
-						t89 := int64(atomicLoad64(m.at(v2, 0)))
+						t89 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t89
 						t90 := int64(load64(m.at(v7, 544)))
 						v6 = t90
@@ -10613,7 +11044,7 @@ l4:
 			store32(m.at(v7, 460), uint32(t100))
 			store64(m.at(v7, 464), uint64(v3))
 			m._Slots_cell_1(v7+int64(632), v1, v7+int64(432))
-			t101 := int64(atomicLoad64(m.at(v2, 0)))
+			t101 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t102 := int64(load64(m.at(v7, 632)))
 			v1 = t101 + t102
 			t103 := int64(load64(m.at(v7, 640)))
@@ -10660,76 +11091,77 @@ l1:
 	m.stackPointer = v7 + int64(864)
 }
 
-func (m *machine) _update_window_try_acquire_1(v0, v1, v2, v3, v4, v5 int64) {
-	var v6, v7 int64
-	var v8, v9 int32
+func (m *machine) _update_window_try_acquire_1(v0, v1, v2, v3, v4 int64) int32 {
+	var v5, v6 int64
+	var v7 int32
 	t0 := m.stackPointer
-	v6 = t0 - int64(32)
-	m.stackPointer = v6
+	v5 = t0 - int64(32)
+	m.stackPointer = v5
 	{
-		if !(v2 == 0) {
+		if !(v1 == 0) {
 			goto l0
 		}
-		v7 = int64(-0x2ffffffff)
+		v6 = int64(-0x2ffffffff)
 		goto l1
 	l0:
 		{
-			t1 := int64(atomicLoad64(m.at(v1, 0)))
+			t1 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			if t1 != int64(0x10100016c776170) {
 				goto l2
 			}
-			m._update_as_try_acquire_1(v6, int32(1), v1, v2, v3, v4, v5)
-			t2 := int32(load32(m.at(v6, 4)))
-			v8 = t2
-			t3 := int32(load32(m.at(v6, 0)))
-			v9 = t3
+			m._update_as_try_acquire_1(v5, int32(1), v0, v1, v2, v3, v4)
+			t2 := int32(load32(m.at(v5, 4)))
+			v7 = t2
 			goto l3
 		}
 	l2:
-		v9 = int32(1)
-		t4 := m._algorithm_of_1(v1, v2)
-		v7 = t4
-		if int32(v7)&int32(1) == 0 {
+		t3 := m._algorithm_of_1(v0, v1)
+		v6 = t3
+		if int32(v6)&int32(1) == 0 {
 			goto l4
 		}
 	}
 l1:
-	v8 = int32(int64(uint64(v7) >> 32))
-	v9 = int32(1)
+	v7 = int32(int64(uint64(v6) >> 32))
 	goto l3
 l4:
-	v8 = int32(-4)
-	switch int32(int64(uint64(v7)>>8) & int64(255)) {
+	v7 = int32(-4)
+	switch int32(int64(uint64(v6)>>8) & int64(255)) {
 	default:
 		goto l3
 	case 1:
-		m._update_as_try_acquire_1(v6+int64(8), int32(1), v1, v2, v3, v4, v5)
-		t5 := int32(load32(m.at(v6, 12)))
-		v8 = t5
-		t6 := int32(load32(m.at(v6, 8)))
-		v9 = t6
+		m._update_as_try_acquire_1(v5+int64(8), int32(1), v0, v1, v2, v3, v4)
+		t4 := int32(load32(m.at(v5, 12)))
+		v7 = t4
 		goto l3
 	case 2:
-		m._update_as_try_acquire_1(v6+int64(16), int32(2), v1, v2, v3, v4, v5)
-		t7 := int32(load32(m.at(v6, 20)))
-		v8 = t7
-		t8 := int32(load32(m.at(v6, 16)))
-		v9 = t8
+		m._update_as_try_acquire_1(v5+int64(16), int32(2), v0, v1, v2, v3, v4)
+		t5 := int32(load32(m.at(v5, 20)))
+		v7 = t5
 		goto l3
 	case 4:
-		m._update_as_try_acquire_1(v6+int64(24), int32(4), v1, v2, v3, v4, v5)
-		t9 := int32(load32(m.at(v6, 28)))
-		v8 = t9
-		t10 := int32(load32(m.at(v6, 24)))
-		v9 = t10
+		m._update_as_try_acquire_1(v5+int64(24), int32(4), v0, v1, v2, v3, v4)
+		t6 := int32(load32(m.at(v5, 28)))
+		v7 = t6
 	}
 l3:
-	store32(m.at(v0, 0), uint32(v9))
-	store32(m.at(v0, 4), uint32(v8))
-	m.stackPointer = v6 + int64(32)
+	m.stackPointer = v5 + int64(32)
+	return v7
 }
 
 func (m *machine) _update_as_try_acquire_1(v0 int64, v1 int32, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [720]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 720)
+	m = &call.machine
 	var v7 int64
 	var v8 int32
 	var v9, v10, v11, v12, v13, v14, v15, v16, v17 int64
@@ -10790,9 +11222,9 @@ func (m *machine) _update_as_try_acquire_1(v0 int64, v1 int32, v2, v3, v4, v5, v
 				if v17 == 0 {
 					goto l2
 				}
-				t15 := int64(atomicLoad64(m.at(v17, 0)))
+				t15 := int64(atomic.LoadUint64(word(m.at(v17, 0))))
 				v3 = t15
-				t16 := int64(atomicLoad64(m.at(v17, 8)))
+				t16 := int64(atomic.LoadUint64(word(m.at(v17, 8))))
 				v2 = t16
 				v16 = int64(1)
 			}
@@ -10809,7 +11241,7 @@ func (m *machine) _update_as_try_acquire_1(v0 int64, v1 int32, v2, v3, v4, v5, v
 			store64(m.at(v7, 368), uint64(v3))
 			store64(m.at(v7, 360), uint64(v16))
 			t18 := int64(load64(m.at(v7, 24)))
-			t19 := int64(atomicLoad64(m.at(t18, 120)))
+			t19 := int64(atomic.LoadUint64(word(m.at(t18, 120))))
 			t20 := v7 + int64(224)
 			t21 := v7 + int64(360)
 			v3 = t19 + v4
@@ -10921,7 +11353,7 @@ func (m *machine) _algorithm_of_1(v0, v1 int64) int64 {
 			v1 = int64(-0x2ffffffff)
 			goto l1
 		l0:
-			t0 := int64(atomicLoad64(m.at(v0, 0)))
+			t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			t1 := _algorithm_in_1(t0, int32(1))
 			v1 = t1
 			if int32(v1)&int32(1) == 0 {
@@ -10962,7 +11394,7 @@ l0:
 	default:
 		goto l1
 	case 1:
-		t0 := int64(atomicLoad64(m.at(v2, 24)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		v7 = t0
 		v4 = int64(0)
 		v5 = int64(0)
@@ -10970,7 +11402,7 @@ l0:
 		goto l1
 	case 2, 4:
 		{
-			t1 := int64(atomicLoad64(m.at(v2, 24)))
+			t1 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 			v5 = t1
 			p2 := int64(-1)
 			if v5 > int64(-1) {
@@ -11017,453 +11449,2372 @@ l1:
 }
 
 func (m *machine) _with_output_Key__1(v0, v1, v2, v3 int64) int32 {
-	var v4 int64
-	var v5 int32
-	t0 := m.stackPointer
-	v4 = t0 - int64(32)
-	m.stackPointer = v4
-	store64(m.at(v4, 24), uint64(0))
-	store64(m.at(v4, 16), uint64(0))
-	store64(m.at(v4, 8), uint64(0))
-	{
-		t1 := m._either_Key__1(v0, v1, v2, v4+int64(8))
-		v5 = t1
-		if v5 <= int32(-1) {
-			goto l0
-		}
-		t2 := int64(load64(m.at(v4, 24)))
-		store64(m.at(v3, 16), uint64(t2))
-		t3 := int64(load64(m.at(v4, 16)))
-		store64(m.at(v3, 8), uint64(t3))
-		t4 := int64(load64(m.at(v4, 8)))
-		store64(m.at(v3, 0), uint64(t4))
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
 	}
-l0:
-	m.stackPointer = v4 + int64(32)
-	return v5
-}
-
-func (m *machine) _either_Key__1(v0, v1, v2, v3 int64) int32 {
-	var v4, v5 int64
-	var v6 int32
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [336]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 336)
+	m = &call.machine
+	var v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16 int64
+	var v17, v18 int32
+	var v19, v20 int64
+	var v21, v22 int32
+	var v23, v24, v25 int64
+	var v26 int32
+	var v27, v28 int64
+	var v29 int32
+	var v30 int64
+	var v31 int32
+	var v32, v33 int64
 	t0 := m.stackPointer
 	v4 = t0 - int64(112)
 	m.stackPointer = v4
-	m._Storage_bucket_view_1(v4, v0)
+	store64(m.at(v4, 16), uint64(0))
+	store64(m.at(v4, 8), uint64(0))
+	store64(m.at(v4, 0), uint64(0))
 	{
 		{
-			t1 := int32(*(*byte)(m.at(v4, 88)))
-			if t1 == int32(2) {
-				goto l0
-			}
-			t2 := int64(load64(m.at(v0, 16)))
-			t3 := int64(load64(m.at(v0, 24)))
-			t4 := m._Storage_own_time_1(t2, t3, v2)
-			t5 := v4
-			v5 = t4
-			t6 := m._View_update_9(t5, v5, v5, v1, v3)
-			v5 = t6
-			if int32(v5) != int32(2) {
-				goto l1
-			}
-		}
-	l0:
-		t7 := m._Storage_update_1(v0, v2, v1, v3)
-		v6 = t7
-		goto l2
-	}
-l1:
-	v6 = int32(int64(uint64(v5) >> 32))
-l2:
-	m.stackPointer = v4 + int64(112)
-	return v6
-}
-
-func (m *machine) _with_output_Bare__1(v0, v1, v2, v3, v4 int64) int32 {
-	var v5 int64
-	var v6 int32
-	t0 := m.stackPointer
-	v5 = t0 - int64(32)
-	m.stackPointer = v5
-	store64(m.at(v5, 24), uint64(0))
-	store64(m.at(v5, 16), uint64(0))
-	store64(m.at(v5, 8), uint64(0))
-	{
-		t1 := m._either_Bare__1(v0, v1, v2, v3, v5+int64(8))
-		v6 = t1
-		if v6 <= int32(-1) {
-			goto l0
-		}
-		t2 := int64(load64(m.at(v5, 24)))
-		store64(m.at(v4, 16), uint64(t2))
-		t3 := int64(load64(m.at(v5, 16)))
-		store64(m.at(v4, 8), uint64(t3))
-		t4 := int64(load64(m.at(v5, 8)))
-		store64(m.at(v4, 0), uint64(t4))
-	}
-l0:
-	m.stackPointer = v5 + int64(32)
-	return v6
-}
-
-func (m *machine) _either_Bare__1(v0, v1, v2, v3, v4 int64) int32 {
-	var v5 int64
-	var v6 int32
-	var v7, v8, v9, v10, v11 int64
-	var v12, v13 int32
-	var v14 int64
-	var v15 int32
-	var v16 int64
-	t0 := m.stackPointer
-	v5 = t0 - int64(352)
-	m.stackPointer = v5
-	m._BareQuota_checked_1(v5+int64(112), v1)
-	{
-		{
-			t1 := int32(load32(m.at(v5, 112)))
-			if t1 != int32(1) {
-				goto l0
-			}
-			t2 := int32(load32(m.at(v5, 116)))
-			v6 = t2
-			goto l1
-		}
-	l0:
-		t3 := int64(load64(m.at(v5, 120)))
-		v7 = t3
-		v8 = v5 + int64(312)
-		v9 = v5 + int64(112) | int64(1)
-		v10 = v5 + int64(303)
-		v11 = v5 + int64(24) + int64(32)
-	l11:
-		{
-			t4 := int64(atomicLoad64(m.at(v0, 0)))
-			t5 := v5
-			v1 = t4
-			store64(m.at(t5, 40), uint64(v1))
-			store64(m.at(v5, 48), uint64(v0))
-			*(*byte)(m.at(v5, 104)) = byte(i32(2))
-			store64(m.at(v5, 24), uint64(v1))
-			store64(m.at(v5, 32), uint64(0))
-			m.memoryCopy(int64(uint64(v11)), int64(uint64(1544)), int64(uint64(48)))
-			m._TokenBucket_20_1(v5+int64(248), v7, v1, v3, v3)
 			{
+				t1 := int64(load64(m.at(v0, 24)))
+				v5 = t1
+				if uint64(v5) < uint64(56) {
+					goto l0
+				}
+				t2 := int64(load64(m.at(v0, 16)))
+				v6 = t2
+				t3 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
+				if t3 != int64(0x400016c776170) {
+					goto l0
+				}
+				v7 = v5 + int64(-56)
+				t4 := int64(atomic.LoadUint64(word(m.at(v6, 32))))
+				t5 := v7
+				v5 = t4 & int64(7)
+				if uint64(t5) < uint64(v5) {
+					goto l0
+				}
+				v8 = v7 - v5
+				t6 := int64(atomic.LoadUint64(word(m.at(v6, 24))))
+				t7 := v8
+				v9 = t6 & int64(0xffffffff)
+				v7 = v9 << 3
+				if uint64(t7) < uint64(v7) {
+					goto l0
+				}
+				t8 := int32(load32(m.at(v0, 0)))
+				if t8 != 0 {
+					goto l0
+				}
+				t9 := int64(load64(m.at(v0, 8)))
+				v10 = t9
+				v11 = int64(uint64(int64(uint64(v10)>>32)*v9) >> 32)
+				if uint64(v11) >= uint64(v9) {
+					goto l0
+				}
+				v12 = v6 + int64(128)
+				v13 = v8 - v7
+				v14 = v6 + v5<<3 + int64(448)
+				v15 = v14 + v7<<3
+				v5 = v14 + v11<<6
+				v16 = v10 << 16
+				v7 = int64(0)
+				v8 = int64(4)
+			l1:
 				{
-					t6 := int64(load64(m.at(v5, 248)))
-					if t6 != int64(0) {
+					t10 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
+					p11 := v8
+					if t10&int64(-65536) == v16 {
+						p11 = v7
+					}
+					v8 = p11
+					v5 = v5 + int64(8)
+					v7 = v7 + int64(1)
+					if v7 != int64(4) {
+						goto l1
+					}
+				}
+				{
+					if v8 != int64(4) {
 						goto l2
 					}
-					t7 := int32(load32(m.at(v5, 256)))
-					t8 := v5
-					v12 = t7
-					store32(m.at(t8, 116), uint32(v12))
-					goto l3
+					t12 := m._tagged_away_1(v14, v9, v10)
+					v8 = t12
+					v11 = int64(uint64(v8) >> 2)
+					if uint64(v11) >= uint64(v9) {
+						goto l0
+					}
 				}
 			l2:
-				m.memoryCopy(int64(uint64(v10)), int64(uint64(v5+int64(248))), int64(uint64(48)))
-				m.memoryCopy(int64(uint64(v9)), int64(uint64(v5+int64(296))), int64(uint64(55)))
-				*(*byte)(m.at(v5, 112)) = byte(i32(0))
-				m._Standing_u64_take_1(v5+int64(296), v5+int64(112), v2)
+				v5 = v14 + v11<<6 + v8&int64(3)<<3
+				v9 = v5 + int64(32)
+			l3:
+				{
+					t13 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
+					v7 = t13
+					t14 := int64(atomic.LoadUint64(word(m.at(v5, 32))))
+					v8 = t14
+					t15 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
+					if v7 != t15 {
+						goto l3
+					}
+				}
+				if v7&int64(-65536) != v16 {
+					goto l0
+				}
+				if v8&int64(3) == 0 {
+					goto l0
+				}
+				{
+					{
+						if v8&int64(2) != int64(0) {
+							v5 = v7 * int64(0x78dde6e5fd29f054)
+							if v8&int64(1) == 0 {
+								goto l7
+							}
+							v12 = v6 + int64(288)
+						l7:
+							t18 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+							t19 := v8
+							v19 = t18 + v5
+							v16 = t19 - v19
+							goto l8
+						}
+						v17 = int32(2)
+						v5 = v4 + int64(40)
+						v11 = int64(0xffffffea)
+						t16 := v13
+						v7 = int64(uint64(v8)>>2) & int64(0xffffffff)
+						v16 = v7 * int64(42)
+						if uint64(t16) < uint64(v16) {
+							goto l5
+						}
+						t17 := int64(atomic.LoadUint64(word(m.at(v6, 64))))
+						if uint64(v7) >= uint64(t17) {
+							goto l5
+						}
+						v18 = int32(2)
+						if uint64(v13-v16) < uint64(42) {
+							goto l6
+						}
+						v11 = v8 * int64(0x78dde6e5fd29f054)
+						v18 = int32(0)
+						*(*byte)(m.at(v4, 40)) = byte(i32(0))
+						v7 = v15 + v16<<3
+						v12 = v7 + int64(16)
+						v5 = v4 + int64(104)
+						goto l6
+					}
+				l5:
+					v18 = int32(2)
+				l6:
+					*(*byte)(m.at(v5, 0)) = byte(v18)
+					v5 = v4 + int64(32)
+					t20 := int32(*(*byte)(m.at(v4, 40)))
+					if t20 == int32(2) {
+						goto l9
+					}
+					{
+						t21 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+						v10 = t21
+						if v10&int64(1) == 0 {
+							goto l10
+						}
+						v12 = v12 + int64(160)
+					}
+				l10:
+					t22 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+					v16 = t22
+					t23 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+					if t23 != v8 {
+						goto l9
+					}
+					t24 := v10
+					v19 = v16 + v11
+					v16 = t24 - v19
+					{
+						t25 := int64(atomic.LoadUint64(word(m.at(v12, 120))))
+						t26 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+						if t25 != t26 {
+							goto l11
+						}
+						t27 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+						if !(t27 == 0) {
+							goto l9
+						}
+					}
+				l11:
+					v9 = v7
+					v8 = v10
+				}
+			l8:
+				v17 = int32(0)
+				*(*byte)(m.at(v4, 32)) = byte(i32(0))
+				v11 = int64(uint64(v16) >> 2)
+				v5 = v4 + int64(24)
+				goto l12
+			l9:
+				v9 = v7
+			l12:
+				*(*byte)(m.at(v5, 0)) = byte(v17)
+				t28 := int32(*(*byte)(m.at(v4, 32)))
+				v17 = t28
+				if v17 == int32(2) {
+					goto l0
+				}
+				t29 := int64(atomic.LoadUint64(word(m.at(v6, 248))))
+				v13 = t29 + v2
 				{
 					{
 						{
-							t9 := int32(*(*byte)(m.at(v5, 296)))
-							v6 = t9
-							if v6 == int32(255) {
-								goto l4
+							{
+								{
+									{
+										{
+											{
+												{
+													{
+														{
+															{
+																{
+																	{
+																		{
+																			{
+																				t30 := int32(*(*byte)(m.at(v4, 24)))
+																				v18 = t30
+																				switch v18 {
+																				default:
+																					if v18 == int32(3) {
+																						goto l16
+																					}
+																					if v17&int32(1) != 0 {
+																						m._TwoWindows_new_1(v4+int64(40), v12, v11, v13, v13)
+																						t74 := int64(load64(m.at(v4, 96)))
+																						v5 = t74
+																						t75 := int64(load64(m.at(v4, 88)))
+																						v23 = t75
+																						t76 := int64(load64(m.at(v4, 80)))
+																						v6 = t76
+																						t77 := int64(load64(m.at(v4, 72)))
+																						v7 = t77
+																						t78 := int64(load64(m.at(v4, 64)))
+																						v14 = t78
+																						t79 := int64(load64(m.at(v4, 56)))
+																						v15 = t79
+																						t80 := int64(load64(m.at(v4, 48)))
+																						v20 = t80
+																						t81 := int64(load64(m.at(v4, 40)))
+																						v12 = t81
+																						v22 = int32(4)
+																						v21 = int32(0)
+																						goto l30
+																					}
+																				l16:
+																					switch v18 + int32(-2) {
+																					case 1:
+																						t89 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+																						v12 = t89
+																						v22 = int32(5)
+																						v21 = int32(0)
+																						v20 = v11
+																						goto l30
+																					case 2:
+																						t90 := int64(atomic.LoadUint64(word(m.at(v12, 48))))
+																						v27 = t90
+																						t91 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
+																						v7 = t91
+																						t92 := int64(atomic.LoadUint64(word(m.at(v12, 64))))
+																						v10 = t92
+																						t93 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																						t94 := v7
+																						t95 := v13
+																						v5 = t93
+																						p96 := v5
+																						if uint64(v13) > uint64(v5) {
+																							p96 = t95
+																						}
+																						v28 = p96
+																						t97, t98 := i64_mul_wide_u(t94, v28)
+																						v6 = t98
+																						v5 = t97
+																						t99 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+																						v15 = t99
+																						t100 := int64(atomic.LoadUint64(word(m.at(v12, 136))))
+																						v14 = t100
+																						t101 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+																						v16 = t101
+																						{
+																							if uint64(v28) > uint64(v5^int64(-1)) {
+																								goto l31
+																							}
+																							v5 = v27*v28 + v6
+																							goto l32
+																						l31:
+																							_, t103 := i64_mul_wide_u(v10, v28)
+																							v10 = t103
+																							_, t105 := i64_add128(v10, int64(0), v5, v6)
+																							v5 = t105
+																							t106, t107 := i64_mul_wide_u(v27, v28)
+																							v10 = t107
+																							v6 = t106
+																							t108, _ := i64_add128(v5, int64(0), v6, v10)
+																							v5 = t108
+																						}
+																					l32:
+																						;
+																						var p110 int32
+																						if v16 == int64(-1) {
+																							p110 = 1
+																						}
+																						v29 = p110
+																						v6 = int64(0)
+																						t111 := v11
+																						t112 := v5
+																						t113 := v14
+																						var p114 int32
+																						if v14 != int64(0) {
+																							p114 = 1
+																						}
+																						p115 := t113 - int64(uint32(p114))
+																						if uint64(v14) > uint64(16) {
+																							p115 = int64(16)
+																						}
+																						p116 := int64(0)
+																						if uint64(t112) > uint64(p115) {
+																							p116 = t111
+																						}
+																						v23 = p116
+																						v26 = int32(v7)
+																						v22 = int32(3)
+																						v21 = int32(1)
+																						v12 = int64(8)
+																						v7 = v11
+																						v25 = int64(0)
+																						v24 = int64(0)
+																						v20 = int64(0)
+																						goto l30
+																					default:
+																						t82 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																						t83 := v13
+																						v5 = t82
+																						p84 := v5
+																						if uint64(v13) > uint64(v5) {
+																							p84 = t83
+																						}
+																						v24 = p84
+																						t85 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+																						v5 = t85
+																						t86 := int64(atomic.LoadUint64(word(m.at(v12, 136))))
+																						v25 = t86
+																						t87 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+																						var p88 int32
+																						if t87 == int64(-1) {
+																							p88 = 1
+																						}
+																						v26 = p88
+																						v22 = int32(2)
+																						v21 = int32(0)
+																						v15 = int64(8)
+																						v6 = int64(0)
+																						v7 = v11
+																						v14 = int64(0)
+																						v23 = int64(0)
+																						v27 = v13
+																						v12 = int64(0)
+																						goto l30
+																					}
+																				case 0:
+																					t31 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																					t32 := v13
+																					v5 = t31
+																					v7 = t32 - v5
+																					t33 := int64(atomic.LoadUint64(word(m.at(v12, 16))))
+																					if uint64(v7) > uint64(t33) {
+																						v7 = int64(0)
+																						if uint64(v13) < uint64(v5) {
+																							goto l22
+																						}
+																						v17 = int32(-12)
+																						goto l24
+																					}
+																					t34 := int64(atomic.LoadUint64(word(m.at(v12, 40))))
+																					if !(t34 == 0) {
+																						goto l22
+																					}
+																					t35 := int64(atomic.LoadUint64(word(m.at(v12, 48))))
+																					v6 = t35
+																					t36 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
+																					t37, t38 := i64_mul_wide_u(t36, v7)
+																					v16 = t38
+																					v5 = t37
+																					t39 := int64(atomic.LoadUint64(word(m.at(v12, 64))))
+																					v10 = t39
+																					if uint64(v7) > uint64(v5^int64(-1)) {
+																						goto l23
+																					}
+																					v7 = v6*v7 + v16
+																					goto l22
+																				case 1:
+																					t40 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+																					if t40 != int64(0) {
+																						m._FixedWindow_20_1(v4+int64(40), v12, int64(0), v13)
+																						t62 := int32(load32(m.at(v4, 40)))
+																						if t62 != 0 {
+																							t117 := int32(load32(m.at(v4, 44)))
+																							v17 = t117
+																							goto l24
+																						}
+																						t63 := int64(load64(m.at(v4, 48)))
+																						v5 = t63
+																						goto l27
+																					}
+																					t41 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+																					t42, t43 := i64_add_wide(v13, t41)
+																					v7 = t43
+																					v5 = t42
+																					{
+																						p44 := v5
+																						if int32(v7) != 0 {
+																							p44 = int64(-1)
+																						}
+																						v7 = p44
+																						t45 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																						t46 := v7
+																						v6 = t45
+																						v5 = t46 - v6
+																						t47 := int64(atomic.LoadUint64(word(m.at(v12, 16))))
+																						if uint64(v5) > uint64(t47) {
+																							v5 = int64(0)
+																							if uint64(v7) < uint64(v6) {
+																								goto l27
+																							}
+																							v17 = int32(-12)
+																							goto l24
+																						}
+																						t48 := int64(atomic.LoadUint64(word(m.at(v12, 40))))
+																						if !(t48 == 0) {
+																							goto l27
+																						}
+																						t49 := int64(atomic.LoadUint64(word(m.at(v12, 48))))
+																						v6 = t49
+																						t50 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
+																						t51, t52 := i64_mul_wide_u(t50, v5)
+																						v16 = t52
+																						v7 = t51
+																						t53 := int64(atomic.LoadUint64(word(m.at(v12, 64))))
+																						v10 = t53
+																						if uint64(v5) > uint64(v7^int64(-1)) {
+																							_, t55 := i64_mul_wide_u(v10, v5)
+																							v10 = t55
+																							_, t57 := i64_add128(v10, int64(0), v7, v16)
+																							v7 = t57
+																							t58, t59 := i64_mul_wide_u(v6, v5)
+																							v6 = t59
+																							v5 = t58
+																							t60, _ := i64_add128(v7, int64(0), v5, v6)
+																							v5 = t60
+																							goto l27
+																						}
+																						v5 = v6*v5 + v16
+																						goto l27
+																					}
+																				}
+																			}
+																		l23:
+																			_, t65 := i64_mul_wide_u(v10, v7)
+																			v10 = t65
+																			_, t67 := i64_add128(v10, int64(0), v5, v16)
+																			v5 = t67
+																			t68, t69 := i64_mul_wide_u(v6, v7)
+																			v6 = t69
+																			v7 = t68
+																			t70, _ := i64_add128(v5, int64(0), v7, v6)
+																			v7 = t70
+																		}
+																	l22:
+																		t72 := int64(atomic.LoadUint64(word(m.at(v12, 24))))
+																		v20 = t72
+																		t73 := int64(atomic.LoadUint64(word(m.at(v12, 32))))
+																		v15 = t73
+																		v21 = int32(0)
+																		v6 = v13
+																		v14 = v11
+																		v22 = int32(0)
+																		goto l30
+																	}
+																l27:
+																	t118 := int64(atomic.LoadUint64(word(m.at(v12, 24))))
+																	t119 := v5
+																	v7 = t118
+																	t120, t121 := i64_mul_wide_u(t119, v7)
+																	v16 = t121
+																	v6 = t120
+																	{
+																		v10 = v11 - v6
+																		p122 := v10
+																		if uint64(v10) > uint64(v11) {
+																			p122 = int64(0)
+																		}
+																		var p123 int32
+																		if v16 != int64(0) {
+																			p123 = 1
+																		}
+																		v17 = p123
+																		p124 := p122
+																		if v17 != 0 {
+																			p124 = int64(0)
+																		}
+																		if uint64(p124) >= uint64(v7) {
+																			t126 := int64(atomic.LoadUint64(word(m.at(v12, 104))))
+																			_, t128 := i64_mul_wide_u(t126, v11<<2)
+																			v6 = t128
+																			t129 := int64(atomic.LoadUint64(word(m.at(v12, 112))))
+																			v14 = i64_shr_u(v6, t129)
+																			t130, t131 := i64_mul_wide_u(v14, v7)
+																			v6 = t131
+																			v7 = t130
+																			p132 := v7
+																			if v6 != int64(0) {
+																				p132 = int64(-1)
+																			}
+																			v7 = p132
+																			if v14 == v5 {
+																				goto l34
+																			}
+																			t133 := int64(atomic.LoadUint64(word(m.at(v12, 24))))
+																			t134, t135 := i64_add_wide(v7, t133)
+																			v6 = t135
+																			v5 = t134
+																			p136 := v5
+																			if int32(v6) != 0 {
+																				p136 = int64(-1)
+																			}
+																			if uint64(p136) <= uint64(0x4000000000000000) {
+																				goto l35
+																			}
+																			v17 = int32(-12)
+																			goto l24
+																		}
+																		p125 := v6
+																		if v17 != 0 {
+																			p125 = int64(-1)
+																		}
+																		v7 = p125
+																		goto l34
+																	}
+																l34:
+																	v14 = v5
+																l35:
+																	v22 = int32(1)
+																	v21 = int32(0)
+																	v20 = int64(0)
+																	v6 = v13
+																	v15 = v11
+																}
+															l30:
+																v18 = int32(0)
+																v30 = int64(0)
+																if !(v1 == 0) {
+																	{
+																		{
+																			switch v22 {
+																			default:
+																				t137, t138 := i64_mul_wide_u(v1, v20)
+																				v10 = t138
+																				v5 = t137
+																				v30 = int64(0)
+																				p139 := v5
+																				if v10 != int64(0) {
+																					p139 = int64(-1)
+																				}
+																				p140 := v7
+																				if uint64(v14) > uint64(v7) {
+																					p140 = v14
+																				}
+																				v13 = p140
+																				v16 = p139 + v13
+																				if uint64(v16) < uint64(v13) {
+																					goto l44
+																				}
+																				if uint64(v16) > uint64(v15+v7) {
+																					goto l44
+																				}
+																				v18 = int32(2)
+																				v17 = int32(0)
+																				v14 = v16
+																				goto l45
+																			case 1:
+																				t141 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+																				v30 = t141
+																				p142 := v7
+																				if uint64(v15) > uint64(v7) {
+																					p142 = v15
+																				}
+																				v10 = p142
+																				v16 = v10 + v1
+																				if uint64(v16) < uint64(v10) {
+																					goto l46
+																				}
+																				if uint64(v16) > uint64(v30+v7) {
+																					goto l46
+																				}
+																				v30 = int64(0)
+																				v18 = int32(2)
+																				v17 = int32(0)
+																				v15 = v16
+																				goto l47
+																			case 2:
+																				v31 = v26
+																				if uint64(v5) < uint64(v1) {
+																					goto l48
+																				}
+																				v16 = v5 - v1
+																				if uint64(v16) >= uint64(v23) {
+																					goto l49
+																				}
+																				v10 = v24
+																				{
+																					p143 := v14
+																					if uint64(v6) > uint64(v16) {
+																						p143 = int64(0)
+																					}
+																					v16 = p143 + (v6 + (v16 ^ int64(-1)))
+																					if uint64(v16) >= uint64(v14) {
+																						goto l50
+																					}
+																					t144 := int64(atomic.LoadUint64(word(m.at(v15+v16<<3, 0))))
+																					v16 = v24 - t144
+																					p145 := v16
+																					if uint64(v16) > uint64(v24) {
+																						p145 = int64(0)
+																					}
+																					v10 = p145
+																				}
+																			l50:
+																				v31 = v26
+																				if uint64(v10) < uint64(v25) {
+																					goto l48
+																				}
+																			l49:
+																				v32 = int64(0)
+																				t146, t147 := i64_add_wide(v7, v1)
+																				v10 = t147
+																				v16 = t146
+																				v31 = v26
+																				t148 := int32(v10)
+																				var p149 int32
+																				if uint64(v16) > uint64(0x3fffffffffffffff) {
+																					p149 = 1
+																				}
+																				if t148|p149 == 0 {
+																					v10 = v5 + (v7 - v16)
+																					p268 := v10
+																					if uint64(v10) > uint64(v5) {
+																						p268 = int64(0)
+																					}
+																					v5 = p268
+																					v29 = int32(1)
+																					v18 = int32(3)
+																					v17 = int32(0)
+																					v30 = int64(0)
+																					v28 = v24
+																					if v7 != v16 {
+																						goto l74
+																					}
+																					goto l75
+																				}
+																				goto l48
+																			case 3:
+																				v31 = v29
+																				t150 := v1
+																				t151 := v15
+																				v16 = v7 - v23
+																				p152 := v16
+																				if uint64(v16) > uint64(v7) {
+																					p152 = int64(0)
+																				}
+																				v16 = t151 - p152
+																				p153 := v16
+																				if uint64(v16) > uint64(v15) {
+																					p153 = int64(0)
+																				}
+																				if uint64(t150) > uint64(p153) {
+																					goto l48
+																				}
+																				t154, t155 := i64_add_wide(v7, v1)
+																				v10 = t155
+																				v16 = t154
+																				v31 = v29
+																				if int32(v10) != 0 {
+																					goto l48
+																				}
+																				v31 = v29
+																				if uint64(v16) > uint64(0x3fffffffffffffff) {
+																					goto l48
+																				}
+																				if v5 != v25 {
+																					v30 = int64(0)
+																					v17 = int32(0)
+																					v10 = v5 - v25
+																					t269 := int32(v10)
+																					t270 := v10
+																					t271 := v14
+																					var p272 int32
+																					if v14 != int64(0) {
+																						p272 = 1
+																					}
+																					p273 := t271 - int64(uint32(p272))
+																					if uint64(v14) > uint64(16) {
+																						p273 = int64(16)
+																					}
+																					p274 := t269
+																					if uint64(t270) > uint64(p273) {
+																						p274 = int32(0)
+																					}
+																					v29 = p274
+																					t275 := int64(uint64(v25+int64(1)) % uint64(17))
+																					v26 = int32(t275)
+																					v18 = int32(5)
+																					goto l53
+																				}
+																				v30 = int64(0)
+																				v18 = int32(2)
+																				v17 = int32(0)
+																				goto l53
+																			case 4:
+																				var p156 int32
+																				if uint64(v1) > uint64(v12) {
+																					p156 = 1
+																				}
+																				v17 = p156
+																				if v17 != 0 {
+																					goto l54
+																				}
+																				t157 := v7 + v14
+																				t158 := v1
+																				v32 = int64(uint64(v23) >> 32)
+																				t159 := i64_shr_u(t158, v32)
+																				var p160 int32
+																				if uint64(v32) > uint64(int64(bits.TrailingZeros64(uint64(v1)))) {
+																					p160 = 1
+																				}
+																				v10 = t159 + int64(uint32(p160))
+																				t161 := v10
+																				v16 = i64_shr_u(v12, v32)
+																				p162 := v16
+																				if uint64(v10) < uint64(v16) {
+																					p162 = t161
+																				}
+																				v10 = p162
+																				if uint64(t157+v10) > uint64(v16) {
+																					goto l54
+																				}
+																				v30 = int64(0)
+																				t163, t164 := i64_add_wide(v7, v10)
+																				v16 = t164
+																				v7 = t163
+																				t165 := v14
+																				v5 = i64_shl(int64(-1), v23) ^ int64(-1)
+																				p166 := v5
+																				if uint64(v14) < uint64(v5) {
+																					p166 = t165
+																				}
+																				t168 := i64_shl(p166|i64_shl(v15, v23), v23)
+																				p167 := v7
+																				if int32(v16) != 0 {
+																					p167 = int64(-1)
+																				}
+																				v7 = p167
+																				p169 := v5
+																				if uint64(v7) < uint64(v5) {
+																					p169 = v7
+																				}
+																				v16 = t168 | p169
+																				v25 = v23 & int64(63)
+																				v17 = int32(0)
+																				v18 = int32(2)
+																				goto l55
+																			case 5:
+																				v30 = int64(0)
+																				t170 := v1
+																				v16 = v12 - v20
+																				p171 := v16
+																				if uint64(v16) > uint64(v12) {
+																					p171 = int64(0)
+																				}
+																				if uint64(t170) > uint64(p171) {
+																					var p267 int32
+																					if uint64(v1) > uint64(v12) {
+																						p267 = 1
+																					}
+																					v21 = p267
+																					v16 = int64(-1)
+																					goto l73
+																				}
+																				v18 = int32(2)
+																				v17 = int32(0)
+																				v16 = v20 + v1
+																				v20 = v16
+																				goto l57
+																			}
+																		l44:
+																			t172 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+																			if t172 != int64(-1) {
+																				v30 = int64(-1)
+																				v17 = int32(2)
+																				t174 := v5
+																				var p175 int32
+																				if v10 != int64(0) {
+																					p175 = 1
+																				}
+																				v18 = p175
+																				p176 := t174
+																				if v18 != 0 {
+																					p176 = int64(-1)
+																				}
+																				if uint64(p176) > uint64(v15) {
+																					goto l59
+																				}
+																				t177, t178 := i64_add_wide(v13, v5)
+																				v16 = t178
+																				v5 = t177
+																				t179 := int64(atomic.LoadUint64(word(m.at(v12, 72))))
+																				v10 = t179
+																				t180 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																				v23 = t180
+																				t181 := int64(atomic.LoadUint64(word(m.at(v12, 40))))
+																				v13 = t181
+																				{
+																					p182 := v5
+																					if int32(v16) != 0 {
+																						p182 = int64(-1)
+																					}
+																					p183 := p182
+																					if v18 != 0 {
+																						p183 = int64(-1)
+																					}
+																					v5 = p183
+																					v16 = v5 - v15
+																					p184 := v16
+																					if uint64(v16) > uint64(v5) {
+																						p184 = int64(0)
+																					}
+																					v5 = p184
+																					if uint64(v5) > uint64(v10) {
+																						v18 = int32(1)
+																						{
+																							if v13 != int64(0) {
+																								goto l67
+																							}
+																							t203 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+																							v16 = t203
+																							t204 := int64(atomic.LoadUint64(word(m.at(v12, 88))))
+																							t205, t206 := i64_mul_wide_u(t204, v5)
+																							v13 = t206
+																							v10 = t205
+																							t207 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+																							_, t209 := i64_mul_wide_u(t207, v5)
+																							v25 = t209
+																							_, t211 := i64_add128(v25, int64(0), v10, v13)
+																							v10 = t211
+																							t212, t213 := i64_mul_wide_u(v16, v5)
+																							v16 = t213
+																							v5 = t212
+																							t214, t215 := i64_add128(v10, int64(0), v5, v16)
+																							v16 = t215
+																							v5 = t214
+																							var p217 int32
+																							if v5 != int64(-1) {
+																								p217 = 1
+																							}
+																							p216 := int32(0)
+																							if v16 == 0 {
+																								p216 = p217
+																							}
+																							v18 = p216
+																							v5 = v5 + int64(1)
+																						}
+																					l67:
+																						if v18 == 0 {
+																							goto l59
+																						}
+																						v16 = v5 + v23
+																						if uint64(v16) < uint64(v5) {
+																							goto l59
+																						}
+																						v5 = v16 - v6
+																						p218 := v5
+																						if uint64(v5) > uint64(v16) {
+																							p218 = int64(0)
+																						}
+																						if p218 == int64(-1) {
+																							goto l59
+																						}
+																						v17 = int32(-12)
+																						goto l24
+																					}
+																					v17 = int32(1)
+																					{
+																						if v13 == int64(0) {
+																							goto l65
+																						}
+																						v18 = int32(1)
+																						goto l66
+																					l65:
+																						t185 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+																						v16 = t185
+																						t186 := int64(atomic.LoadUint64(word(m.at(v12, 88))))
+																						t187, t188 := i64_mul_wide_u(t186, v5)
+																						v13 = t188
+																						v10 = t187
+																						t189 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+																						_, t191 := i64_mul_wide_u(t189, v5)
+																						v25 = t191
+																						_, t193 := i64_add128(v25, int64(0), v10, v13)
+																						v10 = t193
+																						t194, t195 := i64_mul_wide_u(v16, v5)
+																						v16 = t195
+																						v5 = t194
+																						t196, t197 := i64_add128(v10, int64(0), v5, v16)
+																						v16 = t197
+																						v5 = t196
+																						var p199 int32
+																						if v5 != int64(-1) {
+																							p199 = 1
+																						}
+																						p198 := int32(0)
+																						if v16 == 0 {
+																							p198 = p199
+																						}
+																						v18 = p198
+																						v5 = v5 + int64(1)
+																					}
+																				l66:
+																					v16 = v5 + v23
+																					v10 = v16 - v6
+																					p200 := v10
+																					if uint64(v10) > uint64(v16) {
+																						p200 = int64(0)
+																					}
+																					p201 := int64(-1)
+																					if uint64(v16) >= uint64(v5) {
+																						p201 = p200
+																					}
+																					p202 := int64(-1)
+																					if v18 != 0 {
+																						p202 = p201
+																					}
+																					v30 = p202
+																					goto l59
+																				}
+																			}
+																			v30 = int64(0)
+																			v17 = int32(0)
+																			goto l59
+																		}
+																	l54:
+																		if int32(v5)&int32(1) == 0 {
+																			t244 := v7
+																			t245 := v1
+																			v16 = int64(uint64(v23) >> 32)
+																			t246 := i64_shr_u(t245, v16)
+																			var p247 int32
+																			if uint64(v16) > uint64(int64(bits.TrailingZeros64(uint64(v1)))) {
+																				p247 = 1
+																			}
+																			v10 = t246 + int64(uint32(p247))
+																			t248 := v10
+																			t249 := v10
+																			v16 = i64_shr_u(v12, v16)
+																			p250 := v16
+																			if uint64(v10) < uint64(v16) {
+																				p250 = t249
+																			}
+																			p251 := p250
+																			if v17 != 0 {
+																				p251 = t248
+																			}
+																			t252, t253 := i64_add_wide(t244, p251)
+																			v30 = t253
+																			v10 = t252
+																			t255 := v15
+																			p254 := v10
+																			if int32(v30) != 0 {
+																				p254 = int64(-1)
+																			}
+																			p256 := int64(1)
+																			if uint64(p254) > uint64(v16) {
+																				p256 = int64(2)
+																			}
+																			t257, t258 := i64_add_wide(t255, p256)
+																			v10 = t258
+																			v16 = t257
+																			p259 := v16
+																			if int32(v10) != 0 {
+																				p259 = int64(-1)
+																			}
+																			t260, t261 := i64_mul_wide_u(p259, v20)
+																			v10 = t261
+																			v16 = t260
+																			t263 := v17
+																			p262 := v16
+																			if v10 != int64(0) {
+																				p262 = int64(-1)
+																			}
+																			v16 = p262
+																			v10 = v16 - v6
+																			p264 := v10
+																			if uint64(v10) > uint64(v16) {
+																				p264 = int64(0)
+																			}
+																			p265 := p264
+																			if v16 == int64(-1) {
+																				p265 = int64(-1)
+																			}
+																			v16 = p265
+																			var p266 int32
+																			if v16 == int64(-1) {
+																				p266 = 1
+																			}
+																			v21 = t263 | p266
+																			goto l73
+																		}
+																		v30 = int64(0)
+																		v17 = int32(0)
+																		goto l61
+																	l46:
+																		t173 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+																		if t173 != int64(-1) {
+																			v16 = v14 + int64(1)
+																			{
+																				{
+																					t219 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+																					v10 = t219
+																					if uint64(v10) > uint64(1) {
+																						goto l68
+																					}
+																					t220 := int64(atomic.LoadUint64(word(m.at(v12, 136))))
+																					t221, t222 := i64_mul_wide_u(v16, t220)
+																					v16 = t222
+																					v10 = t221
+																					t223 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+																					v32 = t223
+																					v30 = int64(-1)
+																					if v16 != int64(0) {
+																						v17 = int32(2)
+																						goto l63
+																					}
+																					t224, t225 := i64_add_wide(v10, v32)
+																					v10 = t225
+																					v16 = t224
+																					p226 := v16
+																					if int32(v10) != 0 {
+																						p226 = int64(-1)
+																					}
+																					v16 = p226
+																					goto l70
+																				}
+																			l68:
+																				t227, t228 := i64_mul_wide_u(v16, v10+int64(-1))
+																				v10 = t228
+																				v16 = t227
+																				p229 := v16
+																				if v10 != int64(0) {
+																					p229 = int64(-1)
+																				}
+																				t230 := _month_start_1(p229)
+																				v16 = t230
+																			}
+																		l70:
+																			v30 = int64(-1)
+																			v17 = int32(2)
+																			if v16 == int64(-1) {
+																				goto l63
+																			}
+																			t231 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+																			v10 = t231
+																			t232 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+																			v30 = v16 - t232
+																			p233 := v30
+																			if uint64(v30) > uint64(v16) {
+																				p233 = int64(0)
+																			}
+																			v16 = p233
+																			{
+																				{
+																					if v10 != int64(0) {
+																						goto l71
+																					}
+																					v10 = v16 - v6
+																					p234 := v10
+																					if uint64(v10) > uint64(v16) {
+																						p234 = int64(0)
+																					}
+																					v16 = p234
+																					goto l72
+																				}
+																			l71:
+																				v30 = int64(-1)
+																				p235 := v20 ^ int64(-0x61c8864680b583eb)
+																				if v20 == 0 {
+																					p235 = int64(0)
+																				}
+																				v10 = p235
+																				t236 := v10 >> 63
+																				t237 := v16 - v10
+																				var p238 int32
+																				if uint64(v16) < uint64(v10) {
+																					p238 = 1
+																				}
+																				var p239 int32
+																				if v10 < int64(0) {
+																					p239 = 1
+																				}
+																				p240 := t237
+																				if p238^p239 != 0 {
+																					p240 = t236
+																				}
+																				v16 = p240
+																				if v16 == int64(-1) {
+																					goto l63
+																				}
+																				v10 = v16 - v6
+																				p241 := v10
+																				if uint64(v10) > uint64(v16) {
+																					p241 = int64(0)
+																				}
+																				v16 = p241
+																				if v16 == int64(-1) {
+																					goto l63
+																				}
+																			}
+																		l72:
+																			t242 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+																			var p243 int32
+																			if uint64(v1) > uint64(t242) {
+																				p243 = 1
+																			}
+																			v21 = p243
+																			goto l73
+																		}
+																		v30 = int64(0)
+																		v17 = int32(0)
+																		goto l63
+																	}
+																l48:
+																	v17 = int32(0)
+																	if v31&int32(1) != 0 {
+																		goto l37
+																	}
+																	{
+																		if v21 != 0 {
+																			if uint64(v1) > uint64(v15) {
+																				goto l77
+																			}
+																			{
+																				t284 := v1
+																				t285 := v15
+																				v16 = v7 - v23
+																				p286 := v16
+																				if uint64(v16) > uint64(v7) {
+																					p286 = int64(0)
+																				}
+																				v16 = t285 - p286
+																				p287 := v16
+																				if uint64(v16) > uint64(v15) {
+																					p287 = int64(0)
+																				}
+																				if uint64(t284) > uint64(p287) {
+																					t288 := v5
+																					t289 := v14
+																					var p290 int32
+																					if v14 != int64(0) {
+																						p290 = 1
+																					}
+																					p291 := t289 - int64(uint32(p290))
+																					if uint64(v14) > uint64(16) {
+																						p291 = int64(16)
+																					}
+																					v16 = p291
+																					v10 = t288 - v16
+																					p292 := v10
+																					if uint64(v10) > uint64(v5) {
+																						p292 = int64(0)
+																					}
+																					v28 = p292
+																					t294 := v5
+																					p293 := v5
+																					if uint64(v5) > uint64(v16) {
+																						p293 = v16
+																					}
+																					v16 = p293
+																					v10 = t294 - v16 + int64(1)
+																					v32 = v5<<3 - v16<<3 + v12 + int64(40)
+																				l83:
+																					{
+																						t295 := int64(uint64(v10) / uint64(17))
+																						v33 = t295
+																						v16 = v28
+																						if uint64(v16) >= uint64(v5) {
+																							goto l80
+																						}
+																						v30 = v15
+																						{
+																							if uint64(v16) >= uint64(v25) {
+																								goto l81
+																							}
+																							v30 = v6
+																							{
+																								if uint64(v16) < uint64(v24) {
+																									goto l82
+																								}
+																								v30 = int64(0)
+																								if uint64(v16+v33*int64(-17)+int64(5)) >= uint64(v20) {
+																									goto l82
+																								}
+																								t296 := int64(atomic.LoadUint64(word(m.at(v32+v33*int64(-136), 0))))
+																								v30 = t296
+																							}
+																						l82:
+																							t298 := v15
+																							t299 := v7
+																							t300 := v6
+																							p297 := v6
+																							if uint64(v30) > uint64(v6) {
+																								p297 = v30
+																							}
+																							p301 := p297
+																							if uint64(v30) > uint64(v7) {
+																								p301 = t300
+																							}
+																							v30 = t299 - p301
+																							p302 := v30
+																							if uint64(v30) > uint64(v7) {
+																								p302 = int64(0)
+																							}
+																							v30 = t298 - p302
+																							p303 := v30
+																							if uint64(v30) > uint64(v15) {
+																								p303 = int64(0)
+																							}
+																							v30 = p303
+																						}
+																					l81:
+																						v28 = v16 + int64(1)
+																						v10 = v10 + int64(1)
+																						v32 = v32 + int64(8)
+																						if uint64(v1) > uint64(v30) {
+																							goto l83
+																						}
+																						goto l80
+																					}
+																				}
+																				v17 = int32(-12)
+																				goto l24
+																			}
+																		}
+																		if uint64(v5) < uint64(v1) {
+																			goto l77
+																		}
+																		v17 = int32(-12)
+																		v16 = v5 - v1
+																		if uint64(v16) >= uint64(v23) {
+																			goto l24
+																		}
+																		v10 = int64(0)
+																		{
+																			p276 := v14
+																			if uint64(v6) > uint64(v16) {
+																				p276 = int64(0)
+																			}
+																			v16 = p276 + (v6 + (v16 ^ int64(-1)))
+																			if uint64(v16) >= uint64(v14) {
+																				goto l78
+																			}
+																			t277 := int64(atomic.LoadUint64(word(m.at(v15+v16<<3, 0))))
+																			v10 = t277
+																		}
+																	l78:
+																		v16 = v24 - v10
+																		p278 := v16
+																		if uint64(v16) > uint64(v24) {
+																			p278 = int64(0)
+																		}
+																		if uint64(p278) >= uint64(v25) {
+																			goto l24
+																		}
+																		t279, t280 := i64_add_wide(v25, v10)
+																		v10 = t280
+																		v16 = t279
+																		v30 = v16 - v27
+																		p281 := v30
+																		if uint64(v30) > uint64(v16) {
+																			p281 = int64(0)
+																		}
+																		p282 := p281
+																		if int32(v10) != 0 {
+																			p282 = int64(-1)
+																		}
+																		v16 = p282
+																		var p283 int32
+																		if v16 == int64(-1) {
+																			p283 = 1
+																		}
+																		v21 = p283
+																		goto l73
+																	}
+																}
+																v17 = int32(0)
+																goto l37
+															l24:
+																t304 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+																if t304 != v8 {
+																	goto l0
+																}
+																goto l84
+															}
+														l80:
+															t306 := v16
+															p305 := int64(1)
+															if uint64(v14) > uint64(1) {
+																p305 = v14
+															}
+															v10 = p305
+															p307 := int64(17)
+															if uint64(v10) < uint64(17) {
+																p307 = v10
+															}
+															t308, t309 := i64_add_wide(t306, p307)
+															v10 = t309
+															v16 = t308
+															p310 := v16
+															if int32(v10) != 0 {
+																p310 = int64(-1)
+															}
+															v10 = p310
+															t312 := int64(uint64(v10) >> 4)
+															p311 := int64(16)
+															if uint64(v14) > uint64(16) {
+																p311 = v14
+															}
+															v16 = p311
+															t313, t314 := i64_mul_wide_u(t312, v16)
+															v32 = t314
+															v30 = t313
+															t315 := v30
+															t316 := v16 & int64(15)
+															v10 = v10 & int64(15)
+															t317, t318 := i64_add_wide(t315, int64(uint64(t316*v10+int64(15))>>4)+int64(uint64(v16)>>4)*v10)
+															v10 = t318
+															v16 = t317
+															p319 := v16
+															if int32(v10) != 0 {
+																p319 = int64(-1)
+															}
+															p320 := p319
+															if v32 != int64(0) {
+																p320 = int64(-1)
+															}
+															v16 = p320
+															v10 = v16 - v13
+															p321 := v10
+															if uint64(v10) > uint64(v16) {
+																p321 = int64(0)
+															}
+															p322 := p321
+															if v16 == int64(-1) {
+																p322 = int64(-1)
+															}
+															v16 = p322
+															var p323 int32
+															if v16 == int64(-1) {
+																p323 = 1
+															}
+															v21 = p323
+														}
+													l73:
+														p324 := int32(1)
+														if v21 != 0 {
+															p324 = int32(2)
+														}
+														v17 = p324
+														p325 := v16
+														if v21 != 0 {
+															p325 = int64(-1)
+														}
+														v30 = p325
+														goto l37
+													}
+												l77:
+													v17 = int32(2)
+													v30 = int64(-1)
+												l37:
+													switch v22 {
+													case 1:
+														goto l63
+													case 4:
+														goto l61
+													case 5:
+														goto l57
+													default:
+														goto l59
+													case 3:
+														if v29&int32(1) != 0 {
+															goto l87
+														}
+														v18 = int32(0)
+														v16 = v7
+														goto l53
+													case 2:
+														if v26&int32(1) == 0 {
+															v18 = int32(0)
+															v16 = v7
+															switch v22 {
+															case 1:
+																goto l47
+															case 2:
+																goto l75
+															case 3:
+																goto l53
+															case 5:
+																goto l57
+															default:
+																goto l45
+															case 4:
+																t327 := v14
+																v5 = i64_shl(int64(-1), v23) ^ int64(-1)
+																p328 := v5
+																if uint64(v14) < uint64(v5) {
+																	p328 = t327
+																}
+																t330 := i64_shl(p328|i64_shl(v15, v23), v23)
+																p329 := v5
+																if uint64(v7) < uint64(v5) {
+																	p329 = v7
+																}
+																v16 = t330 | p329
+																v25 = v23 & int64(63)
+																v32 = int64(uint64(v23) >> 32)
+																goto l90
+															}
+														}
+														goto l87
+													}
+												l63:
+													t326 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+													if t326 == int64(-1) {
+														goto l87
+													}
+													v18 = int32(0)
+													goto l47
+												}
+											l53:
+												t331 := v5
+												t332 := v14
+												var p333 int32
+												if v14 != int64(0) {
+													p333 = 1
+												}
+												p334 := t332 - int64(uint32(p333))
+												if uint64(v14) > uint64(16) {
+													p334 = int64(16)
+												}
+												v10 = t331 - p334
+												p335 := v10
+												if uint64(v10) > uint64(v5) {
+													p335 = int64(0)
+												}
+												v32 = p335
+												v12 = v5<<3 + v12 + int64(32)
+											l94:
+												{
+													t336 := int64(uint64(v5) / uint64(17))
+													v27 = t336
+													if v16 != v7 {
+														goto l91
+													}
+													if uint64(v5) <= uint64(v32) {
+														goto l91
+													}
+													{
+														if uint64(v5) > uint64(v25) {
+															goto l92
+														}
+														v10 = v6
+														{
+															if uint64(v5) <= uint64(v24) {
+																goto l93
+															}
+															v10 = int64(0)
+															if uint64(v5+v27*int64(-17)+int64(4)) >= uint64(v20) {
+																goto l93
+															}
+															t337 := int64(atomic.LoadUint64(word(m.at(v12+v27*int64(-136), 0))))
+															v10 = t337
+														}
+													l93:
+														t339 := v6
+														p338 := v6
+														if uint64(v10) > uint64(v6) {
+															p338 = v10
+														}
+														p340 := p338
+														if uint64(v10) > uint64(v7) {
+															p340 = t339
+														}
+														if uint64(p340) < uint64(v7) {
+															goto l91
+														}
+													}
+												l92:
+													v12 = v12 + int64(-8)
+													v5 = v5 + int64(-1)
+													goto l94
+												}
+											l91:
+												v10 = int64(0)
+												{
+													if uint64(v16) <= uint64(v23) {
+														goto l95
+													}
+													t342 := v5
+													p341 := int64(1)
+													if uint64(v14) > uint64(1) {
+														p341 = v14
+													}
+													v7 = p341
+													p343 := int64(17)
+													if uint64(v7) < uint64(17) {
+														p343 = v7
+													}
+													t344, t345 := i64_add_wide(t342, p343)
+													v7 = t345
+													v5 = t344
+													p346 := v5
+													if int32(v7) != 0 {
+														p346 = int64(-1)
+													}
+													v7 = p346
+													t348 := int64(uint64(v7) >> 4)
+													p347 := int64(16)
+													if uint64(v14) > uint64(16) {
+														p347 = v14
+													}
+													v5 = p347
+													t349, t350 := i64_mul_wide_u(t348, v5)
+													v10 = t350
+													v6 = t349
+													t351 := v6
+													v7 = v7 & int64(15)
+													t352, t353 := i64_add_wide(t351, int64(uint64(v7*(v5&int64(15))+int64(15))>>4)+v7*int64(uint64(v5)>>4))
+													v7 = t353
+													v5 = t352
+													p354 := v5
+													if int32(v7) != 0 {
+														p354 = int64(-1)
+													}
+													p355 := p354
+													if v10 != int64(0) {
+														p355 = int64(-1)
+													}
+													v5 = p355
+													v7 = v5 - v13
+													p356 := v7
+													if uint64(v7) > uint64(v5) {
+														p356 = int64(0)
+													}
+													p357 := p356
+													if v5 == int64(-1) {
+														p357 = int64(-1)
+													}
+													v10 = p357
+												}
+											l95:
+												t358 := v15
+												v5 = v16 - v23
+												p359 := v5
+												if uint64(v5) > uint64(v16) {
+													p359 = int64(0)
+												}
+												v5 = t358 - p359
+												p360 := v5
+												if uint64(v5) > uint64(v15) {
+													p360 = int64(0)
+												}
+												v5 = p360
+												goto l96
+											}
+										l75:
+											if !(v23 == 0) {
+												goto l97
+											}
+											v29 = int32(0)
+											v32 = v30
+											goto l74
+										l97:
+											v28 = int64(0)
+											{
+												t362 := v6
+												p361 := int64(0)
+												if v6 == 0 {
+													p361 = v14
+												}
+												v7 = t362 + p361 + int64(-1)
+												if uint64(v7) >= uint64(v14) {
+													goto l98
+												}
+												t363 := int64(atomic.LoadUint64(word(m.at(v15+v7<<3, 0))))
+												v28 = t363
+											}
+										l98:
+											v7 = v24 - v28
+											p364 := v7
+											if uint64(v7) > uint64(v24) {
+												p364 = int64(0)
+											}
+											var p365 int32
+											if uint64(p364) < uint64(v25) {
+												p365 = 1
+											}
+											v29 = p365
+											v32 = v30
+										}
+									l74:
+										{
+											p366 := v23
+											if uint64(v5) < uint64(v23) {
+												p366 = v5
+											}
+											v10 = p366
+											if v10 == 0 {
+												goto l99
+											}
+											v13 = int64(0)
+											v7 = int64(0)
+										l103:
+											{
+												{
+													{
+														t367 := v10
+														t368 := v7
+														v12 = int64(uint64(v10-v13) >> 1)
+														p369 := v12
+														if uint64(v7) < uint64(v12) {
+															p369 = t368
+														}
+														v12 = t367 - p369
+														if uint64(v12) <= uint64(v23) {
+															goto l100
+														}
+														v10 = v12 + int64(-1)
+														goto l101
+													}
+												l100:
+													v30 = v24
+													{
+														t371 := v6 - v12
+														p370 := int64(0)
+														if uint64(v6) < uint64(v12) {
+															p370 = v14
+														}
+														v20 = t371 + p370
+														if uint64(v20) >= uint64(v14) {
+															goto l102
+														}
+														t372 := int64(atomic.LoadUint64(word(m.at(v15+v20<<3, 0))))
+														v30 = v24 - t372
+														p373 := v30
+														if uint64(v30) > uint64(v24) {
+															p373 = int64(0)
+														}
+														v30 = p373
+													}
+												l102:
+													t374 := v10
+													t375 := v12 + int64(-1)
+													var p376 int32
+													if uint64(v30) < uint64(v25) {
+														p376 = 1
+													}
+													v22 = p376
+													p377 := t375
+													if v22 != 0 {
+														p377 = t374
+													}
+													v10 = p377
+													p378 := v13
+													if v22 != 0 {
+														p378 = v12
+													}
+													v13 = p378
+												}
+											l101:
+												p379 := v7<<3 | int64(1)
+												if uint64(v7) > uint64(0x1fffffffffffffff) {
+													p379 = int64(-1)
+												}
+												v7 = p379
+												if uint64(v13) < uint64(v10) {
+													goto l103
+												}
+											}
+											v7 = v5 - v13
+											p380 := v7
+											if uint64(v7) > uint64(v5) {
+												p380 = int64(0)
+											}
+											v5 = p380
+										}
+									l99:
+										{
+											if v29 != 0 {
+												goto l104
+											}
+											v10 = int64(0)
+											goto l105
+										l104:
+											t381, t382 := i64_add_wide(v25, v28)
+											v10 = t382
+											v7 = t381
+											v12 = v7 - v27
+											p383 := v12
+											if uint64(v12) > uint64(v7) {
+												p383 = int64(0)
+											}
+											p384 := p383
+											if int32(v10) != 0 {
+												p384 = int64(-1)
+											}
+											v10 = p384
+										}
+									l105:
+										v30 = v32
+										v23 = v24
+										v28 = v6
+										goto l96
+									l59:
+										t385 := int64(atomic.LoadUint64(word(m.at(v12, 144))))
+										if t385 == int64(-1) {
+											goto l87
+										}
+										v18 = int32(0)
+										goto l45
+									}
+								l61:
+									if int32(v5)&int32(1) != 0 {
+										goto l87
+									}
+									t386 := v14
+									v5 = i64_shl(int64(-1), v23) ^ int64(-1)
+									p387 := v5
+									if uint64(v14) < uint64(v5) {
+										p387 = t386
+									}
+									t389 := i64_shl(p387|i64_shl(v15, v23), v23)
+									p388 := v5
+									if uint64(v7) < uint64(v5) {
+										p388 = v7
+									}
+									v16 = t389 | p388
+									v25 = v23 & int64(63)
+									v32 = int64(uint64(v23) >> 32)
+									goto l90
+								}
+							l87:
+								store64(m.at(v4, 16), uint64(0))
+								store64(m.at(v4, 8), uint64(v30))
+								store64(m.at(v4, 0), uint64(i64(-1)))
+								goto l106
+							l90:
+								v18 = int32(0)
+							l55:
+								v10 = int64(0)
+								v7 = int64(0)
+								v14 = int64(0)
+								{
+									v13 = v15 - i64_shr_u(v16, v23<<1)
+									p390 := v13
+									if uint64(v13) > uint64(v15) {
+										p390 = int64(0)
+									}
+									v13 = p390
+									if uint64(v13) > uint64(1) {
+										goto l107
+									}
+									v23 = v16 & v5
+									switch int32(v13) {
+									default:
+										v14 = i64_shr_u(v16, v25) & v5
+										v7 = v23
+										goto l107
+									case 1:
+										v7 = int64(0)
+										v14 = v23
+									}
+								}
+							l107:
+								v14 = v7 + v14
+								if !(v14 == 0) {
+									t392 := v15
+									p391 := int64(2)
+									if v7 == 0 {
+										p391 = int64(1)
+									}
+									t393, t394 := i64_add_wide(t392, p391)
+									v7 = t394
+									v5 = t393
+									p395 := v5
+									if int32(v7) != 0 {
+										p395 = int64(-1)
+									}
+									t396, t397 := i64_mul_wide_u(p395, v20)
+									v7 = t397
+									v5 = t396
+									p398 := v5
+									if v7 != int64(0) {
+										p398 = int64(-1)
+									}
+									v5 = p398
+									v7 = v5 - v6
+									p399 := v7
+									if uint64(v7) > uint64(v5) {
+										p399 = int64(0)
+									}
+									p400 := p399
+									if v5 == int64(-1) {
+										p400 = int64(-1)
+									}
+									v10 = p400
+									v5 = i64_shr_u(v12, v32)
+									v7 = v5 - v14
+									p401 := v7
+									if uint64(v7) > uint64(v5) {
+										p401 = int64(0)
+									}
+									v5 = i64_shl(p401, v32)
+									goto l96
+								}
+								v5 = v12
+								goto l96
+							l57:
+								v5 = v12 - v20
+								p402 := v5
+								if uint64(v5) > uint64(v12) {
+									p402 = int64(0)
+								}
+								v5 = p402
+								p403 := int64(0)
+								if v20 != int64(0) {
+									p403 = int64(-1)
+								}
+								v10 = p403
+								goto l96
 							}
-							t10 := int64(load64(m.at(v8, 0)))
-							store64(m.at(v5, 248), uint64(t10))
-							t11 := int64(load64(m.at(v8, 8)))
-							store64(m.at(v5, 256), uint64(t11))
-							t12 := int32(*(*byte)(m.at(v5, 299)))
-							t13 := int32(load16(m.at(v5, 297)))
-							v12 = t12<<24 | t13<<8
-							v13 = int32(0)
-							v1 = int64(0)
-							t14 := int64(load64(m.at(v5, 304)))
-							v14 = t14
-							t15 := int32(load32(m.at(v5, 300)))
-							v15 = t15
-							goto l5
+						l47:
+							t404 := int64(atomic.LoadUint64(word(m.at(v12, 128))))
+							v5 = t404
+							v10 = int64(0)
+							if uint64(v15) <= uint64(v7) {
+								goto l111
+							}
+							v10 = v14 + int64(1)
+							{
+								{
+									{
+										t405 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+										v14 = t405
+										if uint64(v14) > uint64(1) {
+											goto l112
+										}
+										t406 := int64(atomic.LoadUint64(word(m.at(v12, 136))))
+										t407, t408 := i64_mul_wide_u(v10, t406)
+										v10 = t408
+										v14 = t407
+										t409 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+										v13 = t409
+										if v10 != int64(0) {
+											goto l113
+										}
+										t410, t411 := i64_add_wide(v14, v13)
+										v14 = t411
+										v10 = t410
+										p412 := v10
+										if int32(v14) != 0 {
+											p412 = int64(-1)
+										}
+										v10 = p412
+										goto l114
+									}
+								l112:
+									t413, t414 := i64_mul_wide_u(v10, v14+int64(-1))
+									v14 = t414
+									v10 = t413
+									p415 := v10
+									if v14 != int64(0) {
+										p415 = int64(-1)
+									}
+									t416 := _month_start_1(p415)
+									v10 = t416
+								}
+							l114:
+								if v10 == int64(-1) {
+									goto l113
+								}
+								t417 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+								v14 = t417
+								t418 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+								v12 = v10 - t418
+								p419 := v12
+								if uint64(v12) > uint64(v10) {
+									p419 = int64(0)
+								}
+								v10 = p419
+								{
+									if v14 != int64(0) {
+										p421 := v20 ^ int64(-0x61c8864680b583eb)
+										if v20 == 0 {
+											p421 = int64(0)
+										}
+										v12 = p421
+										t422 := v12 >> 63
+										t423 := v10 - v12
+										var p424 int32
+										if uint64(v10) < uint64(v12) {
+											p424 = 1
+										}
+										var p425 int32
+										if v12 < int64(0) {
+											p425 = 1
+										}
+										p426 := t423
+										if p424^p425 != 0 {
+											p426 = t422
+										}
+										v10 = p426
+										if v10 == int64(-1) {
+											goto l113
+										}
+										v6 = v10 - v6
+										p427 := v6
+										if uint64(v6) > uint64(v10) {
+											p427 = int64(0)
+										}
+										v10 = p427
+										goto l111
+									}
+									v6 = v10 - v6
+									p420 := v6
+									if uint64(v6) > uint64(v10) {
+										p420 = int64(0)
+									}
+									v10 = p420
+									goto l111
+								}
+							}
+						l113:
+							v10 = int64(-1)
+						l111:
+							t428 := v5
+							v7 = v15 - v7
+							p429 := v7
+							if uint64(v7) > uint64(v15) {
+								p429 = int64(0)
+							}
+							v7 = t428 - p429
+							p430 := v7
+							if uint64(v7) > uint64(v5) {
+								p430 = int64(0)
+							}
+							v5 = p430
+							goto l96
 						}
-					l4:
-						t16 := v5 + int64(8)
-						t17 := v5 + int64(112)
-						t18 := v2
-						var p19 int32
-						if v4 != int64(0) {
-							p19 = 1
+					l45:
+						v10 = int64(0)
+						t431 := int64(atomic.LoadUint64(word(m.at(v12, 104))))
+						t432 := v15
+						v5 = v14 - v7
+						p433 := v5
+						if uint64(v5) > uint64(v14) {
+							p433 = int64(0)
 						}
-						m._Standing_u64_retry_after_1(t16, t17, t18, p19)
-						v13 = int32(2)
-						v12 = int32(0)
-						v1 = int64(-1)
-						v6 = int32(0)
+						v5 = t432 - p433
+						p434 := v5
+						if uint64(v5) > uint64(v15) {
+							p434 = int64(0)
+						}
+						_, t436 := i64_mul_wide_u(t431, p434<<2)
+						v5 = t436
+						t437 := int64(atomic.LoadUint64(word(m.at(v12, 112))))
+						v5 = i64_shr_u(v5, t437)
+						if uint64(v14) > uint64(v7) {
+							goto l116
+						}
+						goto l96
+					l116:
+						t438 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+						v7 = t438
+						v22 = int32(1)
 						{
-							t20 := int64(load64(m.at(v5, 8)))
-							switch int32(t20) {
-							case 1:
-								goto l5
-							case 2:
-								goto l7
-							default:
-								t21 := int64(load64(m.at(v5, 16)))
-								v1 = t21
-								v13 = int32(1)
-								v6 = int32(0)
-								v12 = int32(0)
+							t439 := int64(atomic.LoadUint64(word(m.at(v12, 40))))
+							if t439 != int64(0) {
+								goto l117
+							}
+							t440 := int64(atomic.LoadUint64(word(m.at(v12, 80))))
+							v10 = t440
+							t441 := int64(atomic.LoadUint64(word(m.at(v12, 88))))
+							t442, t443 := i64_mul_wide_u(t441, v14)
+							v15 = t443
+							v13 = t442
+							t444 := int64(atomic.LoadUint64(word(m.at(v12, 96))))
+							_, t446 := i64_mul_wide_u(t444, v14)
+							v12 = t446
+							_, t448 := i64_add128(v12, int64(0), v13, v15)
+							v12 = t448
+							t449, t450 := i64_mul_wide_u(v10, v14)
+							v14 = t450
+							v10 = t449
+							t451, t452 := i64_add128(v12, int64(0), v10, v14)
+							v12 = t452
+							v10 = t451
+							var p454 int32
+							if v10 != int64(-1) {
+								p454 = 1
+							}
+							p453 := int32(0)
+							if v12 == 0 {
+								p453 = p454
+							}
+							v22 = p453
+							v14 = v10 + int64(1)
+						}
+					l117:
+						v7 = v14 + v7
+						v6 = v7 - v6
+						p455 := v6
+						if uint64(v6) > uint64(v7) {
+							p455 = int64(0)
+						}
+						p456 := int64(-1)
+						if uint64(v7) >= uint64(v14) {
+							p456 = p455
+						}
+						p457 := int64(-1)
+						if v22 != 0 {
+							p457 = p456
+						}
+						v10 = p457
+					}
+				l96:
+					store64(m.at(v4, 16), uint64(v10))
+					store64(m.at(v4, 8), uint64(v30))
+					store64(m.at(v4, 0), uint64(v5))
+					switch v18 {
+					case 0:
+						goto l106
+					case 2:
+						{
+							t458 := int32(*(*byte)(m.at(v4, 32)))
+							if t458 != int32(1) {
+								goto l120
+							}
+							if uint64(v16) < uint64(v11) {
+								t466 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+								if t466 == v8 {
+									goto l122
+								}
+								goto l0
 							}
 						}
-					}
-				l5:
-					{
-						if v4 == 0 {
-							goto l8
+					l120:
+						t459 := int64(compareExchange(word(m.at(v9, 0)), uint64(v8), uint64(v19+v16<<2)))
+						if t459 != v8 {
+							goto l0
 						}
-						m._Standing_u64_describe_1(v5+int64(296), v5+int64(112), v6, v14)
-						store64(m.at(v4, 8), uint64(v1))
-						t22 := int64(load64(m.at(v5, 312)))
-						store64(m.at(v4, 16), uint64(t22))
-						t23 := int64(load64(m.at(v5, 296)))
-						store64(m.at(v4, 0), uint64(t23))
+						goto l122
+					default:
+						t460 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+						if t460 != v8 {
+							goto l0
+						}
+						if v18 == int32(3) {
+							goto l123
+						}
+						t462 := v28
+						t463 := v23
+						t464 := v26
+						t465 := v29
+						p461 := v23
+						if uint64(v11) > uint64(v23) {
+							p461 = v11
+						}
+						m._Ring_open_1(int64(8), int64(0), t462, t463, t464, t465, p461)
+						goto l123
 					}
-				l8:
-					t24 := int64(load64(m.at(v5, 248)))
-					store64(m.at(v8, 0), uint64(t24))
-					t25 := int64(load64(m.at(v5, 256)))
-					store64(m.at(v8, 8), uint64(t25))
-					store64(m.at(v5, 304), uint64(v14))
-					store32(m.at(v5, 300), uint32(v15))
-					store32(m.at(v5, 296), uint32(v12|v6))
-					t26 := m._Snapshot_commit_1(v5+int64(24), v5+int64(296))
-					v6 = t26
-					p27 := v13
-					if v6 != 0 {
-						p27 = v6
+				l123:
+					t467 := int64(compareExchange(word(m.at(v9, 0)), uint64(v8), uint64(v19+v16<<2)))
+					if t467 != v8 {
+						goto l0
 					}
-					t29 := int64(uint32(p27)) << 32
-					p28 := int64(0)
-					if v6 != 0 {
-						p28 = int64(2)
-					}
-					v1 = t29 | p28
-					goto l9
+					goto l122
 				}
-			l7:
-				v12 = int32(-12)
-			l3:
-				t30 := m._Snapshot_validate_1(v5 + int64(24))
-				v6 = t30
-				p31 := v12
-				if v6 != 0 {
-					p31 = v6
+			l106:
+				t468 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+				if t468 == v8 {
+					goto l122
 				}
-				t33 := int64(uint32(p31)) << 32
-				p32 := int64(1)
-				if v6 != 0 {
-					p32 = int64(2)
-				}
-				v1 = t33 | p32
 			}
-		l9:
-			v16 = int64(uint64(v1) >> 32)
-			if int32(v1) != int32(2) {
-				goto l10
-			}
-			if uint64(v1) > uint64(i64(-0x2300000001)) {
-				goto l10
-			}
-			if v16 != int64(0xffffffdd) {
-				goto l11
-			}
-		l10:
+		l0:
+			t469 := m._Storage_update_1(v0, v2, v1, v4)
+			v17 = t469
 		}
-		v6 = int32(v16)
+	l122:
+		if v17 <= int32(-1) {
+			goto l84
+		}
+		t470 := int64(load64(m.at(v4, 16)))
+		store64(m.at(v3, 16), uint64(t470))
+		t471 := int64(load64(m.at(v4, 8)))
+		store64(m.at(v3, 8), uint64(t471))
+		t472 := int64(load64(m.at(v4, 0)))
+		store64(m.at(v3, 0), uint64(t472))
 	}
-l1:
-	m.stackPointer = v5 + int64(352)
-	return v6
+l84:
+	m.stackPointer = v4 + int64(112)
+	return v17
 }
 
-func (m *machine) _with_output__1(v0, v1, v2, v3, v4 int64) int32 {
-	var v5 int64
-	var v6 int32
+func (m *machine) _tagged_away_1(v0, v1, v2 int64) int64 {
+	var v3, v4, v5, v6, v7, v8 int64
 	t0 := m.stackPointer
-	v5 = t0 - int64(48)
-	m.stackPointer = v5
-	store64(m.at(v5, 40), uint64(0))
-	store64(m.at(v5, 32), uint64(0))
-	store64(m.at(v5, 24), uint64(0))
+	v3 = t0 - int64(48)
+	v4 = v3 + int64(8) + int64(16)
+	t1 := v4
+	t2 := int64(uint64(v2*int64(-0x61c8864680b583eb)) >> 32)
+	v5 = int64(uint64(v1)>>2) & int64(0xffffffff)
+	t3 := int64(uint64(t2*v5)>>30) & int64(0x3fffffffc)
+	v6 = int64(uint64(int64(uint64(v2)>>32)*(v1&int64(0xffffffff))) >> 32)
+	store64(m.at(t1, 0), uint64(t3|(v6+int64(1))&int64(3)))
+	v7 = int64(-1)
+	store64(m.at(v3, 40), uint64(int64(uint64(int64(uint64(v2*int64(6938460308862072877))>>32)*v5)>>30)&int64(0x3fffffffc)|(v6+int64(-1))&int64(3)))
+	store64(m.at(v3, 32), uint64(int64(uint64(int64(uint64(v2*int64(-2358710677322311239))>>32)*v5)>>30)&int64(0x3fffffffc)|v6&int64(3)^int64(2)))
+	v6 = v2 << 16
+	v2 = int64(0)
+l3:
+	v3 = v4 + v2<<3
+l1:
 	{
-		{
-			if v1 != int64(0) {
-				goto l0
-			}
-			m._update_window_try_acquire_1(v5, v0, int64(0), v3, v2, v5+int64(24))
-			t1 := int32(load32(m.at(v5, 4)))
-			v6 = t1
+		if v2 == int64(3) {
+			return v7
+		}
+		v2 = v2 + int64(1)
+		t4 := int64(load64(m.at(v3, 0)))
+		v5 = t4
+		v3 = v3 + int64(8)
+		if uint64(v5) >= uint64(v1) {
 			goto l1
 		}
+	}
+	v8 = v5 << 2
+	v3 = v0 + v5<<6
+	v5 = int64(0)
+l2:
+	{
+		t5 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
+		p6 := v7
+		if t5&int64(-65536) == v6 {
+			p6 = v8 + v5
+		}
+		v7 = p6
+		v3 = v3 + int64(8)
+		v5 = v5 + int64(1)
+		if v5 != int64(4) {
+			goto l2
+		}
+		goto l3
+	}
+}
+
+func (m *machine) _FixedWindow_20_1(v0, v1, v2, v3 int64) {
+	var v4 int64
+	var v5 int32
+	t0 := m.stackPointer
+	v4 = t0 - int64(16)
+	m.stackPointer = v4
+	{
+		if v2 != int64(0) {
+			goto l0
+		}
+		if uint64(v3) > uint64(946684799999999999) {
+			goto l0
+		}
+		store32(m.at(v0, 4), uint32(i32(-35)))
+		v5 = int32(1)
+		goto l1
 	l0:
+		t1 := m._FixedWindow_20_6(v1, v2, v3)
+		t2 := v4
+		t3 := v1
+		v2 = t1
+		m._fn481_1(t2, t3, v2)
+		v5 = int32(1)
 		{
-			t2 := int64(atomicLoad64(m.at(v0, 0)))
-			if t2 == int64(0x100016c776170) {
+			t4 := int32(load32(m.at(v4, 0)))
+			if t4 != int32(1) {
 				goto l2
 			}
-			m._update_window_try_acquire_1(v5+int64(16), v0, v1, v3, v2, v5+int64(24))
-			t3 := int32(load32(m.at(v5, 20)))
-			v6 = t3
+			t5 := int32(load32(m.at(v4, 4)))
+			store32(m.at(v0, 4), uint32(t5))
 			goto l1
 		}
 	l2:
-		m._update_as_try_acquire_1(v5+int64(8), int32(0), v0, v1, v3, v2, v5+int64(24))
-		t4 := int32(load32(m.at(v5, 12)))
-		v6 = t4
+		t6 := int64(load64(m.at(v4, 8)))
+		t7 := m._FixedWindow_20_7(v1, t6, v2)
+		store64(m.at(v0, 8), uint64(t7))
+		v5 = int32(0)
 	}
 l1:
-	{
-		if v6 <= int32(-1) {
-			goto l3
-		}
-		t5 := int64(load64(m.at(v5, 40)))
-		store64(m.at(v4, 16), uint64(t5))
-		t6 := int64(load64(m.at(v5, 32)))
-		store64(m.at(v4, 8), uint64(t6))
-		t7 := int64(load64(m.at(v5, 24)))
-		store64(m.at(v4, 0), uint64(t7))
-	}
-l3:
-	m.stackPointer = v5 + int64(48)
-	return v6
+	store32(m.at(v0, 0), uint32(v5))
+	m.stackPointer = v4 + int64(16)
 }
 
-func (m *machine) _Storage_bucket_view_1(v0, v1 int64) {
-	var v2, v3, v4 int64
-	var v5 int32
-	var v6 int64
+func (m *machine) _TwoWindows_new_1(v0, v1, v2, v3, v4 int64) {
+	var v5, v6, v7, v8 int64
+	var v9, v10 int32
 	t0 := m.stackPointer
-	v2 = t0 - int64(304)
-	m.stackPointer = v2
-	{
-		t1 := int64(load64(m.at(v1, 24)))
-		v3 = t1
-		if uint64(v3) < uint64(56) {
-			goto l0
-		}
-		t2 := int64(load64(m.at(v1, 16)))
-		v4 = t2
-		t3 := int64(atomicLoad64(m.at(v4, 0)))
-		if t3 != int64(0x400016c776170) {
-			goto l0
-		}
-		m._Slots_split_1(v2+int64(112), v4, v3, int32(0))
-		t4 := int32(*(*byte)(m.at(v2, 160)))
-		v5 = t4
-		if v5 == int32(255) {
-			goto l0
-		}
-		m.memoryCopy(int64(uint64(v2+int64(64))), int64(uint64(v2+int64(112))), int64(uint64(48)))
-		t5 := int32(load32(m.at(v2, 164)))
-		store32(m.at(v2, 59), uint32(t5))
-		t6 := int32(load32(m.at(v2, 161)))
-		store32(m.at(v2, 56), uint32(t6))
-		t7 := int32(load32(m.at(v1, 0)))
-		if t7 != 0 {
-			goto l0
-		}
-		t8 := int64(load64(m.at(v1, 8)))
-		v1 = t8
-		m.memoryCopy(int64(uint64(v2)), int64(uint64(v2+int64(64))), int64(uint64(48)))
-		*(*byte)(m.at(v2, 48)) = byte(v5)
-		t9 := int32(load32(m.at(v2, 56)))
-		store32(m.at(v2, 49), uint32(t9))
-		t10 := int32(load32(m.at(v2, 59)))
-		store32(m.at(v2, 52), uint32(t10))
-		t11 := int64(load64(m.at(v2, 16)))
-		t12 := int64(load64(m.at(v2, 24)))
-		m._Slots_first_tagged_1(v2+int64(224), t11, t12, v1)
-		{
-			t13 := int64(load64(m.at(v2, 224)))
-			v3 = t13
-			if v3 == 0 {
-				goto l1
-			}
-			t14 := int64(load64(m.at(v2, 248)))
-			v4 = t14
-			if v4&int64(-65536) != v1<<16 {
-				goto l1
-			}
-			t15 := int64(load64(m.at(v2, 256)))
-			v1 = t15
-			if v1&int64(3) != int64(0) {
-				t16 := int64(load64(m.at(v2, 240)))
-				store64(m.at(v2, 280), uint64(t16))
-				t17 := int64(load64(m.at(v2, 232)))
-				store64(m.at(v2, 272), uint64(t17))
-				store64(m.at(v2, 296), uint64(v1))
-				store64(m.at(v2, 288), uint64(v4))
-				store64(m.at(v2, 264), uint64(v3))
-				m._Slots_view_unless_retired_1(v2+int64(112), v2, v2+int64(264))
-				v5 = int32(2)
-				{
-					{
-						t18 := int32(*(*byte)(m.at(v2, 200)))
-						if t18 != int32(2) {
-							goto l4
-						}
-						v1 = int64(88)
-						goto l5
-					}
-				l4:
-					t19 := int64(load64(m.at(v2, 120)))
-					v1 = t19
-					t20 := int64(load64(m.at(v2, 128)))
-					v3 = t20
-					t21 := int64(load64(m.at(v2, 136)))
-					v4 = t21
-					t22 := int64(load64(m.at(v2, 144)))
-					v6 = t22
-					t23 := int64(load64(m.at(v2, 152)))
-					store64(m.at(v0, 40), uint64(t23))
-					store64(m.at(v0, 32), uint64(v6))
-					store64(m.at(v0, 24), uint64(v4))
-					store64(m.at(v0, 16), uint64(v3))
-					store64(m.at(v0, 8), uint64(v1))
-					store64(m.at(v0, 0), uint64(0))
-					m.memoryCopy(int64(uint64(v0+int64(48))), int64(uint64(1544)), int64(uint64(48)))
-					*(*byte)(m.at(v0, 96)) = byte(i32(3))
-					v5 = int32(0)
-					v1 = int64(104)
-				}
-			l5:
-				*(*byte)(m.at(v0+v1, 0)) = byte(v5)
-				goto l3
-			}
-		}
-	l1:
-		*(*byte)(m.at(v0, 88)) = byte(i32(2))
-		goto l3
+	v5 = t0 - int64(64)
+	m.stackPointer = v5
+	t1 := int64(atomic.LoadUint64(word(m.at(v1, 128))))
+	v6 = t1
+	t2 := int64(atomic.LoadUint64(word(m.at(v1, 136))))
+	v7 = t2
+	t3 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
+	v8 = t3
+	t5 := v5
+	t6 := v4
+	p4 := int64(4096)
+	if uint64(v7) > uint64(4096) {
+		p4 = v7
 	}
-l0:
-	*(*byte)(m.at(v0, 88)) = byte(i32(2))
-l3:
-	m.stackPointer = v2 + int64(304)
+	v1 = p4
+	m._divide_1(t5, t6, int64(0), v1, int64(0))
+	t7 := int64(load64(m.at(v5, 0)))
+	v7 = t7
+	t8 := v5
+	var p9 int32
+	if v8 == int64(-1) {
+		p9 = 1
+	}
+	*(*byte)(m.at(t8, 56)) = byte(p9)
+	store64(m.at(v5, 8), uint64(v1))
+	store64(m.at(v5, 0), uint64(v6))
+	store64(m.at(v5, 24), uint64(0))
+	store64(m.at(v5, 16), uint64(v7))
+	store64(m.at(v5, 32), uint64(0))
+	store64(m.at(v5, 40), uint64(v3))
+	t10 := v5
+	v9 = int32(uint32(int32(61)-int32(int64(bits.LeadingZeros64(uint64(v1))))) >> 1)
+	store32(m.at(t10, 48), uint32(v9))
+	t11 := v5
+	v10 = int32(64) - int32(int64(bits.LeadingZeros64(uint64(v6))))
+	v9 = v10 - v9
+	p12 := v9
+	if uint32(v9) > uint32(v10) {
+		p12 = int32(0)
+	}
+	store32(m.at(t11, 52), uint32(p12))
+	m._TwoWindows_holding_1(v0, v5, v2)
+	m.stackPointer = v5 + int64(64)
 }
 
-func (m *machine) _Storage_own_time_1(v0, v1, v2 int64) int64 {
+func _month_start_1(v0 int64) int64 {
+	var v1 int64
+	var v2, v3, v4 int32
+	v1 = int64(-1)
 	{
-		if uint64(v1) < uint64(56) {
+		p0 := int32(v0) << 16
+		if uint64(v0) > uint64(0xffff) {
+			p0 = int32(513)
+		}
+		v2 = p0
+		if v2&int32(1) != 0 {
 			goto l0
 		}
-		t0 := int64(atomicLoad64(m.at(v0, 248)))
-		v2 = t0 + v2
+		v3 = int32(uint32(v2) >> 16)
+		t1 := int32(uint32(v3) / uint32(12))
+		v2 = t1
+		t2 := v2 * int32(365)
+		v3 = v3 - v2*int32(12)
+		var p3 int32
+		if uint32(v3&int32(0xffff)) > uint32(1) {
+			p3 = 1
+		}
+		v4 = p3
+		p4 := int32(0)
+		if v4 != 0 {
+			p4 = int32(-2)
+		}
+		t5 := t2 + p4
+		v2 = v2 + v4 + int32(1968)
+		t6 := int32(uint32((v3*int32(367)+int32(5))&int32(0xffff)) / uint32(12))
+		t7 := int32(uint32(v2) / uint32(100))
+		t8 := int32(uint32(v2) / uint32(400))
+		t9, t10 := i64_mul_wide_u(int64(uint32(t5+int32(uint32(v2)>>2)+t6-t7+t8+int32(-477))), int64(86400000000000))
+		v1 = t10
+		v0 = t9
+		p11 := v0
+		if v1 != int64(0) {
+			p11 = int64(-1)
+		}
+		v1 = p11
 	}
 l0:
-	return v2
+	return v1
+}
+
+func (m *machine) _Ring_open_1(v0, v1, v2, v3 int64, v4, v5 int32, v6 int64) {
+	var v7 int64
+	m._Ring_raise_1(v0, v1, int64(0), v2)
+	m._Ring_raise_1(v0, v1, int64(3), v3)
+	v7 = int64(uint32(v5)) & int64(255)
+	v3 = int64(uint32(v4)) & int64(255)
+l1:
+	{
+		if v7 == 0 {
+			goto l0
+		}
+		t1 := v0
+		t2 := v1
+		p0 := int64(-13)
+		if uint64(v3) < uint64(17) {
+			p0 = int64(4)
+		}
+		m._Ring_raise_1(t1, t2, p0+v3, v6)
+		v3 = v3 + int64(1)
+		v7 = v7 + int64(-1)
+		goto l1
+	}
+l0:
+	m._Ring_raise_1(v0, v1, int64(2), v2)
 }
 
 func (m *machine) _Storage_update_1(v0, v1, v2, v3 int64) int32 {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12, v13 int64
@@ -11491,7 +13842,7 @@ func (m *machine) _Storage_update_1(v0, v1, v2, v3 int64) int32 {
 		t6 := int64(load64(m.at(v4, 272)))
 		v8 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v0 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v9 = v0 + v1
@@ -11530,7 +13881,7 @@ func (m *machine) _Storage_update_1(v0, v1, v2, v3 int64) int32 {
 					if t16&int32(255) != int32(2) {
 						goto l4
 					}
-					t17 := int64(atomicLoad64(m.at(v13, 56)))
+					t17 := int64(atomic.LoadUint64(word(m.at(v13, 56))))
 					if t17 != int64(0) {
 						goto l4
 					}
@@ -11587,463 +13938,881 @@ func (m *machine) _Storage_update_1(v0, v1, v2, v3 int64) int32 {
 		t26 := int64(load64(m.at(v4, 72)))
 		t27 := v0
 		v1 = t26
-		t28 := int64(atomicLoad64(m.at(v1, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		if t27 != t28 {
 			goto l0
 		}
-		_ = int64(atomicCmpxchg64(m.at(v1, 0), uint64(v0), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v1, 0)), uint64(v0), uint64(0)))
 	}
 l0:
 	m.stackPointer = v4 + int64(368)
 	return v5
 }
 
-func (m *machine) _BareQuota_checked_1(v0, v1 int64) {
-	var v2 int64
-	var v3 int32
+func (m *machine) _with_output_Bare__1(v0, v1, v2, v3, v4 int64) int32 {
+	var v5, v6, v7, v8, v9, v10, v11, v12, v13, v14 int64
+	var v15 int32
+	var v16, v17, v18, v19, v20, v21 int64
+	var v22 int32
+	var v23, v24 int64
+	var v25 int32
+	var v26 int64
+	var v27 int32
+	var v28 int64
 	{
-		{
-			t0 := int64(load64(m.at(v1, 0)))
-			v2 = t0
-			if v2 != int64(844431044862320) {
-				goto l0
+		t0 := int64(load64(m.at(v1, 0)))
+		v5 = t0
+		if v5 == int64(844431044862320) {
+			t4 := int64(load64(m.at(v1, 56)))
+			t5 := int64(load64(m.at(v1, 8)))
+			t6 := v3
+			v6 = t5
+			v5 = t6 - v6
+			t7, t8 := i64_mul_wide_u(t4, v5)
+			v8 = t8
+			v7 = t7
+			t9 := int64(load64(m.at(v1, 64)))
+			_, t11 := i64_mul_wide_u(t9, v5)
+			v9 = t11
+			_, t13 := i64_add128(v9, int64(0), v7, v8)
+			v10 = t13
+			t14 := int64(load64(m.at(v1, 48)))
+			t15, t16 := i64_mul_wide_u(t14, v5)
+			v11 = t16
+			v9 = t15
+			t17, _ := i64_add128(v10, int64(0), v9, v11)
+			v10 = t17
+			p19 := v9 + v8
+			if uint64(v5) > uint64(v7^int64(-1)) {
+				p19 = v10
 			}
-			store64(m.at(v0, 8), uint64(v1))
-			v3 = int32(0)
-			goto l1
+			t20 := int64(load64(m.at(v1, 40)))
+			t21 := v5
+			v12 = t20
+			p22 := t21
+			if v12 == 0 {
+				p22 = p19
+			}
+			v13 = p22
+			t23 := int64(load64(m.at(v1, 24)))
+			t24, t25 := i64_mul_wide_u(v2, t23)
+			v7 = t25
+			v14 = t24
+			t26 := v14
+			var p27 int32
+			if v7 != int64(0) {
+				p27 = 1
+			}
+			v15 = p27
+			p28 := t26
+			if v15 != 0 {
+				p28 = int64(-1)
+			}
+			v16 = p28
+			t29 := int64(load64(m.at(v1, 96)))
+			v17 = t29
+			t30 := int64(load64(m.at(v1, 88)))
+			v18 = t30
+			t31 := int64(load64(m.at(v1, 80)))
+			v19 = t31
+			t32 := int64(load64(m.at(v1, 72)))
+			v20 = t32
+			t33 := int64(load64(m.at(v1, 144)))
+			v21 = t33
+			t34 := int64(load64(m.at(v1, 32)))
+			v9 = t34
+			t35 := int64(load64(m.at(v1, 16)))
+			var p36 int32
+			if uint64(v5) <= uint64(t35) {
+				p36 = 1
+			}
+			v22 = p36
+			{
+				{
+				l17:
+					{
+						t37 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+						v7 = t37
+						v8 = v13
+						if v22 != 0 {
+							goto l1
+						}
+						v8 = int64(0)
+						if uint64(v3) < uint64(v6) {
+							goto l1
+						}
+						return int32(-12)
+					l1:
+						{
+							if v2 == 0 {
+								goto l2
+							}
+							{
+								t39 := v16
+								p38 := v8
+								if uint64(v7) > uint64(v8) {
+									p38 = v7
+								}
+								v10 = p38
+								v5 = t39 + v10
+								if uint64(v5) < uint64(v10) {
+									goto l3
+								}
+								if uint64(v5) <= uint64(v9+v8) {
+									goto l4
+								}
+							}
+						l3:
+							v5 = int64(-1)
+							if v21 != int64(-1) {
+								v24 = int64(-1)
+								v23 = int64(0x200000000)
+								if uint64(v16) > uint64(v9) {
+									goto l7
+								}
+								t40, t41 := i64_add_wide(v10, v14)
+								v10 = t41
+								v5 = t40
+								{
+									p42 := v5
+									if int32(v10) != 0 {
+										p42 = int64(-1)
+									}
+									p43 := p42
+									if v15 != 0 {
+										p43 = int64(-1)
+									}
+									v5 = p43
+									v10 = v5 - v9
+									p44 := v10
+									if uint64(v10) > uint64(v5) {
+										p44 = int64(0)
+									}
+									v5 = p44
+									if uint64(v5) > uint64(v20) {
+										v25 = int32(1)
+										{
+											if v12 != int64(0) {
+												goto l10
+											}
+											t60, t61 := i64_mul_wide_u(v18, v5)
+											v11 = t61
+											v10 = t60
+											_, t63 := i64_mul_wide_u(v17, v5)
+											v26 = t63
+											_, t65 := i64_add128(v26, int64(0), v10, v11)
+											v10 = t65
+											t66, t67 := i64_mul_wide_u(v19, v5)
+											v11 = t67
+											v5 = t66
+											t68, t69 := i64_add128(v10, int64(0), v5, v11)
+											v10 = t69
+											v5 = t68
+											var p71 int32
+											if v5 != int64(-1) {
+												p71 = 1
+											}
+											p70 := int32(0)
+											if v10 == 0 {
+												p70 = p71
+											}
+											v25 = p70
+											v5 = v5 + int64(1)
+										}
+									l10:
+										if v25 == 0 {
+											goto l7
+										}
+										v10 = v5 + v6
+										if uint64(v10) < uint64(v5) {
+											goto l7
+										}
+										v5 = v10 - v3
+										p72 := v5
+										if uint64(v5) > uint64(v10) {
+											p72 = int64(0)
+										}
+										if p72 == int64(-1) {
+											goto l7
+										}
+										return int32(-12)
+									}
+									v25 = int32(1)
+									{
+										if v12 != int64(0) {
+											goto l9
+										}
+										t45, t46 := i64_mul_wide_u(v18, v5)
+										v11 = t46
+										v10 = t45
+										_, t48 := i64_mul_wide_u(v17, v5)
+										v23 = t48
+										_, t50 := i64_add128(v23, int64(0), v10, v11)
+										v10 = t50
+										t51, t52 := i64_mul_wide_u(v19, v5)
+										v11 = t52
+										v5 = t51
+										t53, t54 := i64_add128(v10, int64(0), v5, v11)
+										v10 = t54
+										v5 = t53
+										var p56 int32
+										if v5 != int64(-1) {
+											p56 = 1
+										}
+										p55 := int32(0)
+										if v10 == 0 {
+											p55 = p56
+										}
+										v25 = p55
+										v5 = v5 + int64(1)
+									}
+								l9:
+									v10 = v5 + v6
+									v11 = v10 - v3
+									p57 := v11
+									if uint64(v11) > uint64(v10) {
+										p57 = int64(0)
+									}
+									p58 := int64(-1)
+									if uint64(v10) >= uint64(v5) {
+										p58 = p57
+									}
+									p59 := int64(-1)
+									if v25 != 0 {
+										p59 = p58
+									}
+									v24 = p59
+									v23 = int64(0x100000000)
+									goto l7
+								}
+							}
+							v11 = int64(0)
+							v10 = int64(0)
+							v23 = int64(0)
+							goto l6
+						l2:
+							v5 = int64(-1)
+							v23 = int64(0)
+							v24 = int64(0)
+							v11 = int64(0)
+							v10 = int64(0)
+							if v21 == int64(-1) {
+								goto l6
+							}
+						l7:
+							if uint64(v7) <= uint64(v8) {
+								v10 = int64(0)
+								t96 := int64(load64(m.at(v1, 104)))
+								t97 := v9
+								v5 = v7 - v8
+								p98 := v5
+								if uint64(v5) > uint64(v7) {
+									p98 = int64(0)
+								}
+								v5 = t97 - p98
+								p99 := v5
+								if uint64(v5) > uint64(v9) {
+									p99 = int64(0)
+								}
+								_, t101 := i64_mul_wide_u(t96, p99<<2)
+								v5 = t101
+								t102 := int64(load64(m.at(v1, 112)))
+								v5 = i64_shr_u(v5, t102)
+								goto l18
+							}
+							v27 = int32(1)
+							v5 = v7
+							goto l12
+						l4:
+							v24 = int64(0)
+							if uint64(v5) > uint64(v8) {
+								goto l13
+							}
+							v28 = v5
+							v23 = int64(0)
+							v10 = int64(0)
+							goto l14
+						l13:
+							v27 = int32(0)
+							v28 = v5
+							v23 = int64(0)
+						l12:
+							v25 = int32(1)
+							v10 = v5
+							{
+								if v12 != int64(0) {
+									goto l15
+								}
+								t73, t74 := i64_mul_wide_u(v18, v5)
+								v11 = t74
+								v10 = t73
+								_, t76 := i64_mul_wide_u(v17, v5)
+								v26 = t76
+								_, t78 := i64_add128(v26, int64(0), v10, v11)
+								v10 = t78
+								t79, t80 := i64_mul_wide_u(v19, v5)
+								v26 = t80
+								v11 = t79
+								t81, t82 := i64_add128(v10, int64(0), v11, v26)
+								v11 = t82
+								v10 = t81
+								var p84 int32
+								if v10 != int64(-1) {
+									p84 = 1
+								}
+								p83 := int32(0)
+								if v11 == 0 {
+									p83 = p84
+								}
+								v25 = p83
+								v10 = v10 + int64(1)
+							}
+						l15:
+							v11 = v10 + v6
+							v26 = v11 - v3
+							p85 := v26
+							if uint64(v26) > uint64(v11) {
+								p85 = int64(0)
+							}
+							p86 := int64(-1)
+							if uint64(v11) >= uint64(v10) {
+								p86 = p85
+							}
+							p87 := int64(-1)
+							if v25 != 0 {
+								p87 = p86
+							}
+							v10 = p87
+							if v27 != 0 {
+								goto l16
+							}
+						}
+					l14:
+						t88 := int64(compareExchange(word(m.at(v0, 0)), uint64(v7), uint64(v28)))
+						if t88 != v7 {
+							goto l17
+						}
+					}
+					t89 := int64(load64(m.at(v1, 104)))
+					t90 := v9
+					v7 = v5 - v8
+					p91 := v7
+					if uint64(v7) > uint64(v5) {
+						p91 = int64(0)
+					}
+					v5 = t90 - p91
+					p92 := v5
+					if uint64(v5) > uint64(v9) {
+						p92 = int64(0)
+					}
+					_, t94 := i64_mul_wide_u(t89, p92<<2)
+					v5 = t94
+					t95 := int64(load64(m.at(v1, 112)))
+					v5 = i64_shr_u(v5, t95)
+					goto l18
+				}
+			l16:
+				t103 := int64(load64(m.at(v1, 104)))
+				t104 := v9
+				v7 = v5 - v8
+				p105 := v7
+				if uint64(v7) > uint64(v5) {
+					p105 = int64(0)
+				}
+				v5 = t104 - p105
+				p106 := v5
+				if uint64(v5) > uint64(v9) {
+					p106 = int64(0)
+				}
+				_, t108 := i64_mul_wide_u(t103, p106<<2)
+				v5 = t108
+				t109 := int64(load64(m.at(v1, 112)))
+				v5 = i64_shr_u(v5, t109)
+			}
+		l18:
+			v11 = v24
+		l6:
+			store64(m.at(v4, 16), uint64(v10))
+			store64(m.at(v4, 8), uint64(v11))
+			store64(m.at(v4, 0), uint64(v5))
+			return int32(int64(uint64(v23) >> 32))
 		}
-	l0:
-		t1 := _mismatch_1(v2)
-		store32(m.at(v0, 4), uint32(t1))
-		v3 = int32(1)
+		p1 := int32(-5)
+		if v5&int64(0xffff00000000) == int64(0x100000000) {
+			p1 = int32(-6)
+		}
+		p2 := p1
+		if int32(v5) != int32(0x6c776170) {
+			p2 = int32(-4)
+		}
+		p3 := p2
+		if v5 == int64(6114730352) {
+			p3 = int32(-4)
+		}
+		return p3
 	}
-l1:
-	store32(m.at(v0, 0), uint32(v3))
 }
 
-func (m *machine) _TokenBucket_20_1(v0, v1, v2, v3, v4 int64) {
-	var v5, v6, v7 int64
+func (m *machine) _with_output__1(v0, v1, v2, v3, v4 int64) int32 {
+	var v5 int64
+	var v6 int32
+	var v7, v8, v9, v10, v11 int64
+	var v12 int32
+	var v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26 int64
+	var v27 int32
 	t0 := m.stackPointer
 	v5 = t0 - int64(32)
 	m.stackPointer = v5
+	store64(m.at(v5, 24), uint64(0))
+	store64(m.at(v5, 16), uint64(0))
+	store64(m.at(v5, 8), uint64(0))
 	{
-		{
-			t1 := int64(load64(m.at(v1, 8)))
-			t2 := v4
-			v6 = t1
-			v7 = t2 - v6
-			t3 := int64(load64(m.at(v1, 16)))
-			if uint64(v7) > uint64(t3) {
-				goto l0
-			}
-			t4 := int64(load64(m.at(v1, 40)))
-			if !(t4 == 0) {
-				goto l1
-			}
-			t5 := int64(load64(m.at(v1, 64)))
-			store64(m.at(v5, 24), uint64(t5))
-			t6 := int64(load64(m.at(v1, 56)))
-			store64(m.at(v5, 16), uint64(t6))
-			t7 := int64(load64(m.at(v1, 48)))
-			store64(m.at(v5, 8), uint64(t7))
-			t8 := m._Ratio_short_floor_1(v5+int64(8), v7)
-			v7 = t8
-			goto l1
-		}
-	l0:
-		v7 = int64(0)
-		if uint64(v4) >= uint64(v6) {
-			goto l2
-		}
-	l1:
-		store64(m.at(v0, 40), uint64(v3))
-		store64(m.at(v0, 32), uint64(v7))
-		store64(m.at(v0, 24), uint64(v2))
-		store64(m.at(v0, 0), uint64(v1))
-		t9 := int64(load64(m.at(v1, 32)))
-		store64(m.at(v0, 16), uint64(t9))
-		t10 := int64(load64(m.at(v1, 24)))
-		store64(m.at(v0, 8), uint64(t10))
-		goto l3
-	}
-l2:
-	store64(m.at(v0, 0), uint64(0))
-	store32(m.at(v0, 8), uint32(i32(-12)))
-l3:
-	m.stackPointer = v5 + int64(32)
-}
-
-func (m *machine) _Standing_u64_take_1(v0, v1, v2 int64) {
-	var v3, v4 int64
-	var v5 int32
-	var v6, v7, v8 int64
-	t0 := m.stackPointer
-	v3 = t0 - int64(48)
-	m.stackPointer = v3
-	{
-		if v2 == 0 {
-			goto l0
-		}
-		v4 = v1 + int64(8)
 		{
 			{
-				t1 := int64(*(*byte)(m.at(v1, 0)))
-				switch int32(t1) {
-				default:
-					t2 := int64(load64(m.at(v1, 16)))
-					t3, t4 := i64_mul_wide_u(v2, t2)
-					v4 = t4
-					v2 = t3
-					v5 = int32(255)
-					p5 := v2
-					if v4 != int64(0) {
-						p5 = int64(-1)
-					}
-					t6 := int64(load64(m.at(v1, 32)))
-					v4 = t6
-					t7 := int64(load64(m.at(v1, 40)))
-					t8 := v4
-					v2 = t7
-					p9 := v2
-					if uint64(v4) > uint64(v2) {
-						p9 = t8
-					}
-					v6 = p9
-					v4 = p5 + v6
-					if uint64(v4) < uint64(v6) {
-						goto l7
-					}
-					t10 := int64(load64(m.at(v1, 24)))
-					if uint64(v4) > uint64(t10+v2) {
-						goto l7
-					}
-					store64(m.at(v3, 24), uint64(v4))
-					goto l8
-				case 1:
-					v5 = int32(255)
-					t11 := int64(load64(m.at(v1, 24)))
-					v6 = t11
-					t12 := int64(load64(m.at(v1, 40)))
-					t13 := v6
-					v4 = t12
-					p14 := v4
-					if uint64(v6) > uint64(v4) {
-						p14 = t13
-					}
-					v6 = p14
-					v2 = v6 + v2
-					if uint64(v2) < uint64(v6) {
-						goto l7
-					}
-					t15 := int64(load64(m.at(v1, 8)))
-					t16 := int64(load64(m.at(t15+int64(128), 0)))
-					if uint64(v2) > uint64(t16+v4) {
-						goto l7
-					}
-					store64(m.at(v3, 24), uint64(v2))
-					goto l8
-				case 2:
-					t17 := int64(load64(m.at(v1, 64)))
-					if uint64(v2) > uint64(t17) {
-						goto l9
-					}
-					m._History_u64_in_the_way_1(v3, v4, v2)
-					t18 := int64(load64(m.at(v3, 0)))
-					if t18 != int64(0) {
-						goto l9
-					}
-					t19 := int64(load64(m.at(v1, 40)))
-					t20, t21 := i64_add_wide(t19, v2)
-					v4 = t21
-					v2 = t20
-					v5 = int32(255)
-					if int32(v4) != 0 {
-						goto l7
-					}
-					if uint64(v2) > uint64(0x3fffffffffffffff) {
-						goto l7
-					}
-					store64(m.at(v3, 24), uint64(v2))
-					t22 := int64(load64(m.at(v1, 80)))
-					store64(m.at(v3, 40), uint64(t22))
-					t23 := int64(load64(m.at(v1, 48)))
-					store64(m.at(v3, 32), uint64(t23))
-					v5 = int32(3)
-					goto l7
-				case 3:
-					t24 := int64(load64(m.at(v1, 24)))
-					t25 := v2
-					v6 = t24
-					t26 := int64(load64(m.at(v1, 40)))
-					t27 := v6
-					v4 = t26
-					t28 := int64(load64(m.at(v1, 56)))
-					t29 := v4
-					v7 = t28
-					v8 = t29 - v7
-					p30 := v8
-					if uint64(v8) > uint64(v4) {
-						p30 = int64(0)
-					}
-					v8 = t27 - p30
-					p31 := v8
-					if uint64(v8) > uint64(v6) {
-						p31 = int64(0)
-					}
-					if uint64(t25) > uint64(p31) {
-						goto l9
-					}
-					t32, t33 := i64_add_wide(v4, v2)
-					v4 = t33
-					v2 = t32
-					if int32(v4) != 0 {
-						goto l10
-					}
-					if uint64(v2) < uint64(0x4000000000000000) {
-						t34 := int64(load64(m.at(v1, 64)))
-						v6 = t34
-						t35 := int64(load64(m.at(v1, 72)))
-						t36 := v6
-						v4 = t35
-						if t36 != v4 {
-							store64(m.at(v3, 40), uint64(v7))
-							store64(m.at(v3, 24), uint64(v2))
-							*(*byte)(m.at(v3, 16)) = byte(i32(5))
-							t37 := int64(load64(m.at(v1, 112)))
-							store64(m.at(v3, 32), uint64(t37))
-							t38 := int64(uint64(v4+int64(1)) % uint64(17))
-							*(*byte)(m.at(v3, 17)) = byte(t38)
-							t39 := v3
-							v2 = v6 - v4
-							t40 := int64(load64(m.at(v1, 32)))
-							t41 := int32(v2)
-							t42 := v2
-							v1 = t40
-							t43 := v1
-							var p44 int32
-							if v1 != int64(0) {
-								p44 = 1
-							}
-							p45 := t43 - int64(uint32(p44))
-							if uint64(v1) > uint64(16) {
-								p45 = int64(16)
-							}
-							p46 := t41
-							if uint64(t42) > uint64(p45) {
-								p46 = int32(0)
-							}
-							*(*byte)(m.at(t39, 18)) = byte(p46)
-							goto l13
-						}
-						store64(m.at(v3, 24), uint64(v2))
-						*(*byte)(m.at(v3, 16)) = byte(i32(2))
-						goto l13
-					}
-				l10:
-					*(*byte)(m.at(v3, 16)) = byte(i32(255))
-					goto l9
-				case 4:
-					m._TwoWindows_take_1(v3+int64(16), v4, v2)
-					t47 := int32(*(*byte)(m.at(v3, 16)))
-					v5 = t47
-					goto l14
-				case 5:
-					v5 = int32(255)
-					t48 := int64(load64(m.at(v1, 8)))
-					t49 := v2
-					v4 = t48
-					t50 := int64(load64(m.at(v1, 16)))
-					t51 := v4
-					v8 = t50
-					v6 = t51 - v8
-					p52 := v6
-					if uint64(v6) > uint64(v4) {
-						p52 = int64(0)
-					}
-					if uint64(t49) > uint64(p52) {
-						goto l7
-					}
-					store64(m.at(v3, 24), uint64(v8+v2))
+				if v1 != int64(0) {
+					goto l0
 				}
+				t1 := m._update_window_try_acquire_1(v0, int64(0), v3, v2, v5+int64(8))
+				v6 = t1
+				goto l1
 			}
-		l8:
-			v5 = int32(2)
-		l7:
-			*(*byte)(m.at(v3, 16)) = byte(v5)
-		l14:
-			if v5&int32(255) == int32(255) {
-				goto l9
-			}
-		l13:
-			t53 := int64(load64(m.at(v3, 40)))
-			store64(m.at(v0, 24), uint64(t53))
-			t54 := int64(load64(m.at(v3, 32)))
-			store64(m.at(v0, 16), uint64(t54))
-			t55 := int64(load64(m.at(v3, 24)))
-			store64(m.at(v0, 8), uint64(t55))
-			t56 := int64(load64(m.at(v3, 16)))
-			store64(m.at(v0, 0), uint64(t56))
-			goto l15
-		}
-	l9:
-		v5 = int32(255)
-		t57 := m._Standing_u64_is_unlimited_1(v1)
-		if t57 == 0 {
-			goto l16
-		}
-	}
-l0:
-	v5 = int32(0)
-l16:
-	*(*byte)(m.at(v0, 0)) = byte(v5)
-l15:
-	m.stackPointer = v3 + int64(48)
-}
-
-func (m *machine) _Standing_u64_retry_after_1(v0, v1, v2 int64, v3 int32) {
-	var v4, v5 int64
-	t0 := m.stackPointer
-	v4 = t0 - int64(64)
-	m.stackPointer = v4
-	v5 = v1 + int64(8)
-	{
-		t1 := int64(*(*byte)(m.at(v1, 0)))
-		switch int32(t1) {
-		default:
-			m._Bucket_20_9(v4, v5, v2, v3)
-			t2 := int64(load64(m.at(v4, 8)))
-			v1 = t2
-			t3 := int64(load64(m.at(v4, 0)))
-			v2 = t3
-			goto l6
-		case 1:
-			t4 := m._Window_20_3(v5)
-			v1 = t4
-			if v1 != int64(-1) {
-				t5 := int64(load64(m.at(v5, 0)))
-				t6 := int64(load64(m.at(t5+int64(128), 0)))
-				var p7 int32
-				if uint64(v2) > uint64(t6) {
-					p7 = 1
+		l0:
+			{
+				t2 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+				if t2 == int64(0x100016c776170) {
+					goto l2
 				}
-				v2 = int64(uint32(p7))
-				goto l6
+				t3 := m._update_window_try_acquire_1(v0, v1, v3, v2, v5+int64(8))
+				v6 = t3
+				goto l1
 			}
-			v2 = int64(1)
-			goto l6
-		case 2:
-			t8 := int64(load64(m.at(v1, 64)))
-			if uint64(v2) <= uint64(t8) {
-				m._History_u64_in_the_way_1(v4+int64(16), v5, v2)
+		l2:
+			v6 = int32(-3)
+			if uint64(v1) < uint64(46) {
+				goto l3
+			}
+			v7 = v0 + int64(208)
+			v8 = v0 + int64(48)
+			t4 := int64(load64(m.at(v5, 24)))
+			v9 = t4
+			t5 := int64(load64(m.at(v5, 16)))
+			v10 = t5
+			t6 := int64(load64(m.at(v5, 8)))
+			v11 = t6
+			var p7 int32
+			if v2 == 0 {
+				p7 = 1
+			}
+			v12 = p7
+		l23:
+			{
+				v1 = v8
 				{
-					t9 := int64(load64(m.at(v4, 16)))
-					if t9 == int64(1) {
-						t10 := int64(load64(m.at(v1, 72)))
-						t11 := int64(load64(m.at(v4, 24)))
-						t12, t13 := i64_add_wide(t10, t11)
-						v5 = t13
-						v2 = t12
-						t14 := int64(load64(m.at(v1, 88)))
-						v1 = v2 - t14
-						p15 := v1
-						if uint64(v1) > uint64(v2) {
-							p15 = int64(0)
-						}
-						p16 := p15
-						if int32(v5) != 0 {
-							p16 = int64(-1)
-						}
-						v1 = p16
-						var p17 int32
-						if v1 == int64(-1) {
-							p17 = 1
-						}
-						v2 = int64(uint32(p17))
-						goto l6
+					t8 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+					v13 = t8
+					if v13&int64(1) == 0 {
+						goto l4
 					}
-					v2 = int64(2)
-					goto l6
+					v1 = v7
+				}
+			l4:
+				t9 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+				v14 = t9
+				{
+					{
+						{
+							{
+								t10 := int64(atomic.LoadUint64(word(m.at(v0, 168))))
+								v15 = t10 + v3
+								t11 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
+								t12 := v15
+								v16 = t11
+								v17 = t12 - v16
+								t13 := int64(atomic.LoadUint64(word(m.at(v1, 16))))
+								if uint64(v17) > uint64(t13) {
+									goto l5
+								}
+								t14 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
+								if !(t14 == 0) {
+									goto l6
+								}
+								t15 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
+								v18 = t15
+								t16 := int64(atomic.LoadUint64(word(m.at(v1, 56))))
+								t17, t18 := i64_mul_wide_u(t16, v17)
+								v19 = t18
+								v16 = t17
+								t19 := int64(atomic.LoadUint64(word(m.at(v1, 64))))
+								v20 = t19
+								if uint64(v17) > uint64(v16^int64(-1)) {
+									_, t21 := i64_mul_wide_u(v20, v17)
+									v20 = t21
+									_, t23 := i64_add128(v20, int64(0), v16, v19)
+									v16 = t23
+									t24, t25 := i64_mul_wide_u(v18, v17)
+									v18 = t25
+									v17 = t24
+									t26, _ := i64_add128(v16, int64(0), v17, v18)
+									v17 = t26
+									goto l6
+								}
+								v17 = v18*v17 + v19
+								goto l6
+							}
+						l5:
+							v17 = int64(0)
+							if uint64(v15) >= uint64(v16) {
+								goto l8
+							}
+						l6:
+							v19 = int64(uint64(v13-v14) >> 2)
+							t28 := int64(atomic.LoadUint64(word(m.at(v1, 24))))
+							v16 = t28
+							t29 := int64(atomic.LoadUint64(word(m.at(v1, 32))))
+							v18 = t29
+							{
+								{
+									if v12 != 0 {
+										goto l9
+									}
+									t30, t31 := i64_mul_wide_u(v2, v16)
+									v16 = t31
+									v21 = t30
+									v20 = int64(0)
+									t32 := v21
+									var p33 int32
+									if v16 != int64(0) {
+										p33 = 1
+									}
+									v6 = p33
+									p34 := t32
+									if v6 != 0 {
+										p34 = int64(-1)
+									}
+									v22 = p34
+									t36 := v22
+									p35 := v17
+									if uint64(v19) > uint64(v17) {
+										p35 = v19
+									}
+									v23 = p35
+									t37, t38 := i64_add_wide(t36, v23)
+									v24 = t38
+									v16 = t37
+									if int32(v24) != 0 {
+										goto l10
+									}
+									if uint64(v16) > uint64(v18+v17) {
+										goto l10
+									}
+									v6 = int32(0)
+									v10 = int64(0)
+									v25 = v16
+									goto l11
+								l10:
+									t39 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
+									if t39 != int64(-1) {
+										goto l12
+									}
+								}
+							l9:
+								v10 = int64(0)
+								v20 = int64(0)
+								goto l13
+							l12:
+								v20 = int64(0x200000000)
+								{
+									if uint64(v22) > uint64(v18) {
+										goto l14
+									}
+									t40, t41 := i64_add_wide(v23, v21)
+									v21 = t41
+									v16 = t40
+									t42 := int64(atomic.LoadUint64(word(m.at(v1, 72))))
+									v24 = t42
+									t43 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
+									v23 = t43
+									t44 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
+									v22 = t44
+									{
+										p45 := v16
+										if int32(v21) != 0 {
+											p45 = int64(-1)
+										}
+										p46 := p45
+										if v6 != 0 {
+											p46 = int64(-1)
+										}
+										v16 = p46
+										v21 = v16 - v18
+										p47 := v21
+										if uint64(v21) > uint64(v16) {
+											p47 = int64(0)
+										}
+										v16 = p47
+										if uint64(v16) > uint64(v24) {
+											goto l15
+										}
+										v6 = int32(1)
+										{
+											if v22 != int64(0) {
+												goto l16
+											}
+											t48 := int64(atomic.LoadUint64(word(m.at(v1, 80))))
+											v20 = t48
+											t49 := int64(atomic.LoadUint64(word(m.at(v1, 88))))
+											t50, t51 := i64_mul_wide_u(t49, v16)
+											v24 = t51
+											v21 = t50
+											t52 := int64(atomic.LoadUint64(word(m.at(v1, 96))))
+											_, t54 := i64_mul_wide_u(t52, v16)
+											v22 = t54
+											_, t56 := i64_add128(v22, int64(0), v21, v24)
+											v21 = t56
+											t57, t58 := i64_mul_wide_u(v20, v16)
+											v20 = t58
+											v16 = t57
+											t59, t60 := i64_add128(v21, int64(0), v16, v20)
+											v20 = t60
+											v16 = t59
+											var p62 int32
+											if v16 != int64(-1) {
+												p62 = 1
+											}
+											p61 := int32(0)
+											if v20 == 0 {
+												p61 = p62
+											}
+											v6 = p61
+											v16 = v16 + int64(1)
+										}
+									l16:
+										v20 = v16 + v23
+										v21 = v20 - v15
+										p63 := v21
+										if uint64(v21) > uint64(v20) {
+											p63 = int64(0)
+										}
+										p64 := int64(-1)
+										if uint64(v20) >= uint64(v16) {
+											p64 = p63
+										}
+										p65 := int64(-1)
+										if v6 != 0 {
+											p65 = p64
+										}
+										v10 = p65
+										v20 = int64(0x100000000)
+										goto l13
+									}
+								l15:
+									v6 = int32(1)
+									{
+										if v22 != int64(0) {
+											goto l17
+										}
+										t66 := int64(atomic.LoadUint64(word(m.at(v1, 80))))
+										v21 = t66
+										t67 := int64(atomic.LoadUint64(word(m.at(v1, 88))))
+										t68, t69 := i64_mul_wide_u(t67, v16)
+										v22 = t69
+										v24 = t68
+										t70 := int64(atomic.LoadUint64(word(m.at(v1, 96))))
+										_, t72 := i64_mul_wide_u(t70, v16)
+										v26 = t72
+										_, t74 := i64_add128(v26, int64(0), v24, v22)
+										v24 = t74
+										t75, t76 := i64_mul_wide_u(v21, v16)
+										v21 = t76
+										v16 = t75
+										t77, t78 := i64_add128(v24, int64(0), v16, v21)
+										v21 = t78
+										v16 = t77
+										var p80 int32
+										if v16 != int64(-1) {
+											p80 = 1
+										}
+										p79 := int32(0)
+										if v21 == 0 {
+											p79 = p80
+										}
+										v6 = p79
+										v16 = v16 + int64(1)
+									}
+								l17:
+									if v6 == 0 {
+										goto l14
+									}
+									v21 = v16 + v23
+									if uint64(v21) < uint64(v16) {
+										goto l14
+									}
+									v16 = v21 - v15
+									p81 := v16
+									if uint64(v16) > uint64(v21) {
+										p81 = int64(0)
+									}
+									if p81 != int64(-1) {
+										goto l8
+									}
+								}
+							l14:
+								v10 = int64(-1)
+							l13:
+								v11 = int64(-1)
+								{
+									t82 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
+									if t82 != int64(-1) {
+										goto l18
+									}
+									v9 = int64(0)
+									goto l19
+								}
+							l18:
+								v6 = int32(1)
+								v16 = v19
+							l11:
+								v9 = int64(0)
+								t83 := int64(atomic.LoadUint64(word(m.at(v1, 104))))
+								t84 := v18
+								v19 = v16 - v17
+								p85 := v19
+								if uint64(v19) > uint64(v16) {
+									p85 = int64(0)
+								}
+								v19 = t84 - p85
+								p86 := v19
+								if uint64(v19) > uint64(v18) {
+									p86 = int64(0)
+								}
+								_, t88 := i64_mul_wide_u(t83, p86<<2)
+								v18 = t88
+								t89 := int64(atomic.LoadUint64(word(m.at(v1, 112))))
+								v19 = t89
+								{
+									if uint64(v16) <= uint64(v17) {
+										goto l20
+									}
+									t90 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
+									v17 = t90
+									v27 = int32(1)
+									{
+										t91 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
+										if t91 != int64(0) {
+											goto l21
+										}
+										t92 := int64(atomic.LoadUint64(word(m.at(v1, 80))))
+										v21 = t92
+										t93 := int64(atomic.LoadUint64(word(m.at(v1, 88))))
+										t94, t95 := i64_mul_wide_u(t93, v16)
+										v22 = t95
+										v24 = t94
+										t96 := int64(atomic.LoadUint64(word(m.at(v1, 96))))
+										_, t98 := i64_mul_wide_u(t96, v16)
+										v1 = t98
+										_, t100 := i64_add128(v1, int64(0), v24, v22)
+										v1 = t100
+										t101, t102 := i64_mul_wide_u(v21, v16)
+										v21 = t102
+										v16 = t101
+										t103, t104 := i64_add128(v1, int64(0), v16, v21)
+										v16 = t104
+										v1 = t103
+										var p106 int32
+										if v1 != int64(-1) {
+											p106 = 1
+										}
+										p105 := int32(0)
+										if v16 == 0 {
+											p105 = p106
+										}
+										v27 = p105
+										v16 = v1 + int64(1)
+									}
+								l21:
+									v1 = v16 + v17
+									v17 = v1 - v15
+									p107 := v17
+									if uint64(v17) > uint64(v1) {
+										p107 = int64(0)
+									}
+									p108 := int64(-1)
+									if uint64(v1) >= uint64(v16) {
+										p108 = p107
+									}
+									p109 := int64(-1)
+									if v27 != 0 {
+										p109 = p108
+									}
+									v9 = p109
+								}
+							l20:
+								v11 = i64_shr_u(v18, v19)
+								if v6 == 0 {
+									goto l22
+								}
+							}
+						l19:
+							t110 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+							if t110 != v13 {
+								goto l23
+							}
+							goto l24
+						}
+					l8:
+						t111 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+						if t111 != v13 {
+							goto l23
+						}
+						v6 = int32(-12)
+						goto l25
+					}
+				l22:
+					t112 := int64(compareExchange(word(m.at(v0, 8)), uint64(v13), uint64(v14+v25<<2)))
+					if t112 != v13 {
+						goto l23
+					}
+				}
+			l24:
+				if int32(v20) == int32(2) {
+					goto l23
 				}
 			}
-			v2 = int64(1)
-			goto l6
-		case 3:
-			m._Tally_u64_retry_after_1(v4+int64(32), v5, v2, v3)
-			t18 := int64(load64(m.at(v4, 40)))
-			v1 = t18
-			t19 := int64(load64(m.at(v4, 32)))
-			v2 = t19
-			goto l6
-		case 4:
-			m._TwoWindows_retry_after_1(v4+int64(48), v5, v2)
-			t20 := int64(load64(m.at(v4, 56)))
-			v1 = t20
-			t21 := int64(load64(m.at(v4, 48)))
-			v2 = t21
-			goto l6
-		case 5:
-			t22 := int64(load64(m.at(v5, 0)))
-			var p23 int32
-			if uint64(v2) > uint64(t22) {
-				p23 = 1
-			}
-			v2 = int64(uint32(p23))
-			v1 = int64(-1)
+			v6 = int32(int64(uint64(v20) >> 32))
+		l25:
+			store64(m.at(v5, 24), uint64(v9))
+			store64(m.at(v5, 16), uint64(v10))
+			store64(m.at(v5, 8), uint64(v11))
 		}
+	l1:
+		if v6 <= int32(-1) {
+			goto l3
+		}
+		t113 := int64(load64(m.at(v5, 24)))
+		store64(m.at(v4, 16), uint64(t113))
+		t114 := int64(load64(m.at(v5, 16)))
+		store64(m.at(v4, 8), uint64(t114))
+		t115 := int64(load64(m.at(v5, 8)))
+		store64(m.at(v4, 0), uint64(t115))
 	}
-l6:
-	store64(m.at(v0, 8), uint64(v1))
-	store64(m.at(v0, 0), uint64(v2))
-	m.stackPointer = v4 + int64(64)
-}
-
-func (m *machine) _Standing_u64_describe_1(v0, v1 int64, v2 int32, v3 int64) {
-	var v4 int64
-	{
-		if v2&int32(255) != 0 {
-			goto l0
-		}
-		t0 := m._Standing_u64_is_unlimited_1(v1)
-		if t0 == 0 {
-			goto l0
-		}
-		t1 := int64(load64(m.at(int64(0), 1624)))
-		store64(m.at(v0, 16), uint64(t1))
-		t2 := int64(load64(m.at(int64(0), 1616)))
-		store64(m.at(v0, 8), uint64(t2))
-		t3 := int64(load64(m.at(int64(0), 1608)))
-		store64(m.at(v0, 0), uint64(t3))
-		return
-	}
-l0:
-	v4 = v1 + int64(8)
-	{
-		t4 := int64(*(*byte)(m.at(v1, 0)))
-		switch int32(t4) {
-		default:
-			m._Bucket_20_10(v0, v4, v2, v3)
-			return
-		case 1:
-			m._Window_20_4(v0, v4, v2, v3)
-			return
-		case 2:
-			m._History_u64_describe_1(v0, v4, v2, v3)
-			return
-		case 3:
-			m._Tally_u64_describe_1(v0, v4, v2, v3)
-			return
-		case 4:
-			m._TwoWindows_describe_1(v0, v4, v2, v3)
-			return
-		case 5:
-			t5 := int64(load64(m.at(v1, 8)))
-			t6 := int64(load64(m.at(v1, 16)))
-			m._Held_describe_1(v0, t5, t6, v2, v3)
-		}
-	}
+l3:
+	m.stackPointer = v5 + int64(32)
+	return v6
 }
 
 func (m *machine) _Storage_update_2(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [608]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 608)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -12077,7 +14846,7 @@ func (m *machine) _Storage_update_2(v0, v1, v2, v3 int64) {
 		t6 := int64(load64(m.at(v4, 304)))
 		v1 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v8 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v8 = v8 + v2
@@ -12113,7 +14882,7 @@ func (m *machine) _Storage_update_2(v0, v1, v2, v3 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -12183,128 +14952,161 @@ func (m *machine) _Storage_update_2(v0, v1, v2, v3 int64) {
 		t30 := int64(load64(m.at(v4, 72)))
 		t31 := v1
 		v2 = t30
-		t32 := int64(atomicLoad64(m.at(v2, 0)))
+		t32 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t31 != t32 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(400)
 }
 
 func (m *machine) _Key_parts_1(v0, v1 int64) {
-	var v2, v3, v4, v5 int64
-	var v6, v7 int32
-	t0 := m.stackPointer
-	v2 = t0 - int64(112)
-	m.stackPointer = v2
+	var v2 int32
+	var v3, v4, v5, v6, v7, v8 int64
+	var v9 int32
+	v2 = int32(-3)
 	{
-		t1 := int64(load64(m.at(v1, 24)))
-		v3 = t1
+		t0 := int64(load64(m.at(v1, 24)))
+		v3 = t0
 		if v3 == 0 {
 			goto l0
 		}
 		{
-			t2 := int64(load64(m.at(v1, 16)))
-			v4 = t2
-			t3 := int64(atomicLoad64(m.at(v4, 0)))
-			t4 := _algorithm_in_1(t3, int32(4))
-			v5 = t4
+			t1 := int64(load64(m.at(v1, 16)))
+			v4 = t1
+			t2 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+			t3 := _algorithm_in_1(t2, int32(4))
+			v5 = t3
 			if int32(v5)&int32(1) == 0 {
-				m._Slots_split_1(v2+int64(56), v4, v3, int32(int64(uint64(v5)>>8)))
-				t5 := int32(*(*byte)(m.at(v2, 104)))
-				v6 = t5
-				if v6 == int32(255) {
-					goto l0
-				}
-				t6 := int32(load32(m.at(v2, 56)))
-				v7 = t6
-				m.memoryCopy(int64(uint64(v2+int64(12))), int64(uint64(v2+int64(56)|int64(4))), int64(uint64(44)))
-				t7 := int32(load32(m.at(v2, 108)))
-				store32(m.at(v2, 7), uint32(t7))
-				t8 := int32(load32(m.at(v2, 105)))
-				store32(m.at(v2, 4), uint32(t8))
+				goto l1
+			}
+			v2 = int32(int64(uint64(v5) >> 32))
+			goto l0
+		}
+	l1:
+		if uint64(v3) < uint64(56) {
+			goto l0
+		}
+		v6 = v3 + int64(-56)
+		t4 := int64(atomic.LoadUint64(word(m.at(v4, 32))))
+		t5 := v6
+		v3 = t4 & int64(7)
+		if uint64(t5) < uint64(v3) {
+			goto l0
+		}
+		v7 = v6 - v3
+		t6 := int64(atomic.LoadUint64(word(m.at(v4, 24))))
+		t7 := v7
+		v8 = t6 & int64(0xffffffff)
+		v6 = v8 << 3
+		if uint64(t7) < uint64(v6) {
+			goto l0
+		}
+		v9 = int32(int64(uint64(v5) >> 8))
+		if v9&int32(255) == int32(255) {
+			goto l0
+		}
+		t8 := int32(load32(m.at(v1, 0)))
+		if t8 != int32(1) {
+			goto l2
+		}
+		t9 := int32(load32(m.at(v1, 4)))
+		v2 = t9
+	}
+l0:
+	*(*byte)(m.at(v0, 48)) = byte(i32(255))
+	store32(m.at(v0, 0), uint32(v2))
+	return
+l2:
+	store64(m.at(v0, 40), uint64(v7-v6))
+	t10 := v0
+	v3 = v4 + v3<<3 + int64(448)
+	store64(m.at(t10, 32), uint64(v3+v6<<3))
+	store64(m.at(v0, 24), uint64(v8))
+	store64(m.at(v0, 16), uint64(v3))
+	store64(m.at(v0, 8), uint64(v4+int64(128)))
+	*(*byte)(m.at(v0, 48)) = byte(v9)
+	store32(m.at(v0, 0), uint32(v4))
+	store32(m.at(v0, 4), uint32(int64(uint64(v4)>>32)))
+	t11 := int64(load64(m.at(v1, 8)))
+	store64(m.at(v0, 56), uint64(t11))
+}
+
+func (m *machine) _Slots_locate_1(v0, v1, v2, v3 int64) {
+	var v4, v5, v6, v7, v8, v9, v10 int64
+	{
+		v4 = int64(uint64(v2&int64(0xffffffff)*int64(uint64(v3)>>32)) >> 32)
+		if uint64(v4) >= uint64(v2) {
+			goto l0
+		}
+		p0 := int64(0)
+		if uint64(v4) < uint64(v2) {
+			p0 = v1 + v4<<6
+		}
+		v5 = p0
+		v6 = v3 << 16
+		v7 = int64(0)
+		v8 = int64(4)
+	l2:
+		{
+			if v7 == int64(4) {
 				{
-					t9 := int32(load32(m.at(v1, 0)))
-					if t9 != int32(1) {
-						t11 := int64(load64(m.at(v1, 8)))
-						v1 = t11
-						m.memoryCopy(int64(uint64(v0+int64(4))), int64(uint64(v2+int64(12))), int64(uint64(44)))
-						store64(m.at(v0, 56), uint64(v1))
-						*(*byte)(m.at(v0, 48)) = byte(v6)
-						store32(m.at(v0, 0), uint32(v7))
-						t12 := int32(load32(m.at(v2, 7)))
-						store32(m.at(v0, 52), uint32(t12))
-						t13 := int32(load32(m.at(v2, 4)))
-						store32(m.at(v0, 49), uint32(t13))
+					if v8 != int64(4) {
+						goto l3
+					}
+					t3 := m._tagged_away_1(v1, v2, v3)
+					v8 = t3
+					v4 = int64(uint64(v8) >> 2)
+					if uint64(v4) >= uint64(v2) {
+						goto l0
+					}
+				}
+			l3:
+				t4 := v1 + v4<<6
+				v9 = v8 & int64(3)
+				v7 = t4 + v9<<3
+				v10 = v7 + int64(32)
+			l4:
+				{
+					t5 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+					v5 = t5
+					t6 := int64(atomic.LoadUint64(word(m.at(v7, 32))))
+					v8 = t6
+					t7 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+					if v5 != t7 {
 						goto l4
 					}
-					t10 := int32(load32(m.at(v1, 4)))
-					v6 = t10
-					goto l2
 				}
+				if v5&int64(-65536) != v6 {
+					goto l5
+				}
+				if v8&int64(3) != int64(0) {
+					store64(m.at(v0, 32), uint64(v8))
+					store64(m.at(v0, 24), uint64(v5))
+					store64(m.at(v0, 8), uint64(v10))
+					store64(m.at(v0, 0), uint64(v7))
+					store64(m.at(v0, 16), uint64(v4<<2|v9))
+					return
+				}
+			l5:
+				m._Slots_locate_among_several_1(v0, v1, v2, v3)
+				return
 			}
-			v6 = int32(int64(uint64(v5) >> 32))
+			t1 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
+			p2 := v8
+			if t1&int64(-65536) == v6 {
+				p2 = v7
+			}
+			v8 = p2
+			v5 = v5 + int64(8)
+			v7 = v7 + int64(1)
 			goto l2
 		}
 	}
 l0:
-	v6 = int32(-3)
-l2:
-	*(*byte)(m.at(v0, 48)) = byte(i32(255))
-	store32(m.at(v0, 0), uint32(v6))
-l4:
-	m.stackPointer = v2 + int64(112)
-}
-
-func (m *machine) _Slots_locate_1(v0, v1, v2, v3 int64) {
-	var v4, v5, v6, v7 int64
-	t0 := m.stackPointer
-	v4 = t0 - int64(64)
-	m.stackPointer = v4
-	m._Slots_first_tagged_1(v4+int64(8), v1, v2, v3)
-	{
-		{
-			t1 := int64(load64(m.at(v4, 8)))
-			v5 = t1
-			if v5 != int64(0) {
-				goto l0
-			}
-			store64(m.at(v0, 0), uint64(0))
-			goto l1
-		}
-	l0:
-		t2 := int64(load64(m.at(v4, 24)))
-		store64(m.at(v4, 56), uint64(t2))
-		t3 := int64(load64(m.at(v4, 16)))
-		store64(m.at(v4, 48), uint64(t3))
-		{
-			t4 := int64(load64(m.at(v4, 32)))
-			v6 = t4
-			if v6&int64(-65536) != v3<<16 {
-				goto l2
-			}
-			t5 := int64(load64(m.at(v4, 40)))
-			v7 = t5
-			if v7&int64(3) != int64(0) {
-				goto l3
-			}
-		}
-	l2:
-		m._Slots_locate_among_several_1(v0, v1, v2, v3)
-		goto l1
-	l3:
-		store64(m.at(v0, 0), uint64(v5))
-		t6 := int64(load64(m.at(v4, 48)))
-		store64(m.at(v0, 8), uint64(t6))
-		t7 := int64(load64(m.at(v4, 56)))
-		store64(m.at(v0, 16), uint64(t7))
-		store64(m.at(v0, 32), uint64(v7))
-		store64(m.at(v0, 24), uint64(v6))
-	}
-l1:
-	m.stackPointer = v4 + int64(64)
+	store64(m.at(v0, 0), uint64(0))
 }
 
 func _Slot_status_1(v0, v1 int64) int32 {
@@ -12322,22 +15124,220 @@ func _Slot_status_1(v0, v1 int64) int32 {
 }
 
 func (m *machine) _Slots_view_1(v0, v1, v2 int64) {
-	m._Slots_view_unless_retired_1(v0, v1, v2)
-	{
-		t0 := int32(*(*byte)(m.at(v0, 88)))
-		if t0 != int32(2) {
-			return
-		}
-		t1 := int32(load32(m.at(v0, 0)))
-		if t1 != int32(-38) {
-			return
-		}
-		t2 := int64(load64(m.at(v2, 16)))
-		m._Slots_finish_retiring_1(v1, t2)
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
 	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [416]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 416)
+	m = &call.machine
+	var v3, v4, v5 int64
+	var v6 int32
+	var v7, v8, v9, v10 int64
+	var v11 int32
+	var v12, v13, v14 int64
+	var v15 int32
+	var v16, v17 int64
+	var v18 int32
+	var v19, v20 int64
+	var v21 int32
+	t0 := m.stackPointer
+	v3 = t0 - int64(368)
+	m.stackPointer = v3
+	{
+		t1 := int64(load64(m.at(v2, 24)))
+		t2 := int64(load64(m.at(v2, 32)))
+		v4 = t2
+		t3 := _Slot_status_1(t1, v4)
+		if t3&int32(255) == int32(2) {
+			m._Slots_cell_1(v3+int64(104), v1, v2)
+			m._QuotaCell_view_1(v0, v3+int64(104), v4)
+			t18 := int32(load32(m.at(v0, 0)))
+			v11 = t18
+			t19 := int32(*(*byte)(m.at(v0, 88)))
+			v18 = t19
+			goto l5
+		}
+		v5 = int64(0)
+		{
+			t4 := int32(*(*byte)(m.at(v1, 48)))
+			v6 = t4
+			if i32_shl(int32(1), v6)&int32(11) != 0 {
+				goto l1
+			}
+			t5 := int64(load64(m.at(v2, 8)))
+			v5 = t5
+		}
+	l1:
+		t6 := int64(load64(m.at(v2, 16)))
+		m._Slots_ring_1(v3+int64(320), v1, t6)
+		t7 := int64(load64(m.at(v3, 336)))
+		v7 = t7
+		t8 := int64(load64(m.at(v3, 328)))
+		v8 = t8
+		t9 := int64(load64(m.at(v3, 320)))
+		v9 = t9
+		v10 = v3 + int64(312)
+		v11 = int32(-22)
+		t10 := int64(load64(m.at(v1, 40)))
+		v12 = t10
+		t11 := v12
+		v13 = int64(uint64(v4)>>2) & int64(0xffffffff)
+		v14 = v13 * int64(42)
+		if uint64(t11) < uint64(v14) {
+			goto l2
+		}
+		t12 := int32(*(*byte)(m.at(v3, 360)))
+		v15 = t12
+		t13 := int64(load64(m.at(v1, 32)))
+		v16 = t13
+		t14 := int64(load64(m.at(v1, 0)))
+		t15 := v13
+		v17 = t14
+		t16 := int64(atomic.LoadUint64(word(m.at(v17, 64))))
+		if uint64(t15) >= uint64(t16) {
+			goto l2
+		}
+		v18 = int32(2)
+		if uint64(v12-v14) < uint64(42) {
+			goto l3
+		}
+		v10 = v4 * int64(0x78dde6e5fd29f054)
+		v13 = v16 + v14<<3
+		v19 = int64(0)
+		{
+			if v6 != int32(1) {
+				goto l4
+			}
+			t17 := int64(atomic.LoadUint64(word(m.at(v17, 48))))
+			v19 = t17
+		}
+	l4:
+		v20 = v13 + int64(16)
+		*(*byte)(m.at(v3, 312)) = byte(v15)
+		v21 = int32(int64(uint64(v10) >> 32))
+		v11 = int32(v10)
+		v10 = v3 + int64(304)
+		v18 = v6
+		goto l3
+	}
+l2:
+	v18 = int32(2)
+l3:
+	*(*byte)(m.at(v10, 0)) = byte(v18)
+	{
+		t20 := int32(*(*byte)(m.at(v3, 312)))
+		v18 = t20
+		if v18 == int32(2) {
+			goto l6
+		}
+		t21 := int32(*(*byte)(m.at(v3, 304)))
+		*(*byte)(m.at(v3, 296)) = byte(t21)
+		*(*byte)(m.at(v3, 288)) = byte(v18)
+		store64(m.at(v3, 272), uint64(v5))
+		store64(m.at(v3, 264), uint64(v7))
+		store64(m.at(v3, 256), uint64(v8))
+		store64(m.at(v3, 248), uint64(v9))
+		store64(m.at(v3, 240), uint64(v20))
+		store64(m.at(v3, 232), uint64(v13))
+		store64(m.at(v3, 224), uint64(v19))
+		store32(m.at(v3, 220), uint32(v21))
+		store32(m.at(v3, 216), uint32(v11))
+		store64(m.at(v3, 280), uint64(v4))
+		m._QuotaCell_load_1(v3+int64(104), v3+int64(216))
+		v11 = int32(-38)
+		t22 := int64(load64(m.at(v2, 8)))
+		t23 := int64(atomic.LoadUint64(word(m.at(t22, 0))))
+		if t23 != v4 {
+			goto l6
+		}
+		t24 := int64(load64(m.at(v3, 112)))
+		v4 = t24
+		t25 := int64(load64(m.at(v3, 104)))
+		v10 = t25
+		m.memoryCopy(int64(uint64(v3+int64(32))), int64(uint64(v3+int64(120))), int64(uint64(72)))
+		t26 := int64(load64(m.at(v3, 193)))
+		store64(m.at(v3, 8), uint64(t26))
+		t27 := int64(load64(m.at(v3, 201)))
+		store64(m.at(v3, 16), uint64(t27))
+		t28 := int64(load64(m.at(v3, 208)))
+		store64(m.at(v3, 23), uint64(t28))
+		v11 = int32(v10)
+		t29 := int32(*(*byte)(m.at(v3, 192)))
+		v18 = t29
+		if v18 != int32(2) {
+			goto l7
+		}
+	}
+l6:
+	v18 = int32(2)
+	*(*byte)(m.at(v0, 88)) = byte(i32(2))
+	store32(m.at(v0, 0), uint32(v11))
+	goto l5
+l7:
+	{
+		{
+			t30 := int64(atomic.LoadUint64(word(m.at(v4, 120))))
+			t31 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+			if t30 != t31 {
+				goto l8
+			}
+			t32 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+			if t32 != int64(0) {
+				goto l9
+			}
+		}
+	l8:
+		store64(m.at(v0, 8), uint64(v4))
+		store64(m.at(v0, 0), uint64(v10))
+		m.memoryCopy(int64(uint64(v0+int64(16))), int64(uint64(v3+int64(32))), int64(uint64(72)))
+		*(*byte)(m.at(v0, 88)) = byte(v18)
+		t33 := int64(load64(m.at(v3, 8)))
+		store64(m.at(v0, 89), uint64(t33))
+		t34 := int64(load64(m.at(v3, 16)))
+		store64(m.at(v0, 97), uint64(t34))
+		t35 := int64(load64(m.at(v3, 23)))
+		store64(m.at(v0, 104), uint64(t35))
+		goto l5
+	}
+l9:
+	v18 = int32(2)
+	*(*byte)(m.at(v0, 88)) = byte(i32(2))
+	v11 = int32(-38)
+	store32(m.at(v0, 0), uint32(i32(-38)))
+l5:
+	{
+		if v18&int32(255) != int32(2) {
+			goto l10
+		}
+		if v11 != int32(-38) {
+			goto l10
+		}
+		t36 := int64(load64(m.at(v2, 16)))
+		m._Slots_finish_retiring_1(v1, t36)
+	}
+l10:
+	m.stackPointer = v3 + int64(368)
 }
 
 func (m *machine) _Storage_update_3(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [640]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 640)
+	m = &call.machine
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8, v9, v10, v11 int64
@@ -12371,7 +15371,7 @@ func (m *machine) _Storage_update_3(v0, v1, v2 int64) {
 		t6 := int64(load64(m.at(v3, 288)))
 		v1 = t6
 		t7 := int64(load64(m.at(v3, 8)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v7 = t8
 		store64(m.at(v3, 56), uint64(0))
 		v7 = v7 + v2
@@ -12407,7 +15407,7 @@ func (m *machine) _Storage_update_3(v0, v1, v2 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v11, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v11, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -12474,17 +15474,29 @@ func (m *machine) _Storage_update_3(v0, v1, v2 int64) {
 		t29 := int64(load64(m.at(v3, 64)))
 		t30 := v1
 		v2 = t29
-		t31 := int64(atomicLoad64(m.at(v2, 0)))
+		t31 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t30 != t31 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v3 + int64(384)
 }
 
 func (m *machine) _Storage_update_4(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [608]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 608)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -12518,7 +15530,7 @@ func (m *machine) _Storage_update_4(v0, v1, v2, v3 int64) {
 		t6 := int64(load64(m.at(v4, 304)))
 		v1 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v8 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v8 = v8 + v2
@@ -12554,7 +15566,7 @@ func (m *machine) _Storage_update_4(v0, v1, v2, v3 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -12623,17 +15635,29 @@ func (m *machine) _Storage_update_4(v0, v1, v2, v3 int64) {
 		t30 := int64(load64(m.at(v4, 72)))
 		t31 := v1
 		v2 = t30
-		t32 := int64(atomicLoad64(m.at(v2, 0)))
+		t32 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t31 != t32 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(400)
 }
 
 func (m *machine) _Storage_update_5(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [624]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 624)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -12667,7 +15691,7 @@ func (m *machine) _Storage_update_5(v0, v1, v2, v3 int64) {
 		t6 := int64(load64(m.at(v4, 320)))
 		v1 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v8 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v8 = v8 + v2
@@ -12703,7 +15727,7 @@ func (m *machine) _Storage_update_5(v0, v1, v2, v3 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -12766,17 +15790,29 @@ func (m *machine) _Storage_update_5(v0, v1, v2, v3 int64) {
 		t26 := int64(load64(m.at(v4, 72)))
 		t27 := v1
 		v2 = t26
-		t28 := int64(atomicLoad64(m.at(v2, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t27 != t28 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(416)
 }
 
 func (m *machine) _Storage_update_6(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [608]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 608)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	var v8, v9, v10, v11, v12, v13 int64
@@ -12811,7 +15847,7 @@ func (m *machine) _Storage_update_6(v0, v1, v2, v3, v4 int64) {
 		t6 := int64(load64(m.at(v5, 304)))
 		v1 = t6
 		t7 := int64(load64(m.at(v5, 8)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v9 = t8
 		store64(m.at(v5, 56), uint64(0))
 		v9 = v9 + v2
@@ -12847,7 +15883,7 @@ func (m *machine) _Storage_update_6(v0, v1, v2, v3, v4 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v13, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v13, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -12911,17 +15947,29 @@ func (m *machine) _Storage_update_6(v0, v1, v2, v3, v4 int64) {
 		t26 := int64(load64(m.at(v5, 64)))
 		t27 := v1
 		v2 = t26
-		t28 := int64(atomicLoad64(m.at(v2, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t27 != t28 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v5 + int64(400)
 }
 
 func (m *machine) _Storage_update_7(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [608]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 608)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -12956,7 +16004,7 @@ func (m *machine) _Storage_update_7(v0, v1, v2, v3 int64) {
 		t6 := int64(load64(m.at(v4, 304)))
 		v1 = t6
 		t7 := int64(load64(m.at(v4, 8)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v8 = t8
 		store64(m.at(v4, 56), uint64(0))
 		v8 = v8 + v2
@@ -12992,7 +16040,7 @@ func (m *machine) _Storage_update_7(v0, v1, v2, v3 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -13056,17 +16104,29 @@ func (m *machine) _Storage_update_7(v0, v1, v2, v3 int64) {
 		t26 := int64(load64(m.at(v4, 64)))
 		t27 := v1
 		v2 = t26
-		t28 := int64(atomicLoad64(m.at(v2, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t27 != t28 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(400)
 }
 
 func (m *machine) _Storage_update_8(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [624]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 624)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	var v8, v9, v10, v11, v12, v13 int64
@@ -13101,7 +16161,7 @@ func (m *machine) _Storage_update_8(v0, v1, v2, v3, v4 int64) {
 		t6 := int64(load64(m.at(v5, 320)))
 		v1 = t6
 		t7 := int64(load64(m.at(v5, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v9 = t8
 		store64(m.at(v5, 64), uint64(0))
 		v9 = v9 + v2
@@ -13137,7 +16197,7 @@ func (m *machine) _Storage_update_8(v0, v1, v2, v3, v4 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v13, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v13, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -13201,17 +16261,29 @@ func (m *machine) _Storage_update_8(v0, v1, v2, v3, v4 int64) {
 		t26 := int64(load64(m.at(v5, 72)))
 		t27 := v1
 		v2 = t26
-		t28 := int64(atomicLoad64(m.at(v2, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t27 != t28 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v5 + int64(416)
 }
 
 func (m *machine) _Storage_update_9(v0, v1, v2 int64) int64 {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [624]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 624)
+	m = &call.machine
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8, v9, v10, v11, v12 int64
@@ -13244,7 +16316,7 @@ func (m *machine) _Storage_update_9(v0, v1, v2 int64) int64 {
 		t6 := int64(load64(m.at(v3, 272)))
 		v7 = t6
 		t7 := int64(load64(m.at(v3, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v0 = t8
 		store64(m.at(v3, 64), uint64(0))
 		v8 = v0 + v1
@@ -13283,7 +16355,7 @@ func (m *machine) _Storage_update_9(v0, v1, v2 int64) int64 {
 					if t16&int32(255) != int32(2) {
 						goto l5
 					}
-					t17 := int64(atomicLoad64(m.at(v12, 56)))
+					t17 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t17 != int64(0) {
 						goto l5
 					}
@@ -13338,11 +16410,11 @@ func (m *machine) _Storage_update_9(v0, v1, v2 int64) int64 {
 		t26 := int64(load64(m.at(v3, 72)))
 		t27 := v7
 		v1 = t26
-		t28 := int64(atomicLoad64(m.at(v1, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		if t27 != t28 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v1, 0), uint64(v7), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v1, 0)), uint64(v7), uint64(0)))
 	}
 l1:
 	m.stackPointer = v3 + int64(368)
@@ -13350,6 +16422,18 @@ l1:
 }
 
 func (m *machine) _Storage_update_10(v0, v1, v2 int64) int32 {
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [592]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 592)
+	m = &call.machine
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8, v9, v10, v11 int64
@@ -13377,7 +16461,7 @@ func (m *machine) _Storage_update_10(v0, v1, v2 int64) int32 {
 		t6 := int64(load64(m.at(v3, 288)))
 		v0 = t6
 		t7 := int64(load64(m.at(v3, 32)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v7 = t8
 		store64(m.at(v3, 80), uint64(0))
 		v7 = v7 + v1
@@ -13419,7 +16503,7 @@ func (m *machine) _Storage_update_10(v0, v1, v2 int64) int32 {
 					if t17&int32(255) != int32(2) {
 						goto l4
 					}
-					t18 := int64(atomicLoad64(m.at(v11, 56)))
+					t18 := int64(atomic.LoadUint64(word(m.at(v11, 56))))
 					if !(t18 == 0) {
 						goto l4
 					}
@@ -13469,11 +16553,11 @@ func (m *machine) _Storage_update_10(v0, v1, v2 int64) int32 {
 		t28 := int64(load64(m.at(v3, 88)))
 		t29 := v0
 		v1 = t28
-		t30 := int64(atomicLoad64(m.at(v1, 0)))
+		t30 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		if t29 != t30 {
 			goto l0
 		}
-		_ = int64(atomicCmpxchg64(m.at(v1, 0), uint64(v0), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v1, 0)), uint64(v0), uint64(0)))
 	}
 l0:
 	m.stackPointer = v3 + int64(384)
@@ -13481,6 +16565,18 @@ l0:
 }
 
 func (m *machine) _Storage_update_11(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [688]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 688)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -13514,7 +16610,7 @@ func (m *machine) _Storage_update_11(v0, v1, v2, v3 int64) {
 		t6 := int64(load64(m.at(v4, 288)))
 		v1 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v8 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v8 = v8 + v2
@@ -13550,7 +16646,7 @@ func (m *machine) _Storage_update_11(v0, v1, v2, v3 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -13615,11 +16711,11 @@ func (m *machine) _Storage_update_11(v0, v1, v2, v3 int64) {
 		t28 := int64(load64(m.at(v4, 72)))
 		t29 := v1
 		v2 = t28
-		t30 := int64(atomicLoad64(m.at(v2, 0)))
+		t30 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t29 != t30 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(384)
@@ -13713,7 +16809,7 @@ func (m *machine) _Slots_ring_start_1(v0, v1 int64) int64 {
 	var v2, v3, v4 int64
 	t0 := int64(load64(m.at(v0, 0)))
 	v2 = t0
-	t1 := int64(atomicLoad64(m.at(v2, 64)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v2, 64))))
 	v3 = t1
 	v4 = int64(0)
 	{
@@ -13721,7 +16817,7 @@ func (m *machine) _Slots_ring_start_1(v0, v1 int64) int64 {
 		if i32_shl(int32(1), t2)&int32(11) != 0 {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v2, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 		v0 = t3
 		p4 := int64(-1)
 		if v0 > int64(-1) {
@@ -13766,7 +16862,7 @@ l0:
 				goto l2
 			}
 			t5 := int64(load64(m.at(v1, 0)))
-			t6 := int64(atomicLoad64(m.at(t5, 48)))
+			t6 := int64(atomic.LoadUint64(word(m.at(t5, 48))))
 			v1 = t6
 			p7 := int64(-1)
 			if v1 > int64(-1) {
@@ -13803,155 +16899,6 @@ l1:
 		p13 = int64(8)
 	}
 	store64(m.at(t14, 0), uint64(p13))
-}
-
-func (m *machine) _Slots_split_1(v0, v1, v2 int64, v3 int32) {
-	var v4 int32
-	var v5, v6, v7 int64
-	v4 = int32(255)
-	{
-		if uint64(v2) < uint64(56) {
-			goto l0
-		}
-		v5 = v2 + int64(-56)
-		t0 := int64(atomicLoad64(m.at(v1, 32)))
-		t1 := v5
-		v2 = t0 & int64(7)
-		if uint64(t1) < uint64(v2) {
-			goto l0
-		}
-		v6 = v5 - v2
-		t2 := int64(atomicLoad64(m.at(v1, 24)))
-		t3 := v6
-		v7 = t2 & int64(0xffffffff)
-		v5 = v7 << 3
-		if uint64(t3) < uint64(v5) {
-			goto l0
-		}
-		store64(m.at(v0, 24), uint64(v7))
-		t4 := v0
-		v2 = v1 + v2<<3 + int64(448)
-		store64(m.at(t4, 16), uint64(v2))
-		store64(m.at(v0, 8), uint64(v1+int64(128)))
-		store64(m.at(v0, 0), uint64(v1))
-		store64(m.at(v0, 40), uint64(v6-v5))
-		store64(m.at(v0, 32), uint64(v2+v5<<3))
-		v4 = v3
-	}
-l0:
-	*(*byte)(m.at(v0, 48)) = byte(v4)
-}
-
-func (m *machine) _Slots_first_tagged_1(v0, v1, v2, v3 int64) {
-	var v4, v5 int64
-	var v6 int32
-	var v7, v8, v9 int64
-	v4 = int64(0)
-	{
-		v5 = int64(uint64(v2&int64(0xffffffff)*int64(uint64(v3)>>32)) >> 32)
-		var p0 int32
-		if uint64(v5) < uint64(v2) {
-			p0 = 1
-		}
-		v6 = p0
-		if v6 != 0 {
-			goto l0
-		}
-		store64(m.at(v0, 0), uint64(0))
-		return
-	}
-l0:
-	p1 := int64(0)
-	if v6 != 0 {
-		p1 = v1 + v5<<6
-	}
-	v7 = p1
-	v8 = v3 << 16
-	v9 = int64(4)
-l2:
-	{
-		if v4 == int64(4) {
-			goto l1
-		}
-		t2 := int64(atomicLoad64(m.at(v7, 0)))
-		p3 := v9
-		if t2&int64(-65536) == v8 {
-			p3 = v4
-		}
-		v9 = p3
-		v7 = v7 + int64(8)
-		v4 = v4 + int64(1)
-		goto l2
-	}
-l1:
-	{
-		if v9 != int64(4) {
-			goto l3
-		}
-		t4 := m._tagged_away_1(v1, v2, v3)
-		v9 = t4
-		v5 = int64(uint64(v9) >> 2)
-		if uint64(v5) < uint64(v2) {
-			goto l3
-		}
-		store64(m.at(v0, 0), uint64(0))
-		return
-	}
-l3:
-	t5 := v1 + v5<<6
-	v8 = v9 & int64(3)
-	v4 = t5 + v8<<3
-	v2 = v4 + int64(32)
-l4:
-	{
-		t6 := int64(atomicLoad64(m.at(v4, 0)))
-		v7 = t6
-		t7 := int64(atomicLoad64(m.at(v4, 32)))
-		v9 = t7
-		t8 := int64(atomicLoad64(m.at(v4, 0)))
-		if v7 != t8 {
-			goto l4
-		}
-	}
-	store64(m.at(v0, 32), uint64(v9))
-	store64(m.at(v0, 24), uint64(v7))
-	store64(m.at(v0, 8), uint64(v2))
-	store64(m.at(v0, 0), uint64(v4))
-	store64(m.at(v0, 16), uint64(v5<<2|v8))
-}
-
-func (m *machine) _tagged_away_1(v0, v1, v2 int64) int64 {
-	var v3, v4, v5 int64
-	t0 := m.stackPointer
-	v3 = t0 - int64(96)
-	m.stackPointer = v3
-	m._candidates_1(v3+int64(24), v0, v1, v2)
-	store64(m.at(v3, 64), uint64(3))
-	store64(m.at(v3, 56), uint64(0))
-	t1 := int64(load64(m.at(v3, 32)))
-	store64(m.at(v3, 72), uint64(t1))
-	t2 := int64(load64(m.at(v3, 40)))
-	store64(m.at(v3, 80), uint64(t2))
-	t3 := int64(load64(m.at(v3, 48)))
-	store64(m.at(v3, 88), uint64(t3))
-	v4 = int64(-1)
-l1:
-	{
-		m._Iterator_next_5(v3+int64(8), v3+int64(56))
-		t4 := int64(load64(m.at(v3, 8)))
-		if t4 != int64(1) {
-			m.stackPointer = v3 + int64(96)
-			return v4
-		}
-		t5 := int64(load64(m.at(v3, 16)))
-		v5 = t5
-		if uint64(v5) >= uint64(v1) {
-			goto l1
-		}
-		t6 := m._tagged_or_1(v0+v5<<6, v5, v2, v4)
-		v4 = t6
-		goto l1
-	}
 }
 
 func (m *machine) _Slots_locate_among_several_1(v0, v1, v2, v3 int64) {
@@ -13997,7 +16944,7 @@ func (m *machine) _Slots_locate_among_several_1(v0, v1, v2, v3 int64) {
 						goto l2
 					}
 					v10 = v3 + int64(1)
-					t5 := int64(atomicLoad64(m.at(v9+v3&int64(3)<<3, 0)))
+					t5 := int64(atomic.LoadUint64(word(m.at(v9+v3&int64(3)<<3, 0))))
 					if t5&int64(-65536) != v6 {
 						goto l3
 					}
@@ -14065,178 +17012,6 @@ l7:
 	m.stackPointer = v4 + int64(160)
 }
 
-func (m *machine) _Slots_view_unless_retired_1(v0, v1, v2 int64) {
-	var v3, v4, v5 int64
-	var v6 int32
-	var v7, v8, v9, v10 int64
-	var v11 int32
-	var v12, v13, v14 int64
-	var v15 int32
-	var v16, v17 int64
-	var v18 int32
-	var v19 int64
-	var v20 int32
-	t0 := m.stackPointer
-	v3 = t0 - int64(368)
-	m.stackPointer = v3
-	{
-		t1 := int64(load64(m.at(v2, 24)))
-		t2 := int64(load64(m.at(v2, 32)))
-		v4 = t2
-		t3 := _Slot_status_1(t1, v4)
-		if t3&int32(255) == int32(2) {
-			m._Slots_cell_1(v3+int64(104), v1, v2)
-			m._QuotaCell_view_1(v0, v3+int64(104), v4)
-			goto l5
-		}
-		v5 = int64(0)
-		{
-			t4 := int32(*(*byte)(m.at(v1, 48)))
-			v6 = t4
-			if i32_shl(int32(1), v6)&int32(11) != 0 {
-				goto l1
-			}
-			t5 := int64(load64(m.at(v2, 8)))
-			v5 = t5
-		}
-	l1:
-		t6 := int64(load64(m.at(v2, 16)))
-		m._Slots_ring_1(v3+int64(320), v1, t6)
-		t7 := int64(load64(m.at(v3, 336)))
-		v7 = t7
-		t8 := int64(load64(m.at(v3, 328)))
-		v8 = t8
-		t9 := int64(load64(m.at(v3, 320)))
-		v9 = t9
-		v10 = v3 + int64(312)
-		v11 = int32(-22)
-		t10 := int64(load64(m.at(v1, 40)))
-		v12 = t10
-		t11 := v12
-		v13 = int64(uint64(v4)>>2) & int64(0xffffffff)
-		v14 = v13 * int64(42)
-		if uint64(t11) < uint64(v14) {
-			goto l2
-		}
-		t12 := int32(*(*byte)(m.at(v3, 360)))
-		v15 = t12
-		t13 := int64(load64(m.at(v1, 32)))
-		v16 = t13
-		t14 := int64(load64(m.at(v1, 0)))
-		t15 := v13
-		v17 = t14
-		t16 := int64(atomicLoad64(m.at(v17, 64)))
-		if uint64(t15) >= uint64(t16) {
-			goto l2
-		}
-		v18 = int32(2)
-		if uint64(v12-v14) < uint64(42) {
-			goto l3
-		}
-		v10 = v4 * int64(0x78dde6e5fd29f054)
-		v1 = v16 + v14<<3
-		v13 = int64(0)
-		{
-			if v6 != int32(1) {
-				goto l4
-			}
-			t17 := int64(atomicLoad64(m.at(v17, 48)))
-			v13 = t17
-		}
-	l4:
-		v19 = v1 + int64(16)
-		*(*byte)(m.at(v3, 312)) = byte(v15)
-		v20 = int32(int64(uint64(v10) >> 32))
-		v11 = int32(v10)
-		v10 = v3 + int64(304)
-		v18 = v6
-		goto l3
-	}
-l2:
-	v18 = int32(2)
-l3:
-	*(*byte)(m.at(v10, 0)) = byte(v18)
-	{
-		t18 := int32(*(*byte)(m.at(v3, 312)))
-		v18 = t18
-		if v18 == int32(2) {
-			goto l6
-		}
-		t19 := int32(*(*byte)(m.at(v3, 304)))
-		*(*byte)(m.at(v3, 296)) = byte(t19)
-		*(*byte)(m.at(v3, 288)) = byte(v18)
-		store64(m.at(v3, 272), uint64(v5))
-		store64(m.at(v3, 264), uint64(v7))
-		store64(m.at(v3, 256), uint64(v8))
-		store64(m.at(v3, 248), uint64(v9))
-		store64(m.at(v3, 240), uint64(v19))
-		store64(m.at(v3, 232), uint64(v1))
-		store64(m.at(v3, 224), uint64(v13))
-		store32(m.at(v3, 220), uint32(v20))
-		store32(m.at(v3, 216), uint32(v11))
-		store64(m.at(v3, 280), uint64(v4))
-		m._QuotaCell_load_1(v3+int64(104), v3+int64(216))
-		v11 = int32(-38)
-		t20 := int64(load64(m.at(v2, 8)))
-		t21 := int64(atomicLoad64(m.at(t20, 0)))
-		if t21 != v4 {
-			goto l6
-		}
-		t22 := int64(load64(m.at(v3, 112)))
-		v2 = t22
-		t23 := int64(load64(m.at(v3, 104)))
-		v1 = t23
-		m.memoryCopy(int64(uint64(v3+int64(32))), int64(uint64(v3+int64(120))), int64(uint64(72)))
-		t24 := int64(load64(m.at(v3, 193)))
-		store64(m.at(v3, 8), uint64(t24))
-		t25 := int64(load64(m.at(v3, 201)))
-		store64(m.at(v3, 16), uint64(t25))
-		t26 := int64(load64(m.at(v3, 208)))
-		store64(m.at(v3, 23), uint64(t26))
-		t27 := int32(*(*byte)(m.at(v3, 192)))
-		v11 = t27
-		if v11 != int32(2) {
-			goto l7
-		}
-		v11 = int32(v1)
-	}
-l6:
-	*(*byte)(m.at(v0, 88)) = byte(i32(2))
-	store32(m.at(v0, 0), uint32(v11))
-	goto l5
-l7:
-	{
-		{
-			t28 := int64(atomicLoad64(m.at(v2, 120)))
-			t29 := int64(atomicLoad64(m.at(v2, 0)))
-			if t28 != t29 {
-				goto l8
-			}
-			t30 := int64(atomicLoad64(m.at(v2, 0)))
-			if t30 != int64(0) {
-				goto l9
-			}
-		}
-	l8:
-		store64(m.at(v0, 8), uint64(v2))
-		store64(m.at(v0, 0), uint64(v1))
-		m.memoryCopy(int64(uint64(v0+int64(16))), int64(uint64(v3+int64(32))), int64(uint64(72)))
-		*(*byte)(m.at(v0, 88)) = byte(v11)
-		t31 := int64(load64(m.at(v3, 8)))
-		store64(m.at(v0, 89), uint64(t31))
-		t32 := int64(load64(m.at(v3, 16)))
-		store64(m.at(v0, 97), uint64(t32))
-		t33 := int64(load64(m.at(v3, 23)))
-		store64(m.at(v0, 104), uint64(t33))
-		goto l5
-	}
-l9:
-	*(*byte)(m.at(v0, 88)) = byte(i32(2))
-	store32(m.at(v0, 0), uint32(i32(-38)))
-l5:
-	m.stackPointer = v3 + int64(368)
-}
-
 func (m *machine) _QuotaCell_view_1(v0, v1, v2 int64) {
 	var v3, v4, v5, v6 int64
 	{
@@ -14253,7 +17028,7 @@ func (m *machine) _QuotaCell_view_1(v0, v1, v2 int64) {
 		v3 = t1 + int64(160)
 	}
 l1:
-	t2 := int64(atomicLoad64(m.at(v3, 0)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
 	v4 = t2
 	t3 := int64(load64(m.at(v1, 0)))
 	v5 = t3
@@ -14275,6 +17050,18 @@ l1:
 }
 
 func (m *machine) _Slots_finish_retiring_1(v0, v1 int64) {
+	var call struct {
+		machine
+		regions [74]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [848]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 848)
+	m = &call.machine
 	var v2, v3, v4, v5, v6 int64
 	var v7 int32
 	t0 := m.stackPointer
@@ -14321,12 +17108,12 @@ func (m *machine) _Slots_finish_retiring_1(v0, v1 int64) {
 		m.memoryCopy(int64(uint64(v2+int64(144))), int64(uint64(v2+int64(32))), int64(uint64(112)))
 		t14 := int64(load64(m.at(v2, 152)))
 		v4 = t14
-		t15 := int64(atomicLoad64(m.at(v4, 120)))
-		t16 := int64(atomicLoad64(m.at(v4, 0)))
+		t15 := int64(atomic.LoadUint64(word(m.at(v4, 120))))
+		t16 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
 		if t15 != t16 {
 			goto l0
 		}
-		t17 := int64(atomicLoad64(m.at(v4, 0)))
+		t17 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
 		if t17 == 0 {
 			goto l0
 		}
@@ -14352,7 +17139,7 @@ func (m *machine) _Slots_finish_retiring_1(v0, v1 int64) {
 			if v7 != int32(1) {
 				goto l1
 			}
-			t24 := int64(atomicLoad64(m.at(v1, 48)))
+			t24 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 			v4 = t24
 		}
 	l1:
@@ -14365,15 +17152,38 @@ func (m *machine) _Slots_finish_retiring_1(v0, v1 int64) {
 		store64(m.at(v2, 464), uint64(v4))
 		m._QuotaCell_load_1(v2+int64(344), v2+int64(456))
 		t26 := int64(load64(m.at(v2, 352)))
-		t27 := int64(atomicLoad64(m.at(t26, 0)))
+		t27 := int64(atomic.LoadUint64(word(m.at(t26, 0))))
 		v0 = t27
 		t28 := int64(load64(m.at(v2, 272)))
 		t29 := int64(load64(m.at(v2, 256)))
 		t30 := int64(load64(m.at(v2, 160)))
-		_ = int64(atomicCmpxchg64(m.at(t28, 0), uint64(v3), uint64(v0+t29+t30<<2)))
+		_ = int64(compareExchange(word(m.at(t28, 0)), uint64(v3), uint64(v0+t29+t30<<2)))
 	}
 l0:
 	m.stackPointer = v2 + int64(544)
+}
+
+func (m *machine) _BareQuota_checked_1(v0, v1 int64) {
+	var v2 int64
+	var v3 int32
+	{
+		{
+			t0 := int64(load64(m.at(v1, 0)))
+			v2 = t0
+			if v2 != int64(844431044862320) {
+				goto l0
+			}
+			store64(m.at(v0, 8), uint64(v1))
+			v3 = int32(0)
+			goto l1
+		}
+	l0:
+		t1 := _mismatch_1(v2)
+		store32(m.at(v0, 4), uint32(t1))
+		v3 = int32(1)
+	}
+l1:
+	store32(m.at(v0, 0), uint32(v3))
 }
 
 func _mismatch_1(v0 int64) int32 {
@@ -14393,6 +17203,18 @@ func _mismatch_1(v0 int64) int32 {
 }
 
 func (m *machine) _Limiter_Word_1(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [624]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 624)
+	m = &call.machine
 	var v6 int64
 	var v7, v8, v9, v10 int32
 	t0 := m.stackPointer
@@ -14473,12 +17295,12 @@ func (m *machine) _Limiter_Word_1(v0, v1, v2, v3, v4, v5 int64) {
 				v9 = t21
 				v10 = int32(-13)
 				{
-					t22 := int64(atomicCmpxchg64(m.at(v1, 16), uint64(0), uint64(1)))
+					t22 := int64(compareExchange(word(m.at(v1, 16)), uint64(0), uint64(1)))
 					if t22 != int64(0) {
 						goto l4
 					}
 					t23 := int64(load64(m.at(v6, 24)))
-					t24 := int64(atomicLoad64(m.at(t23, 120)))
+					t24 := int64(atomic.LoadUint64(word(m.at(t23, 120))))
 					v2 = t24
 					store32(m.at(v6, 88), uint32(v7))
 					m.memoryCopy(int64(uint64(v6+int64(88)|int64(4))), int64(uint64(v6+int64(188))), int64(uint64(34)))
@@ -14496,7 +17318,7 @@ func (m *machine) _Limiter_Word_1(v0, v1, v2, v3, v4, v5 int64) {
 					if v7 != int32(2) {
 						goto l5
 					}
-					atomicStore64(m.at(v1, 16), uint64(0))
+					atomic.StoreUint64(word(m.at(v1, 16)), uint64(0))
 				}
 			l4:
 				store32(m.at(v0, 4), uint32(v10))
@@ -14522,7 +17344,7 @@ func (m *machine) _Limiter_Word_1(v0, v1, v2, v3, v4, v5 int64) {
 			}
 			t34 := m._QuotaCell_change_1(t31, t32, p33, int32(0), v2)
 			v8 = t34
-			atomicStore64(m.at(v1, 16), uint64(0))
+			atomic.StoreUint64(word(m.at(v1, 16)), uint64(0))
 			t36 := v0
 			p35 := v5 + int64(1)
 			if v8 != 0 {
@@ -14718,8 +17540,8 @@ func (m *machine) _QuotaCell_change_1(v0, v1 int64, v2, v3 int32, v4 int64) int3
 			v9 = t6
 			t7 := int64(load64(m.at(v5, 64)))
 			v10 = t7
-			t8 := int64(atomicLoad64(m.at(v4, 0)))
-			t9 := int64(atomicCmpxchg64(m.at(v6, 0), uint64(v10), uint64(t8+v9<<2+v7)))
+			t8 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+			t9 := int64(compareExchange(word(m.at(v6, 0)), uint64(v10), uint64(t8+v9<<2+v7)))
 			if v10 != t9 {
 				goto l2
 			}
@@ -14736,7 +17558,7 @@ l3:
 	return v3 & int32(1)
 }
 
-func (m *machine) _FixedWindow_20_1(v0, v1, v2 int64) int64 {
+func (m *machine) _FixedWindow_20_2(v0, v1, v2 int64) int64 {
 	t0 := m._FixedWindow_20_6(v0, v1, v2)
 	t1 := m.__Scale_1(v0, t0)
 	t2 := m._FixedWindow_20_6(v0, v1, v2)
@@ -14744,10 +17566,10 @@ func (m *machine) _FixedWindow_20_1(v0, v1, v2 int64) int64 {
 	return t3
 }
 
-func (m *machine) _FixedWindow_20_2(v0, v1, v2, v3, v4, v5 int64) {
+func (m *machine) _FixedWindow_20_3(v0, v1, v2, v3, v4, v5 int64) {
 	var v6, v7, v8, v9 int64
 	var v10 int32
-	t0 := int64(atomicLoad64(m.at(v1, 24)))
+	t0 := int64(atomic.LoadUint64(word(m.at(v1, 24))))
 	t1 := v4
 	v6 = t0
 	t2, t3 := i64_mul_wide_u(t1, v6)
@@ -14796,10 +17618,10 @@ l0:
 	store64(m.at(t12, 32), uint64(p11))
 }
 
-func (m *machine) _FixedWindow_20_3(v0, v1 int64) int64 {
+func (m *machine) _FixedWindow_20_4(v0, v1 int64) int64 {
 	var v2 int64
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 96)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		v2 = t0
 		if uint64(v2) > uint64(1) {
 			t9, t10 := i64_mul_wide_u(v1, v2+int64(-1))
@@ -14812,11 +17634,11 @@ func (m *machine) _FixedWindow_20_3(v0, v1 int64) int64 {
 			t12 := _month_start_1(p11)
 			return t12
 		}
-		t1 := int64(atomicLoad64(m.at(v0, 136)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
 		t2, t3 := i64_mul_wide_u(v1, t1)
 		v2 = t3
 		v1 = t2
-		t4 := int64(atomicLoad64(m.at(v0, 8)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 		t5, t6 := i64_add_wide(v1, t4)
 		v1 = t6
 		v0 = t5
@@ -14832,18 +17654,18 @@ func (m *machine) _FixedWindow_20_3(v0, v1 int64) int64 {
 	}
 }
 
-func (m *machine) _FixedWindow_20_4(v0, v1, v2 int64) int64 {
+func (m *machine) _FixedWindow_20_5(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	v3 = int64(-1)
 	{
-		t0 := m._FixedWindow_20_3(v0, v2)
+		t0 := m._FixedWindow_20_4(v0, v2)
 		v2 = t0
 		if v2 == int64(-1) {
 			goto l0
 		}
-		t1 := int64(atomicLoad64(m.at(v0, 96)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		v4 = t1
-		t2 := int64(atomicLoad64(m.at(v0, 80)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
 		v3 = v2 - t2
 		p3 := v3
 		if uint64(v3) > uint64(v2) {
@@ -14878,26 +17700,26 @@ l0:
 	return v3
 }
 
-func (m *machine) _TokenBucket_20_2(v0, v1, v2 int64) int64 {
+func (m *machine) _TokenBucket_20_1(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	var v5 int32
 	var v6, v7 int64
 	t0 := m.stackPointer
 	v3 = t0 - int64(48)
 	m.stackPointer = v3
-	t1 := int64(atomicLoad64(m.at(v0, 8)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 	v4 = t1
 	v5 = int32(1)
 	{
-		t2 := int64(atomicLoad64(m.at(v0, 40)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
 		if t2 != int64(0) {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v0, 80)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
 		v6 = t3
-		t4 := int64(atomicLoad64(m.at(v0, 88)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v0, 88))))
 		v7 = t4
-		t5 := int64(atomicLoad64(m.at(v0, 96)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		store64(m.at(v3, 40), uint64(t5))
 		store64(m.at(v3, 32), uint64(v7))
 		store64(m.at(v3, 24), uint64(v6))
@@ -14933,6 +17755,58 @@ l0:
 		p12 = p11
 	}
 	return p12
+}
+
+func (m *machine) _TokenBucket_20_2(v0, v1, v2, v3, v4 int64) {
+	var v5, v6, v7 int64
+	t0 := m.stackPointer
+	v5 = t0 - int64(32)
+	m.stackPointer = v5
+	{
+		{
+			t1 := int64(load64(m.at(v1, 8)))
+			t2 := v4
+			v6 = t1
+			v7 = t2 - v6
+			t3 := int64(load64(m.at(v1, 16)))
+			if uint64(v7) > uint64(t3) {
+				goto l0
+			}
+			t4 := int64(load64(m.at(v1, 40)))
+			if !(t4 == 0) {
+				goto l1
+			}
+			t5 := int64(load64(m.at(v1, 64)))
+			store64(m.at(v5, 24), uint64(t5))
+			t6 := int64(load64(m.at(v1, 56)))
+			store64(m.at(v5, 16), uint64(t6))
+			t7 := int64(load64(m.at(v1, 48)))
+			store64(m.at(v5, 8), uint64(t7))
+			t8 := m._Ratio_short_floor_1(v5+int64(8), v7)
+			v7 = t8
+			goto l1
+		}
+	l0:
+		v7 = int64(0)
+		if uint64(v4) >= uint64(v6) {
+			goto l2
+		}
+	l1:
+		store64(m.at(v0, 40), uint64(v3))
+		store64(m.at(v0, 32), uint64(v7))
+		store64(m.at(v0, 24), uint64(v2))
+		store64(m.at(v0, 0), uint64(v1))
+		t9 := int64(load64(m.at(v1, 32)))
+		store64(m.at(v0, 16), uint64(t9))
+		t10 := int64(load64(m.at(v1, 24)))
+		store64(m.at(v0, 8), uint64(t10))
+		goto l3
+	}
+l2:
+	store64(m.at(v0, 0), uint64(0))
+	store32(m.at(v0, 8), uint32(i32(-12)))
+l3:
+	m.stackPointer = v5 + int64(32)
 }
 
 func (m *machine) _TokenBucket_20_3(v0, v1, v2 int64) int64 {
@@ -15011,7 +17885,7 @@ func (m *machine) _Word_mark_1(v0, v1 int64) int64 {
 					goto l2
 				}
 				t4 := int64(load64(m.at(v0, 0)))
-				t5 := int64(atomicLoad64(m.at(t4+v1<<3, 0)))
+				t5 := int64(atomic.LoadUint64(word(m.at(t4+v1<<3, 0))))
 				v2 = t5
 				goto l2
 			}
@@ -15359,25 +18233,25 @@ func (m *machine) __Scale_2(v0, v1, v2 int64) {
 	v3 = t0 - int64(32)
 	m.stackPointer = v3
 	{
-		t1 := int64(atomicLoad64(m.at(v1, 8)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		t2 := v2
 		v4 = t1
 		v5 = t2 - v4
-		t3 := int64(atomicLoad64(m.at(v1, 16)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v1, 16))))
 		if uint64(v5) > uint64(t3) {
 			goto l0
 		}
 		{
-			t4 := int64(atomicLoad64(m.at(v1, 40)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
 			if !(t4 == 0) {
 				store64(m.at(v0, 8), uint64(v5))
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v1, 48)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 			v2 = t5
-			t6 := int64(atomicLoad64(m.at(v1, 56)))
+			t6 := int64(atomic.LoadUint64(word(m.at(v1, 56))))
 			v4 = t6
-			t7 := int64(atomicLoad64(m.at(v1, 64)))
+			t7 := int64(atomic.LoadUint64(word(m.at(v1, 64))))
 			store64(m.at(v3, 24), uint64(t7))
 			store64(m.at(v3, 16), uint64(v4))
 			store64(m.at(v3, 8), uint64(v2))
@@ -15400,98 +18274,6 @@ l2:
 l4:
 	store32(m.at(v0, 0), uint32(v6))
 	m.stackPointer = v3 + int64(32)
-}
-
-func (m *machine) _FixedWindow_20_5(v0, v1, v2, v3 int64) {
-	var v4 int64
-	var v5 int32
-	t0 := m.stackPointer
-	v4 = t0 - int64(16)
-	m.stackPointer = v4
-	{
-		if v2 != int64(0) {
-			goto l0
-		}
-		if uint64(v3) > uint64(946684799999999999) {
-			goto l0
-		}
-		store32(m.at(v0, 4), uint32(i32(-35)))
-		v5 = int32(1)
-		goto l1
-	l0:
-		t1 := m._FixedWindow_20_6(v1, v2, v3)
-		t2 := v4
-		t3 := v1
-		v2 = t1
-		m._fn493_1(t2, t3, v2)
-		v5 = int32(1)
-		{
-			t4 := int32(load32(m.at(v4, 0)))
-			if t4 != int32(1) {
-				goto l2
-			}
-			t5 := int32(load32(m.at(v4, 4)))
-			store32(m.at(v0, 4), uint32(t5))
-			goto l1
-		}
-	l2:
-		t6 := int64(load64(m.at(v4, 8)))
-		t7 := m._FixedWindow_20_7(v1, t6, v2)
-		store64(m.at(v0, 8), uint64(t7))
-		v5 = int32(0)
-	}
-l1:
-	store32(m.at(v0, 0), uint32(v5))
-	m.stackPointer = v4 + int64(16)
-}
-
-func (m *machine) _TwoWindows_new_1(v0, v1, v2, v3, v4 int64) {
-	var v5, v6, v7, v8 int64
-	var v9, v10 int32
-	t0 := m.stackPointer
-	v5 = t0 - int64(64)
-	m.stackPointer = v5
-	t1 := int64(atomicLoad64(m.at(v1, 128)))
-	v6 = t1
-	t2 := int64(atomicLoad64(m.at(v1, 136)))
-	v7 = t2
-	t3 := int64(atomicLoad64(m.at(v1, 144)))
-	v8 = t3
-	t5 := v5
-	t6 := v4
-	p4 := int64(4096)
-	if uint64(v7) > uint64(4096) {
-		p4 = v7
-	}
-	v1 = p4
-	m._divide_1(t5, t6, int64(0), v1, int64(0))
-	t7 := int64(load64(m.at(v5, 0)))
-	v7 = t7
-	t8 := v5
-	var p9 int32
-	if v8 == int64(-1) {
-		p9 = 1
-	}
-	*(*byte)(m.at(t8, 56)) = byte(p9)
-	store64(m.at(v5, 8), uint64(v1))
-	store64(m.at(v5, 0), uint64(v6))
-	store64(m.at(v5, 24), uint64(0))
-	store64(m.at(v5, 16), uint64(v7))
-	store64(m.at(v5, 32), uint64(0))
-	store64(m.at(v5, 40), uint64(v3))
-	t10 := v5
-	v9 = int32(uint32(int32(61)-int32(int64(bits.LeadingZeros64(uint64(v1))))) >> 1)
-	store32(m.at(t10, 48), uint32(v9))
-	t11 := v5
-	v10 = int32(64) - int32(int64(bits.LeadingZeros64(uint64(v6))))
-	v9 = v10 - v9
-	p12 := v9
-	if uint32(v9) > uint32(v10) {
-		p12 = int32(0)
-	}
-	store32(m.at(t11, 52), uint32(p12))
-	m._TwoWindows_holding_1(v0, v5, v2)
-	m.stackPointer = v5 + int64(64)
 }
 
 func (m *machine) _Held_describe_1(v0, v1, v2 int64, v3 int32, v4 int64) {
@@ -15541,7 +18323,7 @@ func (m *machine) _Word_retry_after_1(v0, v1, v2 int64, v3 int32) {
 			v1 = t4
 			if v1 != int64(-1) {
 				t5 := int64(load64(m.at(v5, 0)))
-				t6 := int64(atomicLoad64(m.at(t5, 128)))
+				t6 := int64(atomic.LoadUint64(word(m.at(t5, 128))))
 				var p7 int32
 				if uint64(v2) > uint64(t6) {
 					p7 = 1
@@ -15643,10 +18425,10 @@ func (m *machine) _Bucket_20_5(v0, v1, v2 int64, v3 int32) {
 			t6 := int64(load64(m.at(v1, 0)))
 			t7 := v4
 			v5 = t6
-			t8 := int64(atomicLoad64(m.at(v5, 72)))
+			t8 := int64(atomic.LoadUint64(word(m.at(v5, 72))))
 			if uint64(t7) > uint64(t8) {
 				t9 := int64(load64(m.at(v1, 40)))
-				t10 := m._TokenBucket_20_2(v5, v4, t9)
+				t10 := m._TokenBucket_20_1(v5, v4, t9)
 				p11 := int64(2)
 				if t10 == int64(-1) {
 					p11 = int64(1)
@@ -15663,7 +18445,7 @@ func (m *machine) _Bucket_20_5(v0, v1, v2 int64, v3 int32) {
 		}
 	l3:
 		t12 := int64(load64(m.at(v1, 40)))
-		t13 := m._TokenBucket_20_2(v5, v4, t12)
+		t13 := m._TokenBucket_20_1(v5, v4, t12)
 		v1 = t13
 	}
 l1:
@@ -15676,7 +18458,7 @@ func (m *machine) _Window_20_1(v0 int64) int64 {
 	t0 := int64(load64(m.at(v0, 0)))
 	t1 := int64(load64(m.at(v0, 8)))
 	t2 := int64(load64(m.at(v0, 24)))
-	t3 := m._FixedWindow_20_4(t0, t1, t2+int64(1))
+	t3 := m._FixedWindow_20_5(t0, t1, t2+int64(1))
 	v1 = t3
 	t4 := int64(load64(m.at(v0, 40)))
 	v0 = v1 - t4
@@ -15697,7 +18479,7 @@ func (m *machine) _Word_in_the_way_1(v0, v1, v2 int64) {
 	v3 = t0 - int64(16)
 	m.stackPointer = v3
 	t1 := int64(load64(m.at(v1, 56)))
-	m._fn494_1(v3, v1, t1-v2+int64(1))
+	m._fn482_1(v3, v1, t1-v2+int64(1))
 	t2 := int64(load64(m.at(v3, 0)))
 	v1 = t2
 	t3 := int64(load64(m.at(v3, 8)))
@@ -15798,7 +18580,7 @@ func (m *machine) _Word_retry_after_2(v0, v1, v2 int64, v3 int32) {
 			t20 := v6
 			t21 := v1
 			v11 = v5 + int64(1)
-			t22 := m._fn441_1(t21, v11)
+			t22 := m._fn431_1(t21, v11)
 			v12 = t20 - t22
 			p23 := v12
 			if uint64(v12) > uint64(v6) {
@@ -15888,7 +18670,7 @@ func (m *machine) _Word_take_1(v0, v1, v2 int64) {
 						t2 := int64(load64(m.at(v1, 40)))
 						v4 = t2
 						t3 := int64(load64(m.at(v1, 8)))
-						t4 := int64(atomicLoad64(m.at(t3, 128)))
+						t4 := int64(atomic.LoadUint64(word(m.at(t3, 128))))
 						v5 = t4
 						v6 = int32(255)
 						t5 := int64(load64(m.at(v1, 24)))
@@ -16154,7 +18936,7 @@ func (m *machine) _Word_is_unlimited_1(v0 int64) int32 {
 			goto l5
 		default:
 			t1 := int64(load64(m.at(v0, 8)))
-			t2 := int64(atomicLoad64(m.at(t1, 144)))
+			t2 := int64(atomic.LoadUint64(word(m.at(t1, 144))))
 			var p3 int32
 			if t2 == int64(-1) {
 				p3 = 1
@@ -16163,7 +18945,7 @@ func (m *machine) _Word_is_unlimited_1(v0 int64) int32 {
 			goto l5
 		case 1:
 			t4 := int64(load64(m.at(v0, 8)))
-			t5 := int64(atomicLoad64(m.at(t4, 144)))
+			t5 := int64(atomic.LoadUint64(word(m.at(t4, 144))))
 			var p6 int32
 			if t5 == int64(-1) {
 				p6 = 1
@@ -16368,7 +19150,7 @@ func (m *machine) _Word_undo_1(v0, v1, v2, v3, v4 int64) {
 	t21 := v5
 	t22 := v5 + int64(16)
 	v13 = t20
-	m._fn494_1(t21, t22, v13+int64(1))
+	m._fn482_1(t21, t22, v13+int64(1))
 	t23 := int64(load64(m.at(v5, 0)))
 	t24 := v1
 	t25 := v5 + int64(16)
@@ -16508,7 +19290,7 @@ func (m *machine) _Word_refund_2(v0, v1, v2 int64) {
 						goto l3
 					}
 					t22 := int64(load64(m.at(v1, 0)))
-					t23 := int64(atomicLoad64(m.at(t22, 8)))
+					t23 := int64(atomic.LoadUint64(word(m.at(t22, 8))))
 					if uint64(v7) < uint64(t23) {
 						goto l0
 					}
@@ -16585,7 +19367,7 @@ func (m *machine) _Word_refund_2(v0, v1, v2 int64) {
 			if int32(v9) != 0 {
 				p37 = int64(-1)
 			}
-			t40 := m._fn441_1(t39, p37)
+			t40 := m._fn431_1(t39, p37)
 			v9 = t40
 			t41 := int64(load64(m.at(v1, 40)))
 			t42 := v9
@@ -16865,7 +19647,7 @@ l0:
 	t1 := int64(load64(m.at(v1, 32)))
 	v3 = t1
 	t2 := int64(load64(m.at(v1, 0)))
-	t3 := int64(atomicLoad64(m.at(t2, 128)))
+	t3 := int64(atomic.LoadUint64(word(m.at(t2, 128))))
 	v5 = t3
 	v6 = int64(0)
 	{
@@ -16927,6 +19709,103 @@ l0:
 	store64(m.at(v0, 16), uint64(t8))
 	store64(m.at(v0, 8), uint64(0))
 	store64(m.at(v0, 0), uint64(v3))
+}
+
+func (m *machine) _Standing_u64_retry_after_1(v0, v1, v2 int64, v3 int32) {
+	var v4, v5 int64
+	t0 := m.stackPointer
+	v4 = t0 - int64(64)
+	m.stackPointer = v4
+	v5 = v1 + int64(8)
+	{
+		t1 := int64(*(*byte)(m.at(v1, 0)))
+		switch int32(t1) {
+		default:
+			m._Bucket_20_9(v4, v5, v2, v3)
+			t2 := int64(load64(m.at(v4, 8)))
+			v1 = t2
+			t3 := int64(load64(m.at(v4, 0)))
+			v2 = t3
+			goto l6
+		case 1:
+			t4 := m._Window_20_3(v5)
+			v1 = t4
+			if v1 != int64(-1) {
+				t5 := int64(load64(m.at(v5, 0)))
+				t6 := int64(load64(m.at(t5+int64(128), 0)))
+				var p7 int32
+				if uint64(v2) > uint64(t6) {
+					p7 = 1
+				}
+				v2 = int64(uint32(p7))
+				goto l6
+			}
+			v2 = int64(1)
+			goto l6
+		case 2:
+			t8 := int64(load64(m.at(v1, 64)))
+			if uint64(v2) <= uint64(t8) {
+				m._History_u64_in_the_way_1(v4+int64(16), v5, v2)
+				{
+					t9 := int64(load64(m.at(v4, 16)))
+					if t9 == int64(1) {
+						t10 := int64(load64(m.at(v1, 72)))
+						t11 := int64(load64(m.at(v4, 24)))
+						t12, t13 := i64_add_wide(t10, t11)
+						v5 = t13
+						v2 = t12
+						t14 := int64(load64(m.at(v1, 88)))
+						v1 = v2 - t14
+						p15 := v1
+						if uint64(v1) > uint64(v2) {
+							p15 = int64(0)
+						}
+						p16 := p15
+						if int32(v5) != 0 {
+							p16 = int64(-1)
+						}
+						v1 = p16
+						var p17 int32
+						if v1 == int64(-1) {
+							p17 = 1
+						}
+						v2 = int64(uint32(p17))
+						goto l6
+					}
+					v2 = int64(2)
+					goto l6
+				}
+			}
+			v2 = int64(1)
+			goto l6
+		case 3:
+			m._Tally_u64_retry_after_1(v4+int64(32), v5, v2, v3)
+			t18 := int64(load64(m.at(v4, 40)))
+			v1 = t18
+			t19 := int64(load64(m.at(v4, 32)))
+			v2 = t19
+			goto l6
+		case 4:
+			m._TwoWindows_retry_after_1(v4+int64(48), v5, v2)
+			t20 := int64(load64(m.at(v4, 56)))
+			v1 = t20
+			t21 := int64(load64(m.at(v4, 48)))
+			v2 = t21
+			goto l6
+		case 5:
+			t22 := int64(load64(m.at(v5, 0)))
+			var p23 int32
+			if uint64(v2) > uint64(t22) {
+				p23 = 1
+			}
+			v2 = int64(uint32(p23))
+			v1 = int64(-1)
+		}
+	}
+l6:
+	store64(m.at(v0, 8), uint64(v1))
+	store64(m.at(v0, 0), uint64(v2))
+	m.stackPointer = v4 + int64(64)
 }
 
 func (m *machine) _Bucket_20_9(v0, v1, v2 int64, v3 int32) {
@@ -17085,7 +19964,7 @@ func (m *machine) _History_u64_in_the_way_1(v0, v1, v2 int64) {
 	v3 = t0 - int64(16)
 	m.stackPointer = v3
 	t1 := int64(load64(m.at(v1, 56)))
-	m._fn541_1(v3, v1, t1-v2+int64(1))
+	m._fn529_1(v3, v1, t1-v2+int64(1))
 	t2 := int64(load64(m.at(v3, 0)))
 	v1 = t2
 	t3 := int64(load64(m.at(v3, 8)))
@@ -17258,6 +20137,233 @@ func (m *machine) _Standing_u64_is_unlimited_1(v0 int64) int32 {
 	}
 l5:
 	return v1 & int32(1)
+}
+
+func (m *machine) _Standing_u64_take_1(v0, v1, v2 int64) {
+	var v3, v4 int64
+	var v5 int32
+	var v6, v7, v8 int64
+	t0 := m.stackPointer
+	v3 = t0 - int64(48)
+	m.stackPointer = v3
+	{
+		if v2 == 0 {
+			goto l0
+		}
+		v4 = v1 + int64(8)
+		{
+			{
+				t1 := int64(*(*byte)(m.at(v1, 0)))
+				switch int32(t1) {
+				default:
+					t2 := int64(load64(m.at(v1, 16)))
+					t3, t4 := i64_mul_wide_u(v2, t2)
+					v4 = t4
+					v2 = t3
+					v5 = int32(255)
+					p5 := v2
+					if v4 != int64(0) {
+						p5 = int64(-1)
+					}
+					t6 := int64(load64(m.at(v1, 32)))
+					v4 = t6
+					t7 := int64(load64(m.at(v1, 40)))
+					t8 := v4
+					v2 = t7
+					p9 := v2
+					if uint64(v4) > uint64(v2) {
+						p9 = t8
+					}
+					v6 = p9
+					v4 = p5 + v6
+					if uint64(v4) < uint64(v6) {
+						goto l7
+					}
+					t10 := int64(load64(m.at(v1, 24)))
+					if uint64(v4) > uint64(t10+v2) {
+						goto l7
+					}
+					store64(m.at(v3, 24), uint64(v4))
+					goto l8
+				case 1:
+					v5 = int32(255)
+					t11 := int64(load64(m.at(v1, 24)))
+					v6 = t11
+					t12 := int64(load64(m.at(v1, 40)))
+					t13 := v6
+					v4 = t12
+					p14 := v4
+					if uint64(v6) > uint64(v4) {
+						p14 = t13
+					}
+					v6 = p14
+					v2 = v6 + v2
+					if uint64(v2) < uint64(v6) {
+						goto l7
+					}
+					t15 := int64(load64(m.at(v1, 8)))
+					t16 := int64(load64(m.at(t15+int64(128), 0)))
+					if uint64(v2) > uint64(t16+v4) {
+						goto l7
+					}
+					store64(m.at(v3, 24), uint64(v2))
+					goto l8
+				case 2:
+					t17 := int64(load64(m.at(v1, 64)))
+					if uint64(v2) > uint64(t17) {
+						goto l9
+					}
+					m._History_u64_in_the_way_1(v3, v4, v2)
+					t18 := int64(load64(m.at(v3, 0)))
+					if t18 != int64(0) {
+						goto l9
+					}
+					t19 := int64(load64(m.at(v1, 40)))
+					t20, t21 := i64_add_wide(t19, v2)
+					v4 = t21
+					v2 = t20
+					v5 = int32(255)
+					if int32(v4) != 0 {
+						goto l7
+					}
+					if uint64(v2) > uint64(0x3fffffffffffffff) {
+						goto l7
+					}
+					store64(m.at(v3, 24), uint64(v2))
+					t22 := int64(load64(m.at(v1, 80)))
+					store64(m.at(v3, 40), uint64(t22))
+					t23 := int64(load64(m.at(v1, 48)))
+					store64(m.at(v3, 32), uint64(t23))
+					v5 = int32(3)
+					goto l7
+				case 3:
+					t24 := int64(load64(m.at(v1, 24)))
+					t25 := v2
+					v6 = t24
+					t26 := int64(load64(m.at(v1, 40)))
+					t27 := v6
+					v4 = t26
+					t28 := int64(load64(m.at(v1, 56)))
+					t29 := v4
+					v7 = t28
+					v8 = t29 - v7
+					p30 := v8
+					if uint64(v8) > uint64(v4) {
+						p30 = int64(0)
+					}
+					v8 = t27 - p30
+					p31 := v8
+					if uint64(v8) > uint64(v6) {
+						p31 = int64(0)
+					}
+					if uint64(t25) > uint64(p31) {
+						goto l9
+					}
+					t32, t33 := i64_add_wide(v4, v2)
+					v4 = t33
+					v2 = t32
+					if int32(v4) != 0 {
+						goto l10
+					}
+					if uint64(v2) < uint64(0x4000000000000000) {
+						t34 := int64(load64(m.at(v1, 64)))
+						v6 = t34
+						t35 := int64(load64(m.at(v1, 72)))
+						t36 := v6
+						v4 = t35
+						if t36 != v4 {
+							store64(m.at(v3, 40), uint64(v7))
+							store64(m.at(v3, 24), uint64(v2))
+							*(*byte)(m.at(v3, 16)) = byte(i32(5))
+							t37 := int64(load64(m.at(v1, 112)))
+							store64(m.at(v3, 32), uint64(t37))
+							t38 := int64(uint64(v4+int64(1)) % uint64(17))
+							*(*byte)(m.at(v3, 17)) = byte(t38)
+							t39 := v3
+							v2 = v6 - v4
+							t40 := int64(load64(m.at(v1, 32)))
+							t41 := int32(v2)
+							t42 := v2
+							v1 = t40
+							t43 := v1
+							var p44 int32
+							if v1 != int64(0) {
+								p44 = 1
+							}
+							p45 := t43 - int64(uint32(p44))
+							if uint64(v1) > uint64(16) {
+								p45 = int64(16)
+							}
+							p46 := t41
+							if uint64(t42) > uint64(p45) {
+								p46 = int32(0)
+							}
+							*(*byte)(m.at(t39, 18)) = byte(p46)
+							goto l13
+						}
+						store64(m.at(v3, 24), uint64(v2))
+						*(*byte)(m.at(v3, 16)) = byte(i32(2))
+						goto l13
+					}
+				l10:
+					*(*byte)(m.at(v3, 16)) = byte(i32(255))
+					goto l9
+				case 4:
+					m._TwoWindows_take_1(v3+int64(16), v4, v2)
+					t47 := int32(*(*byte)(m.at(v3, 16)))
+					v5 = t47
+					goto l14
+				case 5:
+					v5 = int32(255)
+					t48 := int64(load64(m.at(v1, 8)))
+					t49 := v2
+					v4 = t48
+					t50 := int64(load64(m.at(v1, 16)))
+					t51 := v4
+					v8 = t50
+					v6 = t51 - v8
+					p52 := v6
+					if uint64(v6) > uint64(v4) {
+						p52 = int64(0)
+					}
+					if uint64(t49) > uint64(p52) {
+						goto l7
+					}
+					store64(m.at(v3, 24), uint64(v8+v2))
+				}
+			}
+		l8:
+			v5 = int32(2)
+		l7:
+			*(*byte)(m.at(v3, 16)) = byte(v5)
+		l14:
+			if v5&int32(255) == int32(255) {
+				goto l9
+			}
+		l13:
+			t53 := int64(load64(m.at(v3, 40)))
+			store64(m.at(v0, 24), uint64(t53))
+			t54 := int64(load64(m.at(v3, 32)))
+			store64(m.at(v0, 16), uint64(t54))
+			t55 := int64(load64(m.at(v3, 24)))
+			store64(m.at(v0, 8), uint64(t55))
+			t56 := int64(load64(m.at(v3, 16)))
+			store64(m.at(v0, 0), uint64(t56))
+			goto l15
+		}
+	l9:
+		v5 = int32(255)
+		t57 := m._Standing_u64_is_unlimited_1(v1)
+		if t57 == 0 {
+			goto l16
+		}
+	}
+l0:
+	v5 = int32(0)
+l16:
+	*(*byte)(m.at(v0, 0)) = byte(v5)
+l15:
+	m.stackPointer = v3 + int64(48)
 }
 
 func (m *machine) _Standing_u64_acquire_1(v0, v1, v2 int64) {
@@ -17590,12 +20696,58 @@ l1:
 	store64(m.at(v0, 0), uint64(i64_shr_u(v1, v6)))
 }
 
+func (m *machine) _Standing_u64_describe_1(v0, v1 int64, v2 int32, v3 int64) {
+	var v4 int64
+	{
+		if v2&int32(255) != 0 {
+			goto l0
+		}
+		t0 := m._Standing_u64_is_unlimited_1(v1)
+		if t0 == 0 {
+			goto l0
+		}
+		t1 := int64(load64(m.at(int64(0), 1624)))
+		store64(m.at(v0, 16), uint64(t1))
+		t2 := int64(load64(m.at(int64(0), 1616)))
+		store64(m.at(v0, 8), uint64(t2))
+		t3 := int64(load64(m.at(int64(0), 1608)))
+		store64(m.at(v0, 0), uint64(t3))
+		return
+	}
+l0:
+	v4 = v1 + int64(8)
+	{
+		t4 := int64(*(*byte)(m.at(v1, 0)))
+		switch int32(t4) {
+		default:
+			m._Bucket_20_10(v0, v4, v2, v3)
+			return
+		case 1:
+			m._Window_20_4(v0, v4, v2, v3)
+			return
+		case 2:
+			m._History_u64_describe_1(v0, v4, v2, v3)
+			return
+		case 3:
+			m._Tally_u64_describe_1(v0, v4, v2, v3)
+			return
+		case 4:
+			m._TwoWindows_describe_1(v0, v4, v2, v3)
+			return
+		case 5:
+			t5 := int64(load64(m.at(v1, 8)))
+			t6 := int64(load64(m.at(v1, 16)))
+			m._Held_describe_1(v0, t5, t6, v2, v3)
+		}
+	}
+}
+
 func (m *machine) _Permits_2_1(v0, v1 int64) {
 	var v2 int64
 	var v3 int32
 	{
 		{
-			t0 := int64(atomicLoad64(m.at(v1, 0)))
+			t0 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 			v2 = t0
 			if v2 != int64(0x200016c776170) {
 				goto l0
@@ -17656,7 +20808,7 @@ func (m *machine) _Bucket_20_12(v0, v1, v2, v3 int64) {
 	v5 = int64(0)
 	{
 		t1 := int64(load64(m.at(v1, 0)))
-		t2 := int64(atomicLoad64(m.at(t1, 152)))
+		t2 := int64(atomic.LoadUint64(word(m.at(t1, 152))))
 		v6 = t2
 		if v6 == 0 {
 			goto l0
@@ -17706,7 +20858,7 @@ func (m *machine) _Bucket_20_13(v0, v1 int64) int64 {
 		}
 		t1 := int64(load64(m.at(v0, 0)))
 		t2 := int64(load64(m.at(v0, 40)))
-		t3 := m._TokenBucket_20_2(t1, v1, t2)
+		t3 := m._TokenBucket_20_1(t1, v1, t2)
 		v2 = t3
 	}
 l0:
@@ -17774,242 +20926,11 @@ l3:
 }
 
 func (m *machine) __Scale_3(v0, v1 int64) int64 {
-	t0 := int64(atomicLoad64(m.at(v0, 104)))
+	t0 := int64(atomic.LoadUint64(word(m.at(v0, 104))))
 	_, t2 := i64_mul_wide_u(t0, v1<<2)
 	v1 = t2
-	t3 := int64(atomicLoad64(m.at(v0, 112)))
+	t3 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
 	return i64_shr_u(v1, t3)
-}
-
-func (m *machine) _Claim_quick_grant_1(v0, v1, v2 int64) {
-	var v3 int64
-	var v4 int32
-	var v5, v6, v7, v8, v9, v10, v11 int64
-	var v12 int32
-	var v13, v14, v15 int64
-	t0 := m.stackPointer
-	v3 = t0 - int64(416)
-	m.stackPointer = v3
-	{
-		{
-			t1 := int32(load32(m.at(v1, 0)))
-			v4 = t1
-			p2 := int32(1)
-			if uint32(v4) > uint32(1) {
-				p2 = v4 + int32(-2)
-			}
-			switch p2 {
-			default:
-				{
-					t3 := int64(load64(m.at(v1, 16)))
-					v5 = t3
-					if v5 == 0 {
-						goto l3
-					}
-					t4 := int64(load64(m.at(v1, 8)))
-					v6 = t4
-					t5 := int64(atomicLoad64(m.at(v6, 0)))
-					if t5 != int64(0x100016c776170) {
-						goto l3
-					}
-					m._parts_as_1(v3+int64(48), int32(0), v6, v5)
-					t6 := int32(*(*byte)(m.at(v3, 120)))
-					v4 = t6
-					if v4 == int32(2) {
-						goto l3
-					}
-					m.memoryCopy(int64(uint64(v3+int64(320))), int64(uint64(v3+int64(48))), int64(uint64(72)))
-					t7 := int64(load64(m.at(v3, 136)))
-					store64(m.at(v3, 408), uint64(t7))
-					t8 := int64(load64(m.at(v3, 129)))
-					store64(m.at(v3, 401), uint64(t8))
-					t9 := int64(load64(m.at(v3, 121)))
-					store64(m.at(v3, 393), uint64(t9))
-					*(*byte)(m.at(v3, 392)) = byte(v4)
-					m._QuotaCell_load_1(v3+int64(184), v3+int64(320))
-					t10 := int32(*(*byte)(m.at(v3, 272)))
-					v4 = t10
-					if v4 != int32(2) {
-						t11 := int64(load64(m.at(v3, 216)))
-						store64(m.at(v3, 32), uint64(t11))
-						t12 := int64(load64(m.at(v3, 224)))
-						store64(m.at(v3, 40), uint64(t12))
-						t13 := int64(load64(m.at(v3, 256)))
-						store64(m.at(v3, 16), uint64(t13))
-						t14 := int64(load64(m.at(v3, 264)))
-						store64(m.at(v3, 24), uint64(t14))
-						t15 := int64(load64(m.at(v3, 280)))
-						store64(m.at(v3, 7), uint64(t15))
-						t16 := int64(load64(m.at(v3, 273)))
-						store64(m.at(v3, 0), uint64(t16))
-						t17 := int64(load64(m.at(v3, 208)))
-						v7 = t17
-						t18 := int64(load64(m.at(v3, 200)))
-						v6 = t18
-						t19 := int64(load64(m.at(v3, 192)))
-						v8 = t19
-						t20 := int64(load64(m.at(v3, 184)))
-						v9 = t20
-						t21 := int64(load64(m.at(v3, 232)))
-						v10 = t21
-						t22 := int64(load64(m.at(v3, 240)))
-						v11 = t22
-						t23 := int64(load64(m.at(v3, 248)))
-						v5 = t23
-						t24 := int32(*(*byte)(m.at(v3, 288)))
-						v12 = t24
-						t25 := int64(load64(m.at(v1, 8)))
-						t26 := int64(load64(m.at(v1, 16)))
-						t27 := m.__Storage_1(t25, t26, v2)
-						v2 = t27
-						goto l6
-					}
-				}
-			l3:
-				*(*byte)(m.at(v0, 72)) = byte(i32(2))
-				goto l5
-			case 1:
-				m._Storage_bucket_view_1(v3+int64(184), v1)
-				t28 := int32(*(*byte)(m.at(v3, 272)))
-				v4 = t28
-				if v4 == int32(2) {
-					*(*byte)(m.at(v0, 72)) = byte(i32(2))
-					goto l5
-				}
-				t29 := int64(load64(m.at(v3, 216)))
-				store64(m.at(v3, 32), uint64(t29))
-				t30 := int64(load64(m.at(v3, 224)))
-				store64(m.at(v3, 40), uint64(t30))
-				t31 := int64(load64(m.at(v3, 256)))
-				store64(m.at(v3, 16), uint64(t31))
-				t32 := int64(load64(m.at(v3, 264)))
-				store64(m.at(v3, 24), uint64(t32))
-				t33 := int64(load64(m.at(v3, 280)))
-				store64(m.at(v3, 7), uint64(t33))
-				t34 := int64(load64(m.at(v3, 273)))
-				store64(m.at(v3, 0), uint64(t34))
-				t35 := int64(load64(m.at(v3, 208)))
-				v7 = t35
-				t36 := int64(load64(m.at(v3, 200)))
-				v6 = t36
-				t37 := int64(load64(m.at(v3, 192)))
-				v8 = t37
-				t38 := int64(load64(m.at(v3, 184)))
-				v9 = t38
-				t39 := int64(load64(m.at(v3, 232)))
-				v10 = t39
-				t40 := int64(load64(m.at(v3, 240)))
-				v11 = t40
-				t41 := int64(load64(m.at(v3, 248)))
-				v5 = t41
-				t42 := int32(*(*byte)(m.at(v3, 288)))
-				v12 = t42
-				t43 := int64(load64(m.at(v1, 16)))
-				t44 := int64(load64(m.at(v1, 24)))
-				t45 := m._Storage_own_time_1(t43, t44, v2)
-				v2 = t45
-				goto l6
-			case 2:
-				*(*byte)(m.at(v0, 72)) = byte(i32(2))
-				goto l5
-			}
-		}
-	l6:
-		{
-			if !(v5 == 0) {
-				goto l8
-			}
-			v13 = int64(0)
-			goto l9
-		l8:
-			t46 := int64(atomicLoad64(m.at(v5, 0)))
-			v14 = t46
-			t47 := int64(atomicLoad64(m.at(v5, 8)))
-			v15 = t47
-			v13 = int64(1)
-		}
-	l9:
-		store64(m.at(v3, 376), uint64(v6))
-		store64(m.at(v3, 368), uint64(v8))
-		*(*byte)(m.at(v3, 392)) = byte(v12)
-		store64(m.at(v3, 384), uint64(v9))
-		*(*byte)(m.at(v3, 360)) = byte(v4)
-		store64(m.at(v3, 352), uint64(v11))
-		store64(m.at(v3, 344), uint64(v10))
-		store64(m.at(v3, 336), uint64(v15))
-		store64(m.at(v3, 328), uint64(v14))
-		store64(m.at(v3, 320), uint64(v13))
-		m._Word_at_1(v3+int64(184), v3+int64(320), v2, v2)
-		{
-			t48 := int32(*(*byte)(m.at(v3, 184)))
-			v12 = t48
-			if v12 != int32(255) {
-				goto l10
-			}
-			*(*byte)(m.at(v0, 72)) = byte(i32(2))
-			goto l5
-		}
-	l10:
-		m.memoryCopy(int64(uint64(v3+int64(48)|int64(1))), int64(uint64(v3+int64(184)|int64(1))), int64(uint64(135)))
-		*(*byte)(m.at(v3, 48)) = byte(v12)
-		t49 := int64(load64(m.at(v1, 32)))
-		m._Word_take_1(v3+int64(184), v3+int64(48), t49)
-		{
-			t50 := int32(*(*byte)(m.at(v3, 184)))
-			v12 = t50
-			if v12 != int32(255) {
-				goto l11
-			}
-			*(*byte)(m.at(v0, 72)) = byte(i32(2))
-			goto l5
-		}
-	l11:
-		{
-			if v12 != int32(2) {
-				goto l12
-			}
-			t51 := int64(load64(m.at(v3, 192)))
-			v1 = t51
-			t52 := int64(load64(m.at(v3, 40)))
-			store64(m.at(v0, 24), uint64(t52))
-			t53 := int64(load64(m.at(v3, 32)))
-			store64(m.at(v0, 16), uint64(t53))
-			t54 := int64(load64(m.at(v3, 16)))
-			store64(m.at(v0, 56), uint64(t54))
-			t55 := int64(load64(m.at(v3, 24)))
-			store64(m.at(v0, 64), uint64(t55))
-			t56 := int64(load64(m.at(v3, 0)))
-			store64(m.at(v0, 73), uint64(t56))
-			t57 := int64(load64(m.at(v3, 7)))
-			store64(m.at(v0, 80), uint64(t57))
-			m._Word_describe_1(v0+int64(104), v3+int64(48), int32(2), v1)
-			store64(m.at(v0, 96), uint64(v7))
-			store64(m.at(v0, 88), uint64(v1))
-			*(*byte)(m.at(v0, 72)) = byte(v4)
-			store64(m.at(v0, 48), uint64(v5))
-			store64(m.at(v0, 40), uint64(v11))
-			store64(m.at(v0, 32), uint64(v10))
-			store64(m.at(v0, 8), uint64(v7))
-			store64(m.at(v0, 0), uint64(v6))
-			goto l5
-		}
-	l12:
-		*(*byte)(m.at(v0, 72)) = byte(i32(2))
-	}
-l5:
-	m.stackPointer = v3 + int64(416)
-}
-
-func (m *machine) __Storage_1(v0, v1, v2 int64) int64 {
-	{
-		if uint64(v1) < uint64(46) {
-			goto l0
-		}
-		t0 := int64(atomicLoad64(m.at(v0, 168)))
-		v2 = t0 + v2
-	}
-l0:
-	return v2
 }
 
 func (m *machine) _Snapshot_swap_1(v0, v1 int64) int32 {
@@ -18029,7 +20950,7 @@ func (m *machine) _Snapshot_swap_1(v0, v1 int64) int32 {
 		if t4 == int32(2) {
 			p5 = v3 + v1 - t2
 		}
-		t8 := int64(atomicCmpxchg64(m.at(t1, 0), uint64(t7), uint64(p5)))
+		t8 := int64(compareExchange(word(m.at(t1, 0)), uint64(t7), uint64(p5)))
 		if t6 == t8 {
 			goto l0
 		}
@@ -18042,7 +20963,7 @@ l0:
 func (m *machine) _Ring_refund_1(v0, v1, v2, v3 int64) int32 {
 	if !(v0 == 0) {
 		_ = m._Word_raise_1(v0+int64(8), v3, int32(0))
-		t1 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v1), uint64(v2)))
+		t1 := int64(compareExchange(word(m.at(v0, 0)), uint64(v1), uint64(v2)))
 		var p2 int32
 		if t1 == v1 {
 			p2 = 1
@@ -18050,32 +20971,6 @@ func (m *machine) _Ring_refund_1(v0, v1, v2, v3 int64) int32 {
 		return p2
 	}
 	return int32(1)
-}
-
-func (m *machine) _Ring_open_1(v0, v1, v2, v3 int64, v4, v5 int32, v6 int64) {
-	var v7 int64
-	m._Ring_raise_1(v0, v1, int64(0), v2)
-	m._Ring_raise_1(v0, v1, int64(3), v3)
-	v7 = int64(uint32(v5)) & int64(255)
-	v3 = int64(uint32(v4)) & int64(255)
-l1:
-	{
-		if v7 == 0 {
-			goto l0
-		}
-		t1 := v0
-		t2 := v1
-		p0 := int64(-13)
-		if uint64(v3) < uint64(17) {
-			p0 = int64(4)
-		}
-		m._Ring_raise_1(t1, t2, p0+v3, v6)
-		v3 = v3 + int64(1)
-		v7 = v7 + int64(-1)
-		goto l1
-	}
-l0:
-	m._Ring_raise_1(v0, v1, int64(2), v2)
 }
 
 func (m *machine) _Error_transpose_1(v0, v1 int64) {
@@ -18113,9 +21008,9 @@ func (m *machine) _Key_new_1(v0, v1, v2, v3, v4 int64) {
 		v6 = int32(1)
 		goto l1
 	l0:
-		t1 := int64(atomicLoad64(m.at(v1, 8)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		v7 = t1
-		t2 := int64(atomicLoad64(m.at(v1, 16)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v1, 16))))
 		v8 = t2
 		store64(m.at(v5, 280), uint64(0))
 		store64(m.at(v5, 288), uint64(0))
@@ -18420,6 +21315,18 @@ l1:
 }
 
 func (m *machine) _Limiter_Word_2(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [5]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [800]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 800)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	var v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19 int64
@@ -18466,7 +21373,7 @@ func (m *machine) _Limiter_Word_2(v0, v1, v2, v3, v4 int64) {
 		{
 			m._QuotaCell_load_1(v5+int64(144), v5+int64(8))
 			t8 := int64(load64(m.at(v5, 32)))
-			t9 := int64(atomicLoad64(m.at(t8, 120)))
+			t9 := int64(atomic.LoadUint64(word(m.at(t8, 120))))
 			v2 = t9 + v4
 			t10 := int64(load64(m.at(v5, 152)))
 			v14 = t10
@@ -18491,9 +21398,9 @@ func (m *machine) _Limiter_Word_2(v0, v1, v2, v3, v4 int64) {
 					goto l3
 				}
 			l2:
-				t17 := int64(atomicLoad64(m.at(v1, 0)))
+				t17 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 				v18 = t17
-				t18 := int64(atomicLoad64(m.at(v1, 8)))
+				t18 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 				v19 = t18
 				v1 = int64(1)
 			}
@@ -18632,51 +21539,6 @@ l1:
 	m.stackPointer = v5 + int64(624)
 }
 
-func _month_start_1(v0 int64) int64 {
-	var v1 int64
-	var v2, v3, v4 int32
-	v1 = int64(-1)
-	{
-		p0 := int32(v0) << 16
-		if uint64(v0) > uint64(0xffff) {
-			p0 = int32(513)
-		}
-		v2 = p0
-		if v2&int32(1) != 0 {
-			goto l0
-		}
-		v3 = int32(uint32(v2) >> 16)
-		t1 := int32(uint32(v3) / uint32(12))
-		v2 = t1
-		t2 := v2 * int32(365)
-		v3 = v3 - v2*int32(12)
-		var p3 int32
-		if uint32(v3&int32(0xffff)) > uint32(1) {
-			p3 = 1
-		}
-		v4 = p3
-		p4 := int32(0)
-		if v4 != 0 {
-			p4 = int32(-2)
-		}
-		t5 := t2 + p4
-		v2 = v2 + v4 + int32(1968)
-		t6 := int32(uint32((v3*int32(367)+int32(5))&int32(0xffff)) / uint32(12))
-		t7 := int32(uint32(v2) / uint32(100))
-		t8 := int32(uint32(v2) / uint32(400))
-		t9, t10 := i64_mul_wide_u(int64(uint32(t5+int32(uint32(v2)>>2)+t6-t7+t8+int32(-477))), int64(86400000000000))
-		v1 = t10
-		v0 = t9
-		p11 := v0
-		if v1 != int64(0) {
-			p11 = int64(-1)
-		}
-		v1 = p11
-	}
-l0:
-	return v1
-}
-
 func (m *machine) _Word_counting_1(v0, v1, v2 int64) {
 	var v3, v4, v5 int64
 	{
@@ -18705,7 +21567,7 @@ func (m *machine) _Word_counting_1(v0, v1, v2 int64) {
 				goto l2
 			}
 			t5 := int64(load64(m.at(v1, 16)))
-			t6 := int64(atomicLoad64(m.at(t5+v2<<3, 0)))
+			t6 := int64(atomic.LoadUint64(word(m.at(t5+v2<<3, 0))))
 			v3 = t6
 		}
 	l2:
@@ -18815,6 +21677,18 @@ l2:
 }
 
 func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1760]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1760)
+	m = &call.machine
 	var v9, v10 int64
 	var v11, v12, v13, v14, v15 int32
 	var v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40 int64
@@ -18954,12 +21828,12 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 				if v12 == int32(2) {
 					t183 := int64(load64(m.at(v9, 120)))
 					v21 = t183
-					t184 := int64(atomicLoad64(m.at(v21, 120)))
+					t184 := int64(atomic.LoadUint64(word(m.at(v21, 120))))
 					v1 = t184
 					v3 = int64(-0xcffffffff)
 					t185 := int64(load64(m.at(v9, 112)))
 					v35 = t185
-					t186 := int64(atomicCmpxchg64(m.at(v35, 80), uint64(0), uint64(1)))
+					t186 := int64(compareExchange(word(m.at(v35, 80)), uint64(0), uint64(1)))
 					if t186 != int64(0) {
 						goto l63
 					}
@@ -18969,7 +21843,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 								goto l64
 							}
 							v12 = int32(1)
-							t187 := int64(atomicLoad64(m.at(v35, 56)))
+							t187 := int64(atomic.LoadUint64(word(m.at(v35, 56))))
 							if t187 != int64(0) {
 								goto l65
 							}
@@ -19060,7 +21934,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 											if v13 != 0 {
 												goto l72
 											}
-											t203 := int64(atomicLoad64(m.at(v35, 48)))
+											t203 := int64(atomic.LoadUint64(word(m.at(v35, 48))))
 											v1 = t203
 										}
 									l72:
@@ -19086,8 +21960,8 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 										m.__20_2(v9+int64(1008), v9+int64(1168))
 										t209 := m._QuotaCell_stage_image_1(v9+int64(832), v9+int64(1008))
 										v1 = t209
-										t210 := int64(atomicLoad64(m.at(v1, 0)))
-										atomicStore64(m.at(v1, 120), uint64(t210))
+										t210 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+										atomic.StoreUint64(word(m.at(v1, 120)), uint64(t210))
 										t211 := int64(load64(m.at(v9, 848)))
 										v22 = t211
 										t212 := int64(load64(m.at(v9, 832)))
@@ -19112,8 +21986,8 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 												v36 = t218
 												t219 := int64(load64(m.at(v9, 1200)))
 												v31 = t219
-												t220 := int64(atomicLoad64(m.at(v1, 0)))
-												t221 := int64(atomicCmpxchg64(m.at(v22, 0), uint64(v31), uint64(t220+v36<<2+v34)))
+												t220 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+												t221 := int64(compareExchange(word(m.at(v22, 0)), uint64(v31), uint64(t220+v36<<2+v34)))
 												if v31 != t221 {
 													goto l74
 												}
@@ -19133,7 +22007,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 										}
 									l73:
 										v3 = int64(0)
-										atomicStore64(m.at(v1, 120), uint64(0))
+										atomic.StoreUint64(word(m.at(v1, 120)), uint64(0))
 										v1 = int64(0)
 										v2 = int64(0)
 									}
@@ -19169,7 +22043,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 							}
 						}
 					l66:
-						t229 := int64(atomicLoad64(m.at(v35, 56)))
+						t229 := int64(atomic.LoadUint64(word(m.at(v35, 56))))
 						var p230 int32
 						if t229 == 0 {
 							p230 = 1
@@ -19194,7 +22068,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 					}
 					v1 = int64(1)
 				l77:
-					atomicStore64(m.at(v35, 80), uint64(0))
+					atomic.StoreUint64(word(m.at(v35, 80)), uint64(0))
 					v3 = v2&int64(0xffffff00) | v3&int64(-0x100000000) | v1
 					goto l79
 				}
@@ -19203,7 +22077,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 				*(*byte)(m.at(v9, 207)) = byte(v13)
 				*(*byte)(m.at(v9, 206)) = byte(v12)
 				t17 := int64(load64(m.at(v9, 120)))
-				t18 := int64(atomicLoad64(m.at(t17, 120)))
+				t18 := int64(atomic.LoadUint64(word(m.at(t17, 120))))
 				v1 = t18
 				t19 := int64(load64(m.at(v9, 112)))
 				m._Slots_checked_1(v9+int64(1168), t19, v15, v9+int64(168))
@@ -19222,7 +22096,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 						{
 							t23 := int64(load64(m.at(v9, 112)))
 							v16 = t23
-							t24 := int64(atomicCmpxchg64(m.at(v16, 80), uint64(0), uint64(1)))
+							t24 := int64(compareExchange(word(m.at(v16, 80)), uint64(0), uint64(1)))
 							if t24 == int64(0) {
 								v17 = v1 + v7
 								t25 := int64(load64(m.at(v9, 128)))
@@ -19270,7 +22144,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 											if v15 != int32(1) {
 												goto l20
 											}
-											t37 := int64(atomicLoad64(m.at(v16, 48)))
+											t37 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 											v3 = t37
 										}
 									l20:
@@ -19410,11 +22284,11 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																				t83 := int64(load64(m.at(v9, 384)))
 																				t84 := v3
 																				v1 = t83
-																				t85 := int64(atomicLoad64(m.at(v1, 0)))
+																				t85 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 																				if t84 != t85 {
 																					goto l36
 																				}
-																				_ = int64(atomicCmpxchg64(m.at(v1, 0), uint64(v3), uint64(0)))
+																				_ = int64(compareExchange(word(m.at(v1, 0)), uint64(v3), uint64(0)))
 																			}
 																		l36:
 																			t87 := int64(load64(m.at(v9, 1008)))
@@ -19545,7 +22419,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																	if v13 != 0 {
 																		goto l43
 																	}
-																	t121 := int64(atomicLoad64(m.at(v16, 48)))
+																	t121 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 																	v1 = t121
 																}
 															l43:
@@ -19604,7 +22478,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																				if v13 != 0 {
 																					goto l47
 																				}
-																				t131 := int64(atomicLoad64(m.at(v16, 48)))
+																				t131 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 																				v1 = t131
 																			}
 																		l47:
@@ -19617,7 +22491,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																			m._QuotaCell_load_1(v9+int64(1168), v9+int64(920))
 																			t132 := int64(load64(m.at(v9, 1176)))
 																			v1 = t132
-																			t133 := int64(atomicLoad64(m.at(v1, 0)))
+																			t133 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 																			v2 = t133
 																			t134 := int64(load64(m.at(v9, 832)))
 																			v4 = t134
@@ -19672,7 +22546,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																				v1 = t144 + int64(160)
 																			}
 																		l50:
-																			t145 := int64(atomicLoad64(m.at(v1, 0)))
+																			t145 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 																			v4 = t145
 																			t146 := int64(load64(m.at(v9, 1168)))
 																			v7 = t146
@@ -19739,15 +22613,15 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 																				}
 																				t161 := int64(load64(m.at(v9, 1200)))
 																				v4 = t161
-																				t162 := int64(atomicLoad64(m.at(v45, 0)))
-																				t163 := int64(atomicCmpxchg64(m.at(v46, 0), uint64(v4), uint64(t162+v1)))
+																				t162 := int64(atomic.LoadUint64(word(m.at(v45, 0))))
+																				t163 := int64(compareExchange(word(m.at(v46, 0)), uint64(v4), uint64(t162+v1)))
 																				if v4 != t163 {
 																					goto l54
 																				}
 																			}
 																			{
 																				t164 := int64(load64(m.at(v9, 712)))
-																				t165 := int64(atomicCmpxchg64(m.at(t164, 0), uint64(v3), uint64(v21)))
+																				t165 := int64(compareExchange(word(m.at(t164, 0)), uint64(v3), uint64(v21)))
 																				if t165 == v3 {
 																					goto l55
 																				}
@@ -19854,11 +22728,11 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 													t179 := int64(load64(m.at(v9, 384)))
 													t180 := v1
 													v2 = t179
-													t181 := int64(atomicLoad64(m.at(v2, 0)))
+													t181 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 													if t180 != t181 {
 														goto l22
 													}
-													_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+													_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 													goto l22
 												}
 												t61 := int64(load32(m.at(v9, 1172)))
@@ -19882,7 +22756,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 										if v15 != int32(1) {
 											goto l23
 										}
-										t45 := int64(atomicLoad64(m.at(v16, 48)))
+										t45 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 										v3 = t45
 									}
 								l23:
@@ -19938,7 +22812,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 											t56 := m._QuotaCell_change_1(t53, t54, p55, int32(1), v17)
 											v6 = t56
 											v2 = int64(0)
-											atomicStore64(m.at(v16, 80), uint64(0))
+											atomic.StoreUint64(word(m.at(v16, 80)), uint64(0))
 											v1 = int64(uint32(v6))
 											v3 = int64(0)
 											goto l15
@@ -19969,7 +22843,7 @@ func (m *machine) _change_rule_1(v0, v1, v2, v3, v4, v5 int64, v6 int32, v7, v8 
 			v2 = v3 & int64(-65536)
 			v1 = int64(uint64(v3) >> 8)
 		l26:
-			atomicStore64(m.at(v16, 80), uint64(0))
+			atomic.StoreUint64(word(m.at(v16, 80)), uint64(0))
 			v3 = v3 & int64(255)
 		l15:
 			v3 = v3 | v2 | v1<<8&int64(0xff00)
@@ -20023,7 +22897,7 @@ func (m *machine) _view_1(v0, v1 int64) {
 	}
 l1:
 	{
-		t3 := int64(atomicLoad64(m.at(v1, 0)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		t4 := _algorithm_in_1(t3, int32(4))
 		v2 = t4
 		if int32(v2)&int32(1) == 0 {
@@ -20035,7 +22909,7 @@ l1:
 	}
 l2:
 	{
-		t5 := int64(atomicLoad64(m.at(v1, 40)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
 		v2 = t5
 		if uint64(v2) < uint64(0x1000000000000000) {
 			goto l3
@@ -20109,7 +22983,7 @@ func (m *machine) _Slots_checked_1(v0, v1 int64, v2 int32, v3 int64) {
 		if i32_shl(int32(1), v2&int32(255))&int32(11) != 0 {
 			goto l0
 		}
-		t0 := int64(atomicLoad64(m.at(v1, 48)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 		v4 = t0
 	}
 l0:
@@ -20121,7 +22995,7 @@ func (m *machine) _Slots_locate_2(v0, v1, v2, v3 int64) {
 	t0 := m.stackPointer
 	v4 = t0 - int64(64)
 	m.stackPointer = v4
-	m._Slots_first_tagged_2(v4+int64(8), v1, v2, v3)
+	m._Slots_first_tagged_1(v4+int64(8), v1, v2, v3)
 	{
 		{
 			t1 := int64(load64(m.at(v4, 8)))
@@ -20234,6 +23108,18 @@ l2:
 }
 
 func (m *machine) _QuotaCell_stage_1(v0, v1, v2, v3 int64) int64 {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [464]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 464)
+	m = &call.machine
 	var v4 int64
 	t0 := m.stackPointer
 	v4 = t0 - int64(160)
@@ -20247,6 +23133,18 @@ func (m *machine) _QuotaCell_stage_1(v0, v1, v2, v3 int64) int64 {
 }
 
 func (m *machine) _QuotaCell_start_afresh_1(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [512]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 512)
+	m = &call.machine
 	var v3 int64
 	var v4 int32
 	var v5, v6, v7, v8, v9, v10 int64
@@ -20295,9 +23193,9 @@ l5:
 				goto l1
 			}
 		l0:
-			t14 := int64(atomicLoad64(m.at(v16, 0)))
+			t14 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
 			v17 = t14
-			t15 := int64(atomicLoad64(m.at(v16, 8)))
+			t15 := int64(atomic.LoadUint64(word(m.at(v16, 8))))
 			v18 = t15
 			v16 = int64(1)
 		}
@@ -20340,8 +23238,8 @@ l5:
 		l3:
 			t20 := int64(load64(m.at(v3, 48)))
 			v10 = t20
-			t21 := int64(atomicLoad64(m.at(v1, 0)))
-			t22 := int64(atomicCmpxchg64(m.at(v8, 0), uint64(v10), uint64(t21+v16<<2+v9)))
+			t21 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+			t22 := int64(compareExchange(word(m.at(v8, 0)), uint64(v10), uint64(t21+v16<<2+v9)))
 			if v10 != t22 {
 				goto l5
 			}
@@ -20363,20 +23261,20 @@ func (m *machine) _Slots_new_rule_1(v0, v1 int64) {
 	m.stackPointer = v2
 	t1 := int64(load64(m.at(v1, 0)))
 	v3 = t1
-	t2 := int64(atomicLoad64(m.at(v3, 104)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v3, 104))))
 	v4 = t2
 	{
 		{
 			{
-				t3 := int64(atomicLoad64(m.at(v3, 112)))
+				t3 := int64(atomic.LoadUint64(word(m.at(v3, 112))))
 				v5 = t3
 				if v5 == 0 {
 					v6 = int32(-16)
-					t8 := int64(atomicLoad64(m.at(v3, 64)))
+					t8 := int64(atomic.LoadUint64(word(m.at(v3, 64))))
 					if uint64(v4) >= uint64(t8) {
 						goto l2
 					}
-					atomicStore64(m.at(v3, 104), uint64(v4+int64(1)))
+					atomic.StoreUint64(word(m.at(v3, 104)), uint64(v4+int64(1)))
 					goto l3
 				}
 				t4 := v2
@@ -20393,16 +23291,16 @@ func (m *machine) _Slots_new_rule_1(v0, v1 int64) {
 			}
 		l1:
 			t9 := int64(load64(m.at(v2, 88)))
-			t10 := int64(atomicLoad64(m.at(t9, 0)))
-			atomicStore64(m.at(v3, 112), uint64(t10))
+			t10 := int64(atomic.LoadUint64(word(m.at(t9, 0))))
+			atomic.StoreUint64(word(m.at(v3, 112)), uint64(t10))
 		}
 	l3:
-		t11 := int64(atomicLoad64(m.at(v3, 96)))
-		atomicStore64(m.at(v3, 96), uint64(t11+int64(1)))
-		t12 := int64(atomicLoad64(m.at(v3, 120)))
+		t11 := int64(atomic.LoadUint64(word(m.at(v3, 96))))
+		atomic.StoreUint64(word(m.at(v3, 96)), uint64(t11+int64(1)))
+		t12 := int64(atomic.LoadUint64(word(m.at(v3, 120))))
 		t13 := v3
 		v1 = t12 + int64(1)
-		atomicStore64(m.at(t13, 120), uint64(v1))
+		atomic.StoreUint64(word(m.at(t13, 120)), uint64(v1))
 		store64(m.at(v0, 8), uint64(v4<<2|v1<<34|int64(1)))
 		v6 = int32(0)
 		goto l4
@@ -20416,6 +23314,18 @@ l4:
 }
 
 func (m *machine) _Slots_displace_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [784]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 784)
+	m = &call.machine
 	var v4, v5, v6, v7, v8, v9, v10, v11, v12, v13 int64
 	var v14, v15 int32
 	var v16, v17, v18, v19 int64
@@ -20672,7 +23582,7 @@ func (m *machine) _Slots_displace_1(v0, v1, v2, v3 int64) {
 			v12 = t58 + int64(160)
 		}
 	l14:
-		t59 := int64(atomicLoad64(m.at(v12, 0)))
+		t59 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
 		v11 = t59
 		v13 = int64(uint64(int64(uint64(v10)>>32)*(v6&int64(0xffffffff))) >> 32)
 		if uint64(v13) < uint64(v6) {
@@ -20705,9 +23615,9 @@ func (m *machine) _Slots_displace_1(v0, v1, v2, v3 int64) {
 				goto l17
 			}
 		l16:
-			t67 := int64(atomicLoad64(m.at(v11, 0)))
+			t67 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 			v19 = t67
-			t68 := int64(atomicLoad64(m.at(v11, 8)))
+			t68 := int64(atomic.LoadUint64(word(m.at(v11, 8))))
 			v11 = t68
 			v18 = int64(1)
 		}
@@ -20760,10 +23670,10 @@ l0:
 
 func (m *machine) _Slots_evicted_until_2(v0, v1 int64) int64 {
 	t0 := m._Slots_eviction_time_1(v0, v1)
-	t1 := int64(atomicLoad64(m.at(t0, 0)))
+	t1 := int64(atomic.LoadUint64(word(m.at(t0, 0))))
 	v1 = t1
 	t2 := int64(load64(m.at(v0, 0)))
-	t3 := int64(atomicLoad64(m.at(t2, 88)))
+	t3 := int64(atomic.LoadUint64(word(m.at(t2, 88))))
 	t4 := v1
 	v0 = t3
 	p5 := v0
@@ -20790,14 +23700,14 @@ func (m *machine) _QuotaCell_since_last_change_1(v0, v1 int64) int64 {
 			if v3 == int32(1) {
 				goto l0
 			}
-			t3 := int64(atomicLoad64(m.at(v4, 8)))
+			t3 := int64(atomic.LoadUint64(word(m.at(v4, 8))))
 			v0 = t3
 			goto l1
 		}
 	l0:
-		t4 := int64(atomicLoad64(m.at(v4, 72)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v4, 72))))
 		v0 = t4
-		_ = int64(atomicLoad64(m.at(v4, 32)))
+		_ = int64(atomic.LoadUint64(word(m.at(v4, 32))))
 	}
 l1:
 	m.stackPointer = v2 + int64(112)
@@ -20828,7 +23738,7 @@ func (m *machine) _Slots_cell_2(v0, v1, v2 int64) {
 			goto l0
 		}
 		t5 := int64(load64(m.at(v1, 0)))
-		t6 := int64(atomicLoad64(m.at(t5, 48)))
+		t6 := int64(atomic.LoadUint64(word(m.at(t5, 48))))
 		v2 = t6
 	}
 l0:
@@ -20843,6 +23753,18 @@ l0:
 }
 
 func (m *machine) _View_carry_1(v0, v1, v2 int64, v3, v4 int32, v5 int64) {
+	var call struct {
+		machine
+		regions [76]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [480]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 480)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	t0 := m.stackPointer
 	v6 = t0 - int64(304)
@@ -20859,8 +23781,8 @@ func (m *machine) _View_carry_1(v0, v1, v2 int64, v3, v4 int32, v5 int64) {
 		}
 		m._Word_tally_1(v6+int64(96), v6+int64(16), v5)
 		t3 := int64(load64(m.at(v1, 8)))
-		t4 := int64(atomicLoad64(m.at(t3, 136)))
-		t5 := int64(atomicLoad64(m.at(v2, 136)))
+		t4 := int64(atomic.LoadUint64(word(m.at(t3, 136))))
+		t5 := int64(atomic.LoadUint64(word(m.at(v2, 136))))
 		if t4 == t5 {
 			goto l0
 		}
@@ -20919,11 +23841,11 @@ func (m *machine) _Slot_reload_1(v0, v1 int64) {
 	v3 = t1
 l0:
 	{
-		t2 := int64(atomicLoad64(m.at(v3, 0)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
 		v4 = t2
-		t3 := int64(atomicLoad64(m.at(v2, 0)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		v5 = t3
-		t4 := int64(atomicLoad64(m.at(v3, 0)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
 		if v4 != t4 {
 			goto l0
 		}
@@ -20964,7 +23886,7 @@ func (m *machine) _Ring_rewind_1(v0 int64, v1 int32, v2, v3 int64) {
 				if uint64(v4) < uint64(v2) {
 					goto l2
 				}
-				t4 := int64(atomicLoad64(m.at(v5, 0)))
+				t4 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 				if t4 == 0 {
 					goto l5
 				}
@@ -21042,11 +23964,11 @@ func (m *machine) _Slots_free_record_1(v0, v1 int64) int32 {
 		t3 := int64(load64(m.at(v2, 88)))
 		t4 := int64(load64(m.at(v0, 0)))
 		v0 = t4
-		t5 := int64(atomicLoad64(m.at(v0, 112)))
-		atomicStore64(m.at(t3, 0), uint64(t5))
-		atomicStore64(m.at(v0, 112), uint64(v1+int64(1)))
-		t6 := int64(atomicLoad64(m.at(v0, 96)))
-		atomicStore64(m.at(v0, 96), uint64(t6+int64(-1)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
+		atomic.StoreUint64(word(m.at(t3, 0)), uint64(t5))
+		atomic.StoreUint64(word(m.at(v0, 112)), uint64(v1+int64(1)))
+		t6 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+		atomic.StoreUint64(word(m.at(v0, 96)), uint64(t6+int64(-1)))
 		v3 = int32(0)
 	}
 l1:
@@ -21091,7 +24013,7 @@ l1:
 			goto l0
 		}
 		t1 := int64(load64(m.at(v1+v3, 0)))
-		t2 := int64(atomicLoad64(m.at(t1, 0)))
+		t2 := int64(atomic.LoadUint64(word(m.at(t1, 0))))
 		store64(m.at(v2+v3, 0), uint64(t2))
 		v3 = v3 + int64(8)
 		goto l1
@@ -21108,7 +24030,7 @@ func (m *machine) _QuotaCell_stage_image_1(v0, v1 int64) int64 {
 	m.stackPointer = v2
 	m._QuotaCell_load_1(v2, v0)
 	t1 := int64(load64(m.at(v2, 8)))
-	t2 := int64(atomicLoad64(m.at(t1, 0)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 0))))
 	t3 := v1
 	v3 = t2
 	store64(m.at(t3, 0), uint64(v3^int64(1)+int64(-0x61c8864680b583ec)))
@@ -21126,7 +24048,7 @@ func (m *machine) _QuotaCell_stage_image_1(v0, v1 int64) int64 {
 		v3 = t5 + int64(160)
 	}
 l1:
-	t6 := int64(atomicLoad64(m.at(v3, 120)))
+	t6 := int64(atomic.LoadUint64(word(m.at(v3, 120))))
 	store64(m.at(v1, 120), uint64(t6))
 	v0 = int64(0)
 l3:
@@ -21136,13 +24058,25 @@ l3:
 			return v3
 		}
 		t7 := int64(load64(m.at(v1+v0, 0)))
-		atomicStore64(m.at(v3+v0, 0), uint64(t7))
+		atomic.StoreUint64(word(m.at(v3+v0, 0)), uint64(t7))
 		v0 = v0 + int64(8)
 		goto l3
 	}
 }
 
 func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
+	var call struct {
+		machine
+		regions [75]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v3 int64
 	var v4 int32
 	var v5, v6, v7, v8, v9 int64
@@ -21169,7 +24103,7 @@ func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
 			t3 := int64(load64(m.at(v1, 32)))
 			v0 = t3
 			t4 := int64(load64(m.at(v1, 8)))
-			t5 := int64(atomicCmpxchg64(m.at(t4, 0), uint64(v0), uint64(v2)))
+			t5 := int64(compareExchange(word(m.at(t4, 0)), uint64(v0), uint64(v2)))
 			var p6 int32
 			if v0 == t5 {
 				p6 = 1
@@ -21193,14 +24127,14 @@ func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
 			v6 = t8 + int64(160)
 		}
 	l4:
-		t9 := int64(atomicLoad64(m.at(v6, 0)))
+		t9 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 		v6 = t9
 		t10 := int64(load64(m.at(v3, 0)))
 		v7 = t10
 		{
 			t11 := int64(load64(m.at(v1, 8)))
 			v8 = t11
-			t12 := int64(atomicCmpxchg64(m.at(v8, 0), uint64(v5), uint64(8)))
+			t12 := int64(compareExchange(word(m.at(v8, 0)), uint64(v5), uint64(8)))
 			v9 = t12
 			if v9 != v5 {
 				goto l5
@@ -21232,8 +24166,8 @@ func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
 					v7 = t19
 					t20 := int64(load64(m.at(v3, 320)))
 					v6 = t20
-					t21 := int64(atomicLoad64(m.at(v13, 0)))
-					t22 := int64(atomicCmpxchg64(m.at(v11, 0), uint64(v6), uint64(t21+v7<<2+v12)))
+					t21 := int64(atomic.LoadUint64(word(m.at(v13, 0))))
+					t22 := int64(compareExchange(word(m.at(v11, 0)), uint64(v6), uint64(t21+v7<<2+v12)))
 					if v6 != t22 {
 						goto l7
 					}
@@ -21257,7 +24191,7 @@ func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
 						if uint64(v6) < uint64(v7) {
 							goto l11
 						}
-						t32 := int64(atomicLoad64(m.at(v1, 0)))
+						t32 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 						if t32 == 0 {
 							goto l10
 						}
@@ -21297,7 +24231,7 @@ func (m *machine) _Slots_vacate_1(v0, v1, v2 int64) int32 {
 		l9:
 			m._Ring_erase_1(v0, v1)
 		l10:
-			atomicStore64(m.at(v8, 0), uint64(v2))
+			atomic.StoreUint64(word(m.at(v8, 0)), uint64(v2))
 		}
 	l5:
 		;
@@ -21405,6 +24339,18 @@ l3:
 }
 
 func (m *machine) _arguments_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [400]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 400)
+	m = &call.machine
 	var v4 int64
 	var v5 int32
 	var v6 int64
@@ -21676,183 +24622,19 @@ l2:
 	m.stackPointer = v2 + int64(144)
 }
 
-func (m *machine) _convert_1(v0, v1 int64) {
-	var v2, v3, v4, v5, v6 int64
-	var v7, v8 int32
-	t0 := m.stackPointer
-	v2 = t0 - int64(32)
-	m.stackPointer = v2
-	t1 := int64(load64(m.at(v1, 40)))
-	v3 = t1
-	t2 := int64(load64(m.at(v1, 16)))
-	v4 = t2
-	t3 := int64(load64(m.at(v1, 0)))
-	v5 = t3
-	{
-		t4 := int64(load64(m.at(v1, 8)))
-		v6 = t4
-		if v6 == 0 {
-			if v4 == 0 {
-				m._target_3(v2, v5)
-				{
-					t14 := int64(load64(m.at(v2, 0)))
-					v1 = t14
-					if v1 == 0 {
-						t16 := int32(load32(m.at(v2, 8)))
-						v7 = t16
-						store32(m.at(v0, 0), uint32(i32(-1)))
-						store32(m.at(v0, 4), uint32(v7))
-						goto l3
-					}
-					t15 := int64(load64(m.at(v2, 8)))
-					v4 = t15
-					store64(m.at(v0, 32), uint64(v3))
-					store64(m.at(v0, 16), uint64(v4))
-					store64(m.at(v0, 8), uint64(v1))
-					store32(m.at(v0, 0), uint32(2))
-					goto l3
-				}
-			}
-			if !(v5 == 0) {
-				goto l1
-			}
-			t7 := int64(load64(m.at(v1, 24)))
-			t8 := int64(load64(m.at(v1, 32)))
-			m._target_1(v2, v4, t7, t8)
-			t9 := int32(load32(m.at(v2, 4)))
-			v7 = t9
-			{
-				t10 := int32(load32(m.at(v2, 0)))
-				v8 = t10
-				if v8 != int32(2) {
-					t11 := int64(load64(m.at(v2, 24)))
-					store64(m.at(v0, 24), uint64(t11))
-					t12 := int64(load64(m.at(v2, 16)))
-					store64(m.at(v0, 16), uint64(t12))
-					t13 := int64(load64(m.at(v2, 8)))
-					store64(m.at(v0, 8), uint64(t13))
-					store64(m.at(v0, 32), uint64(v3))
-					store32(m.at(v0, 4), uint32(v7))
-					store32(m.at(v0, 0), uint32(v8))
-					goto l3
-				}
-				store32(m.at(v0, 0), uint32(i32(-1)))
-				store32(m.at(v0, 4), uint32(v7))
-				goto l3
-			}
-		}
-		if !(v5|v4 == 0) {
-			goto l1
-		}
-		if v6&int64(7) == 0 {
-			m._Permits_Word_1(v2, v6, int64(2))
-			{
-				t5 := int64(load64(m.at(v2, 0)))
-				if t5 != int64(0) {
-					goto l4
-				}
-				t6 := int32(load32(m.at(v2, 8)))
-				store32(m.at(v0, 4), uint32(t6))
-				v7 = int32(-1)
-				goto l5
-			}
-		l4:
-			store64(m.at(v0, 32), uint64(v3))
-			store64(m.at(v0, 16), uint64(2))
-			store64(m.at(v0, 8), uint64(v6))
-			v7 = int32(4)
-		l5:
-			store32(m.at(v0, 0), uint32(v7))
-			goto l3
-		}
-		store64(m.at(v0, 0), uint64(i64(-0x100000001)))
-		goto l3
-	}
-l1:
-	store64(m.at(v0, 0), uint64(i64(-0x500000001)))
-l3:
-	m.stackPointer = v2 + int64(32)
-}
-
-func (m *machine) _Permits_Word_1(v0, v1, v2 int64) {
-	var v3 int64
-	{
-		{
-			if uint64(v2) < uint64(2) {
-				store32(m.at(v0, 8), uint32(i32(-3)))
-				goto l2
-			}
-			t0 := int64(atomicLoad64(m.at(v1, 0)))
-			v3 = t0
-			if v3 != int64(0x200016c776170) {
-				goto l1
-			}
-			store64(m.at(v0, 8), uint64(v2))
-			store64(m.at(v0, 0), uint64(v1))
-			return
-		}
-	l1:
-		t1 := _mismatch_1(v3)
-		store32(m.at(v0, 8), uint32(t1))
-	}
-l2:
-	store64(m.at(v0, 0), uint64(0))
-}
-
-func (m *machine) _target_3(v0, v1 int64) {
-	var v2, v3 int64
-	var v4 int32
-	v2 = v1 & int64(7)
-	{
-		if v1 == 0 {
-			goto l0
-		}
-		if v2 == 0 {
-			goto l1
-		}
-	l0:
-		store64(m.at(v0, 0), uint64(0))
-		t1 := v0
-		p0 := int32(-2)
-		if v2 == 0 {
-			p0 = int32(0)
-		}
-		p2 := int32(-1)
-		if v1 != int64(0) {
-			p2 = p0
-		}
-		store32(m.at(t1, 8), uint32(p2))
-		return
-	}
-l1:
-	v2 = int64(46)
-	{
-		t3 := int64(atomicLoad64(m.at(v1, 0)))
-		v3 = t3
-		if v3 == int64(0x100016c776170) {
-			goto l2
-		}
-		t4 := _algorithm_in_1(v3, int32(1))
-		v4 = int32(t4)
-		if v4&int32(1) != 0 {
-			goto l2
-		}
-		if i32_shl(int32(1), int32(uint32(v4)>>8)&int32(255))&int32(11) != 0 {
-			goto l2
-		}
-		t5 := int64(atomicLoad64(m.at(v1, 24)))
-		v3 = t5
-		if uint64(v3) > uint64(0x7ffffffffffffd0) {
-			goto l2
-		}
-		v2 = v3<<1 + int64(46)
-	}
-l2:
-	store64(m.at(v0, 8), uint64(v2))
-	store64(m.at(v0, 0), uint64(v1))
-}
-
 func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [800]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 800)
+	m = &call.machine
 	var v7 int64
 	var v8 int32
 	var v9 int64
@@ -21962,13 +24744,13 @@ func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
 			if v8 != int32(1) {
 				goto l8
 			}
-			t17 := int64(atomicLoad64(m.at(v1, 48)))
+			t17 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 			v3 = t17
 		}
 	l8:
 		t18 := int64(load64(m.at(v7, 96)))
 		v2 = t18
-		t19 := int64(atomicLoad64(m.at(v2, 120)))
+		t19 := int64(atomic.LoadUint64(word(m.at(v2, 120))))
 		v9 = t19
 		store64(m.at(v7, 168), uint64(v2))
 		store64(m.at(v7, 160), uint64(v1+int64(72)))
@@ -22016,7 +24798,7 @@ func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
 			goto l12
 		}
 		{
-			t24 := int64(atomicCmpxchg64(m.at(v1, 80), uint64(0), uint64(1)))
+			t24 := int64(compareExchange(word(m.at(v1, 80)), uint64(0), uint64(1)))
 			if t24 == 0 {
 				{
 					if v10 == int32(2) {
@@ -22057,7 +24839,7 @@ func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
 					}
 					store32(m.at(v0, 0), uint32(1))
 					store32(m.at(v0, 4), uint32(v8))
-					atomicStore64(m.at(v1, 0), uint64(0))
+					atomic.StoreUint64(word(m.at(v1, 0)), uint64(0))
 					goto l1
 				}
 			}
@@ -22083,7 +24865,7 @@ func (m *machine) _change_1(v0, v1, v2, v3 int64, v4 int32, v5, v6 int64) {
 				p33 = v6 << 1
 			}
 			v1 = p33
-			t35 := int64(atomicCmpxchg64(m.at(t34, 80), uint64(v1), uint64(1)))
+			t35 := int64(compareExchange(word(m.at(t34, 80)), uint64(v1), uint64(1)))
 			if t35 == v1 {
 				goto l18
 			}
@@ -22113,7 +24895,7 @@ func (m *machine) _Slots_new_1(v0, v1, v2 int64) {
 	goto l1
 l0:
 	{
-		t1 := int64(atomicLoad64(m.at(v1, 0)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		t2 := _algorithm_in_127__1(t1, int32(4))
 		v4 = t2
 		if int32(v4)&int32(1) == 0 {
@@ -22124,7 +24906,7 @@ l0:
 		goto l1
 	}
 l2:
-	m._Slots_split_2(v3+int64(8), v1, v2, int32(int64(uint64(v4)>>8)))
+	m._Slots_split_1(v3+int64(8), v1, v2, int32(int64(uint64(v4)>>8)))
 	{
 		t3 := int32(*(*byte)(m.at(v3, 56)))
 		if t3 == int32(255) {
@@ -22163,6 +24945,18 @@ l1:
 }
 
 func (m *machine) _Slots_begin_change_1(v0, v1 int64, v2 int32, v3 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [336]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 336)
+	m = &call.machine
 	var v4, v5, v6 int64
 	var v7 int32
 	var v8, v9 int64
@@ -22215,7 +25009,7 @@ l0:
 		if v7 != int32(1) {
 			goto l3
 		}
-		t8 := int64(atomicLoad64(m.at(v5, 48)))
+		t8 := int64(atomic.LoadUint64(word(m.at(v5, 48))))
 		v9 = t8
 	}
 l3:
@@ -22237,8 +25031,8 @@ l4:
 		m._QuotaCell_load_1(v4+int64(112), v4+int64(24))
 		t12 := int64(load64(m.at(v4, 144)))
 		v9 = t12
-		t13 := int64(atomicLoad64(m.at(v0, 0)))
-		t14 := int64(atomicCmpxchg64(m.at(v8, 0), uint64(v9), uint64(t13+v3)))
+		t13 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+		t14 := int64(compareExchange(word(m.at(v8, 0)), uint64(v9), uint64(t13+v3)))
 		if v9 != t14 {
 			goto l4
 		}
@@ -22269,7 +25063,7 @@ func (m *machine) _slice_Slots_1(v0, v1, v2 int64) {
 	if v4 != 0 {
 		p10 = t8
 	}
-	atomicStore64(m.at(t1, 0), uint64(p10))
+	atomic.StoreUint64(word(m.at(t1, 0)), uint64(p10))
 	store32(m.at(v0, 0), uint32(0))
 	t12 := v0
 	p11 := int64(0)
@@ -22387,6 +25181,59 @@ l1:
 	m.stackPointer = v3 + int64(48)
 }
 
+func (m *machine) _target_3(v0, v1 int64) {
+	var v2, v3 int64
+	var v4 int32
+	v2 = v1 & int64(7)
+	{
+		if v1 == 0 {
+			goto l0
+		}
+		if v2 == 0 {
+			goto l1
+		}
+	l0:
+		store64(m.at(v0, 0), uint64(0))
+		t1 := v0
+		p0 := int32(-2)
+		if v2 == 0 {
+			p0 = int32(0)
+		}
+		p2 := int32(-1)
+		if v1 != int64(0) {
+			p2 = p0
+		}
+		store32(m.at(t1, 8), uint32(p2))
+		return
+	}
+l1:
+	v2 = int64(46)
+	{
+		t3 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+		v3 = t3
+		if v3 == int64(0x100016c776170) {
+			goto l2
+		}
+		t4 := _algorithm_in_1(v3, int32(1))
+		v4 = int32(t4)
+		if v4&int32(1) != 0 {
+			goto l2
+		}
+		if i32_shl(int32(1), int32(uint32(v4)>>8)&int32(255))&int32(11) != 0 {
+			goto l2
+		}
+		t5 := int64(atomic.LoadUint64(word(m.at(v1, 24))))
+		v3 = t5
+		if uint64(v3) > uint64(0x7ffffffffffffd0) {
+			goto l2
+		}
+		v2 = v3<<1 + int64(46)
+	}
+l2:
+	store64(m.at(v0, 8), uint64(v2))
+	store64(m.at(v0, 0), uint64(v1))
+}
+
 func (m *machine) _target_4(v0, v1 int64) {
 	var v2 int64
 	v2 = v1 & int64(7)
@@ -22415,7 +25262,7 @@ l1:
 	m._Permits_2_1(v0, v1)
 }
 
-func (m *machine) __Storage_2(v0, v1, v2, v3, v4 int64) {
+func (m *machine) __Storage_1(v0, v1, v2, v3, v4 int64) {
 	var v5 int64
 	var v6 int32
 	t0 := m.stackPointer
@@ -22441,7 +25288,7 @@ l0:
 		}
 		t4 := int64(load64(m.at(v5, 88)))
 		v1 = t4 + int64(24)
-		t5 := int64(atomicLoad64(m.at(v1, 0)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		v2 = t5
 		if v2 != int64(0) {
 			goto l2
@@ -22476,8 +25323,8 @@ func (m *machine) _assign_1(v0, v1 int64) int64 {
 l1:
 	{
 		if v1 == int64(24) {
-			_ = int64(atomicCmpxchg64(m.at(v0, 0), uint64(0), uint64(v4<<1|int64(1))))
-			t4 := int64(atomicLoad64(m.at(v0, 0)))
+			_ = int64(compareExchange(word(m.at(v0, 0)), uint64(0), uint64(v4<<1|int64(1))))
+			t4 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			v1 = t4
 			m.stackPointer = v2 + int64(48)
 			return v1
@@ -22566,7 +25413,7 @@ func (m *machine) pawl_bare_acquire_up_to(v0, v1, v2, v3, v4, v5 int64) int32 {
 					v18 = v6 + int64(80)
 				l13:
 					{
-						t8 := int64(atomicLoad64(m.at(v8, 0)))
+						t8 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 						t9 := v6
 						v1 = t8
 						store64(m.at(t9, 64), uint64(v1))
@@ -22575,7 +25422,7 @@ func (m *machine) pawl_bare_acquire_up_to(v0, v1, v2, v3, v4, v5 int64) int32 {
 						store64(m.at(v6, 48), uint64(v1))
 						store64(m.at(v6, 56), uint64(0))
 						m.memoryCopy(int64(uint64(v18)), int64(uint64(1544)), int64(uint64(48)))
-						m._TokenBucket_20_1(v6+int64(272), v10, v1, v3, v3)
+						m._TokenBucket_20_2(v6+int64(272), v10, v1, v3, v3)
 						{
 							{
 								{
@@ -22787,7 +25634,7 @@ func (m *machine) pawl_bare_balance(v0, v1, v2, v3 int64) int32 {
 		v7 = v4 + int64(56)
 	l8:
 		{
-			t6 := int64(atomicLoad64(m.at(v0, 0)))
+			t6 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			t7 := v4
 			v1 = t6
 			store64(m.at(t7, 40), uint64(v1))
@@ -22796,7 +25643,7 @@ func (m *machine) pawl_bare_balance(v0, v1, v2, v3 int64) int32 {
 			store64(m.at(v4, 32), uint64(0))
 			store64(m.at(v4, 24), uint64(v1))
 			m.memoryCopy(int64(uint64(v7)), int64(uint64(1544)), int64(uint64(48)))
-			m._TokenBucket_20_1(v4+int64(112), v6, v1, v2, v2)
+			m._TokenBucket_20_2(v4+int64(112), v6, v1, v2, v2)
 			{
 				t8 := int64(load64(m.at(v4, 112)))
 				v1 = t8
@@ -22926,7 +25773,7 @@ func (m *machine) pawl_bare_charge(v0, v1, v2, v3 int64) int32 {
 		v9 = v4 + int64(40)
 	l7:
 		{
-			t7 := int64(atomicLoad64(m.at(v0, 0)))
+			t7 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			t8 := v4
 			v1 = t7
 			store64(m.at(t8, 24), uint64(v1))
@@ -22935,7 +25782,7 @@ func (m *machine) pawl_bare_charge(v0, v1, v2, v3 int64) int32 {
 			store64(m.at(v4, 16), uint64(0))
 			store64(m.at(v4, 8), uint64(v1))
 			m.memoryCopy(int64(uint64(v9)), int64(uint64(1544)), int64(uint64(48)))
-			m._TokenBucket_20_1(v4+int64(232), v6, v1, v3, v3)
+			m._TokenBucket_20_2(v4+int64(232), v6, v1, v3, v3)
 			{
 				{
 					t9 := int64(load64(m.at(v4, 232)))
@@ -23072,7 +25919,7 @@ func (m *machine) pawl_bare_peek(v0, v1, v2, v3, v4 int64) int32 {
 			v15 = v5 + int64(48) + int64(32)
 		l10:
 			{
-				t6 := int64(atomicLoad64(m.at(v0, 0)))
+				t6 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 				t7 := v5
 				v1 = t6
 				store64(m.at(t7, 64), uint64(v1))
@@ -23081,7 +25928,7 @@ func (m *machine) pawl_bare_peek(v0, v1, v2, v3, v4 int64) int32 {
 				store64(m.at(v5, 48), uint64(v1))
 				store64(m.at(v5, 56), uint64(0))
 				m.memoryCopy(int64(uint64(v15)), int64(uint64(1544)), int64(uint64(48)))
-				m._TokenBucket_20_1(v5+int64(272), v7, v1, v3, v3)
+				m._TokenBucket_20_2(v5+int64(272), v7, v1, v3, v3)
 				{
 					{
 						{
@@ -23365,6 +26212,18 @@ l4:
 }
 
 func (m *machine) _prepare_bucket_1(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [368]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 368)
+	m = &call.machine
 	var v3, v4, v5, v6, v7, v8 int64
 	var v9 int32
 	var v10, v11, v12 int64
@@ -23562,7 +26421,7 @@ func (m *machine) pawl_bare_refund(v0, v1, v2, v3 int64) int32 {
 		v8 = v4 + int64(40)
 	l6:
 		{
-			t7 := int64(atomicLoad64(m.at(v5, 0)))
+			t7 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 			t8 := v4
 			v1 = t7
 			store64(m.at(t8, 24), uint64(v1))
@@ -23571,7 +26430,7 @@ func (m *machine) pawl_bare_refund(v0, v1, v2, v3 int64) int32 {
 			store64(m.at(v4, 16), uint64(0))
 			store64(m.at(v4, 8), uint64(v1))
 			m.memoryCopy(int64(uint64(v8)), int64(uint64(1544)), int64(uint64(48)))
-			m._TokenBucket_20_1(v4+int64(96), v7, v1, v3, v3)
+			m._TokenBucket_20_2(v4+int64(96), v7, v1, v3, v3)
 			{
 				t9 := int64(load64(m.at(v4, 96)))
 				if t9 == 0 {
@@ -23710,7 +26569,7 @@ func (m *machine) pawl_bare_reserve(v0, v1, v2, v3, v4, v5, v6 int64) int32 {
 			v15 = v7 + int64(96) + int64(32)
 		l22:
 			{
-				t8 := int64(atomicLoad64(m.at(v0, 0)))
+				t8 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 				t9 := v7
 				v1 = t8
 				store64(m.at(t9, 112), uint64(v1))
@@ -23719,7 +26578,7 @@ func (m *machine) pawl_bare_reserve(v0, v1, v2, v3, v4, v5, v6 int64) int32 {
 				store64(m.at(v7, 96), uint64(v1))
 				store64(m.at(v7, 104), uint64(0))
 				m.memoryCopy(int64(uint64(v15)), int64(uint64(1544)), int64(uint64(48)))
-				m._TokenBucket_20_1(v7+int64(416), v9, v1, v4, v4)
+				m._TokenBucket_20_2(v7+int64(416), v9, v1, v4, v4)
 				{
 					{
 						{
@@ -24106,7 +26965,7 @@ func (m *machine) pawl_bare_reset(v0, v1 int64) int32 {
 			goto l1
 		}
 	l2:
-		atomicStore64(m.at(v1, 0), uint64(0))
+		atomic.StoreUint64(word(m.at(v1, 0)), uint64(0))
 		v3 = int32(0)
 	}
 l1:
@@ -24154,20 +27013,23 @@ func (m *machine) __Scale_5(v0, v1 int64) int64 {
 func (m *machine) pawl_bare_try_acquire(v0, v1, v2, v3, v4 int64) int32 {
 	var v5 int64
 	var v6 int32
+	var v7, v8, v9, v10 int64
+	var v11, v12 int32
+	var v13 int64
 	t0 := m.stackPointer
-	v5 = t0 - int64(16)
+	v5 = t0 - int64(368)
 	m.stackPointer = v5
-	m._target_2(v5, v0, v1)
-	t1 := int64(load64(m.at(v5, 8)))
-	v1 = t1
+	m._target_2(v5+int64(24), v0, v1)
+	t1 := int64(load64(m.at(v5, 32)))
+	v0 = t1
 	{
 		{
-			t2 := int64(load64(m.at(v5, 0)))
-			v0 = t2
-			if v0 != int64(0) {
+			t2 := int64(load64(m.at(v5, 24)))
+			v1 = t2
+			if v1 != int64(0) {
 				goto l0
 			}
-			v6 = int32(v1)
+			v6 = int32(v0)
 			goto l1
 		}
 	l0:
@@ -24179,16 +27041,149 @@ func (m *machine) pawl_bare_try_acquire(v0, v1, v2, v3, v4 int64) int32 {
 			if v4 == 0 {
 				goto l2
 			}
-			t3 := m._with_output_Bare__1(v0, v1, v2, v3, v4)
+			t3 := m._with_output_Bare__1(v1, v0, v2, v3, v4)
 			v6 = t3
 			goto l1
 		}
 	l2:
-		t4 := m._either_Bare__1(v0, v1, v2, v3, int64(0))
-		v6 = t4
+		m._BareQuota_checked_1(v5+int64(128), v0)
+		{
+			t4 := int32(load32(m.at(v5, 128)))
+			if t4 != int32(1) {
+				goto l3
+			}
+			t5 := int32(load32(m.at(v5, 132)))
+			v6 = t5
+			goto l1
+		}
+	l3:
+		t6 := int64(load64(m.at(v5, 136)))
+		v7 = t6
+		v0 = v5 + int64(320)
+		v8 = v5 + int64(128) | int64(1)
+		v9 = v5 + int64(319)
+		v10 = v5 + int64(40) + int64(32)
+	l12:
+		{
+			t7 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+			t8 := v5
+			v4 = t7
+			store64(m.at(t8, 56), uint64(v4))
+			store64(m.at(v5, 64), uint64(v1))
+			*(*byte)(m.at(v5, 120)) = byte(i32(2))
+			store64(m.at(v5, 40), uint64(v4))
+			store64(m.at(v5, 48), uint64(0))
+			m.memoryCopy(int64(uint64(v10)), int64(uint64(1544)), int64(uint64(48)))
+			m._TokenBucket_20_2(v5+int64(264), v7, v4, v3, v3)
+			{
+				{
+					t9 := int64(load64(m.at(v5, 264)))
+					if t9 != int64(0) {
+						goto l4
+					}
+					t10 := int32(load32(m.at(v5, 272)))
+					t11 := v5
+					v11 = t10
+					store32(m.at(t11, 132), uint32(v11))
+					goto l5
+				}
+			l4:
+				m.memoryCopy(int64(uint64(v9)), int64(uint64(v5+int64(264))), int64(uint64(48)))
+				m.memoryCopy(int64(uint64(v8)), int64(uint64(v5+int64(312))), int64(uint64(55)))
+				*(*byte)(m.at(v5, 128)) = byte(i32(0))
+				m._Standing_u64_take_1(v5+int64(312), v5+int64(128), v2)
+				{
+					{
+						t12 := int32(*(*byte)(m.at(v5, 312)))
+						v6 = t12
+						if v6 == int32(255) {
+							goto l6
+						}
+						t13 := int64(load64(m.at(v0, 0)))
+						store64(m.at(v5, 264), uint64(t13))
+						t14 := int64(load64(m.at(v0, 8)))
+						store64(m.at(v5, 272), uint64(t14))
+						t15 := int64(load64(m.at(v0, 16)))
+						store64(m.at(v5, 280), uint64(t15))
+						t16 := int32(*(*byte)(m.at(v5, 315)))
+						t17 := int32(load16(m.at(v5, 313)))
+						v12 = t16<<24 | t17<<8 | v6
+						v11 = int32(0)
+						t18 := int32(load32(m.at(v5, 316)))
+						v6 = t18
+						goto l7
+					}
+				l6:
+					v12 = int32(0)
+					m._Standing_u64_retry_after_1(v5+int64(8), v5+int64(128), v2, int32(0))
+					v11 = int32(2)
+					{
+						t19 := int64(load64(m.at(v5, 8)))
+						switch int32(t19) {
+						case 1:
+							goto l7
+						case 2:
+							goto l9
+						default:
+							v11 = int32(1)
+						}
+					}
+				l7:
+					t20 := int64(load64(m.at(v5, 264)))
+					store64(m.at(v0, 0), uint64(t20))
+					t21 := int64(load64(m.at(v5, 272)))
+					store64(m.at(v0, 8), uint64(t21))
+					t22 := int64(load64(m.at(v5, 280)))
+					store64(m.at(v0, 16), uint64(t22))
+					store32(m.at(v5, 316), uint32(v6))
+					store32(m.at(v5, 312), uint32(v12))
+					t23 := m._Snapshot_commit_1(v5+int64(40), v5+int64(312))
+					v6 = t23
+					p24 := v11
+					if v6 != 0 {
+						p24 = v6
+					}
+					t26 := int64(uint32(p24)) << 32
+					p25 := int64(0)
+					if v6 != 0 {
+						p25 = int64(2)
+					}
+					v4 = t26 | p25
+					goto l10
+				}
+			l9:
+				v11 = int32(-12)
+			l5:
+				t27 := m._Snapshot_validate_1(v5 + int64(40))
+				v6 = t27
+				p28 := v11
+				if v6 != 0 {
+					p28 = v6
+				}
+				t30 := int64(uint32(p28)) << 32
+				p29 := int64(1)
+				if v6 != 0 {
+					p29 = int64(2)
+				}
+				v4 = t30 | p29
+			}
+		l10:
+			v13 = int64(uint64(v4) >> 32)
+			if int32(v4) != int32(2) {
+				goto l11
+			}
+			if uint64(v4) > uint64(i64(-0x2300000001)) {
+				goto l11
+			}
+			if v13 != int64(0xffffffdd) {
+				goto l12
+			}
+		l11:
+		}
+		v6 = int32(v13)
 	}
 l1:
-	m.stackPointer = v5 + int64(16)
+	m.stackPointer = v5 + int64(368)
 	return v6
 }
 
@@ -24260,7 +27255,7 @@ func (m *machine) _Word_raise_1(v0, v1 int64, v2 int32) int64 {
 	v3 = v2 & int32(1)
 l3:
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		v4 = t0
 		if uint64(v4) >= uint64(v1) {
 			goto l0
@@ -24270,7 +27265,7 @@ l3:
 				if v3 != 0 {
 					goto l1
 				}
-				t1 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v4), uint64(v1)))
+				t1 := int64(compareExchange(word(m.at(v0, 0)), uint64(v4), uint64(v1)))
 				var p2 int32
 				if t1 == v4 {
 					p2 = 1
@@ -24279,7 +27274,7 @@ l3:
 				goto l2
 			}
 		l1:
-			t3 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v4), uint64(v1)))
+			t3 := int64(compareExchange(word(m.at(v0, 0)), uint64(v4), uint64(v1)))
 			var p4 int32
 			if t3 == v4 {
 				p4 = 1
@@ -24383,7 +27378,7 @@ func (m *machine) pawl_file_mismatch(v0, v1, v2, v3, v4 int64) int32 {
 					v6 = int64(0)
 					goto l8
 				l7:
-					t9 := int64(atomicLoad64(m.at(v1, 0)))
+					t9 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 					if t9 == int64(0x600026c776170) {
 						goto l9
 					}
@@ -24591,6 +27586,18 @@ l6:
 }
 
 func (m *machine) _Contents_configuration_1(v0, v1 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [464]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 464)
+	m = &call.machine
 	var v2, v3, v4 int64
 	var v5, v6, v7 int32
 	t0 := m.stackPointer
@@ -24606,7 +27613,7 @@ func (m *machine) _Contents_configuration_1(v0, v1 int64) {
 				t2 := int64(load64(m.at(v1, 16)))
 				if uint64(t2) >= uint64(2) {
 					t3 := int64(load64(m.at(v1, 8)))
-					t4 := int64(atomicLoad64(m.at(t3, 8)))
+					t4 := int64(atomic.LoadUint64(word(m.at(t3, 8))))
 					v1 = int64(uint64(t4) >> 32)
 					goto l4
 				}
@@ -24620,7 +27627,7 @@ func (m *machine) _Contents_configuration_1(v0, v1 int64) {
 			t7 := int64(load64(m.at(v1, 16)))
 			t8 := v3
 			v1 = t7
-			m.__Storage_3(t6, t8, v1)
+			m.__Storage_2(t6, t8, v1)
 			t9 := int32(load32(m.at(v2, 112)))
 			v5 = t9
 			{
@@ -24695,7 +27702,7 @@ func (m *machine) _File_contents_1(v0, v1 int64) {
 	var v2, v3 int64
 	{
 		t0 := int64(load64(m.at(v1, 0)))
-		t1 := int64(atomicLoad64(m.at(t0, 8)))
+		t1 := int64(atomic.LoadUint64(word(m.at(t0, 8))))
 		v2 = t1
 		if uint64(v2) > uint64(15) {
 			goto l0
@@ -24753,6 +27760,18 @@ l2:
 }
 
 func (m *machine) _describe_1(v0, v1 int64) int32 {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [384]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 384)
+	m = &call.machine
 	var v2, v3 int64
 	var v4, v5 int32
 	t0 := m.stackPointer
@@ -25043,7 +28062,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 			}
 			goto l8
 		l7:
-			t20 := int64(atomicLoad64(m.at(v0, 0)))
+			t20 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			v13 = t20
 		}
 	l8:
@@ -25078,7 +28097,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 									}
 									v5 = v0 + v2
 									v2 = v2 + int64(8)
-									t22 := int64(atomicLoad64(m.at(v5, 0)))
+									t22 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 									if t22 == 0 {
 										goto l10
 									}
@@ -25112,7 +28131,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 											if v6 == 0 {
 												goto l28
 											}
-											t42 := int64(atomicLoad64(m.at(v0, 16)))
+											t42 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
 											v5 = t42&int64(1)<<5 + v0 + int64(24)
 											v2 = int64(0)
 										l30:
@@ -25279,7 +28298,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																	if v12 != int32(1) {
 																		goto l39
 																	}
-																	t86 := int64(atomicLoad64(m.at(v2, 48)))
+																	t86 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 																	v1 = t86
 																}
 															l39:
@@ -25351,7 +28370,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																		v5 = int64(uint64(v26) >> 3)
 																	l48:
 																		{
-																			t118 := int64(atomicLoad64(m.at(v11, 0)))
+																			t118 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 																			t119 := v2
 																			v1 = t118
 																			p120 := v1
@@ -25372,7 +28391,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																			if v12&int32(1) != 0 {
 																				goto l36
 																			}
-																			t121 := int64(atomicLoad64(m.at(v24, 0)))
+																			t121 := int64(atomic.LoadUint64(word(m.at(v24, 0))))
 																			t122 := v2
 																			v5 = t121
 																			p123 := v5
@@ -25458,7 +28477,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 														goto l36
 													}
 												}
-												t43 := int64(atomicLoad64(m.at(v5+v2, 0)))
+												t43 := int64(atomic.LoadUint64(word(m.at(v5+v2, 0))))
 												store64(m.at(v4+int64(1648)+v2, 0), uint64(t43))
 												v2 = v2 + int64(8)
 												goto l30
@@ -25511,7 +28530,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 														if uint64(t29) < uint64(2) {
 															goto l25
 														}
-														t30 := int64(atomicLoad64(m.at(v5, 8)))
+														t30 := int64(atomic.LoadUint64(word(m.at(v5, 8))))
 														v12 = int32(int64(uint64(t30) >> 32))
 													}
 												l25:
@@ -25560,7 +28579,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 									store64(m.at(v4, 1232), uint64(v7))
 									store64(m.at(v4, 1224), uint64(v0))
 									store64(m.at(v4, 1216), uint64(v0))
-									atomicStore64(m.at(v0, 0), uint64(6114730352))
+									atomic.StoreUint64(word(m.at(v0, 0)), uint64(6114730352))
 									m._Wanted_create_1(v4+int64(1648), v4+int64(96), v0+int64(128), v7+int64(-16), v8)
 									t124 := int32(load32(m.at(v4, 1656)))
 									v6 = t124
@@ -25574,12 +28593,12 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 											store64(m.at(v4, 1500), uint64(t127))
 											store32(m.at(v4, 1496), uint32(v6))
 											store64(m.at(v4, 1488), uint64(v2))
-											atomicStore64(m.at(v0, 8), uint64(16))
+											atomic.StoreUint64(word(m.at(v0, 8)), uint64(16))
 											{
 												t128 := m._File_set_anchor_1(v0, v4+int64(1488), v4+int64(192))
 												v6 = t128
 												if v6 == 0 {
-													atomicStore64(m.at(v0, 0), uint64(0x600026c776170))
+													atomic.StoreUint64(word(m.at(v0, 0)), uint64(0x600026c776170))
 													m._File_ready_1(v4+int64(72), v4+int64(1216), v4+int64(1488))
 													goto l27
 												}
@@ -25668,7 +28687,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 								}
 								t149 := int64(load64(m.at(v4, 248)))
 								v2 = t149
-								t150 := int64(atomicLoad64(m.at(v2, 8)))
+								t150 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
 								v5 = t150
 								t151 := int64(load64(m.at(v4, 256)))
 								if uint64(t151) < uint64(2) {
@@ -25679,7 +28698,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 								v1 = v4 + int64(1680)
 							l64:
 								{
-									t152 := int64(atomicLoad64(m.at(v2, 0)))
+									t152 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 									t153 := v4
 									v5 = t152
 									store64(m.at(t153, 1664), uint64(v5))
@@ -25826,7 +28845,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 											if t184 == int32(2) {
 												p185 = v5 - t182
 											}
-											_ = int64(atomicCmpxchg64(m.at(t180, 0), uint64(t186), uint64(p185)))
+											_ = int64(compareExchange(word(m.at(t180, 0)), uint64(t186), uint64(p185)))
 											goto l69
 										}
 										t174 := int64(load64(m.at(v4, 1232)))
@@ -25835,7 +28854,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 										t176 := int64(load64(m.at(v4, 1656)))
 										m._Ring_erase_1(t175, t176)
 										t177 := int64(load64(m.at(v4, 1224)))
-										_ = int64(atomicCmpxchg64(m.at(t177, 0), uint64(v20), uint64(0)))
+										_ = int64(compareExchange(word(m.at(t177, 0)), uint64(v20), uint64(0)))
 										goto l69
 									}
 								}
@@ -26254,7 +29273,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 										if uint64(v11) > uint64(15) {
 											goto l96
 										}
-										t278 := int64(atomicLoad64(m.at(v1+v11<<3, 0)))
+										t278 := int64(atomic.LoadUint64(word(m.at(v1+v11<<3, 0))))
 										v5 = t278
 									}
 								l96:
@@ -26296,7 +29315,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 										if t288 != int32(1) {
 											t290 := int64(load64(m.at(v4, 1656)))
 											v2 = t290
-											t291 := int64(atomicLoad64(m.at(v0, 8)))
+											t291 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 											v11 = t291
 											m._Contents_configuration_1(v4+int64(1648), v4+int64(240))
 											t292 := int32(load32(m.at(v4, 1656)))
@@ -26335,7 +29354,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 															if int32(v9) != 0 {
 																p305 = int64(-1)
 															}
-															t307 := int64(atomicLoad64(m.at(v0, 8)))
+															t307 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 															p308 := int64(16)
 															if uint64(p305) > uint64(t307) {
 																p308 = t306
@@ -26429,7 +29448,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																				store32(m.at(v4, 924), uint32(t331))
 																				v11 = int64(0)
 																				v6 = int32(-13)
-																				t332 := int64(atomicCmpxchg64(m.at(v16, 80), uint64(0), uint64(1)))
+																				t332 := int64(compareExchange(word(m.at(v16, 80)), uint64(0), uint64(1)))
 																				if t332 != int64(0) {
 																					goto l107
 																				}
@@ -26437,7 +29456,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																					if v12 != int32(1) {
 																						goto l108
 																					}
-																					t333 := int64(atomicLoad64(m.at(v16, 48)))
+																					t333 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 																					v11 = t333
 																				}
 																			l108:
@@ -26449,7 +29468,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																					if v23 != int32(1) {
 																						goto l109
 																					}
-																					t335 := int64(atomicLoad64(m.at(v17, 48)))
+																					t335 := int64(atomic.LoadUint64(word(m.at(v17, 48))))
 																					v9 = t335
 																				}
 																			l109:
@@ -26467,18 +29486,18 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																				store64(m.at(v4, 1120), uint64(0))
 																				m.memoryCopy(int64(uint64(v4+int64(1120)+int64(32))), int64(uint64(1544)), int64(uint64(48)))
 																				*(*byte)(m.at(v4, 1200)) = byte(v23)
-																				t337 := int64(atomicLoad64(m.at(v2, 120)))
+																				t337 := int64(atomic.LoadUint64(word(m.at(v2, 120))))
 																				t338 := v4
 																				v18 = t337 + v8
 																				store64(m.at(t338, 1208), uint64(v18))
-																				t339 := int64(atomicLoad64(m.at(v2, 120)))
-																				atomicStore64(m.at(v7, 120), uint64(t339))
+																				t339 := int64(atomic.LoadUint64(word(m.at(v2, 120))))
+																				atomic.StoreUint64(word(m.at(v7, 120)), uint64(t339))
 																				{
 																					if v12 != int32(1) {
 																						goto l110
 																					}
-																					t340 := int64(atomicLoad64(m.at(v17, 48)))
-																					atomicStore64(m.at(v16, 48), uint64(t340))
+																					t340 := int64(atomic.LoadUint64(word(m.at(v17, 48))))
+																					atomic.StoreUint64(word(m.at(v16, 48)), uint64(t340))
 																				}
 																			l110:
 																				m._QuotaCell_load_1(v4+int64(1488), v4+int64(1120))
@@ -26492,13 +29511,13 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																					m._QuotaCell_load_1(v4+int64(1648), v4+int64(1032))
 																					t343 := int64(load64(m.at(v4, 1680)))
 																					v2 = t343
-																					t344 := int64(atomicLoad64(m.at(v11, 0)))
-																					t345 := int64(atomicCmpxchg64(m.at(v1, 0), uint64(v2), uint64(t344)))
+																					t344 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
+																					t345 := int64(compareExchange(word(m.at(v1, 0)), uint64(v2), uint64(t344)))
 																					if v2 != t345 {
 																						goto l111
 																					}
 																				}
-																				atomicStore64(m.at(v16, 88), uint64(v18))
+																				atomic.StoreUint64(word(m.at(v16, 88)), uint64(v18))
 																				m._Slots_hashes_1(v4+int64(40), v4+int64(928))
 																				{
 																					t346 := int64(load64(m.at(v4, 40)))
@@ -26551,7 +29570,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																														l124:
 																															{
 																																if v2 == v7 {
-																																	atomicStore64(m.at(v16, 80), uint64(0))
+																																	atomic.StoreUint64(word(m.at(v16, 80)), uint64(0))
 																																	v6 = int32(0)
 																																	goto l107
 																																}
@@ -26584,9 +29603,9 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																																			goto l122
 																																		}
 																																	l121:
-																																		t380 := int64(atomicLoad64(m.at(v1, 0)))
+																																		t380 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 																																		v15 = t380
-																																		t381 := int64(atomicLoad64(m.at(v1, 8)))
+																																		t381 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 																																		v14 = t381
 																																		v1 = int64(1)
 																																	}
@@ -26645,11 +29664,11 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																																v7 = t395
 																																t396 := int64(load64(m.at(v4, 1672)))
 																																v11 = t396
-																																t397 := int64(atomicLoad64(m.at(v17, 24)))
+																																t397 := int64(atomic.LoadUint64(word(m.at(v17, 24))))
 																																v13 = t397
 																																{
 																																	{
-																																		t398 := int64(atomicLoad64(m.at(v17, 24)))
+																																		t398 := int64(atomic.LoadUint64(word(m.at(v17, 24))))
 																																		v2 = int64(uint64(t398) >> 32)
 																																		if !(v2 == 0) {
 																																			goto l126
@@ -26664,7 +29683,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																															l127:
 																																{
 																																	{
-																																		t400 := int64(atomicLoad64(m.at(v17, 24)))
+																																		t400 := int64(atomic.LoadUint64(word(m.at(v17, 24))))
 																																		v20 = int64(uint64(t400) >> 32)
 																																		if !(v20 == 0) {
 																																			goto l128
@@ -26712,9 +29731,9 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																																	if v15 == 0 {
 																																		goto l133
 																																	}
-																																	t404 := int64(atomicLoad64(m.at(v15, 0)))
+																																	t404 := int64(atomic.LoadUint64(word(m.at(v15, 0))))
 																																	v13 = t404
-																																	t405 := int64(atomicLoad64(m.at(v15, 8)))
+																																	t405 := int64(atomic.LoadUint64(word(m.at(v15, 8))))
 																																	v20 = t405
 																																	v10 = int64(1)
 																																}
@@ -26800,9 +29819,9 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																												goto l118
 																											}
 																										l117:
-																											t406 := int64(atomicLoad64(m.at(v11, 0)))
+																											t406 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 																											v40 = t406
-																											t407 := int64(atomicLoad64(m.at(v11, 8)))
+																											t407 := int64(atomic.LoadUint64(word(m.at(v11, 8))))
 																											v41 = t407
 																											v11 = int64(1)
 																										}
@@ -26830,7 +29849,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																										if uint64(v34) >= uint64(v19) {
 																											goto l136
 																										}
-																										t410 := int64(atomicLoad64(m.at(v20+v34<<3, 0)))
+																										t410 := int64(atomic.LoadUint64(word(m.at(v20+v34<<3, 0))))
 																										v11 = t410
 																									}
 																								l136:
@@ -26973,13 +29992,13 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																																	m._QuotaCell_load_1(v4+int64(1648), v4+int64(1808))
 																																	t459 := int64(load64(m.at(v4, 1680)))
 																																	v34 = t459
-																																	t460 := int64(atomicLoad64(m.at(v35, 0)))
-																																	t461 := int64(atomicCmpxchg64(m.at(v38, 0), uint64(v34), uint64(t460+v37)))
+																																	t460 := int64(atomic.LoadUint64(word(m.at(v35, 0))))
+																																	t461 := int64(compareExchange(word(m.at(v38, 0)), uint64(v34), uint64(t460+v37)))
 																																	if v34 != t461 {
 																																		goto l151
 																																	}
 																																}
-																																t462 := int64(atomicCmpxchg64(m.at(v11, 0), uint64(v10), uint64(v39)))
+																																t462 := int64(compareExchange(word(m.at(v11, 0)), uint64(v10), uint64(v39)))
 																																var p463 int32
 																																if t462 == v10 {
 																																	p463 = 1
@@ -26999,7 +30018,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																															if v12 != int32(1) {
 																																goto l148
 																															}
-																															t440 := int64(atomicLoad64(m.at(v16, 48)))
+																															t440 := int64(atomic.LoadUint64(word(m.at(v16, 48))))
 																															v11 = t440
 																														}
 																													l148:
@@ -27012,11 +30031,11 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																														store64(m.at(v4, 1496), uint64(v11))
 																														m._QuotaCell_load_1(v4+int64(1648), v4+int64(1488))
 																														t442 := int64(load64(m.at(v4, 1656)))
-																														t443 := int64(atomicLoad64(m.at(t442, 0)))
+																														t443 := int64(atomic.LoadUint64(word(m.at(t442, 0))))
 																														v11 = t443
 																														t444 := int64(load64(m.at(v4, 1824)))
 																														t445 := int64(load64(m.at(v4, 1808)))
-																														t446 := int64(atomicCmpxchg64(m.at(t444, 0), uint64(v10), uint64(v11+v37<<2+t445)))
+																														t446 := int64(compareExchange(word(m.at(t444, 0)), uint64(v10), uint64(v11+v37<<2+t445)))
 																														var p447 int32
 																														if t446 == v10 {
 																															p447 = 1
@@ -27065,9 +30084,9 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																												goto l146
 																											}
 																										l145:
-																											t464 := int64(atomicLoad64(m.at(v11, 0)))
+																											t464 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 																											v41 = t464
-																											t465 := int64(atomicLoad64(m.at(v11, 8)))
+																											t465 := int64(atomic.LoadUint64(word(m.at(v11, 8))))
 																											v43 = t465
 																											v11 = int64(1)
 																										}
@@ -27090,7 +30109,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																									if v42 != 0 {
 																										goto l152
 																									}
-																									t467 := int64(atomicLoad64(m.at(v14, 0)))
+																									t467 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
 																									if t467 == v10 {
 																										goto l153
 																									}
@@ -27105,13 +30124,13 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																								if v42 != 0 {
 																									goto l152
 																								}
-																								t469 := int64(atomicLoad64(m.at(v14, 0)))
+																								t469 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
 																								if t469 != v10 {
 																									goto l152
 																								}
 																							}
 																						l153:
-																							_ = int64(atomicCmpxchg64(m.at(v14, 0), uint64(v10), uint64(0)))
+																							_ = int64(compareExchange(word(m.at(v14, 0)), uint64(v10), uint64(0)))
 																						l152:
 																							if v6 == 0 {
 																								goto l135
@@ -27125,7 +30144,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																			}
 																		}
 																	l113:
-																		atomicStore64(m.at(v16, 80), uint64(0))
+																		atomic.StoreUint64(word(m.at(v16, 80)), uint64(0))
 																		goto l107
 																	l106:
 																		t471 := int32(load32(m.at(v4, 1648)))
@@ -27207,7 +30226,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																	goto l103
 																l156:
 																	{
-																		t496 := int64(atomicCmpxchg64(m.at(v11, 16), uint64(0), uint64(1)))
+																		t496 := int64(compareExchange(word(m.at(v11, 16)), uint64(0), uint64(1)))
 																		if t496 == int64(0) {
 																			goto l157
 																		}
@@ -27247,16 +30266,16 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																		m._QuotaCell_load_1(v4+int64(1648), v4+int64(1376))
 																		t507 := int64(load64(m.at(v4, 1680)))
 																		v2 = t507
-																		t508 := int64(atomicLoad64(m.at(v7, 0)))
-																		t509 := int64(atomicCmpxchg64(m.at(v13, 0), uint64(v2), uint64(t508+v9)))
+																		t508 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+																		t509 := int64(compareExchange(word(m.at(v13, 0)), uint64(v2), uint64(t508+v9)))
 																		if v2 != t509 {
 																			goto l158
 																		}
 																	}
-																	t510 := int64(atomicLoad64(m.at(v1, 120)))
+																	t510 := int64(atomic.LoadUint64(word(m.at(v1, 120))))
 																	t511 := m._Contents_set_own_time_1(v4+int64(704), t510+v8, v8)
 																	v6 = t511
-																	atomicStore64(m.at(v11, 16), uint64(0))
+																	atomic.StoreUint64(word(m.at(v11, 16)), uint64(0))
 																}
 															l107:
 																if v6 != 0 {
@@ -27268,7 +30287,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																if v6 != 0 {
 																	goto l103
 																}
-																atomicStore64(m.at(v0, 8), uint64(v5))
+																atomic.StoreUint64(word(m.at(v0, 8)), uint64(v5))
 																m._File_ready_1(v4+int64(72), v4+int64(216), v4+int64(704))
 																goto l27
 															}
@@ -27469,6 +30488,18 @@ l5:
 }
 
 func (m *machine) _Limiter_Word_3(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [768]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 768)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	t0 := m.stackPointer
@@ -27513,7 +30544,7 @@ l2:
 			t6 := v5 + int64(408)
 			t7 := v2
 			v1 = t5
-			m.__Storage_3(t6, t7, v1)
+			m.__Storage_2(t6, t7, v1)
 			t8 := int32(load32(m.at(v5, 408)))
 			v6 = t8
 			{
@@ -27577,7 +30608,7 @@ func (m *machine) _create_once_1(v0, v1, v2 int64) int64 {
 			goto l1
 		}
 	l0:
-		t1 := int64(atomicLoad64(m.at(v0, 0)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		var p2 int32
 		if t1 != int64(0) {
 			p2 = 1
@@ -27625,7 +30656,7 @@ l2:
 					if v2 == 0 {
 						goto l6
 					}
-					t7 := int64(atomicLoad64(m.at(v10, 0)))
+					t7 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 					v11 = t7
 					var p8 int32
 					if v3 == 0 {
@@ -27661,7 +30692,7 @@ l2:
 			}
 		l6:
 			v3 = int64(0)
-			t13 := int64(atomicCmpxchg64(m.at(v8, 0), uint64(0), uint64(6114730352)))
+			t13 := int64(compareExchange(word(m.at(v8, 0)), uint64(0), uint64(6114730352)))
 			if t13 != int64(0) {
 				goto l7
 			}
@@ -27670,7 +30701,7 @@ l2:
 			goto l3
 		}
 	l7:
-		t14 := int64(atomicLoad64(m.at(v8, 0)))
+		t14 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 		var p15 int32
 		if t14 == int64(6114730352) {
 			p15 = 1
@@ -27694,7 +30725,44 @@ l3:
 	return v2 | v3
 }
 
+func (m *machine) _Permits_Word_1(v0, v1, v2 int64) {
+	var v3 int64
+	{
+		{
+			if uint64(v2) < uint64(2) {
+				store32(m.at(v0, 8), uint32(i32(-3)))
+				goto l2
+			}
+			t0 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+			v3 = t0
+			if v3 != int64(0x200016c776170) {
+				goto l1
+			}
+			store64(m.at(v0, 8), uint64(v2))
+			store64(m.at(v0, 0), uint64(v1))
+			return
+		}
+	l1:
+		t1 := _mismatch_1(v3)
+		store32(m.at(v0, 8), uint32(t1))
+	}
+l2:
+	store64(m.at(v0, 0), uint64(0))
+}
+
 func (m *machine) _Table_Word_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [912]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 912)
+	m = &call.machine
 	var v5 int64
 	var v6 int32
 	var v7, v8 int64
@@ -27907,7 +30975,7 @@ func (m *machine) _Contents_set_own_time_1(v0, v1, v2 int64) int32 {
 						goto l4
 					}
 					t6 := int64(load64(m.at(v3, 0)))
-					_ = int64(atomicLoad64(m.at(t6, 48)))
+					_ = int64(atomic.LoadUint64(word(m.at(t6, 48))))
 					goto l4
 				default:
 					t8 := int64(load64(m.at(v0, 8)))
@@ -27928,7 +30996,7 @@ func (m *machine) _Contents_set_own_time_1(v0, v1, v2 int64) int32 {
 			if uint64(v2) > uint64(v1) {
 				p13 = int64(0)
 			}
-			atomicStore64(m.at(t12, 120), uint64(p13))
+			atomic.StoreUint64(word(m.at(t12, 120)), uint64(p13))
 			goto l1
 		}
 	l3:
@@ -27959,7 +31027,7 @@ func (m *machine) _Slots_used_cells_1(v0, v1 int64) {
 		}
 	l0:
 		v5 = int64(0)
-		t2 := int64(atomicLoad64(m.at(v4, 0)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
 		if t2 == 0 {
 			goto l1
 		}
@@ -27981,7 +31049,7 @@ func (m *machine) _Slots_overflow_2(v0, v1 int64) {
 	{
 		t0 := int64(load64(m.at(v1, 0)))
 		v2 = t0
-		t1 := int64(atomicLoad64(m.at(v2, 24)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		v3 = t1
 		v4 = int64(uint64(v3) >> 32)
 		if v4 != int64(0) {
@@ -27997,7 +31065,7 @@ l0:
 		t3 := int64(load64(m.at(v1, 40)))
 		v6 = t3
 		t4 := m._Slots_hashes_start_1(v1)
-		t5 := int64(atomicLoad64(m.at(v2, 32)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v2, 32))))
 		t6 := int64(load64(m.at(v1, 24)))
 		t7 := v6
 		v1 = t4 + t5<<60>>63&(t6<<2)
@@ -28063,14 +31131,14 @@ func (m *machine) _View_last_seen_1(v0 int64) int64 {
 			if t3 == int32(1) {
 				goto l0
 			}
-			t4 := int64(atomicLoad64(m.at(v3, 8)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v3, 8))))
 			v0 = t4
 			goto l1
 		}
 	l0:
-		t5 := int64(atomicLoad64(m.at(v3, 72)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v3, 72))))
 		v0 = t5
-		_ = int64(atomicLoad64(m.at(v3, 32)))
+		_ = int64(atomic.LoadUint64(word(m.at(v3, 32))))
 	}
 l1:
 	m.stackPointer = v1 + int64(80)
@@ -28327,11 +31395,11 @@ func (m *machine) _File_set_anchor_1(v0, v1, v2 int64) int32 {
 			}
 		l4:
 			t12 := int64(load64(m.at(v1, 8)))
-			t13 := int64(atomicLoad64(m.at(t12+v7, 0)))
+			t13 := int64(atomic.LoadUint64(word(m.at(t12+v7, 0))))
 			v7 = t13 + v2
 		}
 	l2:
-		t14 := int64(atomicLoad64(m.at(v0, 16)))
+		t14 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
 		v1 = t14
 		store64(m.at(v3, 80), uint64(0))
 		store64(m.at(v3, 64), uint64(v7))
@@ -28360,14 +31428,14 @@ func (m *machine) _File_set_anchor_1(v0, v1, v2 int64) int32 {
 					goto l6
 				}
 				t18 := int64(load64(m.at(v3, 16)))
-				atomicStore64(m.at(v0+v1<<3, 0), uint64(t18))
+				atomic.StoreUint64(word(m.at(v0+v1<<3, 0)), uint64(t18))
 			}
 		l6:
 			v2 = v2 + int64(-1)
 			goto l7
 		}
 	l5:
-		atomicStore64(m.at(v0, 16), uint64(v4&int64(1)))
+		atomic.StoreUint64(word(m.at(v0, 16)), uint64(v4&int64(1)))
 		v6 = int32(0)
 	}
 l0:
@@ -28376,6 +31444,18 @@ l0:
 }
 
 func (m *machine) _File_ready_1(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [400]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 400)
+	m = &call.machine
 	var v3, v4, v5 int64
 	var v6 int32
 	t0 := m.stackPointer
@@ -28383,9 +31463,9 @@ func (m *machine) _File_ready_1(v0, v1, v2 int64) {
 	m.stackPointer = v3
 	t1 := int64(load64(m.at(v1, 0)))
 	v1 = t1
-	t2 := int64(atomicLoad64(m.at(v1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 	v4 = t2
-	t3 := int64(atomicLoad64(m.at(v1, 8)))
+	t3 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 	v5 = t3
 	m._Contents_configuration_1(v3+int64(112), v2)
 	t4 := int32(load32(m.at(v3, 120)))
@@ -28479,8 +31559,8 @@ func (m *machine) _Limiter_Word_4(v0, v1 int64) int32 {
 	l0:
 		t3 := int64(load64(m.at(v2, 88)))
 		v1 = t3
-		_ = int64(atomicCmpxchg64(m.at(v1, 16), uint64(0), uint64(1)))
-		atomicStore64(m.at(v1, 16), uint64(0))
+		_ = int64(compareExchange(word(m.at(v1, 16)), uint64(0), uint64(1)))
+		atomic.StoreUint64(word(m.at(v1, 16)), uint64(0))
 		v3 = int32(0)
 	}
 l1:
@@ -28608,7 +31688,7 @@ func (m *machine) _Snapshot_commit_2(v0, v1 int64) int32 {
 									t35 := int64(load64(m.at(v1, 8)))
 									v9 = t35
 									t36 := int64(load64(m.at(v1, 16)))
-									t37 := int64(atomicCmpxchg64(m.at(v7+v0<<3, 0), uint64(v9), uint64(t36)))
+									t37 := int64(compareExchange(word(m.at(v7+v0<<3, 0)), uint64(v9), uint64(t36)))
 									if v9 != t37 {
 										goto l3
 									}
@@ -28721,7 +31801,7 @@ l0:
 				goto l2
 			}
 			t5 := int64(load64(m.at(v1, 0)))
-			t6 := int64(atomicLoad64(m.at(t5, 48)))
+			t6 := int64(atomic.LoadUint64(word(m.at(t5, 48))))
 			v1 = t6
 			p7 := int64(-1)
 			if v1 > int64(-1) {
@@ -28765,7 +31845,7 @@ func (m *machine) _Ring_erase_1(v0, v1 int64) {
 }
 
 func (m *machine) _Slots_view_2(v0, v1, v2 int64) {
-	m._Slots_view_unless_retired_2(v0, v1, v2)
+	m._Slots_view_unless_retired_1(v0, v1, v2)
 	{
 		t0 := int32(*(*byte)(m.at(v0, 88)))
 		if t0 != int32(2) {
@@ -28810,6 +31890,18 @@ func (m *machine) _Wanted_quota_1(v0, v1 int64) {
 }
 
 func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v4 int64
 	var v5, v6, v7, v8, v9 int32
 	var v10, v11, v12 int64
@@ -28831,9 +31923,9 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 			v1 = t4 << 32
 		l4:
 			{
-				t5 := int64(atomicLoad64(m.at(v3, 8)))
+				t5 := int64(atomic.LoadUint64(word(m.at(v3, 8))))
 				v0 = t5
-				t6 := int64(atomicCmpxchg64(m.at(v3, 8), uint64(v0), uint64(v0&int64(0xffffffff)|v1)))
+				t6 := int64(compareExchange(word(m.at(v3, 8)), uint64(v0), uint64(v0&int64(0xffffffff)|v1)))
 				if v0 != t6 {
 					goto l4
 				}
@@ -28875,7 +31967,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 		l11:
 			{
 				t18 := int64(load64(m.at(v4, 8)))
-				t19 := int64(atomicLoad64(m.at(t18, 120)))
+				t19 := int64(atomic.LoadUint64(word(m.at(t18, 120))))
 				store64(m.at(v4, 224), uint64(t19+v3))
 				store64(m.at(v4, 232), uint64(v0))
 				if v0 != int64(0) {
@@ -28884,7 +31976,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 				{
 					t20 := int64(load64(m.at(v4, 0)))
 					v0 = t20
-					t21 := int64(atomicCmpxchg64(m.at(v0, 80), uint64(0), uint64(1)))
+					t21 := int64(compareExchange(word(m.at(v0, 80)), uint64(0), uint64(1)))
 					if t21 == 0 {
 						v0 = v0 + int64(80)
 						if v5 != 0 {
@@ -28902,7 +31994,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 						}
 						store32(m.at(v4, 208), uint32(1))
 						store32(m.at(v4, 212), uint32(v8))
-						atomicStore64(m.at(v0, 0), uint64(0))
+						atomic.StoreUint64(word(m.at(v0, 0)), uint64(0))
 						goto l7
 					}
 					store64(m.at(v4, 208), uint64(i64(-0xcffffffff)))
@@ -28922,7 +32014,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 						p25 = v0 << 1
 					}
 					v0 = p25
-					t27 := int64(atomicCmpxchg64(m.at(t26, 80), uint64(v0), uint64(1)))
+					t27 := int64(compareExchange(word(m.at(t26, 80)), uint64(v0), uint64(1)))
 					if t27 != v0 {
 						goto l9
 					}
@@ -28995,7 +32087,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 			goto l3
 		l13:
 			{
-				t46 := int64(atomicCmpxchg64(m.at(v10, 16), uint64(0), uint64(1)))
+				t46 := int64(compareExchange(word(m.at(v10, 16)), uint64(0), uint64(1)))
 				if t46 == int64(0) {
 					goto l14
 				}
@@ -29003,9 +32095,9 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 				goto l3
 			}
 		l14:
-			t47 := int64(atomicLoad64(m.at(v11, 120)))
+			t47 := int64(atomic.LoadUint64(word(m.at(v11, 120))))
 			_ = m._QuotaCell_change_1(v4, v1, int32(1), v2, t47+v3)
-			atomicStore64(m.at(v10, 16), uint64(0))
+			atomic.StoreUint64(word(m.at(v10, 16)), uint64(0))
 		}
 	}
 l12:
@@ -29132,7 +32224,7 @@ func (m *machine) _Slots_hashes_1(v0, v1 int64) {
 	v2 = int64(0)
 	{
 		t0 := int64(load64(m.at(v1, 0)))
-		t1 := int64(atomicLoad64(m.at(t0, 32)))
+		t1 := int64(atomic.LoadUint64(word(m.at(t0, 32))))
 		t2 := int64(load64(m.at(v1, 24)))
 		v3 = t1 << 60 >> 63 & (t2 << 2)
 		if v3 == 0 {
@@ -29211,7 +32303,7 @@ l0:
 			t14 := int64(load64(m.at(v1, 64)))
 			t15 := v5
 			v1 = t14
-			m._FixedWindow_20_2(t13, t15, v1, v4, int64(0), int64(0))
+			m._FixedWindow_20_3(t13, t15, v1, v4, int64(0), int64(0))
 			t16 := int64(load64(m.at(v3, 24)))
 			t17 := int64(load64(m.at(v3, 16)))
 			t18 := int64(load64(m.at(v3, 32)))
@@ -29221,12 +32313,12 @@ l0:
 			if uint64(t17) > uint64(t18) {
 				p21 = 1
 			}
-			t22 := m._fn421_1(t19, t20, t16+int64(uint32(p21)))
+			t22 := m._fn411_1(t19, t20, t16+int64(uint32(p21)))
 			v5 = t22
 			goto l1
 		default:
 			t23 := int64(load64(m.at(v1, 48)))
-			t24 := m._fn422_1(t23, v4, int64(0))
+			t24 := m._fn412_1(t23, v4, int64(0))
 			v5 = t24
 		}
 	}
@@ -29246,6 +32338,18 @@ l1:
 }
 
 func (m *machine) _Slots_pour_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [784]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 784)
+	m = &call.machine
 	var v5, v6 int64
 	var v7 int32
 	var v8, v9, v10, v11 int64
@@ -29267,7 +32371,7 @@ func (m *machine) _Slots_pour_1(v0, v1, v2, v3, v4 int64) {
 				goto l1
 			}
 			t3 := int64(load64(m.at(v3, 48)))
-			t4 := int64(atomicLoad64(m.at(t3, 128)))
+			t4 := int64(atomic.LoadUint64(word(m.at(t3, 128))))
 			v8 = t4
 			t5 := m._Word_remaining_1(v3, v4)
 			v9 = v8 - t5
@@ -29398,7 +32502,7 @@ l2:
 		if v7&int32(255) == int32(2) {
 			p41 = v14 - v16 + v8
 		}
-		t44 := int64(atomicCmpxchg64(m.at(t42, 0), uint64(t43), uint64(p41)))
+		t44 := int64(compareExchange(word(m.at(t42, 0)), uint64(t43), uint64(p41)))
 		if t44 != v14 {
 			goto l2
 		}
@@ -29426,8 +32530,8 @@ func (m *machine) _Ring_copy_from_1(v0 int64, v1 int32, v2, v3 int64) int64 {
 			v6 = t22
 		l10:
 			if !(v4 == 0) {
-				t23 := int64(atomicLoad64(m.at(v2, 0)))
-				atomicStore64(m.at(v6, 0), uint64(t23))
+				t23 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
+				atomic.StoreUint64(word(m.at(v6, 0)), uint64(t23))
 				v4 = v4 + int64(-1)
 				v2 = v2 + int64(8)
 				v6 = v6 + int64(8)
@@ -29448,9 +32552,9 @@ func (m *machine) _Ring_copy_from_1(v0 int64, v1 int32, v2, v3 int64) int64 {
 			if v1 != 0 {
 				goto l1
 			}
-			t2 := int64(atomicLoad64(m.at(v5, 0)))
+			t2 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 			v4 = t2
-			_ = int64(atomicLoad64(m.at(v5, 8)))
+			_ = int64(atomic.LoadUint64(word(m.at(v5, 8))))
 			v4 = v3 - v4
 			p4 := v4
 			if uint64(v4) > uint64(v3) {
@@ -29522,8 +32626,8 @@ func (m *machine) _Ring_copy_from_1(v0 int64, v1 int32, v2, v3 int64) int64 {
 				v4 = v7
 				v7 = v7 + int64(8)
 			l6:
-				t14 := int64(atomicLoad64(m.at(v4, 0)))
-				atomicStore64(m.at(v6, 0), uint64(t14))
+				t14 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+				atomic.StoreUint64(word(m.at(v6, 0)), uint64(t14))
 				v2 = v2 + int64(-8)
 				v4 = v8
 				v6 = v6 + int64(8)
@@ -29542,8 +32646,8 @@ func (m *machine) _Ring_copy_from_1(v0 int64, v1 int32, v2, v3 int64) int64 {
 		if v4 == 0 {
 			goto l8
 		}
-		t16 := int64(atomicLoad64(m.at(v5, 8)))
-		atomicStore64(m.at(v4, 8), uint64(t16))
+		t16 := int64(atomic.LoadUint64(word(m.at(v5, 8))))
+		atomic.StoreUint64(word(m.at(v4, 8)), uint64(t16))
 		return v9
 	}
 l8:
@@ -29639,7 +32743,7 @@ func (m *machine) pawl_gaps_balance(v0, v1, v2, v3, v4 int64) int32 {
 		{
 			m._QuotaCell_load_1(v5+int64(136), v5+int64(24))
 			t12 := int64(load64(m.at(v5, 48)))
-			t13 := int64(atomicLoad64(m.at(t12, 120)))
+			t13 := int64(atomic.LoadUint64(word(m.at(t12, 120))))
 			v1 = t13 + v3
 			t14 := int64(load64(m.at(v5, 144)))
 			v10 = t14
@@ -29660,9 +32764,9 @@ func (m *machine) pawl_gaps_balance(v0, v1, v2, v3, v4 int64) int32 {
 				if v15 == 0 {
 					goto l6
 				}
-				t21 := int64(atomicLoad64(m.at(v15, 0)))
+				t21 := int64(atomic.LoadUint64(word(m.at(v15, 0))))
 				v2 = t21
-				t22 := int64(atomicLoad64(m.at(v15, 8)))
+				t22 := int64(atomic.LoadUint64(word(m.at(v15, 8))))
 				v16 = t22
 				v14 = int64(1)
 			}
@@ -29712,7 +32816,7 @@ func (m *machine) pawl_gaps_balance(v0, v1, v2, v3, v4 int64) int32 {
 					v10 = int64(0)
 					goto l11
 				l10:
-					t28 := int64(atomicLoad64(m.at(v0, 8)))
+					t28 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 					v10 = t28
 				}
 			l11:
@@ -29729,7 +32833,7 @@ func (m *machine) pawl_gaps_balance(v0, v1, v2, v3, v4 int64) int32 {
 				{
 					{
 						t33 := int64(load64(m.at(v5, 256)))
-						t34 := int64(atomicLoad64(m.at(t33, 144)))
+						t34 := int64(atomic.LoadUint64(word(m.at(t33, 144))))
 						if t34 != int64(-1) {
 							goto l12
 						}
@@ -29764,9 +32868,9 @@ func (m *machine) pawl_gaps_balance(v0, v1, v2, v3, v4 int64) int32 {
 					if v1 == v2 {
 						goto l14
 					}
-					t41 := int64(atomicLoad64(m.at(v1, 0)))
+					t41 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 					v16 = t41
-					t42 := int64(atomicLoad64(m.at(v1+int64(8), 0)))
+					t42 := int64(atomic.LoadUint64(word(m.at(v1+int64(8), 0))))
 					v14 = t42
 					v11 = v1 + int64(16)
 					v1 = v11
@@ -29867,7 +32971,7 @@ func (m *machine) _Gaps_all_1(v0, v1, v2 int64) {
 		if v2 == 0 {
 			goto l0
 		}
-		t0 := int64(atomicLoad64(m.at(v1, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		v3 = t0
 	}
 l0:
@@ -30026,7 +33130,7 @@ func (m *machine) pawl_gaps_cancel(v0, v1, v2, v3, v4 int64) int32 {
 				if uint64(v11) < uint64(3) {
 					goto l10
 				}
-				t23 := int64(atomicLoad64(m.at(v0, 16)))
+				t23 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
 				v6 = t23
 			}
 		l10:
@@ -30061,7 +33165,7 @@ func (m *machine) pawl_gaps_cancel(v0, v1, v2, v3, v4 int64) int32 {
 			if uint64(v11) <= uint64(2) {
 				goto l11
 			}
-			atomicStore64(m.at(v0, 16), uint64(v16))
+			atomic.StoreUint64(word(m.at(v0, 16)), uint64(v16))
 		l11:
 			m._Gaps_all_1(v5+int64(8), v0, v11)
 			v17 = v16
@@ -30078,8 +33182,8 @@ func (m *machine) pawl_gaps_cancel(v0, v1, v2, v3, v4 int64) int32 {
 				if v9 == 0 {
 					goto l12
 				}
-				t32 := int64(atomicLoad64(m.at(v9, 0)))
-				t33 := int64(atomicLoad64(m.at(v8+int64(-8), 0)))
+				t32 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+				t33 := int64(atomic.LoadUint64(word(m.at(v8+int64(-8), 0))))
 				p34 := v16
 				if t33 == v16 {
 					p34 = t32
@@ -30120,7 +33224,7 @@ func (m *machine) pawl_gaps_cancel(v0, v1, v2, v3, v4 int64) int32 {
 				{
 					m._QuotaCell_load_1(v5+int64(136), v5+int64(24))
 					t42 := int64(load64(m.at(v5, 48)))
-					t43 := int64(atomicLoad64(m.at(t42, 120)))
+					t43 := int64(atomic.LoadUint64(word(m.at(t42, 120))))
 					v1 = t43 + v4
 					t44 := int64(load64(m.at(v5, 144)))
 					v8 = t44
@@ -30145,9 +33249,9 @@ func (m *machine) pawl_gaps_cancel(v0, v1, v2, v3, v4 int64) int32 {
 							goto l16
 						}
 					l15:
-						t51 := int64(atomicLoad64(m.at(v2, 0)))
+						t51 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v12 = t51
-						t52 := int64(atomicLoad64(m.at(v2, 8)))
+						t52 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
 						v19 = t52
 						v2 = int64(1)
 					}
@@ -30363,9 +33467,9 @@ func (m *machine) pawl_gaps_close(v0, v1, v2, v3 int64) int32 {
 			v2 = int64(0)
 		l9:
 			{
-				t14 := int64(atomicLoad64(m.at(v1, 0)))
+				t14 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 				v11 = t14
-				t15 := int64(atomicLoad64(m.at(v1+int64(8), 0)))
+				t15 := int64(atomic.LoadUint64(word(m.at(v1+int64(8), 0))))
 				t16, t17 := i64_add_wide(v2, t15-v11)
 				v11 = t17
 				v2 = t16
@@ -30385,7 +33489,7 @@ func (m *machine) pawl_gaps_close(v0, v1, v2, v3 int64) int32 {
 		if v5 == 0 {
 			goto l10
 		}
-		atomicStore64(m.at(v0, 0), uint64(0))
+		atomic.StoreUint64(word(m.at(v0, 0)), uint64(0))
 	l10:
 		m._parts_1(v4+int64(248), v7, v8)
 		t19 := int32(load32(m.at(v4, 248)))
@@ -30414,7 +33518,7 @@ func (m *machine) pawl_gaps_close(v0, v1, v2, v3 int64) int32 {
 		{
 			m._QuotaCell_load_1(v4+int64(136), v4+int64(24))
 			t26 := int64(load64(m.at(v4, 48)))
-			t27 := int64(atomicLoad64(m.at(t26, 120)))
+			t27 := int64(atomic.LoadUint64(word(m.at(t26, 120))))
 			v1 = t27 + v3
 			t28 := int64(load64(m.at(v4, 144)))
 			v7 = t28
@@ -30435,9 +33539,9 @@ func (m *machine) pawl_gaps_close(v0, v1, v2, v3 int64) int32 {
 				if v5 == 0 {
 					goto l11
 				}
-				t35 := int64(atomicLoad64(m.at(v5, 0)))
+				t35 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 				v10 = t35
-				t36 := int64(atomicLoad64(m.at(v5, 8)))
+				t36 := int64(atomic.LoadUint64(word(m.at(v5, 8))))
 				v11 = t36
 				v0 = int64(1)
 			}
@@ -30523,7 +33627,7 @@ func (m *machine) pawl_gaps_count(v0, v1 int64) int64 {
 		if v0&int64(7) != int64(0) {
 			goto l0
 		}
-		t0 := int64(atomicLoad64(m.at(v0, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		v2 = t0
 	}
 l0:
@@ -30652,7 +33756,7 @@ func (m *machine) pawl_gaps_reserve(v0, v1, v2, v3, v4, v5, v6, v7 int64) int32 
 			{
 				m._QuotaCell_load_1(v8+int64(128), v8+int64(40))
 				t15 := int64(load64(m.at(v8, 64)))
-				t16 := int64(atomicLoad64(m.at(t15, 120)))
+				t16 := int64(atomic.LoadUint64(word(m.at(t15, 120))))
 				v1 = t16 + v6
 				t17 := int64(load64(m.at(v8, 136)))
 				v18 = t17
@@ -30673,9 +33777,9 @@ func (m *machine) pawl_gaps_reserve(v0, v1, v2, v3, v4, v5, v6, v7 int64) int32 
 					if v23 == 0 {
 						goto l11
 					}
-					t24 := int64(atomicLoad64(m.at(v23, 0)))
+					t24 := int64(atomic.LoadUint64(word(m.at(v23, 0))))
 					v2 = t24
-					t25 := int64(atomicLoad64(m.at(v23, 8)))
+					t25 := int64(atomic.LoadUint64(word(m.at(v23, 8))))
 					v24 = t25
 					v22 = int64(1)
 				}
@@ -30797,9 +33901,9 @@ func (m *machine) pawl_gaps_reserve(v0, v1, v2, v3, v4, v5, v6, v7 int64) int32 
 													goto l19
 												}
 												v20 = v24 + int64(16)
-												t44 := int64(atomicLoad64(m.at(v24, 0)))
+												t44 := int64(atomic.LoadUint64(word(m.at(v24, 0))))
 												v18 = t44
-												t45 := int64(atomicLoad64(m.at(v24, 8)))
+												t45 := int64(atomic.LoadUint64(word(m.at(v24, 8))))
 												v1 = t45
 												goto l20
 											}
@@ -31207,7 +34311,7 @@ func (m *machine) pawl_limiter_acquire_up_to(v0, v1, v2, v3, v4 int64) int32 {
 					{
 						m._QuotaCell_load_1(v5+int64(160), v5+int64(24))
 						t12 := int64(load64(m.at(v5, 48)))
-						t13 := int64(atomicLoad64(m.at(t12, 120)))
+						t13 := int64(atomic.LoadUint64(word(m.at(t12, 120))))
 						v0 = t13 + v2
 						t14 := int64(load64(m.at(v5, 168)))
 						v16 = t14
@@ -31232,9 +34336,9 @@ func (m *machine) pawl_limiter_acquire_up_to(v0, v1, v2, v3, v4 int64) int32 {
 								goto l7
 							}
 						l6:
-							t21 := int64(atomicLoad64(m.at(v7, 0)))
+							t21 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
 							v20 = t21
-							t22 := int64(atomicLoad64(m.at(v7, 8)))
+							t22 := int64(atomic.LoadUint64(word(m.at(v7, 8))))
 							v21 = t22
 							v7 = int64(1)
 						}
@@ -31549,7 +34653,7 @@ func (m *machine) pawl_limiter_balance(v0, v1, v2 int64) int32 {
 		{
 			m._QuotaCell_load_1(v3+int64(136), v3+int64(24))
 			t10 := int64(load64(m.at(v3, 48)))
-			t11 := int64(atomicLoad64(m.at(t10, 120)))
+			t11 := int64(atomic.LoadUint64(word(m.at(t10, 120))))
 			v0 = t11 + v1
 			t12 := int64(load64(m.at(v3, 144)))
 			v8 = t12
@@ -31570,9 +34674,9 @@ func (m *machine) pawl_limiter_balance(v0, v1, v2 int64) int32 {
 				if v13 == 0 {
 					goto l2
 				}
-				t19 := int64(atomicLoad64(m.at(v13, 0)))
+				t19 := int64(atomic.LoadUint64(word(m.at(v13, 0))))
 				v4 = t19
-				t20 := int64(atomicLoad64(m.at(v13, 8)))
+				t20 := int64(atomic.LoadUint64(word(m.at(v13, 8))))
 				v14 = t20
 				v12 = int64(1)
 			}
@@ -31616,7 +34720,7 @@ func (m *machine) pawl_limiter_balance(v0, v1, v2 int64) int32 {
 				{
 					{
 						t25 := int64(load64(m.at(v3, 256)))
-						t26 := int64(atomicLoad64(m.at(t25, 144)))
+						t26 := int64(atomic.LoadUint64(word(m.at(t25, 144))))
 						if t26 != int64(-1) {
 							goto l6
 						}
@@ -31739,7 +34843,7 @@ func (m *machine) pawl_limiter_cancel(v0, v1, v2 int64) int32 {
 		v8 = t7
 		t8 := int64(load64(m.at(v1, 24)))
 		v9 = t8
-		m.__Storage_2(v3+int64(248), v5, v0, int64(0), v3)
+		m.__Storage_1(v3+int64(248), v5, v0, int64(0), v3)
 		{
 			t9 := int32(load32(m.at(v3, 248)))
 			if t9 != int32(1) {
@@ -31809,7 +34913,7 @@ func (m *machine) pawl_limiter_cancel(v0, v1, v2 int64) int32 {
 			{
 				m._QuotaCell_load_1(v3+int64(136), v3+int64(24))
 				t23 := int64(load64(m.at(v3, 48)))
-				t24 := int64(atomicLoad64(m.at(t23, 120)))
+				t24 := int64(atomic.LoadUint64(word(m.at(t23, 120))))
 				v0 = t24 + v2
 				t25 := int64(load64(m.at(v3, 144)))
 				v14 = t25
@@ -31830,9 +34934,9 @@ func (m *machine) pawl_limiter_cancel(v0, v1, v2 int64) int32 {
 					if v18 == 0 {
 						goto l8
 					}
-					t32 := int64(atomicLoad64(m.at(v18, 0)))
+					t32 := int64(atomic.LoadUint64(word(m.at(v18, 0))))
 					v5 = t32
-					t33 := int64(atomicLoad64(m.at(v18, 8)))
+					t33 := int64(atomic.LoadUint64(word(m.at(v18, 8))))
 					v8 = t33
 					v7 = int64(1)
 				}
@@ -32007,7 +35111,7 @@ func (m *machine) pawl_limiter_charge(v0, v1, v2 int64) int32 {
 		{
 			m._QuotaCell_load_1(v3+int64(120), v3+int64(8))
 			t11 := int64(load64(m.at(v3, 32)))
-			t12 := int64(atomicLoad64(m.at(t11, 120)))
+			t12 := int64(atomic.LoadUint64(word(m.at(t11, 120))))
 			v0 = t12 + v2
 			t13 := int64(load64(m.at(v3, 128)))
 			v11 = t13
@@ -32032,9 +35136,9 @@ func (m *machine) pawl_limiter_charge(v0, v1, v2 int64) int32 {
 					goto l3
 				}
 			l2:
-				t20 := int64(atomicLoad64(m.at(v15, 0)))
+				t20 := int64(atomic.LoadUint64(word(m.at(v15, 0))))
 				v16 = t20
-				t21 := int64(atomicLoad64(m.at(v15, 8)))
+				t21 := int64(atomic.LoadUint64(word(m.at(v15, 8))))
 				v17 = t21
 				v15 = int64(1)
 			}
@@ -32194,7 +35298,7 @@ func (m *machine) pawl_limiter_forecast(v0, v1, v2, v3, v4, v5 int64) int32 {
 				{
 					m._QuotaCell_load_1(v6+int64(144), v6+int64(32))
 					t12 := int64(load64(m.at(v6, 56)))
-					t13 := int64(atomicLoad64(m.at(t12, 120)))
+					t13 := int64(atomic.LoadUint64(word(m.at(t12, 120))))
 					v0 = t13 + v3
 					t14 := int64(load64(m.at(v6, 152)))
 					v16 = t14
@@ -32219,9 +35323,9 @@ func (m *machine) pawl_limiter_forecast(v0, v1, v2, v3, v4, v5 int64) int32 {
 							goto l6
 						}
 					l5:
-						t21 := int64(atomicLoad64(m.at(v8, 0)))
+						t21 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
 						v20 = t21
-						t22 := int64(atomicLoad64(m.at(v8, 8)))
+						t22 := int64(atomic.LoadUint64(word(m.at(v8, 8))))
 						v21 = t22
 						v8 = int64(1)
 					}
@@ -32445,6 +35549,18 @@ l2:
 }
 
 func (m *machine) _Limiter_Word_6(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [688]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 688)
+	m = &call.machine
 	var v5 int64
 	var v6 int32
 	t0 := m.stackPointer
@@ -32641,7 +35757,7 @@ func (m *machine) pawl_limiter_peek_behind(v0, v1, v2, v3, v4 int64) int32 {
 							if t17 == int32(1) {
 								goto l6
 							}
-							m.__Storage_3(v5+int64(312), v6, v0)
+							m.__Storage_2(v5+int64(312), v6, v0)
 							{
 								t18 := int32(*(*byte)(m.at(v5, 350)))
 								if t18 != int32(2) {
@@ -32703,7 +35819,7 @@ func (m *machine) pawl_limiter_peek_behind(v0, v1, v2, v3, v4 int64) int32 {
 										{
 											m._QuotaCell_load_1(v5+int64(200), v5+int64(88))
 											t33 := int64(load64(m.at(v5, 112)))
-											t34 := int64(atomicLoad64(m.at(t33, 120)))
+											t34 := int64(atomic.LoadUint64(word(m.at(t33, 120))))
 											v0 = t34 + v3
 											t35 := int64(load64(m.at(v5, 208)))
 											v6 = t35
@@ -32728,9 +35844,9 @@ func (m *machine) pawl_limiter_peek_behind(v0, v1, v2, v3, v4 int64) int32 {
 													goto l13
 												}
 											l12:
-												t42 := int64(atomicLoad64(m.at(v1, 0)))
+												t42 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 												v17 = t42
-												t43 := int64(atomicLoad64(m.at(v1, 8)))
+												t43 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 												v18 = t43
 												v1 = int64(1)
 											}
@@ -32899,7 +36015,19 @@ l1:
 	return v7
 }
 
-func (m *machine) __Storage_3(v0, v1, v2 int64) {
+func (m *machine) __Storage_2(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [352]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 352)
+	m = &call.machine
 	var v3 int64
 	var v4, v5 int32
 	t0 := m.stackPointer
@@ -32956,7 +36084,7 @@ func (m *machine) pawl_limiter_quota(v0, v1 int64) int32 {
 			goto l1
 		}
 	l0:
-		m.__Storage_3(v2+int64(24), v3, v0)
+		m.__Storage_2(v2+int64(24), v3, v0)
 		{
 			t3 := int32(*(*byte)(m.at(v2, 62)))
 			v4 = t3
@@ -33058,13 +36186,18 @@ func (m *machine) pawl_limiter_refund(v0, v1, v2, v3 int64) int32 {
 		t1 := int64(load64(m.at(v4, 280)))
 		v5 = t1
 		if v5 != int64(0) {
-			t3 := int64(load64(m.at(v4, 288)))
-			t4 := v5
-			v7 = t3
-			t5 := m.__Storage_1(t4, v7, v2)
-			v0 = t5
+			{
+				t3 := int64(load64(m.at(v4, 288)))
+				v7 = t3
+				if uint64(v7) < uint64(46) {
+					goto l2
+				}
+				t4 := int64(atomic.LoadUint64(word(m.at(v5, 168))))
+				v2 = t4 + v2
+			}
+		l2:
 			store64(m.at(v4, 24), uint64(0))
-			store64(m.at(v4, 16), uint64(v0))
+			store64(m.at(v4, 16), uint64(v2))
 			store64(m.at(v4, 8), uint64(v1))
 			v8 = v4 + int64(8) | int64(4)
 			v9 = v4 + int64(540)
@@ -33074,130 +36207,130 @@ func (m *machine) pawl_limiter_refund(v0, v1, v2, v3 int64) int32 {
 			v13 = v4 + int64(280) + int64(73)
 			v14 = v4 + int64(56) | int64(4)
 			v15 = v4 + int64(280) | int64(4)
-		l8:
+		l9:
 			{
 				m._parts_1(v4+int64(280), v5, v7)
-				t6 := int32(load32(m.at(v4, 280)))
-				v6 = t6
-				t7 := int32(*(*byte)(m.at(v4, 352)))
-				v16 = t7
+				t5 := int32(load32(m.at(v4, 280)))
+				v6 = t5
+				t6 := int32(*(*byte)(m.at(v4, 352)))
+				v16 = t6
 				if v16 == int32(2) {
 					goto l1
 				}
 				m.memoryCopy(int64(uint64(v14)), int64(uint64(v15)), int64(uint64(68)))
-				t8 := int64(load64(m.at(v13, 15)))
-				store64(m.at(v4, 159), uint64(t8))
-				t9 := int64(load64(m.at(v13, 8)))
-				store64(m.at(v4, 152), uint64(t9))
-				t10 := int64(load64(m.at(v13, 0)))
-				t11 := v4
-				v0 = t10
-				store64(m.at(t11, 144), uint64(v0))
-				store64(m.at(v12, 0), uint64(v0))
-				t12 := int64(load64(m.at(v4, 151)))
-				store64(m.at(v12, 7), uint64(t12))
+				t7 := int64(load64(m.at(v13, 15)))
+				store64(m.at(v4, 159), uint64(t7))
+				t8 := int64(load64(m.at(v13, 8)))
+				store64(m.at(v4, 152), uint64(t8))
+				t9 := int64(load64(m.at(v13, 0)))
+				t10 := v4
+				v2 = t9
+				store64(m.at(t10, 144), uint64(v2))
+				store64(m.at(v12, 0), uint64(v2))
+				t11 := int64(load64(m.at(v4, 151)))
+				store64(m.at(v12, 7), uint64(t11))
 				*(*byte)(m.at(v4, 128)) = byte(v16)
 				store32(m.at(v4, 56), uint32(v6))
-			l7:
+			l8:
 				{
 					m._QuotaCell_load_1(v4+int64(168), v4+int64(56))
-					t13 := int64(load64(m.at(v4, 80)))
-					t14 := int64(atomicLoad64(m.at(t13, 120)))
-					v0 = t14 + v3
-					t15 := int64(load64(m.at(v4, 176)))
-					v1 = t15
-					t16 := int32(*(*byte)(m.at(v4, 272)))
-					v16 = t16
-					t17 := int32(*(*byte)(m.at(v4, 256)))
-					v6 = t17
-					t18 := int64(load64(m.at(v4, 224)))
-					v17 = t18
-					t19 := int64(load64(m.at(v4, 216)))
-					v18 = t19
-					t20 := int64(load64(m.at(v4, 184)))
-					v19 = t20
+					t12 := int64(load64(m.at(v4, 80)))
+					t13 := int64(atomic.LoadUint64(word(m.at(t12, 120))))
+					v2 = t13 + v3
+					t14 := int64(load64(m.at(v4, 176)))
+					v1 = t14
+					t15 := int32(*(*byte)(m.at(v4, 272)))
+					v16 = t15
+					t16 := int32(*(*byte)(m.at(v4, 256)))
+					v6 = t16
+					t17 := int64(load64(m.at(v4, 224)))
+					v17 = t17
+					t18 := int64(load64(m.at(v4, 216)))
+					v18 = t18
+					t19 := int64(load64(m.at(v4, 184)))
+					v19 = t19
 					{
 						{
-							t21 := int64(load64(m.at(v4, 232)))
-							v2 = t21
-							if !(v2 == 0) {
-								goto l2
+							t20 := int64(load64(m.at(v4, 232)))
+							v0 = t20
+							if !(v0 == 0) {
+								goto l3
 							}
-							v2 = int64(0)
-							goto l3
+							v0 = int64(0)
+							goto l4
 						}
-					l2:
-						t22 := int64(atomicLoad64(m.at(v2, 0)))
-						v20 = t22
-						t23 := int64(atomicLoad64(m.at(v2, 8)))
-						v21 = t23
-						v2 = int64(1)
+					l3:
+						t21 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+						v20 = t21
+						t22 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+						v21 = t22
+						v0 = int64(1)
 					}
-				l3:
+				l4:
 					*(*byte)(m.at(v4, 488)) = byte(v16)
 					store64(m.at(v4, 472), uint64(v19))
 					store64(m.at(v4, 464), uint64(v1))
-					t24 := int64(load64(m.at(v4, 168)))
-					store64(m.at(v4, 480), uint64(t24))
+					t23 := int64(load64(m.at(v4, 168)))
+					store64(m.at(v4, 480), uint64(t23))
 					*(*byte)(m.at(v4, 456)) = byte(v6)
 					store64(m.at(v4, 448), uint64(v17))
 					store64(m.at(v4, 440), uint64(v18))
 					store64(m.at(v4, 432), uint64(v21))
 					store64(m.at(v4, 424), uint64(v20))
-					store64(m.at(v4, 416), uint64(v2))
-					m._Word_at_1(v4+int64(280), v4+int64(416), v0, v0)
-					v0 = v10
+					store64(m.at(v4, 416), uint64(v0))
+					m._Word_at_1(v4+int64(280), v4+int64(416), v2, v2)
+					v2 = v10
 					{
 						{
-							t25 := int32(*(*byte)(m.at(v4, 280)))
-							if t25 == int32(255) {
-								goto l4
-							}
-							m._Word_refund_1(v4+int64(496), v4+int64(280), v4+int64(8))
-							v0 = v4 + int64(496)
-							t26 := int64(load64(m.at(v4, 528)))
-							v2 = t26
-							if v2 == int64(2) {
-								goto l4
-							}
-							t27 := m._Snapshot_commit_1(v11, v4+int64(496))
-							v16 = t27
-							if v16 != 0 {
+							t24 := int32(*(*byte)(m.at(v4, 280)))
+							if t24 == int32(255) {
 								goto l5
 							}
-							t28 := int64(load64(m.at(v9, 0)))
-							store64(m.at(v4, 32), uint64(t28))
-							t29 := int64(load64(m.at(v9, 8)))
-							store64(m.at(v4, 40), uint64(t29))
-							t30 := int32(load32(m.at(v9, 16)))
-							store32(m.at(v4, 48), uint32(t30))
-							if v2 == int64(1) {
-								t33 := int32(load32(m.at(v4, 536)))
-								v16 = t33
-								t34 := int64(load64(m.at(v4, 32)))
-								store64(m.at(v8, 0), uint64(t34))
-								t35 := int64(load64(m.at(v4, 40)))
-								store64(m.at(v8, 8), uint64(t35))
-								t36 := int32(load32(m.at(v4, 48)))
-								store32(m.at(v8, 16), uint32(t36))
+							m._Word_refund_1(v4+int64(496), v4+int64(280), v4+int64(8))
+							v2 = v4 + int64(496)
+							t25 := int64(load64(m.at(v4, 528)))
+							v0 = t25
+							if v0 == int64(2) {
+								goto l5
+							}
+							t26 := m._Snapshot_commit_1(v11, v4+int64(496))
+							v16 = t26
+							if v16 != 0 {
+								goto l6
+							}
+							t27 := int64(load64(m.at(v9, 0)))
+							store64(m.at(v4, 32), uint64(t27))
+							t28 := int64(load64(m.at(v9, 8)))
+							store64(m.at(v4, 40), uint64(t28))
+							t29 := int32(load32(m.at(v9, 16)))
+							store32(m.at(v4, 48), uint32(t29))
+							if v0 == int64(1) {
+								t32 := int32(load32(m.at(v4, 536)))
+								v16 = t32
+								t33 := int64(load64(m.at(v4, 32)))
+								store64(m.at(v8, 0), uint64(t33))
+								t34 := int64(load64(m.at(v4, 40)))
+								store64(m.at(v8, 8), uint64(t34))
+								t35 := int32(load32(m.at(v4, 48)))
+								store32(m.at(v8, 16), uint32(t35))
 								store32(m.at(v4, 8), uint32(v16))
-								goto l8
+								goto l9
 							}
 							v6 = int32(0)
 							goto l1
 						}
-					l4:
-						t31 := int32(load32(m.at(v0, 0)))
-						v6 = t31
-						t32 := m._Snapshot_validate_1(v11)
-						v16 = t32
+					l5:
+						t30 := int32(load32(m.at(v2, 0)))
+						v6 = t30
+						t31 := m._Snapshot_validate_1(v11)
+						v16 = t31
 						if v16 == 0 {
 							goto l1
 						}
 					}
-				l5:
+				l6:
 					if uint32(v16) < uint32(i32(-35)) {
-						goto l7
+						goto l8
 					}
 				}
 				v6 = v16
@@ -33295,7 +36428,7 @@ func (m *machine) pawl_limiter_reserve(v0, v1, v2, v3, v4, v5 int64) int32 {
 			{
 				m._QuotaCell_load_1(v6+int64(152), v6+int64(40))
 				t12 := int64(load64(m.at(v6, 64)))
-				t13 := int64(atomicLoad64(m.at(t12, 120)))
+				t13 := int64(atomic.LoadUint64(word(m.at(t12, 120))))
 				v0 = t13 + v3
 				t14 := int64(load64(m.at(v6, 160)))
 				v18 = t14
@@ -33320,9 +36453,9 @@ func (m *machine) pawl_limiter_reserve(v0, v1, v2, v3, v4, v5 int64) int32 {
 						goto l6
 					}
 				l5:
-					t21 := int64(atomicLoad64(m.at(v22, 0)))
+					t21 := int64(atomic.LoadUint64(word(m.at(v22, 0))))
 					v23 = t21
-					t22 := int64(atomicLoad64(m.at(v22, 8)))
+					t22 := int64(atomic.LoadUint64(word(m.at(v22, 8))))
 					v24 = t22
 					v22 = int64(1)
 				}
@@ -33463,7 +36596,7 @@ func (m *machine) pawl_limiter_reserve(v0, v1, v2, v3, v4, v5 int64) int32 {
 					if v7 != 0 {
 						goto l15
 					}
-					m.__Storage_2(v6+int64(264), v9, v8, int64(1), v3)
+					m.__Storage_1(v6+int64(264), v9, v8, int64(1), v3)
 					{
 						t59 := int32(load32(m.at(v6, 264)))
 						if t59 != int32(1) {
@@ -33584,7 +36717,7 @@ func (m *machine) pawl_limiter_reset(v0, v1 int64) int32 {
 		v3 = int32(-13)
 		t12 := int64(load64(m.at(v2, 264)))
 		v5 = t12
-		t13 := int64(atomicCmpxchg64(m.at(v5, 16), uint64(0), uint64(1)))
+		t13 := int64(compareExchange(word(m.at(v5, 16)), uint64(0), uint64(1)))
 		if t13 != int64(0) {
 			goto l1
 		}
@@ -33600,7 +36733,7 @@ func (m *machine) pawl_limiter_reset(v0, v1 int64) int32 {
 			if v4 != int32(2) {
 				goto l2
 			}
-			atomicStore64(m.at(v5, 16), uint64(0))
+			atomic.StoreUint64(word(m.at(v5, 16)), uint64(0))
 			goto l1
 		}
 	l2:
@@ -33609,9 +36742,9 @@ func (m *machine) pawl_limiter_reset(v0, v1 int64) int32 {
 		store32(m.at(v2, 96), uint32(v3))
 		t18 := int32(*(*byte)(m.at(v2, 175)))
 		*(*byte)(m.at(v2, 135)) = byte(t18)
-		t19 := int64(atomicLoad64(m.at(v0, 120)))
+		t19 := int64(atomic.LoadUint64(word(m.at(v0, 120))))
 		_ = m._QuotaCell_change_1(v2+int64(8), v2+int64(96), int32(1), int32(2), t19+v1)
-		atomicStore64(m.at(v5, 16), uint64(0))
+		atomic.StoreUint64(word(m.at(v5, 16)), uint64(0))
 		v3 = int32(0)
 	}
 l1:
@@ -33630,11 +36763,11 @@ func (m *machine) _TokenBucket_20_4(v0, v1, v2, v3 int64) int64 {
 			goto l0
 		}
 		v4 = int64(0)
-		t2 := int64(atomicLoad64(m.at(v0, 8)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 		if uint64(v3) <= uint64(t2) {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v0, 40)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
 		var p4 int32
 		if t3 == 0 {
 			p4 = 1
@@ -33786,7 +36919,7 @@ func (m *machine) pawl_limiter_retime(v0, v1, v2, v3 int64) int32 {
 		{
 			m._QuotaCell_load_1(v4+int64(136), v4+int64(24))
 			t20 := int64(load64(m.at(v4, 48)))
-			t21 := int64(atomicLoad64(m.at(t20, 120)))
+			t21 := int64(atomic.LoadUint64(word(m.at(t20, 120))))
 			v0 = t21 + v3
 			t22 := int64(load64(m.at(v4, 144)))
 			v5 = t22
@@ -33811,9 +36944,9 @@ func (m *machine) pawl_limiter_retime(v0, v1, v2, v3 int64) int32 {
 					goto l8
 				}
 			l7:
-				t29 := int64(atomicLoad64(m.at(v7, 0)))
+				t29 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
 				v20 = t29
-				t30 := int64(atomicLoad64(m.at(v7, 8)))
+				t30 := int64(atomic.LoadUint64(word(m.at(v7, 8))))
 				v21 = t30
 				v7 = int64(1)
 			}
@@ -33959,7 +37092,7 @@ func (m *machine) _Limiter_Word_7(v0, v1, v2, v3 int64) int32 {
 		if uint64(v1) < uint64(4) {
 			goto l1
 		}
-		t3 := int64(atomicLoad64(m.at(v0, 0)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		if t3 != int64(0x10100016c776170) {
 			goto l1
 		}
@@ -33967,7 +37100,7 @@ func (m *machine) _Limiter_Word_7(v0, v1, v2, v3 int64) int32 {
 			if uint64(v1) < uint64(46) {
 				goto l2
 			}
-			t4 := int64(atomicLoad64(m.at(v0, 168)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v0, 168))))
 			v3 = t4 + v3
 		}
 	l2:
@@ -33984,7 +37117,7 @@ func (m *machine) _Limiter_Word_7(v0, v1, v2, v3 int64) int32 {
 		if p5 == p6 {
 			goto l1
 		}
-		atomicStore64(m.at(v0, 24), uint64(v1^int64(-0x61c8864680b583eb)))
+		atomic.StoreUint64(word(m.at(v0, 24)), uint64(v1^int64(-0x61c8864680b583eb)))
 		v5 = int32(0)
 	}
 l1:
@@ -34272,256 +37405,306 @@ func (m *machine) pawl_limiter_state_word(v0 int64) int64 {
 }
 
 func (m *machine) pawl_limiter_try_acquire(v0, v1, v2, v3 int64) int32 {
-	var v4, v5, v6 int64
-	var v7 int32
-	var v8, v9 int64
-	var v10 int32
-	var v11, v12, v13, v14, v15, v16, v17, v18, v19 int64
-	t0 := m.stackPointer
-	v4 = t0 - int64(16)
-	m.stackPointer = v4
-	v5 = v0 & int64(7)
+	var v4, v5 int64
+	var v6 int32
+	var v7, v8 int64
+	var v9 int32
+	var v10, v11, v12, v13, v14, v15, v16, v17, v18 int64
+	v4 = v0 & int64(7)
+	if v0 == 0 {
+		goto l0
+	}
+	if v4 != int64(0) {
+		goto l0
+	}
+	v5 = int64(46)
 	{
-		if v0 == 0 {
-			goto l0
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+		v4 = t0
+		if v4 == int64(0x100016c776170) {
+			goto l1
 		}
-		if v5 != int64(0) {
-			goto l0
+		if v4 != v4&int64(-0x100000000000000)|int64(0x100016c776170) {
+			goto l1
 		}
-		v6 = int64(46)
-		{
-			t1 := int64(atomicLoad64(m.at(v0, 0)))
-			v5 = t1
-			if v5 == int64(0x100016c776170) {
-				goto l1
-			}
-			if v5 != v5&int64(-0x100000000000000)|int64(0x100016c776170) {
-				goto l1
-			}
-			p2 := int64(-0x6ffffffff)
-			if uint64(v5) < uint64(0x500000000000000) {
-				p2 = int64(uint64(v5)>>48) & int64(0xff00)
-			}
-			v7 = int32(p2)
-			if v7&int32(1) != 0 {
-				goto l1
-			}
-			if i32_shl(int32(1), int32(uint32(v7)>>8)&int32(255))&int32(11) != 0 {
-				goto l1
-			}
-			t3 := int64(atomicLoad64(m.at(v0, 24)))
-			v5 = t3
-			if uint64(v5) > uint64(0x7ffffffffffffd0) {
-				goto l1
-			}
-			v6 = v5<<1 + int64(46)
+		p1 := int64(-0x6ffffffff)
+		if uint64(v4) < uint64(0x500000000000000) {
+			p1 = int64(uint64(v4)>>48) & int64(0xff00)
 		}
-	l1:
-		v7 = int32(-2)
+		v6 = int32(p1)
+		if v6&int32(1) != 0 {
+			goto l1
+		}
+		if i32_shl(int32(1), int32(uint32(v6)>>8)&int32(255))&int32(11) != 0 {
+			goto l1
+		}
+		t2 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+		v4 = t2
+		if uint64(v4) > uint64(0x7ffffffffffffd0) {
+			goto l1
+		}
+		v5 = v4<<1 + int64(46)
+	}
+l1:
+	v6 = int32(-2)
+	{
 		if v3&int64(7) != int64(0) {
 			goto l2
 		}
 		{
 			if v3 == 0 {
-				t5 := int64(atomicLoad64(m.at(v0, 0)))
-				if t5 == int64(0x100016c776170) {
-					v8 = v0 + int64(208)
-					v9 = v0 + int64(48)
-					var p7 int32
-					if v1 == 0 {
-						p7 = 1
-					}
-					v10 = p7
-				l13:
-					{
-						v5 = v9
-						{
-							t8 := int64(atomicLoad64(m.at(v0, 8)))
-							v6 = t8
-							if v6&int64(1) == 0 {
-								goto l5
-							}
-							v5 = v8
-						}
-					l5:
-						t9 := int64(atomicLoad64(m.at(v5, 0)))
-						v11 = t9
-						{
-							{
-								t10 := int64(atomicLoad64(m.at(v0, 168)))
-								v12 = t10 + v2
-								t11 := int64(atomicLoad64(m.at(v5, 8)))
-								t12 := v12
-								v13 = t11
-								v3 = t12 - v13
-								t13 := int64(atomicLoad64(m.at(v5, 16)))
-								if uint64(v3) > uint64(t13) {
-									goto l6
-								}
-								t14 := int64(atomicLoad64(m.at(v5, 40)))
-								if !(t14 == 0) {
-									goto l7
-								}
-								t15 := int64(atomicLoad64(m.at(v5, 48)))
-								v14 = t15
-								t16 := int64(atomicLoad64(m.at(v5, 56)))
-								t17, t18 := i64_mul_wide_u(t16, v3)
-								v15 = t18
-								v13 = t17
-								t19 := int64(atomicLoad64(m.at(v5, 64)))
-								v16 = t19
-								if uint64(v3) > uint64(v13^int64(-1)) {
-									_, t21 := i64_mul_wide_u(v16, v3)
-									v16 = t21
-									_, t23 := i64_add128(v16, int64(0), v13, v15)
-									v13 = t23
-									t24, t25 := i64_mul_wide_u(v14, v3)
-									v14 = t25
-									v3 = t24
-									t26, _ := i64_add128(v13, int64(0), v3, v14)
-									v3 = t26
-									goto l7
-								}
-								v3 = v14*v3 + v15
-								goto l7
-							}
-						l6:
-							v3 = int64(0)
-							if uint64(v12) >= uint64(v13) {
-								goto l9
-							}
-						l7:
-							t28 := int64(atomicLoad64(m.at(v5, 24)))
-							v15 = t28
-							t29 := int64(atomicLoad64(m.at(v5, 32)))
-							v14 = t29
-							v13 = int64(0)
-							{
-								{
-									if v10 != 0 {
-										goto l10
-									}
-									t30, t31 := i64_mul_wide_u(v1, v15)
-									v15 = t31
-									v16 = t30
-									t32 := v16
-									var p33 int32
-									if v15 != int64(0) {
-										p33 = 1
-									}
-									v7 = p33
-									p34 := t32
-									if v7 != 0 {
-										p34 = int64(-1)
-									}
-									v17 = p34
-									t35 := v17
-									v15 = int64(uint64(v6-v11) >> 2)
-									p36 := v3
-									if uint64(v15) > uint64(v3) {
-										p36 = v15
-									}
-									v18 = p36
-									t37, t38 := i64_add_wide(t35, v18)
-									v19 = t38
-									v15 = t37
-									if int32(v19) != 0 {
-										goto l11
-									}
-									if uint64(v15) <= uint64(v14+v3) {
-										v7 = int32(0)
-										t49 := int64(atomicCmpxchg64(m.at(v0, 8), uint64(v6), uint64(v11+v15<<2)))
-										if t49 != v6 {
-											goto l13
-										}
-										goto l2
-									}
-								l11:
-									t39 := int64(atomicLoad64(m.at(v5, 144)))
-									if t39 == int64(-1) {
-										goto l10
-									}
-									v13 = int64(0x200000000)
-									if uint64(v17) > uint64(v14) {
-										goto l10
-									}
-									t40, t41 := i64_add_wide(v18, v16)
-									v11 = t41
-									v3 = t40
-									v13 = int64(0x100000000)
-									p42 := v3
-									if int32(v11) != 0 {
-										p42 = int64(-1)
-									}
-									p43 := p42
-									if v7 != 0 {
-										p43 = int64(-1)
-									}
-									v3 = p43
-									v11 = v3 - v14
-									p44 := v11
-									if uint64(v11) > uint64(v3) {
-										p44 = int64(0)
-									}
-									v3 = p44
-									t45 := int64(atomicLoad64(m.at(v5, 72)))
-									if uint64(v3) <= uint64(t45) {
-										goto l10
-									}
-									v13 = int64(0x200000000)
-									t46 := m._TokenBucket_20_2(v5, v3, v12)
-									if t46 != int64(-1) {
-										goto l9
-									}
-								}
-							l10:
-								t47 := int64(atomicLoad64(m.at(v0, 8)))
-								p48 := int64(-0x25fffffffe)
-								if t47 == v6 {
-									p48 = v13
-								}
-								v5 = p48
-								if v5&int64(2) != int64(0) {
-									goto l13
-								}
-								v0 = int64(uint64(v5) >> 32)
-								goto l14
-							}
-						}
-					l9:
-						t50 := int64(atomicLoad64(m.at(v0, 8)))
-						if t50 != v6 {
-							goto l13
-						}
-					}
-					v0 = int64(0xfffffff4)
-				l14:
-					v7 = int32(v0)
-					goto l2
-				}
-				m._update_window_try_acquire_1(v4+int64(8), v0, v6, v2, v1, int64(0))
-				t6 := int32(load32(m.at(v4, 12)))
-				v7 = t6
-				goto l2
+				goto l3
 			}
-			t4 := m._with_output__1(v0, v6, v1, v2, v3)
-			v7 = t4
-			goto l2
+			t3 := m._with_output__1(v0, v5, v1, v2, v3)
+			return t3
 		}
-	l0:
-		p51 := int32(-2)
-		if v5 == 0 {
-			p51 = int32(0)
+	l3:
+		{
+			t4 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+			if t4 == int64(0x100016c776170) {
+				goto l4
+			}
+			t5 := m._update_window_try_acquire_1(v0, v5, v2, v1, int64(0))
+			return t5
 		}
-		p52 := int32(-1)
-		if v0 != int64(0) {
-			p52 = p51
+	l4:
+		v7 = v0 + int64(208)
+		v8 = v0 + int64(48)
+		var p6 int32
+		if v1 == 0 {
+			p6 = 1
 		}
-		v7 = p52
+		v9 = p6
+	l17:
+		{
+			v4 = v8
+			{
+				t7 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+				v5 = t7
+				if v5&int64(1) == 0 {
+					goto l5
+				}
+				v4 = v7
+			}
+		l5:
+			t8 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
+			v10 = t8
+			{
+				{
+					t9 := int64(atomic.LoadUint64(word(m.at(v0, 168))))
+					v11 = t9 + v2
+					t10 := int64(atomic.LoadUint64(word(m.at(v4, 8))))
+					t11 := v11
+					v12 = t10
+					v3 = t11 - v12
+					t12 := int64(atomic.LoadUint64(word(m.at(v4, 16))))
+					if uint64(v3) > uint64(t12) {
+						goto l6
+					}
+					t13 := int64(atomic.LoadUint64(word(m.at(v4, 40))))
+					if !(t13 == 0) {
+						goto l7
+					}
+					t14 := int64(atomic.LoadUint64(word(m.at(v4, 48))))
+					v13 = t14
+					t15 := int64(atomic.LoadUint64(word(m.at(v4, 56))))
+					t16, t17 := i64_mul_wide_u(t15, v3)
+					v14 = t17
+					v12 = t16
+					t18 := int64(atomic.LoadUint64(word(m.at(v4, 64))))
+					v15 = t18
+					if uint64(v3) > uint64(v12^int64(-1)) {
+						_, t20 := i64_mul_wide_u(v15, v3)
+						v15 = t20
+						_, t22 := i64_add128(v15, int64(0), v12, v14)
+						v12 = t22
+						t23, t24 := i64_mul_wide_u(v13, v3)
+						v13 = t24
+						v3 = t23
+						t25, _ := i64_add128(v12, int64(0), v3, v13)
+						v3 = t25
+						goto l7
+					}
+					v3 = v13*v3 + v14
+					goto l7
+				}
+			l6:
+				v3 = int64(0)
+				if uint64(v11) >= uint64(v12) {
+					goto l9
+				}
+			l7:
+				t27 := int64(atomic.LoadUint64(word(m.at(v4, 24))))
+				v14 = t27
+				t28 := int64(atomic.LoadUint64(word(m.at(v4, 32))))
+				v13 = t28
+				v12 = int64(0)
+				{
+					if v9 != 0 {
+						goto l10
+					}
+					t29, t30 := i64_mul_wide_u(v1, v14)
+					v14 = t30
+					v15 = t29
+					t31 := v15
+					var p32 int32
+					if v14 != int64(0) {
+						p32 = 1
+					}
+					v6 = p32
+					p33 := t31
+					if v6 != 0 {
+						p33 = int64(-1)
+					}
+					v16 = p33
+					t34 := v16
+					v14 = int64(uint64(v5-v10) >> 2)
+					p35 := v3
+					if uint64(v14) > uint64(v3) {
+						p35 = v14
+					}
+					v17 = p35
+					t36, t37 := i64_add_wide(t34, v17)
+					v18 = t37
+					v14 = t36
+					{
+						if int32(v18) != 0 {
+							goto l11
+						}
+						if uint64(v14) <= uint64(v13+v3) {
+							v6 = int32(0)
+							t62 := int64(compareExchange(word(m.at(v0, 8)), uint64(v5), uint64(v10+v14<<2)))
+							if t62 != v5 {
+								goto l17
+							}
+							goto l2
+						}
+					l11:
+						t38 := int64(atomic.LoadUint64(word(m.at(v4, 144))))
+						if t38 == int64(-1) {
+							goto l10
+						}
+						if uint64(v16) <= uint64(v13) {
+							t39, t40 := i64_add_wide(v17, v15)
+							v10 = t40
+							v3 = t39
+							v12 = int64(0x100000000)
+							p41 := v3
+							if int32(v10) != 0 {
+								p41 = int64(-1)
+							}
+							p42 := p41
+							if v6 != 0 {
+								p42 = int64(-1)
+							}
+							v3 = p42
+							v10 = v3 - v13
+							p43 := v10
+							if uint64(v10) > uint64(v3) {
+								p43 = int64(0)
+							}
+							v3 = p43
+							t44 := int64(atomic.LoadUint64(word(m.at(v4, 72))))
+							if uint64(v3) <= uint64(t44) {
+								goto l10
+							}
+							t45 := int64(atomic.LoadUint64(word(m.at(v4, 8))))
+							v10 = t45
+							v6 = int32(1)
+							{
+								t46 := int64(atomic.LoadUint64(word(m.at(v4, 40))))
+								if t46 != int64(0) {
+									goto l14
+								}
+								t47 := int64(atomic.LoadUint64(word(m.at(v4, 80))))
+								v12 = t47
+								t48 := int64(atomic.LoadUint64(word(m.at(v4, 88))))
+								t49, t50 := i64_mul_wide_u(t48, v3)
+								v14 = t50
+								v13 = t49
+								t51 := int64(atomic.LoadUint64(word(m.at(v4, 96))))
+								_, t53 := i64_mul_wide_u(t51, v3)
+								v4 = t53
+								_, t55 := i64_add128(v4, int64(0), v13, v14)
+								v4 = t55
+								t56, t57 := i64_mul_wide_u(v12, v3)
+								v12 = t57
+								v3 = t56
+								t58, t59 := i64_add128(v4, int64(0), v3, v12)
+								v3 = t59
+								v4 = t58
+								var p61 int32
+								if v4 != int64(-1) {
+									p61 = 1
+								}
+								p60 := int32(0)
+								if v3 == 0 {
+									p60 = p61
+								}
+								v6 = p60
+								v3 = v4 + int64(1)
+							}
+						l14:
+							if v6 != 0 {
+								v4 = v3 + v10
+								if uint64(v4) >= uint64(v3) {
+									goto l16
+								}
+								v12 = int64(0x200000000)
+								goto l10
+							}
+							v12 = int64(0x200000000)
+							goto l10
+						}
+						v12 = int64(0x200000000)
+						goto l10
+					}
+				l16:
+					v12 = int64(0x200000000)
+					v3 = v4 - v11
+					p63 := v3
+					if uint64(v3) > uint64(v4) {
+						p63 = int64(0)
+					}
+					if p63 != int64(-1) {
+						goto l9
+					}
+				}
+			l10:
+				t64 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+				p65 := int64(-0x25fffffffe)
+				if t64 == v5 {
+					p65 = v12
+				}
+				v4 = p65
+				if v4&int64(2) != int64(0) {
+					goto l17
+				}
+				v0 = int64(uint64(v4) >> 32)
+				goto l18
+			}
+		l9:
+			t66 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+			if t66 != v5 {
+				goto l17
+			}
+		}
+		v0 = int64(0xfffffff4)
+	l18:
+		v6 = int32(v0)
 	}
 l2:
-	m.stackPointer = v4 + int64(16)
-	return v7
+	return v6
+l0:
+	p67 := int32(-2)
+	if v4 == 0 {
+		p67 = int32(0)
+	}
+	p68 := int32(-1)
+	if v0 != int64(0) {
+		p68 = p67
+	}
+	return p68
 }
 
 func (m *machine) pawl_permits_init(v0 int64, v1 int32) int32 {
@@ -34573,7 +37756,7 @@ l1:
 		if v5 == 0 {
 			p0 = int64(6114730352)
 		}
-		atomicStore64(m.at(t1, 0), uint64(p0))
+		atomic.StoreUint64(word(m.at(t1, 0)), uint64(p0))
 		v5 = v5 + int64(8)
 		goto l1
 	}
@@ -34582,83 +37765,63 @@ l0:
 }
 
 func (m *machine) pawl_permits_release(v0 int64, v1 int32) int32 {
-	var v2 int64
-	var v3 int32
-	var v4, v5, v6 int64
-	var v7 int32
-	var v8 int64
-	t0 := m.stackPointer
-	v2 = t0 - int64(128)
-	m.stackPointer = v2
-	m._target_4(v2+int64(8), v0)
+	var v2, v3, v4 int64
+	v2 = v0 & int64(7)
 	{
-		{
-			t1 := int32(load32(m.at(v2, 8)))
-			if t1 != int32(1) {
-				goto l0
-			}
-			t2 := int32(load32(m.at(v2, 12)))
-			v3 = t2
-			goto l1
+		if v0 == 0 {
+			goto l0
 		}
-	l0:
-		t3 := int64(load64(m.at(v2, 16)))
-		v0 = t3 + int64(8)
-		v4 = int64(uint32(v1))
-		v5 = v2 + int64(40)
-	l6:
-		{
-			t4 := int64(atomicLoad64(m.at(v0, 0)))
-			t5 := v2
-			v6 = t4
-			store64(m.at(t5, 24), uint64(v6))
-			store64(m.at(v2, 32), uint64(v0))
-			*(*byte)(m.at(v2, 88)) = byte(i32(2))
-			store64(m.at(v2, 16), uint64(0))
-			t6 := v2
-			v6 = v6 & int64(0xffffffff)
-			store64(m.at(t6, 8), uint64(v6))
-			m.memoryCopy(int64(uint64(v5)), int64(uint64(1544)), int64(uint64(48)))
-			v3 = int32(0)
-			{
-				if v1 != 0 {
-					goto l2
-				}
-				v7 = int32(0)
-				goto l3
-			l2:
-				if uint64(v6) < uint64(v4) {
-					t8 := m._Snapshot_validate_1(v2 + int64(8))
-					v7 = t8
-					if v7 != 0 {
+		if v2 == 0 {
+			t2 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+			v2 = t2
+			if v2 == int64(0x200016c776170) {
+				v3 = int64(uint32(v1))
+			l5:
+				{
+					t6 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+					v2 = t6
+					if v1 == 0 {
+						goto l3
+					}
+					v4 = v2 & int64(0xffffffff)
+					if uint64(v4) >= uint64(v3) {
+						goto l4
+					}
+					return int32(-15)
+				l4:
+					t7 := int64(compareExchange(word(m.at(v0, 8)), uint64(v2), uint64(v4-v3|v2&int64(-0x100000000))))
+					if t7 != v2 {
 						goto l5
 					}
-					v3 = int32(-15)
-					goto l1
 				}
-				v8 = v6 - v4
-				v7 = int32(2)
 			l3:
-				store32(m.at(v2, 100), uint32(i32(-15)))
-				*(*byte)(m.at(v2, 96)) = byte(v7)
-				store64(m.at(v2, 104), uint64(v8))
-				t7 := m._Snapshot_commit_1(v2+int64(8), v2+int64(96))
-				v7 = t7
-				if v7 == 0 {
-					goto l1
-				}
-				goto l5
+				return int32(0)
 			}
-		l5:
-			v3 = v7
-			if uint32(v7) < uint32(i32(-35)) {
-				goto l6
+			p3 := int32(-5)
+			if v2&int64(0xffff00000000) == int64(0x100000000) {
+				p3 = int32(-6)
 			}
+			p4 := p3
+			if int32(v2) != int32(0x6c776170) {
+				p4 = int32(-4)
+			}
+			p5 := p4
+			if v2 == int64(6114730352) {
+				p5 = int32(-4)
+			}
+			return p5
 		}
+	l0:
+		p0 := int32(-2)
+		if v2 == 0 {
+			p0 = int32(0)
+		}
+		p1 := int32(-1)
+		if v0 != int64(0) {
+			p1 = p0
+		}
+		return p1
 	}
-l1:
-	m.stackPointer = v2 + int64(128)
-	return v3
 }
 
 func (m *machine) pawl_permits_set_limit(v0 int64, v1 int32) int32 {
@@ -34683,9 +37846,9 @@ func (m *machine) pawl_permits_set_limit(v0 int64, v1 int32) int32 {
 		v4 = t3
 	l2:
 		{
-			t4 := int64(atomicLoad64(m.at(v4, 8)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v4, 8))))
 			v0 = t4
-			t5 := int64(atomicCmpxchg64(m.at(v4, 8), uint64(v0), uint64(v0&int64(0xffffffff)|v3)))
+			t5 := int64(compareExchange(word(m.at(v4, 8)), uint64(v0), uint64(v0&int64(0xffffffff)|v3)))
 			if v0 != t5 {
 				goto l2
 			}
@@ -34698,110 +37861,76 @@ l1:
 }
 
 func (m *machine) pawl_permits_try_acquire(v0 int64, v1 int32) int32 {
-	var v2 int64
-	var v3 int32
-	var v4, v5, v6, v7, v8, v9 int64
-	var v10 int32
-	t0 := m.stackPointer
-	v2 = t0 - int64(304)
-	m.stackPointer = v2
-	m._target_4(v2+int64(96), v0)
+	var v2, v3, v4, v5, v6 int64
+	v2 = v0 & int64(7)
 	{
-		{
-			t1 := int32(load32(m.at(v2, 96)))
-			if t1 != int32(1) {
-				goto l0
-			}
-			t2 := int32(load32(m.at(v2, 100)))
-			v3 = t2
-			goto l1
+		if v0 == 0 {
+			goto l0
 		}
-	l0:
-		t3 := int64(load64(m.at(v2, 104)))
-		v4 = t3 + int64(8)
-		v5 = v2 + int64(232) + int64(8)
-		v6 = v2 + int64(280)
-		v7 = v2 + int64(8) + int64(32)
-		v8 = int64(uint32(v1))
-	l9:
-		{
-			t4 := int64(atomicLoad64(m.at(v4, 0)))
-			t5 := v2
-			v0 = t4
-			store64(m.at(t5, 24), uint64(v0))
-			store64(m.at(v2, 32), uint64(v4))
-			*(*byte)(m.at(v2, 88)) = byte(i32(2))
-			store64(m.at(v2, 16), uint64(0))
-			t6 := v2
-			v9 = v0 & int64(0xffffffff)
-			store64(m.at(t6, 8), uint64(v9))
-			m.memoryCopy(int64(uint64(v7)), int64(uint64(1544)), int64(uint64(48)))
-			store64(m.at(v2, 112), uint64(v9))
-			store64(m.at(v2, 104), uint64(int64(uint64(v0)>>32)))
-			*(*byte)(m.at(v2, 96)) = byte(i32(5))
-			m._Word_acquire_1(v2+int64(264), v2+int64(96), v8)
-			t7 := int32(load32(m.at(v2, 276)))
-			v1 = t7
-			t8 := int32(load32(m.at(v2, 272)))
-			v10 = t8
-			{
+		if v2 == 0 {
+			t2 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+			v2 = t2
+			if v2 == int64(0x200016c776170) {
+				v3 = int64(uint32(v1))
+			l5:
 				{
-					t9 := int32(load32(m.at(v2, 264)))
-					if t9 != 0 {
-						goto l2
-					}
-					t10 := int64(load64(m.at(v6, 0)))
-					store64(m.at(v5, 0), uint64(t10))
-					t11 := int64(load64(m.at(v6, 8)))
-					store64(m.at(v5, 8), uint64(t11))
-					t12 := int64(load64(m.at(v6, 16)))
-					store64(m.at(v5, 16), uint64(t12))
-					store32(m.at(v2, 236), uint32(v1))
-					store32(m.at(v2, 232), uint32(v10))
-					t13 := m._Snapshot_commit_1(v2+int64(8), v2+int64(232))
-					v3 = t13
-					if v3 != 0 {
+					t6 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+					v2 = t6
+					if v1 == 0 {
 						goto l3
 					}
-					goto l4
-				}
-			l2:
-				t14 := m._Snapshot_validate_1(v2 + int64(8))
-				v3 = t14
-				if v3 == 0 {
-					v3 = int32(2)
-					switch v10 + int32(2) {
-					case 1:
-						goto l4
-					case 2:
-						v3 = int32(1)
-						goto l1
-					case 3:
-						goto l1
-					case 4:
-						v3 = v1
-						goto l1
-					default:
-						goto l6
+					{
+						v4 = int64(uint64(v2) >> 32)
+						t7 := v4
+						v5 = v2 & int64(0xffffffff)
+						v6 = t7 - v5
+						p8 := v6
+						if uint64(v6) > uint64(v4) {
+							p8 = int64(0)
+						}
+						if uint64(p8) >= uint64(v3) {
+							goto l4
+						}
+						p9 := int32(1)
+						if uint64(v4) < uint64(v3) {
+							p9 = int32(2)
+						}
+						return p9
+					}
+				l4:
+					t10 := int64(compareExchange(word(m.at(v0, 8)), uint64(v2), uint64(v5+v3+v2&int64(-0x100000000))))
+					if t10 != v2 {
+						goto l5
 					}
 				}
+			l3:
+				return int32(0)
 			}
-		l3:
-			v1 = v3
-			goto l6
-		l6:
-			v3 = v1
-			if uint32(v1) <= uint32(i32(-36)) {
-				goto l9
+			p3 := int32(-5)
+			if v2&int64(0xffff00000000) == int64(0x100000000) {
+				p3 = int32(-6)
 			}
-			goto l1
+			p4 := p3
+			if int32(v2) != int32(0x6c776170) {
+				p4 = int32(-4)
+			}
+			p5 := p4
+			if v2 == int64(6114730352) {
+				p5 = int32(-4)
+			}
+			return p5
 		}
-	l4:
-		v3 = int32(0)
+	l0:
+		p0 := int32(-2)
+		if v2 == 0 {
+			p0 = int32(0)
+		}
+		p1 := int32(-1)
+		if v0 != int64(0) {
+			p1 = p0
+		}
+		return p1
 	}
-l1:
-	m.stackPointer = v2 + int64(304)
-	return v3
 }
 
 func (m *machine) pawl_permits_usage(v0, v1 int64) int32 {
@@ -34826,7 +37955,7 @@ func (m *machine) pawl_permits_usage(v0, v1 int64) int32 {
 	l0:
 		v0 = v1 & int64(3)
 		t3 := int64(load64(m.at(v2, 8)))
-		t4 := int64(atomicLoad64(m.at(t3, 8)))
+		t4 := int64(atomic.LoadUint64(word(m.at(t3, 8))))
 		v4 = t4
 		{
 			if v1 == 0 {
@@ -35686,6 +38815,18 @@ l1:
 }
 
 func (m *machine) _Grammar_read_quota_1(v0 int64) int32 {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [464]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 464)
+	m = &call.machine
 	var v1, v2, v3 int64
 	var v4 int32
 	var v5, v6 int64
@@ -36376,7 +39517,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 					if v3 != int64(0) {
 						goto l7
 					}
-					m._fn343_1(v6+int64(240), v6+int64(104), v2)
+					m._fn333_1(v6+int64(240), v6+int64(104), v2)
 					t16 := int64(load64(m.at(v6, 256)))
 					v7 = t16
 					t17 := int32(*(*byte)(m.at(v6, 248)))
@@ -36466,14 +39607,14 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 					v14 = int32(0)
 					t37 := v6 + int64(56)
 					v16 = v6 + int64(112)
-					m._fn344_1(t37, v16, v2, int32(0))
+					m._fn334_1(t37, v16, v2, int32(0))
 					{
 						t38 := int64(load64(m.at(v6, 56)))
 						v13 = t38
 						if v13 == 0 {
 							goto l15
 						}
-						m._fn345_1(v6+int64(240), v16, int32(0), v6)
+						m._fn335_1(v6+int64(240), v16, int32(0), v6)
 						p39 := int32(1)
 						if v13 == int64(2) {
 							p39 = int32(2)
@@ -36500,7 +39641,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 							if v13 != int64(-1) {
 								goto l18
 							}
-							m._fn345_1(v6+int64(240), v16, int32(0), v6)
+							m._fn335_1(v6+int64(240), v16, int32(0), v6)
 							goto l19
 						l18:
 							store64(m.at(v6, 280), uint64(v7))
@@ -36513,7 +39654,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 							t44 := int64(load64(m.at(v6, 32)))
 							v0 = t44
 							v10 = int32(0)
-							m._fn345_1(v6+int64(240), v16, int32(0), v6)
+							m._fn335_1(v6+int64(240), v16, int32(0), v6)
 							if v0 == 0 {
 								goto l20
 							}
@@ -36578,7 +39719,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 				goto l2
 			}
 		l8:
-			m._fn346_1(v6+int64(376), v6+int64(104), v10, v7)
+			m._fn336_1(v6+int64(376), v6+int64(104), v10, v7)
 			v15 = int64(0)
 			{
 				if !(v2 == 0) {
@@ -36663,7 +39804,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 						p76 = int64(-1)
 					}
 					v3 = p76
-					t78 := m._fn347_1(t77, v3, v4)
+					t78 := m._fn337_1(t77, v3, v4)
 					v15 = t78
 					goto l26
 				}
@@ -37106,7 +40247,7 @@ l1:
 	m.stackPointer = v4 + int64(160)
 }
 
-func (m *machine) _fn343_1(v0, v1, v2 int64) {
+func (m *machine) _fn333_1(v0, v1, v2 int64) {
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8 int64
@@ -37276,7 +40417,7 @@ func (m *machine) _fn343_1(v0, v1, v2 int64) {
 					}
 				}
 			l7:
-				t44 := m._fn535_1(v1)
+				t44 := m._fn523_1(v1)
 				if t44 != 0 {
 					goto l0
 				}
@@ -37316,7 +40457,7 @@ func (m *machine) _fn343_1(v0, v1, v2 int64) {
 					v6 = t53
 					goto l18
 				case 3:
-					m._fn536_1(v3+int64(112), v6, int32(0), v3)
+					m._fn524_1(v3+int64(112), v6, int32(0), v3)
 					m._Tally_u64_retry_after_1(v3+int64(32), v6, v2, int32(1))
 					t54 := int64(load64(m.at(v3, 40)))
 					v7 = t54
@@ -37324,7 +40465,7 @@ func (m *machine) _fn343_1(v0, v1, v2 int64) {
 					v6 = t55
 					goto l18
 				case 2:
-					m._fn537_1(v3+int64(112), v6, int32(0), v3)
+					m._fn525_1(v3+int64(112), v6, int32(0), v3)
 					{
 						t56 := int64(load64(m.at(v1, 64)))
 						if uint64(v2) <= uint64(t56) {
@@ -37363,9 +40504,9 @@ func (m *machine) _fn343_1(v0, v1, v2 int64) {
 						goto l18
 					}
 				case 1:
-					m._fn538_1(v3+int64(112), v6, int32(0), v3)
+					m._fn526_1(v3+int64(112), v6, int32(0), v3)
 					{
-						t66 := m._fn539_1(v6)
+						t66 := m._fn527_1(v6)
 						v7 = t66
 						if v7 != int64(-1) {
 							t67 := int64(load64(m.at(v6, 0)))
@@ -37381,8 +40522,8 @@ func (m *machine) _fn343_1(v0, v1, v2 int64) {
 						goto l18
 					}
 				default:
-					m._fn345_1(v3+int64(112), v6, int32(0), v3)
-					m._fn344_1(v3, v6, v2, int32(1))
+					m._fn335_1(v3+int64(112), v6, int32(0), v3)
+					m._fn334_1(v3, v6, v2, int32(1))
 					t70 := int64(load64(m.at(v3, 8)))
 					v7 = t70
 					t71 := int64(load64(m.at(v3, 0)))
@@ -37449,7 +40590,7 @@ l26:
 	m.stackPointer = v3 + int64(144)
 }
 
-func (m *machine) _fn344_1(v0, v1, v2 int64, v3 int32) {
+func (m *machine) _fn334_1(v0, v1, v2 int64, v3 int32) {
 	var v4, v5 int64
 	t0 := m._Bucket_20_11(v1, v2)
 	v4 = t0
@@ -37478,7 +40619,7 @@ func (m *machine) _fn344_1(v0, v1, v2 int64, v3 int32) {
 			t8 := int64(load64(m.at(v5, 72)))
 			if uint64(t7) > uint64(t8) {
 				t9 := int64(load64(m.at(v1, 40)))
-				t10 := m._fn347_1(v5, v4, t9)
+				t10 := m._fn337_1(v5, v4, t9)
 				p11 := int64(2)
 				if t10 == int64(-1) {
 					p11 = int64(1)
@@ -37495,7 +40636,7 @@ func (m *machine) _fn344_1(v0, v1, v2 int64, v3 int32) {
 		}
 	l3:
 		t12 := int64(load64(m.at(v1, 40)))
-		t13 := m._fn347_1(v5, v4, t12)
+		t13 := m._fn337_1(v5, v4, t12)
 		v1 = t13
 	}
 l1:
@@ -37503,7 +40644,7 @@ l1:
 	store64(m.at(v0, 0), uint64(v2))
 }
 
-func (m *machine) _fn345_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn335_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7 int64
 	t0 := int64(load64(m.at(v1, 24)))
 	v4 = t0
@@ -37546,13 +40687,13 @@ l0:
 	store64(m.at(v0, 0), uint64(i64_shr_u(v1, v5)))
 }
 
-func (m *machine) _fn346_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn336_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4 int64
 	{
 		if v2&int32(255) != 0 {
 			goto l0
 		}
-		t0 := m._fn535_1(v1)
+		t0 := m._fn523_1(v1)
 		if t0 == 0 {
 			goto l0
 		}
@@ -37570,16 +40711,16 @@ l0:
 		t4 := int64(*(*byte)(m.at(v1, 0)))
 		switch int32(t4) {
 		default:
-			m._fn345_1(v0, v4, v2, v3)
+			m._fn335_1(v0, v4, v2, v3)
 			return
 		case 1:
-			m._fn538_1(v0, v4, v2, v3)
+			m._fn526_1(v0, v4, v2, v3)
 			return
 		case 2:
-			m._fn537_1(v0, v4, v2, v3)
+			m._fn525_1(v0, v4, v2, v3)
 			return
 		case 3:
-			m._fn536_1(v0, v4, v2, v3)
+			m._fn524_1(v0, v4, v2, v3)
 			return
 		case 4:
 			m._TwoWindows_describe_1(v0, v4, v2, v3)
@@ -37592,7 +40733,7 @@ l0:
 	}
 }
 
-func (m *machine) _fn347_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn337_1(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	var v5 int32
 	t0 := m.stackPointer
@@ -38502,7 +41643,7 @@ func (m *machine) pawl_remote_peek(v0, v1, v2, v3, v4 int64) int32 {
 			m.memoryCopy(int64(uint64(v5+int64(48)+int64(8))), int64(uint64(v5+int64(184)+int64(8))), int64(uint64(128)))
 			store32(m.at(v5, 52), uint32(v8))
 			*(*byte)(m.at(v5, 48)) = byte(v7)
-			m._fn343_1(v5+int64(184), v5+int64(48), v2)
+			m._fn333_1(v5+int64(184), v5+int64(48), v2)
 			{
 				t8 := int64(load64(m.at(v5, 184)))
 				if t8 != int64(1) {
@@ -38519,7 +41660,7 @@ func (m *machine) pawl_remote_peek(v0, v1, v2, v3, v4 int64) int32 {
 				goto l4
 			}
 		l5:
-			m._fn346_1(v5+int64(16)+int64(8), v5+int64(48), int32(0), v5)
+			m._fn336_1(v5+int64(16)+int64(8), v5+int64(48), int32(0), v5)
 			store32(m.at(v5, 16), uint32(i32(-1)))
 		}
 	l4:
@@ -38972,6 +42113,18 @@ l2:
 }
 
 func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [560]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 560)
+	m = &call.machine
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8, v9, v10, v11, v12, v13, v14 int64
@@ -39024,7 +42177,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 		t11 := v3
 		v10 = t10
 		store64(m.at(t11, 80), uint64(v10))
-		t12 := int64(atomicLoad64(m.at(v8, 32)))
+		t12 := int64(atomic.LoadUint64(word(m.at(v8, 32))))
 		t13 := v3 + int64(104)
 		t14 := v3 + int64(8)
 		t15 := int32(uint32(int32(t12)) >> 3)
@@ -39046,7 +42199,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 		{
 			t18 := int64(load64(m.at(v3, 112)))
 			v11 = t18
-			t19 := int64(atomicLoad64(m.at(v8, 40)))
+			t19 := int64(atomic.LoadUint64(word(m.at(v8, 40))))
 			if v11 != t19 {
 				goto l4
 			}
@@ -39069,7 +42222,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 				if i32_shl(int32(1), v4)&int32(11) != 0 {
 					goto l5
 				}
-				t25 := int64(atomicLoad64(m.at(v8, 48)))
+				t25 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v12 = t25
 			}
 		l5:
@@ -39091,7 +42244,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 			if v13 == 0 {
 				p30 = int64(0)
 			}
-			t31 := int64(atomicLoad64(m.at(v8, 24)))
+			t31 := int64(atomic.LoadUint64(word(m.at(v8, 24))))
 			if p30 != int64(uint64(t31)>>32) {
 				goto l4
 			}
@@ -39099,7 +42252,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 				if v4 != int32(1) {
 					goto l6
 				}
-				t32 := int64(atomicLoad64(m.at(v8, 48)))
+				t32 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v6 = t32
 			}
 		l6:
@@ -39121,7 +42274,7 @@ func (m *machine) _Table_Word_4(v0, v1, v2 int64) {
 				if v4 != int32(1) {
 					goto l7
 				}
-				t35 := int64(atomicLoad64(m.at(v8, 48)))
+				t35 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v9 = t35
 			}
 		l7:
@@ -39367,7 +42520,7 @@ l0:
 		{
 			t4 := int64(load64(m.at(v4, 0)))
 			v7 = t4 + int64(48)
-			t5 := int64(atomicLoad64(m.at(v7, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
 			v8 = t5
 			if v8 != int64(0) {
 				goto l3
@@ -39548,6 +42701,18 @@ l2:
 }
 
 func (m *machine) _Table_Word_5(v0, v1, v2, v3 int64, v4 int32, v5 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [912]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 912)
+	m = &call.machine
 	var v6 int64
 	t0 := m.stackPointer
 	v6 = t0 - int64(912)
@@ -39668,6 +42833,18 @@ l0:
 }
 
 func (m *machine) _Storage_quota_in_force_1(v0, v1 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [688]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 688)
+	m = &call.machine
 	var v2 int64
 	var v3, v4 int32
 	var v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18 int64
@@ -39767,7 +42944,7 @@ func (m *machine) _Storage_quota_in_force_1(v0, v1 int64) {
 				}
 			l2:
 				{
-					t25 := int64(atomicLoad64(m.at(v6, 56)))
+					t25 := int64(atomic.LoadUint64(word(m.at(v6, 56))))
 					if !(t25 == 0) {
 						goto l5
 					}
@@ -39780,7 +42957,7 @@ func (m *machine) _Storage_quota_in_force_1(v0, v1 int64) {
 					if v19 != 0 {
 						goto l6
 					}
-					t26 := int64(atomicLoad64(m.at(v6, 48)))
+					t26 := int64(atomic.LoadUint64(word(m.at(v6, 48))))
 					v1 = t26
 				}
 			l6:
@@ -39970,7 +43147,7 @@ func (m *machine) pawl_table_overflows(v0, v1, v2, v3, v4 int64) int32 {
 		v8 = int32(0)
 		{
 			t13 := int64(load64(m.at(v5, 40)))
-			t14 := int64(atomicLoad64(m.at(t13, 56)))
+			t14 := int64(atomic.LoadUint64(word(m.at(t13, 56))))
 			if t14 == 0 {
 				goto l3
 			}
@@ -39983,7 +43160,7 @@ func (m *machine) pawl_table_overflows(v0, v1, v2, v3, v4 int64) int32 {
 				goto l3
 			}
 			t18 := int64(load64(m.at(v5, 48)))
-			t19 := int64(atomicLoad64(m.at(t18, 120)))
+			t19 := int64(atomic.LoadUint64(word(m.at(t18, 120))))
 			m._Slots_vacancy_1(v5+int64(96), v5+int64(40), v6, t19+v3)
 			t20 := int64(load64(m.at(v5, 96)))
 			var p21 int32
@@ -40348,7 +43525,7 @@ func (m *machine) pawl_table_quota(v0, v1 int64) int32 {
 			if v3 != int32(1) {
 				goto l3
 			}
-			t8 := int64(atomicLoad64(m.at(v0, 48)))
+			t8 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
 			v5 = t8
 		}
 	l3:
@@ -40502,6 +43679,18 @@ l1:
 }
 
 func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [6]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [528]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 528)
+	m = &call.machine
 	var v5 int64
 	var v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -40534,7 +43723,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 		t6 := int64(load64(m.at(v5, 8)))
 		v9 = t6
 		t7 := int64(load64(m.at(v5, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v2 = t8
 		{
 			{
@@ -40542,7 +43731,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 					if v4 != int64(0) {
 						goto l2
 					}
-					_ = int64(atomicCmpxchg64(m.at(v9, 80), uint64(0), uint64(1)))
+					_ = int64(compareExchange(word(m.at(v9, 80)), uint64(0), uint64(1)))
 					goto l3
 				l2:
 					t11 := v9
@@ -40551,7 +43740,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 						p10 = v4 << 1
 					}
 					v1 = p10
-					t12 := int64(atomicCmpxchg64(m.at(t11, 80), uint64(v1), uint64(1)))
+					t12 := int64(compareExchange(word(m.at(t11, 80)), uint64(v1), uint64(1)))
 					if t12 != v1 {
 						store64(m.at(v0, 0), uint64(i64(-0x5ffffffff)))
 						goto l1
@@ -40559,7 +43748,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 				}
 			l3:
 				v10 = v2 + v3
-				t13 := int64(atomicLoad64(m.at(v9, 104)))
+				t13 := int64(atomic.LoadUint64(word(m.at(v9, 104))))
 				v2 = t13
 				t14 := v5
 				v1 = v7 << 2
@@ -40671,7 +43860,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 									if v17 != 0 {
 										goto l17
 									}
-									t33 := int64(atomicLoad64(m.at(v9, 48)))
+									t33 := int64(atomic.LoadUint64(word(m.at(v9, 48))))
 									v3 = t33
 								}
 							l17:
@@ -40685,7 +43874,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 									goto l18
 								}
 								t36 := int64(load64(m.at(v5, 296)))
-								atomicStore64(m.at(t36, 0), uint64(0))
+								atomic.StoreUint64(word(m.at(t36, 0)), uint64(0))
 								goto l15
 							case 1:
 								v19 = v3
@@ -40694,9 +43883,9 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 										goto l19
 									}
 									v19 = int64(0)
-									atomicStore64(m.at(v9, 112), uint64(0))
-									t37 := int64(atomicLoad64(m.at(v9, 104)))
-									atomicStore64(m.at(v9, 96), uint64(t37))
+									atomic.StoreUint64(word(m.at(v9, 112)), uint64(0))
+									t37 := int64(atomic.LoadUint64(word(m.at(v9, 104))))
+									atomic.StoreUint64(word(m.at(v9, 96)), uint64(t37))
 								}
 							l19:
 								m._Slots_finish_retiring_1(v5+int64(8), v19)
@@ -40722,10 +43911,10 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 								v19 = t42
 							l21:
 								if v3 == int64(440) {
-									atomicStore64(m.at(v20, 0), uint64(i64(-1)))
+									atomic.StoreUint64(word(m.at(v20, 0)), uint64(i64(-1)))
 									goto l15
 								}
-								atomicStore64(m.at(v19+v3, 0), uint64(0))
+								atomic.StoreUint64(word(m.at(v19+v3, 0)), uint64(0))
 								v3 = v3 + int64(160)
 								goto l21
 							case 2:
@@ -40735,7 +43924,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 									goto l18
 								}
 								t44 := int64(load64(m.at(v5, 296)))
-								t45 := int64(atomicLoad64(m.at(t44, 0)))
+								t45 := int64(atomic.LoadUint64(word(m.at(t44, 0))))
 								if t45 == int64(-1) {
 									goto l15
 								}
@@ -40770,7 +43959,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 		if uint64(v2) >= uint64(v1) {
 			goto l7
 		}
-		atomicStore64(m.at(v9, 80), uint64(v2<<1))
+		atomic.StoreUint64(word(m.at(v9, 80)), uint64(v2<<1))
 		store32(m.at(v0, 0), uint32(0))
 		store64(m.at(v0, 8), uint64(v2))
 		goto l1
@@ -40779,7 +43968,7 @@ func (m *machine) _Table_Word_6(v0, v1, v2, v3, v4 int64) {
 		v6 = int32(0)
 	l24:
 		store32(m.at(v0, 0), uint32(v6))
-		atomicStore64(m.at(v9, 80), uint64(0))
+		atomic.StoreUint64(word(m.at(v9, 80)), uint64(0))
 	}
 l1:
 	m.stackPointer = v5 + int64(432)
@@ -40805,21 +43994,26 @@ func (m *machine) pawl_table_refund(v0, v1, v2, v3, v4, v5 int64) int32 {
 		v2 = t3
 		store64(m.at(t4, 24), uint64(v2))
 		t5 := int64(load64(m.at(v6, 72)))
-		t6 := v6
-		v1 = t5
-		store64(m.at(t6, 16), uint64(v1))
-		t7 := int64(load64(m.at(v6, 64)))
-		store64(m.at(v6, 8), uint64(t7))
+		store64(m.at(v6, 16), uint64(t5))
+		t6 := int64(load64(m.at(v6, 64)))
+		store64(m.at(v6, 8), uint64(t6))
 		store32(m.at(v6, 4), uint32(v7))
 		store32(m.at(v6, 0), uint32(v8))
-		t8 := m._Storage_own_time_1(v1, v2, v4)
-		v2 = t8
+		{
+			if uint64(v2) < uint64(56) {
+				goto l1
+			}
+			t7 := int64(load64(m.at(v6, 16)))
+			t8 := int64(atomic.LoadUint64(word(m.at(t7, 248))))
+			v4 = t8 + v4
+		}
+	l1:
 		store64(m.at(v6, 48), uint64(0))
-		store64(m.at(v6, 40), uint64(v2))
+		store64(m.at(v6, 40), uint64(v4))
 		store64(m.at(v6, 32), uint64(v3))
 		v1 = v6 + int64(32) | int64(4)
 		v2 = v6 + int64(68)
-	l2:
+	l3:
 		{
 			m._Storage_update_2(v6+int64(56), v6, v5, v6+int64(32))
 			t9 := int32(load32(m.at(v6, 64)))
@@ -40843,7 +44037,7 @@ func (m *machine) pawl_table_refund(v0, v1, v2, v3, v4, v5 int64) int32 {
 				t16 := int32(load32(m.at(v6, 104)))
 				store32(m.at(v1, 16), uint32(t16))
 				store32(m.at(v6, 32), uint32(v7))
-				goto l2
+				goto l3
 			}
 			v7 = int32(0)
 			goto l0
@@ -40951,7 +44145,7 @@ func (m *machine) pawl_table_release(v0, v1, v2, v3 int64) int32 {
 				l2:
 					{
 						t23 := int64(load64(m.at(v4, 0)))
-						t24 := int64(atomicLoad64(m.at(t23, 56)))
+						t24 := int64(atomic.LoadUint64(word(m.at(t23, 56))))
 						if !(t24 == 0) {
 							goto l5
 						}
@@ -40999,9 +44193,9 @@ func (m *machine) pawl_table_release(v0, v1, v2, v3 int64) int32 {
 						goto l7
 					}
 				l6:
-					t36 := int64(atomicLoad64(m.at(v2, 0)))
+					t36 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 					v13 = t36
-					t37 := int64(atomicLoad64(m.at(v2, 8)))
+					t37 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
 					v18 = t37
 					v2 = int64(1)
 				}
@@ -41017,7 +44211,7 @@ func (m *machine) pawl_table_release(v0, v1, v2, v3 int64) int32 {
 				store64(m.at(v4, 320), uint64(v18))
 				store64(m.at(v4, 312), uint64(v13))
 				store64(m.at(v4, 304), uint64(v2))
-				m._fn387_1(v4+int64(168), v4+int64(304), int64(0), int64(0))
+				m._fn377_1(v4+int64(168), v4+int64(304), int64(0), int64(0))
 				{
 					{
 						{
@@ -41087,7 +44281,7 @@ func (m *machine) _Slots_of_1(v0 int64, v1 int32, v2, v3 int64) {
 	return
 l0:
 	{
-		t0 := int64(atomicLoad64(m.at(v2, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t0 == int64(uint32(v1))<<56|int64(0x400016c776170) {
 			goto l1
 		}
@@ -41095,10 +44289,22 @@ l0:
 		return
 	}
 l1:
-	m._Slots_split_2(v0, v2, v3, v1)
+	m._Slots_split_1(v0, v2, v3, v1)
 }
 
-func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
+func (m *machine) _fn377_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [77]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [416]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 416)
+	m = &call.machine
 	var v4, v5, v6 int64
 	var v7 int32
 	var v8, v9, v10, v11, v12, v13, v14, v15 int64
@@ -41148,7 +44354,7 @@ func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
 					l3:
 						switch v7 + int32(-2) {
 						case 1:
-							t68 := int64(atomicLoad64(m.at(v6, 128)))
+							t68 := int64(atomic.LoadUint64(word(m.at(v6, 128))))
 							v10 = t68
 							v7 = int32(5)
 							v9 = v5
@@ -41192,7 +44398,7 @@ func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
 								if uint64(v1) >= uint64(v8) {
 									goto l17
 								}
-								t51 := int64(atomicLoad64(m.at(v12+v1<<3, 0)))
+								t51 := int64(atomic.LoadUint64(word(m.at(v12+v1<<3, 0))))
 								t52 := v3
 								v1 = t51
 								p53 := v1
@@ -41221,7 +44427,7 @@ func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
 								p58 = t57
 							}
 							v13 = p58
-							t59 := int64(atomicLoad64(m.at(v6, 8)))
+							t59 := int64(atomic.LoadUint64(word(m.at(v6, 8))))
 							t60 := v3
 							v1 = t59
 							p61 := v1
@@ -41238,11 +44444,11 @@ func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
 								p63 = p62
 							}
 							v15 = p63
-							t64 := int64(atomicLoad64(m.at(v6, 128)))
+							t64 := int64(atomic.LoadUint64(word(m.at(v6, 128))))
 							v3 = t64
-							t65 := int64(atomicLoad64(m.at(v6, 136)))
+							t65 := int64(atomic.LoadUint64(word(m.at(v6, 136))))
 							v14 = t65
-							t66 := int64(atomicLoad64(m.at(v6, 144)))
+							t66 := int64(atomic.LoadUint64(word(m.at(v6, 144))))
 							var p67 int32
 							if t66 == int64(-1) {
 								p67 = 1
@@ -41257,11 +44463,11 @@ func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
 						v1 = t5
 						{
 							{
-								t6 := int64(atomicLoad64(m.at(v6, 96)))
+								t6 := int64(atomic.LoadUint64(word(m.at(v6, 96))))
 								if t6 != int64(0) {
 									goto l8
 								}
-								t7 := int64(atomicLoad64(m.at(v6, 80)))
+								t7 := int64(atomic.LoadUint64(word(m.at(v6, 80))))
 								t8, t9 := i64_add_wide(v3, t7)
 								v8 = t9
 								v3 = t8
@@ -41271,7 +44477,7 @@ func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
 								if int32(v8) != 0 {
 									p10 = int64(-1)
 								}
-								m._fn493_1(t11, t12, p10)
+								m._fn481_1(t11, t12, p10)
 								t13 := int32(load32(m.at(v4, 0)))
 								if t13 == 0 {
 									goto l9
@@ -41279,7 +44485,7 @@ func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
 								goto l10
 							}
 						l8:
-							m._FixedWindow_20_5(v4, v6, v1, v3)
+							m._FixedWindow_20_1(v4, v6, v1, v3)
 							t14 := int32(load32(m.at(v4, 0)))
 							if t14 != 0 {
 								goto l10
@@ -41292,7 +44498,7 @@ func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
 						t18 := v1
 						t19 := v5
 						v3 = t15
-						m._FixedWindow_20_2(t16, t17, t18, t19, v3, v2)
+						m._FixedWindow_20_3(t16, t17, t18, t19, v3, v2)
 						t20 := int64(load64(m.at(v4, 32)))
 						v1 = t20
 						{
@@ -41302,7 +44508,7 @@ func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
 							if t22 == v8 {
 								goto l11
 							}
-							t23 := int64(atomicLoad64(m.at(v6, 24)))
+							t23 := int64(atomic.LoadUint64(word(m.at(v6, 24))))
 							t24, t25 := i64_add_wide(v1, t23)
 							v2 = t25
 							v6 = t24
@@ -41334,16 +44540,16 @@ func (m *machine) _fn387_1(v0, v1, v2, v3 int64) {
 							goto l12
 						}
 					case 0:
-						m._fn493_1(v4, v6, v3)
+						m._fn481_1(v4, v6, v3)
 						t31 := int32(load32(m.at(v4, 0)))
 						if t31 != 0 {
 							goto l10
 						}
 						t32 := int64(load64(m.at(v4, 8)))
 						v1 = t32
-						t33 := int64(atomicLoad64(m.at(v6, 24)))
+						t33 := int64(atomic.LoadUint64(word(m.at(v6, 24))))
 						v9 = t33
-						t34 := int64(atomicLoad64(m.at(v6, 32)))
+						t34 := int64(atomic.LoadUint64(word(m.at(v6, 32))))
 						v12 = t34
 						v7 = int32(0)
 						v11 = v2
@@ -41695,12 +44901,12 @@ func (m *machine) pawl_table_reset(v0, v1, v2, v3 int64) int32 {
 				t20 := int64(load64(m.at(v4, 112)))
 				t21 := _Slot_status_1(t20, v0)
 				if t21&int32(255) == int32(3) {
-					t22 := int64(atomicCmpxchg64(m.at(v11, 80), uint64(0), uint64(1)))
+					t22 := int64(compareExchange(word(m.at(v11, 80)), uint64(0), uint64(1)))
 					if t22 == 0 {
-						t24 := int64(atomicLoad64(m.at(v10, 120)))
+						t24 := int64(atomic.LoadUint64(word(m.at(v10, 120))))
 						t25 := m._Slots_renew_rule_1(v4+int64(32), v4+int64(88), int32(2), t24+v3)
 						v5 = t25
-						atomicStore64(m.at(v11, 80), uint64(0))
+						atomic.StoreUint64(word(m.at(v11, 80)), uint64(0))
 						if v5 != 0 {
 							goto l5
 						}
@@ -41727,7 +44933,7 @@ func (m *machine) pawl_table_reset(v0, v1, v2, v3 int64) int32 {
 			goto l0
 		}
 	l1:
-		t26 := int64(atomicLoad64(m.at(v11, 56)))
+		t26 := int64(atomic.LoadUint64(word(m.at(v11, 56))))
 		p27 := int32(0)
 		if t26 == 0 {
 			p27 = int32(-17)
@@ -41740,6 +44946,18 @@ l0:
 }
 
 func (m *machine) _Slots_renew_rule_1(v0, v1 int64, v2 int32, v3 int64) int32 {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7 int64
@@ -42048,7 +45266,7 @@ func (m *machine) _Table_Word_7(v0, v1, v2, v3 int64) int32 {
 			if uint64(v1) < uint64(56) {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v0, 248)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v0, 248))))
 			v3 = t5 + v3
 		}
 	l2:
@@ -42065,7 +45283,7 @@ func (m *machine) _Table_Word_7(v0, v1, v2, v3 int64) int32 {
 		if p6 == p7 {
 			goto l1
 		}
-		atomicStore64(m.at(v6, 48), uint64(v1^int64(-0x61c8864680b583eb)))
+		atomic.StoreUint64(word(m.at(v6, 48)), uint64(v1^int64(-0x61c8864680b583eb)))
 		v5 = int32(0)
 	}
 l1:
@@ -42190,61 +45408,1577 @@ func (m *machine) pawl_table_size(v0 int64) int64 {
 }
 
 func (m *machine) pawl_table_try_acquire(v0, v1, v2, v3, v4, v5 int64) int32 {
-	var v6 int64
-	var v7, v8, v9 int32
+	var v6, v7 int64
+	var v8 int32
+	var v9, v10, v11, v12, v13, v14, v15, v16, v17 int64
+	var v18, v19 int32
+	var v20 int64
+	var v21 int32
+	var v22, v23 int64
+	var v24 int32
+	var v25, v26 int64
 	t0 := m.stackPointer
-	v6 = t0 - int64(64)
+	v6 = t0 - int64(112)
 	m.stackPointer = v6
-	m._target_1(v6, v0, v1, v2)
-	t1 := int32(load32(m.at(v6, 4)))
-	v7 = t1
+	v7 = v0 & int64(7)
 	{
 		{
-			t2 := int32(load32(m.at(v6, 0)))
-			v8 = t2
-			if v8 != int32(2) {
+			if v0 == 0 {
 				goto l0
 			}
-			v9 = v7
-			goto l1
+			if v7 == 0 {
+				goto l1
+			}
+		l0:
+			p1 := int32(-2)
+			if v7 == 0 {
+				p1 = int32(0)
+			}
+			p2 := int32(-1)
+			if v0 != int64(0) {
+				p2 = p1
+			}
+			v8 = p2
+			goto l2
 		}
-	l0:
-		v9 = int32(-2)
-		if v5&int64(7) != int64(0) {
-			goto l1
+	l1:
+		{
+			t3 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+			v7 = t3
+			if v7 == v7&int64(-0x100000000000000)|int64(0x400016c776170) {
+				goto l3
+			}
+			p4 := int32(-5)
+			if v7&int64(0xffff00000000) == int64(0x100000000) {
+				p4 = int32(-6)
+			}
+			p5 := p4
+			if int32(v7) != int32(0x6c776170) {
+				p5 = int32(-4)
+			}
+			p6 := p5
+			if v7 == int64(6114730352) {
+				p6 = int32(-4)
+			}
+			v8 = p6
+			goto l2
 		}
-		v2 = v6 + int64(8)
+	l3:
+		if uint64(v7) <= uint64(0x4ffffffffffffff) {
+			goto l4
+		}
+		v8 = int32(-7)
+		goto l2
+	l4:
+		{
+			t7 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+			v9 = t7
+			if uint64(v9) <= uint64(0xfffffffffffffff) {
+				goto l5
+			}
+			v8 = int32(-22)
+			goto l2
+		}
+	l5:
+		if uint64(v2) <= uint64(65536) {
+			goto l6
+		}
+		v8 = int32(-18)
+		goto l2
+	l6:
+		if !(v2 == 0) {
+			if !(v1 == 0) {
+				goto l8
+			}
+			v8 = int32(-1)
+			goto l2
+		}
+		v1 = int64(1)
+		goto l8
+	l8:
+		{
+			if uint64(v9) >= uint64(56) {
+				goto l9
+			}
+			v8 = int32(1)
+			goto l10
+		l9:
+			t8 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+			v7 = t8
+			v10 = v7 ^ int64(0x6c7967656e657261)
+			v11 = v7 ^ int64(8317987319222330741)
+			t9 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
+			v7 = t9
+			v12 = v7 ^ int64(8387220255154660723)
+			v7 = v7 ^ int64(7237128888997146477)
+			v13 = v2 & int64(0x1fff8)
+			if v13 == 0 {
+				goto l11
+			}
+			v14 = v13
+			v15 = v1
+		l12:
+			{
+				t10 := int64(load64(m.at(v15, 0)))
+				v16 = t10
+				v12 = v16 ^ v12
+				v10 = v12 + v10
+				t11 := v10
+				v11 = v11 + v7
+				v7 = v11 ^ i64_rotl(v7, int64(13))
+				v17 = t11 + v7
+				v7 = v17 ^ i64_rotl(v7, int64(17))
+				v10 = i64_rotl(v12, int64(16)) ^ v10
+				t12 := i64_rotl(v10, int64(21))
+				v11 = v10 + i64_rotl(v11, int64(32))
+				v12 = t12 ^ v11
+				v10 = i64_rotl(v17, int64(32))
+				v11 = v11 ^ v16
+				v15 = v15 + int64(8)
+				v14 = v14 + int64(-8)
+				if v14 != int64(0) {
+					goto l12
+				}
+			}
+		l11:
+			{
+				v15 = v2 & int64(7)
+				if !(v15 == 0) {
+					goto l13
+				}
+				v15 = int64(0)
+				v2 = v13
+				goto l14
+			l13:
+				{
+					if uint64(v2) < uint64(8) {
+						goto l15
+					}
+					v14 = v1 + v2 + int64(-8)
+					if v14 == 0 {
+						goto l15
+					}
+					t13 := int64(load64(m.at(v14, 0)))
+					v1 = i64_shr_u(t13, v15*int64(56))
+					goto l16
+				}
+			l15:
+				v14 = v13 + v1 + int64(-1)
+				v1 = int64(0)
+			l17:
+				{
+					t14 := int64(*(*byte)(m.at(v14+v15, 0)))
+					v1 = v1<<8 | t14
+					v15 = v15 + int64(-1)
+					if v15 != int64(0) {
+						goto l17
+					}
+				}
+			l16:
+				t15 := v2 << 62 >> 63
+				t16 := v1
+				v15 = v2 << 3
+				v14 = v15 & int64(32)
+				v16 = i64_shr_u(t16, v14)
+				t18 := t15&i64_shl(v16&int64(0xffff), v14) | v1&(v2<<61>>63)&int64(0xffffffff)
+				p17 := int64(0)
+				if int32(v2)&int32(1) != 0 {
+					p17 = i64_shl(i64_shr_u(v16, v2&int64(2)<<3)&int64(255), v15&int64(48))
+				}
+				v15 = t18 | p17
+			}
+		l14:
+			v15 = v2<<56 | v15
+			v2 = v15 ^ v12
+			t19 := i64_rotl(v2, int64(16))
+			v2 = v2 + v10
+			v1 = t19 ^ v2
+			t20 := i64_rotl(v1, int64(21))
+			t21 := v1
+			v10 = v11 + v7
+			v1 = t21 + i64_rotl(v10, int64(32))
+			v11 = t20 ^ v1
+			t22 := i64_rotl(v11, int64(16))
+			t23 := v11
+			t24 := v2
+			v7 = v10 ^ i64_rotl(v7, int64(13))
+			v2 = t24 + v7
+			v10 = t23 + (i64_rotl(v2, int64(32)) ^ int64(255))
+			v11 = t22 ^ v10
+			t25 := i64_rotl(v11, int64(21))
+			t26 := v11
+			t27 := v1 ^ v15
+			v7 = v2 ^ i64_rotl(v7, int64(17))
+			v15 = t27 + v7
+			v2 = t26 + i64_rotl(v15, int64(32))
+			v1 = t25 ^ v2
+			t28 := i64_rotl(v1, int64(16))
+			t29 := v1
+			v7 = v15 ^ i64_rotl(v7, int64(13))
+			v15 = v7 + v10
+			v1 = t29 + i64_rotl(v15, int64(32))
+			v10 = t28 ^ v1
+			t30 := i64_rotl(v10, int64(21))
+			t31 := v10
+			v7 = v15 ^ i64_rotl(v7, int64(17))
+			v15 = v7 + v2
+			v2 = t31 + i64_rotl(v15, int64(32))
+			v10 = t30 ^ v2
+			t32 := i64_rotl(v10, int64(16))
+			t33 := v10
+			v7 = i64_rotl(v7, int64(13)) ^ v15
+			v15 = v7 + v1
+			v1 = t33 + i64_rotl(v15, int64(32))
+			t34 := i64_rotl(t32^v1, int64(21))
+			v7 = i64_rotl(v7, int64(17)) ^ v15
+			v7 = i64_rotl(v7, int64(13)) ^ (v7 + v2)
+			t35 := t34 ^ i64_rotl(v7, int64(17))
+			v7 = v7 + v1
+			v7 = t35 ^ i64_rotl(v7, int64(32)) ^ v7
+			v8 = int32(0)
+		}
+	l10:
+		if v5&int64(7) == int64(0) {
+			goto l18
+		}
+		v8 = int32(-2)
+		goto l2
+	l18:
 		{
 			if v5 == 0 {
+				goto l19
+			}
+			store64(m.at(v6, 64), uint64(v9))
+			store64(m.at(v6, 56), uint64(v0))
+			store64(m.at(v6, 48), uint64(v7))
+			store32(m.at(v6, 44), uint32(i32(-3)))
+			store32(m.at(v6, 40), uint32(v8))
+			t36 := m._with_output_Key__1(v6+int64(40), v3, v4, v5)
+			v8 = t36
+			goto l2
+		}
+	l19:
+		store64(m.at(v6, 16), uint64(v0))
+		store64(m.at(v6, 8), uint64(v7))
+		store32(m.at(v6, 4), uint32(i32(-3)))
+		store32(m.at(v6, 0), uint32(v8))
+		store64(m.at(v6, 24), uint64(v9))
+		{
+			if uint64(v9) < uint64(56) {
+				goto l20
+			}
+			t37 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+			if t37 != int64(0x400016c776170) {
+				goto l20
+			}
+			v2 = v9 + int64(-56)
+			t38 := int64(atomic.LoadUint64(word(m.at(v0, 32))))
+			t39 := v2
+			v15 = t38 & int64(7)
+			if uint64(t39) < uint64(v15) {
+				goto l20
+			}
+			v1 = v2 - v15
+			t40 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+			t41 := v1
+			v10 = t40 & int64(0xffffffff)
+			v2 = v10 << 3
+			if uint64(t41) < uint64(v2) {
+				goto l20
+			}
+			if v8 != 0 {
+				goto l20
+			}
+			v11 = int64(uint64(v10*int64(uint64(v7)>>32)) >> 32)
+			if uint64(v11) >= uint64(v10) {
+				goto l20
+			}
+			v14 = v0 + int64(128)
+			v16 = v1 - v2
+			v12 = v0 + v15<<3 + int64(448)
+			v17 = v12 + v2<<3
+			v15 = v12 + v11<<6
+			v5 = v7 << 16
+			v2 = int64(0)
+			v1 = int64(4)
+		l21:
+			{
+				t42 := int64(atomic.LoadUint64(word(m.at(v15, 0))))
+				p43 := v1
+				if t42&int64(-65536) == v5 {
+					p43 = v2
+				}
+				v1 = p43
+				v15 = v15 + int64(8)
+				v2 = v2 + int64(1)
+				if v2 != int64(4) {
+					goto l21
+				}
+			}
+			{
+				if v1 != int64(4) {
+					goto l22
+				}
+				t44 := m._tagged_away_1(v12, v10, v7)
+				v1 = t44
+				v11 = int64(uint64(v1) >> 2)
+				if uint64(v11) >= uint64(v10) {
+					goto l20
+				}
+			}
+		l22:
+			v7 = v12 + v11<<6 + v1&int64(3)<<3
+			v1 = v7 + int64(32)
+		l23:
+			{
+				t45 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+				v15 = t45
+				t46 := int64(atomic.LoadUint64(word(m.at(v7, 32))))
+				v2 = t46
+				t47 := int64(atomic.LoadUint64(word(m.at(v7, 0))))
+				if v15 != t47 {
+					goto l23
+				}
+			}
+			if v15&int64(-65536) != v5 {
+				goto l20
+			}
+			if v2&int64(3) == 0 {
+				goto l20
+			}
+			{
+				{
+					if v2&int64(2) != int64(0) {
+						v7 = v15 * int64(0x78dde6e5fd29f054)
+						if v2&int64(1) == 0 {
+							goto l27
+						}
+						v14 = v0 + int64(288)
+					l27:
+						t50 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+						t51 := v2
+						v10 = t50 + v7
+						v5 = t51 - v10
+						goto l28
+					}
+					v8 = int32(2)
+					v7 = v6 + int64(40)
+					v10 = int64(0xffffffea)
+					t48 := v16
+					v15 = int64(uint64(v2)>>2) & int64(0xffffffff)
+					v5 = v15 * int64(42)
+					if uint64(t48) < uint64(v5) {
+						goto l25
+					}
+					t49 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+					if uint64(v15) >= uint64(t49) {
+						goto l25
+					}
+					v18 = int32(2)
+					if uint64(v16-v5) < uint64(42) {
+						goto l26
+					}
+					v10 = v2 * int64(0x78dde6e5fd29f054)
+					v18 = int32(0)
+					*(*byte)(m.at(v6, 40)) = byte(i32(0))
+					v15 = v17 + v5<<3
+					v14 = v15 + int64(16)
+					v7 = v6 + int64(104)
+					goto l26
+				}
+			l25:
+				v18 = int32(2)
+			l26:
+				*(*byte)(m.at(v7, 0)) = byte(v18)
+				v7 = v6 + int64(104)
+				t52 := int32(*(*byte)(m.at(v6, 40)))
+				if t52 == int32(2) {
+					goto l29
+				}
+				{
+					t53 := int64(atomic.LoadUint64(word(m.at(v15, 0))))
+					v11 = t53
+					if v11&int64(1) == 0 {
+						goto l30
+					}
+					v14 = v14 + int64(160)
+				}
+			l30:
+				t54 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+				v5 = t54
+				t55 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+				if t55 != v2 {
+					goto l29
+				}
+				t56 := v11
+				v10 = v5 + v10
+				v5 = t56 - v10
+				{
+					t57 := int64(atomic.LoadUint64(word(m.at(v14, 120))))
+					t58 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+					if t57 != t58 {
+						goto l31
+					}
+					t59 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+					if !(t59 == 0) {
+						goto l29
+					}
+				}
+			l31:
+				v1 = v15
+				v2 = v11
+			}
+		l28:
+			v8 = int32(0)
+			*(*byte)(m.at(v6, 104)) = byte(i32(0))
+			v15 = int64(uint64(v5) >> 2)
+			v7 = v6 + int64(32)
+			goto l32
+		l29:
+			v1 = v15
+		l32:
+			*(*byte)(m.at(v7, 0)) = byte(v8)
+			t60 := int32(*(*byte)(m.at(v6, 104)))
+			v8 = t60
+			if v8 == int32(2) {
+				goto l20
+			}
+			t61 := int64(atomic.LoadUint64(word(m.at(v0, 248))))
+			v0 = t61 + v4
+			{
+				{
+					{
+						{
+							{
+								{
+									t62 := int32(*(*byte)(m.at(v6, 32)))
+									v18 = t62
+									switch v18 {
+									default:
+										if v18 == int32(3) {
+											goto l36
+										}
+										if v8&int32(1) != 0 {
+											m._TwoWindows_new_1(v6+int64(40), v14, v15, v0, v0)
+											t106 := int64(load64(m.at(v6, 96)))
+											v12 = t106
+											t107 := int64(load64(m.at(v6, 88)))
+											v17 = t107
+											t108 := int64(load64(m.at(v6, 80)))
+											v16 = t108
+											t109 := int64(load64(m.at(v6, 72)))
+											v7 = t109
+											t110 := int64(load64(m.at(v6, 64)))
+											v11 = t110
+											t111 := int64(load64(m.at(v6, 56)))
+											v5 = t111
+											t112 := int64(load64(m.at(v6, 48)))
+											v9 = t112
+											t113 := int64(load64(m.at(v6, 40)))
+											v14 = t113
+											v18 = int32(4)
+											v19 = int32(0)
+											goto l50
+										}
+									l36:
+										switch v18 + int32(-2) {
+										case 1:
+											t121 := int64(atomic.LoadUint64(word(m.at(v14, 128))))
+											v14 = t121
+											v18 = int32(5)
+											v19 = int32(0)
+											v9 = v15
+											goto l50
+										case 2:
+											t122 := int64(atomic.LoadUint64(word(m.at(v14, 48))))
+											v22 = t122
+											t123 := int64(atomic.LoadUint64(word(m.at(v14, 56))))
+											v7 = t123
+											t124 := int64(atomic.LoadUint64(word(m.at(v14, 64))))
+											v17 = t124
+											t125 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+											t126 := v7
+											t127 := v0
+											v5 = t125
+											p128 := v5
+											if uint64(v0) > uint64(v5) {
+												p128 = t127
+											}
+											v23 = p128
+											t129, t130 := i64_mul_wide_u(t126, v23)
+											v16 = t130
+											v12 = t129
+											t131 := int64(atomic.LoadUint64(word(m.at(v14, 128))))
+											v5 = t131
+											t132 := int64(atomic.LoadUint64(word(m.at(v14, 136))))
+											v11 = t132
+											t133 := int64(atomic.LoadUint64(word(m.at(v14, 144))))
+											v14 = t133
+											{
+												if uint64(v23) > uint64(v12^int64(-1)) {
+													goto l51
+												}
+												v12 = v22*v23 + v16
+												goto l52
+											l51:
+												_, t135 := i64_mul_wide_u(v17, v23)
+												v17 = t135
+												_, t137 := i64_add128(v17, int64(0), v12, v16)
+												v12 = t137
+												t138, t139 := i64_mul_wide_u(v22, v23)
+												v17 = t139
+												v16 = t138
+												t140, _ := i64_add128(v12, int64(0), v16, v17)
+												v12 = t140
+											}
+										l52:
+											;
+											var p142 int32
+											if v14 == int64(-1) {
+												p142 = 1
+											}
+											v24 = p142
+											v16 = int64(0)
+											t143 := v15
+											t144 := v12
+											t145 := v11
+											var p146 int32
+											if v11 != int64(0) {
+												p146 = 1
+											}
+											p147 := t145 - int64(uint32(p146))
+											if uint64(v11) > uint64(16) {
+												p147 = int64(16)
+											}
+											p148 := int64(0)
+											if uint64(t144) > uint64(p147) {
+												p148 = t143
+											}
+											v17 = p148
+											v21 = int32(v7)
+											v18 = int32(3)
+											v19 = int32(1)
+											v14 = int64(8)
+											v7 = v15
+											v13 = int64(0)
+											v20 = int64(0)
+											v9 = int64(0)
+											goto l50
+										default:
+											t114 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+											t115 := v0
+											v7 = t114
+											p116 := v7
+											if uint64(v0) > uint64(v7) {
+												p116 = t115
+											}
+											v20 = p116
+											t117 := int64(atomic.LoadUint64(word(m.at(v14, 128))))
+											v12 = t117
+											t118 := int64(atomic.LoadUint64(word(m.at(v14, 136))))
+											v13 = t118
+											t119 := int64(atomic.LoadUint64(word(m.at(v14, 144))))
+											var p120 int32
+											if t119 == int64(-1) {
+												p120 = 1
+											}
+											v21 = p120
+											v18 = int32(2)
+											v19 = int32(0)
+											v5 = int64(8)
+											v16 = int64(0)
+											v7 = v15
+											v11 = int64(0)
+											v17 = int64(0)
+											v22 = v0
+											v14 = int64(0)
+											goto l50
+										}
+									case 0:
+										t63 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+										t64 := v0
+										v5 = t63
+										v7 = t64 - v5
+										t65 := int64(atomic.LoadUint64(word(m.at(v14, 16))))
+										if uint64(v7) > uint64(t65) {
+											v7 = int64(0)
+											if uint64(v0) < uint64(v5) {
+												goto l42
+											}
+											v8 = int32(-12)
+											goto l44
+										}
+										t66 := int64(atomic.LoadUint64(word(m.at(v14, 40))))
+										if !(t66 == 0) {
+											goto l42
+										}
+										t67 := int64(atomic.LoadUint64(word(m.at(v14, 48))))
+										v11 = t67
+										t68 := int64(atomic.LoadUint64(word(m.at(v14, 56))))
+										t69, t70 := i64_mul_wide_u(t68, v7)
+										v12 = t70
+										v5 = t69
+										t71 := int64(atomic.LoadUint64(word(m.at(v14, 64))))
+										v16 = t71
+										if uint64(v7) > uint64(v5^int64(-1)) {
+											goto l43
+										}
+										v7 = v11*v7 + v12
+										goto l42
+									case 1:
+										t72 := int64(atomic.LoadUint64(word(m.at(v14, 96))))
+										if t72 != int64(0) {
+											m._FixedWindow_20_1(v6+int64(40), v14, int64(0), v0)
+											t94 := int32(load32(m.at(v6, 40)))
+											if t94 != 0 {
+												t149 := int32(load32(m.at(v6, 44)))
+												v8 = t149
+												goto l44
+											}
+											t95 := int64(load64(m.at(v6, 48)))
+											v5 = t95
+											goto l47
+										}
+										t73 := int64(atomic.LoadUint64(word(m.at(v14, 80))))
+										t74, t75 := i64_add_wide(v0, t73)
+										v5 = t75
+										v7 = t74
+										{
+											p76 := v7
+											if int32(v5) != 0 {
+												p76 = int64(-1)
+											}
+											v7 = p76
+											t77 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+											t78 := v7
+											v11 = t77
+											v5 = t78 - v11
+											t79 := int64(atomic.LoadUint64(word(m.at(v14, 16))))
+											if uint64(v5) > uint64(t79) {
+												v5 = int64(0)
+												if uint64(v7) < uint64(v11) {
+													goto l47
+												}
+												v8 = int32(-12)
+												goto l44
+											}
+											t80 := int64(atomic.LoadUint64(word(m.at(v14, 40))))
+											if !(t80 == 0) {
+												goto l47
+											}
+											t81 := int64(atomic.LoadUint64(word(m.at(v14, 48))))
+											v11 = t81
+											t82 := int64(atomic.LoadUint64(word(m.at(v14, 56))))
+											t83, t84 := i64_mul_wide_u(t82, v5)
+											v12 = t84
+											v7 = t83
+											t85 := int64(atomic.LoadUint64(word(m.at(v14, 64))))
+											v16 = t85
+											if uint64(v5) > uint64(v7^int64(-1)) {
+												_, t87 := i64_mul_wide_u(v16, v5)
+												v16 = t87
+												_, t89 := i64_add128(v16, int64(0), v7, v12)
+												v7 = t89
+												t90, t91 := i64_mul_wide_u(v11, v5)
+												v11 = t91
+												v5 = t90
+												t92, _ := i64_add128(v7, int64(0), v5, v11)
+												v5 = t92
+												goto l47
+											}
+											v5 = v11*v5 + v12
+											goto l47
+										}
+									}
+								}
+							l43:
+								_, t97 := i64_mul_wide_u(v16, v7)
+								v16 = t97
+								_, t99 := i64_add128(v16, int64(0), v5, v12)
+								v5 = t99
+								t100, t101 := i64_mul_wide_u(v11, v7)
+								v11 = t101
+								v7 = t100
+								t102, _ := i64_add128(v5, int64(0), v7, v11)
+								v7 = t102
+							}
+						l42:
+							t104 := int64(atomic.LoadUint64(word(m.at(v14, 24))))
+							v9 = t104
+							t105 := int64(atomic.LoadUint64(word(m.at(v14, 32))))
+							v5 = t105
+							v19 = int32(0)
+							v16 = v0
+							v11 = v15
+							v18 = int32(0)
+							goto l50
+						}
+					l47:
+						t150 := int64(atomic.LoadUint64(word(m.at(v14, 24))))
+						t151 := v5
+						v7 = t150
+						t152, t153 := i64_mul_wide_u(t151, v7)
+						v12 = t153
+						v11 = t152
+						{
+							v16 = v15 - v11
+							p154 := v16
+							if uint64(v16) > uint64(v15) {
+								p154 = int64(0)
+							}
+							var p155 int32
+							if v12 != int64(0) {
+								p155 = 1
+							}
+							v8 = p155
+							p156 := p154
+							if v8 != 0 {
+								p156 = int64(0)
+							}
+							if uint64(p156) >= uint64(v7) {
+								t158 := int64(atomic.LoadUint64(word(m.at(v14, 104))))
+								_, t160 := i64_mul_wide_u(t158, v15<<2)
+								v11 = t160
+								t161 := int64(atomic.LoadUint64(word(m.at(v14, 112))))
+								v11 = i64_shr_u(v11, t161)
+								t162, t163 := i64_mul_wide_u(v11, v7)
+								v12 = t163
+								v7 = t162
+								p164 := v7
+								if v12 != int64(0) {
+									p164 = int64(-1)
+								}
+								v7 = p164
+								if v11 == v5 {
+									goto l54
+								}
+								t165 := int64(atomic.LoadUint64(word(m.at(v14, 24))))
+								t166, t167 := i64_add_wide(v7, t165)
+								v12 = t167
+								v5 = t166
+								p168 := v5
+								if int32(v12) != 0 {
+									p168 = int64(-1)
+								}
+								if uint64(p168) <= uint64(0x4000000000000000) {
+									goto l55
+								}
+								v8 = int32(-12)
+								goto l44
+							}
+							p157 := v11
+							if v8 != 0 {
+								p157 = int64(-1)
+							}
+							v7 = p157
+							goto l54
+						}
+					l54:
+						v11 = v5
+					l55:
+						v18 = int32(1)
+						v19 = int32(0)
+						v9 = int64(0)
+						v16 = v0
+						v5 = v15
+					}
+				l50:
+					v8 = int32(0)
+					if v3 == 0 {
+						goto l56
+					}
+					{
+						{
+							{
+								{
+									{
+										{
+											switch v18 {
+											default:
+												t169, t170 := i64_mul_wide_u(v3, v9)
+												v12 = t170
+												v0 = t169
+												{
+													p171 := v0
+													if v12 != int64(0) {
+														p171 = int64(-1)
+													}
+													p172 := v7
+													if uint64(v11) > uint64(v7) {
+														p172 = v11
+													}
+													v11 = p172
+													v25 = p171 + v11
+													if uint64(v25) < uint64(v11) {
+														goto l63
+													}
+													if uint64(v25) <= uint64(v5+v7) {
+														goto l64
+													}
+												}
+											l63:
+												t173 := int64(atomic.LoadUint64(word(m.at(v14, 144))))
+												if t173 == int64(-1) {
+													goto l56
+												}
+												t174 := v0
+												var p175 int32
+												if v12 != int64(0) {
+													p175 = 1
+												}
+												v8 = p175
+												p176 := t174
+												if v8 != 0 {
+													p176 = int64(-1)
+												}
+												if uint64(p176) > uint64(v5) {
+													goto l65
+												}
+												t177, t178 := i64_add_wide(v11, v0)
+												v7 = t178
+												v0 = t177
+												p179 := v0
+												if int32(v7) != 0 {
+													p179 = int64(-1)
+												}
+												p180 := p179
+												if v8 != 0 {
+													p180 = int64(-1)
+												}
+												v0 = p180
+												v7 = v0 - v5
+												p181 := v7
+												if uint64(v7) > uint64(v0) {
+													p181 = int64(0)
+												}
+												v0 = p181
+												t182 := int64(atomic.LoadUint64(word(m.at(v14, 72))))
+												if uint64(v0) <= uint64(t182) {
+													goto l66
+												}
+												t183 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+												v7 = t183
+												v8 = int32(1)
+												{
+													t184 := int64(atomic.LoadUint64(word(m.at(v14, 40))))
+													if t184 != int64(0) {
+														goto l67
+													}
+													t185 := int64(atomic.LoadUint64(word(m.at(v14, 80))))
+													v15 = t185
+													t186 := int64(atomic.LoadUint64(word(m.at(v14, 88))))
+													t187, t188 := i64_mul_wide_u(t186, v0)
+													v10 = t188
+													v5 = t187
+													t189 := int64(atomic.LoadUint64(word(m.at(v14, 96))))
+													_, t191 := i64_mul_wide_u(t189, v0)
+													v11 = t191
+													_, t193 := i64_add128(v11, int64(0), v5, v10)
+													v5 = t193
+													t194, t195 := i64_mul_wide_u(v15, v0)
+													v15 = t195
+													v0 = t194
+													t196, t197 := i64_add128(v5, int64(0), v0, v15)
+													v15 = t197
+													v0 = t196
+													var p199 int32
+													if v0 != int64(-1) {
+														p199 = 1
+													}
+													p198 := int32(0)
+													if v15 == 0 {
+														p198 = p199
+													}
+													v8 = p198
+													v0 = v0 + int64(1)
+												}
+											l67:
+												if v8 == 0 {
+													goto l65
+												}
+												v7 = v0 + v7
+												if uint64(v7) < uint64(v0) {
+													goto l65
+												}
+												v0 = v7 - v16
+												p200 := v0
+												if uint64(v0) > uint64(v7) {
+													p200 = int64(0)
+												}
+												if p200 == int64(-1) {
+													goto l65
+												}
+												v8 = int32(-12)
+												goto l44
+											case 1:
+												t201 := int64(atomic.LoadUint64(word(m.at(v14, 128))))
+												v12 = t201
+												{
+													p202 := v7
+													if uint64(v5) > uint64(v7) {
+														p202 = v5
+													}
+													v0 = p202
+													v25 = v0 + v3
+													if uint64(v25) < uint64(v0) {
+														goto l68
+													}
+													if uint64(v25) <= uint64(v12+v7) {
+														goto l64
+													}
+												}
+											l68:
+												t203 := int64(atomic.LoadUint64(word(m.at(v14, 144))))
+												if t203 == int64(-1) {
+													goto l56
+												}
+												v0 = v11 + int64(1)
+												t204 := int64(atomic.LoadUint64(word(m.at(v14, 96))))
+												v7 = t204
+												if uint64(v7) > uint64(1) {
+													goto l69
+												}
+												t205 := int64(atomic.LoadUint64(word(m.at(v14, 136))))
+												t206, t207 := i64_mul_wide_u(v0, t205)
+												v0 = t207
+												v7 = t206
+												t208 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+												v15 = t208
+												if v0 != int64(0) {
+													goto l65
+												}
+												t209, t210 := i64_add_wide(v7, v15)
+												v7 = t210
+												v0 = t209
+												p211 := v0
+												if int32(v7) != 0 {
+													p211 = int64(-1)
+												}
+												v0 = p211
+												goto l70
+											case 2:
+												if uint64(v12) < uint64(v3) {
+													goto l71
+												}
+												v15 = v12 - v3
+												if uint64(v15) >= uint64(v17) {
+													goto l72
+												}
+												v23 = v20
+												{
+													p212 := v11
+													if uint64(v16) > uint64(v15) {
+														p212 = int64(0)
+													}
+													v15 = p212 + (v16 + (v15 ^ int64(-1)))
+													if uint64(v15) >= uint64(v11) {
+														goto l73
+													}
+													t213 := int64(atomic.LoadUint64(word(m.at(v5+v15<<3, 0))))
+													v15 = v20 - t213
+													p214 := v15
+													if uint64(v15) > uint64(v20) {
+														p214 = int64(0)
+													}
+													v23 = p214
+												}
+											l73:
+												if uint64(v23) < uint64(v13) {
+													goto l71
+												}
+											l72:
+												t215, t216 := i64_add_wide(v7, v3)
+												v15 = t216
+												v25 = t215
+												t217 := int32(v15)
+												var p218 int32
+												if uint64(v25) > uint64(0x3fffffffffffffff) {
+													p218 = 1
+												}
+												if t217|p218 == 0 {
+													goto l74
+												}
+												goto l71
+											case 3:
+												t219 := v3
+												t220 := v5
+												v25 = v7 - v17
+												p221 := v25
+												if uint64(v25) > uint64(v7) {
+													p221 = int64(0)
+												}
+												v25 = t220 - p221
+												p222 := v25
+												if uint64(v25) > uint64(v5) {
+													p222 = int64(0)
+												}
+												if uint64(t219) <= uint64(p222) {
+													t223, t224 := i64_add_wide(v7, v3)
+													v26 = t224
+													v25 = t223
+													if int32(v26) == 0 {
+														v21 = v24
+														if uint64(v25) > uint64(0x3fffffffffffffff) {
+															goto l71
+														}
+														if v12 == v13 {
+															goto l64
+														}
+														t225 := int64(uint64(v13+int64(1)) % uint64(17))
+														v0 = t225
+														t226 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+														if t226 != v2 {
+															goto l20
+														}
+														t227 := v23
+														t228 := v17
+														t229 := int32(v0)
+														v0 = v12 - v13
+														t230 := int32(v0)
+														t231 := v0
+														t232 := v11
+														var p233 int32
+														if v11 != int64(0) {
+															p233 = 1
+														}
+														p234 := t232 - int64(uint32(p233))
+														if uint64(v11) > uint64(16) {
+															p234 = int64(16)
+														}
+														p235 := t230
+														if uint64(t231) > uint64(p234) {
+															p235 = int32(0)
+														}
+														p236 := v17
+														if uint64(v15) > uint64(v17) {
+															p236 = v15
+														}
+														m._Ring_open_1(int64(8), int64(0), t227, t228, t229, p235, p236)
+														goto l77
+													}
+													v21 = v24
+													goto l71
+												}
+												v21 = v24
+												goto l71
+											case 4:
+												var p237 int32
+												if uint64(v3) > uint64(v14) {
+													p237 = 1
+												}
+												v18 = p237
+												if v18 != 0 {
+													goto l78
+												}
+												t238 := v7 + v11
+												t239 := v3
+												v0 = int64(uint64(v17) >> 32)
+												t240 := i64_shr_u(t239, v0)
+												var p241 int32
+												if uint64(v0) > uint64(int64(bits.TrailingZeros64(uint64(v3)))) {
+													p241 = 1
+												}
+												v13 = t240 + int64(uint32(p241))
+												t242 := v13
+												v0 = i64_shr_u(v14, v0)
+												p243 := v0
+												if uint64(v13) < uint64(v0) {
+													p243 = t242
+												}
+												v13 = p243
+												if uint64(t238+v13) > uint64(v0) {
+													goto l78
+												}
+												t244, t245 := i64_add_wide(v7, v13)
+												v12 = t245
+												v7 = t244
+												t246 := v11
+												v0 = i64_shl(int64(-1), v17) ^ int64(-1)
+												p247 := v0
+												if uint64(v11) < uint64(v0) {
+													p247 = t246
+												}
+												t249 := i64_shl(p247|i64_shl(v5, v17), v17)
+												p248 := v7
+												if int32(v12) != 0 {
+													p248 = int64(-1)
+												}
+												v7 = p248
+												p250 := v0
+												if uint64(v7) < uint64(v0) {
+													p250 = v7
+												}
+												v25 = t249 | p250
+												goto l64
+											case 5:
+												t251 := v3
+												v0 = v14 - v9
+												p252 := v0
+												if uint64(v0) > uint64(v14) {
+													p252 = int64(0)
+												}
+												if uint64(t251) > uint64(p252) {
+													if uint64(v3) > uint64(v14) {
+														goto l65
+													}
+													goto l66
+												}
+												v25 = v9 + v3
+											}
+										l64:
+											{
+												t253 := int32(*(*byte)(m.at(v6, 104)))
+												if t253 != int32(1) {
+													goto l80
+												}
+												if uint64(v25) < uint64(v15) {
+													t292 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+													if t292 != v2 {
+														goto l20
+													}
+													v8 = int32(0)
+													goto l2
+												}
+											}
+										l80:
+											t254 := int64(compareExchange(word(m.at(v1, 0)), uint64(v2), uint64(v10+v25<<2)))
+											if t254 != v2 {
+												goto l20
+											}
+											v8 = int32(0)
+											goto l2
+										}
+									l69:
+										t255, t256 := i64_mul_wide_u(v0, v7+int64(-1))
+										v7 = t256
+										v0 = t255
+										p257 := v0
+										if v7 != int64(0) {
+											p257 = int64(-1)
+										}
+										t258 := _month_start_1(p257)
+										v0 = t258
+									}
+								l70:
+									if v0 == int64(-1) {
+										goto l65
+									}
+									t259 := int64(atomic.LoadUint64(word(m.at(v14, 96))))
+									v7 = t259
+									t260 := int64(atomic.LoadUint64(word(m.at(v14, 80))))
+									v15 = t260
+									{
+										if v7 == 0 {
+											goto l82
+										}
+										p261 := v9 ^ int64(-0x61c8864680b583eb)
+										if v9 == 0 {
+											p261 = int64(0)
+										}
+										v7 = p261
+										t262 := v7 >> 63
+										v15 = v0 - v15
+										p263 := v15
+										if uint64(v15) > uint64(v0) {
+											p263 = int64(0)
+										}
+										v0 = p263
+										t264 := v0 - v7
+										var p265 int32
+										if uint64(v0) < uint64(v7) {
+											p265 = 1
+										}
+										var p266 int32
+										if v7 < int64(0) {
+											p266 = 1
+										}
+										p267 := t264
+										if p265^p266 != 0 {
+											p267 = t262
+										}
+										v0 = p267
+										if v0 == int64(-1) {
+											goto l65
+										}
+										v7 = v0 - v16
+										p268 := v7
+										if uint64(v7) > uint64(v0) {
+											p268 = int64(0)
+										}
+										if p268 == int64(-1) {
+											goto l65
+										}
+									}
+								l82:
+									t269 := int64(atomic.LoadUint64(word(m.at(v14, 128))))
+									if uint64(v3) > uint64(t269) {
+										goto l65
+									}
+									goto l66
+								}
+							l78:
+								if int32(v12)&int32(1) != 0 {
+									goto l56
+								}
+								if v18 != 0 {
+									goto l65
+								}
+								t270 := v7
+								t271 := v3
+								v0 = int64(uint64(v17) >> 32)
+								t272 := i64_shr_u(t271, v0)
+								var p273 int32
+								if uint64(v0) > uint64(int64(bits.TrailingZeros64(uint64(v3)))) {
+									p273 = 1
+								}
+								v15 = t272 + int64(uint32(p273))
+								t274 := v15
+								t275 := v15
+								v0 = i64_shr_u(v14, v0)
+								p276 := v0
+								if uint64(v15) < uint64(v0) {
+									p276 = t275
+								}
+								p277 := p276
+								if v18 != 0 {
+									p277 = t274
+								}
+								t278, t279 := i64_add_wide(t270, p277)
+								v15 = t279
+								v7 = t278
+								t281 := v5
+								p280 := v7
+								if int32(v15) != 0 {
+									p280 = int64(-1)
+								}
+								p282 := int64(1)
+								if uint64(p280) > uint64(v0) {
+									p282 = int64(2)
+								}
+								t283, t284 := i64_add_wide(t281, p282)
+								v7 = t284
+								v0 = t283
+								p285 := v0
+								if int32(v7) != 0 {
+									p285 = int64(-1)
+								}
+								t286, t287 := i64_mul_wide_u(p285, v9)
+								v7 = t287
+								v0 = t286
+								p288 := v0
+								if v7 != int64(0) {
+									p288 = int64(-1)
+								}
+								v0 = p288
+								if v0 == int64(-1) {
+									goto l65
+								}
+								v8 = int32(1)
+								v7 = v0 - v16
+								p289 := v7
+								if uint64(v7) > uint64(v0) {
+									p289 = int64(0)
+								}
+								if p289 != int64(-1) {
+									goto l56
+								}
+								goto l65
+							}
+						l74:
+							t290 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+							if t290 != v2 {
+								goto l20
+							}
+						}
+					l77:
+						t291 := int64(compareExchange(word(m.at(v1, 0)), uint64(v2), uint64(v10+v25<<2)))
+						if t291 != v2 {
+							goto l20
+						}
+						v8 = int32(0)
+						goto l2
+					}
+				l71:
+					if v21&int32(1) != 0 {
+						goto l56
+					}
+					{
+						if v19 != 0 {
+							if uint64(v3) > uint64(v5) {
+								goto l65
+							}
+							{
+								t299 := v3
+								t300 := v5
+								v15 = v7 - v17
+								p301 := v15
+								if uint64(v15) > uint64(v7) {
+									p301 = int64(0)
+								}
+								v15 = t300 - p301
+								p302 := v15
+								if uint64(v15) > uint64(v5) {
+									p302 = int64(0)
+								}
+								if uint64(t299) > uint64(p302) {
+									t304 := v12
+									p303 := int64(1)
+									if uint64(v11) > uint64(1) {
+										p303 = v11
+									}
+									v15 = p303
+									p305 := int64(17)
+									if uint64(v15) < uint64(17) {
+										p305 = v15
+									}
+									v22 = p305
+									t306, t307 := i64_add_wide(t304, v22)
+									v10 = t307
+									v15 = t306
+									p308 := v15
+									if int32(v10) != 0 {
+										p308 = int64(-1)
+									}
+									v15 = p308
+									t309 := int64(uint64(v15) >> 4)
+									t310 := v11
+									var p311 int32
+									if uint64(v11) > uint64(16) {
+										p311 = 1
+									}
+									v18 = p311
+									p312 := int64(16)
+									if v18 != 0 {
+										p312 = t310
+									}
+									v23 = p312
+									t313, t314 := i64_mul_wide_u(t309, v23)
+									v17 = t314
+									v10 = t313
+									t315 := v10
+									v25 = v23 & int64(15)
+									t316 := v25
+									v15 = v15 & int64(15)
+									t317 := int64(uint64(t316*v15+int64(15)) >> 4)
+									v26 = int64(uint64(v23) >> 4)
+									t318, t319 := i64_add_wide(t315, t317+v26*v15)
+									v10 = t319
+									v15 = t318
+									var p321 int32
+									if v17 != int64(0) {
+										p321 = 1
+									}
+									p320 := v15
+									if int32(v10) != 0 {
+										p320 = int64(-1)
+									}
+									var p322 int32
+									if p320 == int64(-1) {
+										p322 = 1
+									}
+									v8 = p321 | p322
+									t323 := v12
+									t324 := v11
+									var p325 int32
+									if v11 != int64(0) {
+										p325 = 1
+									}
+									p326 := t324 - int64(uint32(p325))
+									if v18 != 0 {
+										p326 = int64(16)
+									}
+									v15 = p326
+									v10 = t323 - v15
+									p327 := v10
+									if uint64(v10) > uint64(v12) {
+										p327 = int64(0)
+									}
+									v17 = p327
+									t329 := v12
+									p328 := v12
+									if uint64(v12) > uint64(v15) {
+										p328 = v15
+									}
+									v15 = p328
+									v10 = t329 - v15 + int64(1)
+									v14 = v12<<3 - v15<<3 + v14 + int64(40)
+								l89:
+									{
+										v15 = v17
+										t330 := int64(uint64(v10) / uint64(17))
+										v17 = t330
+										if v8&int32(1) == 0 {
+											goto l86
+										}
+										if uint64(v15) >= uint64(v12) {
+											goto l86
+										}
+										v11 = v5
+										{
+											if uint64(v15) >= uint64(v13) {
+												goto l87
+											}
+											v11 = v16
+											{
+												if uint64(v15) < uint64(v20) {
+													goto l88
+												}
+												v11 = int64(0)
+												if uint64(v15+v17*int64(-17)+int64(5)) >= uint64(v9) {
+													goto l88
+												}
+												t331 := int64(atomic.LoadUint64(word(m.at(v14+v17*int64(-136), 0))))
+												v11 = t331
+											}
+										l88:
+											t333 := v5
+											t334 := v7
+											t335 := v16
+											p332 := v16
+											if uint64(v11) > uint64(v16) {
+												p332 = v11
+											}
+											p336 := p332
+											if uint64(v11) > uint64(v7) {
+												p336 = t335
+											}
+											v11 = t334 - p336
+											p337 := v11
+											if uint64(v11) > uint64(v7) {
+												p337 = int64(0)
+											}
+											v11 = t333 - p337
+											p338 := v11
+											if uint64(v11) > uint64(v5) {
+												p338 = int64(0)
+											}
+											v11 = p338
+										}
+									l87:
+										v17 = v15 + int64(1)
+										v10 = v10 + int64(1)
+										v14 = v14 + int64(8)
+										v8 = int32(1)
+										if uint64(v3) > uint64(v11) {
+											goto l89
+										}
+										goto l86
+									}
+								}
+								v8 = int32(-12)
+								goto l44
+							}
+						}
+						if uint64(v12) < uint64(v3) {
+							goto l65
+						}
+						v8 = int32(-12)
+						v0 = v12 - v3
+						if uint64(v0) >= uint64(v17) {
+							goto l44
+						}
+						v7 = int64(0)
+						{
+							p293 := v11
+							if uint64(v16) > uint64(v0) {
+								p293 = int64(0)
+							}
+							v0 = p293 + (v16 + (v0 ^ int64(-1)))
+							if uint64(v0) >= uint64(v11) {
+								goto l84
+							}
+							t294 := int64(atomic.LoadUint64(word(m.at(v5+v0<<3, 0))))
+							v7 = t294
+						}
+					l84:
+						v0 = v20 - v7
+						p295 := v0
+						if uint64(v0) > uint64(v20) {
+							p295 = int64(0)
+						}
+						if uint64(p295) >= uint64(v13) {
+							goto l44
+						}
+						t296, t297 := i64_add_wide(v13, v7)
+						v7 = t297
+						v0 = t296
+						if int32(v7) != 0 {
+							goto l65
+						}
+						v7 = v0 - v22
+						p298 := v7
+						if uint64(v7) > uint64(v0) {
+							p298 = int64(0)
+						}
+						if p298 == int64(-1) {
+							goto l65
+						}
+						goto l66
+					}
+				l44:
+					t339 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+					if t339 == v2 {
+						goto l2
+					}
+					goto l20
+				}
+			l86:
+				t340, t341 := i64_add_wide(v15, v22)
+				v15 = t341
+				v7 = t340
+				p342 := v7
+				if int32(v15) != 0 {
+					p342 = int64(-1)
+				}
+				v7 = p342
+				t343, t344 := i64_mul_wide_u(int64(uint64(v7)>>4), v23)
+				v5 = t344
+				v15 = t343
+				t345 := v15
+				t346 := v25
+				v7 = v7 & int64(15)
+				t347, t348 := i64_add_wide(t345, int64(uint64(t346*v7+int64(15))>>4)+v26*v7)
+				v15 = t348
+				v7 = t347
+				p349 := v7
+				if int32(v15) != 0 {
+					p349 = int64(-1)
+				}
+				p350 := p349
+				if v5 != int64(0) {
+					p350 = int64(-1)
+				}
+				v7 = p350
+				if v7 == int64(-1) {
+					goto l65
+				}
+				v0 = v7 - v0
+				p351 := v0
+				if uint64(v0) > uint64(v7) {
+					p351 = int64(0)
+				}
+				if p351 != int64(-1) {
+					goto l66
+				}
+			}
+		l65:
+			v8 = int32(2)
+			goto l56
+		l66:
+			v8 = int32(1)
+		l56:
+			t352 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+			if t352 == v2 {
 				goto l2
 			}
-			store32(m.at(v6, 36), uint32(v7))
-			store32(m.at(v6, 32), uint32(v8))
-			t3 := int64(load64(m.at(v2, 0)))
-			store64(m.at(v6, 40), uint64(t3))
-			t4 := int64(load64(m.at(v2, 8)))
-			store64(m.at(v6, 48), uint64(t4))
-			t5 := int64(load64(m.at(v2, 16)))
-			store64(m.at(v6, 56), uint64(t5))
-			t6 := m._with_output_Key__1(v6+int64(32), v3, v4, v5)
-			v9 = t6
-			goto l1
 		}
-	l2:
-		store32(m.at(v6, 36), uint32(v7))
-		store32(m.at(v6, 32), uint32(v8))
-		t7 := int64(load64(m.at(v2, 0)))
-		store64(m.at(v6, 40), uint64(t7))
-		t8 := int64(load64(m.at(v2, 8)))
-		store64(m.at(v6, 48), uint64(t8))
-		t9 := int64(load64(m.at(v2, 16)))
-		store64(m.at(v6, 56), uint64(t9))
-		t10 := m._either_Key__1(v6+int64(32), v3, v4, int64(0))
-		v9 = t10
+	l20:
+		t353 := m._Storage_update_1(v6, v4, v3, int64(0))
+		v8 = t353
 	}
-l1:
-	m.stackPointer = v6 + int64(64)
-	return v9
+l2:
+	m.stackPointer = v6 + int64(112)
+	return v8
 }
 
 func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
@@ -42309,7 +47043,7 @@ func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
 		t10 := int64(load64(m.at(v3, 40)))
 		v8 = t10
 		t11 := int64(load64(m.at(v3, 48)))
-		t12 := int64(atomicLoad64(m.at(t11, 120)))
+		t12 := int64(atomic.LoadUint64(word(m.at(t11, 120))))
 		v4 = t12
 		m._Slots_overflow_2(v3+int64(96), v3+int64(40))
 		v0 = int64(0)
@@ -42324,7 +47058,7 @@ func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
 				goto l6
 			}
 		l5:
-			t14 := int64(atomicLoad64(m.at(v9, 0)))
+			t14 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			t15, t16 := i64_add_wide(t14, int64(-1))
 			v10 = t16
 			v11 = t15
@@ -42404,11 +47138,11 @@ func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
 		v4 = p32
 		t33 := int64(load64(m.at(v3, 96)))
 		v17 = t33
-		t34 := int64(atomicLoad64(m.at(v8, 56)))
+		t34 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		v18 = t34
-		t35 := int64(atomicLoad64(m.at(v8, 96)))
+		t35 := int64(atomic.LoadUint64(word(m.at(v8, 96))))
 		v19 = t35
-		t36 := int64(atomicLoad64(m.at(v8, 64)))
+		t36 := int64(atomic.LoadUint64(word(m.at(v8, 64))))
 		v20 = t36
 		v9 = int64(0)
 	l14:
@@ -42449,9 +47183,9 @@ func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
 					goto l13
 				}
 			l12:
-				t45 := int64(atomicLoad64(m.at(v1, 0)))
+				t45 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 				v23 = t45
-				t46 := int64(atomicLoad64(m.at(v1, 8)))
+				t46 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 				v24 = t46
 				v1 = int64(1)
 			}
@@ -42483,7 +47217,7 @@ func (m *machine) pawl_table_usage(v0, v1, v2 int64) int32 {
 		m._divide_1(v3+int64(96), v9*v6, int64(0), v7, int64(0))
 		t49 := int64(load64(m.at(v3, 96)))
 		v0 = t49
-		t50 := int64(atomicLoad64(m.at(v8, 24)))
+		t50 := int64(atomic.LoadUint64(word(m.at(v8, 24))))
 		v4 = t50
 		t52 := v2
 		p51 := int64(0)
@@ -42539,7 +47273,7 @@ func (m *machine) _Slots_idle_since_1(v0, v1, v2, v3 int64) {
 			v2 = t5 + int64(160)
 		}
 	l3:
-		t6 := int64(atomicLoad64(m.at(v2, 0)))
+		t6 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		t7 := int64(load64(m.at(v4, 104)))
 		v1 = int64(uint64(v5-(t6+t7)) >> 2)
 		t8 := int64(load64(m.at(v4, 112)))
@@ -42563,9 +47297,9 @@ func (m *machine) _Slots_idle_since_1(v0, v1, v2, v3 int64) {
 				goto l5
 			}
 		l4:
-			t14 := int64(atomicLoad64(m.at(v5, 0)))
+			t14 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
 			v11 = t14
-			t15 := int64(atomicLoad64(m.at(v5, 8)))
+			t15 := int64(atomic.LoadUint64(word(m.at(v5, 8))))
 			v12 = t15
 			v5 = int64(1)
 		}
@@ -42606,7 +47340,7 @@ func (m *machine) _Slots_cell_view_1(v0, v1, v2 int64) {
 			goto l0
 		}
 		t2 := int64(load64(m.at(v1, 0)))
-		t3 := int64(atomicLoad64(m.at(t2, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(t2, 48))))
 		v4 = t3
 	}
 l0:
@@ -42666,9 +47400,13 @@ l3:
 func (m *machine) pawl_try_acquire_all(v0, v1, v2, v3, v4 int64) int32 {
 	var v5 int64
 	var v6 int32
-	var v7, v8, v9, v10, v11, v12, v13 int64
+	var v7, v8, v9, v10, v11, v12, v13, v14 int64
+	var v15 int32
+	var v16, v17, v18 int64
+	var v19 int32
+	var v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31 int64
 	t0 := m.stackPointer
-	v5 = t0 - int64(992)
+	v5 = t0 - int64(1040)
 	m.stackPointer = v5
 	{
 		if uint64(v1) <= uint64(16) {
@@ -42677,214 +47415,2838 @@ func (m *machine) pawl_try_acquire_all(v0, v1, v2, v3, v4 int64) int32 {
 		v6 = int32(-21)
 		goto l1
 	l0:
-		p1 := v0
+		t1 := v0
+		var p2 int32
 		if v1 == 0 {
-			p1 = int64(8)
+			p2 = 1
 		}
-		v0 = p1
-		v7 = v0 & int64(7)
+		v6 = p2
+		p3 := t1
+		if v6 != 0 {
+			p3 = int64(8)
+		}
+		v7 = p3
+		v0 = v7 & int64(7)
 		{
-			if v0 == 0 {
+			if v7 == 0 {
 				goto l2
 			}
-			if v7 == 0 {
+			if v0 == 0 {
 				goto l3
 			}
 		l2:
-			p2 := int32(-2)
-			if v7 == 0 {
-				p2 = int32(0)
+			p4 := int32(-2)
+			if v0 == 0 {
+				p4 = int32(0)
 			}
-			p3 := int32(-1)
-			if v0 != int64(0) {
-				p3 = p2
+			p5 := int32(-1)
+			if v7 != int64(0) {
+				p5 = p4
 			}
-			v6 = p3
+			v6 = p5
 			goto l1
 		}
 	l3:
-		v7 = int64(0)
 		if (v4|v3)&int64(7) == int64(0) {
 			goto l4
 		}
 		v6 = int32(-2)
 		goto l1
 	l4:
-		v8 = v5 + int64(16)
+		v8 = v5 + int64(936)
+		v9 = v5 + int64(928)
 		{
-		l14:
 			{
-				if v1 == v7 {
+				{
 					{
 						{
+							if v6 != 0 {
+								goto l5
+							}
+							v10 = int64(0)
+						l31:
 							{
+								v0 = v7 + v10*int64(48)
+								t6 := int64(load64(m.at(v0, 40)))
+								v11 = t6
+								t7 := int64(load64(m.at(v0, 16)))
+								v12 = t7
+								t8 := int64(load64(m.at(v0, 0)))
+								v13 = t8
 								{
-									if v1 != int64(2) {
-										goto l8
+									{
+										{
+											t9 := int64(load64(m.at(v0, 8)))
+											v14 = t9
+											if v14 == 0 {
+												if v12 == 0 {
+													v0 = v13 & int64(7)
+													if v13 == 0 {
+														goto l14
+													}
+													if v0 != int64(0) {
+														goto l14
+													}
+													v6 = int32(2)
+													v12 = int64(46)
+													{
+														t11 := int64(atomic.LoadUint64(word(m.at(v13, 0))))
+														v0 = t11
+														if v0 == int64(0x100016c776170) {
+															goto l15
+														}
+														if v0 != v0&int64(-0x100000000000000)|int64(0x100016c776170) {
+															goto l15
+														}
+														p12 := int64(-0x6ffffffff)
+														if uint64(v0) < uint64(0x500000000000000) {
+															p12 = int64(uint64(v0)>>48) & int64(0xff00)
+														}
+														v15 = int32(p12)
+														if v15&int32(1) != 0 {
+															goto l15
+														}
+														if i32_shl(int32(1), int32(uint32(v15)>>8)&int32(255))&int32(11) != 0 {
+															goto l15
+														}
+														t13 := int64(atomic.LoadUint64(word(m.at(v13, 24))))
+														v0 = t13
+														if uint64(v0) > uint64(0x7ffffffffffffd0) {
+															goto l15
+														}
+														v12 = v0<<1 + int64(46)
+													}
+												l15:
+													v14 = v13
+													goto l11
+												}
+												if v13 == 0 {
+													if v12&int64(7) == int64(0) {
+														t14 := int64(load64(m.at(v0, 32)))
+														v16 = t14
+														t15 := int64(load64(m.at(v0, 24)))
+														v17 = t15
+														{
+															t16 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+															v0 = t16
+															if v0 == v0&int64(-0x100000000000000)|int64(0x400016c776170) {
+																if uint64(v0) <= uint64(0x4ffffffffffffff) {
+																	t20 := int64(atomic.LoadUint64(word(m.at(v12, 40))))
+																	v18 = t20
+																	if uint64(v18) <= uint64(0xfffffffffffffff) {
+																		if uint64(v16) <= uint64(65536) {
+																			if !(v16 == 0) {
+																				if !(v17 == 0) {
+																					goto l22
+																				}
+																				v6 = int32(-1)
+																				goto l8
+																			}
+																			v17 = int64(1)
+																			goto l22
+																		}
+																		v6 = int32(-18)
+																		goto l8
+																	}
+																	v6 = int32(-22)
+																	goto l8
+																}
+																v6 = int32(-7)
+																goto l8
+															}
+															p17 := int32(-5)
+															if v0&int64(0xffff00000000) == int64(0x100000000) {
+																p17 = int32(-6)
+															}
+															p18 := p17
+															if int32(v0) != int32(0x6c776170) {
+																p18 = int32(-4)
+															}
+															p19 := p18
+															if v0 == int64(6114730352) {
+																p19 = int32(-4)
+															}
+															v6 = p19
+															goto l8
+														}
+													}
+													v6 = int32(-2)
+													goto l8
+												}
+												v6 = int32(-6)
+												goto l8
+											l14:
+												p21 := int32(-2)
+												if v0 == 0 {
+													p21 = int32(0)
+												}
+												p22 := int32(-1)
+												if v13 != int64(0) {
+													p22 = p21
+												}
+												v6 = p22
+												goto l8
+											}
+											if v13|v12 == 0 {
+												if v14&int64(7) == int64(0) {
+													t10 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+													v0 = t10
+													if v0 != int64(0x200016c776170) {
+														goto l10
+													}
+													v6 = int32(4)
+													v12 = int64(2)
+													goto l11
+												}
+												v6 = int32(-2)
+												goto l8
+											}
+											v6 = int32(-6)
+											goto l8
+										}
+									l10:
+										p23 := int32(-5)
+										if v0&int64(0xffff00000000) == int64(0x100000000) {
+											p23 = int32(-6)
+										}
+										p24 := p23
+										if int32(v0) != int32(0x6c776170) {
+											p24 = int32(-4)
+										}
+										p25 := p24
+										if v0 == int64(6114730352) {
+											p25 = int32(-4)
+										}
+										v6 = p25
 									}
-									m._Claim_quick_grant_1(v5+int64(696), v5+int64(16), v2)
-									t6 := int32(*(*byte)(m.at(v5, 768)))
-									if t6 == int32(2) {
-										goto l8
+								l8:
+									if v3 == 0 {
+										goto l1
 									}
-									t7 := int64(load64(m.at(v5, 800)))
-									v8 = t7
-									t8 := int64(load64(m.at(v5, 792)))
-									v9 = t8
-									t9 := int64(load64(m.at(v5, 784)))
-									v7 = t9
-									t10 := int64(load64(m.at(v5, 720)))
-									v0 = t10
-									m._Claim_quick_grant_1(v5+int64(824), v5+int64(56), v2)
-									t11 := int32(*(*byte)(m.at(v5, 896)))
-									if t11 == int32(2) {
-										goto l8
+									store64(m.at(v3, 0), uint64(v10))
+									goto l1
+								l22:
+									v19 = int32(-3)
+									if uint64(v18) >= uint64(56) {
+										goto l23
 									}
-									t12 := int64(load64(m.at(v5, 848)))
-									t13 := v0
-									v10 = t12
-									if t13 == v10 {
-										goto l8
-									}
-									t14 := int64(load64(m.at(v5, 928)))
-									v11 = t14
-									t15 := int64(load64(m.at(v5, 912)))
-									v12 = t15
-									t16 := int64(load64(m.at(v5, 712)))
-									v13 = t16
-									t17 := int64(load64(m.at(v5, 696)))
-									t18 := int64(load64(m.at(v5, 704)))
-									t19 := int32(*(*byte)(m.at(v5, 776)))
-									t21 := v13
-									t22 := v0
-									t23 := v13
-									p20 := t18 + v7<<2
-									if t19 == int32(2) {
-										p20 = v13 + v7 - t17
-									}
-									t24 := int64(atomicCmpxchg64(m.at(t22, 0), uint64(t23), uint64(p20)))
-									if t21 != t24 {
-										goto l8
-									}
-									t25 := int64(load64(m.at(v5, 840)))
-									v0 = t25
-									t26 := int64(load64(m.at(v5, 824)))
-									t27 := int64(load64(m.at(v5, 832)))
-									t28 := int32(*(*byte)(m.at(v5, 904)))
-									t30 := v0
-									t31 := v10
-									t32 := v0
-									p29 := t27 + v12<<2
-									if t28 == int32(2) {
-										p29 = v0 + v12 - t26
-									}
-									t33 := int64(atomicCmpxchg64(m.at(t31, 0), uint64(t32), uint64(p29)))
-									if t30 == t33 {
-										goto l9
-									}
-									m._take_all_1(v5+int64(952), v5+int64(16), int64(2), int64(1), v2, v2)
-									t34 := int32(load32(m.at(v5, 952)))
-									if t34 == int32(-1) {
-										goto l10
-									}
-									t35 := int64(load64(m.at(v5, 48)))
-									m._Claim_undo_1(v5+int64(16), t35, v7, v9, v2)
+									v6 = int32(1)
 									goto l11
+								l23:
+									t26 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+									v0 = t26
+									v13 = v0 ^ int64(0x6c7967656e657261)
+									v20 = v0 ^ int64(8317987319222330741)
+									t27 := int64(atomic.LoadUint64(word(m.at(v12, 16))))
+									v0 = t27
+									v21 = v0 ^ int64(8387220255154660723)
+									v0 = v0 ^ int64(7237128888997146477)
+									v22 = v16 & int64(0x1fff8)
+									if v22 == 0 {
+										goto l24
+									}
+									v23 = v22
+									v14 = v17
+								l25:
+									{
+										t28 := int64(load64(m.at(v14, 0)))
+										v24 = t28
+										v21 = v24 ^ v21
+										v13 = v21 + v13
+										t29 := v13
+										v20 = v20 + v0
+										v0 = v20 ^ i64_rotl(v0, int64(13))
+										v25 = t29 + v0
+										v0 = v25 ^ i64_rotl(v0, int64(17))
+										v13 = i64_rotl(v21, int64(16)) ^ v13
+										t30 := i64_rotl(v13, int64(21))
+										v20 = v13 + i64_rotl(v20, int64(32))
+										v21 = t30 ^ v20
+										v13 = i64_rotl(v25, int64(32))
+										v20 = v20 ^ v24
+										v14 = v14 + int64(8)
+										v23 = v23 + int64(-8)
+										if v23 != int64(0) {
+											goto l25
+										}
+									}
+								l24:
+									{
+										v14 = v16 & int64(7)
+										if !(v14 == 0) {
+											goto l26
+										}
+										v14 = int64(0)
+										v16 = v22
+										goto l27
+									l26:
+										{
+											if uint64(v16) < uint64(8) {
+												goto l28
+											}
+											v23 = v17 + v16 + int64(-8)
+											if v23 == 0 {
+												goto l28
+											}
+											t31 := int64(load64(m.at(v23, 0)))
+											v23 = i64_shr_u(t31, v14*int64(56))
+											goto l29
+										}
+									l28:
+										v24 = v17 + v22 + int64(-1)
+										v23 = int64(0)
+									l30:
+										{
+											t32 := int64(*(*byte)(m.at(v24+v14, 0)))
+											v23 = v23<<8 | t32
+											v14 = v14 + int64(-1)
+											if v14 != int64(0) {
+												goto l30
+											}
+										}
+									l29:
+										t33 := v16 << 62 >> 63
+										t34 := v23
+										v14 = v16 << 3
+										v24 = v14 & int64(32)
+										v25 = i64_shr_u(t34, v24)
+										t36 := t33&i64_shl(v25&int64(0xffff), v24) | v23&(v16<<61>>63)&int64(0xffffffff)
+										p35 := int64(0)
+										if int32(v16)&int32(1) != 0 {
+											p35 = i64_shl(i64_shr_u(v25, v16&int64(2)<<3)&int64(255), v14&int64(48))
+										}
+										v14 = t36 | p35
+									}
+								l27:
+									v14 = v16<<56 | v14
+									v21 = v14 ^ v21
+									t37 := i64_rotl(v21, int64(16))
+									v13 = v21 + v13
+									v21 = t37 ^ v13
+									t38 := i64_rotl(v21, int64(21))
+									t39 := v21
+									v20 = v20 + v0
+									v21 = t39 + i64_rotl(v20, int64(32))
+									v23 = t38 ^ v21
+									t40 := i64_rotl(v23, int64(16))
+									t41 := v23
+									t42 := v13
+									v0 = v20 ^ i64_rotl(v0, int64(13))
+									v13 = t42 + v0
+									v20 = t41 + (i64_rotl(v13, int64(32)) ^ int64(255))
+									v23 = t40 ^ v20
+									t43 := i64_rotl(v23, int64(21))
+									t44 := v23
+									t45 := v21 ^ v14
+									v0 = v13 ^ i64_rotl(v0, int64(17))
+									v14 = t45 + v0
+									v13 = t44 + i64_rotl(v14, int64(32))
+									v21 = t43 ^ v13
+									t46 := i64_rotl(v21, int64(16))
+									t47 := v21
+									v0 = v14 ^ i64_rotl(v0, int64(13))
+									v14 = v0 + v20
+									v20 = t47 + i64_rotl(v14, int64(32))
+									v21 = t46 ^ v20
+									t48 := i64_rotl(v21, int64(21))
+									t49 := v21
+									v0 = v14 ^ i64_rotl(v0, int64(17))
+									v14 = v0 + v13
+									v13 = t49 + i64_rotl(v14, int64(32))
+									v21 = t48 ^ v13
+									t50 := i64_rotl(v21, int64(16))
+									t51 := v21
+									v0 = i64_rotl(v0, int64(13)) ^ v14
+									v14 = v0 + v20
+									v20 = t51 + i64_rotl(v14, int64(32))
+									t52 := i64_rotl(t50^v20, int64(21))
+									v0 = i64_rotl(v0, int64(17)) ^ v14
+									v0 = i64_rotl(v0, int64(13)) ^ (v0 + v13)
+									t53 := t52 ^ i64_rotl(v0, int64(17))
+									v0 = v0 + v20
+									v14 = t53 ^ i64_rotl(v0, int64(32)) ^ v0
+									v6 = int32(0)
 								}
-							l8:
-								m._take_all_1(v5+int64(952), v5+int64(16), v1, int64(0), v2, v2)
-								t36 := int32(load32(m.at(v5, 952)))
-								if t36 != int32(-1) {
-									goto l11
+							l11:
+								v0 = v5 + int64(8) + v10*int64(40)
+								store64(m.at(v0, 32), uint64(v11))
+								store64(m.at(v0, 24), uint64(v18))
+								store64(m.at(v0, 16), uint64(v12))
+								store64(m.at(v0, 8), uint64(v14))
+								store32(m.at(v0, 4), uint32(v19))
+								store32(m.at(v0, 0), uint32(v6))
+								v10 = v10 + int64(1)
+								if v10 != v1 {
+									goto l31
 								}
 							}
-						l10:
-							t37 := int64(load64(m.at(v5, 960)))
-							v0 = t37
-							goto l12
+							if v1 != int64(2) {
+								goto l5
+							}
+							{
+								{
+									{
+										{
+											{
+												{
+													{
+														t54 := int32(load32(m.at(v5, 8)))
+														v6 = t54
+														p55 := int32(1)
+														if uint32(v6) > uint32(1) {
+															p55 = v6 + int32(-2)
+														}
+														switch p55 {
+														case 2:
+															goto l5
+														default:
+															t56 := int64(load64(m.at(v5, 24)))
+															v0 = t56
+															if v0 == 0 {
+																goto l5
+															}
+															t57 := int64(load64(m.at(v5, 16)))
+															v14 = t57
+															t58 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+															if t58 != int64(0x100016c776170) {
+																goto l5
+															}
+															if uint64(v0) < uint64(46) {
+																goto l5
+															}
+															t59 := int64(atomic.LoadUint64(word(m.at(v14, 8))))
+															v13 = t59
+															if !(v13&int64(1) == 0) {
+																goto l34
+															}
+															v0 = v14 + int64(48)
+															goto l35
+														case 1:
+															t60 := int64(load64(m.at(v5, 32)))
+															v0 = t60
+															if uint64(v0) < uint64(56) {
+																goto l5
+															}
+															t61 := int64(load64(m.at(v5, 24)))
+															v20 = t61
+															t62 := int64(atomic.LoadUint64(word(m.at(v20, 0))))
+															if t62 != int64(0x400016c776170) {
+																goto l5
+															}
+															v0 = v0 + int64(-56)
+															t63 := int64(atomic.LoadUint64(word(m.at(v20, 32))))
+															t64 := v0
+															v14 = t63 & int64(7)
+															if uint64(t64) < uint64(v14) {
+																goto l5
+															}
+															v13 = v0 - v14
+															t65 := int64(atomic.LoadUint64(word(m.at(v20, 24))))
+															t66 := v13
+															v23 = t65 & int64(0xffffffff)
+															v12 = v23 << 3
+															if uint64(t66) < uint64(v12) {
+																goto l5
+															}
+															if v6&int32(1) != 0 {
+																goto l5
+															}
+															t67 := int64(load64(m.at(v5, 16)))
+															v25 = t67
+															v24 = int64(uint64(int64(uint64(v25)>>32)*v23) >> 32)
+															if uint64(v24) >= uint64(v23) {
+																goto l5
+															}
+															v0 = v20 + int64(128)
+															v7 = v13 - v12
+															v10 = v20 + v14<<3 + int64(448)
+															v11 = v10 + v12<<3
+															v14 = v10 + v24<<6
+															v21 = v25 << 16
+															v12 = int64(0)
+															v13 = int64(4)
+														l36:
+															{
+																t68 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+																p69 := v13
+																if t68&int64(-65536) == v21 {
+																	p69 = v12
+																}
+																v13 = p69
+																v14 = v14 + int64(8)
+																v12 = v12 + int64(1)
+																if v12 != int64(4) {
+																	goto l36
+																}
+															}
+															{
+																if v13 != int64(4) {
+																	goto l37
+																}
+																t70 := m._tagged_away_1(v10, v23, v25)
+																v13 = t70
+																v24 = int64(uint64(v13) >> 2)
+																if uint64(v24) >= uint64(v23) {
+																	goto l5
+																}
+															}
+														l37:
+															v14 = v10 + v24<<6 + v13&int64(3)<<3
+															v16 = v14 + int64(32)
+														l38:
+															{
+																t71 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+																v12 = t71
+																t72 := int64(atomic.LoadUint64(word(m.at(v14, 32))))
+																v13 = t72
+																t73 := int64(atomic.LoadUint64(word(m.at(v14, 0))))
+																if v12 != t73 {
+																	goto l38
+																}
+															}
+															if v12&int64(-65536) != v21 {
+																goto l5
+															}
+															if v13&int64(3) == 0 {
+																goto l5
+															}
+															{
+																if v13&int64(2) != int64(0) {
+																	v14 = v12 * int64(0x78dde6e5fd29f054)
+																	if v13&int64(1) == 0 {
+																		goto l42
+																	}
+																	v0 = v20 + int64(288)
+																l42:
+																	t76 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+																	t77 := v13
+																	v21 = t76 + v14
+																	v23 = t77 - v21
+																	goto l43
+																}
+																v6 = int32(2)
+																v14 = v5 + int64(968)
+																v23 = int64(0xffffffea)
+																t74 := v7
+																v0 = int64(uint64(v13)>>2) & int64(0xffffffff)
+																v21 = v0 * int64(42)
+																if uint64(t74) < uint64(v21) {
+																	goto l40
+																}
+																t75 := int64(atomic.LoadUint64(word(m.at(v20, 64))))
+																if uint64(v0) >= uint64(t75) {
+																	goto l40
+																}
+																v19 = int32(2)
+																if uint64(v7-v21) < uint64(42) {
+																	goto l41
+																}
+																v23 = v13 * int64(0x78dde6e5fd29f054)
+																v19 = int32(0)
+																*(*byte)(m.at(v5, 968)) = byte(i32(0))
+																v12 = v11 + v21<<3
+																v0 = v12 + int64(16)
+																v14 = v5 + int64(1032)
+																goto l41
+															}
+														}
+													}
+												l34:
+													v0 = v14 + int64(208)
+												l35:
+													v16 = v14 + int64(8)
+													t78 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+													v21 = t78
+													v19 = int32(0)
+													store32(m.at(v5, 963), uint32(0))
+													store32(m.at(v5, 960), uint32(0))
+													v23 = int64(uint64(v13-v21) >> 2)
+													{
+														t79 := int64(load64(m.at(v5, 24)))
+														if uint64(t79) >= uint64(46) {
+															t80 := int64(atomic.LoadUint64(word(m.at(v14, 168))))
+															v20 = t80 + v2
+															goto l45
+														}
+														v20 = v2
+														goto l45
+													}
+												}
+											l40:
+												v19 = int32(2)
+											l41:
+												*(*byte)(m.at(v14, 0)) = byte(v19)
+												v14 = v5 + int64(952)
+												t81 := int32(*(*byte)(m.at(v5, 968)))
+												if t81 == int32(2) {
+													goto l46
+												}
+												{
+													t82 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+													v24 = t82
+													if v24&int64(1) == 0 {
+														goto l47
+													}
+													v0 = v0 + int64(160)
+												}
+											l47:
+												t83 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+												v21 = t83
+												t84 := int64(atomic.LoadUint64(word(m.at(v16, 0))))
+												if t84 != v13 {
+													goto l46
+												}
+												t85 := v24
+												v21 = v21 + v23
+												v23 = t85 - v21
+												{
+													t86 := int64(atomic.LoadUint64(word(m.at(v0, 120))))
+													t87 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+													if t86 != t87 {
+														goto l48
+													}
+													t88 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+													if !(t88 == 0) {
+														goto l46
+													}
+												}
+											l48:
+												v16 = v12
+												v13 = v24
+											}
+										l43:
+											v6 = int32(0)
+											*(*byte)(m.at(v5, 952)) = byte(i32(0))
+											v23 = int64(uint64(v23) >> 2)
+											v14 = v5 + int64(944)
+											goto l49
+										l46:
+											v16 = v12
+										l49:
+											*(*byte)(m.at(v14, 0)) = byte(v6)
+											t89 := int32(*(*byte)(m.at(v5, 952)))
+											v19 = t89
+											if v19 == int32(2) {
+												goto l5
+											}
+											store32(m.at(v5, 960), uint32(0))
+											store32(m.at(v5, 963), uint32(0))
+											t90 := int32(*(*byte)(m.at(v5, 944)))
+											v6 = t90
+											t91 := int64(atomic.LoadUint64(word(m.at(v20, 248))))
+											v20 = t91 + v2
+											switch v6 {
+											case 0:
+												goto l45
+											case 1:
+												t101 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+												if t101 != int64(0) {
+													m._FixedWindow_20_1(v5+int64(968), v0, int64(0), v20)
+													t123 := int32(load32(m.at(v5, 968)))
+													if t123 != 0 {
+														goto l5
+													}
+													t124 := int64(load64(m.at(v5, 976)))
+													v7 = t124
+													goto l62
+												}
+												t102 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+												t103, t104 := i64_add_wide(v20, t102)
+												v12 = t104
+												v14 = t103
+												{
+													p105 := v14
+													if int32(v12) != 0 {
+														p105 = int64(-1)
+													}
+													v14 = p105
+													t106 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+													t107 := v14
+													v12 = t106
+													v7 = t107 - v12
+													t108 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
+													if uint64(v7) > uint64(t108) {
+														v7 = int64(0)
+														if uint64(v14) >= uint64(v12) {
+															goto l5
+														}
+														goto l62
+													}
+													t109 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+													if !(t109 == 0) {
+														goto l62
+													}
+													t110 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+													v12 = t110
+													t111 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+													t112, t113 := i64_mul_wide_u(t111, v7)
+													v24 = t113
+													v14 = t112
+													t114 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+													v25 = t114
+													if uint64(v7) > uint64(v14^int64(-1)) {
+														_, t116 := i64_mul_wide_u(v25, v7)
+														v25 = t116
+														_, t118 := i64_add128(v25, int64(0), v14, v24)
+														v14 = t118
+														t119, t120 := i64_mul_wide_u(v12, v7)
+														v24 = t120
+														v12 = t119
+														t121, _ := i64_add128(v14, int64(0), v12, v24)
+														v7 = t121
+														goto l62
+													}
+													v7 = v12*v7 + v24
+													goto l62
+												}
+											default:
+												if v6 == int32(3) {
+													goto l52
+												}
+												if v19&int32(1) != 0 {
+													m._TwoWindows_new_1(v5+int64(968), v0, v23, v20, v20)
+													t164 := int64(load64(m.at(v5, 1024)))
+													v14 = t164
+													t165 := int64(load64(m.at(v5, 1016)))
+													v11 = t165
+													t166 := int64(load64(m.at(v5, 1008)))
+													v20 = t166
+													t167 := int64(load64(m.at(v5, 1000)))
+													v12 = t167
+													t168 := int64(load64(m.at(v5, 992)))
+													v7 = t168
+													t169 := int64(load64(m.at(v5, 984)))
+													v10 = t169
+													t170 := int64(load64(m.at(v5, 976)))
+													v24 = t170
+													t171 := int64(load64(m.at(v5, 968)))
+													v0 = t171
+													v6 = int32(4)
+													v19 = int32(1)
+													goto l64
+												}
+											l52:
+												switch v6 + int32(-2) {
+												case 1:
+													t138 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+													v0 = t138
+													v6 = int32(5)
+													v24 = v23
+													goto l64
+												case 2:
+													t139 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+													v12 = t139
+													t140 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+													v24 = t140
+													t141 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+													v25 = t141
+													t142 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+													v14 = t142
+													t143 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+													v10 = t143
+													t144 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+													v7 = t144
+													_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+													t147 := v24
+													p146 := v14
+													if uint64(v20) > uint64(v14) {
+														p146 = v20
+													}
+													v0 = p146
+													t148, t149 := i64_mul_wide_u(t147, v0)
+													v24 = t149
+													v14 = t148
+													{
+														if uint64(v0) > uint64(v14^int64(-1)) {
+															goto l65
+														}
+														v14 = v12*v0 + v24
+														goto l66
+													l65:
+														_, t151 := i64_mul_wide_u(v25, v0)
+														v25 = t151
+														_, t153 := i64_add128(v25, int64(0), v14, v24)
+														v14 = t153
+														t154, t155 := i64_mul_wide_u(v12, v0)
+														v12 = t155
+														v0 = t154
+														t156, _ := i64_add128(v14, int64(0), v0, v12)
+														v14 = t156
+													}
+												l66:
+													v24 = int64(0)
+													t158 := v23
+													t159 := v14
+													t160 := v7
+													var p161 int32
+													if v7 != int64(0) {
+														p161 = 1
+													}
+													p162 := t160 - int64(uint32(p161))
+													if uint64(v7) > uint64(16) {
+														p162 = int64(16)
+													}
+													p163 := int64(0)
+													if uint64(t159) > uint64(p162) {
+														p163 = t158
+													}
+													v11 = p163
+													v6 = int32(3)
+													v0 = int64(8)
+													v22 = v20
+													v20 = int64(0)
+													v12 = v23
+													v18 = int64(0)
+													goto l64
+												default:
+													t133 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+													v12 = t133
+													t134 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+													v14 = t134
+													t135 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+													v24 = t135
+													_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+													p137 := v12
+													if uint64(v20) > uint64(v12) {
+														p137 = v20
+													}
+													v18 = p137
+													v6 = int32(2)
+													v10 = int64(8)
+													v20 = int64(0)
+													v12 = v23
+													v7 = int64(0)
+													v11 = int64(0)
+													v0 = int64(0)
+													goto l64
+												}
+											}
+										}
+									l45:
+										t92 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+										t93 := v20
+										v14 = t92
+										v12 = t93 - v14
+										t94 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
+										if uint64(v12) > uint64(t94) {
+											goto l57
+										}
+										t95 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+										if !(t95 == 0) {
+											goto l58
+										}
+										t96 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+										v24 = t96
+										t97 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+										t98, t99 := i64_mul_wide_u(t97, v12)
+										v25 = t99
+										v14 = t98
+										t100 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+										v10 = t100
+										if uint64(v12) > uint64(v14^int64(-1)) {
+											_, t126 := i64_mul_wide_u(v10, v12)
+											v10 = t126
+											_, t128 := i64_add128(v10, int64(0), v14, v25)
+											v14 = t128
+											t129, t130 := i64_mul_wide_u(v24, v12)
+											v24 = t130
+											v12 = t129
+											t131, _ := i64_add128(v14, int64(0), v12, v24)
+											v12 = t131
+											goto l58
+										}
+										v12 = v24*v12 + v25
+										goto l58
+									}
+								l57:
+									v12 = int64(0)
+									if uint64(v20) >= uint64(v14) {
+										goto l5
+									}
+								l58:
+									t172 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+									v24 = t172
+									t173 := int64(atomic.LoadUint64(word(m.at(v0, 32))))
+									v10 = t173
+									v6 = int32(0)
+									v7 = v23
+									goto l64
+								}
+							l62:
+								t174 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+								t175 := v7
+								v14 = t174
+								t176, t177 := i64_mul_wide_u(t175, v14)
+								v25 = t177
+								v12 = t176
+								v24 = int64(0)
+								{
+									v10 = v23 - v12
+									p178 := v10
+									if uint64(v10) > uint64(v23) {
+										p178 = int64(0)
+									}
+									var p179 int32
+									if v25 != int64(0) {
+										p179 = 1
+									}
+									v6 = p179
+									p180 := p178
+									if v6 != 0 {
+										p180 = int64(0)
+									}
+									if uint64(p180) >= uint64(v14) {
+										goto l68
+									}
+									p181 := v12
+									if v6 != 0 {
+										p181 = int64(-1)
+									}
+									v12 = p181
+									v6 = int32(1)
+									v10 = v23
+									goto l64
+								}
+							l68:
+								t182 := int64(atomic.LoadUint64(word(m.at(v0, 104))))
+								_, t184 := i64_mul_wide_u(t182, v23<<2)
+								v12 = t184
+								t185 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
+								v25 = i64_shr_u(v12, t185)
+								t186, t187 := i64_mul_wide_u(v25, v14)
+								v12 = t187
+								v14 = t186
+								p188 := v14
+								if v12 != int64(0) {
+									p188 = int64(-1)
+								}
+								v12 = p188
+								v6 = int32(1)
+								if v25 != v7 {
+									goto l69
+								}
+								v10 = v23
+								goto l64
+							l69:
+								v24 = int64(0)
+								t189 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+								t190, t191 := i64_add_wide(v12, t189)
+								v10 = t191
+								v14 = t190
+								p192 := v14
+								if int32(v10) != 0 {
+									p192 = int64(-1)
+								}
+								if uint64(p192) > uint64(0x4000000000000000) {
+									goto l5
+								}
+								v7 = v25
+								v10 = v23
+							}
+						l64:
+							t193 := int64(load64(m.at(v5, 40)))
+							v25 = t193
+							if v25 == 0 {
+								goto l5
+							}
+							{
+								switch v6 {
+								case 4:
+									if uint64(v25) > uint64(v0) {
+										goto l5
+									}
+									t289 := v12 + v7
+									t290 := v25
+									v17 = int64(uint64(v11) >> 32)
+									t291 := i64_shr_u(t290, v17)
+									var p292 int32
+									if uint64(v17) > uint64(int64(bits.TrailingZeros64(uint64(v25)))) {
+										p292 = 1
+									}
+									v25 = t291 + int64(uint32(p292))
+									t293 := v25
+									v14 = i64_shr_u(v0, v17)
+									p294 := v14
+									if uint64(v25) < uint64(v14) {
+										p294 = t293
+									}
+									v25 = p294
+									if uint64(t289+v25) > uint64(v14) {
+										goto l5
+									}
+									v18 = int64(0)
+									store64(m.at(v5, 704), uint64(0))
+									t295 := int32(load32(m.at(v5, 960)))
+									store32(m.at(v5, 721), uint32(t295))
+									t296 := int32(load32(m.at(v5, 963)))
+									store32(m.at(v5, 724), uint32(t296))
+									t297, t298 := i64_add_wide(v12, v25)
+									v26 = t298
+									v25 = t297
+									v22 = int64(0)
+									v27 = int64(0)
+									{
+										t299 := v10
+										t300 := v7
+										v12 = i64_shl(int64(-1), v11) ^ int64(-1)
+										p301 := v12
+										if uint64(v7) < uint64(v12) {
+											p301 = t300
+										}
+										t303 := i64_shl(p301|i64_shl(v10, v11), v11)
+										p302 := v25
+										if int32(v26) != 0 {
+											p302 = int64(-1)
+										}
+										v25 = p302
+										p304 := v12
+										if uint64(v25) < uint64(v12) {
+											p304 = v25
+										}
+										v25 = t303 | p304
+										v7 = t299 - i64_shr_u(v25, v11<<1)
+										p305 := v7
+										if uint64(v7) > uint64(v10) {
+											p305 = int64(0)
+										}
+										v7 = p305
+										if uint64(v7) > uint64(1) {
+											goto l92
+										}
+										v26 = v25 & v12
+										switch int32(v7) {
+										default:
+											v27 = i64_shr_u(v25, v11&int64(63)) & v12
+											v22 = v26
+											goto l92
+										case 1:
+											v22 = int64(0)
+											v27 = v26
+										}
+									}
+								l92:
+									{
+										v12 = v22 + v27
+										if v12 == 0 {
+											goto l95
+										}
+										t307 := v10
+										p306 := int64(2)
+										if v22 == 0 {
+											p306 = int64(1)
+										}
+										t308, t309 := i64_add_wide(t307, p306)
+										v10 = t309
+										v0 = t308
+										p310 := v0
+										if int32(v10) != 0 {
+											p310 = int64(-1)
+										}
+										t311, t312 := i64_mul_wide_u(p310, v24)
+										v24 = t312
+										v0 = t311
+										p313 := v0
+										if v24 != int64(0) {
+											p313 = int64(-1)
+										}
+										v0 = p313
+										v20 = v0 - v20
+										p314 := v20
+										if uint64(v20) > uint64(v0) {
+											p314 = int64(0)
+										}
+										p315 := p314
+										if v0 == int64(-1) {
+											p315 = int64(-1)
+										}
+										v18 = p315
+										v0 = v14 - v12
+										p316 := v0
+										if uint64(v0) > uint64(v14) {
+											p316 = int64(0)
+										}
+										v0 = i64_shl(p316, v17)
+									}
+								l95:
+									store64(m.at(v5, 752), uint64(v0))
+									v14 = v0
+									goto l84
+								default:
+									t194, t195 := i64_mul_wide_u(v25, v24)
+									v24 = t195
+									v14 = t194
+									{
+										p196 := v14
+										if v24 != int64(0) {
+											p196 = int64(-1)
+										}
+										p197 := v12
+										if uint64(v7) > uint64(v12) {
+											p197 = v7
+										}
+										v14 = p197
+										v25 = p196 + v14
+										if uint64(v25) < uint64(v14) {
+											goto l76
+										}
+										if uint64(v25) <= uint64(v10+v12) {
+											v18 = int64(0)
+											store64(m.at(v5, 704), uint64(0))
+											t260 := int32(load32(m.at(v5, 960)))
+											store32(m.at(v5, 721), uint32(t260))
+											t261 := int32(load32(m.at(v5, 963)))
+											store32(m.at(v5, 724), uint32(t261))
+											t262 := int64(atomic.LoadUint64(word(m.at(v0, 104))))
+											t263 := v10
+											v14 = v25 - v12
+											p264 := v14
+											if uint64(v14) > uint64(v25) {
+												p264 = int64(0)
+											}
+											v14 = t263 - p264
+											p265 := v14
+											if uint64(v14) > uint64(v10) {
+												p265 = int64(0)
+											}
+											_, t267 := i64_mul_wide_u(t262, p265<<2)
+											v14 = t267
+											t268 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
+											v14 = i64_shr_u(v14, t268)
+											{
+												if uint64(v25) <= uint64(v12) {
+													goto l90
+												}
+												t269 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+												v24 = t269
+												v6 = int32(1)
+												v12 = v25
+												{
+													t270 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+													if t270 != int64(0) {
+														goto l91
+													}
+													t271 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+													v12 = t271
+													t272 := int64(atomic.LoadUint64(word(m.at(v0, 88))))
+													t273, t274 := i64_mul_wide_u(t272, v25)
+													v7 = t274
+													v10 = t273
+													t275 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+													_, t277 := i64_mul_wide_u(t275, v25)
+													v0 = t277
+													_, t279 := i64_add128(v0, int64(0), v10, v7)
+													v0 = t279
+													t280, t281 := i64_mul_wide_u(v12, v25)
+													v10 = t281
+													v12 = t280
+													t282, t283 := i64_add128(v0, int64(0), v12, v10)
+													v12 = t283
+													v0 = t282
+													var p285 int32
+													if v0 != int64(-1) {
+														p285 = 1
+													}
+													p284 := int32(0)
+													if v12 == 0 {
+														p284 = p285
+													}
+													v6 = p284
+													v12 = v0 + int64(1)
+												}
+											l91:
+												v0 = v12 + v24
+												v20 = v0 - v20
+												p286 := v20
+												if uint64(v20) > uint64(v0) {
+													p286 = int64(0)
+												}
+												p287 := int64(-1)
+												if uint64(v0) >= uint64(v12) {
+													p287 = p286
+												}
+												p288 := int64(-1)
+												if v6 != 0 {
+													p288 = p287
+												}
+												v18 = p288
+											}
+										l90:
+											store64(m.at(v5, 752), uint64(v14))
+											goto l84
+										}
+									}
+								l76:
+									_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+									goto l5
+								case 1:
+									t199 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+									v11 = t199
+									{
+										t201 := v25
+										p200 := v12
+										if uint64(v10) > uint64(v12) {
+											p200 = v10
+										}
+										v14 = p200
+										v25 = t201 + v14
+										if uint64(v25) < uint64(v14) {
+											goto l78
+										}
+										if uint64(v25) <= uint64(v11+v12) {
+											store64(m.at(v5, 704), uint64(0))
+											t230 := int32(load32(m.at(v5, 960)))
+											store32(m.at(v5, 721), uint32(t230))
+											t231 := int32(load32(m.at(v5, 963)))
+											store32(m.at(v5, 724), uint32(t231))
+											t232 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+											v14 = t232
+											v18 = int64(0)
+											if uint64(v25) <= uint64(v12) {
+												goto l85
+											}
+											v10 = v7 + int64(1)
+											{
+												{
+													{
+														t233 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+														v7 = t233
+														if uint64(v7) > uint64(1) {
+															goto l86
+														}
+														t234 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+														t235, t236 := i64_mul_wide_u(v10, t234)
+														v10 = t236
+														v7 = t235
+														t237 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+														v11 = t237
+														if v10 != int64(0) {
+															goto l87
+														}
+														t238, t239 := i64_add_wide(v7, v11)
+														v7 = t239
+														v10 = t238
+														p240 := v10
+														if int32(v7) != 0 {
+															p240 = int64(-1)
+														}
+														v10 = p240
+														goto l88
+													}
+												l86:
+													t241, t242 := i64_mul_wide_u(v10, v7+int64(-1))
+													v7 = t242
+													v10 = t241
+													p243 := v10
+													if v7 != int64(0) {
+														p243 = int64(-1)
+													}
+													t244 := _month_start_1(p243)
+													v10 = t244
+												}
+											l88:
+												if v10 == int64(-1) {
+													goto l87
+												}
+												t245 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+												v7 = t245
+												t246 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+												v0 = v10 - t246
+												p247 := v0
+												if uint64(v0) > uint64(v10) {
+													p247 = int64(0)
+												}
+												v0 = p247
+												{
+													if v7 != int64(0) {
+														p249 := v24 ^ int64(-0x61c8864680b583eb)
+														if v24 == 0 {
+															p249 = int64(0)
+														}
+														v24 = p249
+														t250 := v24 >> 63
+														t251 := v0 - v24
+														var p252 int32
+														if uint64(v0) < uint64(v24) {
+															p252 = 1
+														}
+														var p253 int32
+														if v24 < int64(0) {
+															p253 = 1
+														}
+														p254 := t251
+														if p252^p253 != 0 {
+															p254 = t250
+														}
+														v0 = p254
+														if v0 == int64(-1) {
+															goto l87
+														}
+														v20 = v0 - v20
+														p255 := v20
+														if uint64(v20) > uint64(v0) {
+															p255 = int64(0)
+														}
+														v18 = p255
+														goto l85
+													}
+													v20 = v0 - v20
+													p248 := v20
+													if uint64(v20) > uint64(v0) {
+														p248 = int64(0)
+													}
+													v18 = p248
+													goto l85
+												}
+											}
+										l87:
+											v18 = int64(-1)
+										l85:
+											t256 := v5
+											t257 := v14
+											v0 = v25 - v12
+											p258 := v0
+											if uint64(v0) > uint64(v25) {
+												p258 = int64(0)
+											}
+											v0 = t257 - p258
+											p259 := v0
+											if uint64(v0) > uint64(v14) {
+												p259 = int64(0)
+											}
+											v14 = p259
+											store64(m.at(t256, 752), uint64(v14))
+											goto l84
+										}
+									}
+								l78:
+									_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+									goto l5
+								case 2:
+									if uint64(v14) < uint64(v25) {
+										goto l5
+									}
+									v0 = v14 - v25
+									if uint64(v0) >= uint64(v11) {
+										goto l5
+									}
+									p203 := v7
+									if uint64(v20) > uint64(v0) {
+										p203 = int64(0)
+									}
+									v0 = p203 + (v20 + (v0 ^ int64(-1)))
+									if uint64(v0) >= uint64(v7) {
+										goto l5
+									}
+									_ = int64(atomic.LoadUint64(word(m.at(v10+v0<<3, 0))))
+									goto l5
+								case 3:
+									t205 := v25
+									t206 := v10
+									v17 = v12 - v11
+									p207 := v17
+									if uint64(v17) > uint64(v12) {
+										p207 = int64(0)
+									}
+									v17 = t206 - p207
+									p208 := v17
+									if uint64(v17) > uint64(v10) {
+										p208 = int64(0)
+									}
+									if uint64(t205) > uint64(p208) {
+										goto l5
+									}
+									v25 = v25 + v12
+									if uint64(v25) < uint64(v12) {
+										goto l5
+									}
+									if uint64(v25) > uint64(0x3fffffffffffffff) {
+										goto l5
+									}
+									if v14 != v24 {
+										goto l5
+									}
+									t209 := int32(load32(m.at(v5, 960)))
+									store32(m.at(v5, 721), uint32(t209))
+									t210 := int32(load32(m.at(v5, 963)))
+									store32(m.at(v5, 724), uint32(t210))
+									store64(m.at(v5, 704), uint64(0))
+									t211 := v14
+									t212 := v7
+									var p213 int32
+									if v7 != int64(0) {
+										p213 = 1
+									}
+									p214 := t212 - int64(uint32(p213))
+									if uint64(v7) > uint64(16) {
+										p214 = int64(16)
+									}
+									v17 = t211 - p214
+									p215 := v17
+									if uint64(v17) > uint64(v14) {
+										p215 = int64(0)
+									}
+									v26 = p215
+									v17 = v14<<3 + v0 + int64(32)
+									var p216 int32
+									if v25 != v12 {
+										p216 = 1
+									}
+									v6 = p216
+								l83:
+									{
+										t217 := int64(uint64(v14) / uint64(17))
+										v27 = t217
+										if v6 != 0 {
+											goto l80
+										}
+										if uint64(v14) <= uint64(v26) {
+											goto l80
+										}
+										{
+											if uint64(v14) > uint64(v24) {
+												goto l81
+											}
+											v0 = v20
+											{
+												if uint64(v14) <= uint64(v18) {
+													goto l82
+												}
+												v0 = int64(0)
+												if uint64(v14+v27*int64(-17)+int64(4)) >= uint64(v24) {
+													goto l82
+												}
+												t218 := int64(atomic.LoadUint64(word(m.at(v17+v27*int64(-136), 0))))
+												v0 = t218
+											}
+										l82:
+											t220 := v20
+											p219 := v20
+											if uint64(v0) > uint64(v20) {
+												p219 = v0
+											}
+											p221 := p219
+											if uint64(v0) > uint64(v12) {
+												p221 = t220
+											}
+											if uint64(p221) < uint64(v12) {
+												goto l80
+											}
+										}
+									l81:
+										v17 = v17 + int64(-8)
+										v14 = v14 + int64(-1)
+										goto l83
+									}
+								case 5:
+									t222 := v25
+									v14 = v0 - v24
+									p223 := v14
+									if uint64(v14) > uint64(v0) {
+										p223 = int64(0)
+									}
+									if uint64(t222) > uint64(p223) {
+										goto l5
+									}
+									t224 := int32(load32(m.at(v5, 960)))
+									store32(m.at(v5, 721), uint32(t224))
+									t225 := int32(load32(m.at(v5, 963)))
+									store32(m.at(v5, 724), uint32(t225))
+									store64(m.at(v5, 704), uint64(0))
+									t226 := v5
+									t227 := v0
+									v25 = v25 + v24
+									v14 = t227 - v25
+									p228 := v14
+									if uint64(v14) > uint64(v0) {
+										p228 = int64(0)
+									}
+									v14 = p228
+									store64(m.at(t226, 752), uint64(v14))
+									p229 := int64(0)
+									if v25 != int64(0) {
+										p229 = int64(-1)
+									}
+									v18 = p229
+									goto l84
+								}
+							l80:
+								v18 = int64(0)
+								{
+									if uint64(v25) <= uint64(v11) {
+										goto l96
+									}
+									t318 := v14
+									p317 := int64(1)
+									if uint64(v7) > uint64(1) {
+										p317 = v7
+									}
+									v0 = p317
+									p319 := int64(17)
+									if uint64(v0) < uint64(17) {
+										p319 = v0
+									}
+									t320, t321 := i64_add_wide(t318, p319)
+									v14 = t321
+									v0 = t320
+									p322 := v0
+									if int32(v14) != 0 {
+										p322 = int64(-1)
+									}
+									v14 = p322
+									t324 := int64(uint64(v14) >> 4)
+									p323 := int64(16)
+									if uint64(v7) > uint64(16) {
+										p323 = v7
+									}
+									v0 = p323
+									t325, t326 := i64_mul_wide_u(t324, v0)
+									v20 = t326
+									v12 = t325
+									t327 := v12
+									v14 = v14 & int64(15)
+									t328, t329 := i64_add_wide(t327, int64(uint64(v14*(v0&int64(15))+int64(15))>>4)+v14*int64(uint64(v0)>>4))
+									v14 = t329
+									v0 = t328
+									p330 := v0
+									if int32(v14) != 0 {
+										p330 = int64(-1)
+									}
+									p331 := p330
+									if v20 != int64(0) {
+										p331 = int64(-1)
+									}
+									v0 = p331
+									v14 = v0 - v22
+									p332 := v14
+									if uint64(v14) > uint64(v0) {
+										p332 = int64(0)
+									}
+									p333 := p332
+									if v0 == int64(-1) {
+										p333 = int64(-1)
+									}
+									v18 = p333
+								}
+							l96:
+								t334 := v5
+								t335 := v10
+								v0 = v25 - v11
+								p336 := v0
+								if uint64(v0) > uint64(v25) {
+									p336 = int64(0)
+								}
+								v0 = t335 - p336
+								p337 := v0
+								if uint64(v0) > uint64(v10) {
+									p337 = int64(0)
+								}
+								v14 = p337
+								store64(m.at(t334, 752), uint64(v14))
+							}
+						l84:
+							store64(m.at(v5, 768), uint64(v18))
+							store64(m.at(v5, 760), uint64(0))
+							store64(m.at(v5, 688), uint64(0))
+							store64(m.at(v5, 680), uint64(8))
+							store64(m.at(v5, 672), uint64(v16))
+							store64(m.at(v5, 664), uint64(v13))
+							store64(m.at(v5, 656), uint64(v21))
+							store64(m.at(v5, 648), uint64(v23))
+							store64(m.at(v5, 696), uint64(0))
+							store64(m.at(v5, 744), uint64(v21))
+							store64(m.at(v5, 736), uint64(v25))
+							*(*byte)(m.at(v5, 728)) = byte(i32(3))
+							*(*byte)(m.at(v5, 720)) = byte(v19)
+							{
+								{
+									{
+										{
+											{
+												{
+													{
+														t338 := int32(load32(m.at(v5, 48)))
+														v6 = t338
+														p339 := int32(1)
+														if uint32(v6) > uint32(1) {
+															p339 = v6 + int32(-2)
+														}
+														switch p339 {
+														case 2:
+															goto l5
+														default:
+															t340 := int64(load64(m.at(v5, 64)))
+															v0 = t340
+															if v0 == 0 {
+																goto l5
+															}
+															t341 := int64(load64(m.at(v5, 56)))
+															v12 = t341
+															t342 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+															if t342 != int64(0x100016c776170) {
+																goto l5
+															}
+															if uint64(v0) < uint64(46) {
+																goto l5
+															}
+															t343 := int64(atomic.LoadUint64(word(m.at(v12, 8))))
+															v20 = t343
+															if !(v20&int64(1) == 0) {
+																goto l99
+															}
+															v0 = v12 + int64(48)
+															goto l100
+														case 1:
+															t344 := int64(load64(m.at(v5, 72)))
+															v0 = t344
+															if uint64(v0) < uint64(56) {
+																goto l5
+															}
+															t345 := int64(load64(m.at(v5, 64)))
+															v23 = t345
+															t346 := int64(atomic.LoadUint64(word(m.at(v23, 0))))
+															if t346 != int64(0x400016c776170) {
+																goto l5
+															}
+															v0 = v0 + int64(-56)
+															t347 := int64(atomic.LoadUint64(word(m.at(v23, 32))))
+															t348 := v0
+															v12 = t347 & int64(7)
+															if uint64(t348) < uint64(v12) {
+																goto l5
+															}
+															v20 = v0 - v12
+															t349 := int64(atomic.LoadUint64(word(m.at(v23, 24))))
+															t350 := v20
+															v10 = t349 & int64(0xffffffff)
+															v13 = v10 << 3
+															if uint64(t350) < uint64(v13) {
+																goto l5
+															}
+															if v6&int32(1) != 0 {
+																goto l5
+															}
+															t351 := int64(load64(m.at(v5, 56)))
+															v11 = t351
+															v7 = int64(uint64(int64(uint64(v11)>>32)*v10) >> 32)
+															if uint64(v7) >= uint64(v10) {
+																goto l5
+															}
+															v0 = v23 + int64(128)
+															v22 = v20 - v13
+															v18 = v23 + v12<<3 + int64(448)
+															v27 = v18 + v13<<3
+															v12 = v18 + v7<<6
+															v24 = v11 << 16
+															v13 = int64(0)
+															v20 = int64(4)
+														l101:
+															{
+																t352 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+																p353 := v20
+																if t352&int64(-65536) == v24 {
+																	p353 = v13
+																}
+																v20 = p353
+																v12 = v12 + int64(8)
+																v13 = v13 + int64(1)
+																if v13 != int64(4) {
+																	goto l101
+																}
+															}
+															{
+																if v20 != int64(4) {
+																	goto l102
+																}
+																t354 := m._tagged_away_1(v18, v10, v11)
+																v20 = t354
+																v7 = int64(uint64(v20) >> 2)
+																if uint64(v7) >= uint64(v10) {
+																	goto l5
+																}
+															}
+														l102:
+															v12 = v18 + v7<<6 + v20&int64(3)<<3
+															v17 = v12 + int64(32)
+														l103:
+															{
+																t355 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+																v13 = t355
+																t356 := int64(atomic.LoadUint64(word(m.at(v12, 32))))
+																v20 = t356
+																t357 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
+																if v13 != t357 {
+																	goto l103
+																}
+															}
+															if v13&int64(-65536) != v24 {
+																goto l5
+															}
+															if v20&int64(3) == 0 {
+																goto l5
+															}
+															{
+																if v20&int64(2) != int64(0) {
+																	v12 = v13 * int64(0x78dde6e5fd29f054)
+																	if v20&int64(1) == 0 {
+																		goto l107
+																	}
+																	v0 = v23 + int64(288)
+																l107:
+																	t360 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+																	t361 := v20
+																	v24 = t360 + v12
+																	v10 = t361 - v24
+																	goto l108
+																}
+																v6 = int32(2)
+																v12 = v5 + int64(968)
+																v10 = int64(0xffffffea)
+																t358 := v22
+																v0 = int64(uint64(v20)>>2) & int64(0xffffffff)
+																v24 = v0 * int64(42)
+																if uint64(t358) < uint64(v24) {
+																	goto l105
+																}
+																t359 := int64(atomic.LoadUint64(word(m.at(v23, 64))))
+																if uint64(v0) >= uint64(t359) {
+																	goto l105
+																}
+																v19 = int32(2)
+																if uint64(v22-v24) < uint64(42) {
+																	goto l106
+																}
+																v10 = v20 * int64(0x78dde6e5fd29f054)
+																v19 = int32(0)
+																*(*byte)(m.at(v5, 968)) = byte(i32(0))
+																v13 = v27 + v24<<3
+																v0 = v13 + int64(16)
+																v12 = v5 + int64(1032)
+																goto l106
+															}
+														}
+													}
+												l99:
+													v0 = v12 + int64(208)
+												l100:
+													v17 = v12 + int64(8)
+													t362 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+													v24 = t362
+													store32(m.at(v5, 963), uint32(0))
+													store32(m.at(v5, 960), uint32(0))
+													v10 = int64(uint64(v20-v24) >> 2)
+													{
+														t363 := int64(load64(m.at(v5, 64)))
+														if uint64(t363) >= uint64(46) {
+															t364 := int64(atomic.LoadUint64(word(m.at(v12, 168))))
+															v23 = t364 + v2
+															goto l110
+														}
+														v23 = v2
+														goto l110
+													}
+												}
+											l105:
+												v19 = int32(2)
+											l106:
+												*(*byte)(m.at(v12, 0)) = byte(v19)
+												v12 = v5 + int64(952)
+												t365 := int32(*(*byte)(m.at(v5, 968)))
+												if t365 == int32(2) {
+													goto l111
+												}
+												{
+													t366 := int64(atomic.LoadUint64(word(m.at(v13, 0))))
+													v7 = t366
+													if v7&int64(1) == 0 {
+														goto l112
+													}
+													v0 = v0 + int64(160)
+												}
+											l112:
+												t367 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+												v24 = t367
+												t368 := int64(atomic.LoadUint64(word(m.at(v17, 0))))
+												if t368 != v20 {
+													goto l111
+												}
+												t369 := v7
+												v24 = v24 + v10
+												v10 = t369 - v24
+												{
+													t370 := int64(atomic.LoadUint64(word(m.at(v0, 120))))
+													t371 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+													if t370 != t371 {
+														goto l113
+													}
+													t372 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
+													if !(t372 == 0) {
+														goto l111
+													}
+												}
+											l113:
+												v20 = v7
+												v17 = v13
+											}
+										l108:
+											v6 = int32(0)
+											*(*byte)(m.at(v5, 952)) = byte(i32(0))
+											v10 = int64(uint64(v10) >> 2)
+											v12 = v5 + int64(944)
+											goto l114
+										l111:
+											v17 = v13
+										l114:
+											*(*byte)(m.at(v12, 0)) = byte(v6)
+											t373 := int32(*(*byte)(m.at(v5, 952)))
+											v19 = t373
+											if v19 == int32(2) {
+												goto l5
+											}
+											store32(m.at(v5, 960), uint32(0))
+											store32(m.at(v5, 963), uint32(0))
+											t374 := int32(*(*byte)(m.at(v5, 944)))
+											v6 = t374
+											t375 := int64(atomic.LoadUint64(word(m.at(v23, 248))))
+											v23 = t375 + v2
+											switch v6 {
+											case 0:
+												goto l110
+											case 1:
+												t385 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+												if t385 != int64(0) {
+													m._FixedWindow_20_1(v5+int64(968), v0, int64(0), v23)
+													t407 := int32(load32(m.at(v5, 968)))
+													if t407 != 0 {
+														goto l5
+													}
+													t408 := int64(load64(m.at(v5, 976)))
+													v22 = t408
+													goto l127
+												}
+												t386 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+												t387, t388 := i64_add_wide(v23, t386)
+												v13 = t388
+												v12 = t387
+												{
+													p389 := v12
+													if int32(v13) != 0 {
+														p389 = int64(-1)
+													}
+													v12 = p389
+													t390 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+													t391 := v12
+													v13 = t390
+													v22 = t391 - v13
+													t392 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
+													if uint64(v22) > uint64(t392) {
+														v22 = int64(0)
+														if uint64(v12) >= uint64(v13) {
+															goto l5
+														}
+														goto l127
+													}
+													t393 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+													if !(t393 == 0) {
+														goto l127
+													}
+													t394 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+													v13 = t394
+													t395 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+													t396, t397 := i64_mul_wide_u(t395, v22)
+													v7 = t397
+													v12 = t396
+													t398 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+													v11 = t398
+													if uint64(v22) > uint64(v12^int64(-1)) {
+														_, t400 := i64_mul_wide_u(v11, v22)
+														v11 = t400
+														_, t402 := i64_add128(v11, int64(0), v12, v7)
+														v12 = t402
+														t403, t404 := i64_mul_wide_u(v13, v22)
+														v7 = t404
+														v13 = t403
+														t405, _ := i64_add128(v12, int64(0), v13, v7)
+														v22 = t405
+														goto l127
+													}
+													v22 = v13*v22 + v7
+													goto l127
+												}
+											default:
+												if v6 == int32(3) {
+													goto l117
+												}
+												if v19&int32(1) != 0 {
+													m._TwoWindows_new_1(v5+int64(968), v0, v10, v23, v23)
+													t448 := int64(load64(m.at(v5, 1024)))
+													v12 = t448
+													t449 := int64(load64(m.at(v5, 1016)))
+													v27 = t449
+													t450 := int64(load64(m.at(v5, 1008)))
+													v23 = t450
+													t451 := int64(load64(m.at(v5, 1000)))
+													v13 = t451
+													t452 := int64(load64(m.at(v5, 992)))
+													v22 = t452
+													t453 := int64(load64(m.at(v5, 984)))
+													v18 = t453
+													t454 := int64(load64(m.at(v5, 976)))
+													v7 = t454
+													t455 := int64(load64(m.at(v5, 968)))
+													v0 = t455
+													v6 = int32(4)
+													goto l129
+												}
+											l117:
+												switch v6 + int32(-2) {
+												case 1:
+													t422 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+													v0 = t422
+													v6 = int32(5)
+													v7 = v10
+													goto l129
+												case 2:
+													t423 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+													v13 = t423
+													t424 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+													v7 = t424
+													t425 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+													v11 = t425
+													t426 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+													v12 = t426
+													t427 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+													v18 = t427
+													t428 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+													v22 = t428
+													_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+													t431 := v7
+													p430 := v12
+													if uint64(v23) > uint64(v12) {
+														p430 = v23
+													}
+													v0 = p430
+													t432, t433 := i64_mul_wide_u(t431, v0)
+													v7 = t433
+													v12 = t432
+													{
+														if uint64(v0) > uint64(v12^int64(-1)) {
+															goto l130
+														}
+														v12 = v13*v0 + v7
+														goto l131
+													l130:
+														_, t435 := i64_mul_wide_u(v11, v0)
+														v11 = t435
+														_, t437 := i64_add128(v11, int64(0), v12, v7)
+														v12 = t437
+														t438, t439 := i64_mul_wide_u(v13, v0)
+														v13 = t439
+														v0 = t438
+														t440, _ := i64_add128(v12, int64(0), v0, v13)
+														v12 = t440
+													}
+												l131:
+													v7 = int64(0)
+													t442 := v10
+													t443 := v12
+													t444 := v22
+													var p445 int32
+													if v22 != int64(0) {
+														p445 = 1
+													}
+													p446 := t444 - int64(uint32(p445))
+													if uint64(v22) > uint64(16) {
+														p446 = int64(16)
+													}
+													p447 := int64(0)
+													if uint64(t443) > uint64(p446) {
+														p447 = t442
+													}
+													v27 = p447
+													v6 = int32(3)
+													v0 = int64(8)
+													v28 = v23
+													v23 = int64(0)
+													v13 = v10
+													v26 = int64(0)
+													goto l129
+												default:
+													t417 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+													v13 = t417
+													t418 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+													v12 = t418
+													t419 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+													v7 = t419
+													_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+													p421 := v13
+													if uint64(v23) > uint64(v13) {
+														p421 = v23
+													}
+													v26 = p421
+													v6 = int32(2)
+													v18 = int64(8)
+													v23 = int64(0)
+													v13 = v10
+													v22 = int64(0)
+													v27 = int64(0)
+													v0 = int64(0)
+													goto l129
+												}
+											}
+										}
+									l110:
+										t376 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+										t377 := v23
+										v12 = t376
+										v13 = t377 - v12
+										t378 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
+										if uint64(v13) > uint64(t378) {
+											goto l122
+										}
+										t379 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+										if !(t379 == 0) {
+											goto l123
+										}
+										t380 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+										v7 = t380
+										t381 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+										t382, t383 := i64_mul_wide_u(t381, v13)
+										v11 = t383
+										v12 = t382
+										t384 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+										v18 = t384
+										if uint64(v13) > uint64(v12^int64(-1)) {
+											_, t410 := i64_mul_wide_u(v18, v13)
+											v18 = t410
+											_, t412 := i64_add128(v18, int64(0), v12, v11)
+											v12 = t412
+											t413, t414 := i64_mul_wide_u(v7, v13)
+											v7 = t414
+											v13 = t413
+											t415, _ := i64_add128(v12, int64(0), v13, v7)
+											v13 = t415
+											goto l123
+										}
+										v13 = v7*v13 + v11
+										goto l123
+									}
+								l122:
+									v13 = int64(0)
+									if uint64(v23) >= uint64(v12) {
+										goto l5
+									}
+								l123:
+									t456 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+									v7 = t456
+									t457 := int64(atomic.LoadUint64(word(m.at(v0, 32))))
+									v18 = t457
+									v6 = int32(0)
+									v22 = v10
+									goto l129
+								}
+							l127:
+								t458 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+								t459 := v22
+								v12 = t458
+								t460, t461 := i64_mul_wide_u(t459, v12)
+								v11 = t461
+								v13 = t460
+								v7 = int64(0)
+								{
+									v18 = v10 - v13
+									p462 := v18
+									if uint64(v18) > uint64(v10) {
+										p462 = int64(0)
+									}
+									var p463 int32
+									if v11 != int64(0) {
+										p463 = 1
+									}
+									v6 = p463
+									p464 := p462
+									if v6 != 0 {
+										p464 = int64(0)
+									}
+									if uint64(p464) >= uint64(v12) {
+										goto l133
+									}
+									p465 := v13
+									if v6 != 0 {
+										p465 = int64(-1)
+									}
+									v13 = p465
+									v6 = int32(1)
+									v18 = v10
+									goto l129
+								}
+							l133:
+								t466 := int64(atomic.LoadUint64(word(m.at(v0, 104))))
+								_, t468 := i64_mul_wide_u(t466, v10<<2)
+								v13 = t468
+								t469 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
+								v11 = i64_shr_u(v13, t469)
+								t470, t471 := i64_mul_wide_u(v11, v12)
+								v13 = t471
+								v12 = t470
+								p472 := v12
+								if v13 != int64(0) {
+									p472 = int64(-1)
+								}
+								v13 = p472
+								v6 = int32(1)
+								if v11 != v22 {
+									goto l134
+								}
+								v18 = v10
+								goto l129
+							l134:
+								v7 = int64(0)
+								t473 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+								t474, t475 := i64_add_wide(v13, t473)
+								v18 = t475
+								v12 = t474
+								p476 := v12
+								if int32(v18) != 0 {
+									p476 = int64(-1)
+								}
+								if uint64(p476) > uint64(0x4000000000000000) {
+									goto l5
+								}
+								v22 = v11
+								v18 = v10
+							}
+						l129:
+							t477 := int64(load64(m.at(v5, 80)))
+							v11 = t477
+							if v11 == 0 {
+								goto l5
+							}
+							{
+								switch v6 {
+								case 4:
+									if uint64(v11) > uint64(v0) {
+										goto l5
+									}
+									t571 := v13 + v22
+									t572 := v11
+									v29 = int64(uint64(v27) >> 32)
+									t573 := i64_shr_u(t572, v29)
+									var p574 int32
+									if uint64(v29) > uint64(int64(bits.TrailingZeros64(uint64(v11)))) {
+										p574 = 1
+									}
+									v11 = t573 + int64(uint32(p574))
+									t575 := v11
+									v12 = i64_shr_u(v0, v29)
+									p576 := v12
+									if uint64(v11) < uint64(v12) {
+										p576 = t575
+									}
+									v11 = p576
+									if uint64(t571+v11) > uint64(v12) {
+										goto l5
+									}
+									v26 = int64(0)
+									store64(m.at(v5, 832), uint64(0))
+									t577 := int32(load32(m.at(v5, 960)))
+									store32(m.at(v5, 849), uint32(t577))
+									t578 := int32(load32(m.at(v5, 963)))
+									store32(m.at(v5, 852), uint32(t578))
+									t579, t580 := i64_add_wide(v13, v11)
+									v30 = t580
+									v11 = t579
+									v28 = int64(0)
+									v31 = int64(0)
+									{
+										t581 := v18
+										t582 := v22
+										v13 = i64_shl(int64(-1), v27) ^ int64(-1)
+										p583 := v13
+										if uint64(v22) < uint64(v13) {
+											p583 = t582
+										}
+										t585 := i64_shl(p583|i64_shl(v18, v27), v27)
+										p584 := v11
+										if int32(v30) != 0 {
+											p584 = int64(-1)
+										}
+										v11 = p584
+										p586 := v13
+										if uint64(v11) < uint64(v13) {
+											p586 = v11
+										}
+										v11 = t585 | p586
+										v22 = t581 - i64_shr_u(v11, v27<<1)
+										p587 := v22
+										if uint64(v22) > uint64(v18) {
+											p587 = int64(0)
+										}
+										v22 = p587
+										if uint64(v22) > uint64(1) {
+											goto l157
+										}
+										v30 = v11 & v13
+										switch int32(v22) {
+										default:
+											v31 = i64_shr_u(v11, v27&int64(63)) & v13
+											v28 = v30
+											goto l157
+										case 1:
+											v28 = int64(0)
+											v31 = v30
+										}
+									}
+								l157:
+									{
+										v13 = v28 + v31
+										if v13 == 0 {
+											goto l160
+										}
+										t589 := v18
+										p588 := int64(2)
+										if v28 == 0 {
+											p588 = int64(1)
+										}
+										t590, t591 := i64_add_wide(t589, p588)
+										v18 = t591
+										v0 = t590
+										p592 := v0
+										if int32(v18) != 0 {
+											p592 = int64(-1)
+										}
+										t593, t594 := i64_mul_wide_u(p592, v7)
+										v7 = t594
+										v0 = t593
+										p595 := v0
+										if v7 != int64(0) {
+											p595 = int64(-1)
+										}
+										v0 = p595
+										v23 = v0 - v23
+										p596 := v23
+										if uint64(v23) > uint64(v0) {
+											p596 = int64(0)
+										}
+										p597 := p596
+										if v0 == int64(-1) {
+											p597 = int64(-1)
+										}
+										v26 = p597
+										v0 = v12 - v13
+										p598 := v0
+										if uint64(v0) > uint64(v12) {
+											p598 = int64(0)
+										}
+										v0 = i64_shl(p598, v29)
+									}
+								l160:
+									store64(m.at(v5, 880), uint64(v0))
+									v12 = v0
+									goto l149
+								default:
+									t478, t479 := i64_mul_wide_u(v11, v7)
+									v7 = t479
+									v12 = t478
+									{
+										p480 := v12
+										if v7 != int64(0) {
+											p480 = int64(-1)
+										}
+										p481 := v13
+										if uint64(v22) > uint64(v13) {
+											p481 = v22
+										}
+										v12 = p481
+										v11 = p480 + v12
+										if uint64(v11) < uint64(v12) {
+											goto l141
+										}
+										if uint64(v11) <= uint64(v18+v13) {
+											v26 = int64(0)
+											store64(m.at(v5, 832), uint64(0))
+											t542 := int32(load32(m.at(v5, 960)))
+											store32(m.at(v5, 849), uint32(t542))
+											t543 := int32(load32(m.at(v5, 963)))
+											store32(m.at(v5, 852), uint32(t543))
+											t544 := int64(atomic.LoadUint64(word(m.at(v0, 104))))
+											t545 := v18
+											v12 = v11 - v13
+											p546 := v12
+											if uint64(v12) > uint64(v11) {
+												p546 = int64(0)
+											}
+											v12 = t545 - p546
+											p547 := v12
+											if uint64(v12) > uint64(v18) {
+												p547 = int64(0)
+											}
+											_, t549 := i64_mul_wide_u(t544, p547<<2)
+											v12 = t549
+											t550 := int64(atomic.LoadUint64(word(m.at(v0, 112))))
+											v12 = i64_shr_u(v12, t550)
+											{
+												if uint64(v11) <= uint64(v13) {
+													goto l155
+												}
+												t551 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+												v7 = t551
+												v6 = int32(1)
+												v13 = v11
+												{
+													t552 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+													if t552 != int64(0) {
+														goto l156
+													}
+													t553 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+													v13 = t553
+													t554 := int64(atomic.LoadUint64(word(m.at(v0, 88))))
+													t555, t556 := i64_mul_wide_u(t554, v11)
+													v22 = t556
+													v18 = t555
+													t557 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+													_, t559 := i64_mul_wide_u(t557, v11)
+													v0 = t559
+													_, t561 := i64_add128(v0, int64(0), v18, v22)
+													v0 = t561
+													t562, t563 := i64_mul_wide_u(v13, v11)
+													v18 = t563
+													v13 = t562
+													t564, t565 := i64_add128(v0, int64(0), v13, v18)
+													v13 = t565
+													v0 = t564
+													var p567 int32
+													if v0 != int64(-1) {
+														p567 = 1
+													}
+													p566 := int32(0)
+													if v13 == 0 {
+														p566 = p567
+													}
+													v6 = p566
+													v13 = v0 + int64(1)
+												}
+											l156:
+												v0 = v13 + v7
+												v23 = v0 - v23
+												p568 := v23
+												if uint64(v23) > uint64(v0) {
+													p568 = int64(0)
+												}
+												p569 := int64(-1)
+												if uint64(v0) >= uint64(v13) {
+													p569 = p568
+												}
+												p570 := int64(-1)
+												if v6 != 0 {
+													p570 = p569
+												}
+												v26 = p570
+											}
+										l155:
+											store64(m.at(v5, 880), uint64(v12))
+											goto l149
+										}
+									}
+								l141:
+									_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+									goto l5
+								case 1:
+									t483 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+									v27 = t483
+									{
+										t485 := v11
+										p484 := v13
+										if uint64(v18) > uint64(v13) {
+											p484 = v18
+										}
+										v12 = p484
+										v11 = t485 + v12
+										if uint64(v11) < uint64(v12) {
+											goto l143
+										}
+										if uint64(v11) <= uint64(v27+v13) {
+											store64(m.at(v5, 832), uint64(0))
+											t512 := int32(load32(m.at(v5, 960)))
+											store32(m.at(v5, 849), uint32(t512))
+											t513 := int32(load32(m.at(v5, 963)))
+											store32(m.at(v5, 852), uint32(t513))
+											t514 := int64(atomic.LoadUint64(word(m.at(v0, 128))))
+											v12 = t514
+											v26 = int64(0)
+											if uint64(v11) <= uint64(v13) {
+												goto l150
+											}
+											v18 = v22 + int64(1)
+											{
+												{
+													{
+														t515 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+														v22 = t515
+														if uint64(v22) > uint64(1) {
+															goto l151
+														}
+														t516 := int64(atomic.LoadUint64(word(m.at(v0, 136))))
+														t517, t518 := i64_mul_wide_u(v18, t516)
+														v18 = t518
+														v22 = t517
+														t519 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
+														v27 = t519
+														if v18 != int64(0) {
+															goto l152
+														}
+														t520, t521 := i64_add_wide(v22, v27)
+														v22 = t521
+														v18 = t520
+														p522 := v18
+														if int32(v22) != 0 {
+															p522 = int64(-1)
+														}
+														v18 = p522
+														goto l153
+													}
+												l151:
+													t523, t524 := i64_mul_wide_u(v18, v22+int64(-1))
+													v22 = t524
+													v18 = t523
+													p525 := v18
+													if v22 != int64(0) {
+														p525 = int64(-1)
+													}
+													t526 := _month_start_1(p525)
+													v18 = t526
+												}
+											l153:
+												if v18 == int64(-1) {
+													goto l152
+												}
+												t527 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
+												v22 = t527
+												t528 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
+												v0 = v18 - t528
+												p529 := v0
+												if uint64(v0) > uint64(v18) {
+													p529 = int64(0)
+												}
+												v0 = p529
+												{
+													if v22 != int64(0) {
+														p531 := v7 ^ int64(-0x61c8864680b583eb)
+														if v7 == 0 {
+															p531 = int64(0)
+														}
+														v7 = p531
+														t532 := v7 >> 63
+														t533 := v0 - v7
+														var p534 int32
+														if uint64(v0) < uint64(v7) {
+															p534 = 1
+														}
+														var p535 int32
+														if v7 < int64(0) {
+															p535 = 1
+														}
+														p536 := t533
+														if p534^p535 != 0 {
+															p536 = t532
+														}
+														v0 = p536
+														if v0 == int64(-1) {
+															goto l152
+														}
+														v23 = v0 - v23
+														p537 := v23
+														if uint64(v23) > uint64(v0) {
+															p537 = int64(0)
+														}
+														v26 = p537
+														goto l150
+													}
+													v23 = v0 - v23
+													p530 := v23
+													if uint64(v23) > uint64(v0) {
+														p530 = int64(0)
+													}
+													v26 = p530
+													goto l150
+												}
+											}
+										l152:
+											v26 = int64(-1)
+										l150:
+											t538 := v5
+											t539 := v12
+											v0 = v11 - v13
+											p540 := v0
+											if uint64(v0) > uint64(v11) {
+												p540 = int64(0)
+											}
+											v0 = t539 - p540
+											p541 := v0
+											if uint64(v0) > uint64(v12) {
+												p541 = int64(0)
+											}
+											v12 = p541
+											store64(m.at(t538, 880), uint64(v12))
+											goto l149
+										}
+									}
+								l143:
+									_ = int64(atomic.LoadUint64(word(m.at(v0, 144))))
+									goto l5
+								case 2:
+									if uint64(v12) < uint64(v11) {
+										goto l5
+									}
+									v0 = v12 - v11
+									if uint64(v0) >= uint64(v27) {
+										goto l5
+									}
+									p487 := v22
+									if uint64(v23) > uint64(v0) {
+										p487 = int64(0)
+									}
+									v0 = p487 + (v23 + (v0 ^ int64(-1)))
+									if uint64(v0) >= uint64(v22) {
+										goto l5
+									}
+									_ = int64(atomic.LoadUint64(word(m.at(v18+v0<<3, 0))))
+									goto l5
+								case 3:
+									t489 := v11
+									t490 := v18
+									v29 = v13 - v27
+									p491 := v29
+									if uint64(v29) > uint64(v13) {
+										p491 = int64(0)
+									}
+									v29 = t490 - p491
+									p492 := v29
+									if uint64(v29) > uint64(v18) {
+										p492 = int64(0)
+									}
+									if uint64(t489) > uint64(p492) {
+										goto l5
+									}
+									v11 = v11 + v13
+									if uint64(v11) < uint64(v13) {
+										goto l5
+									}
+									if uint64(v11) > uint64(0x3fffffffffffffff) {
+										goto l5
+									}
+									if v12 != v7 {
+										goto l5
+									}
+									t493 := v12
+									t494 := v22
+									var p495 int32
+									if v22 != int64(0) {
+										p495 = 1
+									}
+									p496 := t494 - int64(uint32(p495))
+									if uint64(v22) > uint64(16) {
+										p496 = int64(16)
+									}
+									v29 = t493 - p496
+									p497 := v29
+									if uint64(v29) > uint64(v12) {
+										p497 = int64(0)
+									}
+									v30 = p497
+									v29 = v12<<3 + v0 + int64(32)
+									var p498 int32
+									if v11 != v13 {
+										p498 = 1
+									}
+									v6 = p498
+								l148:
+									{
+										t499 := int64(uint64(v12) / uint64(17))
+										v31 = t499
+										if v6 != 0 {
+											goto l145
+										}
+										if uint64(v12) <= uint64(v30) {
+											goto l145
+										}
+										{
+											if uint64(v12) > uint64(v7) {
+												goto l146
+											}
+											v0 = v23
+											{
+												if uint64(v12) <= uint64(v26) {
+													goto l147
+												}
+												v0 = int64(0)
+												if uint64(v12+v31*int64(-17)+int64(4)) >= uint64(v7) {
+													goto l147
+												}
+												t500 := int64(atomic.LoadUint64(word(m.at(v29+v31*int64(-136), 0))))
+												v0 = t500
+											}
+										l147:
+											t502 := v23
+											p501 := v23
+											if uint64(v0) > uint64(v23) {
+												p501 = v0
+											}
+											p503 := p501
+											if uint64(v0) > uint64(v13) {
+												p503 = t502
+											}
+											if uint64(p503) < uint64(v13) {
+												goto l145
+											}
+										}
+									l146:
+										v29 = v29 + int64(-8)
+										v12 = v12 + int64(-1)
+										goto l148
+									}
+								case 5:
+									t504 := v11
+									v12 = v0 - v7
+									p505 := v12
+									if uint64(v12) > uint64(v0) {
+										p505 = int64(0)
+									}
+									if uint64(t504) > uint64(p505) {
+										goto l5
+									}
+									t506 := int32(load32(m.at(v5, 960)))
+									store32(m.at(v5, 849), uint32(t506))
+									t507 := int32(load32(m.at(v5, 963)))
+									store32(m.at(v5, 852), uint32(t507))
+									store64(m.at(v5, 832), uint64(0))
+									t508 := v5
+									t509 := v0
+									v11 = v11 + v7
+									v12 = t509 - v11
+									p510 := v12
+									if uint64(v12) > uint64(v0) {
+										p510 = int64(0)
+									}
+									v12 = p510
+									store64(m.at(t508, 880), uint64(v12))
+									p511 := int64(0)
+									if v11 != int64(0) {
+										p511 = int64(-1)
+									}
+									v26 = p511
+									goto l149
+								}
+							l145:
+								v26 = int64(0)
+								{
+									if uint64(v11) <= uint64(v27) {
+										goto l161
+									}
+									t600 := v12
+									p599 := int64(1)
+									if uint64(v22) > uint64(1) {
+										p599 = v22
+									}
+									v0 = p599
+									p601 := int64(17)
+									if uint64(v0) < uint64(17) {
+										p601 = v0
+									}
+									t602, t603 := i64_add_wide(t600, p601)
+									v12 = t603
+									v0 = t602
+									p604 := v0
+									if int32(v12) != 0 {
+										p604 = int64(-1)
+									}
+									v12 = p604
+									t606 := int64(uint64(v12) >> 4)
+									p605 := int64(16)
+									if uint64(v22) > uint64(16) {
+										p605 = v22
+									}
+									v0 = p605
+									t607, t608 := i64_mul_wide_u(t606, v0)
+									v23 = t608
+									v13 = t607
+									t609 := v13
+									v12 = v12 & int64(15)
+									t610, t611 := i64_add_wide(t609, int64(uint64(v12*(v0&int64(15))+int64(15))>>4)+v12*int64(uint64(v0)>>4))
+									v12 = t611
+									v0 = t610
+									p612 := v0
+									if int32(v12) != 0 {
+										p612 = int64(-1)
+									}
+									p613 := p612
+									if v23 != int64(0) {
+										p613 = int64(-1)
+									}
+									v0 = p613
+									v12 = v0 - v28
+									p614 := v12
+									if uint64(v12) > uint64(v0) {
+										p614 = int64(0)
+									}
+									p615 := p614
+									if v0 == int64(-1) {
+										p615 = int64(-1)
+									}
+									v26 = p615
+								}
+							l161:
+								t616 := v5
+								t617 := v18
+								v0 = v11 - v27
+								p618 := v0
+								if uint64(v0) > uint64(v11) {
+									p618 = int64(0)
+								}
+								v0 = t617 - p618
+								p619 := v0
+								if uint64(v0) > uint64(v18) {
+									p619 = int64(0)
+								}
+								v12 = p619
+								store64(m.at(t616, 880), uint64(v12))
+							}
+						l149:
+							store64(m.at(v5, 896), uint64(v26))
+							store64(m.at(v5, 888), uint64(0))
+							store64(m.at(v5, 864), uint64(v11))
+							*(*byte)(m.at(v5, 856)) = byte(i32(3))
+							store64(m.at(v5, 792), uint64(v20))
+							store64(m.at(v5, 784), uint64(v24))
+							store64(m.at(v5, 776), uint64(v10))
+							store64(m.at(v5, 800), uint64(v17))
+							if v16 == v17 {
+								goto l5
+							}
+							t620 := int64(load64(m.at(v5, 664)))
+							v0 = t620
+							t621 := int64(load64(m.at(v5, 672)))
+							t622 := int64(load64(m.at(v5, 648)))
+							t623 := int64(load64(m.at(v5, 656)))
+							t624 := int32(*(*byte)(m.at(v5, 728)))
+							t626 := v0
+							t627 := v0
+							p625 := t623 + v25<<2
+							if t624 == int32(2) {
+								p625 = v0 + v25 - t622
+							}
+							t628 := int64(compareExchange(word(m.at(t621, 0)), uint64(t627), uint64(p625)))
+							if t626 == t628 {
+								goto l162
+							}
 						}
-					l9:
-						t38 := v5
-						t39 := v11
-						t40 := v8
-						var p41 int32
-						if uint64(v11) < uint64(v8) {
-							p41 = 1
+					l5:
+						m._take_all_1(v5+int64(904), v5+int64(8), v1, int64(0), v2, v2)
+						t629 := int32(load32(m.at(v5, 904)))
+						v19 = t629
+						if v19 != int32(-1) {
+							goto l163
 						}
-						v6 = p41
-						p42 := t40
-						if v6 != 0 {
-							p42 = t39
-						}
-						store64(m.at(t38, 968), uint64(p42))
-						t44 := v5
-						p43 := v5 + int64(696)
-						if v6 != 0 {
-							p43 = v5 + int64(824)
-						}
-						v0 = p43
-						t45 := int64(load64(m.at(v0, 120)))
-						store64(m.at(t44, 984), uint64(t45))
-						t46 := int64(load64(m.at(v0, 112)))
-						store64(m.at(v5, 976), uint64(t46))
-						v0 = int64(uint32(v6))
+						goto l164
 					}
-				l12:
-					t47 := int64(load64(m.at(v5, 984)))
-					store64(m.at(v5, 848), uint64(t47))
-					t48 := int64(load64(m.at(v5, 976)))
-					store64(m.at(v5, 840), uint64(t48))
-					t49 := int64(load64(m.at(v5, 968)))
-					store64(m.at(v5, 832), uint64(t49))
-					store32(m.at(v5, 824), uint32(i32(-1)))
-					goto l13
+				l162:
+					t630 := int64(compareExchange(word(m.at(v17, 0)), uint64(v20), uint64(v24+v11<<2)))
+					if t630 == v20 {
+						t636 := v9
+						t637 := v5 + int64(776)
+						t638 := v5 + int64(648)
+						var p639 int32
+						if uint64(v12) < uint64(v14) {
+							p639 = 1
+						}
+						v6 = p639
+						p640 := t638
+						if v6 != 0 {
+							p640 = t637
+						}
+						v0 = p640
+						t641 := int64(load64(m.at(v0, 120)))
+						store64(m.at(t636, 8), uint64(t641))
+						t642 := int64(load64(m.at(v0, 112)))
+						store64(m.at(v9, 0), uint64(t642))
+						p643 := v14
+						if v6 != 0 {
+							p643 = v12
+						}
+						v14 = p643
+						v0 = int64(uint32(v6))
+						v19 = int32(-1)
+						goto l167
+					}
+					m._take_all_1(v5+int64(904), v5+int64(8), int64(2), int64(1), v2, v2)
+					t631 := int32(load32(m.at(v5, 904)))
+					v19 = t631
+					if v19 == int32(-1) {
+						goto l164
+					}
+					t632 := int64(load64(m.at(v5, 40)))
+					m._Claim_undo_1(v5+int64(8), t632, v25, v21, v2)
 				}
-				m._convert_1(v5+int64(656), v0)
-				t4 := int32(load32(m.at(v5, 656)))
-				if t4 != int32(-1) {
-					m.memoryCopy(int64(uint64(v8)), int64(uint64(v5+int64(656))), int64(uint64(40)))
-					v8 = v8 + int64(40)
-					v0 = v0 + int64(48)
-					v7 = v7 + int64(1)
-					goto l14
-				}
-				if v3 == 0 {
-					goto l7
-				}
-				store64(m.at(v3, 0), uint64(v7))
-			l7:
-				t5 := int32(load32(m.at(v5, 660)))
-				v6 = t5
-				goto l1
+			l163:
+				v1 = v5 + int64(904) + int64(16)
+				t633 := int64(load64(m.at(v5, 912)))
+				v14 = t633
+				t634 := int32(load32(m.at(v5, 908)))
+				v6 = t634
+				t635 := int64(load64(m.at(v5, 936)))
+				v0 = t635
+				v8 = v9
+				goto l166
 			}
-		l11:
-			t50 := int64(load64(m.at(v5, 952)))
-			store64(m.at(v5, 824), uint64(t50))
-			t51 := int64(load64(m.at(v5, 960)))
-			store64(m.at(v5, 832), uint64(t51))
-			t52 := int64(load64(m.at(v5, 968)))
-			store64(m.at(v5, 840), uint64(t52))
-			t53 := int64(load64(m.at(v5, 976)))
-			store64(m.at(v5, 848), uint64(t53))
-			t54 := int64(load64(m.at(v5, 984)))
-			v0 = t54
+		l164:
+			v19 = int32(-1)
+			t644 := int64(load64(m.at(v5, 920)))
+			v14 = t644
+			t645 := int64(load64(m.at(v5, 912)))
+			v0 = t645
 		}
-	l13:
+	l167:
+		v1 = v9
+	l166:
 		if v3 == 0 {
-			goto l15
+			goto l168
 		}
 		store64(m.at(v3, 0), uint64(v0))
-	l15:
-		m._report_1(v5+int64(8), v5+int64(824), v4)
-		t55 := int32(load32(m.at(v5, 12)))
-		v6 = t55
+	l168:
+		if v19 == int32(2) {
+			goto l1
+		}
+		{
+			if v4 == 0 {
+				goto l169
+			}
+			t646 := int64(load64(m.at(v1, 0)))
+			v0 = t646
+			t647 := int64(load64(m.at(v8, 0)))
+			store64(m.at(v4, 16), uint64(t647))
+			store64(m.at(v4, 8), uint64(v0))
+			store64(m.at(v4, 0), uint64(v14))
+		}
+	l169:
+		v6 = v19 + int32(1)
 	}
 l1:
-	m.stackPointer = v5 + int64(992)
+	m.stackPointer = v5 + int64(1040)
 	return v6
 }
 
 func (m *machine) _take_all_1(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [71]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1104]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1104)
+	m = &call.machine
 	var v6, v7, v8, v9, v10 int64
 	var v11 int32
 	var v12, v13, v14 int64
@@ -43398,6 +50760,18 @@ l43:
 }
 
 func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [72]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [624]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 624)
+	m = &call.machine
 	var v5 int64
 	var v6, v7 int32
 	var v8, v9, v10 int64
@@ -43470,7 +50844,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 				v8 = t13
 				if uint64(v8) >= uint64(46) {
 					t14 := int64(load64(m.at(v0, 8)))
-					t15 := int64(atomicLoad64(m.at(t14, 168)))
+					t15 := int64(atomic.LoadUint64(word(m.at(t14, 168))))
 					v9 = t15 + v4
 					goto l6
 				}
@@ -43481,7 +50855,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 		l3:
 			t16 := int64(load64(m.at(v0, 16)))
 			v8 = t16
-			t17 := int64(atomicLoad64(m.at(v8, 248)))
+			t17 := int64(atomic.LoadUint64(word(m.at(v8, 248))))
 			v9 = t17 + v4
 		}
 	l6:
@@ -43514,7 +50888,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 			switch v7 {
 			default:
 				if v8 != int64(0) {
-					t23 := int64(atomicLoad64(m.at(v10, 0)))
+					t23 := int64(atomic.LoadUint64(word(m.at(v10, 0))))
 					if t23 == int64(0x100016c776170) {
 						m._update_as_Refund_1(v5+int64(8), int32(0), v10, v8, v4, v5+int64(40))
 						goto l11
@@ -43525,7 +50899,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 				m._update_window_Refund_1(v5+int64(8), v10, int64(0), v4, v5+int64(40))
 				goto l11
 			case 1:
-				m._Storage_bucket_view_2(v5+int64(200), v0)
+				m._Storage_bucket_view_1(v5+int64(200), v0)
 				{
 					t24 := int32(*(*byte)(m.at(v5, 288)))
 					if t24 == int32(2) {
@@ -43536,7 +50910,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 						if uint64(v13) < uint64(56) {
 							goto l14
 						}
-						t25 := int64(atomicLoad64(m.at(v8, 248)))
+						t25 := int64(atomic.LoadUint64(word(m.at(v8, 248))))
 						v9 = t25 + v4
 					}
 				l14:
@@ -43563,7 +50937,7 @@ func (m *machine) _Claim_undo_1(v0, v1, v2, v3, v4 int64) {
 				}
 			l17:
 				{
-					t31 := int64(atomicLoad64(m.at(v12, 0)))
+					t31 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
 					t32 := v5
 					v9 = t31
 					store64(m.at(t32, 128), uint64(v9))
@@ -43627,223 +51001,295 @@ l0:
 func (m *machine) pawl_try_acquire_all_since(v0, v1, v2, v3, v4, v5 int64) int32 {
 	var v6, v7 int64
 	var v8 int32
-	var v9, v10 int64
+	var v9, v10, v11, v12, v13, v14 int64
+	var v15 int32
+	var v16 int64
 	t0 := m.stackPointer
-	v6 = t0 - int64(912)
+	v6 = t0 - int64(880)
 	m.stackPointer = v6
 	v7 = v2 & int64(7)
 	{
 		{
-			if v2 == 0 {
-				goto l0
-			}
-			if v7 != int64(0) {
-				goto l0
-			}
-			if uint64(v1) <= uint64(16) {
-				p1 := v0
-				if v1 == 0 {
-					p1 = int64(8)
+			{
+				if v2 == 0 {
+					goto l0
 				}
-				v7 = p1
-				v0 = v7 & int64(7)
-				{
-					if v7 == 0 {
-						goto l3
+				if v7 != int64(0) {
+					goto l0
+				}
+				if uint64(v1) <= uint64(16) {
+					p1 := v0
+					if v1 == 0 {
+						p1 = int64(8)
 					}
-					if v0 == 0 {
-						v0 = int64(0)
-						if (v5|v4)&int64(7) == int64(0) {
-							t4 := int64(load64(m.at(v2, 0)))
-							v9 = t4
-							v10 = v6 + int64(8)
-						l19:
-							{
-								if v1 == v0 {
-									store64(m.at(v6, 736), uint64(v3))
-									t8 := v6
-									p7 := v3
-									if uint64(v9) < uint64(v3) {
-										p7 = v9
-									}
-									v7 = p7
-									store64(m.at(t8, 744), uint64(v7))
-									{
-									l14:
-										store64(m.at(v6, 760), uint64(v1))
-										store64(m.at(v6, 776), uint64(v6+int64(744)))
-										store64(m.at(v6, 768), uint64(v6+int64(736)))
-										store64(m.at(v6, 752), uint64(v6+int64(8)))
-										m._take_all_1(v6+int64(784), v6+int64(8), v1, int64(0), v7, v3)
+					v7 = p1
+					v0 = v7 & int64(7)
+					{
+						if v7 == 0 {
+							goto l3
+						}
+						if v0 == 0 {
+							if (v5|v4)&int64(7) == int64(0) {
+								t4 := int64(load64(m.at(v2, 0)))
+								v9 = t4
+								v10 = int64(0)
+								v11 = int64(0)
+							l25:
+								{
+									if v1 == v11 {
+										store64(m.at(v6, 704), uint64(v3))
+										t20 := v6
+										p19 := v3
+										if uint64(v9) < uint64(v3) {
+											p19 = v9
+										}
+										v7 = p19
+										store64(m.at(t20, 712), uint64(v7))
 										{
-											t9 := int32(load32(m.at(v6, 784)))
-											switch t9 + int32(1) {
-											case 0:
-												goto l9
-											default:
-												m.memoryCopy(int64(uint64(v6+int64(696))), int64(uint64(v6+int64(784))), int64(uint64(40)))
-												v8 = int32(1)
-												t10 := int64(load64(m.at(v6, 728)))
-												v10 = t10
-												goto l12
-											case 1:
-												t11 := int64(load64(m.at(v6, 816)))
-												t12 := v6 + int64(752)
-												v10 = t11
-												t13 := m._try_acquire_all_since_closure_0__1(t12, v10)
-												v7 = t13
-												{
-													t14 := int64(load64(m.at(v6, 800)))
-													v0 = t14
-													if uint64(v0+int64(-1)) < uint64(v7) {
-														t25 := int64(load64(m.at(v6, 744)))
-														t26 := v6
-														v7 = t25 + v0
-														store64(m.at(t26, 744), uint64(v7))
-														t27 := int64(load64(m.at(v6, 736)))
-														v3 = t27
-														goto l14
-													}
-													t15 := int64(load64(m.at(v6, 808)))
-													store64(m.at(v6, 904), uint64(t15))
-													t16 := int64(load64(m.at(v6, 800)))
-													store64(m.at(v6, 896), uint64(t16))
-													t17 := int64(load64(m.at(v6, 792)))
-													store64(m.at(v6, 888), uint64(t17))
-													store64(m.at(v6, 880), uint64(v10))
-													m._try_acquire_all_since_closure_1__1(v6+int64(856), v6+int64(752), v10, v6+int64(888))
-													t18 := int64(load64(m.at(v6, 856)))
-													store64(m.at(v6, 832), uint64(t18))
-													t19 := int64(load64(m.at(v6, 864)))
-													store64(m.at(v6, 840), uint64(t19))
-													t20 := int64(load64(m.at(v6, 872)))
-													store64(m.at(v6, 848), uint64(t20))
-													store32(m.at(v6, 696), uint32(0))
-													t21 := int64(load64(m.at(v6, 828)))
-													store64(m.at(v6, 700), uint64(t21))
-													t22 := int64(load64(m.at(v6, 836)))
-													store64(m.at(v6, 708), uint64(t22))
-													t23 := int64(load64(m.at(v6, 844)))
-													store64(m.at(v6, 716), uint64(t23))
-													t24 := int32(load32(m.at(v6, 852)))
-													store32(m.at(v6, 724), uint32(t24))
+										l20:
+											store64(m.at(v6, 728), uint64(v1))
+											store64(m.at(v6, 744), uint64(v6+int64(712)))
+											store64(m.at(v6, 736), uint64(v6+int64(704)))
+											store64(m.at(v6, 720), uint64(v6+int64(16)))
+											m._take_all_1(v6+int64(752), v6+int64(16), v1, int64(0), v7, v3)
+											{
+												t21 := int32(load32(m.at(v6, 752)))
+												switch t21 + int32(1) {
+												case 0:
+													goto l15
+												default:
+													m.memoryCopy(int64(uint64(v6+int64(664))), int64(uint64(v6+int64(752))), int64(uint64(40)))
 													v8 = int32(1)
-													goto l12
+													t22 := int64(load64(m.at(v6, 696)))
+													v14 = t22
+													goto l18
+												case 1:
+													t23 := int64(load64(m.at(v6, 784)))
+													t24 := v6 + int64(720)
+													v14 = t23
+													t25 := m._try_acquire_all_since_closure_0__1(t24, v14)
+													v7 = t25
+													{
+														t26 := int64(load64(m.at(v6, 768)))
+														v0 = t26
+														if uint64(v0+int64(-1)) < uint64(v7) {
+															t37 := int64(load64(m.at(v6, 712)))
+															t38 := v6
+															v7 = t37 + v0
+															store64(m.at(t38, 712), uint64(v7))
+															t39 := int64(load64(m.at(v6, 704)))
+															v3 = t39
+															goto l20
+														}
+														t27 := int64(load64(m.at(v6, 776)))
+														store64(m.at(v6, 872), uint64(t27))
+														t28 := int64(load64(m.at(v6, 768)))
+														store64(m.at(v6, 864), uint64(t28))
+														t29 := int64(load64(m.at(v6, 760)))
+														store64(m.at(v6, 856), uint64(t29))
+														store64(m.at(v6, 848), uint64(v14))
+														m._try_acquire_all_since_closure_1__1(v6+int64(824), v6+int64(720), v14, v6+int64(856))
+														t30 := int64(load64(m.at(v6, 824)))
+														store64(m.at(v6, 800), uint64(t30))
+														t31 := int64(load64(m.at(v6, 832)))
+														store64(m.at(v6, 808), uint64(t31))
+														t32 := int64(load64(m.at(v6, 840)))
+														store64(m.at(v6, 816), uint64(t32))
+														store32(m.at(v6, 664), uint32(0))
+														t33 := int64(load64(m.at(v6, 796)))
+														store64(m.at(v6, 668), uint64(t33))
+														t34 := int64(load64(m.at(v6, 804)))
+														store64(m.at(v6, 676), uint64(t34))
+														t35 := int64(load64(m.at(v6, 812)))
+														store64(m.at(v6, 684), uint64(t35))
+														t36 := int32(load32(m.at(v6, 820)))
+														store32(m.at(v6, 692), uint32(t36))
+														v8 = int32(1)
+														goto l18
+													}
 												}
 											}
+										l15:
+											t40 := int64(load64(m.at(v6, 760)))
+											v7 = t40
+											t41 := int64(load64(m.at(v6, 784)))
+											store64(m.at(v6, 872), uint64(t41))
+											t42 := int64(load64(m.at(v6, 776)))
+											store64(m.at(v6, 864), uint64(t42))
+											t43 := int64(load64(m.at(v6, 768)))
+											store64(m.at(v6, 856), uint64(t43))
+											store64(m.at(v6, 848), uint64(v7))
+											m._try_acquire_all_since_closure_1__1(v6+int64(672), v6+int64(720), v7, v6+int64(856))
+											store64(m.at(v6, 664), uint64(v7))
+											v8 = int32(0)
+											t44 := int64(load64(m.at(v6, 712)))
+											v14 = t44
 										}
-									l9:
-										t28 := int64(load64(m.at(v6, 792)))
-										v1 = t28
-										t29 := int64(load64(m.at(v6, 816)))
-										store64(m.at(v6, 904), uint64(t29))
-										t30 := int64(load64(m.at(v6, 808)))
-										store64(m.at(v6, 896), uint64(t30))
-										t31 := int64(load64(m.at(v6, 800)))
-										store64(m.at(v6, 888), uint64(t31))
-										store64(m.at(v6, 880), uint64(v1))
-										m._try_acquire_all_since_closure_1__1(v6+int64(704), v6+int64(752), v1, v6+int64(888))
-										store64(m.at(v6, 696), uint64(v1))
-										v8 = int32(0)
-										t32 := int64(load64(m.at(v6, 744)))
-										v10 = t32
+									l18:
+										t45 := int64(load64(m.at(v6, 664)))
+										v1 = t45
+										t46 := int64(load64(m.at(v6, 672)))
+										v3 = t46
+										t47 := int64(load64(m.at(v6, 680)))
+										v7 = t47
+										t48 := int64(load64(m.at(v6, 688)))
+										v0 = t48
+										if v8 != 0 {
+											goto l21
+										}
+										store64(m.at(v2, 0), uint64(v14))
+										v2 = v7
+										v7 = v3
+										goto l22
+									l21:
+										if int32(v1) != int32(-1) {
+											goto l23
+										}
+										v2 = v0
+										v0 = v14
+										v1 = v3
+									l22:
+										store64(m.at(v6, 680), uint64(v0))
+										store64(m.at(v6, 672), uint64(v2))
+										store64(m.at(v6, 664), uint64(v7))
+										store32(m.at(v6, 656), uint32(i32(-1)))
+										goto l24
 									}
-								l12:
-									t33 := int64(load64(m.at(v6, 696)))
-									v7 = t33
-									t34 := int64(load64(m.at(v6, 704)))
-									v3 = t34
-									t35 := int64(load64(m.at(v6, 712)))
-									v1 = t35
-									t36 := int64(load64(m.at(v6, 720)))
-									v0 = t36
-									if v8 != 0 {
-										goto l15
+									t5 := int64(load64(m.at(v7+int64(40), 0)))
+									v12 = t5
+									t6 := int64(load64(m.at(v7+int64(16), 0)))
+									v0 = t6
+									t7 := int64(load64(m.at(v7, 0)))
+									v13 = t7
+									{
+										t8 := int64(load64(m.at(v7+int64(8), 0)))
+										v14 = t8
+										if v14 == 0 {
+											if v0 == 0 {
+												m._target_3(v6+int64(656), v13)
+												t17 := int64(load64(m.at(v6, 656)))
+												v14 = t17
+												if v14 == 0 {
+													goto l12
+												}
+												t18 := int64(load64(m.at(v6, 664)))
+												v13 = t18
+												v15 = int32(2)
+												goto l14
+											}
+											if !(v13 == 0) {
+												goto l8
+											}
+											t10 := int64(load64(m.at(v7+int64(24), 0)))
+											t11 := int64(load64(m.at(v7+int64(32), 0)))
+											m._target_1(v6+int64(656), v0, t10, t11)
+											t12 := int32(load32(m.at(v6, 660)))
+											v8 = t12
+											t13 := int32(load32(m.at(v6, 656)))
+											v15 = t13
+											if v15 == int32(2) {
+												goto l10
+											}
+											t14 := int64(load64(m.at(v6, 680)))
+											v16 = t14
+											t15 := int64(load64(m.at(v6, 672)))
+											v13 = t15
+											t16 := int64(load64(m.at(v6, 664)))
+											v14 = t16
+											goto l14
+										}
+										if !(v13|v0 == 0) {
+											goto l8
+										}
+										if v14&int64(7) == int64(0) {
+											m._Permits_Word_1(v6+int64(656), v14, int64(2))
+											t9 := int64(load64(m.at(v6, 656)))
+											if t9 != int64(0) {
+												goto l11
+											}
+											goto l12
+										}
+										v8 = int32(-2)
+										goto l10
 									}
-									store64(m.at(v2, 0), uint64(v10))
-									v2 = v1
-									v1 = v3
-									goto l16
-								l15:
-									if int32(v7) != int32(-1) {
-										store64(m.at(v6, 712), uint64(v0))
-										store64(m.at(v6, 704), uint64(v1))
-										store64(m.at(v6, 696), uint64(v3))
-										store64(m.at(v6, 688), uint64(v7))
-										v7 = v10
-										goto l18
-									}
-									v2 = v0
-									v0 = v10
-									v7 = v3
-								l16:
-									store64(m.at(v6, 712), uint64(v0))
-									store64(m.at(v6, 704), uint64(v2))
-									store64(m.at(v6, 696), uint64(v1))
-									store32(m.at(v6, 688), uint32(i32(-1)))
-									goto l18
 								}
-								m._convert_1(v6+int64(648), v7)
-								t5 := int32(load32(m.at(v6, 648)))
-								if t5 != int32(-1) {
-									m.memoryCopy(int64(uint64(v10)), int64(uint64(v6+int64(648))), int64(uint64(40)))
-									v10 = v10 + int64(40)
-									v7 = v7 + int64(48)
-									v0 = v0 + int64(1)
-									goto l19
-								}
-								if v4 == 0 {
-									goto l8
-								}
-								store64(m.at(v4, 0), uint64(v0))
-							l8:
-								t6 := int32(load32(m.at(v6, 652)))
-								v8 = t6
-								goto l2
+							l11:
+								v15 = int32(4)
+								v13 = int64(2)
+							l14:
+								v0 = v6 + int64(16) + v10
+								store32(m.at(v0, 0), uint32(v15))
+								store64(m.at(v0+int64(32), 0), uint64(v12))
+								store64(m.at(v0+int64(24), 0), uint64(v16))
+								store64(m.at(v0+int64(16), 0), uint64(v13))
+								store64(m.at(v0+int64(8), 0), uint64(v14))
+								store32(m.at(v0+int64(4), 0), uint32(v8))
+								v11 = v11 + int64(1)
+								v7 = v7 + int64(48)
+								v10 = v10 + int64(40)
+								goto l25
 							}
+							v8 = int32(-2)
+							goto l2
 						}
-						v8 = int32(-2)
+					l3:
+						p2 := int32(-2)
+						if v0 == 0 {
+							p2 = int32(0)
+						}
+						p3 := int32(-1)
+						if v7 != int64(0) {
+							p3 = p2
+						}
+						v8 = p3
 						goto l2
 					}
-				l3:
-					p2 := int32(-2)
-					if v0 == 0 {
-						p2 = int32(0)
-					}
-					p3 := int32(-1)
-					if v7 != int64(0) {
-						p3 = p2
-					}
-					v8 = p3
-					goto l2
 				}
+				v8 = int32(-21)
+				goto l2
+			l0:
+				p49 := int32(-2)
+				if v7 == 0 {
+					p49 = int32(0)
+				}
+				p50 := int32(-1)
+				if v2 != int64(0) {
+					p50 = p49
+				}
+				v8 = p50
+				goto l2
 			}
-			v8 = int32(-21)
-			goto l2
-		l0:
-			p37 := int32(-2)
-			if v7 == 0 {
-				p37 = int32(0)
+		l23:
+			store64(m.at(v6, 680), uint64(v0))
+			store64(m.at(v6, 672), uint64(v7))
+			store64(m.at(v6, 664), uint64(v3))
+			store64(m.at(v6, 656), uint64(v1))
+			v1 = v14
+		l24:
+			if v4 == 0 {
+				goto l26
 			}
-			p38 := int32(-1)
-			if v2 != int64(0) {
-				p38 = p37
-			}
-			v8 = p38
+			store64(m.at(v4, 0), uint64(v1))
+		l26:
+			m._report_1(v6+int64(8), v6+int64(656), v5)
+			t51 := int32(load32(m.at(v6, 12)))
+			v8 = t51
 			goto l2
 		}
-	l18:
-		if v4 == 0 {
-			goto l20
-		}
-		store64(m.at(v4, 0), uint64(v7))
-	l20:
-		m._report_1(v6, v6+int64(688), v5)
-		t39 := int32(load32(m.at(v6, 4)))
-		v8 = t39
+	l12:
+		t52 := int32(load32(m.at(v6, 664)))
+		v8 = t52
+		goto l10
 	}
+l8:
+	v8 = int32(-6)
+l10:
+	if v4 == 0 {
+		goto l2
+	}
+	store64(m.at(v4, 0), uint64(v11))
 l2:
-	m.stackPointer = v6 + int64(912)
+	m.stackPointer = v6 + int64(880)
 	return v8
 }
 
@@ -43906,15 +51352,15 @@ func (m *machine) _QuotaCell_stage_next_1(v0, v1, v2 int64, v3 int32, v4 int64) 
 			if v6 == int32(1) {
 				goto l0
 			}
-			t3 := int64(atomicLoad64(m.at(v7, 8)))
+			t3 := int64(atomic.LoadUint64(word(m.at(v7, 8))))
 			v8 = t3
 			v7 = int64(0)
 			goto l1
 		}
 	l0:
-		t4 := int64(atomicLoad64(m.at(v7, 72)))
+		t4 := int64(atomic.LoadUint64(word(m.at(v7, 72))))
 		v8 = t4
-		t5 := int64(atomicLoad64(m.at(v7, 32)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v7, 32))))
 		v7 = t5
 	}
 l1:
@@ -43950,6 +51396,18 @@ l1:
 }
 
 func (m *machine) _Slots_sweep_1(v0, v1, v2 int64) int64 {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [720]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 720)
+	m = &call.machine
 	var v3, v4, v5, v6 int64
 	var v7 int32
 	var v8 int64
@@ -43980,7 +51438,7 @@ func (m *machine) _Slots_sweep_1(v0, v1, v2 int64) int64 {
 		if v7 != int32(1) {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v4, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v4, 48))))
 		v6 = t3
 	}
 l0:
@@ -44015,7 +51473,7 @@ l0:
 		}
 	l1:
 		v14 = int64(8)
-		t10 := int64(atomicLoad64(m.at(v6, 0)))
+		t10 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 		if t10 == 0 {
 			goto l2
 		}
@@ -44105,7 +51563,7 @@ l2:
 							goto l5
 						case 1:
 							t30 := int64(load64(m.at(v3, 200)))
-							t31 := int64(atomicCmpxchg64(m.at(t30, 0), uint64(v6), uint64(0)))
+							t31 := int64(compareExchange(word(m.at(t30, 0)), uint64(v6), uint64(0)))
 							if t31 != v6 {
 								goto l9
 							}
@@ -44126,7 +51584,7 @@ l2:
 								v1 = t33 + int64(160)
 							}
 						l11:
-							t34 := int64(atomicLoad64(m.at(v1, 0)))
+							t34 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 							v31 = t34
 							t35 := int64(load64(m.at(v3, 232)))
 							v32 = t35
@@ -44171,9 +51629,9 @@ l2:
 									goto l13
 								}
 							l12:
-								t47 := int64(atomicLoad64(m.at(v6, 0)))
+								t47 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 								v36 = t47
-								t48 := int64(atomicLoad64(m.at(v6, 8)))
+								t48 := int64(atomic.LoadUint64(word(m.at(v6, 8))))
 								v37 = t48
 								v6 = int64(1)
 							}
@@ -44205,11 +51663,11 @@ l2:
 									m._Slots_cell_2(v3+int64(232), v0, v3+int64(192))
 									t54 := int64(load64(m.at(v3, 224)))
 									v6 = t54
-									t55 := int64(atomicLoad64(m.at(v11, 0)))
+									t55 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
 									v31 = t55
 									t56 := int64(load64(m.at(v3, 248)))
 									t57 := int64(load64(m.at(v3, 232)))
-									t58 := int64(atomicCmpxchg64(m.at(t56, 0), uint64(v6), uint64(v31+v1<<2+t57)))
+									t58 := int64(compareExchange(word(m.at(t56, 0)), uint64(v6), uint64(v31+v1<<2+t57)))
 									if v6 == t58 {
 										goto l5
 									}
@@ -44258,7 +51716,7 @@ l2:
 				if v28 != 0 {
 					goto l18
 				}
-				t61 := int64(atomicLoad64(m.at(v4, 48)))
+				t61 := int64(atomic.LoadUint64(word(m.at(v4, 48))))
 				v6 = t61
 			}
 		l18:
@@ -44315,9 +51773,9 @@ l2:
 								goto l21
 							}
 						l20:
-							t70 := int64(atomicLoad64(m.at(v1, 0)))
+							t70 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 							v37 = t70
-							t71 := int64(atomicLoad64(m.at(v1, 8)))
+							t71 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 							v38 = t71
 							v1 = int64(1)
 						}
@@ -44343,8 +51801,8 @@ l2:
 					}
 				l19:
 					_ = m._Word_raise_1(v22, v1, int32(0))
-					t76 := int64(atomicLoad64(m.at(v11, 0)))
-					t77 := int64(atomicCmpxchg64(m.at(v31, 0), uint64(v6), uint64(t76<<3)))
+					t76 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
+					t77 := int64(compareExchange(word(m.at(v31, 0)), uint64(v6), uint64(t76<<3)))
 					if t77 != v6 {
 						goto l23
 					}
@@ -44358,8 +51816,8 @@ l2:
 				}
 				t79 := int64(load64(m.at(v3, 8)))
 				v1 = t79
-				t80 := int64(atomicLoad64(m.at(v11, 0)))
-				t81 := int64(atomicCmpxchg64(m.at(v31, 0), uint64(v6), uint64(t80+v1<<2)))
+				t80 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
+				t81 := int64(compareExchange(word(m.at(v31, 0)), uint64(v6), uint64(t80+v1<<2)))
 				if t81 != v6 {
 					goto l23
 				}
@@ -44390,8 +51848,8 @@ l3:
 			m._QuotaCell_load_1(v3+int64(400), v3+int64(64))
 			t83 := int64(load64(m.at(v3, 432)))
 			v6 = t83
-			t84 := int64(atomicLoad64(m.at(v11, 0)))
-			t85 := int64(atomicCmpxchg64(m.at(v10, 0), uint64(v6), uint64(t84)))
+			t84 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
+			t85 := int64(compareExchange(word(m.at(v10, 0)), uint64(v6), uint64(t84)))
 			if v6 != t85 {
 				goto l28
 			}
@@ -44423,7 +51881,7 @@ func (m *machine) _Slots_sweep_keeps_1(v0 int64) int32 {
 		if v4 != int32(1) {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v2, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 		v3 = t3
 	}
 l0:
@@ -44510,7 +51968,7 @@ func (m *machine) _Word_lower_1(v0, v1 int64, v2 int32) {
 	v3 = v2 & int32(1)
 l3:
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		v4 = t0
 		if uint64(v4) <= uint64(v1) {
 			return
@@ -44520,7 +51978,7 @@ l3:
 				if v3 != 0 {
 					goto l1
 				}
-				t1 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v4), uint64(v1)))
+				t1 := int64(compareExchange(word(m.at(v0, 0)), uint64(v4), uint64(v1)))
 				var p2 int32
 				if t1 == v4 {
 					p2 = 1
@@ -44529,7 +51987,7 @@ l3:
 				goto l2
 			}
 		l1:
-			t3 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v4), uint64(v1)))
+			t3 := int64(compareExchange(word(m.at(v0, 0)), uint64(v4), uint64(v1)))
 			var p4 int32
 			if t3 == v4 {
 				p4 = 1
@@ -44544,6 +52002,18 @@ l3:
 }
 
 func (m *machine) _Word_sliding_idle_since_1(v0 int64) int64 {
+	var call struct {
+		machine
+		regions [78]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [352]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 352)
+	m = &call.machine
 	var v1, v2 int64
 	t0 := m.stackPointer
 	v1 = t0 - int64(128)
@@ -44562,7 +52032,7 @@ func (m *machine) _Word_sliding_idle_since_1(v0 int64) int64 {
 					t8 := int64(load64(m.at(v0, 56)))
 					t9 := m._Word_newest_1(t6, t7, t8)
 					t10 := int64(load64(m.at(v0, 48)))
-					t11 := int64(atomicLoad64(m.at(t10, 136)))
+					t11 := int64(atomic.LoadUint64(word(m.at(t10, 136))))
 					t12, t13 := i64_add_wide(t9, t11)
 					v2 = t13
 					v0 = t12
@@ -44613,18 +52083,18 @@ l2:
 	return v0
 }
 
-func (m *machine) _fn421_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn411_1(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	v3 = int64(-1)
 	{
-		t0 := m._FixedWindow_20_3(v0, v2)
+		t0 := m._FixedWindow_20_4(v0, v2)
 		v2 = t0
 		if v2 == int64(-1) {
 			goto l0
 		}
-		t1 := int64(atomicLoad64(m.at(v0, 96)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		v4 = t1
-		t2 := int64(atomicLoad64(m.at(v0, 80)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
 		v3 = v2 - t2
 		p3 := v3
 		if uint64(v3) > uint64(v2) {
@@ -44659,24 +52129,24 @@ l0:
 	return v3
 }
 
-func (m *machine) _fn422_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn412_1(v0, v1, v2 int64) int64 {
 	var v3, v4, v5, v6 int64
 	t0 := m.stackPointer
 	v3 = t0 - int64(48)
 	m.stackPointer = v3
-	t1 := int64(atomicLoad64(m.at(v0, 8)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v0, 8))))
 	v4 = t1
 	{
 		{
-			t2 := int64(atomicLoad64(m.at(v0, 40)))
+			t2 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
 			if t2 != int64(0) {
 				goto l0
 			}
-			t3 := int64(atomicLoad64(m.at(v0, 80)))
+			t3 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
 			v5 = t3
-			t4 := int64(atomicLoad64(m.at(v0, 88)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v0, 88))))
 			v6 = t4
-			t5 := int64(atomicLoad64(m.at(v0, 96)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 			store64(m.at(v3, 40), uint64(t5))
 			store64(m.at(v3, 32), uint64(v6))
 			store64(m.at(v3, 24), uint64(v5))
@@ -44769,6 +52239,18 @@ func (m *machine) _Word_tally_1(v0, v1, v2 int64) {
 }
 
 func (m *machine) _Word_convert_1(v0, v1, v2 int64, v3, v4 int32, v5 int64) {
+	var call struct {
+		machine
+		regions [77]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [448]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 448)
+	m = &call.machine
 	var v6, v7, v8, v9, v10 int64
 	var v11 int32
 	t0 := m.stackPointer
@@ -44869,11 +52351,11 @@ l3:
 		store64(m.at(v6, 32), uint64(v9))
 		v1 = int64(0)
 		{
-			t29 := int64(atomicLoad64(m.at(v9, 144)))
+			t29 := int64(atomic.LoadUint64(word(m.at(v9, 144))))
 			if t29 == int64(-1) {
 				goto l9
 			}
-			t30 := int64(atomicLoad64(m.at(v2, 144)))
+			t30 := int64(atomic.LoadUint64(word(m.at(v2, 144))))
 			if t30 == int64(-1) {
 				goto l9
 			}
@@ -44884,9 +52366,9 @@ l3:
 				p32 = int64(0)
 			}
 			v1 = p32
-			t33 := int64(atomicLoad64(m.at(v9, 32)))
+			t33 := int64(atomic.LoadUint64(word(m.at(v9, 32))))
 			v7 = t33
-			t34 := int64(atomicLoad64(m.at(v9, 32)))
+			t34 := int64(atomic.LoadUint64(word(m.at(v9, 32))))
 			v8 = t34
 			if v3 != 0 {
 				goto l10
@@ -44910,9 +52392,9 @@ l3:
 						if v4 != 0 {
 							goto l12
 						}
-						t36 := int64(atomicLoad64(m.at(v2, 32)))
+						t36 := int64(atomic.LoadUint64(word(m.at(v2, 32))))
 						v2 = t36
-						t37 := int64(atomicLoad64(m.at(v9, 32)))
+						t37 := int64(atomic.LoadUint64(word(m.at(v9, 32))))
 						t38 := m._TokenBucket_20_5(v6+int64(160), t37-v7, int32(0))
 						v9 = v2 - t38
 						p39 := v9
@@ -44928,7 +52410,7 @@ l3:
 					t41 := int64(load64(m.at(v6, 96)))
 					t42 := v9
 					v2 = t41
-					t43 := int64(atomicLoad64(m.at(v2, 32)))
+					t43 := int64(atomic.LoadUint64(word(m.at(v2, 32))))
 					v7 = t43
 					p44 := v7
 					if uint64(v9) < uint64(v7) {
@@ -44967,10 +52449,10 @@ l3:
 		v8 = v1
 		goto l1
 	case 1:
-		t54 := m._FixedWindow_20_1(v9, v7, v5)
-		m._FixedWindow_20_2(v6+int64(160), v9, v7, v8, t54, v5)
+		t54 := m._FixedWindow_20_2(v9, v7, v5)
+		m._FixedWindow_20_3(v6+int64(160), v9, v7, v8, t54, v5)
 		t55 := int64(load64(m.at(v6, 184)))
-		t56 := m._fn421_1(v9, v7, t55)
+		t56 := m._fn411_1(v9, v7, t55)
 		t57 := v2
 		t58 := v7
 		t59 := v5
@@ -44979,13 +52461,13 @@ l3:
 		if uint64(v5) > uint64(v1) {
 			p60 = t59
 		}
-		t61 := m._FixedWindow_20_1(t57, t58, p60)
+		t61 := m._FixedWindow_20_2(t57, t58, p60)
 		v8 = t61
 		t62 := int64(load64(m.at(v6, 192)))
 		v9 = t62
 		t63 := int64(load64(m.at(v6, 176)))
 		v1 = t63
-		t64 := int64(atomicLoad64(m.at(v2, 24)))
+		t64 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		t65, t66 := i64_mul_wide_u(v8, t64)
 		v5 = t66
 		v8 = t65
@@ -44996,7 +52478,7 @@ l3:
 			p68 = int64(0)
 		}
 		v1 = p68
-		t69 := int64(atomicLoad64(m.at(v2, 24)))
+		t69 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		t70 := v1
 		v9 = t69 + int64(-1)
 		p71 := v9
@@ -45030,7 +52512,19 @@ l1:
 	m.stackPointer = v6 + int64(224)
 }
 
-func (m *machine) _Slots_view_unless_retired_2(v0, v1, v2 int64) {
+func (m *machine) _Slots_view_unless_retired_1(v0, v1, v2 int64) {
+	var call struct {
+		machine
+		regions [74]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [416]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 416)
+	m = &call.machine
 	var v3, v4 int64
 	t0 := m.stackPointer
 	v3 = t0 - int64(112)
@@ -45052,12 +52546,12 @@ func (m *machine) _Slots_view_unless_retired_2(v0, v1, v2 int64) {
 				{
 					t7 := int64(load64(m.at(v3, 8)))
 					v2 = t7
-					t8 := int64(atomicLoad64(m.at(v2, 120)))
-					t9 := int64(atomicLoad64(m.at(v2, 0)))
+					t8 := int64(atomic.LoadUint64(word(m.at(v2, 120))))
+					t9 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 					if t8 != t9 {
 						goto l3
 					}
-					t10 := int64(atomicLoad64(m.at(v2, 0)))
+					t10 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 					if t10 != int64(0) {
 						*(*byte)(m.at(v0, 88)) = byte(i32(2))
 						store32(m.at(v0, 0), uint32(i32(-38)))
@@ -45099,7 +52593,7 @@ func (m *machine) _Slots_record_1(v0, v1, v2 int64) {
 		t3 := int64(load64(m.at(v1, 0)))
 		t4 := v2
 		v6 = t3
-		t5 := int64(atomicLoad64(m.at(v6, 64)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v6, 64))))
 		v7 = t5
 		if uint64(t4) >= uint64(v7) {
 			goto l0
@@ -45127,7 +52621,7 @@ l1:
 		if v8 != int32(1) {
 			goto l2
 		}
-		t8 := int64(atomicLoad64(m.at(v6, 48)))
+		t8 := int64(atomic.LoadUint64(word(m.at(v6, 48))))
 		v4 = t8
 	}
 l2:
@@ -45151,11 +52645,11 @@ func (m *machine) _Word_new_1(v0, v1, v2, v3, v4, v5, v6 int64) {
 	t0 := m.stackPointer
 	v7 = t0 - int64(160)
 	m.stackPointer = v7
-	t1 := int64(atomicLoad64(m.at(v1, 48)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 	v8 = t1
-	t2 := int64(atomicLoad64(m.at(v1, 56)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v1, 56))))
 	v9 = t2
-	t3 := int64(atomicLoad64(m.at(v1, 64)))
+	t3 := int64(atomic.LoadUint64(word(m.at(v1, 64))))
 	v10 = t3
 	var p4 int32
 	if uint64(v3) > uint64(2) {
@@ -45170,17 +52664,17 @@ func (m *machine) _Word_new_1(v0, v1, v2, v3, v4, v5, v6 int64) {
 l7:
 	{
 		if v11 != 0 {
-			t9 := int64(atomicLoad64(m.at(v2, 16)))
+			t9 := int64(atomic.LoadUint64(word(m.at(v2, 16))))
 			v15 = t9
-			t10 := int64(atomicLoad64(m.at(v2, 8)))
+			t10 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
 			v13 = t10
-			t11 := int64(atomicLoad64(m.at(v2, 0)))
+			t11 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			v14 = t11
 			v16 = int64(0)
 			if v12 != 0 {
 				goto l2
 			}
-			t12 := int64(atomicLoad64(m.at(v2, 24)))
+			t12 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 			v16 = t12
 			goto l2
 		}
@@ -45188,16 +52682,16 @@ l7:
 			if uint64(v3) < uint64(2) {
 				v15 = int64(0)
 				if !(v3 == 0) {
-					t8 := int64(atomicLoad64(m.at(v2, 0)))
+					t8 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 					v14 = t8
 					goto l4
 				}
 				v14 = int64(0)
 				goto l4
 			}
-			t6 := int64(atomicLoad64(m.at(v2, 8)))
+			t6 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
 			v13 = t6
-			t7 := int64(atomicLoad64(m.at(v2, 0)))
+			t7 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			v14 = t7
 			v15 = int64(0)
 			v16 = int64(0)
@@ -45207,13 +52701,13 @@ l7:
 		v13 = int64(0)
 		v16 = int64(0)
 	l2:
-		t13 := int64(atomicLoad64(m.at(v1, 8)))
+		t13 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		v17 = t13
-		t14 := int64(atomicLoad64(m.at(v1, 128)))
+		t14 := int64(atomic.LoadUint64(word(m.at(v1, 128))))
 		v18 = t14
-		t15 := int64(atomicLoad64(m.at(v1, 136)))
+		t15 := int64(atomic.LoadUint64(word(m.at(v1, 136))))
 		v19 = t15
-		t16 := int64(atomicLoad64(m.at(v1, 144)))
+		t16 := int64(atomic.LoadUint64(word(m.at(v1, 144))))
 		v20 = t16
 		store64(m.at(v7, 152), uint64(v10))
 		store64(m.at(v7, 144), uint64(v9))
@@ -45303,13 +52797,13 @@ l7:
 		if uint64(v19) > uint64(v15) {
 			p35 = int64(0)
 		}
-		t36 := m._fn441_1(t30, p35)
+		t36 := m._fn431_1(t30, p35)
 		store64(m.at(t29, 56), uint64(t36))
 		{
 			if v3 == 0 {
 				goto l6
 			}
-			t37 := int64(atomicLoad64(m.at(v2, 0)))
+			t37 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			v17 = t37
 		}
 	l6:
@@ -45406,13 +52900,13 @@ func (m *machine) _TokenBucket_20_5(v0, v1 int64, v2 int32) int64 {
 	m.stackPointer = v3
 	t1 := int64(load64(m.at(v0, 0)))
 	t2 := int64(load64(m.at(t1, 0)))
-	t3 := int64(atomicLoad64(m.at(t2, 24)))
+	t3 := int64(atomic.LoadUint64(word(m.at(t2, 24))))
 	t4, t5 := i64_mul_wide_u(t3, v1)
 	v4 = t5
 	v1 = t4
 	t6 := int64(load64(m.at(v0, 8)))
 	t7 := int64(load64(m.at(t6, 0)))
-	t8 := int64(atomicLoad64(m.at(t7, 24)))
+	t8 := int64(atomic.LoadUint64(word(m.at(t7, 24))))
 	m._divide_1(v3, v1, v4, t8, int64(0))
 	t9 := int64(load64(m.at(v3, 0)))
 	t10 := int64(load64(m.at(v3, 8)))
@@ -45521,11 +53015,11 @@ func (m *machine) __Scale_6(v0, v1 int64) int64 {
 	t0 := m.stackPointer
 	v2 = t0 - int64(48)
 	m.stackPointer = v2
-	t1 := int64(atomicLoad64(m.at(v0, 48)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
 	v3 = t1
-	t2 := int64(atomicLoad64(m.at(v0, 56)))
+	t2 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
 	v4 = t2
-	t3 := int64(atomicLoad64(m.at(v0, 64)))
+	t3 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
 	store64(m.at(v2, 40), uint64(t3))
 	store64(m.at(v2, 32), uint64(v4))
 	store64(m.at(v2, 24), uint64(v3))
@@ -45545,7 +53039,7 @@ func (m *machine) __Scale_6(v0, v1 int64) int64 {
 func (m *machine) _FixedWindow_20_6(v0, v1, v2 int64) int64 {
 	var v3 int64
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 96)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		if t0 == 0 {
 			goto l0
 		}
@@ -45570,7 +53064,7 @@ func (m *machine) _FixedWindow_20_6(v0, v1, v2 int64) int64 {
 		v2 = p7
 	}
 l0:
-	t8 := int64(atomicLoad64(m.at(v0, 80)))
+	t8 := int64(atomic.LoadUint64(word(m.at(v0, 80))))
 	t9, t10 := i64_add_wide(v2, t8)
 	v0 = t10
 	v2 = t9
@@ -45584,11 +53078,11 @@ l0:
 func (m *machine) _FixedWindow_20_7(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 96)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 		if uint64(t0) < uint64(2) {
 			goto l0
 		}
-		t1 := m._FixedWindow_20_3(v0, v1)
+		t1 := m._FixedWindow_20_4(v0, v1)
 		if uint64(v2) < uint64(t1) {
 			t13 := v1
 			var p14 int32
@@ -45607,7 +53101,7 @@ func (m *machine) _FixedWindow_20_7(v0, v1, v2 int64) int64 {
 		if int32(v4) != 0 {
 			p4 = int64(-1)
 		}
-		t8 := m._FixedWindow_20_3(t7, p4)
+		t8 := m._FixedWindow_20_4(t7, p4)
 		var p9 int32
 		if uint64(t6) >= uint64(t8) {
 			p9 = 1
@@ -45700,7 +53194,7 @@ l3:
 	store64(m.at(v0, 40), uint64(t18))
 }
 
-func (m *machine) _fn441_1(v0, v1 int64) int64 {
+func (m *machine) _fn431_1(v0, v1 int64) int64 {
 	var v2, v3 int64
 	t0 := m.stackPointer
 	v2 = t0 - int64(16)
@@ -45754,7 +53248,7 @@ func (m *machine) _Word_stored_mark_1(v0, v1, v2 int64) {
 				goto l1
 			}
 			t3 := int64(load64(m.at(v1, 0)))
-			t4 := int64(atomicLoad64(m.at(t3+v2<<3, 0)))
+			t4 := int64(atomic.LoadUint64(word(m.at(t3+v2<<3, 0))))
 			v3 = t4
 			goto l1
 		}
@@ -45915,7 +53409,7 @@ func (m *machine) _Slots_ring_start_2(v0, v1 int64) int64 {
 	var v2, v3, v4 int64
 	t0 := int64(load64(m.at(v0, 0)))
 	v2 = t0
-	t1 := int64(atomicLoad64(m.at(v2, 64)))
+	t1 := int64(atomic.LoadUint64(word(m.at(v2, 64))))
 	v3 = t1
 	v4 = int64(0)
 	{
@@ -45923,7 +53417,7 @@ func (m *machine) _Slots_ring_start_2(v0, v1 int64) int64 {
 		if i32_shl(int32(1), t2)&int32(11) != 0 {
 			goto l0
 		}
-		t3 := int64(atomicLoad64(m.at(v2, 48)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 		v0 = t3
 		p4 := int64(-1)
 		if v0 > int64(-1) {
@@ -45966,7 +53460,7 @@ func (m *machine) _Slots_rule_view_1(v0, v1, v2 int64) {
 		m._QuotaCell_load_1(v3+int64(8), v3+int64(120))
 		{
 			t5 := int64(load64(m.at(v2, 8)))
-			t6 := int64(atomicLoad64(m.at(t5, 0)))
+			t6 := int64(atomic.LoadUint64(word(m.at(t5, 0))))
 			t7 := int64(load64(m.at(v2, 32)))
 			if t6 == t7 {
 				goto l2
@@ -46040,7 +53534,7 @@ func (m *machine) _Word_newest_1(v0, v1, v2 int64) int64 {
 			if uint64(v2) >= uint64(v1) {
 				goto l1
 			}
-			t3 := int64(atomicLoad64(m.at(v0+v2<<3, 0)))
+			t3 := int64(atomic.LoadUint64(word(m.at(v0+v2<<3, 0))))
 			v3 = t3
 		}
 	l1:
@@ -46600,6 +54094,18 @@ func (m *machine) _Reader_skip_punctuation_1(v0 int64) {
 }
 
 func (m *machine) _read_amount_1(v0, v1 int64, v2 int32) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [368]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 368)
+	m = &call.machine
 	var v3, v4 int64
 	var v5 int32
 	var v6, v7, v8 int64
@@ -46823,6 +54329,18 @@ l5:
 }
 
 func (m *machine) _Reader_take_number_1(v0, v1 int64, v2 int32) {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [416]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 416)
+	m = &call.machine
 	var v3, v4, v5, v6 int64
 	var v7, v8 int32
 	var v9, v10 int64
@@ -47723,6 +55241,18 @@ l2:
 }
 
 func (m *machine) _QuotaCell_verify_1(v0, v1 int64) int32 {
+	var call struct {
+		machine
+		regions [8]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1056]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1056)
+	m = &call.machine
 	var v2, v3, v4 int64
 	var v5 int32
 	var v6, v7 int64
@@ -47750,9 +55280,9 @@ l2:
 		l0:
 			t3 := int64(load64(m.at(v2, 448)))
 			v6 = t3
-			t4 := int64(atomicLoad64(m.at(v4, 0)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v4, 0))))
 			v7 = t4
-			_ = int64(atomicLoad64(m.at(v4, 8)))
+			_ = int64(atomic.LoadUint64(word(m.at(v4, 8))))
 			var p6 int32
 			if uint64(v7) <= uint64(v6) {
 				p6 = 1
@@ -47948,13 +55478,25 @@ func (m *machine) _Quota_log_length_1(v0 int64) int64 {
 }
 
 func (m *machine) _charge_cell_Refund_2(v0, v1, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [75]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [576]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 576)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(256)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v2, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -48053,12 +55595,24 @@ func (m *machine) _update_cell_Refund_2(v0, v1, v2, v3, v4 int64) {
 }
 
 func (m *machine) _View_update_12(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [76]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [512]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 512)
+	m = &call.machine
 	var v5 int64
 	t0 := m.stackPointer
 	v5 = t0 - int64(224)
 	m.stackPointer = v5
 	m._View_counted_1(v5+int64(144), v1)
-	m._fn387_1(v5+int64(8), v5+int64(144), v2, v3)
+	m._fn377_1(v5+int64(8), v5+int64(144), v2, v3)
 	m._Snapshot_update_1(v0, v1+int64(16), v5+int64(8), v4)
 	m.stackPointer = v5 + int64(224)
 }
@@ -48069,7 +55623,7 @@ func (m *machine) _Word_increment_1(v0 int64, v1 int32) int64 {
 	v2 = v1 & int32(1)
 l2:
 	{
-		t0 := int64(atomicLoad64(m.at(v0, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		v3 = t0
 		v4 = v3 + int64(1)
 		{
@@ -48077,7 +55631,7 @@ l2:
 				if v2 != 0 {
 					goto l0
 				}
-				t1 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v3), uint64(v4)))
+				t1 := int64(compareExchange(word(m.at(v0, 0)), uint64(v3), uint64(v4)))
 				var p2 int32
 				if t1 == v3 {
 					p2 = 1
@@ -48086,7 +55640,7 @@ l2:
 				goto l1
 			}
 		l0:
-			t3 := int64(atomicCmpxchg64(m.at(v0, 0), uint64(v3), uint64(v4)))
+			t3 := int64(compareExchange(word(m.at(v0, 0)), uint64(v3), uint64(v4)))
 			var p4 int32
 			if t3 == v3 {
 				p4 = 1
@@ -48101,57 +55655,66 @@ l2:
 	return v3
 }
 
-func (m *machine) _Slots_first_tagged_2(v0, v1, v2, v3 int64) {
-	var v4, v5, v6 int64
-	v4 = int64(uint64(v2&int64(0xffffffff)*int64(uint64(v3)>>32)) >> 32)
-	if uint64(v4) < uint64(v2) {
-		goto l0
-	}
-	store64(m.at(v0, 0), uint64(0))
-	return
-l0:
+func (m *machine) _Slots_first_tagged_1(v0, v1, v2, v3 int64) {
+	var v4, v5 int64
+	var v6 int32
+	var v7, v8, v9, v10 int64
+	v4 = int64(0)
 	{
-		v5 = v1 + v4<<6
-		t0 := m._tagged_or_1(v5, int64(0), v3, int64(4))
-		v6 = t0
-		if v6 != int64(4) {
+		v5 = int64(uint64(v2&int64(0xffffffff)*int64(uint64(v3)>>32)) >> 32)
+		var p0 int32
+		if uint64(v5) < uint64(v2) {
+			p0 = 1
+		}
+		v6 = p0
+		if v6 != 0 {
+			goto l0
+		}
+		store64(m.at(v0, 0), uint64(0))
+		return
+	}
+l0:
+	v7 = v1 + v5<<6
+	p1 := int64(0)
+	if v6 != 0 {
+		p1 = v7
+	}
+	v8 = p1
+	v9 = v3 << 16
+	v10 = int64(4)
+l2:
+	{
+		if v4 == int64(4) {
 			goto l1
 		}
-		t1 := m._tagged_away_1(v1, v2, v3)
-		v6 = t1
-		v4 = int64(uint64(v6) >> 2)
-		if uint64(v4) >= uint64(v2) {
-			goto l2
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 0))))
+		p3 := v10
+		if t2&int64(-65536) == v9 {
+			p3 = v4
 		}
-		v5 = v1 + v4<<6
+		v10 = p3
+		v8 = v8 + int64(8)
+		v4 = v4 + int64(1)
+		goto l2
 	}
-l1:
-	m._Slot_load_1(v0, v5, v4, v6)
-	return
-l2:
-	store64(m.at(v0, 0), uint64(0))
-}
-
-func (m *machine) _tagged_or_1(v0, v1, v2, v3 int64) int64 {
-	var v4 int64
-	v4 = v1 << 2
-	v2 = v2 << 16
-	v1 = int64(0)
 l1:
 	{
-		if v1 == int64(4) {
-			return v3
+		if v10 != int64(4) {
+			goto l3
 		}
-		t0 := int64(atomicLoad64(m.at(v0, 0)))
-		p1 := v3
-		if t0&int64(-65536) == v2 {
-			p1 = v4 + v1
+		t4 := m._tagged_away_1(v1, v2, v3)
+		v10 = t4
+		v5 = int64(uint64(v10) >> 2)
+		if uint64(v5) >= uint64(v2) {
+			goto l4
 		}
-		v3 = p1
-		v0 = v0 + int64(8)
-		v1 = v1 + int64(1)
-		goto l1
+		v7 = v1 + v5<<6
 	}
+l3:
+	m._Slot_load_1(v0, v7, v5, v10)
+	return
+l4:
+	store64(m.at(v0, 0), uint64(0))
 }
 
 func (m *machine) _candidates_1(v0, v1, v2, v3 int64) {
@@ -48231,20 +55794,6 @@ l1:
 	store64(m.at(v0, 8), uint64(v1))
 	store64(m.at(v0, 0), uint64(v4))
 	m.stackPointer = v3 + int64(16)
-}
-
-func (m *machine) _Iterator_next_5(v0, v1 int64) {
-	var v2 int64
-	t0 := m.stackPointer
-	v2 = t0 - int64(16)
-	m.stackPointer = v2
-	m._MaybeUninit_usize_next_1(v2, v1, int64(3))
-	t1 := int64(load64(m.at(v2, 0)))
-	v1 = t1
-	t2 := int64(load64(m.at(v2, 8)))
-	store64(m.at(v0, 8), uint64(t2))
-	store64(m.at(v0, 0), uint64(v1))
-	m.stackPointer = v2 + int64(16)
 }
 
 func (m *machine) _Snapshot_update_1(v0, v1, v2, v3 int64) {
@@ -48466,32 +56015,32 @@ l18:
 	m.stackPointer = v4 + int64(160)
 }
 
-func (m *machine) _fn493_1(v0, v1, v2 int64) {
+func (m *machine) _fn481_1(v0, v1, v2 int64) {
 	var v3, v4, v5 int64
 	var v6 int32
 	t0 := m.stackPointer
 	v3 = t0 - int64(32)
 	m.stackPointer = v3
 	{
-		t1 := int64(atomicLoad64(m.at(v1, 8)))
+		t1 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		t2 := v2
 		v4 = t1
 		v5 = t2 - v4
-		t3 := int64(atomicLoad64(m.at(v1, 16)))
+		t3 := int64(atomic.LoadUint64(word(m.at(v1, 16))))
 		if uint64(v5) > uint64(t3) {
 			goto l0
 		}
 		{
-			t4 := int64(atomicLoad64(m.at(v1, 40)))
+			t4 := int64(atomic.LoadUint64(word(m.at(v1, 40))))
 			if !(t4 == 0) {
 				store64(m.at(v0, 8), uint64(v5))
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v1, 48)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v1, 48))))
 			v2 = t5
-			t6 := int64(atomicLoad64(m.at(v1, 56)))
+			t6 := int64(atomic.LoadUint64(word(m.at(v1, 56))))
 			v4 = t6
-			t7 := int64(atomicLoad64(m.at(v1, 64)))
+			t7 := int64(atomic.LoadUint64(word(m.at(v1, 64))))
 			store64(m.at(v3, 24), uint64(t7))
 			store64(m.at(v3, 16), uint64(v4))
 			store64(m.at(v3, 8), uint64(v2))
@@ -48516,7 +56065,7 @@ l4:
 	m.stackPointer = v3 + int64(32)
 }
 
-func (m *machine) _fn494_1(v0, v1, v2 int64) {
+func (m *machine) _fn482_1(v0, v1, v2 int64) {
 	var v3, v4, v5 int64
 	{
 		{
@@ -48544,7 +56093,7 @@ func (m *machine) _fn494_1(v0, v1, v2 int64) {
 				goto l2
 			}
 			t5 := int64(load64(m.at(v1, 16)))
-			t6 := int64(atomicLoad64(m.at(t5+v2<<3, 0)))
+			t6 := int64(atomic.LoadUint64(word(m.at(t5+v2<<3, 0))))
 			v3 = t6
 		}
 	l2:
@@ -48596,7 +56145,7 @@ l1:
 			p9 = t8
 		}
 		v5 = t7 - p9
-		m._fn494_1(t5, t6, v5)
+		m._fn482_1(t5, t6, v5)
 		p10 := v3<<3 | int64(1)
 		if uint64(v3) > uint64(0x1fffffffffffffff) {
 			p10 = int64(-1)
@@ -48643,9 +56192,9 @@ func (m *machine) _Take_Iterator_1(v0, v1, v2 int64) {
 	if int32(v5) != 0 {
 		p5 = int64(-1)
 	}
-	t7 := m._fn441_1(t6, p5)
+	t7 := m._fn431_1(t6, p5)
 	v4 = t7
-	t8 := m._fn441_1(v6, v2)
+	t8 := m._fn431_1(v6, v2)
 	v5 = t8
 	store64(m.at(v0, 8), uint64(v2))
 	t9 := v0
@@ -48675,13 +56224,25 @@ func (m *machine) _Take_Iterator_1(v0, v1, v2 int64) {
 }
 
 func (m *machine) _charge_cell_Error_5(v0, v1, v2, v3, v4 int64, v5 int32) int64 {
+	var call struct {
+		machine
+		regions [75]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [544]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 544)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	var v10, v11 int32
 	t0 := m.stackPointer
 	v6 = t0 - int64(224)
 	m.stackPointer = v6
 	t1 := int64(load64(m.at(v1, 0)))
-	t2 := int64(atomicLoad64(m.at(t1, 8)))
+	t2 := int64(atomic.LoadUint64(word(m.at(t1, 8))))
 	v7 = t2
 	{
 		{
@@ -48761,12 +56322,24 @@ func (m *machine) _update_cell_Error_5(v0, v1, v2, v3 int64, v4 int32) int64 {
 }
 
 func (m *machine) _View_update_13(v0, v1, v2, v3 int64, v4 int32) int64 {
+	var call struct {
+		machine
+		regions [76]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v5 int64
 	t0 := m.stackPointer
 	v5 = t0 - int64(224)
 	m.stackPointer = v5
 	m._View_counted_1(v5+int64(144), v0)
-	m._fn387_1(v5+int64(8), v5+int64(144), v1, v2)
+	m._fn377_1(v5+int64(8), v5+int64(144), v1, v2)
 	t1 := m._Snapshot_update_2(v0+int64(16), v5+int64(8), v3, v4)
 	v0 = t1
 	m.stackPointer = v5 + int64(224)
@@ -48810,7 +56383,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 				goto l3
 			l2:
 				t5 := int64(load64(m.at(v2, 16)))
-				m._fn501_1(v4+int64(80), v1, t5)
+				m._fn489_1(v4+int64(80), v1, t5)
 				t6 := int32(*(*byte)(m.at(v4, 80)))
 				t7 := v2 + int64(24)
 				var p8 int32
@@ -48829,7 +56402,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 			t11 := v4 + int64(80)
 			t12 := v1
 			v10 = t10
-			m._fn501_1(t11, t12, v10)
+			m._fn489_1(t11, t12, v10)
 			{
 				{
 					t13 := int32(*(*byte)(m.at(v4, 80)))
@@ -48874,10 +56447,10 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 						t26 := int64(load64(m.at(v14, 0)))
 						t27 := v12
 						v10 = t26
-						t28 := int64(atomicLoad64(m.at(v10, 72)))
+						t28 := int64(atomic.LoadUint64(word(m.at(v10, 72))))
 						if uint64(t27) > uint64(t28) {
 							t29 := int64(load64(m.at(v1, 48)))
-							t30 := m._fn422_1(v10, v12, t29)
+							t30 := m._fn412_1(v10, v12, t29)
 							p31 := int64(2)
 							if t30 == int64(-1) {
 								p31 = int64(1)
@@ -48888,7 +56461,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 						v14 = int64(0)
 						if v9 != 0 {
 							t32 := int64(load64(m.at(v1, 48)))
-							t33 := m._fn422_1(v10, v12, t32)
+							t33 := m._fn412_1(v10, v12, t32)
 							v15 = t33
 							goto l15
 						}
@@ -48897,11 +56470,11 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 					}
 				case 1:
 					v13 = v1 + int64(8)
-					t34 := m._fn502_1(v13)
+					t34 := m._fn490_1(v13)
 					v15 = t34
 					if v15 != int64(-1) {
 						t35 := int64(load64(m.at(v13, 0)))
-						t36 := int64(atomicLoad64(m.at(t35, 128)))
+						t36 := int64(atomic.LoadUint64(word(m.at(t35, 128))))
 						var p37 int32
 						if uint64(v10) > uint64(t36) {
 							p37 = 1
@@ -48993,7 +56566,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 					if v8 == 0 {
 						goto l20
 					}
-					m._fn503_1(v4+int64(80), v1, v11, v10)
+					m._fn491_1(v4+int64(80), v1, v11, v10)
 					store64(m.at(v8, 8), uint64(v12))
 					t54 := int64(load64(m.at(v4, 96)))
 					store64(m.at(v8, 16), uint64(t54))
@@ -49062,7 +56635,7 @@ l23:
 	return v1
 }
 
-func (m *machine) _fn501_1(v0, v1, v2 int64) {
+func (m *machine) _fn489_1(v0, v1, v2 int64) {
 	var v3, v4 int64
 	var v5 int32
 	var v6, v7 int64
@@ -49112,7 +56685,7 @@ func (m *machine) _fn501_1(v0, v1, v2 int64) {
 						t11 := int64(load64(m.at(v1, 40)))
 						v4 = t11
 						t12 := int64(load64(m.at(v1, 8)))
-						t13 := int64(atomicLoad64(m.at(t12, 128)))
+						t13 := int64(atomic.LoadUint64(word(m.at(t12, 128))))
 						v7 = t13
 						v5 = int32(255)
 						t14 := int64(load64(m.at(v1, 24)))
@@ -49242,12 +56815,12 @@ l12:
 	m.stackPointer = v3 + int64(48)
 }
 
-func (m *machine) _fn502_1(v0 int64) int64 {
+func (m *machine) _fn490_1(v0 int64) int64 {
 	var v1 int64
 	t0 := int64(load64(m.at(v0, 0)))
 	t1 := int64(load64(m.at(v0, 8)))
 	t2 := int64(load64(m.at(v0, 24)))
-	t3 := m._fn421_1(t0, t1, t2+int64(1))
+	t3 := m._fn411_1(t0, t1, t2+int64(1))
 	v1 = t3
 	t4 := int64(load64(m.at(v0, 40)))
 	v0 = v1 - t4
@@ -49262,7 +56835,7 @@ func (m *machine) _fn502_1(v0 int64) int64 {
 	return p6
 }
 
-func (m *machine) _fn503_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn491_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7, v8, v9 int64
 	t0 := m.stackPointer
 	v4 = t0 - int64(16)
@@ -49328,7 +56901,7 @@ func (m *machine) _fn503_1(v0, v1 int64, v2 int32, v3 int64) {
 						goto l9
 					}
 					t16 := int64(load64(m.at(v1, 48)))
-					t17 := m._fn422_1(v6, v5, t16)
+					t17 := m._fn412_1(v6, v5, t16)
 					v3 = t17
 				}
 			l9:
@@ -49351,14 +56924,14 @@ func (m *machine) _fn503_1(v0, v1 int64, v2 int32, v3 int64) {
 				t19 := int64(load64(m.at(v1, 40)))
 				v3 = t19
 				t20 := int64(load64(m.at(v1, 8)))
-				t21 := int64(atomicLoad64(m.at(t20, 128)))
+				t21 := int64(atomic.LoadUint64(word(m.at(t20, 128))))
 				v1 = t21
 				v8 = int64(0)
 				{
 					if uint64(v7) <= uint64(v3) {
 						goto l11
 					}
-					t22 := m._fn502_1(v5)
+					t22 := m._fn490_1(v5)
 					v8 = t22
 				}
 			l11:
@@ -49405,7 +56978,7 @@ func (m *machine) _fn503_1(v0, v1 int64, v2 int32, v3 int64) {
 						if v8 != v7 {
 							goto l13
 						}
-						m._fn494_1(v4, v5, int64(1))
+						m._fn482_1(v4, v5, int64(1))
 						t30 := int32(load32(m.at(v4, 0)))
 						v2 = t30
 						t31 := int64(load64(m.at(v4, 8)))
@@ -49499,7 +57072,7 @@ func (m *machine) _fn503_1(v0, v1 int64, v2 int32, v3 int64) {
 					if uint64(v3) <= uint64(v8) {
 						goto l17
 					}
-					t51 := m._fn441_1(v5, v3)
+					t51 := m._fn431_1(v5, v3)
 					if uint64(t51) < uint64(v7) {
 						goto l17
 					}
@@ -49660,6 +57233,18 @@ func (m *machine) _TwoWindows_until_start_1(v0, v1 int64) int64 {
 }
 
 func (m *machine) _update_absent_Refund_3(v0, v1, v2, v3, v4, v5, v6 int64) {
+	var call struct {
+		machine
+		regions [74]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1200]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1200)
+	m = &call.machine
 	var v7, v8, v9 int64
 	var v10, v11, v12 int32
 	var v13, v14 int64
@@ -49671,7 +57256,7 @@ func (m *machine) _update_absent_Refund_3(v0, v1, v2, v3, v4, v5, v6 int64) {
 	{
 		t1 := int64(load64(m.at(v1, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if t2 != int64(0) {
 			goto l0
 		}
@@ -49693,7 +57278,7 @@ l0:
 			if v10 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v9, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -49958,7 +57543,7 @@ l4:
 				if v11 != int32(1) {
 					goto l20
 				}
-				t74 := int64(atomicLoad64(m.at(v8, 48)))
+				t74 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 				v5 = t74
 			}
 		l20:
@@ -49979,7 +57564,7 @@ l4:
 				if v10 != 0 {
 					goto l21
 				}
-				t77 := int64(atomicLoad64(m.at(v9, 0)))
+				t77 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
 				if t77 == 0 {
 					goto l21
 				}
@@ -50022,7 +57607,7 @@ l4:
 						store32(m.at(v7, 476), uint32(t90))
 						store64(m.at(v7, 480), uint64(v3))
 						m._Slots_cell_2(v7+int64(560), v1, v7+int64(448))
-						t91 := int64(atomicLoad64(m.at(v2, 0)))
+						t91 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 						v5 = t91
 						t92 := int64(load64(m.at(v7, 560)))
 						v6 = t92
@@ -50067,7 +57652,7 @@ l4:
 			store32(m.at(v7, 476), uint32(t102))
 			store64(m.at(v7, 480), uint64(v3))
 			m._Slots_cell_2(v7+int64(648), v1, v7+int64(448))
-			t103 := int64(atomicLoad64(m.at(v2, 0)))
+			t103 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 			t104 := int64(load64(m.at(v7, 648)))
 			v1 = t103 + t104
 			t105 := int64(load64(m.at(v7, 656)))
@@ -50141,7 +57726,7 @@ func (m *machine) _load_of_1(v0, v1 int64) {
 	v4 = int64(0)
 l1:
 	if v1 != int64(4) {
-		t0 := int64(atomicLoad64(m.at(v2, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		t1 := v3
 		t2 := v1
 		var p3 int32
@@ -50230,6 +57815,18 @@ l1:
 }
 
 func (m *machine) _update_absent_Error_5(v0, v1, v2, v3, v4, v5 int64, v6 int32) int64 {
+	var call struct {
+		machine
+		regions [74]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [1168]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 1168)
+	m = &call.machine
 	var v7, v8, v9, v10, v11, v12 int64
 	var v13, v14, v15 int32
 	var v16 int64
@@ -50241,7 +57838,7 @@ func (m *machine) _update_absent_Error_5(v0, v1, v2, v3, v4, v5 int64, v6 int32)
 	{
 		t1 := int64(load64(m.at(v0, 0)))
 		v8 = t1
-		t2 := int64(atomicLoad64(m.at(v8, 56)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v8, 56))))
 		if !(t2 == 0) {
 			goto l0
 		}
@@ -50264,7 +57861,7 @@ l0:
 			if v13 != 0 {
 				goto l2
 			}
-			t5 := int64(atomicLoad64(m.at(v12, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
 			if t5 == 0 {
 				goto l2
 			}
@@ -50521,7 +58118,7 @@ l4:
 					if v14 != int32(1) {
 						goto l20
 					}
-					t70 := int64(atomicLoad64(m.at(v8, 48)))
+					t70 := int64(atomic.LoadUint64(word(m.at(v8, 48))))
 					v4 = t70
 				}
 			l20:
@@ -50542,7 +58139,7 @@ l4:
 					if v13 != 0 {
 						goto l21
 					}
-					t73 := int64(atomicLoad64(m.at(v12, 0)))
+					t73 := int64(atomic.LoadUint64(word(m.at(v12, 0))))
 					if t73 == 0 {
 						goto l21
 					}
@@ -50592,7 +58189,7 @@ l4:
 						store32(m.at(v7, 444), uint32(t86))
 						store64(m.at(v7, 448), uint64(v11))
 						m._Slots_cell_2(v7+int64(528), v0, v7+int64(416))
-						t87 := int64(atomicLoad64(m.at(v1, 0)))
+						t87 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 						v4 = t87
 						t88 := int64(load64(m.at(v7, 528)))
 						v10 = t88
@@ -50633,7 +58230,7 @@ l4:
 				store32(m.at(v7, 444), uint32(t97))
 				store64(m.at(v7, 448), uint64(v11))
 				m._Slots_cell_2(v7+int64(616), v0, v7+int64(416))
-				t98 := int64(atomicLoad64(m.at(v1, 0)))
+				t98 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 				t99 := int64(load64(m.at(v7, 616)))
 				v0 = t98 + t99
 				t100 := int64(load64(m.at(v7, 624)))
@@ -50713,7 +58310,7 @@ l1:
 	return v2 | v0
 }
 
-func (m *machine) _Slots_split_2(v0, v1, v2 int64, v3 int32) {
+func (m *machine) _Slots_split_1(v0, v1, v2 int64, v3 int32) {
 	var v4 int32
 	var v5, v6, v7 int64
 	v4 = int32(255)
@@ -50722,14 +58319,14 @@ func (m *machine) _Slots_split_2(v0, v1, v2 int64, v3 int32) {
 			goto l0
 		}
 		v5 = v2 + int64(-56)
-		t0 := int64(atomicLoad64(m.at(v1, 32)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v1, 32))))
 		t1 := v5
 		v2 = t0 & int64(7)
 		if uint64(t1) < uint64(v2) {
 			goto l0
 		}
 		v6 = v5 - v2
-		t2 := int64(atomicLoad64(m.at(v1, 24)))
+		t2 := int64(atomic.LoadUint64(word(m.at(v1, 24))))
 		t3 := v6
 		v7 = t2 & int64(0xffffffff)
 		v5 = v7 << 3
@@ -50760,7 +58357,7 @@ func (m *machine) _update_window_Refund_1(v0, v1, v2, v3, v4 int64) {
 		goto l1
 	l0:
 		{
-			t0 := int64(atomicLoad64(m.at(v1, 0)))
+			t0 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 			if t0 != int64(0x10100016c776170) {
 				goto l2
 			}
@@ -50796,6 +58393,18 @@ l3:
 }
 
 func (m *machine) _update_as_Refund_1(v0 int64, v1 int32, v2, v3, v4, v5 int64) {
+	var call struct {
+		machine
+		regions [73]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [768]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 768)
+	m = &call.machine
 	var v6 int64
 	var v7 int32
 	var v8, v9, v10, v11, v12, v13 int64
@@ -50858,9 +58467,9 @@ func (m *machine) _update_as_Refund_1(v0 int64, v1 int32, v2, v3, v4, v5 int64) 
 					goto l3
 				}
 			l2:
-				t15 := int64(atomicLoad64(m.at(v3, 0)))
+				t15 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
 				v12 = t15
-				t16 := int64(atomicLoad64(m.at(v3, 8)))
+				t16 := int64(atomic.LoadUint64(word(m.at(v3, 8))))
 				v13 = t16
 				v3 = int64(1)
 			}
@@ -50877,11 +58486,11 @@ func (m *machine) _update_as_Refund_1(v0 int64, v1 int32, v2, v3, v4, v5 int64) 
 			store64(m.at(v6, 408), uint64(v12))
 			store64(m.at(v6, 400), uint64(v3))
 			t18 := int64(load64(m.at(v6, 32)))
-			t19 := int64(atomicLoad64(m.at(t18, 120)))
+			t19 := int64(atomic.LoadUint64(word(m.at(t18, 120))))
 			t20 := v6 + int64(264)
 			t21 := v6 + int64(400)
 			v3 = t19 + v4
-			m._fn387_1(t20, t21, v3, v3)
+			m._fn377_1(t20, t21, v3, v3)
 			m._Snapshot_update_1(v6+int64(120), v8, v6+int64(264), v5)
 			t22 := int64(load64(m.at(v6, 120)))
 			if t22 != int64(-1) {
@@ -50919,7 +58528,7 @@ func (m *machine) _algorithm_of_130__1(v0, v1 int64) int64 {
 			v1 = int64(-0x2ffffffff)
 			goto l1
 		l0:
-			t0 := int64(atomicLoad64(m.at(v0, 0)))
+			t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			t1 := _algorithm_in_127__1(t0, int32(1))
 			v1 = t1
 			if int32(v1)&int32(1) == 0 {
@@ -50960,7 +58569,7 @@ l0:
 	default:
 		goto l1
 	case 1:
-		t0 := int64(atomicLoad64(m.at(v2, 24)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		v7 = t0
 		v4 = int64(0)
 		v5 = int64(0)
@@ -50968,7 +58577,7 @@ l0:
 		goto l1
 	case 2, 4:
 		{
-			t1 := int64(atomicLoad64(m.at(v2, 24)))
+			t1 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 			v4 = t1
 			v5 = v4 << 1
 			p2 := int64(-1)
@@ -51026,7 +58635,7 @@ func (m *machine) _update_window_Error_1(v0, v1, v2, v3 int64, v4 int32) int64 {
 				v5 = int64(-0x2ffffffff)
 				goto l1
 			l0:
-				t0 := int64(atomicLoad64(m.at(v0, 0)))
+				t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 				if t0 == int64(0x10100016c776170) {
 					goto l2
 				}
@@ -51074,6 +58683,18 @@ l4:
 }
 
 func (m *machine) _update_as_Error_1(v0 int32, v1, v2, v3, v4 int64, v5 int32) int64 {
+	var call struct {
+		machine
+		regions [73]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [720]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 720)
+	m = &call.machine
 	var v6 int64
 	var v7 int32
 	var v8, v9, v10, v11, v12, v13 int64
@@ -51135,9 +58756,9 @@ func (m *machine) _update_as_Error_1(v0 int32, v1, v2, v3, v4 int64, v5 int32) i
 					goto l3
 				}
 			l2:
-				t15 := int64(atomicLoad64(m.at(v2, 0)))
+				t15 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 				v12 = t15
-				t16 := int64(atomicLoad64(m.at(v2, 8)))
+				t16 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
 				v13 = t16
 				v2 = int64(1)
 			}
@@ -51154,11 +58775,11 @@ func (m *machine) _update_as_Error_1(v0 int32, v1, v2, v3, v4 int64, v5 int32) i
 			store64(m.at(v6, 376), uint64(v12))
 			store64(m.at(v6, 368), uint64(v2))
 			t18 := int64(load64(m.at(v6, 32)))
-			t19 := int64(atomicLoad64(m.at(t18, 120)))
+			t19 := int64(atomic.LoadUint64(word(m.at(t18, 120))))
 			t20 := v6 + int64(232)
 			t21 := v6 + int64(368)
 			v2 = t19 + v3
-			m._fn387_1(t20, t21, v2, v2)
+			m._fn377_1(t20, t21, v2, v2)
 			t22 := m._Snapshot_update_2(v8, v6+int64(232), v4, v5)
 			v2 = t22
 			v1 = v2 & int64(255)
@@ -51179,6 +58800,18 @@ l1:
 }
 
 func (m *machine) _Word_last_seen_1(v0 int64) int64 {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [352]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 352)
+	m = &call.machine
 	var v1, v2, v3 int64
 	var v4 int32
 	var v5 int64
@@ -51204,13 +58837,13 @@ func (m *machine) _Word_last_seen_1(v0 int64) int64 {
 				v2 = int64(0)
 				t4 := int64(load64(m.at(v0, 48)))
 				v0 = t4
-				t5 := int64(atomicLoad64(m.at(v0, 96)))
+				t5 := int64(atomic.LoadUint64(word(m.at(v0, 96))))
 				if t5 != int64(0) {
 					goto l0
 				}
-				m._FixedWindow_20_2(v1, v0, v5, v3, int64(0), int64(0))
+				m._FixedWindow_20_3(v1, v0, v5, v3, int64(0), int64(0))
 				t6 := int64(load64(m.at(v1, 24)))
-				t7 := m._fn421_1(v0, v5, t6)
+				t7 := m._fn411_1(v0, v5, t6)
 				v2 = t7
 				goto l0
 			default:
@@ -51255,6 +58888,18 @@ l0:
 }
 
 func (m *machine) _FlattenCompat_Iterator_1(v0, v1, v2, v3, v4 int64) {
+	var call struct {
+		machine
+		regions [9]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [368]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 368)
+	m = &call.machine
 	var v5, v6, v7, v8, v9, v10, v11 int64
 	t0 := m.stackPointer
 	v5 = t0 - int64(320)
@@ -51322,6 +58967,18 @@ func (m *machine) _Slots_candidate_slots_1(v0, v1, v2, v3 int64) {
 }
 
 func (m *machine) _key_Reverse_u64_1(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [10]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [480]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 480)
+	m = &call.machine
 	var v4, v5, v6, v7 int64
 	var v8, v9 int32
 	var v10, v11, v12, v13, v14, v15 int64
@@ -51355,7 +59012,7 @@ func (m *machine) _key_Reverse_u64_1(v0, v1, v2, v3 int64) {
 		v1 = t8 + int64(160)
 	}
 l1:
-	t9 := int64(atomicLoad64(m.at(v1, 0)))
+	t9 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 	v6 = t9
 	t10 := int64(load64(m.at(v4, 96)))
 	v7 = t10
@@ -51380,9 +59037,9 @@ l1:
 			goto l3
 		}
 	l2:
-		t17 := int64(atomicLoad64(m.at(v13, 0)))
+		t17 := int64(atomic.LoadUint64(word(m.at(v13, 0))))
 		v14 = t17
-		t18 := int64(atomicLoad64(m.at(v13, 8)))
+		t18 := int64(atomic.LoadUint64(word(m.at(v13, 8))))
 		v15 = t18
 		v13 = int64(1)
 	}
@@ -51409,7 +59066,7 @@ func (m *machine) _Word_remaining_1(v0, v1 int64) int64 {
 	t0 := m.stackPointer
 	v2 = t0 - int64(160)
 	m.stackPointer = v2
-	m._fn387_1(v2, v0, v1, v1)
+	m._fn377_1(v2, v0, v1, v1)
 	{
 		{
 			t1 := int32(*(*byte)(m.at(v2, 0)))
@@ -51420,7 +59077,7 @@ func (m *machine) _Word_remaining_1(v0, v1 int64) int64 {
 			goto l1
 		}
 	l0:
-		m._fn503_1(v2+int64(136), v2, int32(0), v2)
+		m._fn491_1(v2+int64(136), v2, int32(0), v2)
 		t2 := int64(load64(m.at(v2, 136)))
 		v1 = t2
 	}
@@ -51510,6 +59167,18 @@ l1:
 }
 
 func (m *machine) _Storage_update_12(v0, v1, v2, v3 int64) {
+	var call struct {
+		machine
+		regions [73]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [672]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 672)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12 int64
@@ -51543,7 +59212,7 @@ func (m *machine) _Storage_update_12(v0, v1, v2, v3 int64) {
 		t6 := int64(load64(m.at(v4, 304)))
 		v1 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v8 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v8 = v8 + v2
@@ -51579,7 +59248,7 @@ func (m *machine) _Storage_update_12(v0, v1, v2, v3 int64) {
 					if t15&int32(255) != int32(2) {
 						goto l5
 					}
-					t16 := int64(atomicLoad64(m.at(v12, 56)))
+					t16 := int64(atomic.LoadUint64(word(m.at(v12, 56))))
 					if t16 == 0 {
 						goto l6
 					}
@@ -51649,17 +59318,29 @@ func (m *machine) _Storage_update_12(v0, v1, v2, v3 int64) {
 		t30 := int64(load64(m.at(v4, 72)))
 		t31 := v1
 		v2 = t30
-		t32 := int64(atomicLoad64(m.at(v2, 0)))
+		t32 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
 		if t31 != t32 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v2, 0), uint64(v1), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v2, 0)), uint64(v1), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(400)
 }
 
 func (m *machine) _Storage_update_13(v0, v1, v2 int64, v3 int32) int64 {
+	var call struct {
+		machine
+		regions [73]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [640]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 640)
+	m = &call.machine
 	var v4 int64
 	var v5, v6 int32
 	var v7, v8, v9, v10, v11, v12, v13 int64
@@ -51692,7 +59373,7 @@ func (m *machine) _Storage_update_13(v0, v1, v2 int64, v3 int32) int64 {
 		t6 := int64(load64(m.at(v4, 272)))
 		v8 = t6
 		t7 := int64(load64(m.at(v4, 16)))
-		t8 := int64(atomicLoad64(m.at(t7, 120)))
+		t8 := int64(atomic.LoadUint64(word(m.at(t7, 120))))
 		v0 = t8
 		store64(m.at(v4, 64), uint64(0))
 		v9 = v0 + v1
@@ -51731,7 +59412,7 @@ func (m *machine) _Storage_update_13(v0, v1, v2 int64, v3 int32) int64 {
 					if t16&int32(255) != int32(2) {
 						goto l5
 					}
-					t17 := int64(atomicLoad64(m.at(v13, 56)))
+					t17 := int64(atomic.LoadUint64(word(m.at(v13, 56))))
 					if t17 != int64(0) {
 						goto l5
 					}
@@ -51786,11 +59467,11 @@ func (m *machine) _Storage_update_13(v0, v1, v2 int64, v3 int32) int64 {
 		t26 := int64(load64(m.at(v4, 72)))
 		t27 := v8
 		v1 = t26
-		t28 := int64(atomicLoad64(m.at(v1, 0)))
+		t28 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		if t27 != t28 {
 			goto l1
 		}
-		_ = int64(atomicCmpxchg64(m.at(v1, 0), uint64(v8), uint64(0)))
+		_ = int64(compareExchange(word(m.at(v1, 0)), uint64(v8), uint64(0)))
 	}
 l1:
 	m.stackPointer = v4 + int64(368)
@@ -52118,7 +59799,7 @@ func (m *machine) _Tally_u64_mark_1(v0, v1 int64) int64 {
 	}
 }
 
-func (m *machine) _fn535_1(v0 int64) int32 {
+func (m *machine) _fn523_1(v0 int64) int32 {
 	var v1 int32
 	var v2 int64
 	v1 = int32(0)
@@ -52162,7 +59843,7 @@ l5:
 	return v1 & int32(1)
 }
 
-func (m *machine) _fn536_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn524_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7, v8 int64
 	t0 := int64(load64(m.at(v1, 32)))
 	v4 = t0
@@ -52250,7 +59931,7 @@ l3:
 	store64(m.at(t15, 0), uint64(p18))
 }
 
-func (m *machine) _fn537_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn525_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7, v8 int64
 	var v9 int32
 	var v10 int64
@@ -52283,7 +59964,7 @@ l0:
 			if v5 != v6 {
 				goto l1
 			}
-			m._fn541_1(v4+int64(16), v1, int64(1))
+			m._fn529_1(v4+int64(16), v1, int64(1))
 			t4 := int32(load32(m.at(v4, 16)))
 			v9 = t4
 			t5 := int64(load64(m.at(v4, 24)))
@@ -52321,7 +60002,7 @@ l4:
 			p14 = t13
 		}
 		v7 = t12 - p14
-		m._fn541_1(t10, t11, v7)
+		m._fn529_1(t10, t11, v7)
 		p15 := v5<<3 | int64(1)
 		if uint64(v5) > uint64(0x1fffffffffffffff) {
 			p15 = int64(-1)
@@ -52382,7 +60063,7 @@ l5:
 	m.stackPointer = v4 + int64(32)
 }
 
-func (m *machine) _fn538_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn526_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6 int64
 	t0 := int64(load64(m.at(v1, 16)))
 	v4 = t0
@@ -52406,7 +60087,7 @@ l0:
 		if uint64(t4) <= uint64(v6) {
 			goto l1
 		}
-		t5 := m._fn539_1(v1)
+		t5 := m._fn527_1(v1)
 		v5 = t5
 	}
 l1:
@@ -52427,7 +60108,7 @@ l1:
 	store64(m.at(t6, 0), uint64(p9))
 }
 
-func (m *machine) _fn539_1(v0 int64) int64 {
+func (m *machine) _fn527_1(v0 int64) int64 {
 	var v1, v2, v3, v4 int64
 	t0 := int64(load64(m.at(v0, 8)))
 	v1 = t0
@@ -52501,14 +60182,14 @@ func (m *machine) _Bucket_20_15(v0, v1 int64) int64 {
 		}
 		t1 := int64(load64(m.at(v0, 0)))
 		t2 := int64(load64(m.at(v0, 40)))
-		t3 := m._fn347_1(t1, v1, t2)
+		t3 := m._fn337_1(t1, v1, t2)
 		v2 = t3
 	}
 l0:
 	return v2
 }
 
-func (m *machine) _fn541_1(v0, v1, v2 int64) {
+func (m *machine) _fn529_1(v0, v1, v2 int64) {
 	var v3, v4, v5 int64
 	{
 		{
@@ -52681,7 +60362,7 @@ func (m *machine) _Gaps_touching_1(v0, v1, v2, v3, v4 int64) {
 			}
 			v9 = int64(uint64(v2) >> 1)
 			v10 = v9 + v1
-			t3 := int64(atomicLoad64(m.at(v6+v10<<4, 8)))
+			t3 := int64(atomic.LoadUint64(word(m.at(v6+v10<<4, 8))))
 			p4 := v1
 			if uint64(t3) < uint64(v3) {
 				p4 = v10
@@ -52691,7 +60372,7 @@ func (m *machine) _Gaps_touching_1(v0, v1, v2, v3, v4 int64) {
 			goto l2
 		}
 	l1:
-		t5 := int64(atomicLoad64(m.at(v6+v1<<4, 8)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v6+v1<<4, 8))))
 		t6 := v1
 		var p7 int32
 		if uint64(t5) < uint64(v3) {
@@ -52708,7 +60389,7 @@ func (m *machine) _Gaps_touching_1(v0, v1, v2, v3, v4 int64) {
 			t8 := v1
 			v9 = int64(uint64(v2) >> 1)
 			v10 = v9 + v1
-			t9 := int64(atomicLoad64(m.at(v6+v10<<4, 0)))
+			t9 := int64(atomic.LoadUint64(word(m.at(v6+v10<<4, 0))))
 			p10 := v10
 			if uint64(t9) > uint64(v4) {
 				p10 = t8
@@ -52718,7 +60399,7 @@ func (m *machine) _Gaps_touching_1(v0, v1, v2, v3, v4 int64) {
 			goto l4
 		}
 	l3:
-		t11 := int64(atomicLoad64(m.at(v6+v1<<4, 0)))
+		t11 := int64(atomic.LoadUint64(word(m.at(v6+v1<<4, 0))))
 		t12 := v1
 		var p13 int32
 		if uint64(t11) <= uint64(v4) {
@@ -52757,9 +60438,9 @@ l0:
 		if v11 != 0 {
 			goto l5
 		}
-		t20 := int64(atomicLoad64(m.at(v1, 0)))
+		t20 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
 		v6 = t20
-		_ = int64(atomicLoad64(m.at(v1, 8)))
+		_ = int64(atomic.LoadUint64(word(m.at(v1, 8))))
 		p22 := v3
 		if uint64(v6) < uint64(v3) {
 			p22 = v6
@@ -52776,8 +60457,8 @@ l5:
 		if v6 == 0 {
 			goto l6
 		}
-		_ = int64(atomicLoad64(m.at(v6, 0)))
-		t24 := int64(atomicLoad64(m.at(v1+int64(-8), 0)))
+		_ = int64(atomic.LoadUint64(word(m.at(v6, 0))))
+		t24 := int64(atomic.LoadUint64(word(m.at(v1+int64(-8), 0))))
 		v1 = t24
 		p25 := v4
 		if uint64(v1) > uint64(v4) {
@@ -52919,12 +60600,12 @@ l0:
 				if v14 == 0 {
 					goto l4
 				}
-				t24 := int64(atomicLoad64(m.at(v6, 0)))
+				t24 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 				v15 = t24
-				t25 := int64(atomicLoad64(m.at(v6+int64(8), 0)))
+				t25 := int64(atomic.LoadUint64(word(m.at(v6+int64(8), 0))))
 				v3 = t25
-				atomicStore64(m.at(v8, 0), uint64(v15))
-				atomicStore64(m.at(v8+int64(8), 0), uint64(v3))
+				atomic.StoreUint64(word(m.at(v8, 0)), uint64(v15))
+				atomic.StoreUint64(word(m.at(v8+int64(8), 0)), uint64(v3))
 				v14 = v14 + int64(1)
 				v8 = v8 + int64(16)
 				v6 = v6 + int64(16)
@@ -52941,12 +60622,12 @@ l0:
 				if v14 == 0 {
 					goto l4
 				}
-				t27 := int64(atomicLoad64(m.at(v6, 0)))
+				t27 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 				v15 = t27
-				t28 := int64(atomicLoad64(m.at(v6+int64(8), 0)))
+				t28 := int64(atomic.LoadUint64(word(m.at(v6+int64(8), 0))))
 				v3 = t28
-				atomicStore64(m.at(v8, 0), uint64(v15))
-				atomicStore64(m.at(v8+int64(8), 0), uint64(v3))
+				atomic.StoreUint64(word(m.at(v8, 0)), uint64(v15))
+				atomic.StoreUint64(word(m.at(v8+int64(8), 0)), uint64(v3))
 				v6 = v6 + int64(-16)
 				v14 = v14 + int64(1)
 				v8 = v8 + int64(-16)
@@ -52991,8 +60672,8 @@ l11:
 	}
 	v13 = v13 + v2<<4
 l12:
-	atomicStore64(m.at(v13, 0), uint64(v14))
-	atomicStore64(m.at(v13, 8), uint64(v8))
+	atomic.StoreUint64(word(m.at(v13, 0)), uint64(v14))
+	atomic.StoreUint64(word(m.at(v13, 8)), uint64(v8))
 	v13 = v13 + int64(16)
 	v2 = int64(0)
 	goto l13
@@ -53000,12 +60681,24 @@ l9:
 	if v1 == 0 {
 		goto l14
 	}
-	atomicStore64(m.at(v0, 0), uint64(v9+v11))
+	atomic.StoreUint64(word(m.at(v0, 0)), uint64(v9+v11))
 l14:
 	m.stackPointer = v5 + int64(16)
 }
 
 func (m *machine) _TableConfig_image_1(v0, v1, v2, v3 int64, v4 int32, v5 int64) {
+	var call struct {
+		machine
+		regions [7]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [768]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 768)
+	m = &call.machine
 	var v6, v7, v8, v9 int64
 	t0 := m.stackPointer
 	v6 = t0 - int64(464)
@@ -53114,16 +60807,16 @@ func (m *machine) _Table_Word_8(v0, v1, v2 int64) {
 		v1 = t3
 		t4 := int64(load64(m.at(v3, 8)))
 		v2 = t4
-		t5 := int64(atomicLoad64(m.at(v2, 56)))
+		t5 := int64(atomic.LoadUint64(word(m.at(v2, 56))))
 		v5 = t5
-		t6 := int64(atomicLoad64(m.at(v2, 64)))
+		t6 := int64(atomic.LoadUint64(word(m.at(v2, 64))))
 		v6 = t6
 		{
 			{
 				if i32_shl(int32(1), v4)&int32(11) != 0 {
 					goto l2
 				}
-				t7 := int64(atomicLoad64(m.at(v2, 48)))
+				t7 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 				v7 = t7
 				goto l3
 			}
@@ -53136,7 +60829,7 @@ func (m *machine) _Table_Word_8(v0, v1, v2 int64) {
 			v8 = int64(0)
 			goto l5
 		l4:
-			t8 := int64(atomicLoad64(m.at(v2, 48)))
+			t8 := int64(atomic.LoadUint64(word(m.at(v2, 48))))
 			v8 = t8
 		}
 	l5:
@@ -53149,7 +60842,7 @@ func (m *machine) _Table_Word_8(v0, v1, v2 int64) {
 		m._QuotaCell_read_1(v0+int64(16), v3+int64(8))
 		store64(m.at(v0, 88), uint64(0))
 		store64(m.at(v0, 80), uint64(0))
-		t9 := int64(atomicLoad64(m.at(v2, 24)))
+		t9 := int64(atomic.LoadUint64(word(m.at(v2, 24))))
 		v2 = t9
 		store64(m.at(v0, 72), uint64(v7))
 		store64(m.at(v0, 64), uint64(v6))
@@ -53182,12 +60875,12 @@ func (m *machine) _publish_1(v0, v1, v2, v3 int64) {
 				goto l1
 			}
 			t2 := int64(load64(m.at(v2+v3, 0)))
-			atomicStore64(m.at(v0+v3, 0), uint64(t2))
+			atomic.StoreUint64(word(m.at(v0+v3, 0)), uint64(t2))
 			v3 = v3 + int64(8)
 			goto l2
 		}
 	l1:
-		atomicStore64(m.at(v0, 0), uint64(v4))
+		atomic.StoreUint64(word(m.at(v0, 0)), uint64(v4))
 	}
 }
 
@@ -53317,7 +61010,19 @@ l1:
 	return v5
 }
 
-func (m *machine) _Storage_bucket_view_2(v0, v1 int64) {
+func (m *machine) _Storage_bucket_view_1(v0, v1 int64) {
+	var call struct {
+		machine
+		regions [73]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [352]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 352)
+	m = &call.machine
 	var v2 int64
 	var v3 int32
 	var v4, v5, v6 int64
@@ -53352,7 +61057,7 @@ func (m *machine) _Storage_bucket_view_2(v0, v1 int64) {
 		store32(m.at(v2, 52), uint32(t9))
 		t10 := int64(load64(m.at(v2, 16)))
 		t11 := int64(load64(m.at(v2, 24)))
-		m._Slots_first_tagged_2(v2+int64(224), t10, t11, v1)
+		m._Slots_first_tagged_1(v2+int64(224), t10, t11, v1)
 		{
 			t12 := int64(load64(m.at(v2, 224)))
 			v4 = t12
@@ -53374,7 +61079,7 @@ func (m *machine) _Storage_bucket_view_2(v0, v1 int64) {
 				store64(m.at(v2, 296), uint64(v1))
 				store64(m.at(v2, 288), uint64(v5))
 				store64(m.at(v2, 264), uint64(v4))
-				m._Slots_view_unless_retired_2(v2+int64(112), v2, v2+int64(264))
+				m._Slots_view_unless_retired_1(v2+int64(112), v2, v2+int64(264))
 				v3 = int32(2)
 				{
 					{
@@ -53506,7 +61211,7 @@ l0:
 
 func (m *machine) _Contents_attach_2(v0, v1 int64, v2 int32) int32 {
 	if !(v1 == 0) {
-		t0 := int64(atomicLoad64(m.at(v0, 0)))
+		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 		t1 := _algorithm_in_127__1(t0, v2)
 		var p2 int32
 		if t1&int64(255) == 0 {
@@ -53557,6 +61262,18 @@ l0:
 }
 
 func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
+	var call struct {
+		machine
+		regions [72]unsafe.Pointer
+	}
+	regions := int(m.regionCount)
+	for i := range call.regions[:regions] {
+		call.regions[i] = m.region(i)
+	}
+	var stack [496]byte
+	call.regions[regions] = unsafe.Pointer(&stack)
+	call.start(regions+1, 496)
+	m = &call.machine
 	var v4 int64
 	var v5 int32
 	var v6, v7 int64
@@ -53578,7 +61295,7 @@ func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
 				t4 := int64(load64(m.at(v0, 16)))
 				v0 = t4
 				if v0 != int64(0) {
-					t6 := int64(atomicLoad64(m.at(v6, 0)))
+					t6 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 					if t6 == int64(0x100016c776170) {
 						t8 := m._update_as_Error_1(int32(0), v6, v0, v3, v1, v2)
 						v6 = t8
@@ -53593,7 +61310,7 @@ func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
 				goto l4
 			}
 		case 1:
-			m._Storage_bucket_view_2(v4+int64(88), v0)
+			m._Storage_bucket_view_1(v4+int64(88), v0)
 			{
 				t9 := int32(*(*byte)(m.at(v4, 176)))
 				if t9 == int32(2) {
@@ -53606,7 +61323,7 @@ func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
 						goto l7
 					}
 					t11 := int64(load64(m.at(v0, 16)))
-					t12 := int64(atomicLoad64(m.at(t11, 248)))
+					t12 := int64(atomic.LoadUint64(word(m.at(t11, 248))))
 					v6 = t12 + v3
 				}
 			l7:
@@ -53636,7 +61353,7 @@ func (m *machine) _Claim_decide_1(v0, v1 int64, v2 int32, v3 int64) int64 {
 			v7 = v4 + int64(32)
 		l9:
 			{
-				t18 := int64(atomicLoad64(m.at(v6, 0)))
+				t18 := int64(atomic.LoadUint64(word(m.at(v6, 0))))
 				t19 := v4
 				v0 = t18
 				store64(m.at(t19, 16), uint64(v0))
@@ -53769,7 +61486,7 @@ func (m *machine) _Claim_is_on_bucket_1(v0 int64) int32 {
 			}
 			t4 := int64(load64(m.at(v0, 8)))
 			v0 = t4
-			t5 := int64(atomicLoad64(m.at(v0, 0)))
+			t5 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
 			if t5 != int64(0x100016c776170) {
 				goto l2
 			}

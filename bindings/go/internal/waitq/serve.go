@@ -26,6 +26,12 @@ func (q *queue) serveAnd(mustBook bool) {
 		}
 		left, now := timebase.TimeLeft(w.ctx), q.now()
 		q.dueAt = min(max(q.dueAt, w.since), now)
+		if pause := w.pause; pause > 0 {
+			if w.pause = 0; q.sleep(now, pause) {
+				q.dueAt = never
+				return
+			}
+		}
 		wait, err := q.try(w, held, now)
 		if err == nil && outlasts(left, wait) {
 			err = ErrDeadline
@@ -68,10 +74,6 @@ func (q *queue) serveIfOverdue() {
 func (q *queue) try(w *waiter, held int, now uint64) (time.Duration, error) {
 	if err := w.ctx.Err(); err != nil {
 		return 0, err
-	}
-	if pause := w.pause; pause > 0 {
-		w.pause = 0
-		return pause, nil
 	}
 	if q.bookingServes(w.n, now) {
 		return q.awaitBooking(w, now)
