@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -126,6 +127,9 @@ func TestWait(t *testing.T) {
 }
 
 func TestStaleReadingsNeverRefuse(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("its clock ticks too seldom to refill the bucket")
+	}
 	// A token comes back within a nanosecond, so only a stale reading can find the bucket short.
 	lim := rate.NewLimiter(1e10, 64)
 	var group sync.WaitGroup
