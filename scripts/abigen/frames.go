@@ -125,5 +125,14 @@ func declareMachine(regions int) string {
 }
 
 func startMachine(stackSize int) string {
-	return fmt.Sprintf("var stack [%d]byte\ncall.regions[regions] = unsafe.Pointer(&stack)\ncall.start(regions+1, %[1]d)\n", stackSize)
+	return fmt.Sprintf("%scall.regions[regions] = unsafe.Pointer(&stack)\ncall.start(regions+1, %d)\n",
+		declareBytes("stack", stackSize), stackSize)
+}
+
+// declareBytes copies from the machine's zeros where they are enough.
+func declareBytes(name string, size int) string {
+	if 0 < size && size <= 128 {
+		return fmt.Sprintf("%s := [%d]byte(zeros[:])\n", name, size)
+	}
+	return fmt.Sprintf("var %s [%d]byte\n", name, size)
 }

@@ -17,6 +17,7 @@ func TestGoLinksAnImageThatStartsWithNoExport(t *testing.T) {
 	assembleAfter(t, amd64, objects, longInternal, "jmp g")
 	assembleAfter(t, arm64, objects, longInternal, "b g")
 	write(t, filepath.Join(objects, "pawl.h"), "void pawl_f(void);")
+	write(t, filepath.Join(objects, "wasm.go.txt"), moduleOf("func Xpawl_f() {\n}")) // It is not built here.
 	write(t, filepath.Join(out, "exports.txt"), "pawl_f")
 	if err := generate(filepath.Join(objects, "pawl.h"), objects, out, arches); err != nil {
 		t.Fatal(err)

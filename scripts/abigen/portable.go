@@ -137,7 +137,7 @@ func wrappersSource(h *header, core *translation) (string, error) {
 func (w *wrapper) copyOne(p variable, l layout, copiers map[string]string) {
 	name := localName(p.cName)
 	at := fmt.Sprintf("unsafe.Pointer(&%sCopy)", name)
-	fmt.Fprintf(&w.room, "var %sCopy [%d]byte\n", name, l.size)
+	w.room.WriteString(declareBytes(name+"Copy", l.size))
 	w.args = append(w.args, fmt.Sprintf("addressIf(%s != nil, %d)", name, w.region(at)))
 	fmt.Fprintf(&w.in, "if %s != nil {\n%s}\n", name, w.copyIn(p, l, copiers, at, name, 1))
 	if !p.readOnly {

@@ -11,7 +11,7 @@ const Transport = "portable"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
-	var quotaCopy [48]byte
+	quotaCopy := [48]byte(zeros[:])
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
@@ -22,7 +22,7 @@ func LimiterSize(quota *Quota) uintptr {
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [112]byte
+	stack := [112]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 112)
 	result := call.pawl_limiter_size(addressIf(quota != nil, 1))
@@ -31,7 +31,7 @@ func LimiterSize(quota *Quota) uintptr {
 
 // LimiterInit calls pawl_limiter_init.
 func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
-	var quotaCopy [48]byte
+	quotaCopy := [48]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -43,7 +43,7 @@ func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [80]byte
+	stack := [80]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 80)
 	result := call.pawl_limiter_init(addressIf(limiter != nil, 1), int64(size), addressIf(quota != nil, 2), int64(nowNs))
@@ -52,7 +52,7 @@ func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 
 // LimiterOpen calls pawl_limiter_open.
 func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
-	var quotaCopy [48]byte
+	quotaCopy := [48]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -64,7 +64,7 @@ func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [80]byte
+	stack := [80]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 80)
 	result := call.pawl_limiter_open(addressIf(limiter != nil, 1), int64(size), addressIf(quota != nil, 2), int64(nowNs))
@@ -73,7 +73,7 @@ func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
 func LimiterTryAcquire(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -85,7 +85,7 @@ func LimiterTryAcquire(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Deci
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [64]byte
+	stack := [64]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 64)
 	result := call.pawl_limiter_try_acquire(addressIf(limiter != nil, 1), int64(n), int64(nowNs), addressIf(outOrNull != nil, 2))
@@ -97,8 +97,8 @@ func LimiterTryAcquire(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Deci
 
 // LimiterAcquireUpTo calls pawl_limiter_acquire_up_to.
 func LimiterAcquireUpTo(limiter *Limiter, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
-	var grantedCopy [8]byte
-	var outOrNullCopy [24]byte
+	grantedCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -129,7 +129,7 @@ func LimiterAcquireUpTo(limiter *Limiter, n uint64, nowNs uint64, granted *uint6
 
 // LimiterPeek calls pawl_limiter_peek.
 func LimiterPeek(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -153,8 +153,8 @@ func LimiterPeek(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) 
 
 // LimiterReserve calls pawl_limiter_reserve.
 func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
-	var reservationCopy [40]byte
-	var outOrNullCopy [24]byte
+	reservationCopy := [40]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -185,8 +185,8 @@ func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, 
 
 // LimiterForecast calls pawl_limiter_forecast.
 func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status {
-	var delayNsCopy [8]byte
-	var outOrNullCopy [24]byte
+	delayNsCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -217,7 +217,7 @@ func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64,
 
 // LimiterCancel calls pawl_limiter_cancel.
 func LimiterCancel(limiter *Limiter, reservation *Reservation, nowNs uint64) Status {
-	var reservationCopy [40]byte
+	reservationCopy := [40]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -273,7 +273,7 @@ func LimiterCharge(limiter *Limiter, n uint64, nowNs uint64) Status {
 
 // LimiterBalance calls pawl_limiter_balance.
 func LimiterBalance(limiter *Limiter, nowNs uint64, out *Balance) Status {
-	var outCopy [16]byte
+	outCopy := [16]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -297,7 +297,7 @@ func LimiterBalance(limiter *Limiter, nowNs uint64, out *Balance) Status {
 
 // LimiterQuota calls pawl_limiter_quota.
 func LimiterQuota(limiter *Limiter, out *Quota) Status {
-	var outCopy [48]byte
+	outCopy := [48]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -309,7 +309,7 @@ func LimiterQuota(limiter *Limiter, out *Quota) Status {
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [64]byte
+	stack := [64]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 64)
 	result := call.pawl_limiter_quota(addressIf(limiter != nil, 1), addressIf(out != nil, 2))
@@ -321,7 +321,7 @@ func LimiterQuota(limiter *Limiter, out *Quota) Status {
 
 // LimiterSetQuota calls pawl_limiter_set_quota.
 func LimiterSetQuota(limiter *Limiter, quota *Quota, nowNs uint64) Status {
-	var quotaCopy [48]byte
+	quotaCopy := [48]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -333,7 +333,7 @@ func LimiterSetQuota(limiter *Limiter, quota *Quota, nowNs uint64) Status {
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [80]byte
+	stack := [80]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 80)
 	result := call.pawl_limiter_set_quota(addressIf(limiter != nil, 1), addressIf(quota != nil, 2), int64(nowNs))
@@ -342,8 +342,8 @@ func LimiterSetQuota(limiter *Limiter, quota *Quota, nowNs uint64) Status {
 
 // LimiterSetQuotaSlice calls pawl_limiter_set_quota_slice.
 func LimiterSetQuotaSlice(limiter *Limiter, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var quotaCopy [48]byte
-	var progressCopy [8]byte
+	quotaCopy := [48]byte(zeros[:])
+	progressCopy := [8]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -359,7 +359,7 @@ func LimiterSetQuotaSlice(limiter *Limiter, quota *Quota, nowNs uint64, progress
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [96]byte
+	stack := [96]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 96)
 	result := call.pawl_limiter_set_quota_slice(addressIf(limiter != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
@@ -394,7 +394,7 @@ func LimiterSetDate(limiter *Limiter, unixNs uint64, nowNs uint64) Status {
 	call.regions[0] = dataRegion
 	call.regions[1] = unsafe.Pointer(limiter)
 	regions := 2
-	var stack [112]byte
+	stack := [112]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 112)
 	result := call.pawl_limiter_set_date(addressIf(limiter != nil, 1), int64(unixNs), int64(nowNs))
@@ -410,7 +410,7 @@ func LimiterRecover(limiter *Limiter) Status {
 	call.regions[0] = dataRegion
 	call.regions[1] = unsafe.Pointer(limiter)
 	regions := 2
-	var stack [112]byte
+	stack := [112]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 112)
 	result := call.pawl_limiter_recover(addressIf(limiter != nil, 1))
@@ -445,7 +445,7 @@ func PermitsInit(permits *Permits, limit uint32) Status {
 	call.regions[0] = dataRegion
 	call.regions[1] = unsafe.Pointer(permits)
 	regions := 2
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_permits_init(addressIf(permits != nil, 1), int32(limit))
@@ -493,7 +493,7 @@ func PermitsSetLimit(permits *Permits, limit uint32) Status {
 	call.regions[0] = dataRegion
 	call.regions[1] = unsafe.Pointer(permits)
 	regions := 2
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_permits_set_limit(addressIf(permits != nil, 1), int32(limit))
@@ -502,7 +502,7 @@ func PermitsSetLimit(permits *Permits, limit uint32) Status {
 
 // PermitsUsage calls pawl_permits_usage.
 func PermitsUsage(permits *Permits, out *Usage) Status {
-	var outCopy [12]byte
+	outCopy := [12]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -514,7 +514,7 @@ func PermitsUsage(permits *Permits, out *Usage) Status {
 	if out != nil {
 		storeUsage(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_permits_usage(addressIf(permits != nil, 1), addressIf(out != nil, 2))
@@ -526,7 +526,7 @@ func PermitsUsage(permits *Permits, out *Usage) Status {
 
 // TableSize calls pawl_table_size.
 func TableSize(config *TableConfig) uintptr {
-	var configCopy [96]byte
+	configCopy := [96]byte(zeros[:])
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
@@ -546,7 +546,7 @@ func TableSize(config *TableConfig) uintptr {
 
 // TableOpen calls pawl_table_open.
 func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status {
-	var configCopy [96]byte
+	configCopy := [96]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -567,7 +567,7 @@ func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) St
 
 // TableQuota calls pawl_table_quota.
 func TableQuota(table *Table, out *Quota) Status {
-	var outCopy [48]byte
+	outCopy := [48]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -591,8 +591,8 @@ func TableQuota(table *Table, out *Quota) Status {
 
 // TableSetQuotaSlice calls pawl_table_set_quota_slice.
 func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var quotaCopy [48]byte
-	var progressCopy [8]byte
+	quotaCopy := [48]byte(zeros[:])
+	progressCopy := [8]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -608,7 +608,7 @@ func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uint
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_table_set_quota_slice(addressIf(table != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
@@ -620,8 +620,8 @@ func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uint
 
 // TableSetQuotaKeepingUsageSlice calls pawl_table_set_quota_keeping_usage_slice.
 func TableSetQuotaKeepingUsageSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var quotaCopy [48]byte
-	var progressCopy [8]byte
+	quotaCopy := [48]byte(zeros[:])
+	progressCopy := [8]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -637,7 +637,7 @@ func TableSetQuotaKeepingUsageSlice(table *Table, quota *Quota, nowNs uint64, pr
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_table_set_quota_keeping_usage_slice(addressIf(table != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
@@ -649,7 +649,7 @@ func TableSetQuotaKeepingUsageSlice(table *Table, quota *Quota, nowNs uint64, pr
 
 // TableResetAllSlice calls pawl_table_reset_all_slice.
 func TableResetAllSlice(table *Table, nowNs uint64, progress *uintptr) Status {
-	var progressCopy [8]byte
+	progressCopy := [8]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -661,7 +661,7 @@ func TableResetAllSlice(table *Table, nowNs uint64, progress *uintptr) Status {
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_table_reset_all_slice(addressIf(table != nil, 1), int64(nowNs), addressIf(progress != nil, 2))
@@ -689,7 +689,7 @@ func TableSetDate(table *Table, unixNs uint64, nowNs uint64) Status {
 
 // TableRecoverSlice calls pawl_table_recover_slice.
 func TableRecoverSlice(table *Table, nowNs uint64, progress *uintptr) Status {
-	var progressCopy [8]byte
+	progressCopy := [8]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -701,7 +701,7 @@ func TableRecoverSlice(table *Table, nowNs uint64, progress *uintptr) Status {
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_table_recover_slice(addressIf(table != nil, 1), int64(nowNs), addressIf(progress != nil, 2))
@@ -713,7 +713,7 @@ func TableRecoverSlice(table *Table, nowNs uint64, progress *uintptr) Status {
 
 // TableUsage calls pawl_table_usage.
 func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status {
-	var outCopy [56]byte
+	outCopy := [56]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -737,7 +737,7 @@ func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status {
 
 // TableTryAcquire calls pawl_table_try_acquire.
 func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -762,8 +762,8 @@ func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64,
 
 // TableAcquireUpTo calls pawl_table_acquire_up_to.
 func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
-	var grantedCopy [8]byte
-	var outOrNullCopy [24]byte
+	grantedCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
@@ -795,7 +795,7 @@ func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64
 
 // TablePeek calls pawl_table_peek.
 func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -820,8 +820,8 @@ func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs
 
 // TableReserve calls pawl_table_reserve.
 func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
-	var reservationCopy [40]byte
-	var outOrNullCopy [24]byte
+	reservationCopy := [40]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
@@ -853,8 +853,8 @@ func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, ma
 
 // TableForecast calls pawl_table_forecast.
 func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status {
-	var delayNsCopy [8]byte
-	var outOrNullCopy [24]byte
+	delayNsCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
@@ -886,7 +886,7 @@ func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, m
 
 // TableCancel calls pawl_table_cancel.
 func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *Reservation, nowNs uint64) Status {
-	var reservationCopy [40]byte
+	reservationCopy := [40]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -945,7 +945,7 @@ func TableCharge(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, now
 
 // TableBalance calls pawl_table_balance.
 func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *Balance) Status {
-	var outCopy [16]byte
+	outCopy := [16]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -1004,7 +1004,7 @@ func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) 
 
 // TableOverflows calls pawl_table_overflows.
 func TableOverflows(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *uint32) Status {
-	var outCopy [4]byte
+	outCopy := [4]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -1029,7 +1029,7 @@ func TableOverflows(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint
 
 // TableKeyQuota calls pawl_table_key_quota.
 func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status {
-	var outCopy [48]byte
+	outCopy := [48]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -1054,8 +1054,8 @@ func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota)
 
 // TableAddSlice calls pawl_table_add_slice.
 func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var quotaCopy [48]byte
-	var progressCopy [8]byte
+	quotaCopy := [48]byte(zeros[:])
+	progressCopy := [8]byte(zeros[:])
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
@@ -1072,7 +1072,7 @@ func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quot
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_table_add_slice(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(quota != nil, 3), int64(nowNs), addressIf(progress != nil, 4))
@@ -1084,7 +1084,7 @@ func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quot
 
 // TableSet calls pawl_table_set.
 func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
-	var quotaCopy [48]byte
+	quotaCopy := [48]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -1097,7 +1097,7 @@ func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, no
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_table_set(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(quota != nil, 3), int64(nowNs))
@@ -1106,7 +1106,7 @@ func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, no
 
 // TableRemoveRuleSlice calls pawl_table_remove_rule_slice.
 func TableRemoveRuleSlice(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, progress *uintptr) Status {
-	var progressCopy [8]byte
+	progressCopy := [8]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -1119,7 +1119,7 @@ func TableRemoveRuleSlice(table *Table, key unsafe.Pointer, keyLen uintptr, nowN
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_table_remove_rule_slice(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs), addressIf(progress != nil, 3))
@@ -1139,7 +1139,7 @@ func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status {
 	call.regions[1] = unsafe.Pointer(table)
 	call.regions[2] = unsafe.Pointer(key)
 	regions := 3
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_table_del(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen))
@@ -1148,7 +1148,7 @@ func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status {
 
 // BareQuotaInit calls pawl_bare_quota_init.
 func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
-	var quotaCopy [48]byte
+	quotaCopy := [48]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -1160,7 +1160,7 @@ func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [80]byte
+	stack := [80]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 80)
 	result := call.pawl_bare_quota_init(addressIf(prepared != nil, 1), addressIf(quota != nil, 2), int64(originNs))
@@ -1169,7 +1169,7 @@ func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
 
 // BareTryAcquire calls pawl_bare_try_acquire.
 func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -1194,8 +1194,8 @@ func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrN
 
 // BareAcquireUpTo calls pawl_bare_acquire_up_to.
 func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
-	var grantedCopy [8]byte
-	var outOrNullCopy [24]byte
+	grantedCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
@@ -1227,7 +1227,7 @@ func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, grant
 
 // BarePeek calls pawl_bare_peek.
 func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -1252,8 +1252,8 @@ func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *D
 
 // BareReserve calls pawl_bare_reserve.
 func BareReserve(bare *Bare, quota *BareQuota, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
-	var reservationCopy [40]byte
-	var outOrNullCopy [24]byte
+	reservationCopy := [40]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
@@ -1319,7 +1319,7 @@ func BareCharge(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
 
 // BareBalance calls pawl_bare_balance.
 func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Status {
-	var outCopy [16]byte
+	outCopy := [16]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -1352,7 +1352,7 @@ func BareReset(bare *Bare, quota *BareQuota) Status {
 	call.regions[1] = unsafe.Pointer(bare)
 	call.regions[2] = unsafe.Pointer(quota)
 	regions := 3
-	var stack [16]byte
+	stack := [16]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 16)
 	result := call.pawl_bare_reset(addressIf(bare != nil, 1), addressIf(quota != nil, 2))
@@ -1364,8 +1364,8 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 	var claimsRoom [16 * 48]byte
 	claimsItems := itemsAt(claims, count)
 	claimsCopy := roomFor(claimsRoom[:], len(claimsItems)*48)
-	var indexOrNullCopy [8]byte
-	var outOrNullCopy [24]byte
+	indexOrNullCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [69]unsafe.Pointer
@@ -1419,8 +1419,8 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 
 // QuotaParse calls pawl_quota_parse.
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status {
-	var outCopy [48]byte
-	var errorAtOrNullCopy [8]byte
+	outCopy := [48]byte(zeros[:])
+	errorAtOrNullCopy := [8]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -1451,8 +1451,8 @@ func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, error
 
 // QuotaFormat calls pawl_quota_format.
 func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status {
-	var quotaCopy [48]byte
-	var lenCopy [8]byte
+	quotaCopy := [48]byte(zeros[:])
+	lenCopy := [8]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -1480,7 +1480,7 @@ func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status {
 
 // RefusalStands calls pawl_refusal_stands.
 func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
-	var refusalCopy [24]byte
+	refusalCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [3]unsafe.Pointer
@@ -1491,7 +1491,7 @@ func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
 	if refusal != nil {
 		storeDecision(unsafe.Pointer(&refusalCopy), refusal)
 	}
-	var stack [64]byte
+	stack := [64]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 64)
 	result := call.pawl_refusal_stands(addressIf(refusal != nil, 1), int64(thenNs), int64(nowNs))
@@ -1518,7 +1518,7 @@ func RemoteScript() string {
 
 // RemoteInit calls pawl_remote_init.
 func RemoteInit(remote *Remote, quota *Quota) Status {
-	var quotaCopy [48]byte
+	quotaCopy := [48]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -1539,7 +1539,7 @@ func RemoteInit(remote *Remote, quota *Quota) Status {
 
 // RemoteName calls pawl_remote_name.
 func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Pointer, keyLen uintptr, name *byte, len *uintptr) Status {
-	var lenCopy [8]byte
+	lenCopy := [8]byte(zeros[:])
 	var call struct {
 		machine
 		regions [7]unsafe.Pointer
@@ -1566,7 +1566,7 @@ func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Poin
 
 // RemoteDecide calls pawl_remote_decide.
 func RemoteDecide(remote *Remote, count uint64, n uint64, maxWaitNs uint64, nowNs uint64, out *RemoteStep) Status {
-	var outCopy [104]byte
+	outCopy := [104]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -1590,7 +1590,7 @@ func RemoteDecide(remote *Remote, count uint64, n uint64, maxWaitNs uint64, nowN
 
 // RemotePeek calls pawl_remote_peek.
 func RemotePeek(remote *Remote, count uint64, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -1614,7 +1614,7 @@ func RemotePeek(remote *Remote, count uint64, n uint64, nowNs uint64, outOrNull 
 
 // RemoteRead calls pawl_remote_read.
 func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
-	var outCopy [24]byte
+	outCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [4]unsafe.Pointer
@@ -1638,8 +1638,8 @@ func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
 
 // FileOpen calls pawl_file_open.
 func FileOpen(file unsafe.Pointer, size uintptr, request *FileRequest, out *FileExtent) Status {
-	var requestCopy [128]byte
-	var outCopy [16]byte
+	requestCopy := [128]byte(zeros[:])
+	outCopy := [16]byte(zeros[:])
 	var call struct {
 		machine
 		regions [5]unsafe.Pointer
@@ -1667,8 +1667,8 @@ func FileOpen(file unsafe.Pointer, size uintptr, request *FileRequest, out *File
 
 // FileMismatch calls pawl_file_mismatch.
 func FileMismatch(file unsafe.Pointer, size uintptr, request *FileRequest, text *byte, len *uintptr) Status {
-	var requestCopy [128]byte
-	var lenCopy [8]byte
+	requestCopy := [128]byte(zeros[:])
+	lenCopy := [8]byte(zeros[:])
 	var call struct {
 		machine
 		regions [6]unsafe.Pointer
@@ -1703,7 +1703,7 @@ func StatusText(status Status) string {
 	}
 	call.regions[0] = dataRegion
 	regions := 1
-	var stack [112]byte
+	stack := [112]byte(zeros[:])
 	call.regions[regions] = unsafe.Pointer(&stack)
 	call.start(regions+1, 112)
 	result := call.pawl_status_text(int32(status))

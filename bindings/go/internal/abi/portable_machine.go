@@ -59,6 +59,9 @@ var dataRegion = func() unsafe.Pointer {
 	return start
 }()
 
+// zeros starts small arrays. On 386, Go copies them several times as fast as it zeroes them.
+var zeros [128]byte
+
 // regionFor finds p's region, or else the next one. Two claims on one limiter must give the core one address.
 func regionFor(regions []unsafe.Pointer, p unsafe.Pointer) int {
 	region := 0
@@ -124,7 +127,12 @@ func load32(p unsafe.Pointer) uint32 { return binary.LittleEndian.Uint32((*[4]by
 
 //go:norace
 //go:nocheckptr
-func load64(p unsafe.Pointer) uint64 { return binary.LittleEndian.Uint64((*[8]byte)(p)[:]) }
+func load64(p unsafe.Pointer) uint64 {
+	if bits.UintSize == 32 { // There Go would move a word of 64 bits a byte at a time.
+		return uint64(load32(p)) | uint64(load32(unsafe.Add(p, 4)))<<32
+	}
+	return binary.LittleEndian.Uint64((*[8]byte)(p)[:])
+}
 
 //go:norace
 //go:nocheckptr
@@ -136,7 +144,14 @@ func store32(p unsafe.Pointer, value uint32) { binary.LittleEndian.PutUint32((*[
 
 //go:norace
 //go:nocheckptr
-func store64(p unsafe.Pointer, value uint64) { binary.LittleEndian.PutUint64((*[8]byte)(p)[:], value) }
+func store64(p unsafe.Pointer, value uint64) {
+	if bits.UintSize == 32 {
+		store32(p, uint32(value))
+		store32(unsafe.Add(p, 4), uint32(value>>32))
+	} else {
+		binary.LittleEndian.PutUint64((*[8]byte)(p)[:], value)
+	}
+}
 
 // An empty range may start just past its region, where no Go pointer may point.
 
