@@ -115,15 +115,14 @@ func (r *routine) prologue() string {
 			call.regions[i] = m.region(i)
 		}
 		`
-	return declareMachine(r.regions) + inherit + startMachine(r.size) + "m = &call.machine\n"
+	return "var call " + machineWith(r.regions) + "\n" + inherit + startMachine(r.size) + "m = &call.machine\n"
 }
 
-// These two are written out in each function: were a helper to store a region, it would escape to the heap.
-
-func declareMachine(regions int) string {
-	return fmt.Sprintf("var call struct {\nmachine\nregions [%d]unsafe.Pointer\n}\n", regions)
+func machineWith(regions int) string {
+	return fmt.Sprintf("struct {\nmachine\nregions [%d]unsafe.Pointer\n}", regions)
 }
 
+// startMachine is written out in each function: were a helper to store a region, it would escape to the heap.
 func startMachine(stackSize int) string {
 	return fmt.Sprintf("%scall.regions[regions] = unsafe.Pointer(&stack)\ncall.start(regions+1, %d)\n",
 		declareBytes("stack", stackSize), stackSize)

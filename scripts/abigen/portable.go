@@ -201,15 +201,25 @@ func copier(verb string, p variable, l layout, copiers map[string]string) string
 	return name
 }
 
+// machine starts the call's machine, and copies the arguments in.
+func (w *wrapper) machine(stackSize int) string {
+	if w.spareRegions == 0 { // Go need not zero a literal that is complete.
+		return fmt.Sprintf("%scall := %s{machine{address(%d) + %d, %d}, [...]unsafe.Pointer{%s, unsafe.Pointer(&stack)}}\n%s",
+			declareBytes("stack", stackSize), machineWith(w.mostRegions()), len(w.regions), stackSize, w.mostRegions(),
+			strings.Join(w.regions, ", "), &w.in)
+	}
+	text := "var call " + machineWith(w.mostRegions()) + "\n"
+	for i, p := range w.regions {
+		text += fmt.Sprintf("call.regions[%d] = %s\n", i, p)
+	}
+	return fmt.Sprintf("%sregions := %d\n%s%s", text, len(w.regions), &w.in, startMachine(stackSize))
+}
+
 func (w *wrapper) source(f function, stackSize int) string {
 	var b strings.Builder
 	name := exportedName(f.cName)
 	fmt.Fprintf(&b, "\n// %s calls %s.\n%s {\n", name, f.cName, f.signature(name, "string"))
-	fmt.Fprintf(&b, "%s%s", &w.room, declareMachine(w.mostRegions()))
-	for i, p := range w.regions {
-		fmt.Fprintf(&b, "call.regions[%d] = %s\n", i, p)
-	}
-	fmt.Fprintf(&b, "regions := %d\n%s%s", len(w.regions), &w.in, startMachine(stackSize))
+	b.WriteString(w.room.String() + w.machine(stackSize))
 	call, end := fmt.Sprintf("call.%s(%s)", f.cName, strings.Join(w.args, ", ")), ""
 	if f.result != nil {
 		call, end = "result := "+call, "return "+f.result.goType+"(result)\n"

@@ -12,19 +12,14 @@ const Transport = "portable"
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
 	quotaCopy := [48]byte(zeros[:])
-	var call struct {
+	stack := [112]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&quotaCopy)
-	regions := 2
+	}{machine{address(2) + 112, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	stack := [112]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 112)
 	result := call.pawl_limiter_size(addressIf(quota != nil, 1))
 	return addressable(result)
 }
@@ -32,20 +27,14 @@ func LimiterSize(quota *Quota) uintptr {
 // LimiterInit calls pawl_limiter_init.
 func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
 	quotaCopy := [48]byte(zeros[:])
-	var call struct {
+	stack := [80]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	regions := 3
+	}{machine{address(3) + 80, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	stack := [80]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 80)
 	result := call.pawl_limiter_init(addressIf(limiter != nil, 1), int64(size), addressIf(quota != nil, 2), int64(nowNs))
 	return Status(result)
 }
@@ -53,20 +42,14 @@ func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 // LimiterOpen calls pawl_limiter_open.
 func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
 	quotaCopy := [48]byte(zeros[:])
-	var call struct {
+	stack := [80]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	regions := 3
+	}{machine{address(3) + 80, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	stack := [80]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 80)
 	result := call.pawl_limiter_open(addressIf(limiter != nil, 1), int64(size), addressIf(quota != nil, 2), int64(nowNs))
 	return Status(result)
 }
@@ -74,20 +57,14 @@ func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Sta
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
 func LimiterTryAcquire(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) Status {
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	stack := [64]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&outOrNullCopy)
-	regions := 3
+	}{machine{address(3) + 64, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	stack := [64]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 64)
 	result := call.pawl_limiter_try_acquire(addressIf(limiter != nil, 1), int64(n), int64(nowNs), addressIf(outOrNull != nil, 2))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -99,24 +76,17 @@ func LimiterTryAcquire(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Deci
 func LimiterAcquireUpTo(limiter *Limiter, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
 	grantedCopy := [8]byte(zeros[:])
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [800]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&grantedCopy)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 800, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&grantedCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if granted != nil {
 		storeUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [800]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 800)
 	result := call.pawl_limiter_acquire_up_to(addressIf(limiter != nil, 1), int64(n), int64(nowNs), addressIf(granted != nil, 2), addressIf(outOrNull != nil, 3))
 	if granted != nil {
 		loadUint64(unsafe.Pointer(&grantedCopy), granted)
@@ -130,20 +100,14 @@ func LimiterAcquireUpTo(limiter *Limiter, n uint64, nowNs uint64, granted *uint6
 // LimiterPeek calls pawl_limiter_peek.
 func LimiterPeek(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) Status {
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [816]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&outOrNullCopy)
-	regions := 3
+	}{machine{address(3) + 816, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [816]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 816)
 	result := call.pawl_limiter_peek(addressIf(limiter != nil, 1), int64(n), int64(nowNs), addressIf(outOrNull != nil, 2))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -155,24 +119,17 @@ func LimiterPeek(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) 
 func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
 	reservationCopy := [40]byte(zeros[:])
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [832]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&reservationCopy)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 832, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [832]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 832)
 	result := call.pawl_limiter_reserve(addressIf(limiter != nil, 1), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 2), addressIf(outOrNull != nil, 3))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
@@ -187,24 +144,17 @@ func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, 
 func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status {
 	delayNsCopy := [8]byte(zeros[:])
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [720]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&delayNsCopy)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 720, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&delayNsCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if delayNs != nil {
 		storeUint64(unsafe.Pointer(&delayNsCopy), delayNs)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [720]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 720)
 	result := call.pawl_limiter_forecast(addressIf(limiter != nil, 1), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(delayNs != nil, 2), addressIf(outOrNull != nil, 3))
 	if delayNs != nil {
 		loadUint64(unsafe.Pointer(&delayNsCopy), delayNs)
@@ -218,20 +168,14 @@ func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64,
 // LimiterCancel calls pawl_limiter_cancel.
 func LimiterCancel(limiter *Limiter, reservation *Reservation, nowNs uint64) Status {
 	reservationCopy := [40]byte(zeros[:])
-	var call struct {
+	var stack [640]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&reservationCopy)
-	regions := 3
+	}{machine{address(3) + 640, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&stack)}}
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
-	var stack [640]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 640)
 	result := call.pawl_limiter_cancel(addressIf(limiter != nil, 1), addressIf(reservation != nil, 2), int64(nowNs))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
@@ -241,32 +185,22 @@ func LimiterCancel(limiter *Limiter, reservation *Reservation, nowNs uint64) Sta
 
 // LimiterRefund calls pawl_limiter_refund.
 func LimiterRefund(limiter *Limiter, n uint64, grantedAtNs uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [752]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	var stack [752]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 752)
+	}{machine{address(2) + 752, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_refund(addressIf(limiter != nil, 1), int64(n), int64(grantedAtNs), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterCharge calls pawl_limiter_charge.
 func LimiterCharge(limiter *Limiter, n uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [576]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	var stack [576]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 576)
+	}{machine{address(2) + 576, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_charge(addressIf(limiter != nil, 1), int64(n), int64(nowNs))
 	return Status(result)
 }
@@ -274,20 +208,14 @@ func LimiterCharge(limiter *Limiter, n uint64, nowNs uint64) Status {
 // LimiterBalance calls pawl_limiter_balance.
 func LimiterBalance(limiter *Limiter, nowNs uint64, out *Balance) Status {
 	outCopy := [16]byte(zeros[:])
-	var call struct {
+	var stack [496]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 496, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeBalance(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [496]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 496)
 	result := call.pawl_limiter_balance(addressIf(limiter != nil, 1), int64(nowNs), addressIf(out != nil, 2))
 	if out != nil {
 		loadBalance(unsafe.Pointer(&outCopy), out)
@@ -298,20 +226,14 @@ func LimiterBalance(limiter *Limiter, nowNs uint64, out *Balance) Status {
 // LimiterQuota calls pawl_limiter_quota.
 func LimiterQuota(limiter *Limiter, out *Quota) Status {
 	outCopy := [48]byte(zeros[:])
-	var call struct {
+	stack := [64]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 64, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
-	stack := [64]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 64)
 	result := call.pawl_limiter_quota(addressIf(limiter != nil, 1), addressIf(out != nil, 2))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
@@ -322,20 +244,14 @@ func LimiterQuota(limiter *Limiter, out *Quota) Status {
 // LimiterSetQuota calls pawl_limiter_set_quota.
 func LimiterSetQuota(limiter *Limiter, quota *Quota, nowNs uint64) Status {
 	quotaCopy := [48]byte(zeros[:])
-	var call struct {
+	stack := [80]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	regions := 3
+	}{machine{address(3) + 80, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	stack := [80]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 80)
 	result := call.pawl_limiter_set_quota(addressIf(limiter != nil, 1), addressIf(quota != nil, 2), int64(nowNs))
 	return Status(result)
 }
@@ -344,24 +260,17 @@ func LimiterSetQuota(limiter *Limiter, quota *Quota, nowNs uint64) Status {
 func LimiterSetQuotaSlice(limiter *Limiter, quota *Quota, nowNs uint64, progress *uintptr) Status {
 	quotaCopy := [48]byte(zeros[:])
 	progressCopy := [8]byte(zeros[:])
-	var call struct {
+	stack := [96]byte(zeros[:])
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	call.regions[3] = unsafe.Pointer(&progressCopy)
-	regions := 4
+	}{machine{address(4) + 96, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	stack := [96]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 96)
 	result := call.pawl_limiter_set_quota_slice(addressIf(limiter != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -371,64 +280,44 @@ func LimiterSetQuotaSlice(limiter *Limiter, quota *Quota, nowNs uint64, progress
 
 // LimiterReset calls pawl_limiter_reset.
 func LimiterReset(limiter *Limiter, nowNs uint64) Status {
-	var call struct {
+	var stack [544]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	var stack [544]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 544)
+	}{machine{address(2) + 544, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_reset(addressIf(limiter != nil, 1), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterSetDate calls pawl_limiter_set_date.
 func LimiterSetDate(limiter *Limiter, unixNs uint64, nowNs uint64) Status {
-	var call struct {
+	stack := [112]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	stack := [112]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 112)
+	}{machine{address(2) + 112, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_set_date(addressIf(limiter != nil, 1), int64(unixNs), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterRecover calls pawl_limiter_recover.
 func LimiterRecover(limiter *Limiter) Status {
-	var call struct {
+	stack := [112]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	stack := [112]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 112)
+	}{machine{address(2) + 112, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_recover(addressIf(limiter != nil, 1))
 	return Status(result)
 }
 
 // LimiterStateWord calls pawl_limiter_state_word.
 func LimiterStateWord(limiter *Limiter) *uint64 {
-	var call struct {
+	var stack [0]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	var stack [0]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 0)
+	}{machine{address(2) + 0, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_state_word(addressIf(limiter != nil, 1))
 	if result == 0 {
 		return nil
@@ -438,64 +327,44 @@ func LimiterStateWord(limiter *Limiter) *uint64 {
 
 // PermitsInit calls pawl_permits_init.
 func PermitsInit(permits *Permits, limit uint32) Status {
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(permits)
-	regions := 2
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
+	}{machine{address(2) + 16, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(permits), unsafe.Pointer(&stack)}}
 	result := call.pawl_permits_init(addressIf(permits != nil, 1), int32(limit))
 	return Status(result)
 }
 
 // PermitsTryAcquire calls pawl_permits_try_acquire.
 func PermitsTryAcquire(permits *Permits, n uint32) Status {
-	var call struct {
+	var stack [0]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(permits)
-	regions := 2
-	var stack [0]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 0)
+	}{machine{address(2) + 0, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(permits), unsafe.Pointer(&stack)}}
 	result := call.pawl_permits_try_acquire(addressIf(permits != nil, 1), int32(n))
 	return Status(result)
 }
 
 // PermitsRelease calls pawl_permits_release.
 func PermitsRelease(permits *Permits, n uint32) Status {
-	var call struct {
+	var stack [0]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(permits)
-	regions := 2
-	var stack [0]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 0)
+	}{machine{address(2) + 0, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(permits), unsafe.Pointer(&stack)}}
 	result := call.pawl_permits_release(addressIf(permits != nil, 1), int32(n))
 	return Status(result)
 }
 
 // PermitsSetLimit calls pawl_permits_set_limit.
 func PermitsSetLimit(permits *Permits, limit uint32) Status {
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(permits)
-	regions := 2
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
+	}{machine{address(2) + 16, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(permits), unsafe.Pointer(&stack)}}
 	result := call.pawl_permits_set_limit(addressIf(permits != nil, 1), int32(limit))
 	return Status(result)
 }
@@ -503,20 +372,14 @@ func PermitsSetLimit(permits *Permits, limit uint32) Status {
 // PermitsUsage calls pawl_permits_usage.
 func PermitsUsage(permits *Permits, out *Usage) Status {
 	outCopy := [12]byte(zeros[:])
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(permits)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 16, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(permits), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeUsage(unsafe.Pointer(&outCopy), out)
 	}
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_permits_usage(addressIf(permits != nil, 1), addressIf(out != nil, 2))
 	if out != nil {
 		loadUsage(unsafe.Pointer(&outCopy), out)
@@ -527,19 +390,14 @@ func PermitsUsage(permits *Permits, out *Usage) Status {
 // TableSize calls pawl_table_size.
 func TableSize(config *TableConfig) uintptr {
 	configCopy := [96]byte(zeros[:])
-	var call struct {
+	var stack [304]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&configCopy)
-	regions := 2
+	}{machine{address(2) + 304, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&configCopy), unsafe.Pointer(&stack)}}
 	if config != nil {
 		storeTableConfig(unsafe.Pointer(&configCopy), config)
 	}
-	var stack [304]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 304)
 	result := call.pawl_table_size(addressIf(config != nil, 1))
 	return addressable(result)
 }
@@ -547,20 +405,14 @@ func TableSize(config *TableConfig) uintptr {
 // TableOpen calls pawl_table_open.
 func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status {
 	configCopy := [96]byte(zeros[:])
-	var call struct {
+	var stack [496]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&configCopy)
-	regions := 3
+	}{machine{address(3) + 496, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&configCopy), unsafe.Pointer(&stack)}}
 	if config != nil {
 		storeTableConfig(unsafe.Pointer(&configCopy), config)
 	}
-	var stack [496]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 496)
 	result := call.pawl_table_open(addressIf(table != nil, 1), int64(size), addressIf(config != nil, 2), int64(nowNs))
 	return Status(result)
 }
@@ -568,20 +420,14 @@ func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) St
 // TableQuota calls pawl_table_quota.
 func TableQuota(table *Table, out *Quota) Status {
 	outCopy := [48]byte(zeros[:])
-	var call struct {
+	var stack [352]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 352, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [352]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 352)
 	result := call.pawl_table_quota(addressIf(table != nil, 1), addressIf(out != nil, 2))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
@@ -593,24 +439,17 @@ func TableQuota(table *Table, out *Quota) Status {
 func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
 	quotaCopy := [48]byte(zeros[:])
 	progressCopy := [8]byte(zeros[:])
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	call.regions[3] = unsafe.Pointer(&progressCopy)
-	regions := 4
+	}{machine{address(4) + 16, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_set_quota_slice(addressIf(table != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -622,24 +461,17 @@ func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uint
 func TableSetQuotaKeepingUsageSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
 	quotaCopy := [48]byte(zeros[:])
 	progressCopy := [8]byte(zeros[:])
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	call.regions[3] = unsafe.Pointer(&progressCopy)
-	regions := 4
+	}{machine{address(4) + 16, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_set_quota_keeping_usage_slice(addressIf(table != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -650,20 +482,14 @@ func TableSetQuotaKeepingUsageSlice(table *Table, quota *Quota, nowNs uint64, pr
 // TableResetAllSlice calls pawl_table_reset_all_slice.
 func TableResetAllSlice(table *Table, nowNs uint64, progress *uintptr) Status {
 	progressCopy := [8]byte(zeros[:])
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&progressCopy)
-	regions := 3
+	}{machine{address(3) + 16, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_reset_all_slice(addressIf(table != nil, 1), int64(nowNs), addressIf(progress != nil, 2))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -673,16 +499,11 @@ func TableResetAllSlice(table *Table, nowNs uint64, progress *uintptr) Status {
 
 // TableSetDate calls pawl_table_set_date.
 func TableSetDate(table *Table, unixNs uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [192]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	regions := 2
-	var stack [192]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 192)
+	}{machine{address(2) + 192, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_set_date(addressIf(table != nil, 1), int64(unixNs), int64(nowNs))
 	return Status(result)
 }
@@ -690,20 +511,14 @@ func TableSetDate(table *Table, unixNs uint64, nowNs uint64) Status {
 // TableRecoverSlice calls pawl_table_recover_slice.
 func TableRecoverSlice(table *Table, nowNs uint64, progress *uintptr) Status {
 	progressCopy := [8]byte(zeros[:])
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&progressCopy)
-	regions := 3
+	}{machine{address(3) + 16, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_recover_slice(addressIf(table != nil, 1), int64(nowNs), addressIf(progress != nil, 2))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -714,20 +529,14 @@ func TableRecoverSlice(table *Table, nowNs uint64, progress *uintptr) Status {
 // TableUsage calls pawl_table_usage.
 func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status {
 	outCopy := [56]byte(zeros[:])
-	var call struct {
+	var stack [608]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 608, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeOccupancy(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [608]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 608)
 	result := call.pawl_table_usage(addressIf(table != nil, 1), int64(nowNs), addressIf(out != nil, 2))
 	if out != nil {
 		loadOccupancy(unsafe.Pointer(&outCopy), out)
@@ -738,21 +547,14 @@ func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status {
 // TableTryAcquire calls pawl_table_try_acquire.
 func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [336]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 336, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [336]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 336)
 	result := call.pawl_table_try_acquire(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -764,25 +566,17 @@ func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64,
 func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
 	grantedCopy := [8]byte(zeros[:])
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [432]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&grantedCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	regions := 5
+	}{machine{address(5) + 432, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&grantedCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if granted != nil {
 		storeUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [432]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 432)
 	result := call.pawl_table_acquire_up_to(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(nowNs), addressIf(granted != nil, 3), addressIf(outOrNull != nil, 4))
 	if granted != nil {
 		loadUint64(unsafe.Pointer(&grantedCopy), granted)
@@ -796,21 +590,14 @@ func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64
 // TablePeek calls pawl_table_peek.
 func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [432]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 432, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [432]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 432)
 	result := call.pawl_table_peek(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -822,25 +609,17 @@ func TablePeek(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs
 func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
 	reservationCopy := [40]byte(zeros[:])
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [464]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&reservationCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	regions := 5
+	}{machine{address(5) + 464, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [464]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 464)
 	result := call.pawl_table_reserve(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 3), addressIf(outOrNull != nil, 4))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
@@ -855,25 +634,17 @@ func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, ma
 func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status {
 	delayNsCopy := [8]byte(zeros[:])
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [432]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&delayNsCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	regions := 5
+	}{machine{address(5) + 432, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&delayNsCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if delayNs != nil {
 		storeUint64(unsafe.Pointer(&delayNsCopy), delayNs)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [432]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 432)
 	result := call.pawl_table_forecast(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(delayNs != nil, 3), addressIf(outOrNull != nil, 4))
 	if delayNs != nil {
 		loadUint64(unsafe.Pointer(&delayNsCopy), delayNs)
@@ -887,21 +658,14 @@ func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, m
 // TableCancel calls pawl_table_cancel.
 func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *Reservation, nowNs uint64) Status {
 	reservationCopy := [40]byte(zeros[:])
-	var call struct {
+	var stack [432]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&reservationCopy)
-	regions := 4
+	}{machine{address(4) + 432, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&stack)}}
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
-	var stack [432]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 432)
 	result := call.pawl_table_cancel(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(reservation != nil, 3), int64(nowNs))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
@@ -911,34 +675,22 @@ func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *
 
 // TableRefund calls pawl_table_refund.
 func TableRefund(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, grantedAtNs uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [432]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	regions := 3
-	var stack [432]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 432)
+	}{machine{address(3) + 432, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_refund(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(grantedAtNs), int64(nowNs))
 	return Status(result)
 }
 
 // TableCharge calls pawl_table_charge.
 func TableCharge(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [384]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	regions := 3
-	var stack [384]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 384)
+	}{machine{address(3) + 384, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_charge(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(nowNs))
 	return Status(result)
 }
@@ -946,21 +698,14 @@ func TableCharge(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, now
 // TableBalance calls pawl_table_balance.
 func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *Balance) Status {
 	outCopy := [16]byte(zeros[:])
-	var call struct {
+	var stack [416]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	regions := 4
+	}{machine{address(4) + 416, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeBalance(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [416]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 416)
 	result := call.pawl_table_balance(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs), addressIf(out != nil, 3))
 	if out != nil {
 		loadBalance(unsafe.Pointer(&outCopy), out)
@@ -970,34 +715,22 @@ func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64
 
 // TableRelease calls pawl_table_release.
 func TableRelease(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64) Status {
-	var call struct {
+	var stack [736]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	regions := 3
-	var stack [736]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 736)
+	}{machine{address(3) + 736, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_release(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n))
 	return Status(result)
 }
 
 // TableReset calls pawl_table_reset.
 func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) Status {
-	var call struct {
+	var stack [512]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	regions := 3
-	var stack [512]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 512)
+	}{machine{address(3) + 512, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_reset(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs))
 	return Status(result)
 }
@@ -1005,21 +738,14 @@ func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) 
 // TableOverflows calls pawl_table_overflows.
 func TableOverflows(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *uint32) Status {
 	outCopy := [4]byte(zeros[:])
-	var call struct {
+	var stack [512]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	regions := 4
+	}{machine{address(4) + 512, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeUint32(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [512]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 512)
 	result := call.pawl_table_overflows(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs), addressIf(out != nil, 3))
 	if out != nil {
 		loadUint32(unsafe.Pointer(&outCopy), out)
@@ -1030,21 +756,14 @@ func TableOverflows(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint
 // TableKeyQuota calls pawl_table_key_quota.
 func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status {
 	outCopy := [48]byte(zeros[:])
-	var call struct {
+	var stack [752]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	regions := 4
+	}{machine{address(4) + 752, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [752]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 752)
 	result := call.pawl_table_key_quota(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(out != nil, 3))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
@@ -1056,25 +775,17 @@ func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota)
 func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64, progress *uintptr) Status {
 	quotaCopy := [48]byte(zeros[:])
 	progressCopy := [8]byte(zeros[:])
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
-	call.regions[4] = unsafe.Pointer(&progressCopy)
-	regions := 5
+	}{machine{address(5) + 16, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_add_slice(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(quota != nil, 3), int64(nowNs), addressIf(progress != nil, 4))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -1085,21 +796,14 @@ func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quot
 // TableSet calls pawl_table_set.
 func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
 	quotaCopy := [48]byte(zeros[:])
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
-	regions := 4
+	}{machine{address(4) + 16, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_set(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(quota != nil, 3), int64(nowNs))
 	return Status(result)
 }
@@ -1107,21 +811,14 @@ func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, no
 // TableRemoveRuleSlice calls pawl_table_remove_rule_slice.
 func TableRemoveRuleSlice(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, progress *uintptr) Status {
 	progressCopy := [8]byte(zeros[:])
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&progressCopy)
-	regions := 4
+	}{machine{address(4) + 16, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_remove_rule_slice(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -1131,17 +828,11 @@ func TableRemoveRuleSlice(table *Table, key unsafe.Pointer, keyLen uintptr, nowN
 
 // TableDel calls pawl_table_del.
 func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status {
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	regions := 3
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
+	}{machine{address(3) + 16, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_del(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen))
 	return Status(result)
 }
@@ -1149,20 +840,14 @@ func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status {
 // BareQuotaInit calls pawl_bare_quota_init.
 func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
 	quotaCopy := [48]byte(zeros[:])
-	var call struct {
+	stack := [80]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(prepared)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	regions := 3
+	}{machine{address(3) + 80, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(prepared), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	stack := [80]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 80)
 	result := call.pawl_bare_quota_init(addressIf(prepared != nil, 1), addressIf(quota != nil, 2), int64(originNs))
 	return Status(result)
 }
@@ -1170,21 +855,14 @@ func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
 // BareTryAcquire calls pawl_bare_try_acquire.
 func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [480]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 480, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [480]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 480)
 	result := call.pawl_bare_try_acquire(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -1196,25 +874,17 @@ func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrN
 func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
 	grantedCopy := [8]byte(zeros[:])
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [592]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	call.regions[3] = unsafe.Pointer(&grantedCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	regions := 5
+	}{machine{address(5) + 592, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&grantedCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if granted != nil {
 		storeUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [592]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 592)
 	result := call.pawl_bare_acquire_up_to(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs), addressIf(granted != nil, 3), addressIf(outOrNull != nil, 4))
 	if granted != nil {
 		loadUint64(unsafe.Pointer(&grantedCopy), granted)
@@ -1228,21 +898,14 @@ func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, grant
 // BarePeek calls pawl_bare_peek.
 func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [608]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 608, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [608]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 608)
 	result := call.pawl_bare_peek(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -1254,25 +917,17 @@ func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *D
 func BareReserve(bare *Bare, quota *BareQuota, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
 	reservationCopy := [40]byte(zeros[:])
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [592]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	call.regions[3] = unsafe.Pointer(&reservationCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	regions := 5
+	}{machine{address(5) + 592, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [592]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 592)
 	result := call.pawl_bare_reserve(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 3), addressIf(outOrNull != nil, 4))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
@@ -1285,34 +940,22 @@ func BareReserve(bare *Bare, quota *BareQuota, n uint64, maxWaitNs uint64, nowNs
 
 // BareRefund calls pawl_bare_refund.
 func BareRefund(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [192]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	regions := 3
-	var stack [192]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 192)
+	}{machine{address(3) + 192, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&stack)}}
 	result := call.pawl_bare_refund(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs))
 	return Status(result)
 }
 
 // BareCharge calls pawl_bare_charge.
 func BareCharge(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [384]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	regions := 3
-	var stack [384]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 384)
+	}{machine{address(3) + 384, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&stack)}}
 	result := call.pawl_bare_charge(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs))
 	return Status(result)
 }
@@ -1320,21 +963,14 @@ func BareCharge(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
 // BareBalance calls pawl_bare_balance.
 func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Status {
 	outCopy := [16]byte(zeros[:])
-	var call struct {
+	var stack [208]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	regions := 4
+	}{machine{address(4) + 208, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeBalance(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [208]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 208)
 	result := call.pawl_bare_balance(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(out != nil, 3))
 	if out != nil {
 		loadBalance(unsafe.Pointer(&outCopy), out)
@@ -1344,17 +980,11 @@ func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Statu
 
 // BareReset calls pawl_bare_reset.
 func BareReset(bare *Bare, quota *BareQuota) Status {
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	regions := 3
-	stack := [16]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
+	}{machine{address(3) + 16, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&stack)}}
 	result := call.pawl_bare_reset(addressIf(bare != nil, 1), addressIf(quota != nil, 2))
 	return Status(result)
 }
@@ -1421,24 +1051,17 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status {
 	outCopy := [48]byte(zeros[:])
 	errorAtOrNullCopy := [8]byte(zeros[:])
-	var call struct {
+	var stack [384]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(text)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	call.regions[3] = unsafe.Pointer(&errorAtOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 384, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(text), unsafe.Pointer(&outCopy), unsafe.Pointer(&errorAtOrNullCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
 	if errorAtOrNull != nil {
 		storeSize(unsafe.Pointer(&errorAtOrNullCopy), errorAtOrNull)
 	}
-	var stack [384]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 384)
 	result := call.pawl_quota_parse(int32(algorithm), addressIf(text != nil, 1), int64(textLen), addressIf(out != nil, 2), addressIf(errorAtOrNull != nil, 3))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
@@ -1453,24 +1076,17 @@ func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, error
 func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status {
 	quotaCopy := [48]byte(zeros[:])
 	lenCopy := [8]byte(zeros[:])
-	var call struct {
+	var stack [608]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&quotaCopy)
-	call.regions[2] = unsafe.Pointer(text)
-	call.regions[3] = unsafe.Pointer(&lenCopy)
-	regions := 4
+	}{machine{address(4) + 608, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&quotaCopy), unsafe.Pointer(text), unsafe.Pointer(&lenCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if len != nil {
 		storeSize(unsafe.Pointer(&lenCopy), len)
 	}
-	var stack [608]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 608)
 	result := call.pawl_quota_format(addressIf(quota != nil, 1), int32(named), addressIf(text != nil, 2), addressIf(len != nil, 3))
 	if len != nil {
 		loadSize(unsafe.Pointer(&lenCopy), len)
@@ -1481,19 +1097,14 @@ func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status {
 // RefusalStands calls pawl_refusal_stands.
 func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
 	refusalCopy := [24]byte(zeros[:])
-	var call struct {
+	stack := [64]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&refusalCopy)
-	regions := 2
+	}{machine{address(2) + 64, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&refusalCopy), unsafe.Pointer(&stack)}}
 	if refusal != nil {
 		storeDecision(unsafe.Pointer(&refusalCopy), refusal)
 	}
-	stack := [64]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 64)
 	result := call.pawl_refusal_stands(addressIf(refusal != nil, 1), int64(thenNs), int64(nowNs))
 	if refusal != nil {
 		loadDecision(unsafe.Pointer(&refusalCopy), refusal)
@@ -1503,15 +1114,11 @@ func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
 
 // RemoteScript calls pawl_remote_script.
 func RemoteScript() string {
-	var call struct {
+	var stack [0]byte
+	call := struct {
 		machine
 		regions [2]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	regions := 1
-	var stack [0]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 0)
+	}{machine{address(1) + 0, 2}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&stack)}}
 	result := call.pawl_remote_script()
 	return staticText((*byte)(unsafe.Add(dataRegion, result)))
 }
@@ -1519,20 +1126,14 @@ func RemoteScript() string {
 // RemoteInit calls pawl_remote_init.
 func RemoteInit(remote *Remote, quota *Quota) Status {
 	quotaCopy := [48]byte(zeros[:])
-	var call struct {
+	var stack [704]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(remote)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	regions := 3
+	}{machine{address(3) + 704, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(remote), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [704]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 704)
 	result := call.pawl_remote_init(addressIf(remote != nil, 1), addressIf(quota != nil, 2))
 	return Status(result)
 }
@@ -1540,23 +1141,14 @@ func RemoteInit(remote *Remote, quota *Quota) Status {
 // RemoteName calls pawl_remote_name.
 func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Pointer, keyLen uintptr, name *byte, len *uintptr) Status {
 	lenCopy := [8]byte(zeros[:])
-	var call struct {
+	var stack [320]byte
+	call := struct {
 		machine
 		regions [7]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(remote)
-	call.regions[2] = unsafe.Pointer(prefix)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(name)
-	call.regions[5] = unsafe.Pointer(&lenCopy)
-	regions := 6
+	}{machine{address(6) + 320, 7}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(remote), unsafe.Pointer(prefix), unsafe.Pointer(key), unsafe.Pointer(name), unsafe.Pointer(&lenCopy), unsafe.Pointer(&stack)}}
 	if len != nil {
 		storeSize(unsafe.Pointer(&lenCopy), len)
 	}
-	var stack [320]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 320)
 	result := call.pawl_remote_name(addressIf(remote != nil, 1), addressIf(prefix != nil, 2), int64(prefixLen), addressIf(key != nil, 3), int64(keyLen), addressIf(name != nil, 4), addressIf(len != nil, 5))
 	if len != nil {
 		loadSize(unsafe.Pointer(&lenCopy), len)
@@ -1567,20 +1159,14 @@ func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Poin
 // RemoteDecide calls pawl_remote_decide.
 func RemoteDecide(remote *Remote, count uint64, n uint64, maxWaitNs uint64, nowNs uint64, out *RemoteStep) Status {
 	outCopy := [104]byte(zeros[:])
-	var call struct {
+	var stack [784]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(remote)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 784, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(remote), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeRemoteStep(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [784]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 784)
 	result := call.pawl_remote_decide(addressIf(remote != nil, 1), int64(count), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(out != nil, 2))
 	if out != nil {
 		loadRemoteStep(unsafe.Pointer(&outCopy), out)
@@ -1591,20 +1177,14 @@ func RemoteDecide(remote *Remote, count uint64, n uint64, maxWaitNs uint64, nowN
 // RemotePeek calls pawl_remote_peek.
 func RemotePeek(remote *Remote, count uint64, n uint64, nowNs uint64, outOrNull *Decision) Status {
 	outOrNullCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [592]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(remote)
-	call.regions[2] = unsafe.Pointer(&outOrNullCopy)
-	regions := 3
+	}{machine{address(3) + 592, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(remote), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [592]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 592)
 	result := call.pawl_remote_peek(addressIf(remote != nil, 1), int64(count), int64(n), int64(nowNs), addressIf(outOrNull != nil, 2))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -1615,20 +1195,14 @@ func RemotePeek(remote *Remote, count uint64, n uint64, nowNs uint64, outOrNull 
 // RemoteRead calls pawl_remote_read.
 func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
 	outCopy := [24]byte(zeros[:])
-	var call struct {
+	var stack [0]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bytes)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 0, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bytes), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeRemoteReply(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [0]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 0)
 	result := call.pawl_remote_read(addressIf(bytes != nil, 1), int64(len), addressIf(out != nil, 2))
 	if out != nil {
 		loadRemoteReply(unsafe.Pointer(&outCopy), out)
@@ -1640,24 +1214,17 @@ func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
 func FileOpen(file unsafe.Pointer, size uintptr, request *FileRequest, out *FileExtent) Status {
 	requestCopy := [128]byte(zeros[:])
 	outCopy := [16]byte(zeros[:])
-	var call struct {
+	var stack [2304]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(file)
-	call.regions[2] = unsafe.Pointer(&requestCopy)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	regions := 4
+	}{machine{address(4) + 2304, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(file), unsafe.Pointer(&requestCopy), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if request != nil {
 		storeFileRequest(unsafe.Pointer(&requestCopy), request)
 	}
 	if out != nil {
 		storeFileExtent(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [2304]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 2304)
 	result := call.pawl_file_open(addressIf(file != nil, 1), int64(size), addressIf(request != nil, 2), addressIf(out != nil, 3))
 	if out != nil {
 		loadFileExtent(unsafe.Pointer(&outCopy), out)
@@ -1669,25 +1236,17 @@ func FileOpen(file unsafe.Pointer, size uintptr, request *FileRequest, out *File
 func FileMismatch(file unsafe.Pointer, size uintptr, request *FileRequest, text *byte, len *uintptr) Status {
 	requestCopy := [128]byte(zeros[:])
 	lenCopy := [8]byte(zeros[:])
-	var call struct {
+	var stack [688]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(file)
-	call.regions[2] = unsafe.Pointer(&requestCopy)
-	call.regions[3] = unsafe.Pointer(text)
-	call.regions[4] = unsafe.Pointer(&lenCopy)
-	regions := 5
+	}{machine{address(5) + 688, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(file), unsafe.Pointer(&requestCopy), unsafe.Pointer(text), unsafe.Pointer(&lenCopy), unsafe.Pointer(&stack)}}
 	if request != nil {
 		storeFileRequest(unsafe.Pointer(&requestCopy), request)
 	}
 	if len != nil {
 		storeSize(unsafe.Pointer(&lenCopy), len)
 	}
-	var stack [688]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 688)
 	result := call.pawl_file_mismatch(addressIf(file != nil, 1), int64(size), addressIf(request != nil, 2), addressIf(text != nil, 3), addressIf(len != nil, 4))
 	if len != nil {
 		loadSize(unsafe.Pointer(&lenCopy), len)
@@ -1697,15 +1256,11 @@ func FileMismatch(file unsafe.Pointer, size uintptr, request *FileRequest, text 
 
 // StatusText calls pawl_status_text.
 func StatusText(status Status) string {
-	var call struct {
+	stack := [112]byte(zeros[:])
+	call := struct {
 		machine
 		regions [2]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	regions := 1
-	stack := [112]byte(zeros[:])
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 112)
+	}{machine{address(1) + 112, 2}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&stack)}}
 	result := call.pawl_status_text(int32(status))
 	return staticText((*byte)(unsafe.Add(dataRegion, result)))
 }
