@@ -292,10 +292,24 @@ typedef struct PAWL_ALIGNED(8) {
 // this struct, and 16 bytes for each gap. To make room for more, copy it all into more zeros.
 //
 // Calls on one pawl_gaps, and the bucket's setters, must take turns, and nothing else may put the bucket in debt.
+// Just before a change of quota, and just after it or a refund, reserve a cost of 0.
 typedef struct PAWL_ALIGNED(8) {
   // Private.
-  uint64_t opaque[3];
+  uint64_t opaque[6];
 } pawl_gaps;
+
+// What a caller asks of pawl_gaps_reserve.
+typedef struct {
+  // The cost.
+  uint64_t n;
+  // A cost to leave room for, before it.
+  uint64_t ahead;
+  // The longest delay that will do.
+  uint64_t max_wait_ns;
+  // A gap that is still to come is taken only if it is so far away. A caller that cancels on seeing any delay would
+  // hold a nearer one until too late, and waste it.
+  uint64_t notice_ns;
+} pawl_gaps_request;
 
 // The quota of a bucket or fixed window whose count is kept in Redis or Valkey. It can be copied.
 //
@@ -926,15 +940,13 @@ pawl_status pawl_table_retime(const pawl_table *table,
                               uint64_t *ready_at_ns,
                               uint64_t now_ns);
 
-// Books the earliest `n` tokens that leave room for a cost of `ahead`, if they are at most `max_wait_ns` away. The
-// quota's queue does not bound it. Only pawl_gaps_cancel takes the reservation back. After PAWL_LIMITED, its `delay_ns`
-// is by how much it would be too late. With no gaps and no wait, it need not take turns.
+// Books the earliest tokens that suit the request. The quota's queue does not bound it. Only pawl_gaps_cancel takes the
+// reservation back. After PAWL_LIMITED, its `delay_ns` is by how much it would be too late. With no gaps and no wait, it
+// need not take turns.
 pawl_status pawl_gaps_reserve(pawl_gaps *gaps_or_null,
                               size_t size,
                               pawl_limiter *limiter,
-                              uint64_t n,
-                              uint64_t ahead,
-                              uint64_t max_wait_ns,
+                              const pawl_gaps_request *request,
                               uint64_t now_ns,
                               pawl_reservation *reservation);
 
@@ -945,9 +957,6 @@ pawl_status pawl_gaps_cancel(pawl_gaps *gaps_or_null,
                              pawl_limiter *limiter,
                              pawl_reservation *reservation,
                              uint64_t now_ns);
-
-// Refunds the gaps, which a change of quota would lose. Call it before a change, and again after it.
-pawl_status pawl_gaps_close(pawl_gaps *gaps_or_null, size_t size, pawl_limiter *limiter, uint64_t now_ns);
 
 // Reads the bucket's balance, with the gaps as credit.
 pawl_status pawl_gaps_balance(const pawl_gaps *gaps_or_null,

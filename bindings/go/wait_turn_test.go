@@ -298,3 +298,14 @@ func TestWaitAllDoesNotSpinOnClaimsThatShareABudget(t *testing.T) {
 		beginAll(t, targets[0].Claim(1), targets[1].Claim(1)).ends(t, 500*ms, nil)
 	})
 }
+
+func TestTheCostInAQueueCanPassA32BitInt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const large = 2_000_000_000
+		l := newLimiter(t, TokenBucket(large, time.Second))
+		equal(t, l.AllowN(large), true)
+		for i, c := range []*call{l.begin(t, large), l.begin(t, large), beginAll(t, l.Claim(large))} {
+			c.ends(t, time.Duration(i+1)*time.Second, nil)
+		}
+	})
+}

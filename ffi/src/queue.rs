@@ -6,7 +6,7 @@ use crate::status::{done, status};
 use crate::{PAWL_LIMITED, PAWL_OK, pawl_balance, pawl_decision, pawl_limiter, pawl_quota};
 use crate::{key, limiter, pawl_reservation, pawl_status, pawl_table};
 use core::ffi::c_void;
-use pawl_core::abi::{GAPS_HEADER_WORDS, Gaps};
+use pawl_core::abi::{GAPS_HEADER_WORDS, Gaps, Request};
 use pawl_core::{Balance, Error, Refusal, Store, Word};
 
 /// For code that keeps a queue of waiters: peek, for a caller that must leave room for the cost that is `ahead` of it.
@@ -84,10 +84,11 @@ pub unsafe extern "C" fn pawl_table_retime(
 /// this struct, and 16 bytes for each gap. To make room for more, copy it all into more zeros.
 ///
 /// Calls on one pawl_gaps, and the bucket's setters, must take turns, and nothing else may put the bucket in debt.
+/// Just before a change of quota, and just after it or a refund, reserve a cost of 0.
 #[repr(C, align(8))]
 pub struct pawl_gaps {
     /// Private.
-    pub opaque: [u64; 3],
+    pub opaque: [u64; 6],
 }
 const _: () = assert!(size_of::<pawl_gaps>() == size_of::<[Word; GAPS_HEADER_WORDS]>());
 
@@ -103,17 +104,30 @@ unsafe fn gaps_in<'a>(gaps_or_null: *const pawl_gaps, size: usize) -> Result<Gap
     }
 }
 
-/// Books the earliest `n` tokens that leave room for a cost of `ahead`, if they are at most `max_wait_ns` away. The
-/// quota's queue does not bound it. Only pawl_gaps_cancel takes the reservation back. After PAWL_LIMITED, its `delay_ns`
-/// is by how much it would be too late. With no gaps and no wait, it need not take turns.
+/// What a caller asks of pawl_gaps_reserve.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct pawl_gaps_request {
+    /// The cost.
+    pub n: u64,
+    /// A cost to leave room for, before it.
+    pub ahead: u64,
+    /// The longest delay that will do.
+    pub max_wait_ns: u64,
+    /// A gap that is still to come is taken only if it is so far away. A caller that cancels on seeing any delay would
+    /// hold a nearer one until too late, and waste it.
+    pub notice_ns: u64,
+}
+
+/// Books the earliest tokens that suit the request. The quota's queue does not bound it. Only pawl_gaps_cancel takes the
+/// reservation back. After PAWL_LIMITED, its `delay_ns` is by how much it would be too late. With no gaps and no wait, it
+/// need not take turns.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_gaps_reserve(
     gaps_or_null: *mut pawl_gaps,
     size: usize,
     limiter: *mut pawl_limiter,
-    n: u64,
-    ahead: u64,
-    max_wait_ns: u64,
+    request: *const pawl_gaps_request,
     now_ns: u64,
     reservation: *mut pawl_reservation,
 ) -> pawl_status {
@@ -121,7 +135,9 @@ pub unsafe extern "C" fn pawl_gaps_reserve(
         // SAFETY: `gaps_or_null` spans `size`; `limiter` outlives the call; `reservation` is ours to write.
         let (gaps, limiter, out) =
             unsafe { (gaps_in(gaps_or_null, size)?, limiter::target(limiter)?, output(reservation)?) };
-        match gaps.reserve(&limiter, (n, ahead), max_wait_ns, now_ns) {
+        // SAFETY: `request` outlives the call.
+        let &pawl_gaps_request { n, ahead, max_wait_ns: max_wait, notice_ns: notice } = unsafe { input(request) }?;
+        match gaps.reserve(&limiter, Request { n, ahead, max_wait, notice }, now_ns) {
             Ok(receipt) => _ = out.write(pawl_reservation::of(receipt, receipt.ready_at.wrapping_sub(now_ns))),
             Err(Refusal::Error(error)) => return Err(error),
             Err(refusal @ (Refusal::Limited(decision) | Refusal::Never(decision))) => {
@@ -150,18 +166,6 @@ pub unsafe extern "C" fn pawl_gaps_cancel(
         (*reservation).n = 0;
         Ok(if given_back { PAWL_OK } else { PAWL_LIMITED })
     })
-}
-
-/// Refunds the gaps, which a change of quota would lose. Call it before a change, and again after it.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn pawl_gaps_close(
-    gaps_or_null: *mut pawl_gaps,
-    size: usize,
-    limiter: *mut pawl_limiter,
-    now_ns: u64,
-) -> pawl_status {
-    // SAFETY: `gaps_or_null` spans `size`; `limiter` outlives the call.
-    done(|| unsafe { gaps_in(gaps_or_null, size)?.close(&limiter::target(limiter)?, now_ns) })
 }
 
 /// Reads the bucket's balance, with the gaps as credit.

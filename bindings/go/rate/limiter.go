@@ -86,10 +86,19 @@ func (lim *Limiter) book(r *Reservation, t *time.Time, n int, maxWait time.Durat
 		lim.unbook()
 		defer lim.serve()
 	}
-	return lim.bookBehind(r, t, n, lim.ahead(), maxWait)
+	request := core.Request{Ahead: lim.ahead(), MaxWaitNs: uint64(maxWait)}
+	if maxWait > 0 {
+		request.NoticeNs = uint64(notice)
+	}
+	return lim.bookAs(request, r, t, n)
 }
 
-func (lim *Limiter) bookBehind(r *Reservation, t *time.Time, n int, ahead uint64, maxWait time.Duration) (status core.Status) {
+// notice is how long a caller may take to see a delay and cancel. A cancelled slot that is nearer is left to
+// come in, for whoever calls next: Cancel does nothing once a slot's time has passed.
+const notice = time.Millisecond
+
+func (lim *Limiter) bookAs(request core.Request, r *Reservation, t *time.Time, n int) (status core.Status) {
+	request.N = uint64(max(n, 0))
 	for {
 		s, now := lim.prepare(t, n)
 		switch {
@@ -97,10 +106,10 @@ func (lim *Limiter) bookBehind(r *Reservation, t *time.Time, n int, ahead uint64
 			return r.uncounted(s.fits(n), t)
 		case n < 0:
 			if status = s.bucket.Refund(-uint64(n), now); status == core.OK {
-				status = s.bucket.Reserve(0, 0, 0, now, &r.booking)
+				status = s.bucket.Reserve(request, now, &r.booking)
 			}
 		default:
-			status = s.bucket.Reserve(uint64(n), ahead, uint64(maxWait), now, &r.booking)
+			status = s.bucket.Reserve(request, now, &r.booking)
 		}
 		if status != core.OutOfRange || !lim.renew(s, now) {
 			r.ok, r.endless, r.lim, r.bucket = true, status != core.OK, lim, s.bucket

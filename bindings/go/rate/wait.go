@@ -189,7 +189,8 @@ func (lim *Limiter) pay(w *waiter) time.Duration {
 				return 0
 			}
 			n, from := min(w.owed, core.Count(s.quota.Burst)), s.bucket.TimeOf(min(max(q.dueAt, w.since), now))
-			if q.dueAt = core.EndOfTime; n <= 0 || lim.bookBehind(&q.booking, &from, n, 0, InfDuration) != core.OK {
+			earliest := core.Request{MaxWaitNs: uint64(InfDuration)}
+			if q.dueAt = core.EndOfTime; n <= 0 || lim.bookAs(earliest, &q.booking, &from, n) != core.OK {
 				return InfDuration // Until a change.
 			}
 			q.booked, q.owed, q.dueAt = n, q.owed-float64(n), q.booking.booking.ReadyAtNs

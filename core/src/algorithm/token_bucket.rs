@@ -258,6 +258,10 @@ impl<F: Fields> Bucket<F> {
         Line { tick: self.tick, frontier: self.full_after(0), capacity: self.capacity, unit: self.unit }
     }
 
+    pub(crate) fn ticks_in(&self, nanoseconds: u64) -> u64 {
+        self.quota.0.ticks_in(nanoseconds)
+    }
+
     /// The delay until the tokens up to `end` on the line have come in, if they ever do.
     pub(crate) fn delay_until(&self, end: u64) -> Result<u64, Retry> {
         let booked = Self { full_at: end, ..*self };

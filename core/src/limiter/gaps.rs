@@ -8,24 +8,44 @@
 use super::reservation::Receipt;
 use super::store::{Limiter, Store};
 use crate::algorithm::{Line, Write};
-use crate::math::times;
+use crate::math::{divide, saturate, times};
 use crate::sync::{Ordering, Word};
 use crate::types::{Balance, Error, Refusal, Retry};
 use core::ops::Range;
 
 /// The words before the first gap. Each gap takes two more.
-pub const GAPS_HEADER_WORDS: usize = 3;
+pub const GAPS_HEADER_WORDS: usize = 6;
 
 const COUNT: usize = 0;
 /// The salt of the quota whose ticks the gaps are in.
 const SALT: usize = 1;
-/// The end of the debt that came from earlier quotas, less what their reservations have given back.
-const INHERITED: usize = 2;
+/// That quota's ticks in a token, and the frontier after the last call.
+const UNIT: usize = 2;
+const FRONTIER: usize = 3;
+/// Tokens have *serial* numbers, which a change of quota leaves alone. This is that of the token at tick 0.
+const FIRST_SERIAL: usize = 4;
+/// How far into a token the frontier was at the last change. Reservations from before it end at the same phase.
+const PHASE: usize = 5;
+
+/// What a caller asks of [`Gaps::reserve`].
+#[derive(Clone, Copy)]
+pub struct Request {
+    /// The cost.
+    pub n: u64,
+    /// A cost to leave room for, before it.
+    pub ahead: u64,
+    /// The longest delay that will do.
+    pub max_wait: u64,
+    /// A gap that is still to come is taken only if it is so far away. A caller that cancels on seeing any delay would
+    /// hold a nearer one until too late, and waste it.
+    pub notice: u64,
+}
 
 /// The gaps of one bucket, in order, in memory that starts as zeros. Those that find no room there are lost.
 ///
 /// Calls on one `Gaps`, and the bucket's setters, must take turns; and nothing else may put the bucket in debt. Calls
 /// that only take what is there need no turn, and nor does one on [`Gaps::NONE`] that does not wait.
+/// Just before a change of quota, and just after it or a refund, reserve a cost of 0.
 #[derive(Clone, Copy)]
 pub struct Gaps<'a>(pub &'a [Word]);
 
@@ -52,15 +72,9 @@ impl<'a> Gaps<'a> {
         usize::try_from(self.header(COUNT)).unwrap_or(usize::MAX)
     }
 
-    /// Books the earliest `n` tokens that leave room for a cost of `ahead`, if they are at most `max_wait` away.
-    /// It gives their receipt. A quota's queue does not bound it.
-    pub fn reserve(
-        self,
-        limiter: &Limiter<impl Store>,
-        (n, ahead): (u64, u64),
-        max_wait: u64,
-        now: u64,
-    ) -> Result<Receipt, Refusal> {
+    /// Books the earliest tokens that suit `request`, and gives their receipt. A quota's queue does not bound it.
+    pub fn reserve(self, limiter: &Limiter<impl Store>, request: Request, now: u64) -> Result<Receipt, Refusal> {
+        let Request { n, ahead, max_wait, notice } = request;
         if !self.0.is_empty() {
             self.tidy(limiter, now)?;
         }
@@ -71,7 +85,7 @@ impl<'a> Gaps<'a> {
             }
             let (line, refuse) = (bucket.line(), |retry| it.describe(Write::Nothing).refuse(retry));
             let (cost, ahead) = (times(n, line.unit), times(ahead, line.unit));
-            let (pieces, whole) = self.fit(&line, cost, ahead);
+            let (pieces, whole) = self.fit(&line, cost, ahead, bucket.ticks_in(notice));
             // Pieces from several gaps have no receipt, so they are only for a caller that acts now.
             let in_pieces = line.has_come(pieces.end) && (max_wait == 0 || !line.has_come(whole.end));
             let taken = if in_pieces { pieces } else { whole };
@@ -83,10 +97,13 @@ impl<'a> Gaps<'a> {
             receipt.ready_at = now.saturating_add(delay);
             if taken.end.wrapping_sub(taken.start) == cost {
                 (receipt.n, receipt.state) = (n, taken.end);
+                // A salt's second bit is set, so the two cannot be confused.
+                receipt.owner = if self.0.is_empty() { state.salt } else { self.serial(taken.end, line.unit) };
             }
             let write = if taken.end > line.frontier { Write::Count(taken.end) } else { Write::Nothing };
             Ok((write, (taken.clone(), line.frontier..taken.start, receipt)))
         })?;
+        self.set_header(FRONTIER, self.header(FRONTIER).max(taken.end));
         self.fill(taken);
         self.open(skipped);
         Ok(receipt)
@@ -98,14 +115,18 @@ impl<'a> Gaps<'a> {
         if receipt.n == 0 || now > receipt.ready_at {
             return Ok(false);
         }
-        let end = if receipt.owner == salt { receipt.state } else { self.header(INHERITED) };
+        let end = match receipt.owner {
+            owner if owner == salt || owner == self.serial(receipt.state, line.unit) => receipt.state,
+            other_salt if other_salt % 4 != 0 => 0,
+            serial => {
+                let tokens = serial.wrapping_sub(self.header(FIRST_SERIAL)) / 4;
+                times(tokens, line.unit).saturating_add(self.header(PHASE))
+            }
+        };
         let start = end.saturating_sub(times(receipt.n, line.unit)).max(line.tick);
-        // Only a refund leaves a booking beyond the frontier.
+        // After a refund, or a change that found no debt, a booking can seem to lie beyond the frontier.
         if start >= end || end > line.frontier {
             return Ok(false);
-        }
-        if receipt.owner != salt {
-            self.set_header(INHERITED, start);
         }
         let joined = self.all().last().map(span).filter(|last| last.end == start).map_or(start, |last| last.start);
         let was_last = limiter.0.update(now, move |_, state| {
@@ -113,22 +134,12 @@ impl<'a> Gaps<'a> {
             Ok::<_, Error>((if is_last { Write::Count(joined) } else { Write::Nothing }, is_last))
         })?;
         if was_last {
+            self.set_header(FRONTIER, joined);
             self.fill(joined..end)
         } else {
             self.open(start..end)
         }
         Ok(true)
-    }
-
-    /// Refunds the gaps, which a change of quota would lose. Call it before a change, and again after it.
-    pub fn close(self, limiter: &Limiter<impl Store>, now: u64) -> Result<(), Error> {
-        let (line, _) = self.tidy(limiter, now)?;
-        let ticks = self.ticks();
-        self.set_header(COUNT, 0);
-        limiter.0.update(now, move |_, state| {
-            let count = state.count.saturating_sub(ticks).max(line.tick);
-            Ok((if count < state.count { Write::Count(count) } else { Write::Nothing }, ()))
-        })
     }
 
     /// The bucket's balance, with the gaps as credit. It changes nothing.
@@ -145,7 +156,7 @@ impl<'a> Gaps<'a> {
     }
 
     /// Where `cost` fits after the first `ahead` free ticks: in pieces, and in one piece.
-    fn fit(self, line: &Line, cost: u64, mut ahead: u64) -> (Range<u64>, Range<u64>) {
+    fn fit(self, line: &Line, cost: u64, mut ahead: u64, notice: u64) -> (Range<u64>, Range<u64>) {
         let (mut pieces, mut missing) = (u64::MAX..u64::MAX, cost);
         for free in self.all().iter().map(span).chain(core::iter::once(line.frontier..u64::MAX)) {
             let start = free.start.saturating_add(ahead).min(free.end);
@@ -155,30 +166,54 @@ impl<'a> Gaps<'a> {
                 pieces = pieces.start.min(start)..start.saturating_add(missing).min(free.end);
                 missing = missing.saturating_sub(length);
             }
-            if length >= cost {
-                return (pieces, start..start.wrapping_add(cost));
+            let mut end = start.saturating_add(cost);
+            if free.end != u64::MAX && !line.has_come(end) {
+                // It moves on by whole costs, which leaves no slivers.
+                let too_near = line.tick.saturating_add(line.capacity).saturating_add(notice).saturating_sub(end);
+                let costs = divide(u128::from(too_near) + u128::from(cost.saturating_sub(1)), cost.into()).0;
+                end = end.saturating_add(times(costs as u64, cost));
+            }
+            if end <= free.end {
+                return (pieces, end.wrapping_sub(cost)..end);
             }
         }
         (u64::MAX..u64::MAX, u64::MAX..u64::MAX)
     }
 
-    /// Forgets what has spilled, or belongs to another quota. It gives the bucket's line and salt.
+    /// Follows a change of quota, and forgets what has spilled. It gives the bucket's line and salt.
     fn tidy(self, limiter: &Limiter<impl Store>, now: u64) -> Result<(Line, u64), Error> {
         let (line, salt) =
             limiter.0.update(now, |it, state| Ok::<_, Error>((Write::Nothing, (it.bucket()?.line(), state.salt))))?;
         if salt != self.header(SALT) {
-            // A bucket that is in debt has given nothing under its new quota.
-            self.set_header(INHERITED, if line.has_come(line.frontier) { 0 } else { line.frontier });
+            self.carry_over(&line);
             self.set_header(SALT, salt);
-            self.set_header(COUNT, 0);
         }
+        self.set_header(FRONTIER, line.frontier);
         self.fill(0..line.tick);
         self.fill(line.frontier..u64::MAX);
         Ok((line, salt))
     }
 
-    fn ticks(self) -> u64 {
-        self.all().iter().map(span).fold(0, |sum, gap| sum.saturating_add(gap.end.wrapping_sub(gap.start)))
+    /// A change keeps the debt in tokens. So all that is booked stays as many tokens before the frontier as it was.
+    fn carry_over(self, new: &Line) {
+        let (frontier, unit) = (self.header(FRONTIER), self.header(UNIT));
+        let rescale = |tick: u64| {
+            let before = divide(u128::from(frontier.saturating_sub(tick)) * u128::from(new.unit), unit.into()).0;
+            new.frontier.saturating_sub(saturate(before))
+        };
+        self.all().as_flattened().iter().for_each(|tick| write(tick, rescale(read(tick))));
+        // With neither debt nor gaps, others may have moved the frontier meanwhile. No old serial must match then.
+        let is_known = unit != 0 && (self.count() != 0 || !new.has_come(new.frontier));
+        let serial = self.serial(frontier, unit).wrapping_add(if is_known { 0 } else { 1 << 52 });
+        let (tokens, phase) = divide(new.frontier.into(), new.unit.into());
+        self.set_header(FIRST_SERIAL, serial.wrapping_sub((tokens as u64).wrapping_mul(4)));
+        self.set_header(PHASE, phase as u64);
+        self.set_header(UNIT, new.unit);
+    }
+
+    /// The serial of the token at `tick`. Serials go up in fours.
+    fn serial(self, tick: u64, unit: u64) -> u64 {
+        self.header(FIRST_SERIAL).wrapping_add((divide(tick.into(), unit.into()).0 as u64).wrapping_mul(4))
     }
 
     /// Makes `ticks` a gap, joined with those that it touches.

@@ -79,9 +79,8 @@ static inline pawl_status call_pawl_limiter_peek_behind(char *limiter, uint64_t 
 static inline pawl_status call_pawl_table_peek_behind(char *table, char *key, size_t key_len, uint64_t n, uint64_t ahead, uint64_t now_ns, char *out_or_null) { return pawl_table_peek_behind((void *)table, (void *)key, key_len, n, ahead, now_ns, (void *)out_or_null); }
 static inline pawl_status call_pawl_limiter_retime(char *limiter, char *quota, char *ready_at_ns, uint64_t now_ns) { return pawl_limiter_retime((void *)limiter, (void *)quota, (void *)ready_at_ns, now_ns); }
 static inline pawl_status call_pawl_table_retime(char *table, char *key, size_t key_len, char *quota, char *ready_at_ns, uint64_t now_ns) { return pawl_table_retime((void *)table, (void *)key, key_len, (void *)quota, (void *)ready_at_ns, now_ns); }
-static inline pawl_status call_pawl_gaps_reserve(char *gaps_or_null, size_t size, char *limiter, uint64_t n, uint64_t ahead, uint64_t max_wait_ns, uint64_t now_ns, char *reservation) { return pawl_gaps_reserve((void *)gaps_or_null, size, (void *)limiter, n, ahead, max_wait_ns, now_ns, (void *)reservation); }
+static inline pawl_status call_pawl_gaps_reserve(char *gaps_or_null, size_t size, char *limiter, char *request, uint64_t now_ns, char *reservation) { return pawl_gaps_reserve((void *)gaps_or_null, size, (void *)limiter, (void *)request, now_ns, (void *)reservation); }
 static inline pawl_status call_pawl_gaps_cancel(char *gaps_or_null, size_t size, char *limiter, char *reservation, uint64_t now_ns) { return pawl_gaps_cancel((void *)gaps_or_null, size, (void *)limiter, (void *)reservation, now_ns); }
-static inline pawl_status call_pawl_gaps_close(char *gaps_or_null, size_t size, char *limiter, uint64_t now_ns) { return pawl_gaps_close((void *)gaps_or_null, size, (void *)limiter, now_ns); }
 static inline pawl_status call_pawl_gaps_balance(char *gaps_or_null, size_t size, char *limiter, uint64_t now_ns, char *out) { return pawl_gaps_balance((void *)gaps_or_null, size, (void *)limiter, now_ns, (void *)out); }
 static inline size_t call_pawl_gaps_count(char *gaps_or_null, size_t size) { return pawl_gaps_count((void *)gaps_or_null, size); }
 static inline const char *call_pawl_remote_script(void) { return pawl_remote_script(); }
@@ -102,7 +101,7 @@ import "unsafe"
 const Transport = "cgo"
 
 // ArchivesHash makes Go link again when an archive changes, which it would not notice.
-const ArchivesHash = "36d7b5e59fd6ff16b4933511a564c3ddaad8159e79c5403d821432797daba34a"
+const ArchivesHash = "432402d77fc3eeeeb44197aac1e40de02b9f8807b3142959d42fa109955aa51c"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
@@ -435,18 +434,13 @@ func TableRetime(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota,
 }
 
 // GapsReserve calls pawl_gaps_reserve.
-func GapsReserve(gapsOrNull *Gaps, size uintptr, limiter *Limiter, n uint64, ahead uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation) Status {
-	return Status(C.call_pawl_gaps_reserve((*C.char)(unsafe.Pointer(gapsOrNull)), C.size_t(size), (*C.char)(unsafe.Pointer(limiter)), C.uint64_t(n), C.uint64_t(ahead), C.uint64_t(maxWaitNs), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(reservation))))
+func GapsReserve(gapsOrNull *Gaps, size uintptr, limiter *Limiter, request *GapsRequest, nowNs uint64, reservation *Reservation) Status {
+	return Status(C.call_pawl_gaps_reserve((*C.char)(unsafe.Pointer(gapsOrNull)), C.size_t(size), (*C.char)(unsafe.Pointer(limiter)), (*C.char)(unsafe.Pointer(request)), C.uint64_t(nowNs), (*C.char)(unsafe.Pointer(reservation))))
 }
 
 // GapsCancel calls pawl_gaps_cancel.
 func GapsCancel(gapsOrNull *Gaps, size uintptr, limiter *Limiter, reservation *Reservation, nowNs uint64) Status {
 	return Status(C.call_pawl_gaps_cancel((*C.char)(unsafe.Pointer(gapsOrNull)), C.size_t(size), (*C.char)(unsafe.Pointer(limiter)), (*C.char)(unsafe.Pointer(reservation)), C.uint64_t(nowNs)))
-}
-
-// GapsClose calls pawl_gaps_close.
-func GapsClose(gapsOrNull *Gaps, size uintptr, limiter *Limiter, nowNs uint64) Status {
-	return Status(C.call_pawl_gaps_close((*C.char)(unsafe.Pointer(gapsOrNull)), C.size_t(size), (*C.char)(unsafe.Pointer(limiter)), C.uint64_t(nowNs)))
 }
 
 // GapsBalance calls pawl_gaps_balance.
@@ -591,6 +585,7 @@ var (
 	_ [unsafe.Sizeof(Claim{})]int       = [C.sizeof_pawl_claim]int{}
 	_ [unsafe.Sizeof(Counter{})]int     = [C.sizeof_pawl_counter]int{}
 	_ [unsafe.Sizeof(Gaps{})]int        = [C.sizeof_pawl_gaps]int{}
+	_ [unsafe.Sizeof(GapsRequest{})]int = [C.sizeof_pawl_gaps_request]int{}
 	_ [unsafe.Sizeof(Remote{})]int      = [C.sizeof_pawl_remote]int{}
 	_ [unsafe.Sizeof(RemoteStep{})]int  = [C.sizeof_pawl_remote_step]int{}
 	_ [unsafe.Sizeof(RemoteReply{})]int = [C.sizeof_pawl_remote_reply]int{}

@@ -140,8 +140,6 @@ package abi
 #cgo nocallback call_pawl_gaps_reserve
 #cgo noescape call_pawl_gaps_cancel
 #cgo nocallback call_pawl_gaps_cancel
-#cgo noescape call_pawl_gaps_close
-#cgo nocallback call_pawl_gaps_close
 #cgo noescape call_pawl_gaps_balance
 #cgo nocallback call_pawl_gaps_balance
 #cgo noescape call_pawl_gaps_count

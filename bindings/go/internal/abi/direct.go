@@ -340,17 +340,12 @@ func TableRetime(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota,
 // GapsReserve calls pawl_gaps_reserve.
 //
 //go:noescape
-func GapsReserve(gapsOrNull *Gaps, size uintptr, limiter *Limiter, n uint64, ahead uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation) Status
+func GapsReserve(gapsOrNull *Gaps, size uintptr, limiter *Limiter, request *GapsRequest, nowNs uint64, reservation *Reservation) Status
 
 // GapsCancel calls pawl_gaps_cancel.
 //
 //go:noescape
 func GapsCancel(gapsOrNull *Gaps, size uintptr, limiter *Limiter, reservation *Reservation, nowNs uint64) Status
-
-// GapsClose calls pawl_gaps_close.
-//
-//go:noescape
-func GapsClose(gapsOrNull *Gaps, size uintptr, limiter *Limiter, nowNs uint64) Status
 
 // GapsBalance calls pawl_gaps_balance.
 //

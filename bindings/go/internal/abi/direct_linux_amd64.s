@@ -1070,30 +1070,26 @@ TEXT ·TableRetime(SB), 0, $3016-52
 	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_gaps_reserve uses at most 600 bytes of stack.
-TEXT ·GapsReserve(SB), 0, $632-68
+// pawl_gaps_reserve uses at most 680 bytes of stack.
+TEXT ·GapsReserve(SB), 0, $712-52
 	NO_LOCAL_POINTERS
 	MOVQ gapsOrNull+0(FP), DI
 	MOVQ size+8(FP), SI
 	MOVQ limiter+16(FP), DX
-	MOVQ n+24(FP), CX
-	MOVQ ahead+32(FP), R8
-	MOVQ maxWaitNs+40(FP), R9
-	MOVQ nowNs+48(FP), R10
-	MOVQ reservation+56(FP), R11
+	MOVQ request+24(FP), CX
+	MOVQ nowNs+32(FP), R8
+	MOVQ reservation+40(FP), R9
 	MOVQ SP, BX
-	LEAQ 616(BX), AX
+	LEAQ 696(BX), AX
 	ANDQ $-16, AX
-	MOVQ R10, 0(AX)
-	MOVQ R11, 8(AX)
 	MOVQ AX, SP
 	CALL go_pawl_gaps_reserve(SB)
 	MOVQ BX, SP
-	MOVL AX, ret+64(FP)
+	MOVL AX, ret+48(FP)
 	RET
 
-// pawl_gaps_cancel uses at most 584 bytes of stack.
-TEXT ·GapsCancel(SB), 0, $616-44
+// pawl_gaps_cancel uses at most 600 bytes of stack.
+TEXT ·GapsCancel(SB), 0, $632-44
 	NO_LOCAL_POINTERS
 	MOVQ gapsOrNull+0(FP), DI
 	MOVQ size+8(FP), SI
@@ -1101,28 +1097,12 @@ TEXT ·GapsCancel(SB), 0, $616-44
 	MOVQ reservation+24(FP), CX
 	MOVQ nowNs+32(FP), R8
 	MOVQ SP, BX
-	LEAQ 600(BX), AX
+	LEAQ 616(BX), AX
 	ANDQ $-16, AX
 	MOVQ AX, SP
 	CALL go_pawl_gaps_cancel(SB)
 	MOVQ BX, SP
 	MOVL AX, ret+40(FP)
-	RET
-
-// pawl_gaps_close uses at most 520 bytes of stack.
-TEXT ·GapsClose(SB), 0, $552-36
-	NO_LOCAL_POINTERS
-	MOVQ gapsOrNull+0(FP), DI
-	MOVQ size+8(FP), SI
-	MOVQ limiter+16(FP), DX
-	MOVQ nowNs+24(FP), CX
-	MOVQ SP, BX
-	LEAQ 536(BX), AX
-	ANDQ $-16, AX
-	MOVQ AX, SP
-	CALL go_pawl_gaps_close(SB)
-	MOVQ BX, SP
-	MOVL AX, ret+32(FP)
 	RET
 
 // pawl_gaps_balance uses at most 256 bytes of stack.

@@ -997,27 +997,25 @@ TEXT ·TableRetime(SB), 0, $2784-52
 	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_gaps_reserve uses at most 432 bytes of stack.
-TEXT ·GapsReserve(SB), 0, $448-68
+// pawl_gaps_reserve uses at most 512 bytes of stack.
+TEXT ·GapsReserve(SB), 0, $528-52
 	NO_LOCAL_POINTERS
 	MOVD gapsOrNull+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD limiter+16(FP), R2
-	MOVD n+24(FP), R3
-	MOVD ahead+32(FP), R4
-	MOVD maxWaitNs+40(FP), R5
-	MOVD nowNs+48(FP), R6
-	MOVD reservation+56(FP), R7
+	MOVD request+24(FP), R3
+	MOVD nowNs+32(FP), R4
+	MOVD reservation+40(FP), R5
 	MOVD RSP, R19
-	ADD $448, R19, R9
+	ADD $528, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_gaps_reserve(SB)
 	MOVD R19, RSP
-	MOVW R0, ret+64(FP)
+	MOVW R0, ret+48(FP)
 	RET
 
-// pawl_gaps_cancel uses at most 432 bytes of stack.
-TEXT ·GapsCancel(SB), 0, $448-44
+// pawl_gaps_cancel uses at most 448 bytes of stack.
+TEXT ·GapsCancel(SB), 0, $464-44
 	NO_LOCAL_POINTERS
 	MOVD gapsOrNull+0(FP), R0
 	MOVD size+8(FP), R1
@@ -1025,26 +1023,11 @@ TEXT ·GapsCancel(SB), 0, $448-44
 	MOVD reservation+24(FP), R3
 	MOVD nowNs+32(FP), R4
 	MOVD RSP, R19
-	ADD $448, R19, R9
+	ADD $464, R19, R9
 	MOVD R9, RSP
 	CALL go_pawl_gaps_cancel(SB)
 	MOVD R19, RSP
 	MOVW R0, ret+40(FP)
-	RET
-
-// pawl_gaps_close uses at most 384 bytes of stack.
-TEXT ·GapsClose(SB), 0, $400-36
-	NO_LOCAL_POINTERS
-	MOVD gapsOrNull+0(FP), R0
-	MOVD size+8(FP), R1
-	MOVD limiter+16(FP), R2
-	MOVD nowNs+24(FP), R3
-	MOVD RSP, R19
-	ADD $400, R19, R9
-	MOVD R9, RSP
-	CALL go_pawl_gaps_close(SB)
-	MOVD R19, RSP
-	MOVW R0, ret+32(FP)
 	RET
 
 // pawl_gaps_balance uses at most 208 bytes of stack.

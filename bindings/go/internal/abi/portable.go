@@ -11,83 +11,60 @@ const Transport = "portable"
 
 // LimiterSize calls pawl_limiter_size.
 func LimiterSize(quota *Quota) uintptr {
-	var quotaCopy [48]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	stack := [112]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&quotaCopy)
-	regions := 2
+	}{machine{address(2) + 112, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [112]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 112)
 	result := call.pawl_limiter_size(addressIf(quota != nil, 1))
 	return addressable(result)
 }
 
 // LimiterInit calls pawl_limiter_init.
 func LimiterInit(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
-	var quotaCopy [48]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	stack := [80]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	regions := 3
+	}{machine{address(3) + 80, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [80]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 80)
 	result := call.pawl_limiter_init(addressIf(limiter != nil, 1), int64(size), addressIf(quota != nil, 2), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterOpen calls pawl_limiter_open.
 func LimiterOpen(limiter *Limiter, size uintptr, quota *Quota, nowNs uint64) Status {
-	var quotaCopy [48]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	stack := [80]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	regions := 3
+	}{machine{address(3) + 80, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [80]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 80)
 	result := call.pawl_limiter_open(addressIf(limiter != nil, 1), int64(size), addressIf(quota != nil, 2), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterTryAcquire calls pawl_limiter_try_acquire.
 func LimiterTryAcquire(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
-	var call struct {
+	outOrNullCopy := [24]byte(zeros[:])
+	stack := [64]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&outOrNullCopy)
-	regions := 3
+	}{machine{address(3) + 64, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [64]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 64)
 	result := call.pawl_limiter_try_acquire(addressIf(limiter != nil, 1), int64(n), int64(nowNs), addressIf(outOrNull != nil, 2))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -97,26 +74,19 @@ func LimiterTryAcquire(limiter *Limiter, n uint64, nowNs uint64, outOrNull *Deci
 
 // LimiterAcquireUpTo calls pawl_limiter_acquire_up_to.
 func LimiterAcquireUpTo(limiter *Limiter, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
-	var grantedCopy [8]byte
-	var outOrNullCopy [24]byte
-	var call struct {
+	grantedCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [800]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&grantedCopy)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 800, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&grantedCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if granted != nil {
 		storeUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [800]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 800)
 	result := call.pawl_limiter_acquire_up_to(addressIf(limiter != nil, 1), int64(n), int64(nowNs), addressIf(granted != nil, 2), addressIf(outOrNull != nil, 3))
 	if granted != nil {
 		loadUint64(unsafe.Pointer(&grantedCopy), granted)
@@ -129,26 +99,19 @@ func LimiterAcquireUpTo(limiter *Limiter, n uint64, nowNs uint64, granted *uint6
 
 // LimiterReserve calls pawl_limiter_reserve.
 func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
-	var reservationCopy [40]byte
-	var outOrNullCopy [24]byte
-	var call struct {
+	reservationCopy := [40]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [832]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&reservationCopy)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 832, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [832]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 832)
 	result := call.pawl_limiter_reserve(addressIf(limiter != nil, 1), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 2), addressIf(outOrNull != nil, 3))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
@@ -161,26 +124,19 @@ func LimiterReserve(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, 
 
 // LimiterForecast calls pawl_limiter_forecast.
 func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status {
-	var delayNsCopy [8]byte
-	var outOrNullCopy [24]byte
-	var call struct {
+	delayNsCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [720]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&delayNsCopy)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 720, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&delayNsCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if delayNs != nil {
 		storeUint64(unsafe.Pointer(&delayNsCopy), delayNs)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [720]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 720)
 	result := call.pawl_limiter_forecast(addressIf(limiter != nil, 1), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(delayNs != nil, 2), addressIf(outOrNull != nil, 3))
 	if delayNs != nil {
 		loadUint64(unsafe.Pointer(&delayNsCopy), delayNs)
@@ -193,21 +149,15 @@ func LimiterForecast(limiter *Limiter, n uint64, maxWaitNs uint64, nowNs uint64,
 
 // LimiterCancel calls pawl_limiter_cancel.
 func LimiterCancel(limiter *Limiter, reservation *Reservation, nowNs uint64) Status {
-	var reservationCopy [40]byte
-	var call struct {
+	reservationCopy := [40]byte(zeros[:])
+	var stack [640]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&reservationCopy)
-	regions := 3
+	}{machine{address(3) + 640, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&stack)}}
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
-	var stack [640]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 640)
 	result := call.pawl_limiter_cancel(addressIf(limiter != nil, 1), addressIf(reservation != nil, 2), int64(nowNs))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
@@ -217,53 +167,37 @@ func LimiterCancel(limiter *Limiter, reservation *Reservation, nowNs uint64) Sta
 
 // LimiterRefund calls pawl_limiter_refund.
 func LimiterRefund(limiter *Limiter, n uint64, grantedAtNs uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [752]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	var stack [752]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 752)
+	}{machine{address(2) + 752, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_refund(addressIf(limiter != nil, 1), int64(n), int64(grantedAtNs), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterCharge calls pawl_limiter_charge.
 func LimiterCharge(limiter *Limiter, n uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [576]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	var stack [576]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 576)
+	}{machine{address(2) + 576, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_charge(addressIf(limiter != nil, 1), int64(n), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterBalance calls pawl_limiter_balance.
 func LimiterBalance(limiter *Limiter, nowNs uint64, out *Balance) Status {
-	var outCopy [16]byte
-	var call struct {
+	outCopy := [16]byte(zeros[:])
+	var stack [496]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 496, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeBalance(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [496]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 496)
 	result := call.pawl_limiter_balance(addressIf(limiter != nil, 1), int64(nowNs), addressIf(out != nil, 2))
 	if out != nil {
 		loadBalance(unsafe.Pointer(&outCopy), out)
@@ -273,21 +207,15 @@ func LimiterBalance(limiter *Limiter, nowNs uint64, out *Balance) Status {
 
 // LimiterQuota calls pawl_limiter_quota.
 func LimiterQuota(limiter *Limiter, out *Quota) Status {
-	var outCopy [48]byte
-	var call struct {
+	outCopy := [48]byte(zeros[:])
+	stack := [64]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 64, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [64]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 64)
 	result := call.pawl_limiter_quota(addressIf(limiter != nil, 1), addressIf(out != nil, 2))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
@@ -297,47 +225,34 @@ func LimiterQuota(limiter *Limiter, out *Quota) Status {
 
 // LimiterSetQuota calls pawl_limiter_set_quota.
 func LimiterSetQuota(limiter *Limiter, quota *Quota, nowNs uint64) Status {
-	var quotaCopy [48]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	stack := [80]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	regions := 3
+	}{machine{address(3) + 80, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [80]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 80)
 	result := call.pawl_limiter_set_quota(addressIf(limiter != nil, 1), addressIf(quota != nil, 2), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterSetQuotaSlice calls pawl_limiter_set_quota_slice.
 func LimiterSetQuotaSlice(limiter *Limiter, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var quotaCopy [48]byte
-	var progressCopy [8]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	progressCopy := [8]byte(zeros[:])
+	stack := [96]byte(zeros[:])
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	call.regions[3] = unsafe.Pointer(&progressCopy)
-	regions := 4
+	}{machine{address(4) + 96, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [96]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 96)
 	result := call.pawl_limiter_set_quota_slice(addressIf(limiter != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -347,64 +262,44 @@ func LimiterSetQuotaSlice(limiter *Limiter, quota *Quota, nowNs uint64, progress
 
 // LimiterReset calls pawl_limiter_reset.
 func LimiterReset(limiter *Limiter, nowNs uint64) Status {
-	var call struct {
+	var stack [544]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	var stack [544]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 544)
+	}{machine{address(2) + 544, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_reset(addressIf(limiter != nil, 1), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterSetDate calls pawl_limiter_set_date.
 func LimiterSetDate(limiter *Limiter, unixNs uint64, nowNs uint64) Status {
-	var call struct {
+	stack := [112]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	var stack [112]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 112)
+	}{machine{address(2) + 112, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_set_date(addressIf(limiter != nil, 1), int64(unixNs), int64(nowNs))
 	return Status(result)
 }
 
 // LimiterRecover calls pawl_limiter_recover.
 func LimiterRecover(limiter *Limiter) Status {
-	var call struct {
+	stack := [112]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	var stack [112]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 112)
+	}{machine{address(2) + 112, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_recover(addressIf(limiter != nil, 1))
 	return Status(result)
 }
 
 // LimiterStateWord calls pawl_limiter_state_word.
 func LimiterStateWord(limiter *Limiter) *uint64 {
-	var call struct {
+	var stack [0]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	regions := 2
-	var stack [0]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 0)
+	}{machine{address(2) + 0, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&stack)}}
 	result := call.pawl_limiter_state_word(addressIf(limiter != nil, 1))
 	if result == 0 {
 		return nil
@@ -414,85 +309,59 @@ func LimiterStateWord(limiter *Limiter) *uint64 {
 
 // PermitsInit calls pawl_permits_init.
 func PermitsInit(permits *Permits, limit uint32) Status {
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(permits)
-	regions := 2
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
+	}{machine{address(2) + 16, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(permits), unsafe.Pointer(&stack)}}
 	result := call.pawl_permits_init(addressIf(permits != nil, 1), int32(limit))
 	return Status(result)
 }
 
 // PermitsTryAcquire calls pawl_permits_try_acquire.
 func PermitsTryAcquire(permits *Permits, n uint32) Status {
-	var call struct {
+	var stack [0]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(permits)
-	regions := 2
-	var stack [0]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 0)
+	}{machine{address(2) + 0, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(permits), unsafe.Pointer(&stack)}}
 	result := call.pawl_permits_try_acquire(addressIf(permits != nil, 1), int32(n))
 	return Status(result)
 }
 
 // PermitsRelease calls pawl_permits_release.
 func PermitsRelease(permits *Permits, n uint32) Status {
-	var call struct {
+	var stack [0]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(permits)
-	regions := 2
-	var stack [0]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 0)
+	}{machine{address(2) + 0, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(permits), unsafe.Pointer(&stack)}}
 	result := call.pawl_permits_release(addressIf(permits != nil, 1), int32(n))
 	return Status(result)
 }
 
 // PermitsSetLimit calls pawl_permits_set_limit.
 func PermitsSetLimit(permits *Permits, limit uint32) Status {
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(permits)
-	regions := 2
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
+	}{machine{address(2) + 16, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(permits), unsafe.Pointer(&stack)}}
 	result := call.pawl_permits_set_limit(addressIf(permits != nil, 1), int32(limit))
 	return Status(result)
 }
 
 // PermitsUsage calls pawl_permits_usage.
 func PermitsUsage(permits *Permits, out *Usage) Status {
-	var outCopy [12]byte
-	var call struct {
+	outCopy := [12]byte(zeros[:])
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(permits)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 16, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(permits), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeUsage(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_permits_usage(addressIf(permits != nil, 1), addressIf(out != nil, 2))
 	if out != nil {
 		loadUsage(unsafe.Pointer(&outCopy), out)
@@ -502,62 +371,45 @@ func PermitsUsage(permits *Permits, out *Usage) Status {
 
 // TableSize calls pawl_table_size.
 func TableSize(config *TableConfig) uintptr {
-	var configCopy [96]byte
-	var call struct {
+	configCopy := [96]byte(zeros[:])
+	var stack [304]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&configCopy)
-	regions := 2
+	}{machine{address(2) + 304, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&configCopy), unsafe.Pointer(&stack)}}
 	if config != nil {
 		storeTableConfig(unsafe.Pointer(&configCopy), config)
 	}
-	var stack [304]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 304)
 	result := call.pawl_table_size(addressIf(config != nil, 1))
 	return addressable(result)
 }
 
 // TableOpen calls pawl_table_open.
 func TableOpen(table *Table, size uintptr, config *TableConfig, nowNs uint64) Status {
-	var configCopy [96]byte
-	var call struct {
+	configCopy := [96]byte(zeros[:])
+	var stack [496]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&configCopy)
-	regions := 3
+	}{machine{address(3) + 496, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&configCopy), unsafe.Pointer(&stack)}}
 	if config != nil {
 		storeTableConfig(unsafe.Pointer(&configCopy), config)
 	}
-	var stack [496]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 496)
 	result := call.pawl_table_open(addressIf(table != nil, 1), int64(size), addressIf(config != nil, 2), int64(nowNs))
 	return Status(result)
 }
 
 // TableQuota calls pawl_table_quota.
 func TableQuota(table *Table, out *Quota) Status {
-	var outCopy [48]byte
-	var call struct {
+	outCopy := [48]byte(zeros[:])
+	var stack [352]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 352, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [352]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 352)
 	result := call.pawl_table_quota(addressIf(table != nil, 1), addressIf(out != nil, 2))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
@@ -567,26 +419,19 @@ func TableQuota(table *Table, out *Quota) Status {
 
 // TableSetQuotaSlice calls pawl_table_set_quota_slice.
 func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var quotaCopy [48]byte
-	var progressCopy [8]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	progressCopy := [8]byte(zeros[:])
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	call.regions[3] = unsafe.Pointer(&progressCopy)
-	regions := 4
+	}{machine{address(4) + 16, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_set_quota_slice(addressIf(table != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -596,26 +441,19 @@ func TableSetQuotaSlice(table *Table, quota *Quota, nowNs uint64, progress *uint
 
 // TableSetQuotaKeepingUsageSlice calls pawl_table_set_quota_keeping_usage_slice.
 func TableSetQuotaKeepingUsageSlice(table *Table, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var quotaCopy [48]byte
-	var progressCopy [8]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	progressCopy := [8]byte(zeros[:])
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	call.regions[3] = unsafe.Pointer(&progressCopy)
-	regions := 4
+	}{machine{address(4) + 16, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_set_quota_keeping_usage_slice(addressIf(table != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -625,21 +463,15 @@ func TableSetQuotaKeepingUsageSlice(table *Table, quota *Quota, nowNs uint64, pr
 
 // TableResetAllSlice calls pawl_table_reset_all_slice.
 func TableResetAllSlice(table *Table, nowNs uint64, progress *uintptr) Status {
-	var progressCopy [8]byte
-	var call struct {
+	progressCopy := [8]byte(zeros[:])
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&progressCopy)
-	regions := 3
+	}{machine{address(3) + 16, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_reset_all_slice(addressIf(table != nil, 1), int64(nowNs), addressIf(progress != nil, 2))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -649,37 +481,26 @@ func TableResetAllSlice(table *Table, nowNs uint64, progress *uintptr) Status {
 
 // TableSetDate calls pawl_table_set_date.
 func TableSetDate(table *Table, unixNs uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [192]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	regions := 2
-	var stack [192]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 192)
+	}{machine{address(2) + 192, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_set_date(addressIf(table != nil, 1), int64(unixNs), int64(nowNs))
 	return Status(result)
 }
 
 // TableRecoverSlice calls pawl_table_recover_slice.
 func TableRecoverSlice(table *Table, nowNs uint64, progress *uintptr) Status {
-	var progressCopy [8]byte
-	var call struct {
+	progressCopy := [8]byte(zeros[:])
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&progressCopy)
-	regions := 3
+	}{machine{address(3) + 16, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_recover_slice(addressIf(table != nil, 1), int64(nowNs), addressIf(progress != nil, 2))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -689,21 +510,15 @@ func TableRecoverSlice(table *Table, nowNs uint64, progress *uintptr) Status {
 
 // TableUsage calls pawl_table_usage.
 func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status {
-	var outCopy [56]byte
-	var call struct {
+	outCopy := [56]byte(zeros[:])
+	var stack [608]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 608, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeOccupancy(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [608]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 608)
 	result := call.pawl_table_usage(addressIf(table != nil, 1), int64(nowNs), addressIf(out != nil, 2))
 	if out != nil {
 		loadOccupancy(unsafe.Pointer(&outCopy), out)
@@ -713,22 +528,15 @@ func TableUsage(table *Table, nowNs uint64, out *Occupancy) Status {
 
 // TableTryAcquire calls pawl_table_try_acquire.
 func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
-	var call struct {
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [336]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 336, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [336]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 336)
 	result := call.pawl_table_try_acquire(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -738,27 +546,19 @@ func TableTryAcquire(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64,
 
 // TableAcquireUpTo calls pawl_table_acquire_up_to.
 func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
-	var grantedCopy [8]byte
-	var outOrNullCopy [24]byte
-	var call struct {
+	grantedCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [432]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&grantedCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	regions := 5
+	}{machine{address(5) + 432, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&grantedCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if granted != nil {
 		storeUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [432]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 432)
 	result := call.pawl_table_acquire_up_to(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(nowNs), addressIf(granted != nil, 3), addressIf(outOrNull != nil, 4))
 	if granted != nil {
 		loadUint64(unsafe.Pointer(&grantedCopy), granted)
@@ -771,27 +571,19 @@ func TableAcquireUpTo(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64
 
 // TableReserve calls pawl_table_reserve.
 func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
-	var reservationCopy [40]byte
-	var outOrNullCopy [24]byte
-	var call struct {
+	reservationCopy := [40]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [464]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&reservationCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	regions := 5
+	}{machine{address(5) + 464, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [464]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 464)
 	result := call.pawl_table_reserve(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 3), addressIf(outOrNull != nil, 4))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
@@ -804,27 +596,19 @@ func TableReserve(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, ma
 
 // TableForecast calls pawl_table_forecast.
 func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, maxWaitNs uint64, nowNs uint64, delayNs *uint64, outOrNull *Decision) Status {
-	var delayNsCopy [8]byte
-	var outOrNullCopy [24]byte
-	var call struct {
+	delayNsCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [432]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&delayNsCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	regions := 5
+	}{machine{address(5) + 432, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&delayNsCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if delayNs != nil {
 		storeUint64(unsafe.Pointer(&delayNsCopy), delayNs)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [432]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 432)
 	result := call.pawl_table_forecast(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(delayNs != nil, 3), addressIf(outOrNull != nil, 4))
 	if delayNs != nil {
 		loadUint64(unsafe.Pointer(&delayNsCopy), delayNs)
@@ -837,22 +621,15 @@ func TableForecast(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, m
 
 // TableCancel calls pawl_table_cancel.
 func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *Reservation, nowNs uint64) Status {
-	var reservationCopy [40]byte
-	var call struct {
+	reservationCopy := [40]byte(zeros[:])
+	var stack [432]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&reservationCopy)
-	regions := 4
+	}{machine{address(4) + 432, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&stack)}}
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
-	var stack [432]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 432)
 	result := call.pawl_table_cancel(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(reservation != nil, 3), int64(nowNs))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
@@ -862,56 +639,37 @@ func TableCancel(table *Table, key unsafe.Pointer, keyLen uintptr, reservation *
 
 // TableRefund calls pawl_table_refund.
 func TableRefund(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, grantedAtNs uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [432]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	regions := 3
-	var stack [432]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 432)
+	}{machine{address(3) + 432, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_refund(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(grantedAtNs), int64(nowNs))
 	return Status(result)
 }
 
 // TableCharge calls pawl_table_charge.
 func TableCharge(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [384]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	regions := 3
-	var stack [384]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 384)
+	}{machine{address(3) + 384, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_charge(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(nowNs))
 	return Status(result)
 }
 
 // TableBalance calls pawl_table_balance.
 func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *Balance) Status {
-	var outCopy [16]byte
-	var call struct {
+	outCopy := [16]byte(zeros[:])
+	var stack [416]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	regions := 4
+	}{machine{address(4) + 416, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeBalance(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [416]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 416)
 	result := call.pawl_table_balance(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs), addressIf(out != nil, 3))
 	if out != nil {
 		loadBalance(unsafe.Pointer(&outCopy), out)
@@ -921,56 +679,37 @@ func TableBalance(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64
 
 // TableRelease calls pawl_table_release.
 func TableRelease(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64) Status {
-	var call struct {
+	var stack [736]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	regions := 3
-	var stack [736]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 736)
+	}{machine{address(3) + 736, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_release(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n))
 	return Status(result)
 }
 
 // TableReset calls pawl_table_reset.
 func TableReset(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64) Status {
-	var call struct {
+	var stack [512]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	regions := 3
-	var stack [512]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 512)
+	}{machine{address(3) + 512, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_reset(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs))
 	return Status(result)
 }
 
 // TableOverflows calls pawl_table_overflows.
 func TableOverflows(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, out *uint32) Status {
-	var outCopy [4]byte
-	var call struct {
+	outCopy := [4]byte(zeros[:])
+	var stack [512]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	regions := 4
+	}{machine{address(4) + 512, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeUint32(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [512]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 512)
 	result := call.pawl_table_overflows(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs), addressIf(out != nil, 3))
 	if out != nil {
 		loadUint32(unsafe.Pointer(&outCopy), out)
@@ -980,22 +719,15 @@ func TableOverflows(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint
 
 // TableKeyQuota calls pawl_table_key_quota.
 func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota) Status {
-	var outCopy [48]byte
-	var call struct {
+	outCopy := [48]byte(zeros[:])
+	var stack [432]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	regions := 4
+	}{machine{address(4) + 432, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [432]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 432)
 	result := call.pawl_table_key_quota(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(out != nil, 3))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
@@ -1005,27 +737,19 @@ func TableKeyQuota(table *Table, key unsafe.Pointer, keyLen uintptr, out *Quota)
 
 // TableAddSlice calls pawl_table_add_slice.
 func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64, progress *uintptr) Status {
-	var quotaCopy [48]byte
-	var progressCopy [8]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	progressCopy := [8]byte(zeros[:])
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
-	call.regions[4] = unsafe.Pointer(&progressCopy)
-	regions := 5
+	}{machine{address(5) + 16, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_add_slice(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(quota != nil, 3), int64(nowNs), addressIf(progress != nil, 4))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -1035,44 +759,30 @@ func TableAddSlice(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quot
 
 // TableSet calls pawl_table_set.
 func TableSet(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, nowNs uint64) Status {
-	var quotaCopy [48]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
-	regions := 4
+	}{machine{address(4) + 16, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_set(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(quota != nil, 3), int64(nowNs))
 	return Status(result)
 }
 
 // TableRemoveRuleSlice calls pawl_table_remove_rule_slice.
 func TableRemoveRuleSlice(table *Table, key unsafe.Pointer, keyLen uintptr, nowNs uint64, progress *uintptr) Status {
-	var progressCopy [8]byte
-	var call struct {
+	progressCopy := [8]byte(zeros[:])
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&progressCopy)
-	regions := 4
+	}{machine{address(4) + 16, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&progressCopy), unsafe.Pointer(&stack)}}
 	if progress != nil {
 		storeSize(unsafe.Pointer(&progressCopy), progress)
 	}
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
 	result := call.pawl_table_remove_rule_slice(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(nowNs), addressIf(progress != nil, 3))
 	if progress != nil {
 		loadSize(unsafe.Pointer(&progressCopy), progress)
@@ -1082,60 +792,41 @@ func TableRemoveRuleSlice(table *Table, key unsafe.Pointer, keyLen uintptr, nowN
 
 // TableDel calls pawl_table_del.
 func TableDel(table *Table, key unsafe.Pointer, keyLen uintptr) Status {
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	regions := 3
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
+	}{machine{address(3) + 16, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&stack)}}
 	result := call.pawl_table_del(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen))
 	return Status(result)
 }
 
 // BareQuotaInit calls pawl_bare_quota_init.
 func BareQuotaInit(prepared *BareQuota, quota *Quota, originNs uint64) Status {
-	var quotaCopy [48]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	stack := [80]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(prepared)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	regions := 3
+	}{machine{address(3) + 80, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(prepared), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [80]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 80)
 	result := call.pawl_bare_quota_init(addressIf(prepared != nil, 1), addressIf(quota != nil, 2), int64(originNs))
 	return Status(result)
 }
 
 // BareTryAcquire calls pawl_bare_try_acquire.
 func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
-	var call struct {
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [480]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 480, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [480]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 480)
 	result := call.pawl_bare_try_acquire(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -1145,27 +836,19 @@ func BareTryAcquire(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrN
 
 // BareAcquireUpTo calls pawl_bare_acquire_up_to.
 func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, granted *uint64, outOrNull *Decision) Status {
-	var grantedCopy [8]byte
-	var outOrNullCopy [24]byte
-	var call struct {
+	grantedCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [592]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	call.regions[3] = unsafe.Pointer(&grantedCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	regions := 5
+	}{machine{address(5) + 592, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&grantedCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if granted != nil {
 		storeUint64(unsafe.Pointer(&grantedCopy), granted)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [592]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 592)
 	result := call.pawl_bare_acquire_up_to(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs), addressIf(granted != nil, 3), addressIf(outOrNull != nil, 4))
 	if granted != nil {
 		loadUint64(unsafe.Pointer(&grantedCopy), granted)
@@ -1178,22 +861,15 @@ func BareAcquireUpTo(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, grant
 
 // BarePeek calls pawl_bare_peek.
 func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
-	var call struct {
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [608]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 608, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [608]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 608)
 	result := call.pawl_bare_peek(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -1203,27 +879,19 @@ func BarePeek(bare *Bare, quota *BareQuota, n uint64, nowNs uint64, outOrNull *D
 
 // BareReserve calls pawl_bare_reserve.
 func BareReserve(bare *Bare, quota *BareQuota, n uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation, outOrNull *Decision) Status {
-	var reservationCopy [40]byte
-	var outOrNullCopy [24]byte
-	var call struct {
+	reservationCopy := [40]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [592]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	call.regions[3] = unsafe.Pointer(&reservationCopy)
-	call.regions[4] = unsafe.Pointer(&outOrNullCopy)
-	regions := 5
+	}{machine{address(5) + 592, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [592]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 592)
 	result := call.pawl_bare_reserve(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 3), addressIf(outOrNull != nil, 4))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
@@ -1236,56 +904,37 @@ func BareReserve(bare *Bare, quota *BareQuota, n uint64, maxWaitNs uint64, nowNs
 
 // BareRefund calls pawl_bare_refund.
 func BareRefund(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [192]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	regions := 3
-	var stack [192]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 192)
+	}{machine{address(3) + 192, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&stack)}}
 	result := call.pawl_bare_refund(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs))
 	return Status(result)
 }
 
 // BareCharge calls pawl_bare_charge.
 func BareCharge(bare *Bare, quota *BareQuota, n uint64, nowNs uint64) Status {
-	var call struct {
+	var stack [384]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	regions := 3
-	var stack [384]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 384)
+	}{machine{address(3) + 384, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&stack)}}
 	result := call.pawl_bare_charge(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(n), int64(nowNs))
 	return Status(result)
 }
 
 // BareBalance calls pawl_bare_balance.
 func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Status {
-	var outCopy [16]byte
-	var call struct {
+	outCopy := [16]byte(zeros[:])
+	var stack [208]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	regions := 4
+	}{machine{address(4) + 208, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeBalance(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [208]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 208)
 	result := call.pawl_bare_balance(addressIf(bare != nil, 1), addressIf(quota != nil, 2), int64(nowNs), addressIf(out != nil, 3))
 	if out != nil {
 		loadBalance(unsafe.Pointer(&outCopy), out)
@@ -1295,17 +944,11 @@ func BareBalance(bare *Bare, quota *BareQuota, nowNs uint64, out *Balance) Statu
 
 // BareReset calls pawl_bare_reset.
 func BareReset(bare *Bare, quota *BareQuota) Status {
-	var call struct {
+	stack := [16]byte(zeros[:])
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bare)
-	call.regions[2] = unsafe.Pointer(quota)
-	regions := 3
-	var stack [16]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 16)
+	}{machine{address(3) + 16, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bare), unsafe.Pointer(quota), unsafe.Pointer(&stack)}}
 	result := call.pawl_bare_reset(addressIf(bare != nil, 1), addressIf(quota != nil, 2))
 	return Status(result)
 }
@@ -1315,8 +958,8 @@ func TryAcquireAll(claims *Claim, count uintptr, nowNs uint64, indexOrNull *uint
 	var claimsRoom [16 * 48]byte
 	claimsItems := itemsAt(claims, count)
 	claimsCopy := roomFor(claimsRoom[:], len(claimsItems)*48)
-	var indexOrNullCopy [8]byte
-	var outOrNullCopy [24]byte
+	indexOrNullCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [69]unsafe.Pointer
@@ -1373,9 +1016,9 @@ func TryAcquireAllSince(claims *Claim, count uintptr, sinceNs *uint64, nowNs uin
 	var claimsRoom [16 * 48]byte
 	claimsItems := itemsAt(claims, count)
 	claimsCopy := roomFor(claimsRoom[:], len(claimsItems)*48)
-	var sinceNsCopy [8]byte
-	var indexOrNullCopy [8]byte
-	var outOrNullCopy [24]byte
+	sinceNsCopy := [8]byte(zeros[:])
+	indexOrNullCopy := [8]byte(zeros[:])
+	outOrNullCopy := [24]byte(zeros[:])
 	var call struct {
 		machine
 		regions [70]unsafe.Pointer
@@ -1436,26 +1079,19 @@ func TryAcquireAllSince(claims *Claim, count uintptr, sinceNs *uint64, nowNs uin
 
 // QuotaParse calls pawl_quota_parse.
 func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, errorAtOrNull *uintptr) Status {
-	var outCopy [48]byte
-	var errorAtOrNullCopy [8]byte
-	var call struct {
+	outCopy := [48]byte(zeros[:])
+	errorAtOrNullCopy := [8]byte(zeros[:])
+	var stack [384]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(text)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	call.regions[3] = unsafe.Pointer(&errorAtOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 384, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(text), unsafe.Pointer(&outCopy), unsafe.Pointer(&errorAtOrNullCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeQuota(unsafe.Pointer(&outCopy), out)
 	}
 	if errorAtOrNull != nil {
 		storeSize(unsafe.Pointer(&errorAtOrNullCopy), errorAtOrNull)
 	}
-	var stack [384]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 384)
 	result := call.pawl_quota_parse(int32(algorithm), addressIf(text != nil, 1), int64(textLen), addressIf(out != nil, 2), addressIf(errorAtOrNull != nil, 3))
 	if out != nil {
 		loadQuota(unsafe.Pointer(&outCopy), out)
@@ -1468,26 +1104,19 @@ func QuotaParse(algorithm uint32, text *byte, textLen uintptr, out *Quota, error
 
 // QuotaFormat calls pawl_quota_format.
 func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status {
-	var quotaCopy [48]byte
-	var lenCopy [8]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	lenCopy := [8]byte(zeros[:])
+	var stack [608]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&quotaCopy)
-	call.regions[2] = unsafe.Pointer(text)
-	call.regions[3] = unsafe.Pointer(&lenCopy)
-	regions := 4
+	}{machine{address(4) + 608, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&quotaCopy), unsafe.Pointer(text), unsafe.Pointer(&lenCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if len != nil {
 		storeSize(unsafe.Pointer(&lenCopy), len)
 	}
-	var stack [608]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 608)
 	result := call.pawl_quota_format(addressIf(quota != nil, 1), int32(named), addressIf(text != nil, 2), addressIf(len != nil, 3))
 	if len != nil {
 		loadSize(unsafe.Pointer(&lenCopy), len)
@@ -1497,20 +1126,15 @@ func QuotaFormat(quota *Quota, named uint32, text *byte, len *uintptr) Status {
 
 // RefusalStands calls pawl_refusal_stands.
 func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
-	var refusalCopy [24]byte
-	var call struct {
+	refusalCopy := [24]byte(zeros[:])
+	stack := [64]byte(zeros[:])
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(&refusalCopy)
-	regions := 2
+	}{machine{address(2) + 64, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&refusalCopy), unsafe.Pointer(&stack)}}
 	if refusal != nil {
 		storeDecision(unsafe.Pointer(&refusalCopy), refusal)
 	}
-	var stack [64]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 64)
 	result := call.pawl_refusal_stands(addressIf(refusal != nil, 1), int64(thenNs), int64(nowNs))
 	if refusal != nil {
 		loadDecision(unsafe.Pointer(&refusalCopy), refusal)
@@ -1520,21 +1144,15 @@ func RefusalStands(refusal *Decision, thenNs uint64, nowNs uint64) uint32 {
 
 // LimiterPeekBehind calls pawl_limiter_peek_behind.
 func LimiterPeekBehind(limiter *Limiter, n uint64, ahead uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
-	var call struct {
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [608]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&outOrNullCopy)
-	regions := 3
+	}{machine{address(3) + 608, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [608]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 608)
 	result := call.pawl_limiter_peek_behind(addressIf(limiter != nil, 1), int64(n), int64(ahead), int64(nowNs), addressIf(outOrNull != nil, 2))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -1544,22 +1162,15 @@ func LimiterPeekBehind(limiter *Limiter, n uint64, ahead uint64, nowNs uint64, o
 
 // TablePeekBehind calls pawl_table_peek_behind.
 func TablePeekBehind(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64, ahead uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
-	var call struct {
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [512]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&outOrNullCopy)
-	regions := 4
+	}{machine{address(4) + 512, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [512]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 512)
 	result := call.pawl_table_peek_behind(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), int64(n), int64(ahead), int64(nowNs), addressIf(outOrNull != nil, 3))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -1569,26 +1180,19 @@ func TablePeekBehind(table *Table, key unsafe.Pointer, keyLen uintptr, n uint64,
 
 // LimiterRetime calls pawl_limiter_retime.
 func LimiterRetime(limiter *Limiter, quota *Quota, readyAtNs *uint64, nowNs uint64) Status {
-	var quotaCopy [48]byte
-	var readyAtNsCopy [8]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	readyAtNsCopy := [8]byte(zeros[:])
+	var stack [736]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(limiter)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	call.regions[3] = unsafe.Pointer(&readyAtNsCopy)
-	regions := 4
+	}{machine{address(4) + 736, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(limiter), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&readyAtNsCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if readyAtNs != nil {
 		storeUint64(unsafe.Pointer(&readyAtNsCopy), readyAtNs)
 	}
-	var stack [736]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 736)
 	result := call.pawl_limiter_retime(addressIf(limiter != nil, 1), addressIf(quota != nil, 2), addressIf(readyAtNs != nil, 3), int64(nowNs))
 	if quota != nil {
 		loadQuota(unsafe.Pointer(&quotaCopy), quota)
@@ -1601,27 +1205,19 @@ func LimiterRetime(limiter *Limiter, quota *Quota, readyAtNs *uint64, nowNs uint
 
 // TableRetime calls pawl_table_retime.
 func TableRetime(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota, readyAtNs *uint64, nowNs uint64) Status {
-	var quotaCopy [48]byte
-	var readyAtNsCopy [8]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	readyAtNsCopy := [8]byte(zeros[:])
+	var stack [528]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(table)
-	call.regions[2] = unsafe.Pointer(key)
-	call.regions[3] = unsafe.Pointer(&quotaCopy)
-	call.regions[4] = unsafe.Pointer(&readyAtNsCopy)
-	regions := 5
+	}{machine{address(5) + 528, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(table), unsafe.Pointer(key), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&readyAtNsCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
 	if readyAtNs != nil {
 		storeUint64(unsafe.Pointer(&readyAtNsCopy), readyAtNs)
 	}
-	var stack [528]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 528)
 	result := call.pawl_table_retime(addressIf(table != nil, 1), addressIf(key != nil, 2), int64(keyLen), addressIf(quota != nil, 3), addressIf(readyAtNs != nil, 4), int64(nowNs))
 	if quota != nil {
 		loadQuota(unsafe.Pointer(&quotaCopy), quota)
@@ -1633,24 +1229,21 @@ func TableRetime(table *Table, key unsafe.Pointer, keyLen uintptr, quota *Quota,
 }
 
 // GapsReserve calls pawl_gaps_reserve.
-func GapsReserve(gapsOrNull *Gaps, size uintptr, limiter *Limiter, n uint64, ahead uint64, maxWaitNs uint64, nowNs uint64, reservation *Reservation) Status {
-	var reservationCopy [40]byte
-	var call struct {
+func GapsReserve(gapsOrNull *Gaps, size uintptr, limiter *Limiter, request *GapsRequest, nowNs uint64, reservation *Reservation) Status {
+	requestCopy := [32]byte(zeros[:])
+	reservationCopy := [40]byte(zeros[:])
+	var stack [800]byte
+	call := struct {
 		machine
-		regions [5]unsafe.Pointer
+		regions [6]unsafe.Pointer
+	}{machine{address(5) + 800, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(gapsOrNull), unsafe.Pointer(limiter), unsafe.Pointer(&requestCopy), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&stack)}}
+	if request != nil {
+		storeGapsRequest(unsafe.Pointer(&requestCopy), request)
 	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(gapsOrNull)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&reservationCopy)
-	regions := 4
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
-	var stack [768]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 768)
-	result := call.pawl_gaps_reserve(addressIf(gapsOrNull != nil, 1), int64(size), addressIf(limiter != nil, 2), int64(n), int64(ahead), int64(maxWaitNs), int64(nowNs), addressIf(reservation != nil, 3))
+	result := call.pawl_gaps_reserve(addressIf(gapsOrNull != nil, 1), int64(size), addressIf(limiter != nil, 2), addressIf(request != nil, 3), int64(nowNs), addressIf(reservation != nil, 4))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
@@ -1659,22 +1252,15 @@ func GapsReserve(gapsOrNull *Gaps, size uintptr, limiter *Limiter, n uint64, ahe
 
 // GapsCancel calls pawl_gaps_cancel.
 func GapsCancel(gapsOrNull *Gaps, size uintptr, limiter *Limiter, reservation *Reservation, nowNs uint64) Status {
-	var reservationCopy [40]byte
-	var call struct {
+	reservationCopy := [40]byte(zeros[:])
+	var stack [688]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(gapsOrNull)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&reservationCopy)
-	regions := 4
+	}{machine{address(4) + 688, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(gapsOrNull), unsafe.Pointer(limiter), unsafe.Pointer(&reservationCopy), unsafe.Pointer(&stack)}}
 	if reservation != nil {
 		storeReservation(unsafe.Pointer(&reservationCopy), reservation)
 	}
-	var stack [544]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 544)
 	result := call.pawl_gaps_cancel(addressIf(gapsOrNull != nil, 1), int64(size), addressIf(limiter != nil, 2), addressIf(reservation != nil, 3), int64(nowNs))
 	if reservation != nil {
 		loadReservation(unsafe.Pointer(&reservationCopy), reservation)
@@ -1682,41 +1268,17 @@ func GapsCancel(gapsOrNull *Gaps, size uintptr, limiter *Limiter, reservation *R
 	return Status(result)
 }
 
-// GapsClose calls pawl_gaps_close.
-func GapsClose(gapsOrNull *Gaps, size uintptr, limiter *Limiter, nowNs uint64) Status {
-	var call struct {
-		machine
-		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(gapsOrNull)
-	call.regions[2] = unsafe.Pointer(limiter)
-	regions := 3
-	var stack [496]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 496)
-	result := call.pawl_gaps_close(addressIf(gapsOrNull != nil, 1), int64(size), addressIf(limiter != nil, 2), int64(nowNs))
-	return Status(result)
-}
-
 // GapsBalance calls pawl_gaps_balance.
 func GapsBalance(gapsOrNull *Gaps, size uintptr, limiter *Limiter, nowNs uint64, out *Balance) Status {
-	var outCopy [16]byte
-	var call struct {
+	outCopy := [16]byte(zeros[:])
+	var stack [496]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(gapsOrNull)
-	call.regions[2] = unsafe.Pointer(limiter)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	regions := 4
+	}{machine{address(4) + 496, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(gapsOrNull), unsafe.Pointer(limiter), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeBalance(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [496]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 496)
 	result := call.pawl_gaps_balance(addressIf(gapsOrNull != nil, 1), int64(size), addressIf(limiter != nil, 2), int64(nowNs), addressIf(out != nil, 3))
 	if out != nil {
 		loadBalance(unsafe.Pointer(&outCopy), out)
@@ -1726,76 +1288,52 @@ func GapsBalance(gapsOrNull *Gaps, size uintptr, limiter *Limiter, nowNs uint64,
 
 // GapsCount calls pawl_gaps_count.
 func GapsCount(gapsOrNull *Gaps, size uintptr) uintptr {
-	var call struct {
+	var stack [0]byte
+	call := struct {
 		machine
 		regions [3]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(gapsOrNull)
-	regions := 2
-	var stack [0]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 0)
+	}{machine{address(2) + 0, 3}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(gapsOrNull), unsafe.Pointer(&stack)}}
 	result := call.pawl_gaps_count(addressIf(gapsOrNull != nil, 1), int64(size))
 	return addressable(result)
 }
 
 // RemoteScript calls pawl_remote_script.
 func RemoteScript() string {
-	var call struct {
+	var stack [0]byte
+	call := struct {
 		machine
 		regions [2]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	regions := 1
-	var stack [0]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 0)
+	}{machine{address(1) + 0, 2}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&stack)}}
 	result := call.pawl_remote_script()
 	return staticText((*byte)(unsafe.Add(dataRegion, result)))
 }
 
 // RemoteInit calls pawl_remote_init.
 func RemoteInit(remote *Remote, quota *Quota) Status {
-	var quotaCopy [48]byte
-	var call struct {
+	quotaCopy := [48]byte(zeros[:])
+	var stack [704]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(remote)
-	call.regions[2] = unsafe.Pointer(&quotaCopy)
-	regions := 3
+	}{machine{address(3) + 704, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(remote), unsafe.Pointer(&quotaCopy), unsafe.Pointer(&stack)}}
 	if quota != nil {
 		storeQuota(unsafe.Pointer(&quotaCopy), quota)
 	}
-	var stack [704]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 704)
 	result := call.pawl_remote_init(addressIf(remote != nil, 1), addressIf(quota != nil, 2))
 	return Status(result)
 }
 
 // RemoteName calls pawl_remote_name.
 func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Pointer, keyLen uintptr, name *byte, len *uintptr) Status {
-	var lenCopy [8]byte
-	var call struct {
+	lenCopy := [8]byte(zeros[:])
+	var stack [320]byte
+	call := struct {
 		machine
 		regions [7]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(remote)
-	call.regions[2] = unsafe.Pointer(prefix)
-	call.regions[3] = unsafe.Pointer(key)
-	call.regions[4] = unsafe.Pointer(name)
-	call.regions[5] = unsafe.Pointer(&lenCopy)
-	regions := 6
+	}{machine{address(6) + 320, 7}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(remote), unsafe.Pointer(prefix), unsafe.Pointer(key), unsafe.Pointer(name), unsafe.Pointer(&lenCopy), unsafe.Pointer(&stack)}}
 	if len != nil {
 		storeSize(unsafe.Pointer(&lenCopy), len)
 	}
-	var stack [320]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 320)
 	result := call.pawl_remote_name(addressIf(remote != nil, 1), addressIf(prefix != nil, 2), int64(prefixLen), addressIf(key != nil, 3), int64(keyLen), addressIf(name != nil, 4), addressIf(len != nil, 5))
 	if len != nil {
 		loadSize(unsafe.Pointer(&lenCopy), len)
@@ -1805,21 +1343,15 @@ func RemoteName(remote *Remote, prefix *byte, prefixLen uintptr, key unsafe.Poin
 
 // RemoteDecide calls pawl_remote_decide.
 func RemoteDecide(remote *Remote, count uint64, n uint64, maxWaitNs uint64, nowNs uint64, out *RemoteStep) Status {
-	var outCopy [104]byte
-	var call struct {
+	outCopy := [104]byte(zeros[:])
+	var stack [784]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(remote)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 784, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(remote), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeRemoteStep(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [784]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 784)
 	result := call.pawl_remote_decide(addressIf(remote != nil, 1), int64(count), int64(n), int64(maxWaitNs), int64(nowNs), addressIf(out != nil, 2))
 	if out != nil {
 		loadRemoteStep(unsafe.Pointer(&outCopy), out)
@@ -1829,21 +1361,15 @@ func RemoteDecide(remote *Remote, count uint64, n uint64, maxWaitNs uint64, nowN
 
 // RemotePeek calls pawl_remote_peek.
 func RemotePeek(remote *Remote, count uint64, n uint64, nowNs uint64, outOrNull *Decision) Status {
-	var outOrNullCopy [24]byte
-	var call struct {
+	outOrNullCopy := [24]byte(zeros[:])
+	var stack [592]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(remote)
-	call.regions[2] = unsafe.Pointer(&outOrNullCopy)
-	regions := 3
+	}{machine{address(3) + 592, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(remote), unsafe.Pointer(&outOrNullCopy), unsafe.Pointer(&stack)}}
 	if outOrNull != nil {
 		storeDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
 	}
-	var stack [592]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 592)
 	result := call.pawl_remote_peek(addressIf(remote != nil, 1), int64(count), int64(n), int64(nowNs), addressIf(outOrNull != nil, 2))
 	if outOrNull != nil {
 		loadDecision(unsafe.Pointer(&outOrNullCopy), outOrNull)
@@ -1853,21 +1379,15 @@ func RemotePeek(remote *Remote, count uint64, n uint64, nowNs uint64, outOrNull 
 
 // RemoteRead calls pawl_remote_read.
 func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
-	var outCopy [24]byte
-	var call struct {
+	outCopy := [24]byte(zeros[:])
+	var stack [0]byte
+	call := struct {
 		machine
 		regions [4]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(bytes)
-	call.regions[2] = unsafe.Pointer(&outCopy)
-	regions := 3
+	}{machine{address(3) + 0, 4}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(bytes), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if out != nil {
 		storeRemoteReply(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [0]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 0)
 	result := call.pawl_remote_read(addressIf(bytes != nil, 1), int64(len), addressIf(out != nil, 2))
 	if out != nil {
 		loadRemoteReply(unsafe.Pointer(&outCopy), out)
@@ -1877,26 +1397,19 @@ func RemoteRead(bytes unsafe.Pointer, len uintptr, out *RemoteReply) Status {
 
 // FileOpen calls pawl_file_open.
 func FileOpen(file unsafe.Pointer, size uintptr, request *FileRequest, out *FileExtent) Status {
-	var requestCopy [128]byte
-	var outCopy [16]byte
-	var call struct {
+	requestCopy := [128]byte(zeros[:])
+	outCopy := [16]byte(zeros[:])
+	var stack [2304]byte
+	call := struct {
 		machine
 		regions [5]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(file)
-	call.regions[2] = unsafe.Pointer(&requestCopy)
-	call.regions[3] = unsafe.Pointer(&outCopy)
-	regions := 4
+	}{machine{address(4) + 2304, 5}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(file), unsafe.Pointer(&requestCopy), unsafe.Pointer(&outCopy), unsafe.Pointer(&stack)}}
 	if request != nil {
 		storeFileRequest(unsafe.Pointer(&requestCopy), request)
 	}
 	if out != nil {
 		storeFileExtent(unsafe.Pointer(&outCopy), out)
 	}
-	var stack [2304]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 2304)
 	result := call.pawl_file_open(addressIf(file != nil, 1), int64(size), addressIf(request != nil, 2), addressIf(out != nil, 3))
 	if out != nil {
 		loadFileExtent(unsafe.Pointer(&outCopy), out)
@@ -1906,27 +1419,19 @@ func FileOpen(file unsafe.Pointer, size uintptr, request *FileRequest, out *File
 
 // FileMismatch calls pawl_file_mismatch.
 func FileMismatch(file unsafe.Pointer, size uintptr, request *FileRequest, text *byte, len *uintptr) Status {
-	var requestCopy [128]byte
-	var lenCopy [8]byte
-	var call struct {
+	requestCopy := [128]byte(zeros[:])
+	lenCopy := [8]byte(zeros[:])
+	var stack [688]byte
+	call := struct {
 		machine
 		regions [6]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	call.regions[1] = unsafe.Pointer(file)
-	call.regions[2] = unsafe.Pointer(&requestCopy)
-	call.regions[3] = unsafe.Pointer(text)
-	call.regions[4] = unsafe.Pointer(&lenCopy)
-	regions := 5
+	}{machine{address(5) + 688, 6}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(file), unsafe.Pointer(&requestCopy), unsafe.Pointer(text), unsafe.Pointer(&lenCopy), unsafe.Pointer(&stack)}}
 	if request != nil {
 		storeFileRequest(unsafe.Pointer(&requestCopy), request)
 	}
 	if len != nil {
 		storeSize(unsafe.Pointer(&lenCopy), len)
 	}
-	var stack [688]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 688)
 	result := call.pawl_file_mismatch(addressIf(file != nil, 1), int64(size), addressIf(request != nil, 2), addressIf(text != nil, 3), addressIf(len != nil, 4))
 	if len != nil {
 		loadSize(unsafe.Pointer(&lenCopy), len)
@@ -1936,15 +1441,11 @@ func FileMismatch(file unsafe.Pointer, size uintptr, request *FileRequest, text 
 
 // StatusText calls pawl_status_text.
 func StatusText(status Status) string {
-	var call struct {
+	stack := [112]byte(zeros[:])
+	call := struct {
 		machine
 		regions [2]unsafe.Pointer
-	}
-	call.regions[0] = dataRegion
-	regions := 1
-	var stack [112]byte
-	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 112)
+	}{machine{address(1) + 112, 2}, [...]unsafe.Pointer{dataRegion, unsafe.Pointer(&stack)}}
 	result := call.pawl_status_text(int32(status))
 	return staticText((*byte)(unsafe.Add(dataRegion, result)))
 }
@@ -2066,6 +1567,13 @@ func storeFileRequest(p unsafe.Pointer, v *FileRequest) {
 	store64(unsafe.Add(p, 112), uint64(v.UptimeNs))
 	store32(unsafe.Add(p, 120), uint32(v.IsTable))
 	store32(unsafe.Add(p, 124), uint32(v.Alone))
+}
+
+func storeGapsRequest(p unsafe.Pointer, v *GapsRequest) {
+	store64(unsafe.Add(p, 0), uint64(v.N))
+	store64(unsafe.Add(p, 8), uint64(v.Ahead))
+	store64(unsafe.Add(p, 16), uint64(v.MaxWaitNs))
+	store64(unsafe.Add(p, 24), uint64(v.NoticeNs))
 }
 
 func storeOccupancy(p unsafe.Pointer, v *Occupancy) {

@@ -507,67 +507,67 @@ l0:
 func (m *machine) _Gaps_tidy_1(v0, v1, v2, v3, v4, v5 int64) {
 	var call struct {
 		machine
-		regions [6]unsafe.Pointer
+		regions [7]unsafe.Pointer
 	}
 	regions := int(m.regionCount)
 	for i := range call.regions[:regions] {
 		call.regions[i] = m.region(i)
 	}
-	var stack [560]byte
+	var stack [720]byte
 	call.regions[regions] = unsafe.Pointer(&stack)
-	call.start(regions+1, 560)
+	call.start(regions+1, 720)
 	m = &call.machine
 	var v6 int64
 	var v7, v8 int32
-	var v9, v10, v11, v12, v13, v14, v15 int64
+	var v9, v10, v11, v12, v13, v14, v15, v16, v17 int64
 	t0 := m.stackPointer
-	v6 = t0 - int64(512)
+	v6 = t0 - int64(528)
 	m.stackPointer = v6
-	m._parts_1(v6+int64(224), v3, v4)
-	t1 := int32(load32(m.at(v6, 224)))
+	m._parts_1(v6+int64(240), v3, v4)
+	t1 := int32(load32(m.at(v6, 240)))
 	v7 = t1
 	{
-		t2 := int32(*(*byte)(m.at(v6, 296)))
+		t2 := int32(*(*byte)(m.at(v6, 312)))
 		v8 = t2
 		if v8 == int32(2) {
 			goto l0
 		}
-		m.memoryCopy(int64(uint64(v6|int64(4))), int64(uint64(v6+int64(224)|int64(4))), int64(uint64(68)))
-		t3 := int64(load64(m.at(v6, 305)))
-		store64(m.at(v6, 96), uint64(t3))
-		t4 := int64(load64(m.at(v6, 297)))
+		m.memoryCopy(int64(uint64(v6+int64(16)|int64(4))), int64(uint64(v6+int64(240)|int64(4))), int64(uint64(68)))
+		t3 := int64(load64(m.at(v6, 321)))
+		store64(m.at(v6, 112), uint64(t3))
+		t4 := int64(load64(m.at(v6, 313)))
 		t5 := v6
 		v4 = t4
-		store64(m.at(t5, 88), uint64(v4))
-		t6 := int64(load64(m.at(v6, 312)))
-		store64(m.at(v6, 103), uint64(t6))
-		*(*byte)(m.at(v6, 72)) = byte(v8)
-		store32(m.at(v6, 0), uint32(v7))
-		store64(m.at(v6, 73), uint64(v4))
-		t7 := int64(load64(m.at(v6, 95)))
-		store64(m.at(v6, 80), uint64(t7))
-		v9 = v6 + int64(128)
+		store64(m.at(t5, 104), uint64(v4))
+		t6 := int64(load64(m.at(v6, 328)))
+		store64(m.at(v6, 119), uint64(t6))
+		*(*byte)(m.at(v6, 88)) = byte(v8)
+		store32(m.at(v6, 16), uint32(v7))
+		store64(m.at(v6, 89), uint64(v4))
+		t7 := int64(load64(m.at(v6, 111)))
+		store64(m.at(v6, 96), uint64(t7))
+		v9 = v6 + int64(144)
 	l7:
 		{
-			m._QuotaCell_load_1(v6+int64(112), v6)
-			t8 := int64(load64(m.at(v6, 24)))
+			m._QuotaCell_load_1(v6+int64(128), v6+int64(16))
+			t8 := int64(load64(m.at(v6, 40)))
 			t9 := int64(atomic.LoadUint64(word(m.at(t8, 120))))
 			v4 = t9 + v5
-			t10 := int64(load64(m.at(v6, 120)))
+			t10 := int64(load64(m.at(v6, 136)))
 			v10 = t10
-			t11 := int32(*(*byte)(m.at(v6, 216)))
+			t11 := int32(*(*byte)(m.at(v6, 232)))
 			v8 = t11
-			t12 := int32(*(*byte)(m.at(v6, 200)))
+			t12 := int32(*(*byte)(m.at(v6, 216)))
 			v7 = t12
-			t13 := int64(load64(m.at(v6, 168)))
+			t13 := int64(load64(m.at(v6, 184)))
 			v11 = t13
-			t14 := int64(load64(m.at(v6, 160)))
+			t14 := int64(load64(m.at(v6, 176)))
 			v12 = t14
-			t15 := int64(load64(m.at(v6, 128)))
+			t15 := int64(load64(m.at(v6, 144)))
 			v13 = t15
 			{
 				{
-					t16 := int64(load64(m.at(v6, 176)))
+					t16 := int64(load64(m.at(v6, 192)))
 					v3 = t16
 					if !(v3 == 0) {
 						goto l1
@@ -583,21 +583,21 @@ func (m *machine) _Gaps_tidy_1(v0, v1, v2, v3, v4, v5 int64) {
 				v3 = int64(1)
 			}
 		l2:
-			*(*byte)(m.at(v6, 432)) = byte(v8)
-			store64(m.at(v6, 416), uint64(v13))
-			store64(m.at(v6, 408), uint64(v10))
-			t19 := int64(load64(m.at(v6, 112)))
-			store64(m.at(v6, 424), uint64(t19))
-			*(*byte)(m.at(v6, 400)) = byte(v7)
-			store64(m.at(v6, 392), uint64(v11))
-			store64(m.at(v6, 384), uint64(v12))
-			store64(m.at(v6, 376), uint64(v15))
-			store64(m.at(v6, 368), uint64(v14))
-			store64(m.at(v6, 360), uint64(v3))
-			m._Word_at_1(v6+int64(224), v6+int64(360), v4, v4)
+			*(*byte)(m.at(v6, 448)) = byte(v8)
+			store64(m.at(v6, 432), uint64(v13))
+			store64(m.at(v6, 424), uint64(v10))
+			t19 := int64(load64(m.at(v6, 128)))
+			store64(m.at(v6, 440), uint64(t19))
+			*(*byte)(m.at(v6, 416)) = byte(v7)
+			store64(m.at(v6, 408), uint64(v11))
+			store64(m.at(v6, 400), uint64(v12))
+			store64(m.at(v6, 392), uint64(v15))
+			store64(m.at(v6, 384), uint64(v14))
+			store64(m.at(v6, 376), uint64(v3))
+			m._Word_at_1(v6+int64(240), v6+int64(376), v4, v4)
 			{
 				{
-					t20 := int32(*(*byte)(m.at(v6, 224)))
+					t20 := int32(*(*byte)(m.at(v6, 240)))
 					v8 = t20
 					if v8 == 0 {
 						goto l3
@@ -607,7 +607,7 @@ func (m *machine) _Gaps_tidy_1(v0, v1, v2, v3, v4, v5 int64) {
 						if v8 != int32(255) {
 							goto l4
 						}
-						t21 := int32(load32(m.at(v6, 228)))
+						t21 := int32(load32(m.at(v6, 244)))
 						v7 = t21
 					}
 				l4:
@@ -619,33 +619,33 @@ func (m *machine) _Gaps_tidy_1(v0, v1, v2, v3, v4, v5 int64) {
 					goto l0
 				}
 			l3:
-				t23 := int64(load64(m.at(v6, 136)))
+				t23 := int64(load64(m.at(v6, 152)))
 				t24 := v6
-				v10 = t23
-				store64(m.at(t24, 504), uint64(v10))
-				t25 := int64(load64(m.at(v6, 240)))
+				v14 = t23
+				store64(m.at(t24, 520), uint64(v14))
+				t25 := int64(load64(m.at(v6, 256)))
 				t26 := v6
-				v13 = t25
-				store64(m.at(t26, 496), uint64(v13))
-				t27 := int64(load64(m.at(v6, 248)))
+				v12 = t25
+				store64(m.at(t26, 512), uint64(v12))
+				t27 := int64(load64(m.at(v6, 264)))
 				t28 := v6
-				v12 = t27
-				store64(m.at(t28, 488), uint64(v12))
-				t29 := int64(load64(m.at(v6, 264)))
+				v15 = t27
+				store64(m.at(t28, 504), uint64(v15))
+				t29 := int64(load64(m.at(v6, 280)))
 				t30 := v6
 				v4 = t29
-				store64(m.at(t30, 472), uint64(v4))
-				*(*byte)(m.at(v6, 440)) = byte(i32(0))
-				t31 := int64(load64(m.at(v6, 256)))
+				store64(m.at(t30, 488), uint64(v4))
+				*(*byte)(m.at(v6, 456)) = byte(i32(0))
+				t31 := int64(load64(m.at(v6, 272)))
 				t32 := v6
-				v3 = t31
+				v10 = t31
 				p33 := v4
-				if uint64(v3) > uint64(v4) {
-					p33 = v3
+				if uint64(v10) > uint64(v4) {
+					p33 = v10
 				}
-				v11 = p33
-				store64(m.at(t32, 480), uint64(v11))
-				t34 := m._Snapshot_commit_1(v9, v6+int64(440))
+				v3 = p33
+				store64(m.at(t32, 496), uint64(v3))
+				t34 := m._Snapshot_commit_1(v9, v6+int64(456))
 				v8 = t34
 				if v8 == 0 {
 					goto l6
@@ -663,64 +663,165 @@ l0:
 	v8 = int32(1)
 	goto l8
 l6:
-	v14 = int64(0)
+	v11 = int64(0)
 	{
 		if uint64(v2) < uint64(2) {
 			goto l9
 		}
 		t35 := int64(atomic.LoadUint64(word(m.at(v1, 8))))
-		v14 = t35
+		v11 = t35
 	}
 l9:
-	if v10 == v14 {
-		goto l10
-	}
 	{
-		if uint64(v2) < uint64(3) {
-			goto l11
+		if v14 == v11 {
+			goto l10
 		}
-		t36, t37 := i64_add_wide(v4, v12)
-		v15 = t37
-		v14 = t36
-		t39 := v1
-		t40 := v11
-		t41 := v3
-		p38 := v14
-		if int32(v15) != 0 {
-			p38 = int64(-1)
+		{
+			{
+				if uint64(v2) < uint64(4) {
+					goto l11
+				}
+				t36 := int64(atomic.LoadUint64(word(m.at(v1, 24))))
+				v5 = t36
+				goto l12
+			}
+		l11:
+			v8 = int32(0)
+			v5 = int64(0)
+			v16 = int64(0)
+			if v2 != int64(3) {
+				goto l13
+			}
+		l12:
+			t37 := int64(atomic.LoadUint64(word(m.at(v1, 16))))
+			v16 = t37
+			v8 = int32(1)
 		}
-		p42 := int64(0)
-		if uint64(t41) > uint64(p38) {
-			p42 = t40
+	l13:
+		m._Gaps_all_1(v6, v1, v2)
+		t38 := int64(load64(m.at(v6, 8)))
+		v13 = t38 << 4
+		t39 := int64(load64(m.at(v6, 0)))
+		v11 = t39
+	l15:
+		{
+			if v13 == 0 {
+				goto l14
+			}
+			t40 := int64(atomic.LoadUint64(word(m.at(v11, 0))))
+			t41 := v12
+			v9 = v5 - t40
+			p42 := v9
+			if uint64(v9) > uint64(v5) {
+				p42 = int64(0)
+			}
+			t43, t44 := i64_mul_wide_u(t41, p42)
+			v17 = t44
+			v9 = t43
+			m._divide_1(v6+int64(240), v9, v17, v16, int64(0))
+			t45 := int64(load64(m.at(v6, 240)))
+			t46 := int64(load64(m.at(v6, 248)))
+			t48 := v11
+			t49 := v3
+			p47 := int64(-1)
+			if t46 == 0 {
+				p47 = t45
+			}
+			v9 = t49 - p47
+			p50 := v9
+			if uint64(v9) > uint64(v3) {
+				p50 = int64(0)
+			}
+			atomic.StoreUint64(word(m.at(t48, 0)), uint64(p50))
+			v13 = v13 + int64(-8)
+			v11 = v11 + int64(8)
+			goto l15
 		}
-		atomic.StoreUint64(word(m.at(t39, 16)), uint64(p42))
-		goto l12
+	l14:
+		{
+			{
+				if v16 != int64(0) {
+					goto l16
+				}
+				v11 = int64(0x10000000000000)
+				t51 := m._Gaps_serial_1(v1, v2, v5, int64(0))
+				v10 = t51
+				goto l17
+			}
+		l16:
+			{
+				{
+					if v2 == 0 {
+						goto l18
+					}
+					v11 = int64(0)
+					t52 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+					if t52 != int64(0) {
+						goto l19
+					}
+				}
+			l18:
+				t53, t54 := i64_add_wide(v4, v15)
+				v13 = t54
+				v11 = t53
+				t56 := v10
+				p55 := v11
+				if int32(v13) != 0 {
+					p55 = int64(-1)
+				}
+				p57 := int64(0x10000000000000)
+				if uint64(t56) > uint64(p55) {
+					p57 = int64(0)
+				}
+				v11 = p57
+			}
+		l19:
+			t58 := m._Gaps_serial_1(v1, v2, v5, v16)
+			v10 = t58
+		}
+	l17:
+		m._divide_1(v6+int64(240), v3, int64(0), v12, int64(0))
+		{
+			if uint64(v2) < uint64(5) {
+				goto l20
+			}
+			t59 := int64(load64(m.at(v6, 256)))
+			v13 = t59
+			t60 := int64(load64(m.at(v6, 240)))
+			atomic.StoreUint64(word(m.at(v1, 32)), uint64(v10+v11-t60<<2))
+			if v2 == int64(5) {
+				goto l20
+			}
+			atomic.StoreUint64(word(m.at(v1, 40)), uint64(v13))
+		}
+	l20:
+		if v8 == 0 {
+			goto l21
+		}
+		atomic.StoreUint64(word(m.at(v1, 16)), uint64(v12))
+	l21:
+		if uint64(v2) < uint64(2) {
+			goto l22
+		}
+		atomic.StoreUint64(word(m.at(v1, 8)), uint64(v14))
 	}
-l11:
-	if uint64(v2) < uint64(2) {
-		goto l13
-	}
-l12:
-	atomic.StoreUint64(word(m.at(v1, 8)), uint64(v10))
-	goto l14
-l13:
-	if v2 == 0 {
-		goto l10
-	}
-l14:
-	atomic.StoreUint64(word(m.at(v1, 0)), uint64(0))
 l10:
+	if uint64(v2) < uint64(4) {
+		goto l22
+	}
+	atomic.StoreUint64(word(m.at(v1, 24)), uint64(v3))
+l22:
 	m._Gaps_fill_1(v1, v2, int64(0), v4)
-	m._Gaps_fill_1(v1, v2, v11, int64(-1))
-	store64(m.at(v0, 40), uint64(v10))
-	store64(m.at(v0, 32), uint64(v13))
-	store64(m.at(v0, 24), uint64(v12))
-	store64(m.at(v0, 16), uint64(v11))
+	m._Gaps_fill_1(v1, v2, v3, int64(-1))
+	store64(m.at(v0, 40), uint64(v14))
+	store64(m.at(v0, 32), uint64(v12))
+	store64(m.at(v0, 24), uint64(v15))
+	store64(m.at(v0, 16), uint64(v3))
 	store64(m.at(v0, 8), uint64(v4))
 	v8 = int32(0)
 l8:
 	store32(m.at(v0, 0), uint32(v8))
-	m.stackPointer = v6 + int64(512)
+	m.stackPointer = v6 + int64(528)
 }
 
 func (m *machine) _parts_1(v0, v1, v2 int64) {
@@ -1447,6 +1548,129 @@ func (m *machine) _Snapshot_commit_1(v0, v1 int64) int32 {
 		t42 := m._Snapshot_swap_1(v0, v5)
 		return t42
 	}
+}
+
+func (m *machine) _Gaps_all_1(v0, v1, v2 int64) {
+	var v3, v4 int64
+	var v5 int32
+	v3 = int64(0)
+	{
+		if v2 == 0 {
+			goto l0
+		}
+		t0 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
+		v3 = t0
+	}
+l0:
+	t1 := v0
+	t2 := v3
+	t3 := v3
+	v4 = v2 + int64(-6)
+	p4 := v4
+	if uint64(v4) > uint64(v2) {
+		p4 = int64(0)
+	}
+	var p5 int32
+	if uint64(t3) > uint64(int64(uint64(p4)>>1)) {
+		p5 = 1
+	}
+	v5 = p5
+	p6 := t2
+	if v5 != 0 {
+		p6 = int64(0)
+	}
+	store64(m.at(t1, 8), uint64(p6))
+	t8 := v0
+	p7 := v1 + int64(48)
+	if v5 != 0 {
+		p7 = int64(8)
+	}
+	p9 := p7
+	if uint64(v2) < uint64(6) {
+		p9 = int64(8)
+	}
+	store64(m.at(t8, 0), uint64(p9))
+}
+
+func (m *machine) _divide_1(v0, v1, v2, v3, v4 int64) {
+	var v5 int64
+	var v6 int32
+	var v7, v8, v9, v10 int64
+	t0 := m.stackPointer
+	v5 = t0 - int64(16)
+	m.stackPointer = v5
+	{
+		{
+			var p1 int32
+			if v3|v4 == 0 {
+				p1 = 1
+			}
+			v6 = p1
+			if v6 != 0 {
+				goto l0
+			}
+			if v4|v2 == 0 {
+				store64(m.at(v0, 24), uint64(0))
+				store64(m.at(v0, 8), uint64(0))
+				t10 := int64(uint64(v1) / uint64(v3))
+				t11 := v0
+				v4 = t10
+				store64(m.at(t11, 0), uint64(v4))
+				store64(m.at(v0, 16), uint64(v1-v4*v3))
+				goto l3
+			}
+		}
+	l0:
+		if v6 != 0 {
+			goto l2
+		}
+		m.__2(v5, v1, v2, v3, v4)
+		t2 := int64(load64(m.at(v5, 8)))
+		t3 := v0
+		v7 = t2
+		store64(m.at(t3, 8), uint64(v7))
+		t4 := int64(load64(m.at(v5, 0)))
+		t5 := v0
+		v8 = t4
+		store64(m.at(t5, 0), uint64(v8))
+		t6, t7 := i64_mul_wide_u(v8, v3)
+		v10 = t7
+		v9 = t6
+		t8, t9 := i64_sub128(v1, v2, v9, v10+v8*v4+v7*v3)
+		v4 = t9
+		v3 = t8
+		store64(m.at(v0, 24), uint64(v4))
+		store64(m.at(v0, 16), uint64(v3))
+		goto l3
+	}
+l2:
+	store64(m.at(v0, 24), uint64(0))
+	store64(m.at(v0, 16), uint64(0))
+	store64(m.at(v0, 8), uint64(0))
+	store64(m.at(v0, 0), uint64(0))
+l3:
+	m.stackPointer = v5 + int64(16)
+}
+
+func (m *machine) _Gaps_serial_1(v0, v1, v2, v3 int64) int64 {
+	var v4, v5 int64
+	t0 := m.stackPointer
+	v4 = t0 - int64(32)
+	m.stackPointer = v4
+	v5 = int64(0)
+	{
+		if uint64(v1) < uint64(5) {
+			goto l0
+		}
+		t1 := int64(atomic.LoadUint64(word(m.at(v0, 32))))
+		v5 = t1
+	}
+l0:
+	m._divide_1(v4, v2, int64(0), v3, int64(0))
+	t2 := int64(load64(m.at(v4, 0)))
+	v1 = t2
+	m.stackPointer = v4 + int64(32)
+	return v1<<2 + v5
 }
 
 func (m *machine) _Gaps_fill_1(v0, v1, v2, v3 int64) {
@@ -6299,7 +6523,7 @@ l2:
 		{
 			if !(v9 == 0) {
 				m._View_counted_1(v4+int64(176), v2)
-				m._fn377_1(v4+int64(40), v4+int64(176), v8, v8)
+				m._fn378_1(v4+int64(40), v4+int64(176), v8, v8)
 				{
 					{
 						t15 := int32(*(*byte)(m.at(v4, 40)))
@@ -20865,66 +21089,6 @@ l0:
 	return v2
 }
 
-func (m *machine) _divide_1(v0, v1, v2, v3, v4 int64) {
-	var v5 int64
-	var v6 int32
-	var v7, v8, v9, v10 int64
-	t0 := m.stackPointer
-	v5 = t0 - int64(16)
-	m.stackPointer = v5
-	{
-		{
-			var p1 int32
-			if v3|v4 == 0 {
-				p1 = 1
-			}
-			v6 = p1
-			if v6 != 0 {
-				goto l0
-			}
-			if v4|v2 == 0 {
-				store64(m.at(v0, 24), uint64(0))
-				store64(m.at(v0, 8), uint64(0))
-				t10 := int64(uint64(v1) / uint64(v3))
-				t11 := v0
-				v4 = t10
-				store64(m.at(t11, 0), uint64(v4))
-				store64(m.at(v0, 16), uint64(v1-v4*v3))
-				goto l3
-			}
-		}
-	l0:
-		if v6 != 0 {
-			goto l2
-		}
-		m.__2(v5, v1, v2, v3, v4)
-		t2 := int64(load64(m.at(v5, 8)))
-		t3 := v0
-		v7 = t2
-		store64(m.at(t3, 8), uint64(v7))
-		t4 := int64(load64(m.at(v5, 0)))
-		t5 := v0
-		v8 = t4
-		store64(m.at(t5, 0), uint64(v8))
-		t6, t7 := i64_mul_wide_u(v8, v3)
-		v10 = t7
-		v9 = t6
-		t8, t9 := i64_sub128(v1, v2, v9, v10+v8*v4+v7*v3)
-		v4 = t9
-		v3 = t8
-		store64(m.at(v0, 24), uint64(v4))
-		store64(m.at(v0, 16), uint64(v3))
-		goto l3
-	}
-l2:
-	store64(m.at(v0, 24), uint64(0))
-	store64(m.at(v0, 16), uint64(0))
-	store64(m.at(v0, 8), uint64(0))
-	store64(m.at(v0, 0), uint64(0))
-l3:
-	m.stackPointer = v5 + int64(16)
-}
-
 func (m *machine) __Scale_3(v0, v1 int64) int64 {
 	t0 := int64(atomic.LoadUint64(word(m.at(v0, 104))))
 	_, t2 := i64_mul_wide_u(t0, v1<<2)
@@ -24896,7 +25060,7 @@ func (m *machine) _Slots_new_1(v0, v1, v2 int64) {
 l0:
 	{
 		t1 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
-		t2 := _algorithm_in_127__1(t1, int32(4))
+		t2 := _algorithm_in_129__1(t1, int32(4))
 		v4 = t2
 		if int32(v4)&int32(1) == 0 {
 			goto l2
@@ -27639,7 +27803,7 @@ func (m *machine) _Contents_configuration_1(v0, v1 int64) {
 				m.memoryCopy(int64(uint64(v2+int64(76))), int64(uint64(v2+int64(112)|int64(4))), int64(uint64(34)))
 				t11 := int32(*(*byte)(m.at(v2, 151)))
 				v7 = t11
-				m._parts_219__1(v2+int64(112), v3, v1)
+				m._parts_223__1(v2+int64(112), v3, v1)
 				t12 := int32(*(*byte)(m.at(v2, 184)))
 				if t12 != int32(2) {
 					t14 := int64(load64(m.at(v2, 152)))
@@ -28454,7 +28618,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 													default:
 														t101 := int64(load64(m.at(v4, 248)))
 														t102 := int64(load64(m.at(v4, 256)))
-														m._parts_219__1(v4+int64(1488), t101, t102)
+														m._parts_223__1(v4+int64(1488), t101, t102)
 														t103 := int32(load32(m.at(v4, 1488)))
 														v12 = t103
 														t104 := int32(*(*byte)(m.at(v4, 1560)))
@@ -30158,7 +30322,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																	t474 := int64(load64(m.at(v4, 720)))
 																	t475 := v11
 																	v2 = t474
-																	m._parts_219__1(t473, t475, v2)
+																	m._parts_223__1(t473, t475, v2)
 																	t476 := int32(load32(m.at(v4, 1648)))
 																	v6 = t476
 																	t477 := int32(*(*byte)(m.at(v4, 1720)))
@@ -30175,7 +30339,7 @@ func (m *machine) pawl_file_open(v0, v1, v2, v3 int64) int32 {
 																	store64(m.at(v4, 728), uint64(t480))
 																	t481 := int64(load64(m.at(v4, 248)))
 																	t482 := int64(load64(m.at(v4, 256)))
-																	m._parts_219__1(v4+int64(1648), t481, t482)
+																	m._parts_223__1(v4+int64(1648), t481, t482)
 																	t483 := int32(load32(m.at(v4, 1648)))
 																	v23 = t483
 																	{
@@ -30980,7 +31144,7 @@ func (m *machine) _Contents_set_own_time_1(v0, v1, v2 int64) int32 {
 				default:
 					t8 := int64(load64(m.at(v0, 8)))
 					t9 := int64(load64(m.at(v0, 16)))
-					m._parts_219__1(v3, t8, t9)
+					m._parts_223__1(v3, t8, t9)
 					t10 := int32(*(*byte)(m.at(v3, 72)))
 					if t10 == int32(2) {
 						goto l3
@@ -31189,10 +31353,10 @@ l0:
 	m.stackPointer = v3 + int64(240)
 }
 
-func (m *machine) _parts_219__1(v0, v1, v2 int64) {
+func (m *machine) _parts_223__1(v0, v1, v2 int64) {
 	var v3 int64
 	{
-		t0 := m._algorithm_of_130__1(v1, v2)
+		t0 := m._algorithm_of_132__1(v1, v2)
 		v3 = t0
 		if int32(v3)&int32(1) == 0 {
 			goto l0
@@ -31202,7 +31366,7 @@ func (m *machine) _parts_219__1(v0, v1, v2 int64) {
 		return
 	}
 l0:
-	m._parts_as_131__1(v0, int32(int64(uint64(v3)>>8)), v1, v2)
+	m._parts_as_133__1(v0, int32(int64(uint64(v3)>>8)), v1, v2)
 }
 
 func (m *machine) _Slots_used_cells_2(v0, v1, v2, v3 int64) {
@@ -31545,7 +31709,7 @@ func (m *machine) _Limiter_Word_4(v0, v1 int64) int32 {
 	t0 := m.stackPointer
 	v2 = t0 - int64(96)
 	m.stackPointer = v2
-	m._parts_219__1(v2, v0, v1)
+	m._parts_223__1(v2, v0, v1)
 	{
 		{
 			t1 := int32(*(*byte)(m.at(v2, 72)))
@@ -32049,7 +32213,7 @@ func (m *machine) _Contents_change_1(v0, v1 int64, v2 int32, v3 int64) int32 {
 			t33 := int64(load64(m.at(v0, 16)))
 			t34 := v10
 			v0 = t33
-			m._parts_219__1(t32, t34, v0)
+			m._parts_223__1(t32, t34, v0)
 			t35 := int32(load32(m.at(v4, 88)))
 			v5 = t35
 			t36 := int32(*(*byte)(m.at(v4, 160)))
@@ -32313,12 +32477,12 @@ l0:
 			if uint64(t17) > uint64(t18) {
 				p21 = 1
 			}
-			t22 := m._fn411_1(t19, t20, t16+int64(uint32(p21)))
+			t22 := m._fn412_1(t19, t20, t16+int64(uint32(p21)))
 			v5 = t22
 			goto l1
 		default:
 			t23 := int64(load64(m.at(v1, 48)))
-			t24 := m._fn412_1(t23, v4, int64(0))
+			t24 := m._fn413_1(t23, v4, int64(0))
 			v5 = t24
 		}
 	}
@@ -32684,7 +32848,7 @@ func (m *machine) pawl_gaps_balance(v0, v1, v2, v3, v4 int64) int32 {
 			v6 = int64(0)
 			goto l1
 		l0:
-			if uint64(v1) >= uint64(24) {
+			if uint64(v1) >= uint64(48) {
 				goto l2
 			}
 			v7 = int32(-3)
@@ -32963,48 +33127,6 @@ l3:
 	return v7
 }
 
-func (m *machine) _Gaps_all_1(v0, v1, v2 int64) {
-	var v3, v4 int64
-	var v5 int32
-	v3 = int64(0)
-	{
-		if v2 == 0 {
-			goto l0
-		}
-		t0 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
-		v3 = t0
-	}
-l0:
-	t1 := v0
-	t2 := v3
-	t3 := v3
-	v4 = v2 + int64(-3)
-	p4 := v4
-	if uint64(v4) > uint64(v2) {
-		p4 = int64(0)
-	}
-	var p5 int32
-	if uint64(t3) > uint64(int64(uint64(p4)>>1)) {
-		p5 = 1
-	}
-	v5 = p5
-	p6 := t2
-	if v5 != 0 {
-		p6 = int64(0)
-	}
-	store64(m.at(t1, 8), uint64(p6))
-	t8 := v0
-	p7 := v1 + int64(24)
-	if v5 != 0 {
-		p7 = int64(8)
-	}
-	p9 := p7
-	if uint64(v2) < uint64(3) {
-		p9 = int64(8)
-	}
-	store64(m.at(t8, 0), uint64(p9))
-}
-
 func (m *machine) pawl_gaps_cancel(v0, v1, v2, v3, v4 int64) int32 {
 	var v5, v6 int64
 	var v7 int32
@@ -33052,7 +33174,7 @@ func (m *machine) pawl_gaps_cancel(v0, v1, v2, v3, v4 int64) int32 {
 			v11 = int64(0)
 			goto l4
 		l3:
-			if uint64(v1) >= uint64(24) {
+			if uint64(v1) >= uint64(48) {
 				goto l5
 			}
 			v7 = int32(-3)
@@ -33118,232 +33240,263 @@ func (m *machine) pawl_gaps_cancel(v0, v1, v2, v3, v4 int64) int32 {
 				t20 := int64(load64(m.at(v5, 288)))
 				t21 := v10
 				v14 = t20
-				var p22 int32
 				if t21 == v14 {
-					p22 = 1
+					goto l10
 				}
-				v15 = p22
-				if v15 != 0 {
+				t22 := m._Gaps_serial_1(v0, v11, v6, v12)
+				if v10 == t22 {
 					goto l10
 				}
 				v6 = int64(0)
-				if uint64(v11) < uint64(3) {
+				if v10&int64(3) != int64(0) {
 					goto l10
 				}
-				t23 := int64(atomic.LoadUint64(word(m.at(v0, 16))))
-				v6 = t23
+				v6 = int64(0)
+				{
+					if uint64(v11) < uint64(5) {
+						goto l11
+					}
+					t23 := int64(atomic.LoadUint64(word(m.at(v0, 32))))
+					v6 = t23
+				}
+			l11:
+				t24, t25 := i64_mul_wide_u(int64(uint64(v10-v6)>>2), v12)
+				v10 = t25
+				v6 = t24
+				var p26 int32
+				if v10 != int64(0) {
+					p26 = 1
+				}
+				v15 = p26
+				{
+					if uint64(v11) < uint64(6) {
+						goto l12
+					}
+					t27 := int64(atomic.LoadUint64(word(m.at(v0, 40))))
+					t28, t29 := i64_add_wide(v6, t27)
+					v10 = t29
+					v6 = t28
+					p30 := v6
+					if int32(v10) != 0 {
+						p30 = int64(-1)
+					}
+					v6 = p30
+				}
+			l12:
+				p31 := v6
+				if v15 != 0 {
+					p31 = int64(-1)
+				}
+				v6 = p31
 			}
 		l10:
 			if uint64(v6) > uint64(v13) {
 				goto l9
 			}
-			t24, t25 := i64_mul_wide_u(v8, v12)
-			v10 = t25
-			v8 = t24
-			t26 := v9
+			t32, t33 := i64_mul_wide_u(v8, v12)
+			v10 = t33
+			v8 = t32
+			t34 := v9
 			v8 = v6 - v8
-			p27 := v8
+			p35 := v8
 			if uint64(v8) > uint64(v6) {
-				p27 = int64(0)
+				p35 = int64(0)
 			}
-			v8 = p27
-			p28 := v9
+			v8 = p35
+			p36 := v9
 			if uint64(v8) > uint64(v9) {
-				p28 = v8
+				p36 = v8
 			}
-			p29 := p28
+			p37 := p36
 			if v10 != int64(0) {
-				p29 = t26
+				p37 = t34
 			}
-			v16 = p29
+			v16 = p37
 			if uint64(v16) >= uint64(v6) {
 				goto l9
 			}
-			if v15 != 0 {
-				goto l11
-			}
-			if uint64(v11) <= uint64(2) {
-				goto l11
-			}
-			atomic.StoreUint64(word(m.at(v0, 16)), uint64(v16))
-		l11:
 			m._Gaps_all_1(v5+int64(8), v0, v11)
 			v17 = v16
 			{
-				t30 := int64(load64(m.at(v5, 16)))
-				v8 = t30
+				t38 := int64(load64(m.at(v5, 16)))
+				v8 = t38
 				if v8 == 0 {
-					goto l12
+					goto l13
 				}
 				v17 = v16
-				t31 := int64(load64(m.at(v5, 8)))
-				v8 = t31 + v8<<4
+				t39 := int64(load64(m.at(v5, 8)))
+				v8 = t39 + v8<<4
 				v9 = v8 + int64(-16)
 				if v9 == 0 {
-					goto l12
+					goto l13
 				}
-				t32 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
-				t33 := int64(atomic.LoadUint64(word(m.at(v8+int64(-8), 0))))
-				p34 := v16
-				if t33 == v16 {
-					p34 = t32
+				t40 := int64(atomic.LoadUint64(word(m.at(v9, 0))))
+				t41 := int64(atomic.LoadUint64(word(m.at(v8+int64(-8), 0))))
+				p42 := v16
+				if t41 == v16 {
+					p42 = t40
 				}
-				v17 = p34
+				v17 = p42
 			}
-		l12:
+		l13:
 			m._parts_1(v5+int64(248), v1, v2)
-			t35 := int32(load32(m.at(v5, 248)))
-			v7 = t35
+			t43 := int32(load32(m.at(v5, 248)))
+			v7 = t43
 			{
 				{
-					t36 := int32(*(*byte)(m.at(v5, 320)))
-					v15 = t36
+					t44 := int32(*(*byte)(m.at(v5, 320)))
+					v15 = t44
 					if v15 != int32(2) {
-						goto l13
+						goto l14
 					}
 					v1 = int64(uint32(v7))<<32 | int64(1)
-					goto l14
+					goto l15
 				}
-			l13:
+			l14:
 				m.memoryCopy(int64(uint64(v5+int64(24)|int64(4))), int64(uint64(v5+int64(248)|int64(4))), int64(uint64(68)))
-				t37 := int64(load64(m.at(v5, 329)))
-				store64(m.at(v5, 120), uint64(t37))
-				t38 := int64(load64(m.at(v5, 321)))
-				t39 := v5
-				v1 = t38
-				store64(m.at(t39, 112), uint64(v1))
-				t40 := int64(load64(m.at(v5, 336)))
-				store64(m.at(v5, 127), uint64(t40))
+				t45 := int64(load64(m.at(v5, 329)))
+				store64(m.at(v5, 120), uint64(t45))
+				t46 := int64(load64(m.at(v5, 321)))
+				t47 := v5
+				v1 = t46
+				store64(m.at(t47, 112), uint64(v1))
+				t48 := int64(load64(m.at(v5, 336)))
+				store64(m.at(v5, 127), uint64(t48))
 				*(*byte)(m.at(v5, 96)) = byte(v15)
 				store32(m.at(v5, 24), uint32(v7))
 				store64(m.at(v5, 97), uint64(v1))
-				t41 := int64(load64(m.at(v5, 119)))
-				store64(m.at(v5, 104), uint64(t41))
+				t49 := int64(load64(m.at(v5, 119)))
+				store64(m.at(v5, 104), uint64(t49))
 				v18 = v5 + int64(152)
-			l21:
+			l22:
 				{
 					m._QuotaCell_load_1(v5+int64(136), v5+int64(24))
-					t42 := int64(load64(m.at(v5, 48)))
-					t43 := int64(atomic.LoadUint64(word(m.at(t42, 120))))
-					v1 = t43 + v4
-					t44 := int64(load64(m.at(v5, 144)))
-					v8 = t44
-					t45 := int32(*(*byte)(m.at(v5, 240)))
-					v7 = t45
-					t46 := int32(*(*byte)(m.at(v5, 224)))
-					v15 = t46
-					t47 := int64(load64(m.at(v5, 192)))
-					v9 = t47
-					t48 := int64(load64(m.at(v5, 184)))
-					v10 = t48
-					t49 := int64(load64(m.at(v5, 152)))
-					v13 = t49
+					t50 := int64(load64(m.at(v5, 48)))
+					t51 := int64(atomic.LoadUint64(word(m.at(t50, 120))))
+					v1 = t51 + v4
+					t52 := int64(load64(m.at(v5, 144)))
+					v8 = t52
+					t53 := int32(*(*byte)(m.at(v5, 240)))
+					v7 = t53
+					t54 := int32(*(*byte)(m.at(v5, 224)))
+					v15 = t54
+					t55 := int64(load64(m.at(v5, 192)))
+					v9 = t55
+					t56 := int64(load64(m.at(v5, 184)))
+					v10 = t56
+					t57 := int64(load64(m.at(v5, 152)))
+					v12 = t57
 					{
 						{
-							t50 := int64(load64(m.at(v5, 200)))
-							v2 = t50
+							t58 := int64(load64(m.at(v5, 200)))
+							v2 = t58
 							if !(v2 == 0) {
-								goto l15
+								goto l16
 							}
 							v2 = int64(0)
-							goto l16
+							goto l17
 						}
-					l15:
-						t51 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
-						v12 = t51
-						t52 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
-						v19 = t52
+					l16:
+						t59 := int64(atomic.LoadUint64(word(m.at(v2, 0))))
+						v13 = t59
+						t60 := int64(atomic.LoadUint64(word(m.at(v2, 8))))
+						v19 = t60
 						v2 = int64(1)
 					}
-				l16:
+				l17:
 					*(*byte)(m.at(v5, 456)) = byte(v7)
-					store64(m.at(v5, 440), uint64(v13))
+					store64(m.at(v5, 440), uint64(v12))
 					store64(m.at(v5, 432), uint64(v8))
-					t53 := int64(load64(m.at(v5, 136)))
-					store64(m.at(v5, 448), uint64(t53))
+					t61 := int64(load64(m.at(v5, 136)))
+					store64(m.at(v5, 448), uint64(t61))
 					*(*byte)(m.at(v5, 424)) = byte(v15)
 					store64(m.at(v5, 416), uint64(v9))
 					store64(m.at(v5, 408), uint64(v10))
 					store64(m.at(v5, 400), uint64(v19))
-					store64(m.at(v5, 392), uint64(v12))
+					store64(m.at(v5, 392), uint64(v13))
 					store64(m.at(v5, 384), uint64(v2))
 					m._Word_at_1(v5+int64(248), v5+int64(384), v1, v1)
 					{
 						{
-							t54 := int32(*(*byte)(m.at(v5, 248)))
-							if t54 == int32(255) {
-								goto l17
+							t62 := int32(*(*byte)(m.at(v5, 248)))
+							if t62 == int32(255) {
+								goto l18
 							}
 							v1 = int64(0)
 							v7 = int32(0)
 							{
-								t55 := int64(load64(m.at(v5, 152)))
-								if t55 != v6 {
-									goto l18
+								t63 := int64(load64(m.at(v5, 152)))
+								if t63 != v6 {
+									goto l19
 								}
-								t56 := int64(load64(m.at(v5, 160)))
-								if t56 != v14 {
-									goto l18
+								t64 := int64(load64(m.at(v5, 160)))
+								if t64 != v14 {
+									goto l19
 								}
 								v1 = int64(256)
 								v7 = int32(2)
 							}
-						l18:
+						l19:
 							store64(m.at(v5, 472), uint64(v17))
 							store32(m.at(v5, 464), uint32(v7))
-							t57 := m._Snapshot_commit_1(v18, v5+int64(464))
-							v7 = t57
-							p58 := v1
+							t65 := m._Snapshot_commit_1(v18, v5+int64(464))
+							v7 = t65
+							p66 := v1
 							if v7 != 0 {
-								p58 = int64(uint32(v7))<<32 | int64(2)
+								p66 = int64(uint32(v7))<<32 | int64(2)
 							}
-							v1 = p58
-							goto l19
+							v1 = p66
+							goto l20
 						}
-					l17:
-						t59 := int32(load32(m.at(v5, 252)))
-						v15 = t59
-						t60 := m._Snapshot_validate_1(v18)
-						v7 = t60
-						p61 := v15
+					l18:
+						t67 := int32(load32(m.at(v5, 252)))
+						v15 = t67
+						t68 := m._Snapshot_validate_1(v18)
+						v7 = t68
+						p69 := v15
 						if v7 != 0 {
-							p61 = v7
+							p69 = v7
 						}
-						t63 := int64(uint32(p61)) << 32
-						p62 := int64(1)
+						t71 := int64(uint32(p69)) << 32
+						p70 := int64(1)
 						if v7 != 0 {
-							p62 = int64(2)
+							p70 = int64(2)
 						}
-						v1 = t63 | p62
+						v1 = t71 | p70
 					}
-				l19:
+				l20:
 					v2 = v1 & int64(255)
 					if v2 != int64(2) {
-						goto l20
+						goto l21
 					}
 					if uint64(v1) < uint64(i64(-0x2300000000)) {
-						goto l21
+						goto l22
 					}
 				}
 				v2 = int64(1)
-			l20:
+			l21:
 				v1 = v2 | v1&int64(-256)
 			}
-		l14:
+		l15:
 			if int32(v1)&int32(1) == 0 {
-				goto l22
+				goto l23
 			}
 			v7 = int32(int64(uint64(v1) >> 32))
 			goto l2
-		l22:
+		l23:
 			if v1&int64(256) != int64(0) {
-				goto l23
+				goto l24
 			}
 			m._Gaps_open_1(v0, v11, v16, v6)
-			goto l24
-		l23:
-			m._Gaps_fill_1(v0, v11, v17, v6)
+			goto l25
 		l24:
+			if uint64(v11) < uint64(4) {
+				goto l26
+			}
+			atomic.StoreUint64(word(m.at(v0, 24)), uint64(v17))
+		l26:
+			m._Gaps_fill_1(v0, v11, v17, v6)
+		l25:
 			v7 = int32(0)
 		}
 	l9:
@@ -33382,238 +33535,6 @@ l0:
 	m.stackPointer = v4 + int64(32)
 }
 
-func (m *machine) pawl_gaps_close(v0, v1, v2, v3 int64) int32 {
-	var v4, v5 int64
-	var v6 int32
-	var v7, v8, v9, v10, v11 int64
-	var v12 int32
-	var v13, v14, v15 int64
-	t0 := m.stackPointer
-	v4 = t0 - int64(496)
-	m.stackPointer = v4
-	{
-		{
-			if !(v0 == 0) {
-				goto l0
-			}
-			v0 = int64(8)
-			v5 = int64(0)
-			goto l1
-		l0:
-			if uint64(v1) >= uint64(24) {
-				goto l2
-			}
-			v6 = int32(-3)
-			goto l3
-		l2:
-			if v0&int64(7) == int64(0) {
-				goto l4
-			}
-			v6 = int32(-2)
-			goto l3
-		l4:
-			p1 := int64(0x7fffffffffffffff)
-			if uint64(v1) < uint64(0x7fffffffffffffff) {
-				p1 = v1
-			}
-			v5 = int64(uint64(p1) >> 3)
-		}
-	l1:
-		m._target_3(v4+int64(248), v2)
-		{
-			t2 := int64(load64(m.at(v4, 248)))
-			v7 = t2
-			if v7 != int64(0) {
-				goto l5
-			}
-			t3 := int32(load32(m.at(v4, 256)))
-			v6 = t3
-			goto l3
-		}
-	l5:
-		t4 := int64(load64(m.at(v4, 256)))
-		t5 := v4 + int64(248)
-		t6 := v0
-		t7 := v5
-		t8 := v7
-		v8 = t4
-		m._Gaps_tidy_1(t5, t6, t7, t8, v8, v3)
-		{
-			t9 := int32(load32(m.at(v4, 248)))
-			if t9 != int32(1) {
-				goto l6
-			}
-			t10 := int32(load32(m.at(v4, 252)))
-			v6 = t10
-			goto l3
-		}
-	l6:
-		t11 := int64(load64(m.at(v4, 256)))
-		v9 = t11
-		m._Gaps_all_1(v4+int64(8), v0, v5)
-		{
-			{
-				t12 := int64(load64(m.at(v4, 16)))
-				v10 = t12
-				if !(v10 == 0) {
-					goto l7
-				}
-				v2 = int64(0)
-				goto l8
-			}
-		l7:
-			t13 := int64(load64(m.at(v4, 8)))
-			v1 = t13
-			v2 = int64(0)
-		l9:
-			{
-				t14 := int64(atomic.LoadUint64(word(m.at(v1, 0))))
-				v11 = t14
-				t15 := int64(atomic.LoadUint64(word(m.at(v1+int64(8), 0))))
-				t16, t17 := i64_add_wide(v2, t15-v11)
-				v11 = t17
-				v2 = t16
-				p18 := v2
-				if int32(v11) != 0 {
-					p18 = int64(-1)
-				}
-				v2 = p18
-				v1 = v1 + int64(16)
-				v10 = v10 + int64(-1)
-				if v10 != int64(0) {
-					goto l9
-				}
-			}
-		}
-	l8:
-		if v5 == 0 {
-			goto l10
-		}
-		atomic.StoreUint64(word(m.at(v0, 0)), uint64(0))
-	l10:
-		m._parts_1(v4+int64(248), v7, v8)
-		t19 := int32(load32(m.at(v4, 248)))
-		v6 = t19
-		t20 := int32(*(*byte)(m.at(v4, 320)))
-		v12 = t20
-		if v12 == int32(2) {
-			goto l3
-		}
-		m.memoryCopy(int64(uint64(v4+int64(24)|int64(4))), int64(uint64(v4+int64(248)|int64(4))), int64(uint64(68)))
-		t21 := int64(load64(m.at(v4, 329)))
-		store64(m.at(v4, 120), uint64(t21))
-		t22 := int64(load64(m.at(v4, 321)))
-		t23 := v4
-		v1 = t22
-		store64(m.at(t23, 112), uint64(v1))
-		t24 := int64(load64(m.at(v4, 336)))
-		store64(m.at(v4, 127), uint64(t24))
-		*(*byte)(m.at(v4, 96)) = byte(v12)
-		store32(m.at(v4, 24), uint32(v6))
-		store64(m.at(v4, 97), uint64(v1))
-		t25 := int64(load64(m.at(v4, 119)))
-		store64(m.at(v4, 104), uint64(t25))
-		v13 = v4 + int64(152)
-	l14:
-		{
-			m._QuotaCell_load_1(v4+int64(136), v4+int64(24))
-			t26 := int64(load64(m.at(v4, 48)))
-			t27 := int64(atomic.LoadUint64(word(m.at(t26, 120))))
-			v1 = t27 + v3
-			t28 := int64(load64(m.at(v4, 144)))
-			v7 = t28
-			t29 := int32(*(*byte)(m.at(v4, 240)))
-			v6 = t29
-			t30 := int32(*(*byte)(m.at(v4, 224)))
-			v12 = t30
-			t31 := int64(load64(m.at(v4, 192)))
-			v8 = t31
-			t32 := int64(load64(m.at(v4, 184)))
-			v14 = t32
-			t33 := int64(load64(m.at(v4, 152)))
-			v15 = t33
-			v0 = int64(0)
-			{
-				t34 := int64(load64(m.at(v4, 200)))
-				v5 = t34
-				if v5 == 0 {
-					goto l11
-				}
-				t35 := int64(atomic.LoadUint64(word(m.at(v5, 0))))
-				v10 = t35
-				t36 := int64(atomic.LoadUint64(word(m.at(v5, 8))))
-				v11 = t36
-				v0 = int64(1)
-			}
-		l11:
-			*(*byte)(m.at(v4, 456)) = byte(v6)
-			store64(m.at(v4, 440), uint64(v15))
-			store64(m.at(v4, 432), uint64(v7))
-			t37 := int64(load64(m.at(v4, 136)))
-			store64(m.at(v4, 448), uint64(t37))
-			*(*byte)(m.at(v4, 424)) = byte(v12)
-			store64(m.at(v4, 416), uint64(v8))
-			store64(m.at(v4, 408), uint64(v14))
-			store64(m.at(v4, 400), uint64(v11))
-			store64(m.at(v4, 392), uint64(v10))
-			store64(m.at(v4, 384), uint64(v0))
-			m._Word_at_1(v4+int64(248), v4+int64(384), v1, v1)
-			{
-				{
-					t38 := int32(*(*byte)(m.at(v4, 248)))
-					if t38 != int32(255) {
-						goto l12
-					}
-					t39 := int32(load32(m.at(v4, 252)))
-					v6 = t39
-					t40 := m._Snapshot_validate_1(v13)
-					v12 = t40
-					if v12 != 0 {
-						goto l13
-					}
-					goto l3
-				}
-			l12:
-				t41 := int64(load64(m.at(v4, 152)))
-				t42 := v4
-				v1 = t41
-				v10 = v1 - v2
-				p43 := v10
-				if uint64(v10) > uint64(v1) {
-					p43 = int64(0)
-				}
-				v10 = p43
-				p44 := v9
-				if uint64(v10) > uint64(v9) {
-					p44 = v10
-				}
-				v10 = p44
-				store64(m.at(t42, 472), uint64(v10))
-				v6 = int32(0)
-				t46 := v4
-				p45 := int32(0)
-				if uint64(v10) < uint64(v1) {
-					p45 = int32(2)
-				}
-				*(*byte)(m.at(t46, 464)) = byte(p45)
-				t47 := m._Snapshot_commit_1(v13, v4+int64(464))
-				v12 = t47
-				if v12 == 0 {
-					goto l3
-				}
-			}
-		l13:
-			v6 = v12
-			if uint32(v12) < uint32(i32(-35)) {
-				goto l14
-			}
-		}
-	}
-l3:
-	m.stackPointer = v4 + int64(496)
-	return v6
-}
-
 func (m *machine) pawl_gaps_count(v0, v1 int64) int64 {
 	var v2 int64
 	v2 = int64(0)
@@ -33621,7 +33542,7 @@ func (m *machine) pawl_gaps_count(v0, v1 int64) int64 {
 		if v0 == 0 {
 			goto l0
 		}
-		if uint64(v1) < uint64(24) {
+		if uint64(v1) < uint64(48) {
 			goto l0
 		}
 		if v0&int64(7) != int64(0) {
@@ -33634,591 +33555,731 @@ l0:
 	return v2
 }
 
-func (m *machine) pawl_gaps_reserve(v0, v1, v2, v3, v4, v5, v6, v7 int64) int32 {
-	var v8, v9 int64
-	var v10, v11 int32
-	var v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24 int64
-	var v25 int32
-	var v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36 int64
+func (m *machine) pawl_gaps_reserve(v0, v1, v2, v3, v4, v5 int64) int32 {
+	var v6, v7 int64
+	var v8 int32
+	var v9, v10, v11, v12 int64
+	var v13, v14 int32
+	var v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26 int64
+	var v27 int32
+	var v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43 int64
 	t0 := m.stackPointer
-	v8 = t0 - int64(608)
-	m.stackPointer = v8
+	v6 = t0 - int64(608)
+	m.stackPointer = v6
 	{
 		{
 			if !(v0 == 0) {
 				goto l0
 			}
 			v0 = int64(8)
-			v9 = int64(0)
+			v7 = int64(0)
 			goto l1
 		l0:
-			if uint64(v1) >= uint64(24) {
+			if uint64(v1) >= uint64(48) {
 				goto l2
 			}
-			v10 = int32(-3)
+			v8 = int32(-3)
 			goto l3
 		l2:
 			if v0&int64(7) == int64(0) {
 				goto l4
 			}
-			v10 = int32(-2)
+			v8 = int32(-2)
 			goto l3
 		l4:
 			p1 := int64(0x7fffffffffffffff)
 			if uint64(v1) < uint64(0x7fffffffffffffff) {
 				p1 = v1
 			}
-			v9 = int64(uint64(p1) >> 3)
+			v7 = int64(uint64(p1) >> 3)
 		}
 	l1:
-		m._target_3(v8+int64(240), v2)
+		m._target_3(v6+int64(232), v2)
 		{
-			t2 := int64(load64(m.at(v8, 240)))
-			v1 = t2
-			if v1 != int64(0) {
+			t2 := int64(load64(m.at(v6, 232)))
+			v2 = t2
+			if v2 != int64(0) {
 				goto l5
 			}
-			t3 := int32(load32(m.at(v8, 248)))
-			v10 = t3
+			t3 := int32(load32(m.at(v6, 240)))
+			v8 = t3
 			goto l3
 		}
 	l5:
-		v2 = v7 & int64(7)
+		v1 = v5 & int64(7)
 		{
-			if v7 == 0 {
+			if v5 == 0 {
 				goto l6
 			}
-			if v2 == 0 {
+			if v1 == 0 {
 				goto l7
 			}
 		l6:
 			p4 := int32(-2)
-			if v2 == 0 {
+			if v1 == 0 {
 				p4 = int32(0)
 			}
 			p5 := int32(-1)
-			if v7 != int64(0) {
+			if v5 != int64(0) {
 				p5 = p4
 			}
-			v10 = p5
+			v8 = p5
 			goto l3
 		}
 	l7:
-		t6 := int64(load64(m.at(v8, 248)))
-		v2 = t6
+		v1 = v3 & int64(7)
 		{
-			if v9 == 0 {
+			if v3 == 0 {
 				goto l8
 			}
-			m._Gaps_tidy_1(v8+int64(240), v0, v9, v1, v2, v6)
-			t7 := int32(load32(m.at(v8, 240)))
-			if t7 == 0 {
-				goto l8
+			if v1 == 0 {
+				goto l9
 			}
-			t8 := int32(load32(m.at(v8, 244)))
-			v10 = t8
+		l8:
+			p6 := int32(-2)
+			if v1 == 0 {
+				p6 = int32(0)
+			}
+			p7 := int32(-1)
+			if v3 != int64(0) {
+				p7 = p6
+			}
+			v8 = p7
 			goto l3
 		}
-	l8:
-		m._parts_1(v8+int64(240), v1, v2)
-		t9 := int32(load32(m.at(v8, 240)))
-		v10 = t9
+	l9:
+		t8 := int64(load64(m.at(v6, 240)))
+		v1 = t8
+		t9 := int64(load64(m.at(v3, 24)))
+		v9 = t9
+		t10 := int64(load64(m.at(v3, 16)))
+		v10 = t10
+		t11 := int64(load64(m.at(v3, 8)))
+		v11 = t11
+		t12 := int64(load64(m.at(v3, 0)))
+		v12 = t12
 		{
-			{
-				t10 := int32(*(*byte)(m.at(v8, 312)))
-				v11 = t10
-				if v11 != int32(2) {
-					goto l9
-				}
-				v1 = int64(uint32(v10))<<32 | int64(2)
+			var p13 int32
+			if v7 == 0 {
+				p13 = 1
+			}
+			v13 = p13
+			if v13 != 0 {
 				goto l10
 			}
-		l9:
-			m.memoryCopy(int64(uint64(v8+int64(40)|int64(4))), int64(uint64(v8+int64(240)|int64(4))), int64(uint64(68)))
-			t11 := int64(load64(m.at(v8, 321)))
-			store64(m.at(v8, 136), uint64(t11))
-			t12 := int64(load64(m.at(v8, 313)))
-			t13 := v8
-			v1 = t12
-			store64(m.at(t13, 128), uint64(v1))
-			*(*byte)(m.at(v8, 112)) = byte(v11)
-			store32(m.at(v8, 40), uint32(v10))
-			store64(m.at(v8, 113), uint64(v1))
-			t14 := int64(load64(m.at(v8, 135)))
-			store64(m.at(v8, 120), uint64(t14))
-			v12 = v8 + int64(528)
-			v13 = v8 + int64(456) + int64(32)
-			v14 = v8 + int64(464)
-			v15 = v8 + int64(480)
-			v16 = v8 + int64(552) + int64(16)
-			v17 = v8 + int64(128) + int64(16)
-		l33:
+			m._Gaps_tidy_1(v6+int64(232), v0, v7, v2, v1, v4)
+			t14 := int32(load32(m.at(v6, 232)))
+			if t14 == 0 {
+				goto l10
+			}
+			t15 := int32(load32(m.at(v6, 236)))
+			v8 = t15
+			goto l3
+		}
+	l10:
+		m._parts_1(v6+int64(232), v2, v1)
+		t16 := int32(load32(m.at(v6, 232)))
+		v8 = t16
+		{
 			{
-				m._QuotaCell_load_1(v8+int64(128), v8+int64(40))
-				t15 := int64(load64(m.at(v8, 64)))
-				t16 := int64(atomic.LoadUint64(word(m.at(t15, 120))))
-				v1 = t16 + v6
-				t17 := int64(load64(m.at(v8, 136)))
-				v18 = t17
-				t18 := int32(*(*byte)(m.at(v8, 232)))
-				v10 = t18
-				t19 := int32(*(*byte)(m.at(v8, 216)))
-				v11 = t19
-				t20 := int64(load64(m.at(v8, 184)))
-				v19 = t20
-				t21 := int64(load64(m.at(v8, 176)))
-				v20 = t21
-				t22 := int64(load64(m.at(v8, 144)))
-				v21 = t22
-				v22 = int64(0)
-				{
-					t23 := int64(load64(m.at(v8, 192)))
-					v23 = t23
-					if v23 == 0 {
-						goto l11
-					}
-					t24 := int64(atomic.LoadUint64(word(m.at(v23, 0))))
-					v2 = t24
-					t25 := int64(atomic.LoadUint64(word(m.at(v23, 8))))
-					v24 = t25
-					v22 = int64(1)
+				t17 := int32(*(*byte)(m.at(v6, 304)))
+				v14 = t17
+				if v14 != int32(2) {
+					goto l11
 				}
-			l11:
-				*(*byte)(m.at(v8, 448)) = byte(v10)
-				store64(m.at(v8, 432), uint64(v21))
-				store64(m.at(v8, 424), uint64(v18))
-				t26 := int64(load64(m.at(v8, 128)))
-				store64(m.at(v8, 440), uint64(t26))
-				*(*byte)(m.at(v8, 416)) = byte(v11)
-				store64(m.at(v8, 408), uint64(v19))
-				store64(m.at(v8, 400), uint64(v20))
-				store64(m.at(v8, 392), uint64(v24))
-				store64(m.at(v8, 384), uint64(v2))
-				store64(m.at(v8, 376), uint64(v22))
-				m._Word_at_1(v8+int64(240), v8+int64(376), v1, v1)
+				v3 = int64(uint32(v8))<<32 | int64(2)
+				goto l37
+			}
+		l11:
+			m.memoryCopy(int64(uint64(v6+int64(32)|int64(4))), int64(uint64(v6+int64(232)|int64(4))), int64(uint64(68)))
+			t18 := int64(load64(m.at(v6, 313)))
+			store64(m.at(v6, 128), uint64(t18))
+			t19 := int64(load64(m.at(v6, 305)))
+			t20 := v6
+			v1 = t19
+			store64(m.at(t20, 120), uint64(v1))
+			*(*byte)(m.at(v6, 104)) = byte(v14)
+			store32(m.at(v6, 32), uint32(v8))
+			store64(m.at(v6, 105), uint64(v1))
+			t21 := int64(load64(m.at(v6, 127)))
+			store64(m.at(v6, 112), uint64(t21))
+			v15 = v6 + int64(520)
+			v16 = v6 + int64(448) + int64(32)
+			v17 = v6 + int64(456)
+			v18 = v6 + int64(472)
+			v19 = v6 + int64(544) + int64(16)
+			v20 = v6 + int64(120) + int64(16)
+		l39:
+			{
+				m._QuotaCell_load_1(v6+int64(120), v6+int64(32))
+				t22 := int64(load64(m.at(v6, 56)))
+				t23 := int64(atomic.LoadUint64(word(m.at(t22, 120))))
+				v1 = t23 + v4
+				t24 := int64(load64(m.at(v6, 128)))
+				v21 = t24
+				t25 := int32(*(*byte)(m.at(v6, 224)))
+				v8 = t25
+				t26 := int32(*(*byte)(m.at(v6, 208)))
+				v14 = t26
+				t27 := int64(load64(m.at(v6, 176)))
+				v22 = t27
+				t28 := int64(load64(m.at(v6, 168)))
+				v23 = t28
+				t29 := int64(load64(m.at(v6, 136)))
+				v24 = t29
+				v25 = int64(0)
+				{
+					t30 := int64(load64(m.at(v6, 184)))
+					v26 = t30
+					if v26 == 0 {
+						goto l13
+					}
+					t31 := int64(atomic.LoadUint64(word(m.at(v26, 0))))
+					v3 = t31
+					t32 := int64(atomic.LoadUint64(word(m.at(v26, 8))))
+					v2 = t32
+					v25 = int64(1)
+				}
+			l13:
+				*(*byte)(m.at(v6, 440)) = byte(v8)
+				store64(m.at(v6, 424), uint64(v24))
+				store64(m.at(v6, 416), uint64(v21))
+				t33 := int64(load64(m.at(v6, 120)))
+				store64(m.at(v6, 432), uint64(t33))
+				*(*byte)(m.at(v6, 408)) = byte(v14)
+				store64(m.at(v6, 400), uint64(v22))
+				store64(m.at(v6, 392), uint64(v23))
+				store64(m.at(v6, 384), uint64(v2))
+				store64(m.at(v6, 376), uint64(v3))
+				store64(m.at(v6, 368), uint64(v25))
+				m._Word_at_1(v6+int64(232), v6+int64(368), v1, v1)
 				{
 					{
 						{
-							t27 := int32(*(*byte)(m.at(v8, 240)))
-							v10 = t27
-							if v10 != int32(255) {
-								goto l12
-							}
-							v11 = int32(2)
-							t28 := int32(load32(m.at(v8, 244)))
-							v25 = t28
-							goto l13
-						}
-					l12:
-						{
-							if v10 == 0 {
-								goto l14
-							}
-							v11 = int32(2)
-							v25 = int32(-14)
-							goto l15
-						l14:
-							t29 := int64(load64(m.at(v8, 152)))
-							v26 = t29
 							{
 								{
-									{
-										if v3 == 0 {
-											goto l16
-										}
-										t30 := m._Word_is_unlimited_1(v8 + int64(240))
-										if t30 == 0 {
-											goto l17
-										}
+									t34 := int32(*(*byte)(m.at(v6, 232)))
+									v8 = t34
+									if v8 != int32(255) {
+										goto l14
 									}
+									v14 = int32(2)
+									t35 := int32(load32(m.at(v6, 236)))
+									v27 = t35
+									goto l15
+								}
+							l14:
+								{
+									if v8 == 0 {
+										goto l16
+									}
+									v14 = int32(2)
+									v27 = int32(-14)
+									goto l17
 								l16:
-									v23 = int64(0)
-									store64(m.at(v13, 0), uint64(0))
-									store64(m.at(v13, 8), uint64(0))
-									store64(m.at(v13, 16), uint64(0))
-									store64(m.at(v13, 24), uint64(0))
-									store64(m.at(v12, 0), uint64(0))
-									store64(m.at(v12, 8), uint64(0))
-									v25 = int32(0)
-									*(*byte)(m.at(v8, 456)) = byte(i32(0))
-									store64(m.at(v8, 520), uint64(v6))
-									store64(m.at(v8, 544), uint64(v26))
-									v18 = int64(0)
-									v22 = v6
-									v24 = int64(0)
-									v27 = int64(0)
+									t36 := int64(load64(m.at(v6, 144)))
+									v28 = t36
+									{
+										if v12 == 0 {
+											goto l18
+										}
+										t37 := m._Word_is_unlimited_1(v6 + int64(232))
+										if t37 == 0 {
+											goto l19
+										}
+									}
+								l18:
+									v26 = int64(0)
+									store64(m.at(v16, 0), uint64(0))
+									store64(m.at(v16, 8), uint64(0))
+									store64(m.at(v16, 16), uint64(0))
+									store64(m.at(v16, 24), uint64(0))
+									store64(m.at(v15, 0), uint64(0))
+									store64(m.at(v15, 8), uint64(0))
+									v27 = int32(0)
+									*(*byte)(m.at(v6, 448)) = byte(i32(0))
+									store64(m.at(v6, 512), uint64(v4))
+									store64(m.at(v6, 536), uint64(v28))
+									v21 = int64(0)
+									v25 = v4
 									v2 = int64(0)
-									v11 = int32(0)
-									goto l18
-								l17:
-									t31 := int64(load64(m.at(v8, 264)))
-									v28 = t31
-									t32 := int64(load64(m.at(v8, 272)))
-									v1 = t32
-									t33 := int64(load64(m.at(v8, 280)))
-									v29 = t33
-									t34 := int64(load64(m.at(v8, 256)))
-									v30 = t34
-									m._Gaps_all_1(v8+int64(24), v0, v9)
-									t35 := int64(load64(m.at(v8, 24)))
-									v24 = t35
-									t36 := int64(load64(m.at(v8, 32)))
-									v22 = t36
-									store64(m.at(v8, 600), uint64(1))
-									t37, t38 := i64_mul_wide_u(v4, v30)
-									v23 = t38
-									v2 = t37
-									v31 = int64(-1)
-									p39 := v2
-									if v23 != int64(0) {
-										p39 = int64(-1)
+									v29 = int64(0)
+									v1 = int64(0)
+									v14 = int32(0)
+									goto l20
+								l19:
+									t38 := int64(load64(m.at(v6, 264)))
+									v1 = t38
+									t39 := int64(load64(m.at(v6, 248)))
+									v30 = t39
+									t40 := int64(load64(m.at(v6, 256)))
+									v31 = t40
+									t41 := int64(load64(m.at(v6, 272)))
+									v32 = t41
+									t42 := int64(load64(m.at(v6, 240)))
+									v33 = t42
+									t43 := m.__Scale_6(v33, v9)
+									v2 = t43
+									m._Gaps_all_1(v6+int64(16), v0, v7)
+									t44 := int64(load64(m.at(v6, 16)))
+									v3 = t44
+									t45 := int64(load64(m.at(v6, 24)))
+									v26 = t45
+									store64(m.at(v6, 592), uint64(1))
+									t46, t47 := i64_add_wide(v32, v31)
+									v21 = t47
+									v25 = t46
+									v34 = int64(-1)
+									p48 := v25
+									if int32(v21) != 0 {
+										p48 = int64(-1)
 									}
-									v2 = p39
-									t40, t41 := i64_mul_wide_u(v3, v30)
-									v19 = t41
-									v23 = t40
-									p42 := v29
-									if uint64(v1) > uint64(v29) {
-										p42 = v1
+									v35 = p48
+									t49, t50 := i64_add_wide(v35, v2)
+									v25 = t50
+									v2 = t49
+									p51 := v2
+									if int32(v25) != 0 {
+										p51 = int64(-1)
 									}
-									v27 = p42
-									v32 = v24 + v22<<4
-									v21 = int64(-1)
-									p43 := v23
-									if v19 != int64(0) {
-										p43 = int64(-1)
+									v36 = p51
+									t52, t53 := i64_mul_wide_u(v12, v30)
+									v25 = t53
+									v2 = t52
+									p54 := v2
+									if v25 != int64(0) {
+										p54 = int64(-1)
 									}
-									v33 = p43
-									v22 = v33
-								l25:
+									v22 = p54
+									t55 := v22
+									var p56 int32
+									if v22 != int64(0) {
+										p56 = 1
+									}
+									v37 = t55 - int64(uint32(p56))
+									t57, t58 := i64_mul_wide_u(v11, v30)
+									v25 = t58
+									v2 = t57
+									p59 := v2
+									if v25 != int64(0) {
+										p59 = int64(-1)
+									}
+									v25 = p59
+									p60 := v32
+									if uint64(v1) > uint64(v32) {
+										p60 = v1
+									}
+									v29 = p60
+									v38 = v3 + v26<<4
+									v39 = int64(-1)
+									v26 = v22
+								l28:
 									{
 										{
 											{
-												if v24 == 0 {
-													goto l19
-												}
-												if v24 == v32 {
-													goto l19
-												}
-												v20 = v24 + int64(16)
-												t44 := int64(atomic.LoadUint64(word(m.at(v24, 0))))
-												v18 = t44
-												t45 := int64(atomic.LoadUint64(word(m.at(v24, 8))))
-												v1 = t45
-												goto l20
-											}
-										l19:
-											v24 = v8 + int64(552)
-											{
-												t46 := int64(load64(m.at(v8, 600)))
-												v23 = t46
-												if v23 == int64(2) {
+												if v3 == 0 {
 													goto l21
 												}
-												store64(m.at(v8, 552), uint64(v23))
-												v24 = v8 + int64(600)
-												v1 = int64(-1)
-												v18 = v27
+												if v3 == v38 {
+													goto l21
+												}
+												v24 = v3 + int64(16)
+												t61 := int64(atomic.LoadUint64(word(m.at(v3, 0))))
+												v21 = t61
+												t62 := int64(atomic.LoadUint64(word(m.at(v3, 8))))
+												v1 = t62
+												goto l22
 											}
 										l21:
-											v20 = int64(0)
-											store64(m.at(v24, 0), uint64(0))
-											t47 := int64(load64(m.at(v8, 552)))
-											if t47 == int64(1) {
-												goto l20
+											v3 = v6 + int64(600)
+											{
+												t63 := int64(load64(m.at(v6, 592)))
+												v2 = t63
+												if v2 == int64(2) {
+													goto l23
+												}
+												store64(m.at(v6, 600), uint64(v2))
+												v3 = v6 + int64(592)
+												v1 = int64(-1)
+												v21 = v29
 											}
-											v1 = int64(-1)
-											v24 = int64(-1)
-											v31 = int64(-1)
-											v21 = int64(-1)
-											goto l22
+										l23:
+											v24 = int64(0)
+											store64(m.at(v3, 0), uint64(0))
+											t64 := int64(load64(m.at(v6, 600)))
+											if t64 == int64(1) {
+												goto l22
+											}
+											v2 = int64(-1)
+											v26 = int64(-1)
+											v34 = int64(-1)
+											v39 = int64(-1)
+											goto l24
 										}
-									l20:
-										t48, t49 := i64_add_wide(v18, v2)
-										v23 = t49
-										v24 = t48
-										t51 := v1
-										p50 := v24
+									l22:
+										t65, t66 := i64_add_wide(v21, v25)
+										v2 = t66
+										v3 = t65
+										p67 := v3
+										if int32(v2) != 0 {
+											p67 = int64(-1)
+										}
+										v2 = p67
+										p68 := v1
+										if uint64(v2) < uint64(v1) {
+											p68 = v2
+										}
+										v3 = p68
+										{
+											if v26 == 0 {
+												goto l25
+											}
+											if uint64(v1) <= uint64(v2) {
+												goto l25
+											}
+											t69, t70 := i64_add_wide(v3, v26)
+											v23 = t70
+											v2 = t69
+											p71 := v2
+											if int32(v23) != 0 {
+												p71 = int64(-1)
+											}
+											v2 = p71
+											p72 := v1
+											if uint64(v2) < uint64(v1) {
+												p72 = v2
+											}
+											v34 = p72
+											v2 = v26 + (v3 - v1)
+											p73 := v2
+											if uint64(v2) > uint64(v26) {
+												p73 = int64(0)
+											}
+											v26 = p73
+											p74 := v3
+											if uint64(v39) < uint64(v3) {
+												p74 = v39
+											}
+											v39 = p74
+										}
+									l25:
+										t75, t76 := i64_add_wide(v3, v22)
+										v23 = t76
+										v2 = t75
+										p77 := v2
 										if int32(v23) != 0 {
-											p50 = int64(-1)
+											p77 = int64(-1)
 										}
-										v23 = p50
-										p52 := v1
-										if uint64(v23) < uint64(v1) {
-											p52 = v23
-										}
-										v24 = p52
-										v19 = t51 - v24
+										v2 = p77
 										{
-											if v22 == 0 {
-												goto l23
-											}
-											if uint64(v1) <= uint64(v23) {
-												goto l23
-											}
-											t53, t54 := i64_add_wide(v24, v22)
-											v31 = t54
-											v23 = t53
-											p55 := v23
-											if int32(v31) != 0 {
-												p55 = int64(-1)
-											}
-											v23 = p55
-											p56 := v1
-											if uint64(v23) < uint64(v1) {
-												p56 = v23
-											}
-											v31 = p56
-											v23 = v22 - v19
-											p57 := v23
-											if uint64(v23) > uint64(v22) {
-												p57 = int64(0)
-											}
-											v22 = p57
-											p58 := v24
-											if uint64(v21) < uint64(v24) {
-												p58 = v21
-											}
-											v21 = p58
-										}
-									l23:
-										{
-											if uint64(v19) >= uint64(v33) {
-												goto l24
-											}
-											v24 = v2 + (v18 - v24)
-											p59 := v24
-											if uint64(v24) > uint64(v2) {
-												p59 = int64(0)
-											}
-											v2 = p59
-											v24 = v20
-											goto l25
-										}
-									l24:
-									}
-									v1 = v24 + v33
-								l22:
-									t60, t61 := i64_add_wide(v29, v28)
-									v22 = t61
-									v2 = t60
-									t63 := v31
-									t64 := v1
-									t65 := v31
-									p62 := v2
-									if int32(v22) != 0 {
-										p62 = int64(-1)
-									}
-									v2 = p62
-									var p66 int32
-									if uint64(t65) <= uint64(v2) {
-										p66 = 1
-									}
-									var p67 int32
-									if v5 == 0 {
-										p67 = 1
-									}
-									var p68 int32
-									if uint64(v1) > uint64(v2) {
-										p68 = 1
-									}
-									v10 = p66 & (p67 | p68)
-									p69 := t64
-									if v10 != 0 {
-										p69 = t63
-									}
-									v2 = p69
-									v1 = int64(1)
-									{
-										{
-											if uint64(v33) > uint64(v28) {
+											if v1 == int64(-1) {
 												goto l26
 											}
-											store64(m.at(v8, 584), uint64(v29))
-											store64(m.at(v8, 576), uint64(v2))
-											store64(m.at(v8, 568), uint64(v28))
-											store64(m.at(v8, 560), uint64(v30))
-											t70 := int64(load64(m.at(v8, 248)))
-											store64(m.at(v8, 552), uint64(t70))
-											t71 := int64(load64(m.at(v8, 288)))
-											store64(m.at(v8, 592), uint64(t71))
-											m._Bucket_20_5(v8+int64(8), v8+int64(552), int64(0), int32(0))
-											{
-												t72 := int64(load64(m.at(v8, 8)))
-												v1 = t72
-												if v1 != int64(0) {
-													goto l27
-												}
-												t73 := m._Bucket_20_4(v8+int64(552), int64(0))
-												v1 = t73
-												goto l28
+											if uint64(v2) <= uint64(v35) {
+												goto l26
 											}
-										l27:
-											t74 := int64(load64(m.at(v8, 16)))
-											v22 = t74
+											v23 = v36 - v2
+											p78 := v23
+											if uint64(v23) > uint64(v36) {
+												p78 = int64(0)
+											}
+											t79, t80 := i64_add_wide(p78, v37)
+											v40 = t80
+											v23 = t79
+											m._divide_1(v6+int64(544), v23, v40, v22, int64(0))
+											t81 := int64(load64(m.at(v6, 544)))
+											t82, t83 := i64_mul_wide_u(t81, v22)
+											v40 = t83
+											v23 = t82
+											t84, t85 := i64_add_wide(v2, v23)
+											v23 = t85
+											v2 = t84
+											p86 := v2
+											if int32(v23) != 0 {
+												p86 = int64(-1)
+											}
+											p87 := p86
+											if v40 != int64(0) {
+												p87 = int64(-1)
+											}
+											v2 = p87
 										}
 									l26:
-										m._Gaps_reserve_1(v8+int64(552), v8+int64(240), v1, v22)
-										t75 := int32(load32(m.at(v8, 552)))
-										v11 = t75
-										if v11 != int32(-1) {
-											goto l29
+										{
+											if uint64(v2) <= uint64(v1) {
+												goto l27
+											}
+											v3 = v25 + (v21 - v3)
+											p88 := v3
+											if uint64(v3) > uint64(v25) {
+												p88 = int64(0)
+											}
+											v25 = p88
+											v3 = v24
+											goto l28
 										}
-										t76 := int64(load64(m.at(v8, 560)))
-										v1 = t76
+									l27:
 									}
-								l28:
-									if uint64(v1) > uint64(v5) {
-										m._Gaps_reserve_1(v14, v8+int64(240), int64(0), v1-v5)
-										t92 := int32(load32(m.at(v8, 468)))
-										v25 = t92
-										t93 := int32(load32(m.at(v8, 464)))
-										v11 = t93
-										goto l15
+									v26 = v2 - v22
+								l24:
+									t89 := v34
+									t90 := v2
+									var p91 int32
+									if uint64(v34) <= uint64(v35) {
+										p91 = 1
 									}
-									store64(m.at(v8, 544), uint64(v26))
-									t78 := v8
-									p77 := v24
-									if v10 != 0 {
-										p77 = v21
+									var p92 int32
+									if v10 == 0 {
+										p92 = 1
 									}
-									v24 = p77
-									store64(m.at(t78, 512), uint64(v24))
-									store64(m.at(v8, 496), uint64(v2))
-									store64(m.at(v8, 488), uint64(v24))
-									store64(m.at(v8, 464), uint64(v2))
-									t79 := v8
-									t80 := v2
-									var p81 int32
-									if v2-v24 == v33 {
-										p81 = 1
+									var p93 int32
+									if uint64(v2) > uint64(v35) {
+										p93 = 1
 									}
-									v10 = p81
-									p82 := int64(0)
-									if v10 != 0 {
-										p82 = t80
+									v8 = p91 & (p92 | p93)
+									p94 := t90
+									if v8 != 0 {
+										p94 = t89
 									}
-									v23 = p82
-									store64(m.at(t79, 536), uint64(v23))
-									t84 := v8
-									p83 := int64(0)
-									if v10 != 0 {
-										p83 = v3
+									v1 = p94
+									v3 = int64(1)
+									{
+										{
+											{
+												if uint64(v22) > uint64(v31) {
+													goto l29
+												}
+												store64(m.at(v6, 576), uint64(v32))
+												store64(m.at(v6, 568), uint64(v1))
+												store64(m.at(v6, 560), uint64(v31))
+												store64(m.at(v6, 552), uint64(v30))
+												store64(m.at(v6, 544), uint64(v33))
+												t95 := int64(load64(m.at(v6, 280)))
+												store64(m.at(v6, 584), uint64(t95))
+												m._Bucket_20_5(v6, v6+int64(544), int64(0), int32(0))
+												{
+													t96 := int64(load64(m.at(v6, 0)))
+													v3 = t96
+													if v3 != int64(0) {
+														goto l30
+													}
+													t97 := m._Bucket_20_4(v6+int64(544), int64(0))
+													v3 = t97
+													goto l31
+												}
+											l30:
+												t98 := int64(load64(m.at(v6, 8)))
+												v2 = t98
+											}
+										l29:
+											m._Gaps_reserve_1(v6+int64(544), v6+int64(232), v3, v2)
+											t99 := int32(load32(m.at(v6, 544)))
+											v14 = t99
+											if v14 != int32(-1) {
+												t111 := int64(load64(m.at(v19, 0)))
+												store64(m.at(v18, 0), uint64(t111))
+												t112 := int64(load64(m.at(v19, 8)))
+												store64(m.at(v18, 8), uint64(t112))
+												t113 := int64(load64(m.at(v6, 552)))
+												store64(m.at(v6, 464), uint64(t113))
+												t114 := int32(load32(m.at(v6, 548)))
+												v27 = t114
+												goto l17
+											}
+											t100 := int64(load64(m.at(v6, 552)))
+											v3 = t100
+										}
+									l31:
+										if uint64(v3) > uint64(v10) {
+											goto l33
+										}
+										t101, t102 := i64_add_wide(v4, v3)
+										v2 = t102
+										v3 = t101
+										p103 := v3
+										if int32(v2) != 0 {
+											p103 = int64(-1)
+										}
+										v25 = p103
+										t105 := v12
+										t106 := v1
+										p104 := v26
+										if v8 != 0 {
+											p104 = v39
+										}
+										v2 = p104
+										var p107 int32
+										if t106-v2 != v22 {
+											p107 = 1
+										}
+										v8 = p107
+										p108 := t105
+										if v8 != 0 {
+											p108 = int64(0)
+										}
+										v21 = p108
+										p109 := v1
+										if v8 != 0 {
+											p109 = int64(0)
+										}
+										v26 = p109
+										if v13 != 0 {
+											goto l34
+										}
+										if v8 != 0 {
+											goto l34
+										}
+										t110 := m._Gaps_serial_1(v0, v7, v1, v30)
+										v28 = t110
+										v26 = v1
+										v21 = v12
+										goto l34
 									}
-									v18 = p83
-									store64(m.at(t84, 528), uint64(v18))
-									t85, t86 := i64_add_wide(v6, v1)
-									v22 = t86
-									v1 = t85
-									t88 := v8
-									p87 := v1
-									if int32(v22) != 0 {
-										p87 = int64(-1)
-									}
-									v22 = p87
-									store64(m.at(t88, 520), uint64(v22))
-									store64(m.at(v8, 504), uint64(v27))
-									t90 := v8
-									p89 := int32(0)
-									if uint64(v2) > uint64(v27) {
-										p89 = int32(2)
-									}
-									*(*byte)(m.at(t90, 456)) = byte(p89)
-									v25 = int32(int64(uint64(v24) >> 32))
-									v11 = int32(v24)
+								l33:
+									m._Gaps_reserve_1(v17, v6+int64(232), int64(0), v3-v10)
+									t115 := int32(load32(m.at(v6, 460)))
+									v27 = t115
+									t116 := int32(load32(m.at(v6, 456)))
+									v14 = t116
 								}
-							l18:
-								t91 := m._Snapshot_commit_1(v17, v8+int64(456))
-								v10 = t91
-								if v10 != 0 {
-									goto l31
-								}
-								v10 = int32(0)
-								goto l32
+							l17:
+								t117 := int64(load64(m.at(v6, 480)))
+								v41 = t117
+								t118 := int64(load64(m.at(v6, 472)))
+								v42 = t118
+								t119 := int64(load64(m.at(v6, 464)))
+								v43 = t119
 							}
-						l29:
-							t94 := int64(load64(m.at(v16, 0)))
-							store64(m.at(v15, 0), uint64(t94))
-							t95 := int64(load64(m.at(v16, 8)))
-							store64(m.at(v15, 8), uint64(t95))
-							t96 := int64(load64(m.at(v8, 560)))
-							store64(m.at(v8, 472), uint64(t96))
-							t97 := int32(load32(m.at(v8, 556)))
-							v25 = t97
+						l15:
+							t120 := m._Snapshot_validate_1(v20)
+							v8 = t120
+							if v8 != 0 {
+								goto l35
+							}
+							v8 = int32(1)
+							v1 = v43
+							v29 = v42
+							v2 = v41
+							goto l36
 						}
-					l15:
-						t98 := int64(load64(m.at(v8, 488)))
-						v34 = t98
-						t99 := int64(load64(m.at(v8, 480)))
-						v35 = t99
-						t100 := int64(load64(m.at(v8, 472)))
-						v36 = t100
+					l34:
+						store64(m.at(v6, 536), uint64(v28))
+						store64(m.at(v6, 528), uint64(v26))
+						store64(m.at(v6, 520), uint64(v21))
+						store64(m.at(v6, 512), uint64(v25))
+						store64(m.at(v6, 504), uint64(v2))
+						store64(m.at(v6, 488), uint64(v1))
+						store64(m.at(v6, 480), uint64(v2))
+						store64(m.at(v6, 456), uint64(v1))
+						store64(m.at(v6, 496), uint64(v29))
+						t122 := v6
+						p121 := int32(0)
+						if uint64(v1) > uint64(v29) {
+							p121 = int32(2)
+						}
+						*(*byte)(m.at(t122, 448)) = byte(p121)
+						v27 = int32(int64(uint64(v2) >> 32))
+						v14 = int32(v2)
 					}
-				l13:
-					t101 := m._Snapshot_validate_1(v17)
-					v10 = t101
-					if v10 != 0 {
-						goto l31
+				l20:
+					t123 := m._Snapshot_commit_1(v20, v6+int64(448))
+					v8 = t123
+					if v8 != 0 {
+						goto l35
 					}
-					v10 = int32(1)
-					v2 = v36
-					v27 = v35
-					v24 = v34
-					goto l32
+					v8 = int32(0)
 				}
-			l31:
-				if uint32(v10) < uint32(i32(-35)) {
-					goto l33
+			l36:
+				v3 = int64(uint32(v27))<<32 | int64(uint32(v14))
+				if v8 != 0 {
+					goto l37
+				}
+				{
+					if uint64(v7) < uint64(4) {
+						goto l38
+					}
+					t124 := int64(atomic.LoadUint64(word(m.at(v0, 24))))
+					t125 := v0
+					v22 = t124
+					p126 := v1
+					if uint64(v22) > uint64(v1) {
+						p126 = v22
+					}
+					atomic.StoreUint64(word(m.at(t125, 24)), uint64(p126))
+				}
+			l38:
+				m._Gaps_fill_1(v0, v7, v3, v1)
+				m._Gaps_open_1(v0, v7, v29, v2)
+				store64(m.at(v5, 32), uint64(v28))
+				store64(m.at(v5, 24), uint64(v26))
+				store64(m.at(v5, 16), uint64(v21))
+				store64(m.at(v5, 8), uint64(v25))
+				store64(m.at(v5, 0), uint64(v25-v4))
+				v8 = int32(0)
+				goto l3
+			l35:
+				if uint32(v8) < uint32(i32(-35)) {
+					goto l39
 				}
 			}
-			v1 = int64(uint32(v10))<<32 | int64(2)
+			v3 = int64(uint32(v8))<<32 | int64(2)
 		}
-	l10:
-		goto l34
-	l32:
-		v1 = int64(uint32(v25))<<32 | int64(uint32(v11))
-		if v10 != 0 {
-			goto l34
-		}
-		m._Gaps_fill_1(v0, v9, v1, v2)
-		m._Gaps_open_1(v0, v9, v27, v24)
-		store64(m.at(v7, 32), uint64(v26))
-		store64(m.at(v7, 24), uint64(v23))
-		store64(m.at(v7, 16), uint64(v18))
-		store64(m.at(v7, 8), uint64(v22))
-		store64(m.at(v7, 0), uint64(v22-v6))
-		v10 = int32(0)
-		goto l3
-	l34:
-		v11 = int32(int64(uint64(v1) >> 32))
+	l37:
+		v14 = int32(int64(uint64(v3) >> 32))
 		{
-			if int32(v1) == int32(2) {
-				goto l35
+			if int32(v3) == int32(2) {
+				goto l40
 			}
-			store64(m.at(v7, 16), uint64(0))
-			store64(m.at(v7, 8), uint64(i64(-1)))
-			store64(m.at(v7, 0), uint64(v27))
-			t102 := int64(load64(m.at(int64(0), 40)))
-			store64(m.at(v7, 24), uint64(t102))
-			t103 := int64(load64(m.at(int64(0), 48)))
-			store64(m.at(v7, 32), uint64(t103))
-			v10 = int32(1)
-			switch int32(v1 & int64(0xffffffff)) {
+			store64(m.at(v5, 16), uint64(0))
+			store64(m.at(v5, 8), uint64(i64(-1)))
+			store64(m.at(v5, 0), uint64(v29))
+			t127 := int64(load64(m.at(int64(0), 40)))
+			store64(m.at(v5, 24), uint64(t127))
+			t128 := int64(load64(m.at(int64(0), 48)))
+			store64(m.at(v5, 32), uint64(t128))
+			v8 = int32(1)
+			switch int32(v3 & int64(0xffffffff)) {
 			case 2:
-				goto l35
+				goto l40
 			default:
 				goto l3
 			case 1:
-				v10 = int32(2)
+				v8 = int32(2)
 				goto l3
 			}
 		}
-	l35:
-		v10 = v11
+	l40:
+		v8 = v14
 	}
 l3:
-	m.stackPointer = v8 + int64(608)
-	return v10
+	m.stackPointer = v6 + int64(608)
+	return v8
+}
+
+func (m *machine) __Scale_6(v0, v1 int64) int64 {
+	var v2, v3, v4 int64
+	t0 := m.stackPointer
+	v2 = t0 - int64(48)
+	m.stackPointer = v2
+	t1 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
+	v3 = t1
+	t2 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
+	v4 = t2
+	t3 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
+	store64(m.at(v2, 40), uint64(t3))
+	store64(m.at(v2, 32), uint64(v4))
+	store64(m.at(v2, 24), uint64(v3))
+	m._Ratio_floor_1(v2, v2+int64(24), v1)
+	t4 := int64(load64(m.at(v2, 8)))
+	v0 = t4
+	t5 := int64(load64(m.at(v2, 0)))
+	v1 = t5
+	m.stackPointer = v2 + int64(48)
+	p6 := int64(-1)
+	if v0 == 0 {
+		p6 = v1
+	}
+	return p6
 }
 
 func (m *machine) pawl_limiter_acquire_up_to(v0, v1, v2, v3, v4 int64) int32 {
@@ -34540,7 +34601,7 @@ func (m *machine) _Limiter_Word_5(v0, v1, v2 int64) {
 	t0 := m.stackPointer
 	v3 = t0 - int64(208)
 	m.stackPointer = v3
-	m._parts_219__1(v3+int64(88), v1, v2)
+	m._parts_223__1(v3+int64(88), v1, v2)
 	t1 := int32(load32(m.at(v3, 88)))
 	v4 = t1
 	{
@@ -36033,7 +36094,7 @@ func (m *machine) __Storage_2(v0, v1, v2 int64) {
 	t0 := m.stackPointer
 	v3 = t0 - int64(192)
 	m.stackPointer = v3
-	m._parts_219__1(v3+int64(96), v1, v2)
+	m._parts_223__1(v3+int64(96), v1, v2)
 	t1 := int32(load32(m.at(v3, 96)))
 	v4 = t1
 	{
@@ -37076,7 +37137,7 @@ func (m *machine) _Limiter_Word_7(v0, v1, v2, v3 int64) int32 {
 	t0 := m.stackPointer
 	v4 = t0 - int64(96)
 	m.stackPointer = v4
-	m._parts_219__1(v4, v0, v1)
+	m._parts_223__1(v4, v0, v1)
 	{
 		{
 			t1 := int32(*(*byte)(m.at(v4, 72)))
@@ -39517,7 +39578,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 					if v3 != int64(0) {
 						goto l7
 					}
-					m._fn333_1(v6+int64(240), v6+int64(104), v2)
+					m._fn334_1(v6+int64(240), v6+int64(104), v2)
 					t16 := int64(load64(m.at(v6, 256)))
 					v7 = t16
 					t17 := int32(*(*byte)(m.at(v6, 248)))
@@ -39607,14 +39668,14 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 					v14 = int32(0)
 					t37 := v6 + int64(56)
 					v16 = v6 + int64(112)
-					m._fn334_1(t37, v16, v2, int32(0))
+					m._fn335_1(t37, v16, v2, int32(0))
 					{
 						t38 := int64(load64(m.at(v6, 56)))
 						v13 = t38
 						if v13 == 0 {
 							goto l15
 						}
-						m._fn335_1(v6+int64(240), v16, int32(0), v6)
+						m._fn336_1(v6+int64(240), v16, int32(0), v6)
 						p39 := int32(1)
 						if v13 == int64(2) {
 							p39 = int32(2)
@@ -39641,7 +39702,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 							if v13 != int64(-1) {
 								goto l18
 							}
-							m._fn335_1(v6+int64(240), v16, int32(0), v6)
+							m._fn336_1(v6+int64(240), v16, int32(0), v6)
 							goto l19
 						l18:
 							store64(m.at(v6, 280), uint64(v7))
@@ -39654,7 +39715,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 							t44 := int64(load64(m.at(v6, 32)))
 							v0 = t44
 							v10 = int32(0)
-							m._fn335_1(v6+int64(240), v16, int32(0), v6)
+							m._fn336_1(v6+int64(240), v16, int32(0), v6)
 							if v0 == 0 {
 								goto l20
 							}
@@ -39719,7 +39780,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 				goto l2
 			}
 		l8:
-			m._fn336_1(v6+int64(376), v6+int64(104), v10, v7)
+			m._fn337_1(v6+int64(376), v6+int64(104), v10, v7)
 			v15 = int64(0)
 			{
 				if !(v2 == 0) {
@@ -39804,7 +39865,7 @@ func (m *machine) pawl_remote_decide(v0, v1, v2, v3, v4, v5 int64) int32 {
 						p76 = int64(-1)
 					}
 					v3 = p76
-					t78 := m._fn337_1(t77, v3, v4)
+					t78 := m._fn338_1(t77, v3, v4)
 					v15 = t78
 					goto l26
 				}
@@ -40247,7 +40308,7 @@ l1:
 	m.stackPointer = v4 + int64(160)
 }
 
-func (m *machine) _fn333_1(v0, v1, v2 int64) {
+func (m *machine) _fn334_1(v0, v1, v2 int64) {
 	var v3 int64
 	var v4, v5 int32
 	var v6, v7, v8 int64
@@ -40522,8 +40583,8 @@ func (m *machine) _fn333_1(v0, v1, v2 int64) {
 						goto l18
 					}
 				default:
-					m._fn335_1(v3+int64(112), v6, int32(0), v3)
-					m._fn334_1(v3, v6, v2, int32(1))
+					m._fn336_1(v3+int64(112), v6, int32(0), v3)
+					m._fn335_1(v3, v6, v2, int32(1))
 					t70 := int64(load64(m.at(v3, 8)))
 					v7 = t70
 					t71 := int64(load64(m.at(v3, 0)))
@@ -40590,7 +40651,7 @@ l26:
 	m.stackPointer = v3 + int64(144)
 }
 
-func (m *machine) _fn334_1(v0, v1, v2 int64, v3 int32) {
+func (m *machine) _fn335_1(v0, v1, v2 int64, v3 int32) {
 	var v4, v5 int64
 	t0 := m._Bucket_20_11(v1, v2)
 	v4 = t0
@@ -40619,7 +40680,7 @@ func (m *machine) _fn334_1(v0, v1, v2 int64, v3 int32) {
 			t8 := int64(load64(m.at(v5, 72)))
 			if uint64(t7) > uint64(t8) {
 				t9 := int64(load64(m.at(v1, 40)))
-				t10 := m._fn337_1(v5, v4, t9)
+				t10 := m._fn338_1(v5, v4, t9)
 				p11 := int64(2)
 				if t10 == int64(-1) {
 					p11 = int64(1)
@@ -40636,7 +40697,7 @@ func (m *machine) _fn334_1(v0, v1, v2 int64, v3 int32) {
 		}
 	l3:
 		t12 := int64(load64(m.at(v1, 40)))
-		t13 := m._fn337_1(v5, v4, t12)
+		t13 := m._fn338_1(v5, v4, t12)
 		v1 = t13
 	}
 l1:
@@ -40644,7 +40705,7 @@ l1:
 	store64(m.at(v0, 0), uint64(v2))
 }
 
-func (m *machine) _fn335_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn336_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4, v5, v6, v7 int64
 	t0 := int64(load64(m.at(v1, 24)))
 	v4 = t0
@@ -40687,7 +40748,7 @@ l0:
 	store64(m.at(v0, 0), uint64(i64_shr_u(v1, v5)))
 }
 
-func (m *machine) _fn336_1(v0, v1 int64, v2 int32, v3 int64) {
+func (m *machine) _fn337_1(v0, v1 int64, v2 int32, v3 int64) {
 	var v4 int64
 	{
 		if v2&int32(255) != 0 {
@@ -40711,7 +40772,7 @@ l0:
 		t4 := int64(*(*byte)(m.at(v1, 0)))
 		switch int32(t4) {
 		default:
-			m._fn335_1(v0, v4, v2, v3)
+			m._fn336_1(v0, v4, v2, v3)
 			return
 		case 1:
 			m._fn526_1(v0, v4, v2, v3)
@@ -40733,7 +40794,7 @@ l0:
 	}
 }
 
-func (m *machine) _fn337_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn338_1(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	var v5 int32
 	t0 := m.stackPointer
@@ -41420,7 +41481,7 @@ func _Remote_algorithm_1(v0 int64) int64 {
 	v1 = int64(0)
 	v2 = int64(0)
 	{
-		t0 := _algorithm_in_127__1(v0, int32(5))
+		t0 := _algorithm_in_129__1(v0, int32(5))
 		v3 = t0
 		if v3&int64(65025) == 0 {
 			goto l0
@@ -41643,7 +41704,7 @@ func (m *machine) pawl_remote_peek(v0, v1, v2, v3, v4 int64) int32 {
 			m.memoryCopy(int64(uint64(v5+int64(48)+int64(8))), int64(uint64(v5+int64(184)+int64(8))), int64(uint64(128)))
 			store32(m.at(v5, 52), uint32(v8))
 			*(*byte)(m.at(v5, 48)) = byte(v7)
-			m._fn333_1(v5+int64(184), v5+int64(48), v2)
+			m._fn334_1(v5+int64(184), v5+int64(48), v2)
 			{
 				t8 := int64(load64(m.at(v5, 184)))
 				if t8 != int64(1) {
@@ -41660,7 +41721,7 @@ func (m *machine) pawl_remote_peek(v0, v1, v2, v3, v4 int64) int32 {
 				goto l4
 			}
 		l5:
-			m._fn336_1(v5+int64(16)+int64(8), v5+int64(48), int32(0), v5)
+			m._fn337_1(v5+int64(16)+int64(8), v5+int64(48), int32(0), v5)
 			store32(m.at(v5, 16), uint32(i32(-1)))
 		}
 	l4:
@@ -44211,7 +44272,7 @@ func (m *machine) pawl_table_release(v0, v1, v2, v3 int64) int32 {
 				store64(m.at(v4, 320), uint64(v18))
 				store64(m.at(v4, 312), uint64(v13))
 				store64(m.at(v4, 304), uint64(v2))
-				m._fn377_1(v4+int64(168), v4+int64(304), int64(0), int64(0))
+				m._fn378_1(v4+int64(168), v4+int64(304), int64(0), int64(0))
 				{
 					{
 						{
@@ -44292,7 +44353,7 @@ l1:
 	m._Slots_split_1(v0, v2, v3, v1)
 }
 
-func (m *machine) _fn377_1(v0, v1, v2, v3 int64) {
+func (m *machine) _fn378_1(v0, v1, v2, v3 int64) {
 	var call struct {
 		machine
 		regions [77]unsafe.Pointer
@@ -52083,7 +52144,7 @@ l2:
 	return v0
 }
 
-func (m *machine) _fn411_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn412_1(v0, v1, v2 int64) int64 {
 	var v3, v4 int64
 	v3 = int64(-1)
 	{
@@ -52129,7 +52190,7 @@ l0:
 	return v3
 }
 
-func (m *machine) _fn412_1(v0, v1, v2 int64) int64 {
+func (m *machine) _fn413_1(v0, v1, v2 int64) int64 {
 	var v3, v4, v5, v6 int64
 	t0 := m.stackPointer
 	v3 = t0 - int64(48)
@@ -52452,7 +52513,7 @@ l3:
 		t54 := m._FixedWindow_20_2(v9, v7, v5)
 		m._FixedWindow_20_3(v6+int64(160), v9, v7, v8, t54, v5)
 		t55 := int64(load64(m.at(v6, 184)))
-		t56 := m._fn411_1(v9, v7, t55)
+		t56 := m._fn412_1(v9, v7, t55)
 		t57 := v2
 		t58 := v7
 		t59 := v5
@@ -53008,32 +53069,6 @@ func (m *machine) _TwoWindows_covering_1(v0, v1 int64) int64 {
 	v0 = t15
 	m.stackPointer = v2 + int64(64)
 	return v0
-}
-
-func (m *machine) __Scale_6(v0, v1 int64) int64 {
-	var v2, v3, v4 int64
-	t0 := m.stackPointer
-	v2 = t0 - int64(48)
-	m.stackPointer = v2
-	t1 := int64(atomic.LoadUint64(word(m.at(v0, 48))))
-	v3 = t1
-	t2 := int64(atomic.LoadUint64(word(m.at(v0, 56))))
-	v4 = t2
-	t3 := int64(atomic.LoadUint64(word(m.at(v0, 64))))
-	store64(m.at(v2, 40), uint64(t3))
-	store64(m.at(v2, 32), uint64(v4))
-	store64(m.at(v2, 24), uint64(v3))
-	m._Ratio_floor_1(v2, v2+int64(24), v1)
-	t4 := int64(load64(m.at(v2, 8)))
-	v0 = t4
-	t5 := int64(load64(m.at(v2, 0)))
-	v1 = t5
-	m.stackPointer = v2 + int64(48)
-	p6 := int64(-1)
-	if v0 == 0 {
-		p6 = v1
-	}
-	return p6
 }
 
 func (m *machine) _FixedWindow_20_6(v0, v1, v2 int64) int64 {
@@ -55612,7 +55647,7 @@ func (m *machine) _View_update_12(v0, v1, v2, v3, v4 int64) {
 	v5 = t0 - int64(224)
 	m.stackPointer = v5
 	m._View_counted_1(v5+int64(144), v1)
-	m._fn377_1(v5+int64(8), v5+int64(144), v2, v3)
+	m._fn378_1(v5+int64(8), v5+int64(144), v2, v3)
 	m._Snapshot_update_1(v0, v1+int64(16), v5+int64(8), v4)
 	m.stackPointer = v5 + int64(224)
 }
@@ -56339,7 +56374,7 @@ func (m *machine) _View_update_13(v0, v1, v2, v3 int64, v4 int32) int64 {
 	v5 = t0 - int64(224)
 	m.stackPointer = v5
 	m._View_counted_1(v5+int64(144), v0)
-	m._fn377_1(v5+int64(8), v5+int64(144), v1, v2)
+	m._fn378_1(v5+int64(8), v5+int64(144), v1, v2)
 	t1 := m._Snapshot_update_2(v0+int64(16), v5+int64(8), v3, v4)
 	v0 = t1
 	m.stackPointer = v5 + int64(224)
@@ -56450,7 +56485,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 						t28 := int64(atomic.LoadUint64(word(m.at(v10, 72))))
 						if uint64(t27) > uint64(t28) {
 							t29 := int64(load64(m.at(v1, 48)))
-							t30 := m._fn412_1(v10, v12, t29)
+							t30 := m._fn413_1(v10, v12, t29)
 							p31 := int64(2)
 							if t30 == int64(-1) {
 								p31 = int64(1)
@@ -56461,7 +56496,7 @@ func (m *machine) _Snapshot_update_2(v0, v1, v2 int64, v3 int32) int64 {
 						v14 = int64(0)
 						if v9 != 0 {
 							t32 := int64(load64(m.at(v1, 48)))
-							t33 := m._fn412_1(v10, v12, t32)
+							t33 := m._fn413_1(v10, v12, t32)
 							v15 = t33
 							goto l15
 						}
@@ -56820,7 +56855,7 @@ func (m *machine) _fn490_1(v0 int64) int64 {
 	t0 := int64(load64(m.at(v0, 0)))
 	t1 := int64(load64(m.at(v0, 8)))
 	t2 := int64(load64(m.at(v0, 24)))
-	t3 := m._fn411_1(t0, t1, t2+int64(1))
+	t3 := m._fn412_1(t0, t1, t2+int64(1))
 	v1 = t3
 	t4 := int64(load64(m.at(v0, 40)))
 	v0 = v1 - t4
@@ -56901,7 +56936,7 @@ func (m *machine) _fn491_1(v0, v1 int64, v2 int32, v3 int64) {
 						goto l9
 					}
 					t16 := int64(load64(m.at(v1, 48)))
-					t17 := m._fn412_1(v6, v5, t16)
+					t17 := m._fn413_1(v6, v5, t16)
 					v3 = t17
 				}
 			l9:
@@ -58285,7 +58320,7 @@ l1:
 	return v10<<32 | v11&int64(0xffffff00) | v9&int64(255)
 }
 
-func _algorithm_in_127__1(v0 int64, v1 int32) int64 {
+func _algorithm_in_129__1(v0 int64, v1 int32) int64 {
 	var v2 int64
 	{
 		{
@@ -58365,7 +58400,7 @@ func (m *machine) _update_window_Refund_1(v0, v1, v2, v3, v4 int64) {
 			return
 		}
 	l2:
-		t1 := m._algorithm_of_130__1(v1, v2)
+		t1 := m._algorithm_of_132__1(v1, v2)
 		v5 = t1
 		if int32(v5)&int32(1) == 0 {
 			goto l3
@@ -58411,7 +58446,7 @@ func (m *machine) _update_as_Refund_1(v0 int64, v1 int32, v2, v3, v4, v5 int64) 
 	t0 := m.stackPointer
 	v6 = t0 - int64(480)
 	m.stackPointer = v6
-	m._parts_as_131__1(v6+int64(264), v1, v2, v3)
+	m._parts_as_133__1(v6+int64(264), v1, v2, v3)
 	t1 := int32(load32(m.at(v6, 264)))
 	v1 = t1
 	{
@@ -58490,7 +58525,7 @@ func (m *machine) _update_as_Refund_1(v0 int64, v1 int32, v2, v3, v4, v5 int64) 
 			t20 := v6 + int64(264)
 			t21 := v6 + int64(400)
 			v3 = t19 + v4
-			m._fn377_1(t20, t21, v3, v3)
+			m._fn378_1(t20, t21, v3, v3)
 			m._Snapshot_update_1(v6+int64(120), v8, v6+int64(264), v5)
 			t22 := int64(load64(m.at(v6, 120)))
 			if t22 != int64(-1) {
@@ -58519,7 +58554,7 @@ l1:
 	m.stackPointer = v6 + int64(480)
 }
 
-func (m *machine) _algorithm_of_130__1(v0, v1 int64) int64 {
+func (m *machine) _algorithm_of_132__1(v0, v1 int64) int64 {
 	{
 		{
 			if !(v1 == 0) {
@@ -58529,7 +58564,7 @@ func (m *machine) _algorithm_of_130__1(v0, v1 int64) int64 {
 			goto l1
 		l0:
 			t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
-			t1 := _algorithm_in_127__1(t0, int32(1))
+			t1 := _algorithm_in_129__1(t0, int32(1))
 			v1 = t1
 			if int32(v1)&int32(1) == 0 {
 				goto l2
@@ -58552,7 +58587,7 @@ l3:
 	return v0 | v1&int64(255)
 }
 
-func (m *machine) _parts_as_131__1(v0 int64, v1 int32, v2, v3 int64) {
+func (m *machine) _parts_as_133__1(v0 int64, v1 int32, v2, v3 int64) {
 	var v4, v5, v6, v7 int64
 	if uint64(v3) > uint64(45) {
 		goto l0
@@ -58639,7 +58674,7 @@ func (m *machine) _update_window_Error_1(v0, v1, v2, v3 int64, v4 int32) int64 {
 				if t0 == int64(0x10100016c776170) {
 					goto l2
 				}
-				t1 := m._algorithm_of_130__1(v0, v1)
+				t1 := m._algorithm_of_132__1(v0, v1)
 				v5 = t1
 				if int32(v5)&int32(1) == 0 {
 					v7 = int64(1)
@@ -58701,7 +58736,7 @@ func (m *machine) _update_as_Error_1(v0 int32, v1, v2, v3, v4 int64, v5 int32) i
 	t0 := m.stackPointer
 	v6 = t0 - int64(448)
 	m.stackPointer = v6
-	m._parts_as_131__1(v6+int64(232), v0, v1, v2)
+	m._parts_as_133__1(v6+int64(232), v0, v1, v2)
 	t1 := int32(load32(m.at(v6, 232)))
 	v0 = t1
 	{
@@ -58779,7 +58814,7 @@ func (m *machine) _update_as_Error_1(v0 int32, v1, v2, v3, v4 int64, v5 int32) i
 			t20 := v6 + int64(232)
 			t21 := v6 + int64(368)
 			v2 = t19 + v3
-			m._fn377_1(t20, t21, v2, v2)
+			m._fn378_1(t20, t21, v2, v2)
 			t22 := m._Snapshot_update_2(v8, v6+int64(232), v4, v5)
 			v2 = t22
 			v1 = v2 & int64(255)
@@ -58843,7 +58878,7 @@ func (m *machine) _Word_last_seen_1(v0 int64) int64 {
 				}
 				m._FixedWindow_20_3(v1, v0, v5, v3, int64(0), int64(0))
 				t6 := int64(load64(m.at(v1, 24)))
-				t7 := m._fn411_1(v0, v5, t6)
+				t7 := m._fn412_1(v0, v5, t6)
 				v2 = t7
 				goto l0
 			default:
@@ -59066,7 +59101,7 @@ func (m *machine) _Word_remaining_1(v0, v1 int64) int64 {
 	t0 := m.stackPointer
 	v2 = t0 - int64(160)
 	m.stackPointer = v2
-	m._fn377_1(v2, v0, v1, v1)
+	m._fn378_1(v2, v0, v1, v1)
 	{
 		{
 			t1 := int32(*(*byte)(m.at(v2, 0)))
@@ -60182,7 +60217,7 @@ func (m *machine) _Bucket_20_15(v0, v1 int64) int64 {
 		}
 		t1 := int64(load64(m.at(v0, 0)))
 		t2 := int64(load64(m.at(v0, 40)))
-		t3 := m._fn337_1(t1, v1, t2)
+		t3 := m._fn338_1(t1, v1, t2)
 		v2 = t3
 	}
 l0:
@@ -60482,7 +60517,7 @@ func (m *machine) _Gaps_replace_1(v0, v1, v2, v3, v4 int64) {
 	v5 = t0 - int64(16)
 	m.stackPointer = v5
 	m._Gaps_all_1(v5, v0, v1)
-	v6 = v1 + int64(-3)
+	v6 = v1 + int64(-6)
 	p1 := v6
 	if uint64(v6) > uint64(v1) {
 		p1 = int64(0)
@@ -60520,8 +60555,8 @@ func (m *machine) _Gaps_replace_1(v0, v1, v2, v3, v4 int64) {
 		p10 = int64(0)
 	}
 	v12 = p10
-	p11 := v0 + int64(24)
-	if uint64(v1) < uint64(3) {
+	p11 := v0 + int64(48)
+	if uint64(v1) < uint64(6) {
 		p11 = int64(8)
 	}
 	v13 = p11
@@ -61212,7 +61247,7 @@ l0:
 func (m *machine) _Contents_attach_2(v0, v1 int64, v2 int32) int32 {
 	if !(v1 == 0) {
 		t0 := int64(atomic.LoadUint64(word(m.at(v0, 0))))
-		t1 := _algorithm_in_127__1(t0, v2)
+		t1 := _algorithm_in_129__1(t0, v2)
 		var p2 int32
 		if t1&int64(255) == 0 {
 			p2 = 1

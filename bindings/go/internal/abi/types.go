@@ -191,7 +191,15 @@ type Counter struct {
 // Gaps is pawl_gaps.
 type Gaps struct {
 	_      [0]atomic.Uint64 // aligns it to 8 bytes on 32-bit ports too
-	Opaque [3]uint64
+	Opaque [6]uint64
+}
+
+// GapsRequest is pawl_gaps_request.
+type GapsRequest struct {
+	N         uint64
+	Ahead     uint64
+	MaxWaitNs uint64
+	NoticeNs  uint64
 }
 
 // Remote is pawl_remote.

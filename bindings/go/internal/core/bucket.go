@@ -98,18 +98,21 @@ func (b *Bucket) Allow(n uint64) bool {
 
 // ReserveNow books n if it is there at now. It is for when no tokens lie in gaps.
 func (b *Bucket) ReserveNow(n, now uint64, receipt *Receipt) Status {
-	return abi.GapsReserve(nil, 0, &b.limiter, n, 0, 0, now, receipt)
+	return abi.GapsReserve(nil, 0, &b.limiter, &Request{N: n}, now, receipt)
 }
 
 // Refund gives back n.
 func (b *Bucket) Refund(n, now uint64) Status { return abi.LimiterRefund(&b.limiter, n, now, now) }
 
-// Reserve books the earliest slot for n that leaves room for a cost of ahead. That may be a cancelled one.
-// After Limited, the receipt's DelayNs is by how much the slot is later than maxWait.
-func (b *Bucket) Reserve(n, ahead, maxWait, now uint64, receipt *Receipt) Status {
+// Request is a cost N, the cost Ahead of it, the longest wait, and how far away a gap must be if it is still to come.
+type Request = abi.GapsRequest
+
+// Reserve books the earliest slot that suits request, which may be a cancelled one.
+// After Limited, the receipt's DelayNs is by how much that is too late.
+func (b *Bucket) Reserve(request Request, now uint64, receipt *Receipt) Status {
 	b.makeRoom()
 	gaps, size := b.gapsMemory()
-	return abi.GapsReserve(gaps, size, &b.limiter, n, ahead, maxWait, now, receipt)
+	return abi.GapsReserve(gaps, size, &b.limiter, &request, now, receipt)
 }
 
 // Cancel gives a booking back unless its time has passed, and says whether it did. Either way it spends the receipt.
@@ -153,11 +156,10 @@ func (b *Bucket) Tokens(now uint64) (float64, bool) {
 
 // SetQuota changes the quota, which must be valid.
 func (b *Bucket) SetQuota(quota *Quota, clock func() uint64) {
-	if gaps, size := b.gapsMemory(); gaps != nil {
-		// Past the core's range this fails, but then no gap is left.
-		closeGaps := func() { abi.GapsClose(gaps, size, &b.limiter, clock()) }
-		closeGaps()
-		defer closeGaps()
+	if b.gaps != nil { // They must see where the bucket stands on both sides of the change.
+		follow := func() { b.Reserve(Request{}, clock(), new(Receipt)) }
+		follow()
+		defer follow()
 	}
 	var progress uintptr
 	must(inSlices(clock, &progress, func(now uint64) Status {

@@ -83,7 +83,7 @@ func (s *State) AcquireUpTo(key string, n int, when When) (int, Decision, error)
 }
 
 // Peek answers as TryAcquire would, taking nothing, for a caller that must leave room for the cost ahead of it.
-func (s *State) Peek(key string, n, ahead int, when When) (Decision, error) {
+func (s *State) Peek(key string, n int, ahead int64, when When) (Decision, error) {
 	if s.OrZero().permits != nil {
 		return s.peekPermits(n, ahead)
 	}
@@ -113,12 +113,12 @@ func (s *State) Reserve(key string, n int, maxWait time.Duration, when When, rec
 	})
 }
 
-// Forecast returns the delay until n has come in, which here may be over the burst; for 0, until any debt is paid.
+// Forecast returns the delay until n has come in, which is not negative and may be over the burst; for 0, until any debt is paid.
 // It refuses as Reserve does.
-func (s *State) Forecast(key string, n int, maxWait time.Duration, when When) (time.Duration, Decision, error) {
+func (s *State) Forecast(key string, n int64, maxWait time.Duration, when When) (time.Duration, Decision, error) {
 	var d abi.Decision
 	var delay uint64
-	decision, err := s.decide(n, when, &d, func(now uint64) Status {
+	decision, err := s.decide(0, when, &d, func(now uint64) Status {
 		if s.table != nil {
 			return abi.TableForecast(s.table, data(key), size(key), uint64(n), Nanos(maxWait), now, &delay, &d)
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 // maxQueuedCost keeps sums of costs from overflowing.
-const maxQueuedCost = math.MaxInt >> 1
+const maxQueuedCost = math.MaxInt64 >> 1
 
 // outlasts says whether a wait takes all the time that is left. Only permits wait forever, and nobody knows for how long.
 //
@@ -19,13 +19,13 @@ func outlasts(left, wait time.Duration) bool {
 
 // admit says why w would wait in vain, if that is clear already. It takes nothing.
 func (q *queue) admit(w *waiter, left time.Duration) error {
-	fits := w.n <= maxQueuedCost-q.cost
+	fits := int64(w.n) <= maxQueuedCost-q.cost
 	// A call to the core needs more stack than a new goroutine has. Skipping it keeps many waiters small.
 	if fits && w.n <= q.knownToFit && left == forever {
 		return nil
 	}
 	_, ahead := q.place(w.ticket)
-	if w.n <= q.booking.n-ahead { // Its slot is booked, ahead of the debt that the core knows.
+	if ahead <= int64(q.booking.n-w.n) { // Its slot is booked, ahead of the debt that the core knows.
 		return nil
 	}
 	d, err := q.state.Peek(q.key, w.n, 0, core.Now)
@@ -37,7 +37,7 @@ func (q *queue) admit(w *waiter, left time.Duration) error {
 	case !fits:
 		return ErrQueueFull
 	case q.state.IsBucket():
-		if bounded, err := q.admitToBucket(q.costAhead(w.ticket)+w.n, left); bounded || err != nil {
+		if bounded, err := q.admitToBucket(q.costAhead(w.ticket)+int64(w.n), left); bounded || err != nil {
 			return err
 		}
 	}
@@ -50,7 +50,7 @@ func (q *queue) admit(w *waiter, left time.Duration) error {
 }
 
 // admitToBucket is admit for the last of a total cost. It also says whether the queue has a bound.
-func (q *queue) admitToBucket(total int, left time.Duration) (bounded bool, err error) {
+func (q *queue) admitToBucket(total int64, left time.Duration) (bounded bool, err error) {
 	quota, err := q.state.Quota(q.key)
 	if err != nil {
 		return false, err

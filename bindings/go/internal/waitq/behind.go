@@ -49,9 +49,9 @@ func (s *Set) takeBehind(q *queue, key string, n int, when core.When) (core.Deci
 }
 
 // less leaves the cost that is queued out of what remains.
-func less(d core.Decision, ahead int) core.Decision {
+func less(d core.Decision, ahead int64) core.Decision {
 	if d.Remaining != math.MaxInt { // Unlimited.
-		d.Remaining = max(d.Remaining-ahead, 0)
+		d.Remaining = int(max(int64(d.Remaining)-ahead, 0))
 	}
 	return d
 }

@@ -60,7 +60,7 @@ type part struct {
 	watched *queue // From when it is first the blocker, until the wait ends.
 
 	// What the latest look found.
-	ahead    int
+	ahead    int64
 	decision core.Decision
 	isShort  bool
 	isBooked bool // Its queue has a booking for it, whose time has come.
@@ -281,7 +281,7 @@ func (j *jointWait) moveTo(blocker *part, since uint64) {
 func (p *part) holdsFor(blocker *part, insists bool) bool {
 	isRate := !p.state.CountsPermits()
 	switch {
-	case p.isShort || p.isBooked || p.n > maxQueuedCost-p.shard.open(p.key).cost:
+	case p.isShort || p.isBooked || int64(p.n) > maxQueuedCost-p.shard.open(p.key).cost:
 		return false
 	case isRate && blocker.state.CountsPermits(): // Their holders may need the rate in order to finish.
 		return false

@@ -12,9 +12,9 @@ type queue struct {
 	shard       *shard
 	key         string // The queue's own copy.
 	first, last *waiter
-	cost        int // Of all its waiters.
-	held        int // Of those that are holding.
-	knownToFit  int // Until the next change, costs up to this can join with no call to the core.
+	cost        int64 // Of all its waiters.
+	held        int64 // Of those that are holding.
+	knownToFit  int   // Until the next change, costs up to this can join with no call to the core.
 	booking     booking
 	// dueAt is when the next waiter's turn comes, or came. Charging it as of then, and not as of when the
 	// timer fires, keeps the rate. Charging it any earlier would turn time behind others into a burst.
@@ -56,11 +56,11 @@ func nextTicket() uint64 { return tickets.Load() + 1 }
 
 // place returns the last waiter that came before ticket, and the cost of all that did. q may be nil.
 // Most places are near one end, so it searches from both.
-func (q *queue) place(ticket uint64) (prev *waiter, ahead int) {
+func (q *queue) place(ticket uint64) (prev *waiter, ahead int64) {
 	if q == nil {
 		return nil, 0
 	}
-	behind := 0
+	var behind int64
 	for front, back := q.first, q.last; front != nil; front, back = front.next, back.prev {
 		switch {
 		case back.ticket < ticket:
@@ -68,15 +68,15 @@ func (q *queue) place(ticket uint64) (prev *waiter, ahead int) {
 		case front.ticket >= ticket:
 			return front.prev, ahead
 		}
-		ahead, behind = ahead+front.n, behind+back.n
+		ahead, behind = ahead+int64(front.n), behind+int64(back.n)
 	}
 	return nil, 0
 }
 
 // costAhead returns what those before ticket have still to take from the core. q may be nil.
-func (q *queue) costAhead(ticket uint64) int {
+func (q *queue) costAhead(ticket uint64) int64 {
 	if _, ahead := q.place(ticket); ahead > 0 {
-		return max(ahead-q.booking.n, 0)
+		return max(ahead-int64(q.booking.n), 0)
 	}
 	return 0
 }
@@ -102,7 +102,7 @@ func (q *queue) insert(w *waiter) (mayBeNext bool) {
 		q.last = w
 	}
 	w.queue = q
-	q.count(w, w.n)
+	q.count(w, int64(w.n))
 	return w.mayBeNext()
 }
 
@@ -119,11 +119,11 @@ func (q *queue) remove(w *waiter) (mayBeNext bool) {
 		q.last = w.prev
 	}
 	w.queue, w.prev, w.next = nil, nil, nil
-	q.count(w, -w.n)
+	q.count(w, -int64(w.n))
 	return mayBeNext
 }
 
-func (q *queue) count(w *waiter, change int) {
+func (q *queue) count(w *waiter, change int64) {
 	if q.cost += change; w.role == holding {
 		q.held += change
 	}

@@ -18,10 +18,10 @@ func (q *queue) serve() { q.serveAnd(false) }
 // serveAnd is serve. With mustBook, the waiter that has to wait books its slot if it can.
 func (q *queue) serveAnd(mustBook bool) {
 	q.timer.clear()
-	held := 0
+	var held int64
 	for w := q.first; q.cost > q.held; {
 		if w.role == holding {
-			held, w = held+w.n, w.next
+			held, w = held+int64(w.n), w.next
 			continue
 		}
 		left, now := timebase.TimeLeft(w.ctx), q.now()
@@ -71,7 +71,7 @@ func (q *queue) serveIfOverdue() {
 
 // try serves w, or refuses it, or returns how long it has still to wait. It must leave room for held.
 // For a joint waiter it only looks.
-func (q *queue) try(w *waiter, held int, now uint64) (time.Duration, error) {
+func (q *queue) try(w *waiter, held int64, now uint64) (time.Duration, error) {
 	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
