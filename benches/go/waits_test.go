@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/pawl"
+	dropin "example.com/pawl/rate"
 	"go.uber.org/ratelimit"
 	"golang.org/x/time/rate"
 )
@@ -32,10 +33,15 @@ func (s suite) waits() {
 		s.run("crowd", w, "pawl", func(b *testing.B) {
 			crowd(b, w, true, func() waiter { return must(pawl.NewLimiter(pawl.TokenBucket(w.limit, time.Second).WithBurst(1))) })
 		})
-		// When its callers race, x/time/rate refills an interval twice and serves some early, which flatters it.
-		s.run("crowd", w, "x.time.rate", func(b *testing.B) {
-			crowd(b, w, false, func() waiter { return rate.NewLimiter(w.rate(), 1) })
+		s.run("drop-in-crowd", w, "pawl", func(b *testing.B) {
+			crowd(b, w, true, func() waiter { return dropin.NewLimiter(dropin.Limit(w.rate()), 1) })
 		})
+		// When its callers race, x/time/rate refills an interval twice and serves some early, which flatters it.
+		for _, operation := range []string{"crowd", "drop-in-crowd"} {
+			s.run(operation, w, "x.time.rate", func(b *testing.B) {
+				crowd(b, w, false, func() waiter { return rate.NewLimiter(w.rate(), 1) })
+			})
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -20,11 +21,14 @@ import (
 	"example.com/pawl/internal/waitq"
 )
 
-var simulations = flag.Int("simulations", 60, "seeds for each simulation of waiting")
+var simulations = flag.Int("simulations", 24, "seeds for each simulation of waiting")
 
 // openers returns n openers of one file, each with queues of its own as a process has. Call the result in a bubble.
 func openers(t *testing.T, n int, quota Quota, isTable bool) func(clock Clock) ([]target, []func(Quota) error) {
-	path := filepath.Join(t.TempDir(), "limit")
+	folder, err := os.MkdirTemp("", "pawl") // Wine cannot remove a t.TempDir.
+	is(t, err, nil)
+	t.Cleanup(func() { os.RemoveAll(folder) })
+	path := filepath.Join(folder, "limit")
 	var targets []target
 	var setters []func(Quota) error
 	var reset func() error

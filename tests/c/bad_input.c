@@ -70,6 +70,7 @@ static void every_key_call(pawl_status want, pawl_table *table, const void *key,
   EXPECT(want, pawl_table_peek(table, key, length, 1, 0, &m.decision));
   EXPECT(want, pawl_table_reserve(table, key, length, 1, 0, 0, &m.reservation, &m.decision));
   EXPECT(want, pawl_table_forecast(table, key, length, 1, 0, 0, &m.granted, &m.decision));
+  EXPECT(want, pawl_table_peek_behind(table, key, length, 1, 1, 0, &m.decision));
   EXPECT(want, pawl_table_cancel(table, key, length, &m.reservation, 0));
   EXPECT(want, pawl_table_refund(table, key, length, 1, 0, 0));
   EXPECT(want, pawl_table_charge(table, key, length, 1, 0));

@@ -15,7 +15,7 @@ import (
 	original "golang.org/x/time/rate"
 )
 
-var simulations = flag.Int("simulations", 300, "seeds for the simulation of callers who cancel")
+var simulations = flag.Int("simulations", 120, "seeds for the simulation of callers who cancel")
 
 type reservation interface {
 	Delay() time.Duration

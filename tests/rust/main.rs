@@ -27,6 +27,7 @@ mod text;
 mod threads;
 mod unlimited;
 mod vectors;
+mod waiting;
 mod windows;
 mod words;
 mod wrong_times;

@@ -141,9 +141,9 @@ func unlock(shards []*shard) {
 
 // IsIdle says whether s has no waiter, and keeps no queue.
 func (s *Set) IsIdle() bool {
-	idle := s.queueCount.Load() == 0
+	idle := true
 	s.eachShard(func(sh *shard) { idle = idle && sh.queueCount.Load() == 0 && len(sh.queues) == 0 })
-	return idle
+	return idle && s.queueCount.Load() == 0
 }
 
 // Wait queues for n of key, and returns the time of the slot that it got. That is no earlier than since.
