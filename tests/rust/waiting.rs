@@ -4,7 +4,7 @@ use crate::opening::words;
 use crate::random::{check, steps};
 use pawl_core::abi::{GAPS_HEADER_WORDS, Gaps, Receipt, Request};
 use pawl_core::{Decision, Error, FOREVER, HOUR, Limiter, MILLISECOND as MS, Quota, Refusal, SECOND};
-use pawl_core::{Table, TableConfig, try_acquire_all_since};
+use pawl_core::{Table, TableConfig, Word, try_acquire_all_since};
 use proptest::prelude::*;
 
 const TEN: Quota = Quota::token_bucket(10, SECOND);
@@ -81,13 +81,17 @@ fn what_a_booking_is_owed_comes_at_the_new_rate() {
     assert_eq!(Limiter::new(Quota::fixed_window(1, HOUR)).retime(0, TEN, 0), Err(Error::Unsupported));
 }
 
+fn room_for(gaps: usize) -> Vec<Word> {
+    words(vec![0; GAPS_HEADER_WORDS + 2 * gaps])
+}
+
 fn request(n: u64) -> Request {
     Request { n, ahead: 0, max_wait: FOREVER, notice: 0 }
 }
 
 #[test]
 fn a_cancelled_slot_goes_to_the_next_caller_that_fits() {
-    let (limiter, memory) = (Limiter::new(TEN), words(GAPS_HEADER_WORDS + 8));
+    let (limiter, memory) = (Limiter::new(TEN), room_for(4));
     let gaps = Gaps(&memory);
     let book = |request, now| gaps.reserve(&limiter, request, now).unwrap();
     let [_, three, _] = [10, 3, 1].map(|n| book(request(n), 0));
@@ -104,7 +108,7 @@ fn a_cancelled_slot_goes_to_the_next_caller_that_fits() {
 
 #[test]
 fn cancels_give_everything_back_across_a_change_of_quota() {
-    let (limiter, memory) = (Limiter::new(TEN), words(GAPS_HEADER_WORDS + 8));
+    let (limiter, memory) = (Limiter::new(TEN), room_for(4));
     let gaps = Gaps(&memory);
     let book = |n| gaps.reserve(&limiter, request(n), 0).unwrap();
     let [_, a, b, c, d] = [10, 1, 2, 3, 4].map(book);
@@ -121,7 +125,7 @@ fn gaps_never_give_a_token_twice() {
     let step = (0..300 * MS, 1..=4u64, 0..3u64, any::<prop::sample::Index>(), any::<[bool; 2]>());
     check(1000, (0..4usize, steps(40, step)), |(room, steps)| {
         let limiter = Limiter::new(Quota::token_bucket(3, SECOND).with_burst(4));
-        let memory = words(GAPS_HEADER_WORDS + 2 * room * room);
+        let memory = room_for(room * room);
         let (gaps, mut acts, mut now) = (Gaps(&memory), Vec::<(Receipt, u64)>::new(), 0);
         for (pause, n, ahead, which, [cancels, waits]) in steps {
             now += pause;
