@@ -128,7 +128,7 @@ test-install: libraries ## Get pawl in each way that a user can
 	tests/go-install/platforms $(QUICK)
 	tests/go-install/releases $(QUICK)
 	$(if $(QUICK),@echo 'left to make test-full: plugins; shared libraries; the other ports',tests/go-install/libraries)
-	tests/go-install/ports $(if $(QUICK),windows/amd64)
+	tests/go-install/ports $(if $(QUICK),windows/arm64)
 
 test-manual: libraries
 	$(NEED)

@@ -82,4 +82,9 @@ func (p *Permits) SetLimit(limit int) error {
 }
 
 // Usage returns the limit and what is held, at one instant.
-func (p *Permits) Usage() (Usage, error) { return p.state.Usage() }
+func (p *Permits) Usage() (Usage, error) {
+	if queues := waitq.Of(p.state); queues.MayHaveQueue("") {
+		return queues.Usage()
+	}
+	return p.state.Usage()
+}

@@ -89,6 +89,7 @@ func TestAnswersBehindWaitersCountTheirCost(t *testing.T) {
 			decision, err := b.TryAcquire(1)
 			is(t, err, ErrLimited)
 			equal(t, decision.RetryAfter, want)
+			is(t, b.Wait(within(t, want)), ErrDeadline)
 			is(t, second(b.TryAcquire(11)), ErrNever)
 			is(t, second(b.TryAcquire(0)), nil)
 			time.Sleep(want - 1)
@@ -307,5 +308,24 @@ func TestTheCostInAQueueCanPassA32BitInt(t *testing.T) {
 		for i, c := range []*call{l.begin(t, large), l.begin(t, large), beginAll(t, l.Claim(large))} {
 			c.ends(t, time.Duration(i+1)*time.Second, nil)
 		}
+	})
+}
+
+func TestWaitAllLetsAHolderOfOnePermitHaveTheOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b := newPermits(t, 1), newPermits(t, 1)
+		is(t, a.TryAcquire(1), nil)
+		all := beginAll(t, a.Claim(1), b.Claim(1))
+		for _, turn := range [][2]*Permits{{b, a}, {a, b}} { // It is passed on a, so it then holds back b.
+			is(t, turn[0].TryAcquire(1), nil)
+			is(t, turn[1].Release(1), nil)
+			synctest.Wait()
+		}
+		usage, _ := b.Usage()
+		equal(t, usage, Usage{Limit: 1})
+		begin(t, func(ctx context.Context) error { return b.Acquire(ctx, 1) }).ends(t, 10*ms, nil)
+		is(t, b.Release(1), nil)
+		is(t, a.Release(1), nil)
+		all.ends(t, 10*ms, nil)
 	})
 }

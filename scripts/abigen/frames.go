@@ -25,7 +25,7 @@ type stack struct {
 
 var (
 	frameStart = regexp.MustCompile(`(t\d+) := m\.stackPointer\n`)
-	frameMove  = regexp.MustCompile(`m\.stackPointer = (v\d+)(?: \+ int64\(\d+\))?\n`)
+	frameMove  = regexp.MustCompile(`m\.stackPointer = (v\d+(?: \+ int64\(\d+\))?)\n`)
 	memberUse  = regexp.MustCompile(`\bm\.(\w+)`)
 
 	machineMembers = []string{"at", "memoryCopy", "memoryZero", "stackPointer"}
@@ -97,12 +97,24 @@ func frameOf(text string) (size int, err error) {
 	moves := frameMove.FindAllStringSubmatch(text, -1)
 	if start := frameStart.FindStringSubmatch(text); start != nil && uses == 1+len(moves) {
 		taken := regexp.MustCompile(`(v\d+) = ` + start[1] + ` - int64\((\d+)\)\n`).FindStringSubmatch(text)
-		if taken != nil && !slices.ContainsFunc(moves, func(move []string) bool { return move[1] != taken[1] }) {
+		if taken != nil && movesOnce(text, moves, taken) {
 			_, err = fmt.Sscan(taken[2], &size)
 			return size, err
 		}
 	}
 	return 0, errors.New("its frame has no fixed size")
+}
+
+// movesOnce says whether the stack pointer moves down only just after the subtraction, and otherwise back by as much.
+func movesOnce(text string, moves [][]string, taken []string) bool {
+	if len(moves) > 0 && moves[0][1] == taken[1] {
+		_, after, _ := strings.Cut(text, taken[0])
+		if !strings.HasPrefix(strings.TrimSpace(after), moves[0][0]) {
+			return false
+		}
+		moves = moves[1:]
+	}
+	return !slices.ContainsFunc(moves, func(move []string) bool { return move[1] != taken[1]+" + int64("+taken[2]+")" })
 }
 
 // prologue moves a routine with a stack of its own to a new machine, which has the regions of its caller's.

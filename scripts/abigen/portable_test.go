@@ -94,6 +94,7 @@ func TestATranslationThatCannotBeBoundedIsRefused(t *testing.T) {
 		"m.t0[v0].(func())()\n": "not a function",
 		"t0 := m.___stack_pointer\nv9 = t0 - v0\nm.___stack_pointer = v9\n": "no fixed size",
 		frameOfSize(16) + "v8 = v9 & int64(-32)\nm.___stack_pointer = v8\n": "no fixed size",
+		frameOfSize(16) + "v9 = v9 - v0\nm.___stack_pointer = v9\n":         "no fixed size",
 		"memory_fill(m.memory, 1, 2, 3)\n":                                  "machine lacks",
 	} {
 		core, err := parseTranslation(moduleOf("func (m *Module) Xpawl_f(v0 int64) {\n" + body + "}\n"))

@@ -35,6 +35,8 @@ var (
 	rangeHelper = regexp.MustCompile(`^memory_(copy|zero)$`)
 	// The helpers that are kept as they are.
 	arithmeticHelper = regexp.MustCompile(`^i(32|64)`)
+	// Except these, for which portable_machine.go has its own.
+	carryHelper = regexp.MustCompile(`^i64_(add_wide|add128|sub128)$`)
 
 	// These lines have no work left. Every atomic of Go's is sequentially consistent, so it needs no fence.
 	idleLine   = regexp.MustCompile(`(?m)^\t+(mem :?= m\.memory|atomic_fence\(\))\n`)
@@ -71,7 +73,7 @@ func parseTranslation(text string) (*translation, error) {
 				f.Recv.List[0].Type = &ast.StarExpr{X: ast.NewIdent("machine")}
 			}
 			names[f.Name.Name], functions = shortName(f.Name.Name, uses), append(functions, f)
-		case arithmeticHelper.MatchString(f.Name.Name):
+		case arithmeticHelper.MatchString(f.Name.Name) && !carryHelper.MatchString(f.Name.Name):
 			functions = append(functions, f)
 		}
 	}

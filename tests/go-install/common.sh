@@ -22,7 +22,7 @@ check() {
 
 summary() {
   echo "$1: $passed passed, $failed failed"
-  [ $failed = 0 ]
+  [ $failed = 0 ] && [ $passed != 0 ]
 }
 
 module=$root/bindings/go

@@ -23,7 +23,7 @@ pub(crate) fn bucket_id(algorithm: Algorithm, word: &Word, assign_at: Option<u64
 
 #[cold]
 fn assign(word: &Word, now: u64) -> u64 {
-    // The address and the time tell apart the limiters of two processes, whose serials may be equal.
+    // The time, and the address where it is a real one, tell apart the limiters of two processes.
     let parts = [core::ptr::from_ref(word).addr() as u64, now, next_serial()];
     let id = parts.into_iter().fold(0u64, |id, part| (id.rotate_left(32) ^ part).wrapping_mul(SPREAD)) << 1 | 1;
     // Relaxed, both: the id stands alone. If another caller's comes first, that one is kept.

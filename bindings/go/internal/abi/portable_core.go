@@ -61590,23 +61590,6 @@ func i64_rotl(x, y int64) int64 {
 	return int64(bits.RotateLeft64(uint64(x), int(y)))
 }
 
-func i64_add128(xl, xh, yl, yh int64) (int64, int64) {
-	lo, carry := bits.Add64(uint64(xl), uint64(yl), 0)
-	hi, _ := bits.Add64(uint64(xh), uint64(yh), carry)
-	return int64(lo), int64(hi)
-}
-
-func i64_sub128(xl, xh, yl, yh int64) (int64, int64) {
-	lo, borrow := bits.Sub64(uint64(xl), uint64(yl), 0)
-	hi, _ := bits.Sub64(uint64(xh), uint64(yh), borrow)
-	return int64(lo), int64(hi)
-}
-
-func i64_add_wide(x, y int64) (int64, int64) {
-	lo, carry := bits.Add64(uint64(x), uint64(y), 0)
-	return int64(lo), int64(carry)
-}
-
 func i64_mul_wide_u(x, y int64) (int64, int64) {
 	hi, lo := bits.Mul64(uint64(x), uint64(y))
 	return int64(lo), int64(hi)

@@ -153,6 +153,27 @@ func store64(p unsafe.Pointer, value uint64) {
 	}
 }
 
+// These find a carry by comparing. On arm64, Go 1.27 cannot compile a choice that rests on the carry of bits.Add64.
+
+func i64_add_wide(x, y int64) (low, high int64) {
+	if low = x + y; uint64(low) < uint64(x) {
+		high = 1
+	}
+	return low, high
+}
+
+func i64_add128(xLow, xHigh, yLow, yHigh int64) (low, high int64) {
+	low, carry := i64_add_wide(xLow, yLow)
+	return low, xHigh + yHigh + carry
+}
+
+func i64_sub128(xLow, xHigh, yLow, yHigh int64) (low, high int64) {
+	if high = xHigh - yHigh; uint64(xLow) < uint64(yLow) {
+		high--
+	}
+	return xLow - yLow, high
+}
+
 // An empty range may start just past its region, where no Go pointer may point.
 
 func (m *machine) memoryCopy(to, from, size int64) {

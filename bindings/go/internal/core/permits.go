@@ -77,7 +77,7 @@ func (s *State) SetLimit(limit int) error {
 func (s *State) Usage() (Usage, error) {
 	var u abi.Usage
 	status := abi.PermitsUsage(s.OrZero().permits, &u)
-	return Usage{int(u.Limit), int(u.Held), int(u.Remaining)}, s.errorOf(status)
+	return Usage{Count(uint64(u.Limit)), Count(uint64(u.Held)), Count(uint64(u.Remaining))}, s.errorOf(status)
 }
 
 // checkPermits says why n does not fit the core's 32 bits, if it does not.

@@ -28,7 +28,7 @@ func (q *queue) admit(w *waiter, left time.Duration) error {
 	if ahead <= int64(q.booking.n-w.n) { // Its slot is booked, ahead of the debt that the core knows.
 		return nil
 	}
-	d, err := q.state.Peek(q.key, w.n, 0, core.Now)
+	d, err := q.state.Peek(q.key, w.n, q.costAhead(w.ticket), core.Now)
 	switch {
 	case err != nil && err != core.ErrLimited:
 		return err

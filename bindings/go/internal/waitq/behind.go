@@ -16,6 +16,15 @@ func (s *Set) withQueue(key string, f func(*queue)) {
 	sh.locked(func() { f(sh.queues[key]) })
 }
 
+// Usage is that of a set of permits.
+func (s *Set) Usage() (usage core.Usage, err error) {
+	s.withQueue("", func(q *queue) {
+		usage, err = s.state.Usage()
+		usage.Remaining = int(max(int64(usage.Remaining)-q.costAhead(nextTicket()), 0))
+	})
+	return usage, err
+}
+
 // Allow takes n.
 func (s *Set) Allow(key string, n int, when core.When) bool {
 	_, err := s.TryAcquire(key, n, when)

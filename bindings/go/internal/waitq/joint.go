@@ -30,10 +30,28 @@ func WaitAll(ctx context.Context, claims []core.Claim) (int, core.Decision, erro
 		if index, d, err := j.step(); err != core.ErrLimited {
 			return index, d, err
 		}
-		select {
-		case <-j.ready:
-		case <-ctx.Done():
-		}
+		j.sleep()
+	}
+}
+
+// sleep returns when it is time to look again.
+//
+// While it waits for permits, their holders may need the other permits that it holds back. So it holds those only
+// for a while, and twice as long each time. That ends a deadlock soon, and still outlasts any holder in the end.
+func (j *jointWait) sleep() {
+	var impatient <-chan time.Time
+	if j.holdsPermits {
+		j.patience = max(2*j.patience, 10*time.Millisecond)
+		timer := time.NewTimer(j.patience)
+		defer timer.Stop()
+		impatient = timer.C
+	}
+	select {
+	case <-j.ready:
+		j.relents = false
+	case <-impatient:
+		j.relents = true
+	case <-j.ctx.Done():
 	}
 }
 
@@ -48,6 +66,10 @@ type jointWait struct {
 	began   uint64
 	ticket  uint64 // 0 until the first step.
 	blocker *part  // Nil until it has to wait.
+
+	// See sleep.
+	holdsPermits, relents bool
+	patience              time.Duration
 }
 
 // part is what a joint wait wants of one limiter, key or set of permits.
@@ -257,7 +279,8 @@ func (j *jointWait) admit(blocker *part, left time.Duration) (*part, error) {
 func (j *jointWait) moveTo(blocker *part, since uint64) {
 	// Each time round, it is passed again unless it holds back the rest. Only the first in line does that, so
 	// that one key's backlog holds back little.
-	insists := blocker.watched != nil && blocker.watched.newestServed > j.ticket && blocker.ahead == 0
+	insists := blocker.watched != nil && blocker.watched.newestServed > j.ticket && blocker.ahead == 0 && !j.relents
+	j.holdsPermits = false
 	for i := range j.parts {
 		p := &j.parts[i]
 		if p.queue != nil {
@@ -268,6 +291,8 @@ func (j *jointWait) moveTo(blocker *part, since uint64) {
 			p.role, p.since = joint, since
 		} else if !p.holdsFor(blocker, insists) {
 			continue
+		} else if blocker.state.CountsPermits() {
+			j.holdsPermits = true
 		}
 		p.shard.open(p.key).insert(&p.waiter)
 	}
@@ -283,8 +308,8 @@ func (p *part) holdsFor(blocker *part, insists bool) bool {
 	switch {
 	case p.isShort || p.isBooked || int64(p.n) > maxQueuedCost-p.shard.open(p.key).cost:
 		return false
-	case isRate && blocker.state.CountsPermits(): // Their holders may need the rate in order to finish.
-		return false
+	case blocker.state.CountsPermits(): // Their holders may need a rate in order to finish.
+		return insists && !isRate
 	case p.state.IsTable() && !blocker.state.IsTable(): // So a key has no more in a shared queue than it has room for.
 		return true
 	}
