@@ -329,3 +329,52 @@ func TestWaitAllLetsAHolderOfOnePermitHaveTheOther(t *testing.T) {
 		all.ends(t, 10*ms, nil)
 	})
 }
+
+func TestAProcessWhoseWaitersAllGiveUpTakesLittleFromAnother(t *testing.T) {
+	for _, n := range []int{1, 10} {
+		open := openers(t, 2, tenASecond, false)
+		synctest.Test(t, func(t *testing.T) {
+			targets, _ := open(nil)
+			var served atomic.Int32
+			crowd(t, 1, func(ctx context.Context) {
+				if targets[0].Wait(ctx) == nil {
+					served.Add(1)
+				}
+			}, func(ctx context.Context) {
+				ctx, cancel := context.WithCancel(ctx)
+				defer cancel()
+				time.AfterFunc(101*ms, cancel) // By then the other has booked behind it.
+				if targets[1].WaitN(ctx, n) == nil {
+					served.Add(int32(n))
+				}
+				time.Sleep(time.Duration(n)*100*ms + 133*ms)
+			})
+			if time.Sleep(100 * time.Second); served.Load() < 970 {
+				t.Errorf("at a cost of %d, %d were served of 1,010", n, served.Load())
+			}
+		})
+	}
+}
+
+func TestWaitAllIsServedAmongCallersWhoChargeAfterwards(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b := newLimiter(t, tenASecond), newLimiter(t, tenASecond)
+		for _, l := range []*Limiter{a, b} {
+			crowd(t, 1, func(ctx context.Context) {
+				if l.Wait(ctx) == nil {
+					is(t, l.Charge(9), nil)
+				}
+			})
+			time.Sleep(500 * ms)
+		}
+		beginAll(t, a.Claim(1), b.Claim(1)).endsWithin(t, 10*time.Second)
+	})
+}
+
+func TestAQueueDoesNotHideThatClaimsAreOnTwoClocks(t *testing.T) {
+	whenEmpty(t, tenASecond, func(t *testing.T, b target, _ func(Quota) error) {
+		waiter, other := b.begin(t, 1), newLimiter(t, tenASecond, WithClock(lateBy(0)))
+		is(t, third(TryAcquireAll(b.Claim(1), other.Claim(1))), ErrOtherClock)
+		waiter.ends(t, 100*ms, nil)
+	})
+}

@@ -66,6 +66,9 @@ pub unsafe extern "C" fn pawl_try_acquire_all(
 /// pawl_try_acquire_all, for a waiter whose turn came at `*since_ns`. Its buckets are charged as of the earliest time
 /// from then on at which all of them had room, so a timer that fires late does not lower their rate. After PAWL_OK that
 /// time is in `*since_ns`. The other claims are decided at `now_ns`, and all waits count from `now_ns`.
+///
+/// A bucket's bound holds for those times, and `remaining` is as of then. So `*since_ns` must be no earlier than the
+/// waiter's arrival, nor than the last waiter's time. A refusal may name a claim whose wait is not the longest.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_try_acquire_all_since(
     claims: *const pawl_claim,

@@ -54,7 +54,7 @@ unsafe fn retime(target: Target<impl Store>, quota: *mut pawl_quota, ready_at: *
 
 /// Moves `*ready_at_ns`, the time of a booking that was made under `*quota`, to when its tokens come now, and puts the
 /// quota in force in `*quota`. After a change of rate, what was still owed comes at the new one. It is never later than
-/// when all debt is paid.
+/// when all debt is paid. Call it after each change of rate: of several it sees only the last, and may answer too early.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_limiter_retime(
     limiter: *const pawl_limiter,
@@ -150,7 +150,7 @@ pub unsafe extern "C" fn pawl_gaps_reserve(
 }
 
 /// Gives back a reservation of pawl_gaps_reserve, whatever is booked behind it: PAWL_OK. It is PAWL_LIMITED if its time
-/// has passed. Either way a second cancel does nothing.
+/// has passed. Either way a second cancel does nothing. It cannot tell a reservation of another bucket.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pawl_gaps_cancel(
     gaps_or_null: *mut pawl_gaps,

@@ -64,6 +64,9 @@ pub fn try_acquire_all(claims: &[Claim<'_>], now: u64) -> Result<(usize, Decisio
 /// [`try_acquire_all`], for a waiter whose turn came at `since`. Its buckets are charged as of the earliest time from
 /// then on at which all of them had room, so a timer that fires late does not lower their rate. That time is the third
 /// part of the answer. The other claims are decided at `now`, and all waits count from `now`.
+///
+/// A bucket's bound holds for those times, and `remaining` is as of then. So `since` must be no earlier than the waiter's
+/// arrival, nor than the last waiter's time. A refusal may name a claim whose wait is not the longest.
 pub fn try_acquire_all_since(
     claims: &[Claim<'_>],
     since: u64,

@@ -109,7 +109,8 @@ impl<'a> Gaps<'a> {
         Ok(receipt)
     }
 
-    /// Gives back what [`reserve`](Self::reserve) booked, unless its time has passed. It says whether it did.
+    /// Gives back what [`reserve`](Self::reserve) booked, unless its time has passed. It says whether it was in time.
+    /// It cannot tell a receipt of another bucket.
     pub fn cancel(self, limiter: &Limiter<impl Store>, receipt: Receipt, now: u64) -> Result<bool, Error> {
         let (line, salt) = self.tidy(limiter, now)?;
         if receipt.n == 0 || now > receipt.ready_at {

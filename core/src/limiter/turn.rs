@@ -49,10 +49,11 @@ impl<S: Store> Limiter<S> {
         }
     }
 
-    /// When the tokens of a booking come, after whatever has happened to the bucket since. They were due at `ready_at`,
+    /// When the tokens of a booking come, after a change to the bucket. They were due at `ready_at`,
     /// under the quota `booked_under`. It also gives the quota in force, to pass with that time in the next call.
     ///
     /// After a change of rate, what was still owed comes at the new one. It is never later than when all debt is paid.
+    /// Call it after each change of rate: of several it sees only the last, and may answer too early.
     pub fn retime(&self, ready_at: u64, booked_under: Quota, now: u64) -> Result<(u64, Quota), Error> {
         self.0.update(now, move |it, _| Ok((Write::Nothing, it.bucket()?.retime(ready_at, &booked_under))))
     }

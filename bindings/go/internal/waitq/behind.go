@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"example.com/pawl/internal/core"
+	"example.com/pawl/internal/timebase"
 )
 
 // This file keeps the calls that do not wait behind those that do: each must leave room for all that is queued.
@@ -145,9 +146,12 @@ func mayHaveQueue(claims []core.Claim) bool {
 
 func takeAllBehind(claims []core.Claim) (index int, d core.Decision, err error) {
 	var shards [core.MaxClaims]*shard // Nil where nobody waits.
+	base := &timebase.Default
 	for i, c := range claims {
 		if s := Of(c.State); c.N < 0 {
 			return i, d, core.ErrNegative
+		} else if !onClock(&base, s.state) {
+			return i, d, core.ErrOtherClock
 		} else if s.MayHaveQueue(c.Key) {
 			shards[i] = s.shardOf(c.Key)
 		}

@@ -19,6 +19,32 @@ type booking struct {
 	quota   core.Quota // Under which readyAt was found.
 }
 
+// waste is what a key's bookings have cost others, by coming when it had no waiter. Past a small share of its rate, it
+// books nothing for a while. The keys of a shard share one, and the latest to waste has it.
+type waste struct {
+	keyHash   uint64
+	paidAt    uint64 // When the waste so far is down to its share.
+	booksFrom uint64 // When all but the latest is.
+}
+
+const wasteShare = 0.01
+
+func (q *queue) noteWaste() {
+	w, now := &q.shard.waste, q.now()
+	if keyHash := Hash(q.key); w.keyHash != keyHash {
+		*w = waste{keyHash: keyHash}
+	}
+	w.booksFrom = max(w.paidAt, now)
+	if pause := refillSeconds(&q.booking.quota, q.booking.n) / wasteShare; pause > 0 { // Not so for NaN.
+		w.paidAt = w.booksFrom + uint64(min(pause, time.Hour.Seconds())*1e9)
+	}
+}
+
+// refillSeconds is about how long a bucket takes to give n.
+func refillSeconds(quota *core.Quota, n int) float64 {
+	return float64(quota.PeriodNs) / 1e9 * float64(n) / float64(quota.Limit)
+}
+
 // hasRivals says whether other processes could starve a waiter that books nothing.
 func (q *queue) hasRivals(now uint64) bool {
 	if !q.state.IsShared() || !q.state.IsBucket() {
@@ -31,10 +57,10 @@ func (q *queue) hasRivals(now uint64) bool {
 	return !overflows
 }
 
-// book books n, unless there is a booking already or the core refuses. It says whether it did.
+// book books n, unless there is a booking already, too many have been wasted, or the core refuses. It says whether it did.
 func (q *queue) book(n int, now uint64) bool {
 	b := &q.booking
-	if b.n > 0 {
+	if w := &q.shard.waste; b.n > 0 || now < w.booksFrom && w.keyHash == Hash(q.key) {
 		return false
 	}
 	quota, err := q.state.Quota(q.key)
@@ -92,7 +118,9 @@ func (q *queue) unbook() bool {
 }
 
 func (q *queue) dropBooking() {
-	q.unbook()
+	if !q.unbook() {
+		q.noteWaste()
+	}
 	q.booking.n = 0
 }
 

@@ -67,6 +67,8 @@ type jointWait struct {
 	ticket  uint64 // 0 until the first step.
 	blocker *part  // Nil until it has to wait.
 
+	timesPassed int
+
 	// See sleep.
 	holdsPermits, relents bool
 	patience              time.Duration
@@ -78,6 +80,7 @@ type part struct {
 	*Set
 	shard   *shard
 	key     string
+	n       int    // Its cost. That of its waiter can be more: see moveTo.
 	index   int    // Of its first claim.
 	watched *queue // From when it is first the blocker, until the wait ends.
 
@@ -98,21 +101,27 @@ func (j *jointWait) prepare(claims []core.Claim) (int, error) {
 			return i, core.ErrNegative
 		case c.State == nil:
 			return i, core.ErrUninitialized
-		case c.State.HasClock() && j.time == &timebase.Default:
-			j.time = &c.State.Time
-		case c.State.HasClock() && !j.time.SameScale(&c.State.Time):
+		case !onClock(&j.time, c.State):
 			return i, core.ErrOtherClock
 		}
 		j.claims = append(j.claims, c)
 	}
 	for i, c := range j.claims {
 		if s := Of(c.State); c.N > 0 && j.partOf(i) == nil {
-			w := waiter{ctx: j.ctx, n: costOn(j.claims, i), ready: j.ready}
-			j.parts = append(j.parts, part{waiter: w, Set: s, shard: s.shardOf(c.Key), key: c.Key, index: i})
+			n := costOn(j.claims, i)
+			j.parts = append(j.parts, part{waiter: waiter{ctx: j.ctx, n: n, ready: j.ready}, n: n, Set: s, shard: s.shardOf(c.Key), key: c.Key, index: i})
 			j.shards = append(j.shards, s.shardOf(c.Key))
 		}
 	}
 	return 0, nil
+}
+
+// onClock says whether state can be claimed on the clock *base. The first that has a clock replaces the default.
+func onClock(base **timebase.Base, state *core.State) bool {
+	if state.HasClock() && *base == &timebase.Default {
+		*base = &state.Time
+	}
+	return !state.HasClock() || (*base).SameScale(&state.Time)
 }
 
 // partOf returns the part that has claim i, or nil.
@@ -266,7 +275,7 @@ func (j *jointWait) admit(blocker *part, left time.Duration) (*part, error) {
 	}
 	for i := range j.parts {
 		if p := &j.parts[i]; p.isShort && p.queue == nil {
-			p.role = joint
+			p.role, p.waiter.n = joint, p.n
 			if err := p.shard.open(p.key).admit(&p.waiter, left); err != nil {
 				return p, err
 			}
@@ -280,15 +289,22 @@ func (j *jointWait) moveTo(blocker *part, since uint64) {
 	// Each time round, it is passed again unless it holds back the rest. Only the first in line does that, so
 	// that one key's backlog holds back little.
 	insists := blocker.watched != nil && blocker.watched.newestServed > j.ticket && blocker.ahead == 0 && !j.relents
-	j.holdsPermits = false
+	if j.holdsPermits = false; insists {
+		j.timesPassed++
+	}
+	// By now it would have got through, but that later calls are charged what it holds back. So it lets none pass.
+	holdsAll := insists && j.timesPassed > 2*len(j.parts) && !blocker.state.CountsPermits()
 	for i := range j.parts {
 		p := &j.parts[i]
 		if p.queue != nil {
 			p.queue.remove(&p.waiter)
 		}
 		p.hasWasted = p.hasWasted || p.isBooked
-		if p.role = holding; p == blocker {
+		if p.role, p.waiter.n = holding, p.n; p == blocker {
 			p.role, p.since = joint, since
+		} else if holdsAll && !p.state.CountsPermits() && !p.isShort && !p.isBooked {
+			quota, _ := p.state.Quota(p.key) // A fault comes again in the next look.
+			p.waiter.n = max(p.n, core.Count(min(max(quota.Burst, quota.Limit), 1<<60)))
 		} else if !p.holdsFor(blocker, insists) {
 			continue
 		} else if blocker.state.CountsPermits() {
@@ -320,11 +336,10 @@ func (p *part) holdsFor(blocker *part, insists bool) bool {
 // refillSeconds is about how long a rate takes to give the cost of p.
 func (p *part) refillSeconds() float64 {
 	quota, _ := p.state.Quota(p.key) // A fault comes again in the next look.
-	period := float64(quota.PeriodNs) / 1e9
 	if p.state.IsBucket() {
-		return period * float64(p.n) / float64(quota.Limit)
+		return refillSeconds(&quota, p.n)
 	}
-	return period
+	return float64(quota.PeriodNs) / 1e9
 }
 
 func (j *jointWait) leave() {

@@ -40,9 +40,6 @@ func (q *queue) serveAnd(mustBook bool) {
 			if held == 0 && !w.hasWasted && (mustBook || q.hasRivals(now)) && q.book(w.n, now) {
 				continue
 			}
-			if held > 0 { // A bucket that is too small for both costs names a wait all the same, which may be tiny.
-				wait = max(wait, time.Millisecond)
-			}
 			if q.dueAt = now + min(core.Nanos(wait), never-now); q.sleep(now, wait) {
 				return
 			}
@@ -79,7 +76,13 @@ func (q *queue) try(w *waiter, held int64, now uint64) (time.Duration, error) {
 		return q.awaitBooking(w, now)
 	}
 	if held > 0 || w.role == joint {
-		if d, err := q.state.Peek(q.key, w.n, held, q.at(now)); err != nil || w.role == joint {
+		d, err := q.state.Peek(q.key, w.n, held, q.at(now))
+		if err == core.ErrLimited && held > 0 {
+			if _, both := q.state.Peek(q.key, core.Count(uint64(held)+uint64(w.n)), 0, q.at(now)); both == core.ErrNever {
+				return forever, nil // Until a holder leaves.
+			}
+		}
+		if err != nil || w.role == joint {
 			return waitOf(d, err)
 		}
 	}

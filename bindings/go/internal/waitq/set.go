@@ -30,6 +30,7 @@ type shard struct {
 	set        *Set
 	queueCount atomic.Int32
 	lateness   lateness
+	waste      waste
 	mu         sync.Mutex        // Guards the queues and their waiters.
 	queues     map[string]*queue // Only those that are in use.
 }
