@@ -841,6 +841,9 @@ pawl_status pawl_try_acquire_all(const pawl_claim *claims,
 // pawl_try_acquire_all, for a waiter whose turn came at `*since_ns`. Its buckets are charged as of the earliest time
 // from then on at which all of them had room, so a timer that fires late does not lower their rate. After PAWL_OK that
 // time is in `*since_ns`. The other claims are decided at `now_ns`, and all waits count from `now_ns`.
+//
+// A bucket's bound holds for those times, and `remaining` is as of then. So `*since_ns` must be no earlier than the
+// waiter's arrival, nor than the last waiter's time. A refusal may name a claim whose wait is not the longest.
 pawl_status pawl_try_acquire_all_since(const pawl_claim *claims,
                                        size_t count,
                                        uint64_t *since_ns,
@@ -929,7 +932,7 @@ pawl_status pawl_table_peek_behind(const pawl_table *table,
 
 // Moves `*ready_at_ns`, the time of a booking that was made under `*quota`, to when its tokens come now, and puts the
 // quota in force in `*quota`. After a change of rate, what was still owed comes at the new one. It is never later than
-// when all debt is paid.
+// when all debt is paid. Call it after each change of rate: of several it sees only the last, and may answer too early.
 pawl_status pawl_limiter_retime(const pawl_limiter *limiter, pawl_quota *quota, uint64_t *ready_at_ns, uint64_t now_ns);
 
 // See pawl_limiter_retime.
@@ -951,7 +954,7 @@ pawl_status pawl_gaps_reserve(pawl_gaps *gaps_or_null,
                               pawl_reservation *reservation);
 
 // Gives back a reservation of pawl_gaps_reserve, whatever is booked behind it: PAWL_OK. It is PAWL_LIMITED if its time
-// has passed. Either way a second cancel does nothing.
+// has passed. Either way a second cancel does nothing. It cannot tell a reservation of another bucket.
 pawl_status pawl_gaps_cancel(pawl_gaps *gaps_or_null,
                              size_t size,
                              pawl_limiter *limiter,

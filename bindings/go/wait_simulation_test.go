@@ -217,7 +217,7 @@ func (s scenario) checkRate(t *testing.T, visits []*visit, eras []era, end time.
 		for first, from := range grants {
 			for extra, at := range grants[first:] {
 				// Slots that a late timer missed are handed out for as long again, so they bunch by that much.
-				most := burst + perNs*float64(at-from+2*s.lateness+1)
+				most := burst + float64((at-from+2*s.lateness+1)*time.Duration(e.quota.Limit)/e.quota.Period)
 				switch {
 				case s.algorithm == AlgorithmSlidingWindow:
 					most = burst * float64(1+(at-from)/e.quota.Period)

@@ -304,7 +304,7 @@ func (j *jointWait) moveTo(blocker *part, since uint64) {
 			p.role, p.since = joint, since
 		} else if holdsAll && !p.state.CountsPermits() && !p.isShort && !p.isBooked {
 			quota, _ := p.state.Quota(p.key) // A fault comes again in the next look.
-			p.waiter.n = max(p.n, core.Count(min(max(quota.Burst, quota.Limit), 1<<60)))
+			p.waiter.n = max(p.n, core.Count(min(max(quota.Burst, quota.Limit), 1<<50)))
 		} else if !p.holdsFor(blocker, insists) {
 			continue
 		} else if blocker.state.CountsPermits() {
