@@ -94,7 +94,7 @@ func TestAnswersBehindWaitersCountTheirCost(t *testing.T) {
 			is(t, second(b.TryAcquire(0)), nil)
 			time.Sleep(want - 1)
 			is(t, second(b.TryAcquire(1)), ErrLimited)
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			is(t, second(b.TryAcquire(1)), nil)
 		})
 	}
