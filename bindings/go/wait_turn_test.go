@@ -225,8 +225,13 @@ func TestWaitAllDoesNotStallAFastRateForASlowOne(t *testing.T) {
 			}
 		}
 		crowd(t, 3, counting(&served, fast.Claim(1)), waitingOn(slow.target), counting(&both, fast.Claim(1), slow.Claim(1)))
-		time.Sleep(12 * time.Second)
-		if served.Load() < 11_900 || both.Load() < 5 {
+		// A round is 7 slow slots: one for each of six callers, and one for a call that passes the joint waits.
+		// The first round depends on the order in which they start.
+		time.Sleep(7500 * ms)
+		served.Store(0)
+		both.Store(0)
+		time.Sleep(7 * time.Second)
+		if served.Load() < 6_950 || both.Load() < 3 {
 			t.Errorf("%d were served by the fast rate alone, and %d by both", served.Load(), both.Load())
 		}
 	})
