@@ -4,6 +4,7 @@ package pawl
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"os"
 	"path/filepath"
@@ -36,6 +37,17 @@ func TestA32BitProgramRefusesAFileThatItCannotMapWhole(t *testing.T) {
 	// Cut to 32 bits, this is the length that it had.
 	is(t, os.Truncate(path, 1<<32+must(os.Stat(path)).Size()), nil)
 	is(t, second(SharedLimiter(path, tenASecond)), ErrTooLarge)
+}
+
+func TestALimitOfPermitsFromA64BitProgramNeverReadsAsNegative(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "permits")
+	permits := must(SharedPermits(path, 12345))
+	wordOf := func(limit uint64) []byte { return binary.NativeEndian.AppendUint64(nil, limit<<32) }
+	file := must(os.OpenFile(path, os.O_WRONLY, 0))
+	defer file.Close()
+	must(file.WriteAt(wordOf(math.MaxUint32), int64(bytes.LastIndex(must(os.ReadFile(path)), wordOf(12345)))))
+	const most = min(math.MaxUint32, math.MaxInt)
+	equal(t, must(permits.Usage()), Usage{Limit: most, Remaining: most})
 }
 
 func TestAJointClaimOnTablesOfOver4GiB(t *testing.T) {

@@ -5,7 +5,9 @@ use crate::random::{check, steps};
 use pawl_core::abi::{GAPS_HEADER_WORDS, Gaps, Receipt, Request};
 use pawl_core::{Decision, Error, FOREVER, HOUR, Limiter, MILLISECOND as MS, Quota, Refusal, SECOND};
 use pawl_core::{Table, TableConfig, Word, try_acquire_all_since};
+use pawl_ffi::*;
 use proptest::prelude::*;
+use std::ptr::null_mut;
 
 const TEN: Quota = Quota::token_bucket(10, SECOND);
 
@@ -46,6 +48,8 @@ fn behind_others_less_remains_and_only_ones_own_cost_is_never() {
     assert_eq!(wait_of(limiter.peek_behind(1, u64::MAX, 0)), FOREVER);
     assert_eq!(Limiter::new(Quota::unlimited()).peek_behind(1, u64::MAX, 0).unwrap().remaining, u64::MAX);
     assert_eq!(wait_of(Limiter::new(Quota::token_bucket(0, SECOND).with_burst(2)).peek_behind(1, 2, 0)), FOREVER);
+    let window = Limiter::allocate(Quota::sliding_window(2, SECOND), 0).unwrap();
+    assert_eq!(wait_of(window.peek_behind(1, 2, 0)), SECOND);
     let permits = Table::allocate(TableConfig::new(Quota::permits(2), 8), 0).unwrap();
     assert_eq!([1, 2].map(|ahead| wait_of(permits.key("ada").peek_behind(1, ahead, 0))), [0, FOREVER]);
 }
@@ -81,6 +85,19 @@ fn what_a_booking_is_owed_comes_at_the_new_rate() {
     assert_eq!(Limiter::new(Quota::fixed_window(1, HOUR)).retime(0, TEN, 0), Err(Error::Unsupported));
 }
 
+#[test]
+fn a_retimed_booking_rounds_up_and_waits_for_all_debt_if_its_own_is_unknown() {
+    let (limiter, now) = (Limiter::new(TEN), 530 * MS + 1);
+    limiter.charge(30, 0).unwrap();
+    limiter.set_quota(Quota::token_bucket(100, SECOND).with_burst(10), now).unwrap();
+    let retime = |ready_at, old| limiter.retime(ready_at, old, now).unwrap().0;
+    assert_eq!([100 * MS, SECOND].map(|ready_at| retime(ready_at, TEN)), [100 * MS, 577 * MS + 1]);
+    let all_paid = 677 * MS + 1;
+    assert_eq!(retime(SECOND, Quota::token_bucket(0, SECOND)), all_paid);
+    assert_eq!(retime(SECOND, Quota::token_bucket(1, 0)), all_paid);
+    assert_eq!(retime(FOREVER, Quota::token_bucket(1, FOREVER)), all_paid);
+}
+
 fn room_for(gaps: usize) -> Vec<Word> {
     words(vec![0; GAPS_HEADER_WORDS + 2 * gaps])
 }
@@ -104,6 +121,50 @@ fn a_cancelled_slot_goes_to_the_next_caller_that_fits() {
     // The first and the third token of the cancelled three, which have no receipt.
     assert_eq!(book(request(2), 300 * MS), Receipt { ready_at: 300 * MS, n: 0, ..book(request(0), 0) });
     assert_eq!(gaps.cancel(&limiter, three, 301 * MS), Ok(false));
+}
+
+#[test]
+fn a_booking_may_use_all_of_its_wait_and_be_cancelled_until_its_time() {
+    let (limiter, memory) = (Limiter::new(TEN), room_for(4));
+    let gaps = Gaps(&memory);
+    let book = |n, max_wait| gaps.reserve(&limiter, Request { max_wait, notice: HOUR, ..request(n) }, 0);
+    assert!(book(10, 0).is_ok());
+    assert!(matches!(book(3, 120 * MS), Err(Refusal::Limited(it)) if it.retry_after_ns == 180 * MS));
+    let receipt = book(3, 300 * MS).unwrap();
+    assert_eq!((receipt.ready_at, gaps.cancel(&limiter, receipt, 300 * MS)), (300 * MS, Ok(true)));
+}
+
+#[test]
+fn only_a_caller_that_cannot_cancel_prefers_pieces_of_gaps() {
+    for (max_wait, on_receipt, gaps_left) in [(0, 0, 0), (FOREVER, 2, 1)] {
+        let (limiter, memory) = (Limiter::new(TEN), room_for(4));
+        let gaps = Gaps(&memory);
+        let [first, _] = [1, 1].map(|n| gaps.reserve(&limiter, request(n), 0).unwrap());
+        assert_eq!(gaps.cancel(&limiter, first, 0), Ok(true));
+        let receipt = gaps.reserve(&limiter, Request { max_wait, ..request(2) }, 0).unwrap();
+        assert_eq!((receipt.ready_at, receipt.n, gaps.count()), (0, on_receipt, gaps_left));
+    }
+}
+
+#[test]
+fn a_cancel_gives_nothing_back_once_its_place_is_unknown() {
+    let faster = Quota::token_bucket(20, SECOND).with_burst(10);
+    // Others can move a bucket that has no debt and no gaps while its quota changes.
+    for (cost_behind, leaves_gap, is_known) in [(0, false, false), (0, true, true), (10, false, true)] {
+        let (limiter, memory) = (Limiter::new(TEN), room_for(4));
+        let gaps = Gaps(&memory);
+        let with_no_gaps = Gaps::NONE.reserve(&limiter, request(1), 0).unwrap();
+        let book = |n| gaps.reserve(&limiter, request(n), 0).unwrap();
+        let [first, second, _] = [1, 1, cost_behind].map(book);
+        assert!(!leaves_gap || gaps.cancel(&limiter, first, 0) == Ok(true));
+        limiter.set_quota(faster, 0).unwrap();
+        assert_eq!([with_no_gaps, second].map(|it| gaps.cancel(&limiter, it, 0)), [Ok(false), Ok(is_known)]);
+    }
+
+    let (limiter, memory) = (Limiter::new(TEN), room_for(4));
+    let [_, last] = [10, 2].map(|n| Gaps(&memory).reserve(&limiter, request(n), 0).unwrap());
+    limiter.refund(1, 0, 0).unwrap();
+    assert_eq!(Gaps(&memory).cancel(&limiter, last, 0), Ok(false));
 }
 
 #[test]
@@ -146,4 +207,65 @@ fn gaps_never_give_a_token_twice() {
             }
         }
     });
+}
+
+#[test]
+fn c_asks_behind_waiters_retimes_and_serves_late() {
+    let (mut quota, faster) = (TEN.into(), Quota::token_bucket(100, SECOND).with_burst(10).into());
+    let config = pawl_table_config { quota, keys: 1, rules: 0, max_log: 0, seed: [1, 2], overflow: 0 };
+    let (mut bucket, mut keys, mut decision) = ([0_u64; 64], [0_u64; 512], pawl_decision::default());
+    let (limiter, table, key) = (bucket.as_mut_ptr().cast(), keys.as_mut_ptr().cast(), std::ptr::null());
+    // SAFETY: each pointer is valid, or null where that is allowed.
+    unsafe {
+        assert_eq!(pawl_limiter_init(limiter, size_of_val(&bucket), &quota, 0), PAWL_OK);
+        assert_eq!(pawl_table_init(table, size_of_val(&keys), &config, 0), PAWL_OK);
+        let status = pawl_limiter_peek_behind(limiter, 1, 12, 0, &mut decision);
+        assert_eq!((status, decision.retry_after_ns), (PAWL_LIMITED, 300 * MS));
+        let status = pawl_table_peek_behind(table, key, 0, 1, 13, 0, &mut decision);
+        assert_eq!((status, decision.retry_after_ns), (PAWL_LIMITED, 400 * MS));
+
+        let claim = pawl_claim { limiter, permits: null_mut(), table: null_mut(), key, key_len: 0, n: 10 };
+        let mut since = 0;
+        for answer in [(PAWL_OK, 0), (PAWL_OK, SECOND), (PAWL_LIMITED, SECOND)] {
+            let status = pawl_try_acquire_all_since(&claim, 1, &mut since, 1500 * MS, null_mut(), null_mut());
+            assert_eq!((status, since), answer);
+        }
+
+        let mut ready_at = 3 * SECOND;
+        assert_eq!(pawl_limiter_charge(limiter, 20, 2 * SECOND), PAWL_OK);
+        assert_eq!(pawl_limiter_set_quota(limiter, &faster, 2 * SECOND), PAWL_OK);
+        assert_eq!(pawl_limiter_retime(limiter, &mut quota, &mut ready_at, 2 * SECOND), PAWL_OK);
+        assert_eq!((ready_at, quota.limit), (2100 * MS, 100));
+        assert_eq!(pawl_table_retime(table, key, 0, &mut quota, &mut ready_at, 2 * SECOND), PAWL_OK);
+        assert_eq!((ready_at, quota.limit), (2 * SECOND, 10));
+        assert_eq!(pawl_limiter_retime(limiter, &mut quota, null_mut(), 0), PAWL_ERR_NULL);
+        assert_eq!(pawl_table_retime(table, key, 0, null_mut(), &mut ready_at, 0), PAWL_ERR_NULL);
+    }
+}
+
+#[test]
+fn c_keeps_gaps() {
+    let (mut bucket, mut memory) = ([0_u64; 64], [0_u64; GAPS_HEADER_WORDS + 4]);
+    let (limiter, gaps, size) = (bucket.as_mut_ptr().cast(), memory.as_mut_ptr().cast(), size_of_val(&memory));
+    // SAFETY: each pointer is valid.
+    unsafe {
+        assert_eq!(pawl_limiter_init(limiter, size_of_val(&bucket), &TEN.into(), 0), PAWL_OK);
+        let book = |size, n, max_wait_ns| {
+            let request = pawl_gaps_request { n, ahead: 0, max_wait_ns, notice_ns: 0 };
+            let mut reservation = pawl_reservation::default();
+            (pawl_gaps_reserve(gaps, size, limiter, &request, 0, &mut reservation), reservation)
+        };
+        let mut booked = [10, 1, 1, 1, 1].map(|n| book(size, n, FOREVER).1);
+        let (status, refused) = book(size, 1, 150 * MS);
+        assert_eq!((status, refused.delay_ns), (PAWL_LIMITED, 350 * MS));
+        assert_eq!(book(size_of::<pawl_gaps>() - 1, 1, FOREVER).0, PAWL_ERR_TOO_SMALL);
+        let cancels = [1, 3, 3].map(|index| pawl_gaps_cancel(gaps, size, limiter, &mut booked[index], 0));
+        assert_eq!((cancels, pawl_gaps_count(gaps, size)), ([PAWL_OK, PAWL_OK, PAWL_LIMITED], 2));
+        for (gaps, size, tokens) in [(gaps, size, -2), (null_mut(), 0, -4)] {
+            let mut balance = pawl_balance::default();
+            assert_eq!(pawl_gaps_balance(gaps, size, limiter, 0, &mut balance), PAWL_OK);
+            assert_eq!(balance.ticks, tokens * balance.ticks_per_token as i64);
+        }
+        assert_eq!(pawl_gaps_balance(gaps, size, limiter, 0, null_mut()), PAWL_ERR_NULL);
+    }
 }
