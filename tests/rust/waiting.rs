@@ -158,7 +158,10 @@ fn a_cancel_gives_nothing_back_once_its_place_is_unknown() {
         let [first, second, _] = [1, 1, cost_behind].map(book);
         assert!(!leaves_gap || gaps.cancel(&limiter, first, 0) == Ok(true));
         limiter.set_quota(faster, 0).unwrap();
-        assert_eq!([with_no_gaps, second].map(|it| gaps.cancel(&limiter, it, 0)), [Ok(false), Ok(is_known)]);
+        // An old quota's salt can lie next to a serial.
+        let salted = Receipt { owner: second.owner + 2, ..second };
+        let cancels = [with_no_gaps, salted, second].map(|receipt| gaps.cancel(&limiter, receipt, 0));
+        assert_eq!(cancels, [Ok(false), Ok(false), Ok(is_known)]);
     }
 
     let (limiter, memory) = (Limiter::new(TEN), room_for(4));
