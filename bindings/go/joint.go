@@ -34,11 +34,6 @@ func (p *Permits) Claim(n int) Claim {
 // A call that loses a race half way gives back what it can, but earlier limiters may keep the cost
 // until they refill. So put the most contended one last. No limit is ever exceeded.
 func TryAcquireAll(claims ...Claim) (int, Decision, error) {
-	if len(claims) == 1 && claims[0].claim.State.HasClock() {
-		c := &claims[0].claim
-		d, err := budget{c.State, c.Key, core.Now}.TryAcquire(c.N) // The same answer, with less to set up.
-		return 0, d, err
-	}
 	return waitq.TryAcquireAll(unwrap(claims))
 }
 

@@ -121,6 +121,15 @@ func (q *queue) makeWay(n int, maxWait time.Duration, when core.When) (core.Deci
 
 // TryAcquireAll takes every claim or none.
 func TryAcquireAll(claims []core.Claim) (index int, d core.Decision, err error) {
+	if len(claims) == 1 && claims[0].State.HasClock() { // The same answer, with less to set up.
+		c := &claims[0]
+		if s := Of(c.State); s.MayHaveQueue(c.Key) {
+			d, err = s.TryAcquire(c.Key, c.N, core.Now)
+		} else {
+			d, err = c.State.TryAcquire(c.Key, c.N, core.Now)
+		}
+		return 0, d, err
+	}
 	if mayHaveQueue(claims) {
 		index, d, err = takeAllBehind(claims)
 	} else {
