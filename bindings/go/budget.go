@@ -17,13 +17,11 @@ type budget struct {
 // queues is what every change goes through, so that the waiters are timed afresh.
 func (b budget) queues() *waitq.Set { return waitq.Of(b.state) }
 
-func (b budget) mayHaveQueue() bool { return b.queues().MayHaveQueue(b.key) }
-
 // TryAcquire takes n if it is there, or refuses with [ErrLimited] or [ErrNever].
 // Either way it says where the limiter stands. Like every call that does not wait, it leaves room for those that do.
 func (b budget) TryAcquire(n int) (Decision, error) {
-	if b.mayHaveQueue() {
-		return b.queues().TryAcquire(b.key, n, b.when)
+	if queues := b.queues(); queues.MayHaveQueue(b.key) {
+		return queues.TryAcquire(b.key, n, b.when)
 	}
 	return b.state.TryAcquire(b.key, n, b.when)
 }
@@ -31,16 +29,16 @@ func (b budget) TryAcquire(n int) (Decision, error) {
 // AcquireUpTo takes as much of n as a bucket has, and returns how much that was.
 // An empty bucket refuses as for a cost of 1.
 func (b budget) AcquireUpTo(n int) (int, Decision, error) {
-	if b.mayHaveQueue() {
-		return b.queues().AcquireUpTo(b.key, n, b.when)
+	if queues := b.queues(); queues.MayHaveQueue(b.key) {
+		return queues.AcquireUpTo(b.key, n, b.when)
 	}
 	return b.state.AcquireUpTo(b.key, n, b.when)
 }
 
 // Peek answers as [Limiter.TryAcquire] would, taking nothing. The numbers describe the untouched limiter.
 func (b budget) Peek(n int) (Decision, error) {
-	if b.mayHaveQueue() {
-		return b.queues().Peek(b.key, n, b.when)
+	if queues := b.queues(); queues.MayHaveQueue(b.key) {
+		return queues.Peek(b.key, n, b.when)
 	}
 	return b.state.Peek(b.key, n, 0, b.when)
 }
@@ -50,8 +48,8 @@ func (b budget) Peek(n int) (Decision, error) {
 //
 // If others wait, maxWait must cover them all, and it books behind the first.
 func (b budget) Reserve(n int, maxWait time.Duration) (r Reservation, err error) {
-	if b.mayHaveQueue() {
-		r.decision, err = b.queues().Reserve(b.key, n, maxWait, b.when, &r.receipt)
+	if queues := b.queues(); queues.MayHaveQueue(b.key) {
+		r.decision, err = queues.Reserve(b.key, n, maxWait, b.when, &r.receipt)
 	} else {
 		r.decision, err = b.state.Reserve(b.key, n, maxWait, b.when, &r.receipt)
 	}

@@ -97,18 +97,18 @@ func (lim *Limiter) book(r *Reservation, t *time.Time, n int, maxWait time.Durat
 // come in, for whoever calls next: Cancel does nothing once a slot's time has passed.
 const notice = time.Millisecond
 
-func (lim *Limiter) bookAs(request core.Request, r *Reservation, t *time.Time, n int) (status core.Status) {
+func (lim *Limiter) bookAs(request core.Request, r *Reservation, t *time.Time, n int) core.Status {
 	request.N = uint64(max(n, 0))
 	for {
 		s, now := lim.prepare(t, n)
-		switch {
-		case !s.fits(n) || !s.counted:
+		if !s.fits(n) || !s.counted {
 			return r.uncounted(s.fits(n), t)
-		case n < 0:
-			if status = s.bucket.Refund(-uint64(n), now); status == core.OK {
-				status = s.bucket.Reserve(request, now, &r.booking)
-			}
-		default:
+		}
+		status := core.OK
+		if n < 0 {
+			status = s.bucket.Refund(-uint64(n), now)
+		}
+		if status == core.OK {
 			status = s.bucket.Reserve(request, now, &r.booking)
 		}
 		if status != core.OutOfRange || !lim.renew(s, now) {

@@ -25,12 +25,6 @@ func newSettings(limit Limit, burst int) *settings {
 	return &settings{limit: limit, burst: burst, quota: quota, counted: counted}
 }
 
-// on returns a copy of s that counts in b.
-func (s settings) on(b *core.Bucket) *settings {
-	s.bucket = b
-	return &s
-}
-
 // fits reports whether a cost of n can ever be admitted.
 func (s *settings) fits(n int) bool { return n <= s.burst || s.limit == Inf }
 
@@ -44,11 +38,12 @@ func (lim *Limiter) load() *settings {
 	return zeroSettings
 }
 
-// start gives s a full bucket at t. The limiter is locked.
+// start publishes a copy of s with a full bucket at t. The limiter is locked.
 func (lim *Limiter) start(s *settings, t *time.Time) *settings {
-	s = s.on(core.NewBucket(&s.quota, t))
-	lim.settings.Store(s)
-	return s
+	next := *s
+	next.bucket = core.NewBucket(&s.quota, t)
+	lim.settings.Store(&next)
+	return &next
 }
 
 // renew extends the life of a bucket that has outlived the core's range, which takes a year at the least.

@@ -40,6 +40,9 @@ func decisionOf(d *abi.Decision) Decision {
 // Count converts one of the core's counts, and saturates.
 func Count(n uint64) int { return int(min(n, math.MaxInt)) }
 
+// Spare is what remains once the cost that is queued ahead has been left out.
+func Spare(remaining int, ahead int64) int { return int(max(int64(remaining)-ahead, 0)) }
+
 // Nanos converts a wait that is not negative. Go's endless wait becomes the core's.
 func Nanos(wait time.Duration) uint64 {
 	if wait == timebase.Forever {

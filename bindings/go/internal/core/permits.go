@@ -40,7 +40,7 @@ func (s *State) TakePermits(n int) error {
 // peekPermits is Peek for a set of permits.
 func (s *State) peekPermits(n int, ahead int64) (Decision, error) {
 	usage, err := s.Usage()
-	refusal := Decision{int(max(int64(usage.Remaining)-ahead, 0)), timebase.Forever, timebase.Forever}
+	refusal := Decision{Spare(usage.Remaining, ahead), timebase.Forever, timebase.Forever}
 	switch {
 	case n < 0:
 		return Decision{}, ErrNegative

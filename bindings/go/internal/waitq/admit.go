@@ -28,7 +28,8 @@ func (q *queue) admit(w *waiter, left time.Duration) error {
 	if ahead <= int64(q.booking.n-w.n) { // Its slot is booked, ahead of the debt that the core knows.
 		return nil
 	}
-	d, err := q.state.Peek(q.key, w.n, q.costAhead(w.ticket), core.Now)
+	ahead = q.unbooked(ahead)
+	d, err := q.state.Peek(q.key, w.n, ahead, core.Now)
 	switch {
 	case err != nil && err != core.ErrLimited:
 		return err
@@ -37,7 +38,7 @@ func (q *queue) admit(w *waiter, left time.Duration) error {
 	case !fits:
 		return ErrQueueFull
 	case q.state.IsBucket():
-		if bounded, err := q.admitToBucket(q.costAhead(w.ticket)+int64(w.n), left); bounded || err != nil {
+		if bounded, err := q.admitToBucket(ahead+int64(w.n), left); bounded || err != nil {
 			return err
 		}
 	}

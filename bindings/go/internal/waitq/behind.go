@@ -11,17 +11,11 @@ import (
 // This file keeps the calls that do not wait behind those that do: each must leave room for all that is queued.
 // Its methods are for a key that [Set.MayHaveQueue]. Package pawl documents them.
 
-// withQueue runs f on key's queue, which may be nil, with its shard locked.
-func (s *Set) withQueue(key string, f func(*queue)) {
-	sh := s.shardOf(key)
-	sh.locked(func() { f(sh.queues[key]) })
-}
-
 // Usage is that of a set of permits.
 func (s *Set) Usage() (usage core.Usage, err error) {
 	s.withQueue("", func(q *queue) {
 		usage, err = s.state.Usage()
-		usage.Remaining = int(max(int64(usage.Remaining)-q.costAhead(nextTicket()), 0))
+		usage.Remaining = core.Spare(usage.Remaining, q.costAhead(nextTicket()))
 	})
 	return usage, err
 }
@@ -61,7 +55,7 @@ func (s *Set) takeBehind(q *queue, key string, n int, when core.When) (core.Deci
 // less leaves the cost that is queued out of what remains.
 func less(d core.Decision, ahead int64) core.Decision {
 	if d.Remaining != math.MaxInt { // Unlimited.
-		d.Remaining = int(max(int64(d.Remaining)-ahead, 0))
+		d.Remaining = core.Spare(d.Remaining, ahead)
 	}
 	return d
 }

@@ -6,19 +6,19 @@ package waitq
 // gives its booking back before a change, if it can.
 
 // Change runs a short change to key's balance, and then times its waiters afresh.
-func (s *Set) Change(key string, change func() error) error {
+func (s *Set) Change(key string, change func() error) (err error) {
 	if !s.MayHaveQueue(key) {
 		defer s.Wake(key) // A waiter may come during the change.
 		return change()
 	}
-	sh := s.shardOf(key)
-	sh.mu.Lock()
-	defer sh.mu.Unlock()
-	if q := sh.queues[key]; q != nil {
-		q.beforeChange()
-		defer q.serveChanged()
-	}
-	return change()
+	s.withQueue(key, func(q *queue) {
+		if q != nil {
+			q.beforeChange()
+			defer q.serveChanged()
+		}
+		err = change()
+	})
+	return err
 }
 
 // RunSetter is Change for one of the core's setters, which take turns.

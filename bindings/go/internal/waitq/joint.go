@@ -108,9 +108,9 @@ func (j *jointWait) prepare(claims []core.Claim) (int, error) {
 	}
 	for i, c := range j.claims {
 		if s := Of(c.State); c.N > 0 && j.partOf(i) == nil {
-			n := costOn(j.claims, i)
-			j.parts = append(j.parts, part{waiter: waiter{ctx: j.ctx, n: n, ready: j.ready}, n: n, Set: s, shard: s.shardOf(c.Key), key: c.Key, index: i})
-			j.shards = append(j.shards, s.shardOf(c.Key))
+			n, sh := costOn(j.claims, i), s.shardOf(c.Key)
+			j.parts = append(j.parts, part{waiter: waiter{ctx: j.ctx, n: n, ready: j.ready}, n: n, Set: s, shard: sh, key: c.Key, index: i})
+			j.shards = append(j.shards, sh)
 		}
 	}
 	return 0, nil

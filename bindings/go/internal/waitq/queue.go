@@ -76,10 +76,13 @@ func (q *queue) place(ticket uint64) (prev *waiter, ahead int64) {
 // costAhead returns what those before ticket have still to take from the core. q may be nil.
 func (q *queue) costAhead(ticket uint64) int64 {
 	if _, ahead := q.place(ticket); ahead > 0 {
-		return max(ahead-int64(q.booking.n), 0)
+		return q.unbooked(ahead)
 	}
 	return 0
 }
+
+// unbooked is the part of a cost at the front that the booking does not cover.
+func (q *queue) unbooked(cost int64) int64 { return max(cost-int64(q.booking.n), 0) }
 
 // noteServed records that ticket has taken something. q may be nil.
 func (q *queue) noteServed(ticket uint64) {

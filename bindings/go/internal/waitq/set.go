@@ -119,6 +119,12 @@ func (sh *shard) locked(f func()) {
 	f()
 }
 
+// withQueue runs f on key's queue, which may be nil, with its shard locked.
+func (s *Set) withQueue(key string, f func(*queue)) {
+	sh := s.shardOf(key)
+	sh.locked(func() { f(sh.queues[key]) })
+}
+
 // lock locks each of shards that is not nil, and returns those. It reorders them.
 //
 // The order is by address, which never changes in Go's heap. So no two calls wait for each other for ever.
